@@ -1,0 +1,101 @@
+//! Collects every mistake in a spec, each with the path of its field.
+
+use std::{cell::RefCell, fmt, ops::RangeInclusive, time::Duration};
+
+/// Longer durations are typing mistakes, and would overflow a deadline.
+const MAX_DURATION: Duration = Duration::from_secs(366 * 24 * 60 * 60);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{path}: {message}")]
+pub struct Problem {
+    pub path: String,
+    pub message: String,
+}
+
+/// A field being checked. Checks report to it and carry on, so that one run finds every problem.
+pub struct Field<'a> {
+    path: String,
+    problems: &'a RefCell<Vec<Problem>>,
+}
+
+/// Runs `check` on the field at `path`, and returns its value with what it reported.
+pub fn examine<T>(path: &str, check: impl FnOnce(&Field<'_>) -> T) -> (T, Vec<Problem>) {
+    let problems = RefCell::default();
+    let value = check(&Field { path: path.into(), problems: &problems });
+    (value, problems.into_inner())
+}
+
+/// Like [`examine`], but gives the value only if nothing was reported.
+pub fn checked<T>(path: &str, check: impl FnOnce(&Field<'_>) -> Option<T>) -> Result<T, Vec<Problem>> {
+    match examine(path, check) {
+        (Some(value), problems) if problems.is_empty() => Ok(value),
+        (_, problems) => Err(problems),
+    }
+}
+
+impl<'a> Field<'a> {
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    pub fn field(&self, name: &str) -> Field<'a> {
+        let dot = if self.path.is_empty() { "" } else { "." };
+        Field { path: format!("{}{dot}{}", self.path, name.escape_debug()), problems: self.problems }
+    }
+
+    pub fn index(&self, index: usize) -> Field<'a> {
+        Field { path: format!("{}[{index}]", self.path), problems: self.problems }
+    }
+
+    /// Pairs each item of the list `name` with its field.
+    pub fn items<'t, T>(
+        &self,
+        name: &str,
+        items: &'t [T],
+    ) -> impl Iterator<Item = (Field<'a>, &'t T)> + use<'a, 't, T> {
+        let list = self.field(name);
+        items.iter().enumerate().map(move |(index, item)| (list.index(index), item))
+    }
+
+    pub fn report(&self, message: impl fmt::Display) {
+        self.problems.borrow_mut().push(Problem { path: self.path.clone(), message: message.to_string() });
+    }
+
+    /// Reports `message` unless `holds`.
+    pub fn require(&self, holds: bool, message: impl fmt::Display) {
+        if !holds {
+            self.report(message);
+        }
+    }
+
+    /// The value of `result`, or nothing once its error is reported.
+    pub fn check<T>(&self, result: Result<T, impl fmt::Display>) -> Option<T> {
+        result.map_err(|error| self.report(error)).ok()
+    }
+
+    /// The number in this field if it is set, which must lie in `range`.
+    pub fn within<T: PartialOrd + fmt::Display>(
+        &self,
+        value: Option<T>,
+        range: RangeInclusive<T>,
+    ) -> Option<T> {
+        let value = value?;
+        self.require(
+            range.contains(&value),
+            format_args!("must be from {} to {}", range.start(), range.end()),
+        );
+        Some(value)
+    }
+
+    /// The duration in this field if it is set, which must be more than zero.
+    pub fn duration(&self, text: Option<&str>) -> Option<Duration> {
+        let text = text?;
+        self.check(match humantime::parse_duration(text) {
+            Ok(duration) if duration.is_zero() || duration > MAX_DURATION => {
+                Err(format!("{text:?} must be more than zero and at most a year"))
+            }
+            Ok(duration) => Ok(duration),
+            Err(_) => Err(format!("{text:?} is not a duration such as 500ms, 30s or 5m")),
+        })
+    }
+}

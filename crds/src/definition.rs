@@ -1,0 +1,26 @@
+use kube::CustomResourceExt;
+use serde_json::Value;
+
+use crate::McpConnection;
+
+/// The CustomResourceDefinition, as JSON.
+pub fn definition() -> Result<Value, serde_json::Error> {
+    let mut definition = serde_json::to_value(McpConnection::crd())?;
+    if let Some(schema) = definition.pointer_mut("/spec/versions/0/schema/openAPIV3Schema") {
+        remove_defaults(schema);
+    }
+    Ok(definition)
+}
+
+/// Defaults belong to the code that reads a spec, so that what is stored is what the user wrote.
+fn remove_defaults(schema: &mut Value) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    schema.shift_remove("default");
+    for (keyword, value) in schema {
+        match (keyword.as_str(), value) {
+            ("properties", Value::Object(properties)) => properties.values_mut().for_each(remove_defaults),
+            ("items" | "additionalProperties", nested) => remove_defaults(nested),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! What a sidecar says of itself at `/status` on its admin port.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Report {
+    /// The revision of the handoff that was read last, valid or not.
+    pub revision: String,
+    /// Whether there are tools to serve, from this revision or from the last good one.
+    pub serving: bool,
+    /// Why this revision is not served in full, each with its field path.
+    pub problems: Vec<String>,
+    /// What is served, but probably not as meant.
+    pub warnings: Vec<String>,
+    /// The referenced keys that are absent or empty, as `Secret name, key key (field path)`.
+    pub missing: Vec<String>,
+    /// How many times a mounted Secret or ConfigMap has changed since the process started.
+    pub mount_changes: u64,
+    /// Why the OpenAPI document or the upstream's tool list has not arrived yet.
+    pub waiting: Option<String>,
+    /// Absent until the first probe has ended.
+    pub upstream: Option<UpstreamHealth>,
+    pub tools: usize,
+    pub resources: usize,
+    pub import: Option<Import>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UpstreamHealth {
+    pub reachable: bool,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Import {
+    /// How many operations became tools.
+    pub imported: usize,
+    /// The selected operations that did not.
+    pub skipped: Vec<Skipped>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Skipped {
+    /// Its method and path.
+    pub operation: String,
+    /// Why it is no tool.
+    pub reason: String,
+}

@@ -1,0 +1,36 @@
+//! Pieces of OpenAPI schema that the derive cannot express.
+
+use schemars::{Schema, SchemaGenerator, json_schema};
+use serde_json::{Value, json};
+
+/// Any JSON value, which the API server keeps whole.
+pub fn any_value(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"x-kubernetes-preserve-unknown-fields": true})
+}
+
+/// Any JSON object, which the API server keeps whole.
+pub fn any_object(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}
+
+/// One of these words, as written or in lower case.
+pub fn words(words: &[&str]) -> Schema {
+    let lower = words.iter().map(|word| word.to_lowercase()).filter(|word| !words.contains(&word.as_str()));
+    let all: Vec<String> = words.iter().map(ToString::to_string).chain(lower).collect();
+    json_schema!({"type": "string", "enum": all})
+}
+
+/// A CEL rule that exactly one of `fields` is set.
+pub fn exactly_one_of(fields: &[&str]) -> Value {
+    let present: Vec<String> = fields.iter().map(|field| format!("(has(self.{field}) ? 1 : 0)")).collect();
+    json!([{
+        "rule": format!("{} == 1", present.join(" + ")),
+        "message": format!("set exactly one of {}", fields.join(", ")),
+    }])
+}
+
+/// Has the API server refuse a list in which two items share a `name`.
+pub fn unique_names(schema: &mut Schema) {
+    schema.insert("x-kubernetes-list-type".into(), json!("map"));
+    schema.insert("x-kubernetes-list-map-keys".into(), json!(["name"]));
+}

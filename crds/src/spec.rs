@@ -1,0 +1,136 @@
+use k8s_openapi::api::core::v1::ResourceRequirements;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Access, McpConnectionStatus, McpFilter, OpenApi, Resource, TlsSecretRef, Tool, Upstream,
+    keyword::keyword, schema,
+};
+
+/// What to offer to agents, from which service, and to whom.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, CustomResource)]
+#[kube(
+    group = "mcp.outrigger.dev",
+    version = "v1alpha1",
+    kind = "McpConnection",
+    doc = "Offers a service to AI agents as MCP tools and resources.",
+    namespaced,
+    shortname = "mcpc",
+    status = "McpConnectionStatus",
+    printcolumn = r#"{"name":"Phase","type":"string","jsonPath":".status.phase"}"#,
+    printcolumn = r#"{"name":"Tools","type":"integer","jsonPath":".status.tools"}"#,
+    printcolumn = r#"{"name":"Endpoint","type":"string","jsonPath":".status.endpoint"}"#,
+    printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
+)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct McpConnectionSpec {
+    /// When false, callers get 503 and nothing restarts. Default: true.
+    pub enabled: Option<bool>,
+    /// The workload whose pods get the sidecar. Without it, the proxy gets a Deployment of its own.
+    pub target_ref: Option<TargetRef>,
+    /// Tells the model what this service is for.
+    pub instructions: Option<String>,
+    /// The address at which clients reach this connection through an Ingress or Gateway, such as
+    /// `https://shop.example.com/mcp`. OAuth discovery names it.
+    pub external_url: Option<String>,
+    /// The service that calls go to.
+    pub upstream: Upstream,
+    /// Tools mapped by hand, each to one HTTP request.
+    #[serde(default)]
+    #[schemars(length(max = 5000), transform = schema::unique_names)]
+    pub tools: Vec<Tool>,
+    /// Read-only data, addressed by URI.
+    #[serde(default)]
+    #[schemars(length(max = 1000), transform = schema::unique_names)]
+    pub resources: Vec<Resource>,
+    /// Imports tools from an OpenAPI or Swagger document.
+    pub openapi: Option<OpenApi>,
+    /// Hides or adjusts the tools of an upstream whose protocol is MCP.
+    pub mcp: Option<McpFilter>,
+    /// Who may call, and what. Without it, nobody may.
+    #[serde(default)]
+    pub access: Access,
+    /// Rates and sizes. Each applies to one replica.
+    #[serde(default)]
+    pub limits: Limits,
+    /// What the audit log holds.
+    #[serde(default)]
+    pub audit: Audit,
+    /// How the sidecar runs.
+    #[serde(default)]
+    pub sidecar: Sidecar,
+}
+
+keyword! {
+    #[derive(Default)]
+    WorkloadKind {
+        #[default]
+        Deployment = "Deployment",
+        StatefulSet = "StatefulSet",
+        DaemonSet = "DaemonSet",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct TargetRef {
+    /// Deployment, StatefulSet or DaemonSet.
+    pub kind: WorkloadKind,
+    /// The workload's name, in the connection's namespace.
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Limits {
+    /// The rate of calls and reads from all callers together. Default: unlimited.
+    pub connection: Option<Rate>,
+    /// The rate of calls and reads from one caller. Anonymous callers are told apart by their
+    /// address. Default: unlimited.
+    pub per_caller: Option<Rate>,
+    /// The largest upstream body that is read, after decompression. Default: 8 MiB; at most 32 MiB.
+    pub response_bytes: Option<u32>,
+    /// The size at which a result is cut, with a note to the model. Default: 1 MiB.
+    pub result_bytes: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Rate {
+    /// How many requests are allowed in each period. All of them may come at once.
+    pub requests: u32,
+    /// The period, such as `1s` or `1m`.
+    pub per: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Audit {
+    /// Adds the values of each call's arguments to its audit line. Default: false.
+    pub arguments: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Sidecar {
+    /// The port that serves MCP in the pod. Default: the first free one from 8765.
+    #[schemars(range(min = 1024))]
+    pub port: Option<u16>,
+    /// The port that serves /healthz, /metrics and /status. Default: the first free one after `port`.
+    #[schemars(range(min = 1024))]
+    pub admin_port: Option<u16>,
+    /// The sidecar's CPU and memory. Default: the chart's `sidecar.resources`.
+    pub resources: Option<ResourceRequirements>,
+    /// The size of the proxy's own Deployment. Only without `targetRef`. Default: 1.
+    pub replicas: Option<u16>,
+    /// Serves MCP over TLS, on port 443 of the Service.
+    pub tls: Option<ServerTls>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ServerTls {
+    /// The certificate and its key. A renewed certificate is used with no restart.
+    pub secret_ref: TlsSecretRef,
+}

@@ -1,0 +1,162 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{KeyRef, TlsSecretRef, keyword::keyword, schema};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Upstream {
+    /// The base URL, such as `http://127.0.0.1:8080/api`. It must be https, except on loopback or
+    /// with `tls.allowPlaintext`.
+    pub url: String,
+    /// REST, or MCP for a service that already speaks it. Default: REST.
+    #[serde(default)]
+    pub protocol: Protocol,
+    /// How long a call may take, retries included. A tool may set its own. Default: 5m.
+    pub timeout: Option<String>,
+    /// A path on the upstream's origin that answers 2xx when it is well. Default: a TCP connect.
+    pub health_path: Option<String>,
+    /// Headers added to every request. No argument or caller can replace them.
+    #[serde(default)]
+    #[schemars(length(max = 64), transform = schema::unique_names)]
+    pub headers: Vec<Header>,
+    /// The caller's headers that are passed on. No others are.
+    #[serde(default)]
+    pub forward_headers: Vec<String>,
+    /// The credential that the upstream expects.
+    pub auth: Option<Auth>,
+    /// How the connection to the upstream is secured.
+    #[serde(default)]
+    pub tls: UpstreamTls,
+    /// How many more times a read is tried after a failed connection, 429, 502, 503 or 504. A write
+    /// is never sent twice. Default: 2; at most 10.
+    pub retries: Option<u8>,
+    /// How many requests the upstream gets at once from one replica. Others wait their turn, within
+    /// their timeout. Default: unlimited.
+    pub max_concurrent: Option<u16>,
+    /// Stops calling an upstream that keeps failing, until it has had a rest. Default: off.
+    pub circuit_breaker: Option<CircuitBreaker>,
+}
+
+keyword! {
+    #[derive(Default)]
+    Protocol {
+        #[default]
+        Rest = "REST",
+        Mcp = "MCP",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("x-kubernetes-validations" = schema::exactly_one_of(&["value", "secretRef"])))]
+pub struct Header {
+    /// The header's name.
+    pub name: String,
+    /// Its value, when that is no secret.
+    pub value: Option<String>,
+    /// The Secret key that holds its value.
+    pub secret_ref: Option<KeyRef>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend(
+    "x-kubernetes-validations" = schema::exactly_one_of(&["bearer", "basic", "apiKey", "oauth2"])
+))]
+pub struct Auth {
+    /// Sends `Authorization: Bearer`.
+    pub bearer: Option<BearerAuth>,
+    /// Sends `Authorization: Basic`.
+    pub basic: Option<BasicAuth>,
+    /// Sends a key in a header or query parameter.
+    pub api_key: Option<ApiKeyAuth>,
+    /// Gets a bearer token with the OAuth2 client credentials grant.
+    pub oauth2: Option<OAuth2Auth>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct BearerAuth {
+    /// The Secret key that holds the token.
+    pub secret_ref: KeyRef,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct BasicAuth {
+    /// The user's name.
+    pub username: String,
+    /// The Secret key that holds the password.
+    pub password_ref: KeyRef,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ApiKeyAuth {
+    /// Where the key goes: header or query. Default: header.
+    #[serde(default, rename = "in")]
+    pub location: ApiKeyLocation,
+    /// The name of the header or query parameter.
+    pub name: String,
+    /// The Secret key that holds the API key.
+    pub secret_ref: KeyRef,
+}
+
+keyword! {
+    #[derive(Default)]
+    ApiKeyLocation {
+        #[default]
+        Header = "header",
+        Query = "query",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct OAuth2Auth {
+    /// The token endpoint. `upstream.tls` applies to it too.
+    pub token_url: String,
+    /// The client's id.
+    pub client_id: String,
+    /// The Secret key that holds the client's secret.
+    pub client_secret_ref: KeyRef,
+    /// The scopes to ask for.
+    #[serde(default)]
+    pub scopes: Vec<String>,
+    /// The `audience` parameter, for issuers that need one.
+    pub audience: Option<String>,
+    /// How the client's secret is sent: basic (in the Authorization header) or post (in the form).
+    /// Default: basic.
+    #[serde(default)]
+    pub client_auth: ClientAuth,
+}
+
+keyword! {
+    #[derive(Default)]
+    ClientAuth {
+        #[default]
+        Basic = "basic",
+        Post = "post",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct UpstreamTls {
+    /// The Secret key that holds the CA certificates to trust, as PEM, in place of the public ones.
+    pub ca_ref: Option<KeyRef>,
+    /// The client certificate to present.
+    pub client_cert_ref: Option<TlsSecretRef>,
+    /// Allows http to a host other than loopback. Default: false.
+    pub allow_plaintext: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct CircuitBreaker {
+    /// How many failures in a row (no answer, or 5xx) open the circuit. Default: 5.
+    pub failures: Option<u16>,
+    /// How long calls are refused before one is let through as a trial. Default: 10s.
+    pub cooldown: Option<String>,
+}
