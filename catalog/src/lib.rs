@@ -1,4 +1,8 @@
 //! Everything that Outrigger decides, with no I/O.
 
 pub mod document;
+pub mod expression;
+pub mod pagination;
 pub mod problem;
+pub mod response;
+pub mod xml;

@@ -1,0 +1,106 @@
+//! Runs tasks on the calling thread.
+
+use std::{collections::HashMap, sync::Arc};
+
+use jaq_core::{Ctx, ValT, Vars, data::JustLut};
+use jaq_json::Val;
+use serde::de::IgnoredAny;
+
+use super::{
+    Error, Expression, Output, Task,
+    program::{self, Program},
+    value,
+};
+
+/// Each program carries its own copy of the standard library, so only so many are kept.
+const MAX_PROGRAMS: usize = 64;
+
+/// An error quotes a string up to this long, which covers the name of a key.
+const MAX_QUOTED: usize = 40;
+
+/// Keeps the programs that it has compiled. It sets no limits: run it where a crash does no harm.
+#[derive(Default)]
+pub struct Interpreter {
+    programs: HashMap<Arc<str>, Program>,
+}
+
+impl Interpreter {
+    pub fn run(&mut self, task: &Task, input: &str) -> Result<Output, Error> {
+        let input = parse(input)?;
+        let variables = task.variables.iter().map(|json| parse(json)).collect::<Result<Vec<_>, _>>()?;
+        if let Some(guard) = &task.guard {
+            let mut found = self.outputs(guard, &input, &variables)?;
+            found.retain(Val::as_bool);
+            if !found.is_empty() {
+                return to_json(guard, found).map(Output::Caught);
+            }
+        }
+        let values =
+            task.expressions.iter().map(|each| to_json(each, self.outputs(each, &input, &variables)?));
+        values.collect::<Result<_, _>>().map(Output::Values)
+    }
+
+    fn outputs(
+        &mut self,
+        expression: &Expression,
+        input: &Val,
+        variables: &[Val],
+    ) -> Result<Vec<Val>, Error> {
+        let program = self.program(expression)?;
+        let context = Ctx::<JustLut<Val>>::new(&program.lut, Vars::new(variables.iter().cloned()));
+        program.id.run((context, input.clone())).collect::<Result<_, _>>().map_err(|exception| {
+            expression.failed(exception.get_err().map_or_else(|_| "it stopped early".into(), describe))
+        })
+    }
+
+    fn program(&mut self, expression: &Expression) -> Result<&Program, Error> {
+        let source = &expression.source;
+        if !self.programs.contains_key(source) {
+            if self.programs.len() == MAX_PROGRAMS {
+                self.programs.clear();
+            }
+            let program = program::compile(source).map_err(|error| expression.failed(error))?;
+            self.programs.insert(source.clone(), program);
+        }
+        Ok(&self.programs[source])
+    }
+}
+
+fn parse(json: &str) -> Result<Val, Error> {
+    jaq_json::read::parse_single(json.as_bytes())
+        .map_err(|error| Error::Unavailable(format!("their input is not JSON: {error}")))
+}
+
+fn to_json(expression: &Expression, mut outputs: Vec<Val>) -> Result<String, Error> {
+    let value = if outputs.len() > 1 { Val::Arr(outputs.into()) } else { outputs.pop().unwrap_or_default() };
+    value::to_json(&value).map_err(|error| expression.failed(error))
+}
+
+fn describe(error: jaq_json::Error) -> String {
+    match error.into_val() {
+        Val::TStr(message) if message.starts_with(b"cannot ") || message.starts_with(b"invalid path") => {
+            without_data(&String::from_utf8_lossy(&message))
+        }
+        Val::TStr(message) => String::from_utf8_lossy(&message).into_owned(),
+        other => value::to_json(&other).unwrap_or_else(|error| error.to_string()),
+    }
+}
+
+/// jaq's own errors quote whole values, which would show the fields that a transform is there to drop.
+fn without_data(mut message: &str) -> String {
+    let mut short = String::new();
+    while let Some(start) = message.find(['[', '{', '"']) {
+        let (words, rest) = message.split_at(start);
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
+        let length = if let Some(Ok(_)) = values.next() { values.byte_offset() } else { rest.len() };
+        short.push_str(words);
+        short.push_str(match rest.as_bytes()[0] {
+            b'[' => "an array",
+            b'{' => "an object",
+            _ if length > MAX_QUOTED => "a string",
+            _ => &rest[..length],
+        });
+        message = &rest[length..];
+    }
+    short + message
+}

@@ -1,0 +1,94 @@
+//! Joins pages, and decides when to stop.
+
+use std::{
+    collections::HashSet,
+    hash::{BuildHasher, RandomState},
+};
+
+use url::{Position, Url};
+
+pub(super) struct Page {
+    /// The items as JSON, without the brackets around them.
+    pub items: String,
+    pub count: usize,
+    pub next: Option<Url>,
+}
+
+/// Why a walk ended before the upstream said that it was over.
+pub(super) enum Stop {
+    Limit { next: Url },
+    Repeated,
+    OtherOrigin,
+}
+
+/// The pages taken so far, and whether to take another.
+pub(super) struct Walk {
+    pub first: Url,
+    pub next: Option<Url>,
+    pub stop: Option<Stop>,
+    /// A JSON array that lacks its closing bracket.
+    pub items: String,
+    pub count: usize,
+    pub pages: u16,
+    max_pages: u16,
+    byte_limit: usize,
+    visited: HashSet<Url>,
+    hasher: RandomState,
+    contents: HashSet<u64>,
+}
+
+impl Walk {
+    pub fn new(first: Url, max_pages: u16, byte_limit: usize) -> Self {
+        Self {
+            next: Some(first.clone()),
+            first,
+            stop: None,
+            items: "[".into(),
+            count: 0,
+            pages: 0,
+            max_pages,
+            byte_limit,
+            visited: HashSet::new(),
+            hasher: RandomState::new(),
+            contents: HashSet::new(),
+        }
+    }
+
+    /// Takes the page that came from `url`.
+    pub fn add(&mut self, url: Url, page: Page) {
+        match self.take(url, page) {
+            Ok(next) => self.next = next,
+            Err(stop) => self.stop = Some(stop),
+        }
+    }
+
+    fn take(&mut self, url: Url, page: Page) -> Result<Option<Url>, Stop> {
+        if page.count > 0 {
+            // A service that ignores the parameter sends the same items under every URL.
+            if !self.contents.insert(self.hasher.hash_one(&page.items)) {
+                return Err(Stop::Repeated);
+            }
+            // A page that does not fit is left whole for the next call.
+            if self.count > 0 && self.items.len() + page.items.len() + ",]".len() > self.byte_limit {
+                return Err(Stop::Limit { next: url });
+            }
+            self.items.extend([if self.count == 0 { "" } else { "," }, &page.items]);
+            self.count += page.count;
+        }
+        self.pages += 1;
+        self.visited.insert(url);
+
+        let Some(mut next) = page.next else { return Ok(None) };
+        next.set_fragment(None);
+        // The upstream's credentials go with every request. `Url::origin` would let `blob:` URLs through.
+        if next[..Position::BeforePath] != self.first[..Position::BeforePath] {
+            Err(Stop::OtherOrigin)
+        } else if self.visited.contains(&next) {
+            Err(Stop::Repeated)
+        } else if self.pages >= self.max_pages {
+            Err(Stop::Limit { next })
+        } else {
+            Ok(Some(next))
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Reads CSV as an array of objects keyed by the header. Every value stays a string.
+
+use std::collections::HashSet;
+
+use super::json::{self, MAX_BYTES};
+
+const MAX_COLUMNS: usize = 16_384;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Error {
+    #[error("it is not valid CSV: {0}")]
+    Syntax(#[from] csv::Error),
+    #[error("its CSV header is separated by {0:?}, which response.delimiter must name")]
+    OtherDelimiter(char),
+    #[error("its CSV has more than {MAX_COLUMNS} columns")]
+    TooWide,
+    #[error("its CSV rows make more than {MAX_BYTES} bytes of JSON")]
+    TooLarge,
+}
+
+/// `configured` is `response.delimiter`, and `usual` the delimiter of the body's media type.
+pub(super) fn to_json(text: &str, configured: Option<u8>, usual: u8) -> Result<String, Error> {
+    let (announced, text) = announced_delimiter(text);
+    let chosen = configured.or(announced);
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(chosen.unwrap_or(usual))
+        .flexible(true)
+        .from_reader(text.trim_start_matches(['\r', '\n']).as_bytes());
+
+    let header = reader.headers()?;
+    if chosen.is_none()
+        && header.len() == 1
+        && let Some(other) = header[0].chars().find(|c| matches!(c, ';' | '\t' | '|'))
+    {
+        return Err(Error::OtherDelimiter(other));
+    }
+    let mut keys = Keys::default();
+    header.iter().try_for_each(|name| keys.add(name))?;
+    let named = header.len();
+
+    let mut output = String::from("[");
+    let mut row = csv::StringRecord::new();
+    while reader.read_record(&mut row)? {
+        if row.len() == 1 && named > 1 && row[0].trim().is_empty() {
+            continue;
+        }
+        (keys.quoted.len()..row.len()).try_for_each(|_| keys.add(""))?;
+        output.push_str(if output.len() == 1 { "{" } else { ",{" });
+        for (index, (key, value)) in keys.quoted.iter().zip(&row).enumerate() {
+            output.extend([if index == 0 { "" } else { "," }, key, ":"]);
+            json::push_string(&mut output, value);
+        }
+        output.push('}');
+        if output.len() > MAX_BYTES {
+            return Err(Error::TooLarge);
+        }
+    }
+    Ok(output + "]")
+}
+
+/// Files made for Excel may open with a line such as `sep=;`.
+fn announced_delimiter(text: &str) -> (Option<u8>, &str) {
+    match text.as_bytes() {
+        [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] => (Some(*delimiter), &text[5..]),
+        _ => (None, text),
+    }
+}
+
+/// A key for each column. Unnamed and repeated columns get their position, so that no value is lost.
+#[derive(Default)]
+struct Keys {
+    quoted: Vec<String>,
+    taken: HashSet<String>,
+}
+
+impl Keys {
+    fn add(&mut self, name: &str) -> Result<(), Error> {
+        let position = self.quoted.len() + 1;
+        if position > MAX_COLUMNS {
+            return Err(Error::TooWide);
+        }
+        let mut key = match name.trim() {
+            "" => format!("column_{position}"),
+            name => name.to_owned(),
+        };
+        while !self.taken.insert(key.clone()) {
+            key = format!("{key}_{position}");
+        }
+        self.quoted.push(json::string(&key));
+        Ok(())
+    }
+}

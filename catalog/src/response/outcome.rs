@@ -1,0 +1,76 @@
+//! What a call comes to, before it is put in MCP's terms.
+
+use std::borrow::Cow;
+
+use bytes::Bytes;
+use serde_json::Value;
+
+/// The start of an error says what went wrong. The rest is a stack trace or a page's styling.
+const MAX_ERROR_BYTES: usize = 4096;
+
+const HOW_TO_NARROW: &str = "Narrow the call with a filter, a smaller page or a single item.";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    pub is_error: bool,
+    pub content: Content,
+    /// The content as a value, when the tool has an output schema.
+    pub structured: Option<Value>,
+    /// What the model should know about the content, such as that it is not complete.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Content {
+    Text { text: String, mime: Cow<'static, str> },
+    Binary { bytes: Bytes, mime: String },
+}
+
+impl Outcome {
+    pub fn error(message: impl Into<String>) -> Self {
+        Self { is_error: true, ..Self::text(message.into(), "text/plain") }
+    }
+
+    pub fn text(text: String, mime: impl Into<Cow<'static, str>>) -> Self {
+        Content::Text { text, mime: mime.into() }.into()
+    }
+
+    /// Keeps the content within `limit` bytes, and an error within 4 KiB, and says so if it had to.
+    ///
+    /// Nothing else shortens text, so a secret that is redacted before this is never left in part.
+    pub fn cut(mut self, limit: usize) -> Self {
+        let limit = if self.is_error { limit.min(MAX_ERROR_BYTES) } else { limit };
+        let size = match &self.content {
+            Content::Text { text, .. } => text.len(),
+            Content::Binary { bytes, .. } => bytes.len(),
+        };
+        if size <= limit {
+            return self;
+        }
+        // Part of an image is no image, and part of a value does not match its schema.
+        let (Content::Text { text, mime }, None) = (&mut self.content, &self.structured) else {
+            return Self::error(format!(
+                "The call succeeded, but its result of {size} bytes is over the limit of {limit} and \
+                 cannot be cut. {HOW_TO_NARROW}"
+            ));
+        };
+        text.truncate(text.floor_char_boundary(limit));
+        text.shrink_to_fit();
+        if mime == "application/json" {
+            *mime = "text/plain".into();
+        }
+        let shown = text.len();
+        self.notes.push(if self.is_error {
+            format!("The error was cut to its first {shown} of {size} bytes.")
+        } else {
+            format!("The result was cut to its first {shown} of {size} bytes. {HOW_TO_NARROW}")
+        });
+        self
+    }
+}
+
+impl From<Content> for Outcome {
+    fn from(content: Content) -> Self {
+        Self { is_error: false, content, structured: None, notes: Vec::new() }
+    }
+}

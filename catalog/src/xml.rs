@@ -1,0 +1,16 @@
+//! XML as JSON, and back.
+//!
+//! A document is an object with one key, its root. An element that has only text is that string. Any
+//! other is an object: `@name` for an attribute, `#text` for its text, and a key for each child's name,
+//! with an array where the name repeats. An empty element is null.
+
+mod read;
+#[cfg(test)]
+mod tests;
+mod write;
+
+pub(crate) use self::read::{Document, declared_charset, read};
+pub use self::write::{WriteError, write};
+
+/// A level of elements can take two of JSON's: an array and an object.
+const MAX_DEPTH: usize = 100;
