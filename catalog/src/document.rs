@@ -1,22 +1,86 @@
-//! Reads YAML or JSON text into JSON values.
+//! Reads YAML 1.2 or JSON into JSON values.
+//!
+//! The parser's events go straight into a compact tree. serde_yaml would first buffer all of
+//! them, which takes several times the memory of the tree, and its errors quote the input. Errors here
+//! give a place and never a value, because manifests hold Secrets.
 
-use serde::Deserialize;
+mod json;
+mod node;
+mod scalar;
+#[cfg(test)]
+mod tests;
+mod yaml;
+
 use serde_json::Value;
 
+pub(crate) use self::node::Node;
+
+pub const MAX_BYTES: usize = 64 << 20;
+const MAX_DEPTH: usize = 128;
+const MAX_VALUES: usize = 4_000_000;
+/// The memory that aliases would take if each were a copy.
+const MAX_ALIASED_BYTES: usize = 64 << 20;
+
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+pub enum Error {
+    #[error("larger than {} MiB", MAX_BYTES >> 20)]
+    TooLarge,
+    #[error("line {line}: not UTF-8 text; save the file as UTF-8")]
+    Encoding { line: usize },
+    #[error("line {line}, column {column}: {fault}")]
+    Malformed { line: usize, column: usize, fault: Fault },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("{0}")]
+    Syntax(String),
+    #[error("nested more than {MAX_DEPTH} levels deep")]
+    TooDeep,
+    #[error("more than {MAX_VALUES} values")]
+    TooManyValues,
+    #[error("aliases expand to more than {} MiB", MAX_ALIASED_BYTES >> 20)]
+    TooManyAliases,
+    #[error("an alias stands inside the value that it names")]
+    CircularAlias,
+    #[error("a key must be text or a number; quote a value that begins with a brace")]
+    ComplexKey,
+    #[error("the key {0:?} is given twice")]
+    DuplicateKey(String),
+    #[error("<< takes a mapping or a list of mappings")]
+    BadMerge,
+    #[error("unknown tag; quote a value that begins with !")]
+    UnknownTag,
+}
+
+/// Whether a slip that loses information is an error. People can mend their own manifest, but seldom
+/// the document that a service generates.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Slips {
+    Refuse,
+    /// The last of two equal keys wins, and unknown tags are ignored.
+    Forgive,
+}
 
 /// Every document in `bytes` that is not empty.
 pub fn parse(bytes: &[u8]) -> Result<Vec<Value>, Error> {
-    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
-    let mut documents = Vec::new();
-    for document in serde_yaml::Deserializer::from_str(&text) {
-        let mut yaml = serde_yaml::Value::deserialize(document).map_err(|error| Error(error.to_string()))?;
-        yaml.apply_merge().map_err(|error| Error(error.to_string()))?;
-        if !yaml.is_null() {
-            documents.push(serde_json::to_value(yaml).map_err(|error| Error(error.to_string()))?);
-        }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed {
+        let sound = text.chars().take_while(|&c| c != char::REPLACEMENT_CHARACTER);
+        return Err(Error::Encoding { line: 1 + sound.filter(|&c| c == '\n').count() });
     }
-    Ok(documents)
+    // Files that were joined keep their byte order marks.
+    let text = text.replace("\n\u{feff}", "\n");
+    Ok(read(&text, Slips::Refuse)?.iter().map(Node::to_value).collect())
+}
+
+pub(crate) fn read(text: &str, slips: Slips) -> Result<Vec<Node>, Error> {
+    if text.len() > MAX_BYTES {
+        return Err(Error::TooLarge);
+    }
+    match json::read(text, slips) {
+        Some(node) => Ok(if node.is_null() { Vec::new() } else { vec![node] }),
+        // JSON is YAML, so this also says what is wrong with it.
+        None => yaml::Reader::new(text, slips).documents(),
+    }
 }

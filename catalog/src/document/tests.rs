@@ -1,0 +1,126 @@
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::{Value, json};
+
+use super::{MAX_BYTES, Slips, parse, read};
+
+fn compact(bytes: impl AsRef<[u8]>) -> String {
+    Value::from(parse(bytes.as_ref()).unwrap()).to_string()
+}
+
+fn refusal(bytes: impl AsRef<[u8]>) -> String {
+    parse(bytes.as_ref()).unwrap_err().to_string()
+}
+
+#[test]
+fn reads_yaml_and_json() {
+    for (text, expected) in [
+        ("", "[]"),
+        ("# nothing\n---\n---\n~\n---\na: 1\n...\n---\nb: 2\n---\n", r#"[{"a":1},{"b":2}]"#),
+        ("200: a\n1.10: b\ntrue: c\nnull: d", r#"[{"200":"a","1.10":"b","true":"c","null":"d"}]"#),
+        (
+            "[no, on, 007, 1_000, 1.2.3, .inf, ., 2001-01-01]",
+            r#"[["no","on","007","1_000","1.2.3",".inf",".","2001-01-01"]]"#,
+        ),
+        ("[True, NULL, +1, .5, -5., 0x1F, 0o17, '1']", r#"[[true,null,1,0.5,-5.0,31,15,"1"]]"#),
+        ("[!!str 1, !!int '2', !!binary aGk=, !!timestamp 2001-01-01]", r#"[["1",2,"aGk=","2001-01-01"]]"#),
+        (
+            "[123456789012345678901234567890123456789012, 0.10]",
+            "[[123456789012345678901234567890123456789012,0.10]]",
+        ),
+        ("a: &x [1]\nb: *x\n&k c: *k", r#"[{"a":[1],"b":[1],"c":"c"}]"#),
+        ("{\n\t\"a\":\"\\ud83d\\ude00\\/\",\n\t\"<<\": 1\n}", r#"[{"a":"😀/","<<":1}]"#),
+    ] {
+        assert_eq!(compact(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn merges_keys_with_own_and_earlier_ones_winning() {
+    let text = "- &a {x: 1, y: 1}\n- &b {<<: *a, y: 2, z: 2}\n- {w: 3, <<: [*b, {z: 4, w: 4, v: 4}]}";
+    assert_eq!(parse(text.as_bytes()).unwrap()[0][2], json!({"w": 3, "x": 1, "y": 2, "z": 2, "v": 4}));
+}
+
+#[test]
+fn reads_a_file_however_it_was_saved() {
+    let clean = "a: |\n  é\n  b\n---\nc: \"d\n  e\"\n";
+    let marked = format!("\u{feff}{clean}");
+    for saved in [
+        marked.clone().into_bytes(),
+        clean.replace('\n', "\r\n").into_bytes(),
+        clean.replace('\n', "\r").into_bytes(),
+        clean.replace("---\n", "---\n\u{feff}").into_bytes(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
+        assert_eq!(compact(&saved), compact(clean), "{saved:?}");
+    }
+}
+
+#[test]
+fn names_the_place_and_never_the_value() {
+    for (text, expected) in [
+        (&b"a: 1\nb: hunter\xe9"[..], "line 2: not UTF-8 text; save the file as UTF-8"),
+        (b"a: 1\nb: @hunter2", "line 2, column 4: unexpected character; quote the value"),
+        (b"a: 1\nb: *hunter2", "line 2, column 4: while parsing node, found unknown anchor"),
+        (b"a: !hunter2 x", "line 1, column 13: unknown tag; quote a value that begins with !"),
+        (b"a: hunter2\na: hunter3", "line 2, column 1: the key \"a\" is given twice"),
+        (
+            b"a: {{hunter2}}",
+            "line 1, column 5: a key must be text or a number; quote a value that begins with a brace",
+        ),
+        (b"<<: hunter2", "line 1, column 1: << takes a mapping or a list of mappings"),
+        (b"a: &a [*a]", "line 1, column 8: an alias stands inside the value that it names"),
+    ] {
+        assert_eq!(refusal(text), expected);
+    }
+}
+
+#[test]
+fn forgives_slips_on_request() {
+    let documents = read("a: 1\na: !custom b", Slips::Forgive).unwrap();
+    assert_eq!(documents[0].to_value(), json!({"a": "b"}));
+}
+
+#[test]
+fn refuses_input_past_its_limits() {
+    let chain = |links: usize, link: &str| -> String {
+        let anchor = |n: usize| format!("- &a{n} [{}]\n", link.replace('*', &format!("*a{}", n - 1)));
+        format!("- &a0 x\n{}", (1..links).map(anchor).collect::<String>())
+    };
+    for (text, expected) in [
+        (chain(30, "*, *, *, *, *, *, *, *, *"), "aliases expand to more than 64 MiB"),
+        (chain(200, "*"), "nested more than 128 levels deep"),
+        ("[".repeat(100_000), "nested more than 128 levels deep"),
+        ("- ".repeat(100_000), "nested more than 128 levels deep"),
+        (" ".repeat(MAX_BYTES + 1), "larger than 64 MiB"),
+    ] {
+        assert!(refusal(&text).ends_with(expected), "{}", refusal(&text));
+    }
+}
+
+fn any_json() -> impl Strategy<Value = Value> {
+    let text = || prop::collection::vec(any::<char>(), 0..8).prop_map(String::from_iter);
+    let leaf = prop_oneof![
+        any::<Option<bool>>().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        any::<f64>().prop_map(Value::from),
+        text().prop_map(Value::from),
+    ];
+    leaf.prop_recursive(4, 40, 20, move |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+            prop::collection::vec((text(), inner), 0..20).prop_map(Value::from_iter),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn reads_json_as_a_json_parser_does(value in any_json()) {
+        let value = json!([value]);
+        for text in [value.to_string(), format!("{value:#}")] {
+            prop_assert_eq!(parse(text.as_bytes()).unwrap(), std::slice::from_ref(&value));
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Builds trees from a YAML parser's events, resolving aliases and merge keys within the limits.
+
+use std::{borrow::Cow, collections::HashMap, rc::Rc};
+
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput, Tag};
+use indexmap::IndexMap;
+
+use super::{
+    Error, Fault, MAX_ALIASED_BYTES, MAX_DEPTH, MAX_VALUES, Node, Slips,
+    node::Strings,
+    scalar::{self, Plain},
+};
+
+/// About what a `serde_json::Value` takes, without its text.
+const VALUE_BYTES: usize = 64;
+
+pub(super) struct Reader<'t> {
+    parser: Parser<'t, StrInput<'t>>,
+    slips: Slips,
+    /// Where the latest event starts.
+    place: Marker,
+    strings: Strings,
+    anchors: HashMap<usize, (Node, Extent)>,
+    values: usize,
+    aliased_bytes: usize,
+}
+
+/// How large a node is with its aliases expanded.
+#[derive(Clone, Copy)]
+struct Extent {
+    bytes: usize,
+    height: usize,
+}
+
+impl Extent {
+    fn of(text: &str) -> Self {
+        Self { bytes: VALUE_BYTES + text.len(), height: 0 }
+    }
+
+    fn hold(&mut self, child: Self) {
+        self.bytes += child.bytes;
+        self.height = self.height.max(child.height + 1);
+    }
+}
+
+impl<'t> Reader<'t> {
+    pub fn new(text: &'t str, slips: Slips) -> Self {
+        let options = granit_parser::options! { emit_comments: false };
+        Self {
+            parser: Parser::new_from_str_with_options(text, options),
+            slips,
+            place: Marker::default(),
+            strings: Strings::default(),
+            anchors: HashMap::new(),
+            values: 0,
+            aliased_bytes: 0,
+        }
+    }
+
+    pub fn documents(mut self) -> Result<Vec<Node>, Error> {
+        let mut documents = Vec::new();
+        loop {
+            match self.next()? {
+                Event::StreamEnd => return Ok(documents),
+                event if event.is_node() => {
+                    documents.extend(Some(self.node(event, 0)?.0).filter(|node| !node.is_null()));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn next(&mut self) -> Result<Event<'t>, Error> {
+        let Some(next) = self.parser.next_event() else { return Ok(Event::StreamEnd) };
+        let (event, span) = next.map_err(|error| syntax(&error))?;
+        self.place = span.start;
+        Ok(event)
+    }
+
+    fn require(&self, holds: bool, fault: Fault) -> Result<(), Error> {
+        if holds { Ok(()) } else { Err(malformed(self.place, fault)) }
+    }
+
+    fn node(&mut self, event: Event<'t>, depth: usize) -> Result<(Node, Extent), Error> {
+        self.values += 1;
+        self.require(self.values <= MAX_VALUES, Fault::TooManyValues)?;
+        self.require(depth <= MAX_DEPTH, Fault::TooDeep)?;
+        let custom = event.tag().is_some_and(|tag| standard_name(tag).is_none());
+        self.require(!custom || self.slips == Slips::Forgive, Fault::UnknownTag)?;
+
+        let anchor = event.anchor_id();
+        let built = match event {
+            Event::Alias(anchor) => self.alias(anchor, depth)?,
+            Event::Scalar(text, style, _, tag) => {
+                (self.scalar(&text, style, tag.as_deref()), Extent::of(&text))
+            }
+            Event::SequenceStart(..) => self.list(depth)?,
+            Event::MappingStart(..) => self.map(depth)?,
+            _ => return Err(malformed(self.place, Fault::Syntax("expected a value".into()))),
+        };
+        if let Some(anchor) = anchor {
+            self.anchors.insert(anchor, built.clone());
+        }
+        Ok(built)
+    }
+
+    fn alias(&mut self, anchor: usize, depth: usize) -> Result<(Node, Extent), Error> {
+        let known = self.anchors.get(&anchor).cloned();
+        let (node, extent) = known.ok_or_else(|| malformed(self.place, Fault::CircularAlias))?;
+        self.aliased_bytes += extent.bytes;
+        self.require(self.aliased_bytes <= MAX_ALIASED_BYTES, Fault::TooManyAliases)?;
+        self.require(depth + extent.height <= MAX_DEPTH, Fault::TooDeep)?;
+        Ok((node, extent))
+    }
+
+    fn scalar(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Node {
+        let typed = match tag.and_then(standard_name).as_deref() {
+            Some(suffix) => matches!(suffix, "null" | "bool" | "int" | "float"),
+            None => style == ScalarStyle::Plain && tag.is_none(),
+        };
+        match if typed { scalar::resolve(text) } else { Plain::Text } {
+            Plain::Null => Node::Null,
+            Plain::Bool(flag) => Node::Bool(flag),
+            Plain::Number(number) => Node::Number(self.strings.share(&number)),
+            Plain::Text => Node::Text(self.strings.share(text)),
+        }
+    }
+
+    fn list(&mut self, depth: usize) -> Result<(Node, Extent), Error> {
+        let (mut items, mut extent) = (Vec::new(), Extent::of(""));
+        loop {
+            let event = self.next()?;
+            if event == Event::SequenceEnd {
+                return Ok((Node::List(items.into()), extent));
+            }
+            let (item, inner) = self.node(event, depth + 1)?;
+            extent.hold(inner);
+            items.push(item);
+        }
+    }
+
+    fn map(&mut self, depth: usize) -> Result<(Node, Extent), Error> {
+        let (mut members, mut merged, mut extent) = (IndexMap::new(), Vec::new(), Extent::of(""));
+        loop {
+            let event = self.next()?;
+            if event == Event::MappingEnd {
+                break;
+            }
+            let (place, merges) = (self.place, event.scalar() == Some(("<<", ScalarStyle::Plain)));
+            let key = self.key(event, depth)?;
+            let event = self.next()?;
+            let (value, inner) = self.node(event, depth + 1)?;
+            extent.hold(Extent { bytes: inner.bytes + key.len(), ..inner });
+            if merges {
+                merged.push((place, value));
+            } else if members.insert(key.clone(), value).is_some() && self.slips == Slips::Refuse {
+                return Err(malformed(place, Fault::DuplicateKey(key.to_string())));
+            }
+        }
+        for (place, sources) in merged {
+            merge(&mut members, &sources).map_err(|fault| malformed(place, fault))?;
+        }
+        Ok((members.into(), extent))
+    }
+
+    /// A key is its text as written, so `200`, `1.10` and `null` are all names.
+    fn key(&mut self, event: Event<'t>, depth: usize) -> Result<Rc<str>, Error> {
+        let place = self.place;
+        if let Some((text, _)) = event.scalar() {
+            let key = self.strings.share(text);
+            if event.anchor_id().is_some() {
+                self.node(event, depth)?;
+            }
+            return Ok(key);
+        }
+        match self.node(event, depth + 1)?.0 {
+            Node::Text(key) | Node::Number(key) => Ok(key),
+            _ => Err(malformed(place, Fault::ComplexKey)),
+        }
+    }
+}
+
+/// A mapping's own keys win over merged ones, and an earlier source over a later one.
+fn merge(members: &mut IndexMap<Rc<str>, Node>, sources: &Node) -> Result<(), Fault> {
+    for source in sources.one_or_many() {
+        let Node::Map(source) = source else { return Err(Fault::BadMerge) };
+        for (key, value) in source.as_slice() {
+            members.entry(key.clone()).or_insert_with(|| value.clone());
+        }
+    }
+    Ok(())
+}
+
+/// Such as `str` for `!!str`.
+fn standard_name(tag: &Tag) -> Option<Cow<'_, str>> {
+    tag.suffix_in_namespace("tag:yaml.org,2002:")
+}
+
+fn malformed(place: Marker, fault: Fault) -> Error {
+    Error::Malformed { line: place.line(), column: place.col() + 1, fault }
+}
+
+fn syntax(error: &ScanError) -> Error {
+    let fault = match error.kind() {
+        ErrorKind::RecursionLimitExceeded => Fault::TooDeep,
+        // The parser's own message shows the character.
+        ErrorKind::UnexpectedCharacter { .. } => {
+            Fault::Syntax("unexpected character; quote the value".into())
+        }
+        kind => Fault::Syntax(kind.to_string()),
+    };
+    malformed(*error.marker(), fault)
+}
