@@ -2,6 +2,7 @@
 
 pub mod document;
 pub mod expression;
+pub mod openapi;
 pub mod pagination;
 pub mod problem;
 pub mod response;

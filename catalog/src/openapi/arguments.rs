@@ -1,0 +1,79 @@
+//! What the model passes: parameters and body alike, before they have names and schemas.
+
+use outrigger_crds::{Argument, ArgumentType, Location, Style};
+use serde_json::json;
+
+use super::{
+    Skip, names,
+    schema::{Inliner, Schema, short_prose},
+    shape::Shape,
+};
+
+pub(super) const MAX_ARGUMENTS: usize = 1000;
+
+pub(super) struct Input<'d> {
+    /// Nothing for a whole body.
+    pub wire_name: Option<&'d str>,
+    pub location: Location,
+    pub required: bool,
+    /// Says more than the schema's own description.
+    pub description: Option<&'d str>,
+    pub content: Content<'d>,
+    pub encoding: Encoding,
+}
+
+pub(super) enum Content<'d> {
+    Described(Shape<'d>),
+    /// The document's schema is not that of the JSON which the model passes.
+    Fixed(Schema),
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Encoding {
+    pub style: Option<Style>,
+    pub explode: Option<bool>,
+}
+
+impl Content<'_> {
+    pub fn text() -> Self {
+        Self::Fixed(Schema::from_iter([("type".into(), json!("string"))]))
+    }
+}
+
+/// Parameters come first in `inputs`, so that they keep their names.
+pub(super) fn arguments<'d>(inputs: &[Input<'d>], inliner: &mut Inliner<'d>) -> Result<Vec<Argument>, Skip> {
+    if inputs.len() > MAX_ARGUMENTS {
+        return Err(Skip::TooManyArguments);
+    }
+    let whole =
+        if inputs.iter().any(|input| input.wire_name == Some("body")) { "requestBody" } else { "body" };
+    let wanted: Vec<_> =
+        inputs.iter().map(|it| (it.wire_name.unwrap_or(whole), it.location.as_str())).collect();
+    let shapes = inputs.iter().filter_map(|input| match &input.content {
+        Content::Described(shape) => Some(shape),
+        Content::Fixed(_) => None,
+    });
+    let mut inlined = inliner.inline(&shapes.collect::<Vec<_>>())?.into_iter();
+
+    let argument = |(input, name): (&Input<'d>, String)| {
+        let mut schema = match &input.content {
+            Content::Described(_) => inlined.next().unwrap_or_default(),
+            Content::Fixed(schema) => schema.clone(),
+        };
+        let described = schema.shift_remove("description").and_then(|text| text.as_str().map(String::from));
+        Argument {
+            description: input.description.and_then(short_prose).or(described),
+            kind: Some(ArgumentType::Any),
+            required: input.required,
+            schema: Some(schema),
+            default: None,
+            location: Some(input.location),
+            wire_name: input.wire_name.filter(|wire| *wire != name).map(String::from),
+            style: input.encoding.style,
+            explode: input.encoding.explode,
+            whole_body: input.wire_name.is_none(),
+            name,
+        }
+    };
+    Ok(inputs.iter().zip(names::of_arguments(&wanted)).map(argument).collect())
+}

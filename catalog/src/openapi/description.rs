@@ -1,0 +1,148 @@
+//! The document as a whole: its version, its server, and the targets of its references.
+
+use std::{borrow::Cow, io::Read};
+
+use flate2::read::MultiGzDecoder;
+use percent_encoding::percent_decode_str;
+
+use super::{Error, Skip};
+use crate::document::{self, Node, Slips};
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const MAX_REFERENCE_HOPS: usize = 32;
+
+pub(super) struct Description {
+    pub root: Node,
+    misencoded: bool,
+}
+
+impl Description {
+    pub fn read(bytes: &[u8]) -> Result<Self, Error> {
+        let bytes = inflate(bytes)?;
+        let (text, _, misencoded) = encoding_rs::UTF_8.decode(&bytes);
+        if text.trim_start().starts_with('<') {
+            return Err(Error::WebPage);
+        }
+        let root = match &document::read(&text, Slips::Forgive)?[..] {
+            [] => return Err(Error::NotOpenApi),
+            [root] => root.clone(),
+            several => return Err(Error::SeveralDocuments(several.len())),
+        };
+        match ["openapi", "swagger", "swaggerVersion"].iter().find_map(|key| root.get(key).text()) {
+            Some(version) if !version.starts_with(['2', '3']) => Err(Error::Version(excerpt(version, 20))),
+            None if !root.get("paths").is_map() => Err(Error::NotOpenApi),
+            _ => Ok(Self { root, misencoded }),
+        }
+    }
+
+    pub fn is_swagger(&self) -> bool {
+        !self.root.has("openapi")
+    }
+
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let remark = "the document is not UTF-8, so some of its characters were replaced";
+        self.misencoded.then(|| remark.into()).into_iter()
+    }
+
+    /// The first server's address, which may be a path alone.
+    pub fn server(&self) -> String {
+        server_url(&self.root).unwrap_or_else(|| {
+            let base = self.root.get("basePath").text().unwrap_or_default().trim_start_matches('/');
+            let scheme = self.root.get("schemes").one_or_many().first().and_then(Node::text);
+            match self.root.get("host").text() {
+                Some(host) => format!("{}://{host}/{base}", scheme.unwrap_or("http")),
+                None => format!("/{base}"),
+            }
+        })
+    }
+
+    pub fn base_path(&self) -> Option<String> {
+        path_of(&self.server())
+    }
+
+    /// `node`, or what it refers to.
+    pub fn resolve<'d>(&'d self, mut node: &'d Node) -> Result<&'d Node, Skip> {
+        for _ in 0..MAX_REFERENCE_HOPS {
+            let Some(reference) = node.get("$ref").text() else { return Ok(node) };
+            node = self.target(reference)?;
+        }
+        Err(Skip::CircularReference(excerpt(node.get("$ref").text().unwrap_or_default(), 200)))
+    }
+
+    pub fn target(&self, reference: &str) -> Result<&Node, Skip> {
+        let (local, found) = match reference.strip_prefix('#') {
+            // Generators disagree on whether a name such as `Page«Order»` is percent-encoded.
+            Some(pointer) => {
+                let decoded = || self.at(&percent_decode_str(pointer).decode_utf8_lossy());
+                (true, self.at(pointer).or_else(decoded))
+            }
+            // Early Swagger 2.0 tools name a definition alone.
+            None => (false, Some(self.root.get("definitions").get(reference)).filter(|node| node.is_map())),
+        };
+        let skip = if local { Skip::DanglingReference } else { Skip::ExternalReference };
+        found.ok_or_else(|| skip(excerpt(reference, 200)))
+    }
+
+    fn at(&self, pointer: &str) -> Option<&Node> {
+        pointer.strip_prefix('/')?.split('/').try_fold(&self.root, |node, token| match node {
+            Node::List(items) => items.get(token.parse::<usize>().ok()?),
+            _ => Some(node.get(&token.replace("~1", "/").replace("~0", "~"))).filter(|node| !node.is_null()),
+        })
+    }
+}
+
+fn inflate(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
+    if !bytes.starts_with(&GZIP_MAGIC) {
+        return Ok(bytes.into());
+    }
+    let inflated = || MultiGzDecoder::new(bytes).take(document::MAX_BYTES as u64 + 1);
+    // Measuring first refuses a gzip bomb without holding it.
+    let size = std::io::copy(&mut inflated(), &mut std::io::sink()).map_err(Error::Gzip)? as usize;
+    if size > document::MAX_BYTES {
+        return Err(document::Error::TooLarge.into());
+    }
+    let mut text = Vec::with_capacity(size);
+    inflated().read_to_end(&mut text).map_err(Error::Gzip)?;
+    Ok(text.into())
+}
+
+/// The first of `owner`'s servers, with its variables at their defaults.
+pub(super) fn server_url(owner: &Node) -> Option<String> {
+    let server = owner.get("servers").one_or_many().first()?;
+    let template = excerpt(server.get("url").text()?, 2000);
+    let fill = |piece: &str| {
+        let (name, rest) = piece.split_once('}')?;
+        Some(excerpt(server.get("variables").get(name).get("default").text()?, 2000) + rest)
+    };
+    let mut pieces = template.trim().split('{');
+    let start = pieces.next().unwrap_or_default().to_owned();
+    Some(pieces.fold(start, |url, piece| url + &fill(piece).unwrap_or_else(|| format!("{{{piece}"))))
+}
+
+/// The path of a server's address, unless it is the root or holds a variable that has no value.
+pub(super) fn path_of(server: &str) -> Option<String> {
+    let server = server.split(['?', '#']).next().unwrap_or_default();
+    let (has_host, rest) = match server.split_once("://").map(|(_, rest)| rest).or(server.strip_prefix("//"))
+    {
+        Some(rest) => (true, rest),
+        // People leave the scheme out, as in `localhost:8080/api`.
+        None => (server.split('/').next().is_some_and(looks_like_host), server),
+    };
+    let segments =
+        rest.split('/').skip(has_host.into()).filter(|segment| !matches!(*segment, "" | "." | ".."));
+    let path: String = segments.flat_map(|segment| ["/", segment]).collect();
+    Some(path).filter(|path| !path.is_empty() && !path.contains(['{', '}']))
+}
+
+fn looks_like_host(segment: &str) -> bool {
+    let has_domain = segment.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));
+    has_domain || segment == "localhost" || segment.contains([':', '{'])
+}
+
+/// `text`, cut to `limit` characters.
+pub(super) fn excerpt(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", text[..end].trim_end()),
+        None => text.into(),
+    }
+}

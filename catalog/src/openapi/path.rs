@@ -1,0 +1,74 @@
+//! Reduces the path templates that frameworks write to plain `{name}` placeholders.
+
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
+use super::Skip;
+
+const NOT_IN_URL: &AsciiSet =
+    &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'\\').add(b'^').add(b'`').add(b'|');
+
+pub(super) struct Template<'d> {
+    /// The path, and the fixed part of its query.
+    pub text: String,
+    pub placeholders: Vec<Placeholder<'d>>,
+}
+
+pub(super) struct Placeholder<'d> {
+    /// As it stands between the braces, such as `id:[0-9]+`.
+    pub written: &'d str,
+    pub name: &'d str,
+}
+
+impl<'d> Template<'d> {
+    /// A fragment, or a query with placeholders, is there only to make the path's key unique, and is
+    /// dropped.
+    pub fn parse(path: &'d str) -> Result<Self, Skip> {
+        let mut template = Self { text: "/".into(), placeholders: Vec::new() };
+        let path = path.trim();
+        let mut rest = path.strip_prefix('/').unwrap_or(path);
+        loop {
+            let (literal, tail) = rest.split_at(rest.find(['{', '}', '?', '#']).unwrap_or(rest.len()));
+            template.text.extend(utf8_percent_encode(literal, NOT_IN_URL));
+            match tail.chars().next() {
+                Some('{') => rest = template.take_placeholder(tail)?,
+                Some('}') => return Err(Skip::Path),
+                Some('?') => break template.add_fixed_query(&tail[1..]),
+                _ => break,
+            }
+        }
+        Ok(template)
+    }
+
+    /// Adds the placeholder that `text` starts with, and returns what follows it.
+    fn take_placeholder(&mut self, text: &'d str) -> Result<&'d str, Skip> {
+        let mut open = 0;
+        let closes = |c| {
+            open += i32::from(c == '{') - i32::from(c == '}');
+            open == 0
+        };
+        let end = text.find(closes).ok_or(Skip::Path)?;
+        let written = &text[1..end];
+        // RFC 6570's `{?page,size}` repeats the query parameters.
+        if !written.starts_with(['?', '&']) {
+            let name = written.split([':', '=']).next().unwrap_or_default();
+            let name = name.trim_matches(['{', '}', '*', '+', '?', ' ']);
+            self.text.extend(["{", name, "}"]);
+            self.placeholders.push(Placeholder { written, name });
+        }
+        Ok(&text[end + 1..])
+    }
+
+    fn add_fixed_query(&mut self, query: &str) {
+        let pairs = query.split('#').next().unwrap_or_default().split('&');
+        let fixed = pairs.filter(|pair| !pair.is_empty() && !pair.contains(['{', '}']));
+        for (index, pair) in fixed.enumerate() {
+            self.text.push(if index == 0 { '?' } else { '&' });
+            self.text.extend(utf8_percent_encode(pair, NOT_IN_URL));
+        }
+    }
+
+    pub fn fixes_query(&self, name: &str) -> bool {
+        let query = self.text.split_once('?').unwrap_or_default().1;
+        form_urlencoded::parse(query.as_bytes()).any(|(fixed, _)| fixed == name)
+    }
+}
