@@ -10,7 +10,7 @@ mod tests;
 mod write;
 
 pub(crate) use self::read::{Document, declared_charset, read};
-pub use self::write::{WriteError, write};
+pub use self::write::write;
 
 /// A level of elements can take two of JSON's: an array and an object.
 const MAX_DEPTH: usize = 100;

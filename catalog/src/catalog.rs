@@ -1,0 +1,124 @@
+//! All that one connection offers.
+
+use std::{collections::HashSet, sync::Arc};
+
+use indexmap::IndexMap;
+use outrigger_crds::{self as crds, Protocol, report};
+use serde_json::{Map, Value};
+use url::Url;
+
+use crate::{
+    import::Importer,
+    limits::Limits,
+    openapi,
+    problem::{Field, Problem},
+    resource::Resource,
+    tool::{Source, Tool},
+    upstream::{Upstream, http_url},
+};
+
+const MAX_TOOLS: usize = 5000;
+const MAX_RESOURCES: usize = 1000;
+
+#[derive(Clone)]
+pub struct Catalog {
+    pub instructions: Option<String>,
+    pub external_url: Option<Url>,
+    pub upstream: Upstream,
+    pub limits: Limits,
+    pub tools: IndexMap<String, Arc<Tool>>,
+    pub resources: Vec<Arc<Resource>>,
+    pub importer: Option<Arc<Importer>>,
+    /// Absent until the OpenAPI document has been read.
+    pub import: Option<report::Import>,
+    pub warnings: Vec<Problem>,
+}
+
+impl Catalog {
+    pub(crate) fn compile(spec: &crds::McpConnectionSpec, at: &Field<'_>) -> Option<Self> {
+        check_parts_agree(spec, at);
+        let upstream = Upstream::compile(&spec.upstream, &at.field("upstream"))?;
+        let importer =
+            spec.openapi.as_ref().and_then(|spec| Importer::compile(spec, &upstream, &at.field("openapi")));
+        Some(Self {
+            instructions: spec.instructions.clone(),
+            external_url: spec
+                .external_url
+                .as_deref()
+                .and_then(|url| at.field("externalUrl").check(http_url(url))),
+            limits: Limits::compile(&spec.limits, &at.field("limits")),
+            tools: tools(&spec.tools, &upstream, at),
+            resources: resources(&spec.resources, &upstream, at),
+            importer: importer.map(Arc::new),
+            upstream,
+            import: None,
+            warnings: Vec::new(),
+        })
+    }
+
+    /// This catalog, with the tools of `document` in place of any that were imported before.
+    pub fn with_document(&self, document: &[u8]) -> Result<Self, openapi::Error> {
+        let mut catalog = self.clone();
+        if let Some(importer) = &self.importer {
+            catalog.tools.retain(|_, tool| tool.source == Source::Manifest);
+            let imported = importer.import(document, &self.upstream, &mut catalog.tools, MAX_TOOLS)?;
+            (catalog.import, catalog.warnings) = (Some(imported.report), imported.warnings);
+        }
+        Ok(catalog)
+    }
+
+    /// The resource at `uri`, with the values of its variables. A fixed URI wins over a template.
+    pub fn resource(&self, uri: &str) -> Option<(&Arc<Resource>, Map<String, Value>)> {
+        let matching =
+            self.resources.iter().filter_map(|resource| Some((resource, resource.variables_in(uri)?)));
+        matching.min_by_key(|(resource, _)| resource.is_template())
+    }
+}
+
+fn tools(specs: &[crds::Tool], upstream: &Upstream, at: &Field<'_>) -> IndexMap<String, Arc<Tool>> {
+    at.field("tools").require(specs.len() <= MAX_TOOLS, format_args!("must have at most {MAX_TOOLS} items"));
+    let mut names = HashSet::new();
+    let tools = at.items("tools", specs).take(MAX_TOOLS).filter_map(|(at, spec)| {
+        at.field("name")
+            .require(names.insert(&spec.name), format_args!("another tool is named {:?}", spec.name));
+        Some((spec.name.clone(), Arc::new(Tool::compile(spec, Source::Manifest, upstream, &at)?)))
+    });
+    tools.collect()
+}
+
+fn resources(specs: &[crds::Resource], upstream: &Upstream, at: &Field<'_>) -> Vec<Arc<Resource>> {
+    let fits = specs.len() <= MAX_RESOURCES;
+    at.field("resources").require(fits, format_args!("must have at most {MAX_RESOURCES} items"));
+    let (mut names, mut uris) = (HashSet::new(), HashSet::new());
+    let resources = at.items("resources", specs).take(MAX_RESOURCES).filter_map(|(at, spec)| {
+        let is_new = names.insert(&spec.name);
+        at.field("name").require(is_new, format_args!("another resource is named {:?}", spec.name));
+        at.field("uri")
+            .require(uris.insert(&spec.uri), format_args!("another resource is at {:?}", spec.uri));
+        Resource::compile(spec, upstream, &at).map(Arc::new)
+    });
+    resources.collect()
+}
+
+/// Refuses fields that would be ignored because of another.
+fn check_parts_agree(spec: &crds::McpConnectionSpec, at: &Field<'_>) {
+    let is_rest = spec.upstream.protocol == Protocol::Rest;
+    let rest_only = [
+        ("tools", !spec.tools.is_empty()),
+        ("resources", !spec.resources.is_empty()),
+        ("openapi", spec.openapi.is_some()),
+    ];
+    for (name, is_set) in rest_only {
+        at.field(name).require(is_rest || !is_set, "is only for upstream.protocol: REST");
+    }
+    at.field("mcp").require(!is_rest || spec.mcp.is_none(), "is only for upstream.protocol: MCP");
+
+    let (sidecar, at) = (&spec.sidecar, at.field("sidecar"));
+    let is_standalone = spec.target_ref.is_none();
+    at.field("replicas")
+        .require(is_standalone || sidecar.replicas.is_none(), "is only for a connection with no targetRef");
+    at.field("port").within(sidecar.port, 1024..=u16::MAX);
+    let admin_port = at.field("adminPort").within(sidecar.admin_port, 1024..=u16::MAX);
+    at.field("adminPort")
+        .require(admin_port.is_none() || admin_port != sidecar.port, "must differ from port");
+}

@@ -1,0 +1,70 @@
+//! The rates and sizes of `spec.limits`.
+
+use std::time::{Duration, Instant};
+
+use outrigger_crds as crds;
+
+use crate::problem::Field;
+
+const MIB: u32 = 1 << 20;
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub connection: Option<Rate>,
+    pub per_caller: Option<Rate>,
+    pub response_bytes: usize,
+    pub result_bytes: usize,
+}
+
+impl Limits {
+    pub(crate) fn compile(spec: &crds::Limits, at: &Field<'_>) -> Self {
+        let rate = |name, rate: &Option<crds::Rate>| Rate::compile(rate.as_ref()?, &at.field(name));
+        let size =
+            |name, size, default| at.field(name).within(size, 256..=32 * MIB).unwrap_or(default) as usize;
+        Self {
+            connection: rate("connection", &spec.connection),
+            per_caller: rate("perCaller", &spec.per_caller),
+            response_bytes: size("responseBytes", spec.response_bytes, 8 * MIB),
+            result_bytes: size("resultBytes", spec.result_bytes, MIB),
+        }
+    }
+}
+
+/// A token bucket that holds one period's requests and refills evenly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rate {
+    period: Duration,
+    interval: Duration,
+}
+
+impl Rate {
+    fn compile(spec: &crds::Rate, at: &Field<'_>) -> Option<Self> {
+        at.field("requests")
+            .require(spec.requests > 0, "must be at least 1; set enabled: false to stop all calls");
+        let period = at.field("per").duration(Some(&spec.per))?;
+        Some(Self { period, interval: period.checked_div(spec.requests)? })
+    }
+
+    /// Takes one request from a bucket whose whole state is the time at which it is full again.
+    /// Gives that time anew, or how long the request would have to wait.
+    pub fn take(self, full_at: Option<Instant>, now: Instant) -> Result<Instant, Duration> {
+        let owed = full_at.map_or(Duration::ZERO, |at| at.saturating_duration_since(now)) + self.interval;
+        if owed <= self.period { Ok(now + owed) } else { Err(owed - self.period) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn allows_a_burst_and_then_one_request_per_interval() {
+        let rate = Rate { period: Duration::from_secs(60), interval: Duration::from_secs(20) };
+        let start = Instant::now();
+        let full_at = (0..3).fold(None, |full_at, _| Some(rate.take(full_at, start).unwrap()));
+        assert_eq!(rate.take(full_at, start + Duration::from_secs(5)), Err(Duration::from_secs(15)));
+        let later = start + Duration::from_secs(20);
+        let full_at = rate.take(full_at, later).unwrap();
+        assert_eq!(rate.take(Some(full_at), later), Err(Duration::from_secs(20)));
+    }
+}

@@ -1,0 +1,133 @@
+//! Reads a McpConnection as far as it can be read.
+//!
+//! One mistake must not hide the next, and `enabled` and `access` must take effect whatever is wrong
+//! beside them. So reading never fails: it gives what made sense, and the problems with the rest.
+
+mod bundle;
+mod lenient;
+mod references;
+
+use outrigger_crds::{McpConnectionSpec, Protocol};
+use serde_json::Value;
+
+pub use self::{
+    bundle::Bundle,
+    references::{Reference, ReferenceKind},
+};
+use crate::{
+    Catalog,
+    access::Policy,
+    problem::{Problem, examine},
+};
+
+pub const API_VERSION: &str = "mcp.outrigger.dev/v1alpha1";
+pub const KIND: &str = "McpConnection";
+const ACCESS: &str = "spec.access";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Connection {
+    pub name: String,
+    pub namespace: String,
+    pub uid: Option<String>,
+    pub generation: Option<i64>,
+    /// What could be read of the spec.
+    pub spec: McpConnectionSpec,
+    unread: lenient::Unread,
+}
+
+impl Connection {
+    pub fn read(object: &Value) -> Self {
+        let metadata = &object["metadata"];
+        let text = |key: &str| metadata[key].as_str().filter(|text| !text.is_empty()).map(String::from);
+        let (spec, mut unread) = lenient::read_spec(&object["spec"]);
+        let (name, namespace) = (text("name"), text("namespace").unwrap_or_else(|| "default".into()));
+        let ((), problems) = examine("", |at| {
+            let known = ["apiVersion", "kind", "metadata", "spec", "status"];
+            for key in object.as_object().into_iter().flat_map(|object| object.keys()) {
+                at.field(key)
+                    .require(known.contains(&key.as_str()), "unknown field; it may belong under spec");
+            }
+            let version = object.get("apiVersion");
+            at.field("apiVersion").require(
+                version.is_none_or(|version| version == API_VERSION),
+                format_args!("must be {API_VERSION}"),
+            );
+            let at = at.field("metadata");
+            at.field("name").require(name.as_deref().is_some_and(is_object_name), OBJECT_NAME);
+            at.field("namespace").require(is_object_name(&namespace), OBJECT_NAME);
+        });
+        unread.problems.extend(problems);
+        let generation = metadata["generation"].as_i64();
+        Self { name: name.unwrap_or_default(), namespace, uid: text("uid"), generation, spec, unread }
+    }
+
+    /// `namespace/name`, as metrics, spans and the audit log have it.
+    pub fn id(&self) -> String {
+        format!("{}/{}", self.namespace, self.name)
+    }
+
+    /// A switch that cannot be read is off.
+    pub fn enabled(&self) -> bool {
+        self.spec.enabled.unwrap_or(true) && !self.unread.problems.iter().any(|p| p.path == "spec.enabled")
+    }
+
+    /// Whether clients of the revisions before 2026-07-28 need a session, and so one replica.
+    pub fn needs_sessions(&self) -> bool {
+        let spec = &self.spec;
+        spec.upstream.protocol == Protocol::Mcp
+            || spec.tools.iter().any(|tool| tool.confirm)
+            || spec.openapi.iter().flat_map(|openapi| openapi.overrides.values()).any(|tool| tool.confirm)
+            || spec.resources.iter().any(|resource| resource.poll.is_some())
+    }
+
+    /// Every key of a Secret or ConfigMap that the spec names.
+    pub fn references(&self) -> Vec<Reference> {
+        references::of(&self.spec)
+    }
+
+    /// Everything that is wrong with the connection.
+    pub fn check(&self) -> Vec<Problem> {
+        let mut problems = self.catalog().err().unwrap_or_default();
+        problems.extend(self.policy().err().unwrap_or_default());
+        problems
+    }
+
+    /// What is offered: all of the spec but `access`.
+    pub fn catalog(&self) -> Result<Catalog, Vec<Problem>> {
+        self.judge(examine("spec", |at| Catalog::compile(&self.spec, at)), |path| !path.starts_with(ACCESS))
+            .and_then(|catalog| catalog.ok_or_else(Vec::new))
+    }
+
+    /// To whom it is offered.
+    pub fn policy(&self) -> Result<Policy, Vec<Problem>> {
+        let compiled =
+            examine(ACCESS, |at| Policy::compile(&self.spec.access, &self.namespace, &self.name, at));
+        self.judge(compiled, |path| path.starts_with(ACCESS))
+    }
+
+    /// Joins the problems of compiling a part with those of reading it and of its references.
+    fn judge<T>(&self, compiled: (T, Vec<Problem>), in_part: fn(&str) -> bool) -> Result<T, Vec<Problem>> {
+        let (value, found) = compiled;
+        let references = self.references().into_iter().filter_map(|reference| reference.problem());
+        let found = found.into_iter().chain(references).filter(|problem| !self.unread.explains(problem));
+        let mut problems: Vec<_> = self.unread.problems.iter().cloned().chain(found).collect();
+        problems.retain(|problem| in_part(&problem.path));
+        problems.dedup();
+        if problems.is_empty() { Ok(value) } else { Err(problems) }
+    }
+}
+
+const OBJECT_NAME: &str = "must be a Kubernetes name: lower-case letters, digits, '-' and '.'";
+
+fn is_object_name(name: &str) -> bool {
+    let is_label = |label: &str| {
+        label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+            && !label.is_empty()
+            && !label.starts_with('-')
+            && !label.ends_with('-')
+    };
+    name.len() <= 253 && name.split('.').all(is_label)
+}
+
+#[cfg(test)]
+mod tests;

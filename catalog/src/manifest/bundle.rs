@@ -1,0 +1,78 @@
+//! The documents of `-f` files, standing in for a cluster.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::Value;
+
+use super::{Connection, KIND, Reference, ReferenceKind};
+use crate::{mounts::Mounts, problem::Problem};
+
+/// Connections, with the Secrets and ConfigMaps beside them. It holds secrets, so it is not `Debug`.
+#[derive(Default)]
+pub struct Bundle<'a> {
+    connections: Vec<&'a Value>,
+    objects: Vec<(ReferenceKind, &'a Value)>,
+}
+
+impl<'a> Bundle<'a> {
+    pub fn new(documents: impl IntoIterator<Item = &'a Value>) -> Self {
+        let mut bundle = Self::default();
+        documents.into_iter().for_each(|document| bundle.add(document));
+        bundle
+    }
+
+    fn add(&mut self, document: &'a Value) {
+        let is = |kind: &str| document["kind"].as_str().is_some_and(|found| found.eq_ignore_ascii_case(kind));
+        if is(KIND) {
+            self.connections.push(document);
+        } else if is("Secret") {
+            self.objects.push((ReferenceKind::Secret, document));
+        } else if is("ConfigMap") {
+            self.objects.push((ReferenceKind::ConfigMap, document));
+        } else if let Some(items) = document.as_array().or_else(|| document["items"].as_array()) {
+            items.iter().for_each(|item| self.add(item));
+        }
+    }
+
+    /// The connections. Of two with one name the later stands, as it would after `kubectl apply`.
+    pub fn connections(&self) -> Vec<Connection> {
+        let all = self.connections.iter().map(|object| Connection::read(object));
+        let by_id: indexmap::IndexMap<_, _> = all.map(|connection| (connection.id(), connection)).collect();
+        by_id.into_values().collect()
+    }
+
+    /// The values that `references` name, and the problems of those that cannot be read.
+    pub fn mounts(&self, namespace: &str, references: &[Reference]) -> (Mounts, Vec<Problem>) {
+        let (mut mounts, mut problems) = (Mounts::default(), Vec::new());
+        let objects: std::collections::HashMap<_, _> = (self.objects.iter())
+            // An object with no namespace goes wherever the connection does, as with `kubectl apply -n`.
+            .filter(|(_, object)| object["metadata"]["namespace"].as_str().is_none_or(|own| own == namespace))
+            .map(|(kind, object)| ((*kind, object["metadata"]["name"].as_str()), *object))
+            .collect();
+        for reference in references {
+            let Some(object) = objects.get(&(reference.kind, Some(&reference.name))) else { continue };
+            match value(object, reference) {
+                Ok(Some(bytes)) => mounts.insert(reference, bytes),
+                Ok(None) => {}
+                Err(message) => problems.push(Problem { path: reference.path.clone(), message }),
+            }
+        }
+        (mounts, problems)
+    }
+}
+
+fn value(object: &Value, Reference { kind, name, key, .. }: &Reference) -> Result<Option<Vec<u8>>, String> {
+    let (plain, encoded) = match kind {
+        ReferenceKind::Secret => ("stringData", "data"),
+        ReferenceKind::ConfigMap => ("data", "binaryData"),
+    };
+    match (&object[plain][key], &object[encoded][key]) {
+        (Value::Null, Value::Null) => Ok(None),
+        (Value::String(text), _) => Ok(Some(text.clone().into_bytes())),
+        (Value::Null, Value::String(text)) => {
+            BASE64_STANDARD.decode(text.split_ascii_whitespace().collect::<String>()).map(Some).map_err(
+                |_| format!("{encoded}.{key} of {kind:?} {name} is not base64; plain text goes in {plain}"),
+            )
+        }
+        _ => Err(format!("the key {key} of {kind:?} {name} must be text: put its value in quotes")),
+    }
+}

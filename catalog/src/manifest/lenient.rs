@@ -1,0 +1,125 @@
+//! Deserializes a spec past its mistakes, by setting each bad field aside and trying again.
+
+use outrigger_crds::{McpConnectionSpec, Upstream};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use serde_path_to_error::Segment;
+
+use crate::problem::Problem;
+
+/// Each mistake costs one more pass over its part of the spec.
+const MAX_MISTAKES_PER_PART: usize = 32;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Unread {
+    pub problems: Vec<Problem>,
+    /// The paths at which a default stands in for what was written.
+    gaps: Vec<String>,
+}
+
+impl Unread {
+    /// Whether `problem` is about a stand-in, and so says nothing new.
+    pub fn explains(&self, problem: &Problem) -> bool {
+        let within = |gap: &String| {
+            problem.path.strip_prefix(gap).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        self.gaps.iter().any(within)
+    }
+
+    fn read<T: DeserializeOwned + Default>(&mut self, mut value: Value, at: &str) -> T {
+        let mut removed = Vec::new();
+        while removed.len() < MAX_MISTAKES_PER_PART {
+            let error = match serde_path_to_error::deserialize(&value) {
+                Ok(read) => return read,
+                Err(error) => error,
+            };
+            let segments: Vec<&Segment> = error.path().iter().collect();
+            let path = segments.iter().fold(at.to_owned(), |path, segment| match segment {
+                Segment::Seq { index } => format!("{path}[{index}]"),
+                other => format!("{path}.{}", other.to_string().escape_debug()),
+            });
+            let message = error.inner().to_string();
+            let follows = removed.iter().any(|key| message == format!("missing field `{key}`"));
+            if !follows {
+                self.problems
+                    .push(Problem { path: path.clone(), message: plain(&value, &segments, message) });
+            }
+            let Some(key) = remove(&mut value, &segments) else { break };
+            removed.push(key);
+            self.gaps.push(path);
+        }
+        self.gaps.push(at.to_owned());
+        T::default()
+    }
+
+    fn read_list<T: DeserializeOwned + Default>(&mut self, list: Option<Value>, at: &str) -> Vec<T> {
+        let items: Vec<Value> = list.map(|list| self.read(list, at)).unwrap_or_default();
+        items
+            .into_iter()
+            .enumerate()
+            .map(|(index, item)| self.read(item, &format!("{at}[{index}]")))
+            .collect()
+    }
+}
+
+/// Reads the larger parts apart, so that a hopeless one costs no other.
+pub fn read_spec(spec: &Value) -> (McpConnectionSpec, Unread) {
+    let mut unread = Unread::default();
+    let mut rest = spec.as_object().cloned().unwrap_or_default();
+    drop_nulls(&mut rest);
+    let mut part = |key: &str| rest.shift_remove(key);
+    let empty = || Value::Object(Map::new());
+    let upstream: Upstream = unread.read(part("upstream").unwrap_or_else(empty), "spec.upstream");
+    let tools = unread.read_list(part("tools"), "spec.tools");
+    let resources = unread.read_list(part("resources"), "spec.resources");
+    let access = unread.read(part("access").unwrap_or_else(empty), "spec.access");
+    let enabled = unread.read(part("enabled").unwrap_or_default(), "spec.enabled");
+    rest.insert("upstream".into(), serde_json::json!({"url": ""}));
+    let rest = unread.read(Value::Object(rest), "spec");
+    (McpConnectionSpec { enabled, upstream, tools, resources, access, ..rest }, unread)
+}
+
+/// A key with nothing after it is unset, as it is for the API server.
+fn drop_nulls(object: &mut Map<String, Value>) {
+    const FREE_FORM: [&str; 5] = ["schema", "outputSchema", "default", "meta", "claims"];
+    object.retain(|_, value| !value.is_null());
+    for (_, value) in object.iter_mut().filter(|(key, _)| !FREE_FORM.contains(&key.as_str())) {
+        match value {
+            Value::Object(nested) => drop_nulls(nested),
+            Value::Array(items) => items.iter_mut().filter_map(Value::as_object_mut).for_each(drop_nulls),
+            _ => {}
+        }
+    }
+}
+
+fn step<'a>(value: &'a mut Value, segment: &Segment) -> Option<&'a mut Value> {
+    match segment {
+        Segment::Seq { index } => value.get_mut(index),
+        Segment::Map { key } => value.get_mut(key),
+        Segment::Enum { .. } | Segment::Unknown => None,
+    }
+}
+
+/// Removes the innermost field on `path`, and returns its key.
+fn remove(root: &mut Value, path: &[&Segment]) -> Option<String> {
+    let last = path.iter().rposition(|segment| matches!(segment, Segment::Map { .. }))?;
+    let parent = path[..last].iter().try_fold(root, |value, segment| step(value, segment))?;
+    parent.as_object_mut()?.shift_remove_entry(&path[last].to_string()).map(|(key, _)| key)
+}
+
+/// Rewords the messages that speak of Rust or say too little.
+fn plain(root: &Value, path: &[&Segment], message: String) -> String {
+    let found = path.iter().fold(root, |value, segment| match segment {
+        Segment::Seq { index } => &value[index],
+        other => &value[other.to_string()],
+    });
+    let (stated, expected) = message.split_once(", expected ").unwrap_or((&message, ""));
+    match (expected, found) {
+        ("a string", Value::Number(_) | Value::Bool(_)) => format!("must be text: put {found} in quotes"),
+        ("a sequence", _) => format!("{stated}, expected a list"),
+        ("u8" | "u16" | "u32", _) => format!("{stated}, expected a whole number"),
+        _ if expected.starts_with("struct ") => format!("{stated}, expected a map of fields"),
+        _ if message == "invalid number" => format!("{found} is out of range, or not a whole number"),
+        _ => message,
+    }
+}
