@@ -113,7 +113,8 @@ impl Shaping {
             Body::Binary { mime } if !self.needs_value() => {
                 return Ok(Content::Binary { bytes: reply.body.clone(), mime }.into());
             }
-            Body::Malformed { text, .. } if self.passes_through() => {
+            Body::Malformed { text, why } if self.passes_through() => {
+                notes.push(format!("The answer is shown as it came, because {why}."));
                 return Ok(Outcome::text(text, "text/plain"));
             }
             unreadable => return Err(self.unreadable(reply, unreadable)),

@@ -1,1 +1,180 @@
+use futures::FutureExt;
+use proptest::prelude::*;
+use serde_json::json;
 
+use super::*;
+use crate::response::tests::seeded;
+
+fn run(source: &str, input: &str) -> Result<String, String> {
+    let expression = Expression::compile(source).unwrap();
+    let job = Job { guard: None, expressions: &[&expression], input, args: &Map::new(), reply: None };
+    match Interpreter::default().run(&job.task(), input) {
+        Ok(Output::Values(values)) => Ok(values.concat()),
+        Ok(caught) => panic!("{caught:?} without a guard"),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+#[track_caller]
+fn assert_values(cases: &[(&str, &str, &str)]) {
+    let wrong: Vec<_> =
+        (cases.iter().map(|&(source, input, expected)| (source, run(source, input), expected)))
+            .filter(|(_, actual, expected)| actual.as_deref() != Ok(expected))
+            .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn points_at_the_mistake() {
+    for (source, expected) in [
+        ("map(.a) | lenght", "unknown function `lenght/0` at line 1, column 11"),
+        (
+            ".a\n| $arg.b",
+            "unknown variable `$arg` (there are $args, $status and $headers) at line 2, column 3",
+        ),
+        ("map(.a", "expected closing parenthesis but the expression ends at line 1, column 7"),
+        (".a |", "expected term but the expression ends at line 1, column 5"),
+        ("\"é\" ]", "unexpected `]` at line 1, column 5"),
+        (".a == 'x'", "strings take plain double quotes at line 1, column 7"),
+        (" # nothing\n", "the expression is empty; `.` is the whole input"),
+    ] {
+        assert_eq!(Expression::compile(source).unwrap_err().to_string(), expected, "{source}");
+    }
+}
+
+#[test]
+fn reaches_nothing_outside_its_input() {
+    for source in [
+        "env",
+        "$ENV",
+        "halt",
+        "halt(1)",
+        "halt_error",
+        "input",
+        "inputs",
+        "input_filename",
+        "debug",
+        "debug(1)",
+        "stderr",
+        r#"import "a" as a; ."#,
+        r#"import "a" as $a; $a"#,
+        r#"include "a"; ."#,
+    ] {
+        assert!(Expression::compile(source).is_err(), "{source}");
+    }
+}
+
+#[test]
+fn compiles_or_refuses_the_deepest_sources() {
+    let nested = |open: &str, close: &str, depth| format!("{}.{}", open.repeat(depth), close.repeat(depth));
+    for (source, compiles) in [
+        (nested("-", "", 4000), true),
+        (nested("try ", "", 4000), true),
+        (nested("1+", "", 2000), true),
+        (nested(".|", "", 2000), true),
+        (nested(".//", "", 2000), true),
+        (nested("if ", " then 1 end", 1000), true),
+        (nested("def f:", ";f", 800), true),
+        (nested(". as $a|", "", 1000), true),
+        (nested("{(", "):1}", 30), true),
+        (nested("{a:", "}", 60), true),
+        (nested("\"\\(", ")\"", 60), true),
+        (nested("{\"\\(", ")\":1}", 30), true),
+        (nested(".[", "]", 60), true),
+        (nested("[", "]", 65), false),
+        (nested("(", ")", 8000), false),
+        (nested("(", "", 16_000), false),
+        (nested("\"\\(", "", 5000), false),
+        (nested("-", "", 16_000), false),
+        (nested(" ", "", 20_000), false),
+    ] {
+        assert_eq!(Expression::compile(&source).is_ok(), compiles, "{}", &source[..20]);
+    }
+}
+
+#[test]
+fn writes_numbers_as_json_that_loses_nothing() {
+    assert_values(&[
+        (".", "[12345678901234567890123,1.10,1e400]", "[12345678901234567890123,1.10,1e400]"),
+        (". + 1", "9007199254740993", "9007199254740994"),
+        (". / 2", "42000000", "21000000"),
+        (". * 1.5", "3", "4.5"),
+        ("map(tonumber)", r#"["007","007.50","+1.5","1.10"]"#, "[7,7.5,1.5,1.10]"),
+        ("[nan, infinite]", "null", "[null,null]"),
+        ("{(1): 2}", "null", r#"{"1":2}"#),
+    ]);
+}
+
+#[test]
+fn gathers_any_number_of_outputs() {
+    assert_values(&[(".[]", "[]", "null"), (".[]", "[1]", "1"), (".[]", "[1,2]", "[1,2]")]);
+}
+
+#[test]
+fn behaves_as_jq_users_expect() {
+    assert_values(&[
+        (r#"join("-")"#, r#"["a",null,1]"#, r#""a--1""#),
+        (r#"join("-")"#, "[]", r#""""#),
+        ("map(IN(1, 2))", "[1,3]", "[true,false]"),
+        ("INDEX(.id)", r#"[{"id":1}]"#, r#"{"1":{"id":1}}"#),
+        ("from_entries", r#"[{"name":"a","value":false},{"Key":"b","Value":2}]"#, r#"{"a":false,"b":2}"#),
+        ("with_entries(.value += 1)", r#"{"b":1,"a":2}"#, r#"{"b":2,"a":3}"#),
+        ("@csv", r#"["a\"b",1,null,""]"#, r#""\"a\"\"b\",1,,\"\"""#),
+        ("@tsv", r#"["a\tb\\",1]"#, r#""a\\tb\\\\\t1""#),
+        ("map(toarray)", "[null,1,[2]]", "[[],[1],[2]]"),
+        ("[leaf_paths]", r#"{"a":[1]}"#, r#"[["a",0]]"#),
+        (".a.b", "{}", "null"),
+        ("del(.a)", r#"{"a":1,"b":2,"c":3,"d":4}"#, r#"{"b":2,"c":3,"d":4}"#),
+        ("del(.a, .c)", r#"{"a":1,"b":2,"c":3,"d":4}"#, r#"{"b":2,"d":4}"#),
+        ("del(.[0, 1])", "[1,2,3,4]", "[3,4]"),
+        ("del(.x.y)", r#"{"a":1}"#, r#"{"a":1}"#),
+        ("del(.[].a)", r#"[{"a":1,"b":2,"c":3}]"#, r#"[{"b":2,"c":3}]"#),
+        ("del(.. | nulls)", r#"{"a":null,"b":[null,1],"c":3}"#, r#"{"b":[1],"c":3}"#),
+        ("del(.[1:3])", "[1,2,3,4]", "[1,4]"),
+        ("del(.[] | select(. > 2))", "[3,1,4,2]", "[1,2]"),
+        (r#"setpath(["a","b"]; 1)"#, "{}", r#"{"a":{"b":1}}"#),
+        ("del(.[-1], .[9], .[1:][0].a)", r#"[{"a":1},{"a":2},3]"#, r#"[{"a":1},{}]"#),
+        (r#"ltrimstr("a")"#, r#""ab""#, r#""b""#),
+        (r#"test("e"; "i")"#, r#""E""#, "true"),
+        ("todate", "0", r#""1970-01-01T00:00:00Z""#),
+        ("group_by(.k) | map(length)", r#"[{"k":1},{"k":2},{"k":1}]"#, "[2,1]"),
+    ]);
+}
+
+#[test]
+fn keeps_data_out_of_its_errors() {
+    let failure = |source, input| run(source, input).unwrap_err();
+    assert_eq!(
+        failure(".name", r#"[{"ssn":"1"}]"#),
+        r#"the expression failed: cannot index an array with "name""#
+    );
+    assert_eq!(failure(". + 1", r#"{"ssn":"]"}"#), "the expression failed: cannot calculate an object + 1");
+    assert_eq!(failure(r#"error("no [luck]")"#, "1"), "the expression failed: no [luck]");
+    assert_eq!(
+        failure("reduce range(300) as $i (.; [.])", "1"),
+        "the expression failed: its value nests more than 256 deep"
+    );
+}
+
+#[test]
+fn makes_a_body_from_arguments() {
+    let args = json!({"id": 21_000_000, "note": "a\"b"});
+    let expression = Expression::compile("{order: {id: $args.id, note: .note, status: $status}}").unwrap();
+    let value = expression.value(args.as_object().unwrap(), &InProcess).now_or_never().unwrap();
+    assert_eq!(value, Ok(json!({"order": {"id": 21_000_000, "note": "a\"b", "status": null}})));
+}
+
+#[test]
+fn no_source_panics_the_compiler() {
+    let pieces = prop::sample::select(vec![
+        ".", "a", "|", "(", ")", "[", "]", "{", "}", ":", "\"", "\\(", "\\u", "é", "$", "@", " as ", "def ",
+        ";", "1", "?", "#", "\n", "if ", "::",
+    ]);
+    let checked = seeded(200).run(&prop::collection::vec(pieces, 0..10), |pieces| {
+        if let Err(error) = Expression::compile(&pieces.concat()) {
+            prop_assert_ne!(error.to_string(), "the expression cannot be compiled");
+        }
+        Ok(())
+    });
+    checked.unwrap();
+}

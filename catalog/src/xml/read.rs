@@ -32,7 +32,7 @@ pub(crate) struct Error {
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
-    #[error(transparent)]
+    #[error("{}", detail(.0))]
     Syntax(#[from] quick_xml::Error),
     #[error("the entity &{0}; is not one of XML's own")]
     Entity(String),
@@ -44,6 +44,11 @@ enum Cause {
     TooDeep,
     #[error("an element has more than {MAX_NAMES} different children")]
     TooWide,
+}
+
+/// quick-xml's own message is only the kind of error.
+fn detail(error: &quick_xml::Error) -> String {
+    std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string)
 }
 
 /// The encoding in the declaration that `body` opens with.

@@ -1,1 +1,96 @@
+use proptest::prelude::*;
+use serde_json::{Value, json};
 
+use super::*;
+use crate::response::tests::seeded;
+
+const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
+
+fn value(xml: &str) -> Value {
+    serde_json::from_str(&read(xml).unwrap().json).unwrap()
+}
+
+#[test]
+fn reads_elements_as_json() {
+    for (xml, expected) in [
+        ("<a>007</a>", json!({"a": "007"})),
+        ("\r\n<?xml version='1.0'?>\r\n<!-- c -->\r\n<a>\r\n <b>1</b>\r\n</a>\r\n", json!({"a": {"b": "1"}})),
+        ("<a><b>1</b><c/><b>2</b></a>", json!({"a": {"b": ["1", "2"], "c": null}})),
+        (r#"<a id="1" q="&lt;&#233;">x</a>"#, json!({"a": {"@id": "1", "@q": "<é", "#text": "x"}})),
+        ("<a> x &amp; y&#x21; <![CDATA[<z>]]></a>", json!({"a": " x & y! <z>"})),
+        ("<a>R & D</a>", json!({"a": "R & D"})),
+        ("<a>1\r\n2</a>", json!({"a": "1\n2"})),
+        (r#"<n:a xmlns:n="u" xmlns="v"><n:b n:c="1"/></n:a>"#, json!({"a": {"b": {"@c": "1"}}})),
+        (r#"<a xsi:nil="true"/>"#, json!({"a": null})),
+        (r#"<!DOCTYPE a SYSTEM "a.dtd"><a>1</a>"#, json!({"a": "1"})),
+    ] {
+        assert_eq!(value(xml), expected, "{xml}");
+    }
+}
+
+#[test]
+fn names_what_is_wrong_with_a_document() {
+    for (xml, expected) in [
+        ("<a><b></a>", "expected `</b>`"),
+        ("<a><b>", "<b> is not closed"),
+        ("<a/><b/>", "one root element"),
+        ("oops <a/>", "one root element"),
+        (r#"<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>"#, "the entity &e; is not one of XML's own"),
+        (&"<a>".repeat(100_000), "nest more than 100 deep"),
+        (&(0..20_000).fold("<a>".to_owned(), |xml, n| xml + &format!("<b{n}/>")), "different children"),
+    ] {
+        let error = read(xml).err().unwrap().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn finds_only_a_soap_fault() {
+    let fault = |xml| read(xml).unwrap().fault;
+    assert_eq!(
+        fault("<s:Envelope><s:Body><s:Fault><faultstring>no</faultstring></s:Fault></s:Body></s:Envelope>"),
+        Some(r#"{"faultstring":"no"}"#.into())
+    );
+    assert_eq!(fault("<Envelope><Body><Car><Fault>brakes</Fault></Car></Body></Envelope>"), None);
+    assert_eq!(fault("<Fault>brakes</Fault>"), None);
+}
+
+#[test]
+fn writes_json_as_elements() {
+    for (value, expected) in [
+        (json!({"a": "</a>&\"]]>"}), "<a>&lt;/a&gt;&amp;&quot;]]&gt;</a>"),
+        (json!({"s:a": {"b": [1, true], "@xmlns:s": "u"}}), r#"<s:a xmlns:s="u"><b>1</b><b>true</b></s:a>"#),
+        (json!({"a": {"@id": "\"\n", "#text": "x"}}), r#"<a id="&quot;&#10;">x</a>"#),
+        (json!({"a": {"unset": null, "@unset": null, "empty": "", "none": []}}), "<a><empty></empty></a>"),
+    ] {
+        assert_eq!(write(&value).unwrap(), format!("{DECLARATION}{expected}"));
+    }
+}
+
+#[test]
+fn refuses_what_xml_cannot_say() {
+    for (value, expected) in [
+        (json!("<a/>"), WriteError::Root),
+        (json!({"a": 1, "b": 2}), WriteError::Root),
+        (json!({"a": [1, 2]}), WriteError::Root),
+        (json!({"a": {"b><c": 1}}), WriteError::Name("b><c".into())),
+        (json!({"a": {"@b=\"\" c": 1}}), WriteError::Name("b=\"\" c".into())),
+        (json!({"1a": 1}), WriteError::Name("1a".into())),
+        (json!({"a": {"@b": {}}}), WriteError::NotText("@b".into())),
+        (json!({"a": {"b": [[1]]}}), WriteError::NestedArray("b".into())),
+        (json!({"a": "\0"}), WriteError::Character { name: "a".into(), character: '\0' }),
+        ((0..101).fold(json!(1), |inner, _| json!({"a": inner})), WriteError::TooDeep),
+    ] {
+        assert_eq!(write(&value), Err(expected));
+    }
+}
+
+#[test]
+fn any_text_comes_back_as_it_was_written() {
+    let checked = seeded(500).run(&r#"[<>&"'\]!;#\t\r\n a-cé😀]{0,20}x"#, |text| {
+        let document = json!({"a": {"@b": text, "c": [text, text]}});
+        prop_assert_eq!(value(&write(&document).unwrap()), document);
+        Ok(())
+    });
+    checked.unwrap();
+}

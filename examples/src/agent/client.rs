@@ -28,6 +28,7 @@ impl Client {
     pub fn new() -> Self {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        #[expect(deprecated, reason = "ring is the one provider, and this finds it")]
         let tls = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
         let connector =
             HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1().build();

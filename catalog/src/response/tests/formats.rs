@@ -1,0 +1,109 @@
+use super::*;
+
+#[track_caller]
+fn assert_reads(spec: &Value, content_type: &str, body: &[u8], expected: &str) {
+    let outcome = shape(spec.clone(), reply(200, content_type, body));
+    assert_eq!((text(&outcome), outcome.is_error, &outcome.notes[..]), (expected, false, &[][..]));
+}
+
+#[test]
+fn passes_json_on_exactly() {
+    let exact = r#"{"z":12345678901234567890123,"a":[1.10,-0,1E+2],"z":" a b "}"#;
+    for (body, expected) in [
+        (exact, exact),
+        ("\u{feff} {\r\n\t\"a\" : [ 1 , null ] }\n", r#"{"a":[1,null]}"#),
+        (r#""\/\u002B\u00e9\ud83d\ude00\u0022\u000A\u001F\\u0041""#, r#""/+é😀\"\n\u001f\\u0041""#),
+        (r#""\ud83d\u0041""#, "\"\u{fffd}A\""),
+    ] {
+        assert_reads(&json!({}), JSON, body.as_bytes(), expected);
+    }
+}
+
+#[test]
+fn passes_false_json_on_as_text() {
+    let deep = "[ ".repeat(100_000);
+    for body in
+        ["not found", "1 2", "[1, ]", "{ a: 1 }", "[ 01 ]", "\"a\nb\"", "{} {}", "[ NaN ]", "[ 1 ]\0", &deep]
+    {
+        let outcome = shape(json!({}), reply(200, JSON, body));
+        assert_eq!(outcome.content, Content::Text { text: body.into(), mime: "text/plain".into() });
+    }
+}
+
+#[test]
+fn reads_a_body_by_its_type() {
+    for (content_type, body, expected) in [
+        ("Application/JSON; Charset=\"UTF-8\"", "[ 1 ]", "[1]"),
+        ("application/problem+json;;", "[ 1 ]", "[1]"),
+        ("text/html", "[ 1 ]", "[1]"),
+        ("", "[ 1 ]", "[1]"),
+        ("text/markdown", "[ 1 ]", "[ 1 ]"),
+        ("text/plain", " 1.0\r\n", " 1.0\r\n"),
+        ("application/yaml", "a: 1", "a: 1"),
+        ("application/soap+xml", "<a>1</a>", r#"{"a":"1"}"#),
+        ("image/svg+xml", "<svg/>", "<svg/>"),
+        ("text/tab-separated-values", "a\tb\n1\t2", r#"[{"a":"1","b":"2"}]"#),
+    ] {
+        assert_reads(&json!({}), content_type, body.as_bytes(), expected);
+    }
+    assert_reads(&json!({"format": "xml"}), "application/octet-stream", b"<a>1</a>", r#"{"a":"1"}"#);
+    assert_reads(&json!({"format": "text"}), "text/xml", b"<a>1</a>", "<a>1</a>");
+}
+
+#[test]
+fn keeps_binaries_as_they_are() {
+    let body = b"\x89PNG\0\xff";
+    for (content_type, mime) in [
+        ("IMAGE/PNG; q=1", "image/png"),
+        ("application/pdf", "application/pdf"),
+        ("", "application/octet-stream"),
+    ] {
+        let outcome = shape(json!({"errorWhen": ".error"}), reply(200, content_type, body));
+        assert_eq!(outcome.content, Content::Binary { bytes: body[..].into(), mime: mime.into() });
+    }
+    assert!(shape(json!({"transform": "."}), reply(200, "image/png", body)).is_error);
+}
+
+#[test]
+fn decodes_character_sets() {
+    for (spec, content_type, body, expected) in [
+        (json!({}), "text/plain; charset=ISO-8859-1", &b"caf\xe9"[..], "café"),
+        (json!({}), "text/plain; charset=\"shift_jis\"", b"\x93\xfa\x96\x7b", "日本"),
+        (json!({"charset": "windows-1251"}), "text/plain; charset=utf-8", b"\xe4\xe0", "да"),
+        (json!({}), JSON, b"\xff\xfe[\x001\x00]\x00", "[1]"),
+        (json!({}), "text/xml", b"<?xml version='1.0' encoding='latin1'?><a>\xe9</a>", r#"{"a":"é"}"#),
+        (json!({}), "text/xml", "<?xml version='1.0' encoding='utf-16'?><a>é</a>".as_bytes(), r#"{"a":"é"}"#),
+    ] {
+        assert_reads(&spec, content_type, body, expected);
+    }
+    let garbled = shape(json!({}), reply(200, "text/plain", b"caf\xe9"));
+    assert!(text(&garbled) == "caf\u{fffd}" && garbled.notes[0].contains("response.charset"));
+}
+
+#[test]
+fn reads_csv_rows_as_objects() {
+    for (body, expected) in [
+        ("id,name\n007,\"a, \"\"b\"\"\nc\"\n", json!([{"id": "007", "name": "a, \"b\"\nc"}])),
+        ("\u{feff}\r\nid , name\r\n1, x\r\n\r\n  \r\n", json!([{"id": "1", "name": " x"}])),
+        ("a,a,\n1,2,3,4\n5", json!([{"a": "1", "a_2": "2", "column_3": "3", "column_4": "4"}, {"a": "5"}])),
+        ("sep=;\r\na;b\r\n1,5;2", json!([{"a": "1,5", "b": "2"}])),
+        ("a,b\n", json!([])),
+    ] {
+        assert_reads(&json!({}), "text/csv", body.as_bytes(), &expected.to_string());
+    }
+    assert_reads(&json!({"delimiter": ";"}), "text/plain", b"a;b\n1,5;2", r#"[{"a":"1,5","b":"2"}]"#);
+}
+
+#[test]
+fn says_why_a_body_stays_text() {
+    let wide = format!("{}\n{}", "h".repeat(100_000), "1\n".repeat(1000));
+    for (content_type, body, why) in [
+        ("text/csv", "a;b\n1;2", "response.delimiter"),
+        ("text/csv", &",".repeat(20_000), "more than 16384 columns"),
+        ("text/csv", &wide, "bytes of JSON"),
+        ("text/xml", "<a><b></a>", "not valid XML"),
+    ] {
+        let outcome = shape(json!({}), reply(200, content_type, body));
+        assert!(text(&outcome) == body && outcome.notes[0].contains(why), "{:?}", outcome.notes);
+    }
+}
