@@ -8,8 +8,10 @@
 mod arguments;
 mod body;
 mod description;
+mod fields;
 mod glob;
 mod keywords;
+mod markup;
 mod media;
 mod names;
 mod operation;

@@ -23,7 +23,7 @@ impl Media {
         let (kind, subtype) = essence.split_once('/').unwrap_or((&essence, ""));
         match (kind, subtype.rsplit('+').next().unwrap_or_default()) {
             ("*" | "application", "*") | (_, "") => Self::Any,
-            (_, "json" | "x-json") => Self::Json,
+            (_, "json") => Self::Json,
             (_, "x-www-form-urlencoded") => Self::Form,
             ("multipart", "form-data") => Self::Multipart,
             (_, "xml") => Self::Xml,
@@ -32,19 +32,24 @@ impl Media {
             _ => Self::Text,
         }
     }
+}
 
-    /// What to put in `Content-Type` for `media_type`, which may be a range.
-    pub fn concrete(media_type: &str) -> &str {
-        let media_type = media_type.split(',').next().unwrap_or_default().trim();
-        match Self::of(media_type) {
-            Self::Any => "application/json",
-            _ if !media_type.contains('*') => media_type,
-            Self::Json => "application/json",
-            Self::Xml => "application/xml",
-            Self::Text if media_type.starts_with("text/") => "text/plain",
-            _ => "application/octet-stream",
-        }
+/// What to put in a header for `media_type`, which may be a range, a list or no media type at all.
+pub(super) fn concrete(media_type: &str) -> String {
+    let first = media_type.split(',').next().unwrap_or_default().trim();
+    let named = first.parse::<mime::Mime>().ok().filter(|_| !first.contains('*') && first.len() <= 200);
+    let essence = essence(first);
+    match (Media::of(first), named) {
+        // Bodies are always sent as UTF-8.
+        (_, Some(named)) if named.get_param(mime::CHARSET).is_some_and(|it| it != mime::UTF_8) => &essence,
+        (_, Some(_)) => first,
+        (Media::Json | Media::Any, None) => "application/json",
+        (Media::Form | Media::Multipart, None) => &essence,
+        (Media::Xml, None) => "application/xml",
+        (Media::Text, None) if essence.starts_with("text/") => "text/plain",
+        (Media::Text | Media::Binary, None) => "application/octet-stream",
     }
+    .into()
 }
 
 fn essence(media_type: &str) -> String {
@@ -71,7 +76,7 @@ pub(super) fn swagger_list<'d>(description: &'d Description, operation: &'d Node
 
 pub(super) const MAX_MEDIA_TYPES: usize = 50;
 
-/// An `Accept` header, if the answer comes as a JSON type that must be asked for by name.
+/// An `Accept` header, if JSON is one answer among others or has a type of its own.
 pub(super) fn accept(description: &Description, operation: &Node) -> Option<String> {
     let successes =
         operation.get("responses").members().take(100).filter(|(status, _)| status.starts_with('2'));
@@ -79,9 +84,7 @@ pub(super) fn accept(description: &Description, operation: &Node) -> Option<Stri
         successes.filter_map(|(_, response)| Some(description.resolve(response).ok()?.get("content")));
     let offered =
         contents.flat_map(|content| content.members().take(MAX_MEDIA_TYPES).map(|(media, _)| media));
-    let best =
-        offered.chain(swagger_list(description, operation, "produces")).min_by_key(|media| rank(media))?;
-    let best = Media::concrete(best);
-    let named = Media::of(best) == Media::Json && essence(best) != "application/json";
-    (named && best.parse::<mime::Mime>().is_ok()).then(|| best.into())
+    let offered: Vec<&str> = offered.chain(swagger_list(description, operation, "produces")).collect();
+    let best = offered.iter().min_by_key(|it| rank(it)).filter(|it| Media::of(it) == Media::Json)?;
+    offered.iter().any(|it| essence(it) != "application/json").then(|| concrete(best))
 }

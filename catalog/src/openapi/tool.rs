@@ -41,7 +41,7 @@ impl<'d> Converter<'d> {
         let body =
             BodyReader { description, inliner, operation: node, parameters: &parameters, others: &inputs };
         let body = body.read()?;
-        let content_type = body.as_ref().map(|body| body.content_type.into());
+        let content_type = body.as_ref().map(|body| body.content_type.clone());
         inputs.extend(body.into_iter().flat_map(|body| body.inputs));
 
         let accept =
