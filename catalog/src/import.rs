@@ -63,6 +63,7 @@ impl Importer {
                 .map(ToString::to_string)
                 .collect(),
             query: upstream.supplied_query(),
+            base_path: upstream.url.path() != "/",
         };
         let mut added = Vec::new();
         let imported = openapi::import(document, &self.selection, &taken, |spec| {
@@ -75,12 +76,7 @@ impl Importer {
             })?);
             Ok(())
         })?;
-        let base_path = imported.base_path.as_deref().filter(|_| upstream.url.path() == "/");
-        let base_path = base_path.and_then(|path| origin_target(path).ok());
-        for mut tool in added {
-            base_path.iter().for_each(|base| tool.operation.request.move_under(base));
-            tools.insert(tool.name.clone(), Arc::new(tool));
-        }
+        tools.extend(added.into_iter().map(|tool| (tool.name.clone(), Arc::new(tool))));
         Ok(imported)
     }
 }

@@ -48,6 +48,8 @@ pub struct Taken {
     /// In lower case.
     pub headers: Vec<String>,
     pub query: Vec<String>,
+    /// Whether its URL has a path, which replaces that of the document's servers.
+    pub base_path: bool,
 }
 
 #[derive(Debug)]
@@ -55,8 +57,6 @@ pub struct Imported {
     pub report: Import,
     /// What was imported, but probably not as meant.
     pub warnings: Vec<Problem>,
-    /// What the document puts before its paths, such as `/api/v1`.
-    pub base_path: Option<String>,
 }
 
 /// Why a whole document is of no use.
@@ -148,5 +148,5 @@ pub fn import(
     warnings.extend(
         description.remarks().chain(converter.inliner.remarks()).map(|remark| selection.warning(remark)),
     );
-    Ok(Imported { report, warnings, base_path: description.base_path() })
+    Ok(Imported { report, warnings })
 }

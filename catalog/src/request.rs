@@ -115,11 +115,6 @@ impl RequestTemplate {
         self.method
     }
 
-    /// Puts `base` in front of the path.
-    pub(crate) fn move_under(&mut self, base: &str) {
-        self.path.prefix(base.trim_end_matches('/'));
-    }
-
     pub async fn build(
         &self,
         input: &Input,

@@ -6,7 +6,10 @@ use flate2::read::MultiGzDecoder;
 use percent_encoding::percent_decode_str;
 
 use super::{Error, Skip};
-use crate::document::{self, Node, Slips};
+use crate::{
+    document::{self, Node, Slips},
+    excerpt,
+};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const MAX_REFERENCE_HOPS: usize = 32;
@@ -20,7 +23,7 @@ impl Description {
     pub fn read(bytes: &[u8]) -> Result<Self, Error> {
         let bytes = inflate(bytes)?;
         let (text, _, misencoded) = encoding_rs::UTF_8.decode(&bytes);
-        if text.trim_start().starts_with('<') {
+        if text.trim_start().starts_with('<') && text.trim_end().ends_with('>') {
             return Err(Error::WebPage);
         }
         let root = match &document::read(&text, Slips::Forgive)?[..] {
@@ -29,7 +32,9 @@ impl Description {
             several => return Err(Error::SeveralDocuments(several.len())),
         };
         match ["openapi", "swagger", "swaggerVersion"].iter().find_map(|key| root.get(key).text()) {
-            Some(version) if !version.starts_with(['2', '3']) => Err(Error::Version(excerpt(version, 20))),
+            Some(version) if !version.starts_with(['2', '3']) => {
+                Err(Error::Version(excerpt(version, 20).into()))
+            }
             None if !root.get("paths").is_map() => Err(Error::NotOpenApi),
             _ => Ok(Self { root, misencoded }),
         }
@@ -47,17 +52,19 @@ impl Description {
     /// The first server's address, which may be a path alone.
     pub fn server(&self) -> String {
         server_url(&self.root).unwrap_or_else(|| {
-            let base = self.root.get("basePath").text().unwrap_or_default().trim_start_matches('/');
+            let base = excerpt(self.root.get("basePath").text().unwrap_or_default(), 2000);
+            let base = base.trim_start_matches('/');
             let scheme = self.root.get("schemes").one_or_many().first().and_then(Node::text);
-            match self.root.get("host").text() {
+            match self.root.get("host").text().map(|host| excerpt(host, 2000)) {
                 Some(host) => format!("{}://{host}/{base}", scheme.unwrap_or("http")),
                 None => format!("/{base}"),
             }
         })
     }
 
-    pub fn base_path(&self) -> Option<String> {
-        path_of(&self.server())
+    /// The path of the first server that one of `owners` has, or else the document.
+    pub fn base_path(&self, owners: [&Node; 2]) -> Option<String> {
+        path_of(&owners.into_iter().find_map(server_url).unwrap_or_else(|| self.server()))
     }
 
     /// `node`, or what it refers to.
@@ -66,7 +73,7 @@ impl Description {
             let Some(reference) = node.get("$ref").text() else { return Ok(node) };
             node = self.target(reference)?;
         }
-        Err(Skip::CircularReference(excerpt(node.get("$ref").text().unwrap_or_default(), 200)))
+        Err(Skip::CircularReference(excerpt(node.get("$ref").text().unwrap_or_default(), 200).into()))
     }
 
     pub fn target(&self, reference: &str) -> Result<&Node, Skip> {
@@ -80,7 +87,7 @@ impl Description {
             None => (false, Some(self.root.get("definitions").get(reference)).filter(|node| node.is_map())),
         };
         let skip = if local { Skip::DanglingReference } else { Skip::ExternalReference };
-        found.ok_or_else(|| skip(excerpt(reference, 200)))
+        found.ok_or_else(|| skip(excerpt(reference, 200).into()))
     }
 
     fn at(&self, pointer: &str) -> Option<&Node> {
@@ -107,12 +114,12 @@ fn inflate(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
 }
 
 /// The first of `owner`'s servers, with its variables at their defaults.
-pub(super) fn server_url(owner: &Node) -> Option<String> {
+fn server_url(owner: &Node) -> Option<String> {
     let server = owner.get("servers").one_or_many().first()?;
     let template = excerpt(server.get("url").text()?, 2000);
     let fill = |piece: &str| {
         let (name, rest) = piece.split_once('}')?;
-        Some(excerpt(server.get("variables").get(name).get("default").text()?, 2000) + rest)
+        Some(excerpt(server.get("variables").get(name).get("default").text()?, 2000).into_owned() + rest)
     };
     let mut pieces = template.trim().split('{');
     let start = pieces.next().unwrap_or_default().to_owned();
@@ -120,7 +127,7 @@ pub(super) fn server_url(owner: &Node) -> Option<String> {
 }
 
 /// The path of a server's address, unless it is the root or holds a variable that has no value.
-pub(super) fn path_of(server: &str) -> Option<String> {
+fn path_of(server: &str) -> Option<String> {
     let server = server.split(['?', '#']).next().unwrap_or_default();
     let (has_host, rest) = match server.split_once("://").map(|(_, rest)| rest).or(server.strip_prefix("//"))
     {
@@ -137,12 +144,4 @@ pub(super) fn path_of(server: &str) -> Option<String> {
 fn looks_like_host(segment: &str) -> bool {
     let has_domain = segment.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));
     has_domain || segment == "localhost" || segment.contains([':', '{'])
-}
-
-/// `text`, cut to `limit` characters.
-pub(super) fn excerpt(text: &str, limit: usize) -> String {
-    match text.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}…", text[..end].trim_end()),
-        None => text.into(),
-    }
 }

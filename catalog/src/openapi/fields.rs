@@ -6,13 +6,12 @@ use serde_json::json;
 
 use super::{
     arguments::{Content, Encoding, Input, MAX_ARGUMENTS},
-    description::excerpt,
     media::Media,
     parameters,
     schema::{Inliner, Schema},
     shape::Shape,
 };
-use crate::document::Node;
+use crate::{document::Node, excerpt};
 
 const MAX_BRANCHES: usize = 100;
 

@@ -1,7 +1,7 @@
 //! Shows the model the elements of an XML body, which it then writes itself.
 
-use super::{description::excerpt, schema::Inliner, shape::Shape};
-use crate::document::Node;
+use super::{schema::Inliner, shape::Shape};
+use crate::{document::Node, excerpt};
 
 const MAX_LEVELS: usize = 6;
 /// No element is started past this.
@@ -63,6 +63,7 @@ impl<'d> Writer<'_, 'd> {
 
 fn qualified(xml: &Node, name: &str) -> String {
     let name = xml.get("name").text().unwrap_or(name);
-    let prefix = xml.get("prefix").text().map(|prefix| excerpt(prefix, 100) + ":").unwrap_or_default();
+    let prefix =
+        xml.get("prefix").text().map(|prefix| format!("{}:", excerpt(prefix, 100))).unwrap_or_default();
     prefix + &excerpt(name, 100)
 }

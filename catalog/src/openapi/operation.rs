@@ -2,12 +2,8 @@
 
 use outrigger_crds::Method;
 
-use super::{
-    Error, MAX_OPERATIONS, Skip,
-    description::{Description, excerpt},
-    names,
-};
-use crate::document::Node;
+use super::{Error, MAX_OPERATIONS, Skip, description::Description, names};
+use crate::{document::Node, excerpt};
 
 const VERBS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 

@@ -3,12 +3,8 @@
 use indexmap::IndexMap;
 use outrigger_crds::Method;
 
-use super::{
-    Error,
-    description::{Description, excerpt},
-    operation::Operation,
-};
-use crate::document::Node;
+use super::{Error, description::Description, operation::Operation};
+use crate::{document::Node, excerpt};
 
 #[derive(Debug)]
 pub struct Outline {
@@ -54,7 +50,7 @@ pub fn outline(document: &[u8]) -> Result<Outline, Error> {
         .chain(root.get("securityDefinitions").members());
     let credentials = schemes.filter_map(|(_, scheme)| credential(description.resolve(scheme).ok()?));
     Ok(Outline {
-        title: root.get("info").get("title").text().map(|title| excerpt(title.trim(), 200)),
+        title: root.get("info").get("title").text().map(|title| excerpt(title.trim(), 200).into()),
         server: description.server(),
         operations: operations.len(),
         gets: operations.iter().filter(|operation| operation.method() == Some(Method::Get)).count(),

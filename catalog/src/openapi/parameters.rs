@@ -1,37 +1,18 @@
 //! An operation's path, query, header and cookie parameters.
 
+use http::header::ACCEPT;
 use indexmap::IndexMap;
 use outrigger_crds::{Location, Style};
 
 use super::{
     Skip, Taken,
     arguments::{Content, Encoding, Input, MAX_ARGUMENTS},
-    description::{Description, excerpt},
+    description::Description,
     media::Media,
     path::Template,
     shape::Shape,
 };
-use crate::document::Node;
-
-/// The proxy writes these itself. OpenAPI also says to ignore the first three as parameters.
-const OWN_HEADERS: [&str; 16] = [
-    "accept",
-    "authorization",
-    "content-type",
-    "accept-encoding",
-    "connection",
-    "content-encoding",
-    "content-length",
-    "cookie",
-    "expect",
-    "host",
-    "keep-alive",
-    "proxy-authorization",
-    "te",
-    "trailer",
-    "transfer-encoding",
-    "upgrade",
-];
+use crate::{document::Node, excerpt, header};
 
 pub(super) struct Parameter<'d> {
     pub name: &'d str,
@@ -81,7 +62,7 @@ impl<'d> Parameter<'d> {
             "header" => Place::Header,
             "cookie" => Place::Cookie,
             "formdata" | "form" => Place::Form,
-            _ => return Err(Skip::ParameterLocation(excerpt(name, 100))),
+            _ => return Err(Skip::ParameterLocation(excerpt(name, 100).into())),
         };
         Ok(Self { name, place, node })
     }
@@ -95,8 +76,9 @@ impl<'d> Parameter<'d> {
                 taken.query.iter().any(|it| it == self.name) || template.fixes_query(self.name),
             ),
             Place::Header => {
-                let own = OWN_HEADERS.iter().any(|own| own.eq_ignore_ascii_case(self.name));
-                (Location::Header, own || is_taken(self.name))
+                // OpenAPI says to ignore an Accept parameter.
+                let name = header::configurable(self.name).and_then(header::without_credentials);
+                (Location::Header, name.ok().is_none_or(|name| name == ACCEPT) || is_taken(self.name))
             }
             Place::Cookie => (Location::Cookie, is_taken("cookie")),
             Place::Path | Place::Body | Place::Form => return None,

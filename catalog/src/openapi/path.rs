@@ -1,11 +1,6 @@
 //! Reduces the path templates that frameworks write to plain `{name}` placeholders.
 
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-
 use super::Skip;
-
-const NOT_IN_URL: &AsciiSet =
-    &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'\\').add(b'^').add(b'`').add(b'|');
 
 pub(super) struct Template<'d> {
     /// The path, and the fixed part of its query.
@@ -22,13 +17,13 @@ pub(super) struct Placeholder<'d> {
 impl<'d> Template<'d> {
     /// A fragment, or a query with placeholders, is there only to make the path's key unique, and is
     /// dropped.
-    pub fn parse(path: &'d str) -> Result<Self, Skip> {
-        let mut template = Self { text: "/".into(), placeholders: Vec::new() };
+    pub fn parse(base: &str, path: &'d str) -> Result<Self, Skip> {
+        let mut template = Self { text: format!("{base}/"), placeholders: Vec::new() };
         let path = path.trim();
         let mut rest = path.strip_prefix('/').unwrap_or(path);
         loop {
             let (literal, tail) = rest.split_at(rest.find(['{', '}', '?', '#']).unwrap_or(rest.len()));
-            template.text.extend(utf8_percent_encode(literal, NOT_IN_URL));
+            template.text += literal;
             match tail.chars().next() {
                 Some('{') => rest = template.take_placeholder(tail)?,
                 Some('}') => return Err(Skip::Path),
@@ -63,7 +58,7 @@ impl<'d> Template<'d> {
         let fixed = pairs.filter(|pair| !pair.is_empty() && !pair.contains(['{', '}']));
         for (index, pair) in fixed.enumerate() {
             self.text.push(if index == 0 { '?' } else { '&' });
-            self.text.extend(utf8_percent_encode(pair, NOT_IN_URL));
+            self.text += pair;
         }
     }
 

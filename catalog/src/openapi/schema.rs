@@ -10,11 +10,11 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Skip,
-    description::{Description, excerpt},
+    description::Description,
     keywords::{self, Patterns},
     shape::Shape,
 };
-use crate::document::Node;
+use crate::{document::Node, excerpt};
 
 pub(super) const MAX_TOOL_BYTES: usize = 1 << 20;
 /// What one tool may spend below the first level of its arguments.
@@ -254,7 +254,7 @@ fn prose(shape: &Shape<'_>) -> Option<String> {
 }
 
 pub(super) fn short_prose(text: &str) -> Option<String> {
-    Some(excerpt(text.trim(), MAX_DESCRIPTION_CHARS)).filter(|text| !text.is_empty())
+    Some(excerpt(text.trim(), MAX_DESCRIPTION_CHARS).into_owned()).filter(|text| !text.is_empty())
 }
 
 fn admit_null(schema: &mut Schema) {
@@ -263,7 +263,7 @@ fn admit_null(schema: &mut Schema) {
     {
         match schema.get_mut(keyword) {
             Some(Value::Array(allowed)) if !allowed.contains(&null) => allowed.push(null),
-            Some(one @ Value::String(_)) if *one != null => *one = json!([one.take(), null]),
+            Some(one @ Value::String(_)) if *one != null => *one = vec![one.take(), null].into(),
             _ => {}
         }
     }

@@ -6,13 +6,14 @@ use super::{
     Skip, Taken,
     arguments::arguments,
     body::BodyReader,
-    description::{Description, excerpt},
+    description::Description,
     media,
     operation::Operation,
     parameters::{self, Parameter},
     path::Template,
     schema::Inliner,
 };
+use crate::excerpt;
 
 const MAX_DESCRIPTION_CHARS: usize = 4000;
 
@@ -34,7 +35,8 @@ impl<'d> Converter<'d> {
         let node =
             Some(description.resolve(operation.node)?).filter(|it| it.is_map()).ok_or(Skip::NotAnObject)?;
 
-        let template = Template::parse(operation.path)?;
+        let base_path = description.base_path([node, path_item]).filter(|_| !self.taken.base_path);
+        let template = Template::parse(&base_path.unwrap_or_default(), operation.path)?;
         let parameters = Parameter::all(description, [path_item, node])?;
         let mut inputs = parameters::inputs(description, &parameters, &template, self.taken)?;
         let inliner = &mut self.inliner;
@@ -63,8 +65,8 @@ fn prose(operation: &Operation<'_>) -> String {
     let (summary, details) = (text("summary"), text("description"));
     let text = match (&*summary, &*details) {
         ("", "") => operation.label(),
-        (_, "") => summary,
-        _ if details.starts_with(summary.trim_end_matches('.')) => details,
+        (_, "") => summary.into(),
+        _ if details.starts_with(summary.trim_end_matches('.')) => details.into(),
         _ => format!("{summary}\n\n{details}"),
     };
     if operation.node.get("deprecated").is_true() { format!("Deprecated. {text}") } else { text }

@@ -67,10 +67,6 @@ impl PathTemplate {
         Ok(Self(parts))
     }
 
-    pub fn prefix(&mut self, text: &str) {
-        self.0.insert(0, Part::Literal(text.into()));
-    }
-
     pub fn placeholders(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|part| match part {
             Part::Placeholder(name) => Some(name.as_str()),

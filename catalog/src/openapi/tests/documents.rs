@@ -82,8 +82,21 @@ fn takes_only_the_path_from_a_server() {
         ("{servers: [{url: '{root}/a'}]}", Some("/a")),
         ("{servers: [{url: '/{tenant}/a'}]}", None),
     ] {
-        let (_, imported) = imported(&format!("{{<<: {server}, paths: {{}}}}"), EVERYTHING);
-        assert_eq!(imported.base_path.as_deref(), expected, "{server}");
+        let (tools, _) = imported(&format!("<<: {server}\npaths: {{/x: {{get: {{}}}}}}"), EVERYTHING);
+        assert_eq!(tools[0].request.path, format!("{}/x", expected.unwrap_or_default()), "{server}");
+    }
+}
+
+#[test]
+fn prefers_the_nearest_server_and_the_connections_path_to_all() {
+    let document = b"
+        servers: [{url: /a}]
+        paths:
+          /x: {get: {servers: []}}
+          /y: {servers: [{url: /b}], get: {}, put: {servers: [{url: 'https://example.com'}]}}";
+    for (base_path, expected) in [(false, ["/a/x", "/b/y", "/y"]), (true, ["/x", "/y", "/y"])] {
+        let (tools, _) = try_import(document, EVERYTHING, &Taken { base_path, ..Taken::default() }).unwrap();
+        assert_eq!(tools.iter().map(|tool| &tool.request.path).collect::<Vec<_>>(), expected);
     }
 }
 

@@ -13,7 +13,7 @@ fn reads_the_path_templates_that_frameworks_write() {
         ("/a{?page,size}", "x", "/a", ""),
         ("/a?op=list&page={page}#Twin", "x", "/a?op=list", ""),
         ("/#Action=Run", "x", "/", ""),
-        ("/a b/é/{user id}", "user id", "/a%20b/%C3%A9/{user id}", "user_id=user id!"),
+        ("/a b/é/{user id}", "user id", "/a b/é/{user id}", "user_id=user id!"),
     ] {
         let parameter = json!({"name": declared, "in": "path", "type": "integer"});
         let document = json!({"paths": {path: {"get": {"parameters": [parameter]}}}});
