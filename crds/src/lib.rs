@@ -5,6 +5,8 @@
 
 mod access;
 mod definition;
+#[cfg(test)]
+mod generated;
 pub mod handoff;
 mod keyword;
 mod mcp;

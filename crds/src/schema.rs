@@ -34,3 +34,44 @@ pub fn unique_names(schema: &mut Schema) {
     schema.insert("x-kubernetes-list-type".into(), json!("map"));
     schema.insert("x-kubernetes-list-map-keys".into(), json!(["name"]));
 }
+
+/// A container's CPU and memory, within bounds that let it start: a sidecar that is killed for memory,
+/// or that fits on no node, would take the application's pod with it.
+pub fn sidecar_resources(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({
+        "type": "object",
+        "properties": {
+            "requests": {
+                "description": "What the scheduler reserves. Default: 10m of CPU and 32Mi of memory.",
+                "type": "object",
+                "properties": {
+                    "cpu": quantity("CPU", "0", "2"),
+                    "memory": quantity("Memory", "0", "2Gi"),
+                },
+            },
+            "limits": {
+                "description": "The most that it may use. Default: no limit.",
+                "type": "object",
+                "properties": {
+                    "cpu": quantity("CPU", "10m", "64"),
+                    "memory": quantity("Memory", "32Mi", "64Gi"),
+                },
+            },
+        },
+    })
+}
+
+fn quantity(what: &str, least: &str, most: &str) -> Value {
+    let value = "quantity(string(self))";
+    json!({
+        "description": format!("{what}, from {least} to {most}."),
+        "x-kubernetes-int-or-string": true,
+        "x-kubernetes-validations": [{
+            "rule": format!(
+                "isQuantity(string(self)) && !{value}.isLessThan(quantity('{least}')) \
+                 && !{value}.isGreaterThan(quantity('{most}'))"
+            ),
+            "message": format!("must be a quantity from {least} to {most}"),
+        }],
+    })
+}

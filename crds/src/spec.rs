@@ -21,9 +21,16 @@ use crate::{
     printcolumn = r#"{"name":"Phase","type":"string","jsonPath":".status.phase"}"#,
     printcolumn = r#"{"name":"Tools","type":"integer","jsonPath":".status.tools"}"#,
     printcolumn = r#"{"name":"Endpoint","type":"string","jsonPath":".status.endpoint"}"#,
+    printcolumn = r#"{"name":"Current","type":"integer","priority":1,"jsonPath":".status.pods.current"}"#,
+    printcolumn = r#"{"name":"Pods","type":"integer","priority":1,"jsonPath":".status.pods.total"}"#,
+    printcolumn = r#"{"name":"Reason","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type=='Ready')].reason"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
 )]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!(has(self.targetRef) && has(self.sidecar) && has(self.sidecar.replicas))",
+    "message": "sidecar.replicas applies only without targetRef; scale the workload instead",
+}]))]
 pub struct McpConnectionSpec {
     /// When false, callers get 503 and nothing restarts. Default: true.
     pub enabled: Option<bool>,
@@ -72,7 +79,7 @@ keyword! {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct TargetRef {
     /// Deployment, StatefulSet or DaemonSet.
@@ -120,7 +127,8 @@ pub struct Sidecar {
     /// The port that serves /healthz, /metrics and /status. Default: the first free one after `port`.
     #[schemars(range(min = 1024))]
     pub admin_port: Option<u16>,
-    /// The sidecar's CPU and memory. Default: the chart's `sidecar.resources`.
+    /// The sidecar's CPU and memory, in place of the chart's `sidecar.resources`.
+    #[schemars(schema_with = "schema::sidecar_resources")]
     pub resources: Option<ResourceRequirements>,
     /// The size of the proxy's own Deployment. Only without `targetRef`. Default: 1.
     pub replicas: Option<u16>,
