@@ -1,1 +1,162 @@
-fn main() {}
+//! The operator: keeps a sidecar beside the workload that each `McpConnection` names.
+//!
+//! [`cluster`] observes and writes, [`decide`] is pure, and [`reconcile`] takes one connection through
+//! both. The order of a reconcile is that of urgency: first the configuration, which carries revoked
+//! keys, then the Service and the workload, and last the status.
+
+mod admin;
+mod cluster;
+mod connection;
+mod controller;
+mod decide;
+mod metrics;
+mod names;
+mod reconcile;
+mod strays;
+mod uninstall;
+
+use std::{collections::BTreeMap, net::IpAddr, process::ExitCode, sync::Arc};
+
+use clap::{Args, Parser, Subcommand};
+use futures::future::join_all;
+use k8s_openapi::api::core::v1::ResourceRequirements;
+use kube::Client;
+use serde::de::DeserializeOwned;
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+};
+use tracing::{Level, error, info, warn};
+
+use crate::{
+    cluster::{Issuer, Lease, Prober, Scope},
+    decide::{Pacer, Release},
+    metrics::Metrics,
+    reconcile::Shared,
+};
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Cli {
+    /// A namespace to manage; repeat it for more. Default: all.
+    #[arg(long = "namespace", global = true, value_name = "NAME")]
+    namespaces: Vec<String>,
+    /// error, warn, info or debug.
+    #[arg(long, global = true, default_value = "info")]
+    log_level: Level,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Reconciles connections while this replica holds the lease.
+    Run(Box<Run>),
+    /// Takes the finalizer off every connection, so that nothing waits for an operator that is gone.
+    RemoveFinalizers,
+}
+
+#[derive(Args)]
+struct Run {
+    /// The sidecar's image.
+    #[arg(long, value_name = "IMAGE")]
+    sidecar_image: String,
+    #[arg(long, default_value = "IfNotPresent", value_parser = ["Always", "IfNotPresent", "Never"])]
+    sidecar_pull_policy: String,
+    /// The sidecar's default CPU and memory.
+    #[arg(long, default_value = "{}", value_name = "JSON", value_parser = json::<ResourceRequirements>)]
+    sidecar_resources: ResourceRequirements,
+    /// The sidecar's environment variables, as an object.
+    #[arg(long, default_value = "{}", value_name = "JSON", value_parser = json::<BTreeMap<String, String>>)]
+    sidecar_env: BTreeMap<String, String>,
+    /// How many workloads roll at once when the settings above change.
+    #[arg(long, default_value_t = 1, value_name = "N")]
+    max_concurrent_upgrades: usize,
+    /// The Lease that replicas compete for, in the operator's own namespace.
+    #[arg(long, default_value = "outrigger", value_name = "NAME")]
+    lease: String,
+    /// This replica's name in the Lease and in Events.
+    #[arg(long, env = "POD_NAME")]
+    identity: String,
+    /// The address that serves /healthz and /metrics.
+    #[arg(long, env = "POD_IP", default_value = "127.0.0.1", value_name = "IP")]
+    admin_address: IpAddr,
+    #[arg(long, default_value_t = 8080, value_name = "PORT")]
+    admin_port: u16,
+}
+
+fn json<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    serde_json::from_str(text)
+}
+
+type Fatal = Box<dyn std::error::Error>;
+
+#[tokio::main(worker_threads = 2)]
+async fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let logs = tracing_subscriber::fmt().json().with_span_list(false).with_writer(std::io::stderr);
+    logs.with_max_level(cli.log_level).init();
+    match execute(cli).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            error!(%error, "exiting");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn execute(cli: Cli) -> Result<(), Fatal> {
+    let client = Client::try_default().await?;
+    let scopes = Scope::each(&client, cli.namespaces);
+    match cli.command {
+        Command::Run(options) => run(client, &scopes, *options).await,
+        Command::RemoveFinalizers => Ok(uninstall::remove_finalizers(&scopes).await?),
+    }
+}
+
+async fn run(client: Client, scopes: &[Scope], options: Run) -> Result<(), Fatal> {
+    let metrics = Arc::new(Metrics::new()?);
+    let listener = TcpListener::bind((options.admin_address, options.admin_port)).await?;
+    tokio::spawn(admin::serve(listener, metrics.clone()));
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+
+    let mut lease = Lease::new(client.clone(), &options.lease, &options.identity);
+    let campaign = async {
+        loop {
+            lease.acquire().await;
+            info!("leading");
+            metrics.set_leading(true);
+            tokio::select! {
+                () = lease.hold() => warn!("lost the lease"),
+                () = lead(&client, scopes, &options, &metrics) => {}
+            }
+            metrics.set_leading(false);
+        }
+    };
+    tokio::select! {
+        () = campaign => {}
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    lease.release().await;
+    Ok(())
+}
+
+/// Everything that only the leader does. Dropping the future stops all of it.
+async fn lead(client: &Client, scopes: &[Scope], options: &Run, metrics: &Arc<Metrics>) {
+    let shared = Arc::new(Shared {
+        release: Release {
+            image: options.sidecar_image.clone(),
+            pull_policy: options.sidecar_pull_policy.clone(),
+            resources: options.sidecar_resources.clone(),
+            env: options.sidecar_env.clone(),
+        },
+        pacer: Pacer::new(options.max_concurrent_upgrades, std::time::Instant::now()).into(),
+        issuer: Issuer::fetch(client.clone()).await,
+        prober: Prober::new(),
+        identity: options.identity.clone(),
+        metrics: metrics.clone(),
+    });
+    let controllers = join_all(scopes.iter().map(|scope| controller::run(scope.clone(), shared.clone())));
+    tokio::join!(controllers, shared.issuer.follow());
+}

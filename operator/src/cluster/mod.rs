@@ -1,0 +1,96 @@
+//! Everything that talks to the API server or to a sidecar.
+
+mod issuer;
+mod lease;
+mod objects;
+mod pods;
+mod probe;
+
+use std::fmt::Debug;
+
+use futures::{Stream, StreamExt};
+use k8s_openapi::NamespaceResourceScope;
+use kube::{
+    Api, Client, Resource,
+    runtime::{WatchStreamExt, watcher},
+};
+use serde::de::DeserializeOwned;
+use tracing::warn;
+
+pub use self::{
+    issuer::Issuer,
+    lease::Lease,
+    objects::{Kind, Objects, View, Write},
+    pods::Pods,
+    probe::Prober,
+};
+
+/// A list is held in memory a page at a time.
+const PAGE_SIZE: u32 = 100;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the object changed since it was read")]
+    Stale,
+    #[error("the API server refused: {0}")]
+    Refused(String),
+    #[error("request failed: {0}")]
+    Request(#[source] kube::Error),
+    #[error("unexpected JSON: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error("the reconcile timed out")]
+    Timeout(#[from] tokio::time::error::Elapsed),
+    #[error("the check of the spec failed: {0}")]
+    Check(#[from] tokio::task::JoinError),
+}
+
+impl From<kube::Error> for Error {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) if matches!(status.code, 404 | 409) => Self::Stale,
+            // 500 is how an admission webhook that is down refuses.
+            kube::Error::Api(status) if matches!(status.code, 400 | 403 | 413 | 422 | 500) => {
+                Self::Refused(status.message)
+            }
+            other => Self::Request(other),
+        }
+    }
+}
+
+/// One namespace, or all of them.
+#[derive(Clone)]
+pub struct Scope {
+    pub client: Client,
+    namespace: Option<String>,
+}
+
+impl Scope {
+    pub fn each(client: &Client, mut namespaces: Vec<String>) -> Vec<Self> {
+        namespaces.sort();
+        namespaces.dedup();
+        let scope = |namespace| Self { client: client.clone(), namespace };
+        if namespaces.is_empty() {
+            vec![scope(None)]
+        } else {
+            namespaces.into_iter().map(Some).map(scope).collect()
+        }
+    }
+
+    pub fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {
+        match &self.namespace {
+            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
+            None => Api::all(self.client.clone()),
+        }
+    }
+
+    /// A watch that outlives errors, such as a restart of the API server.
+    pub fn watch<K>(&self, config: watcher::Config) -> impl Stream<Item = watcher::Event<K>> + Send + use<K>
+    where
+        K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + DeserializeOwned + Debug,
+        K: Send + 'static,
+    {
+        watcher(self.api(), config.page_size(PAGE_SIZE)).default_backoff().filter_map(|event| async {
+            event.inspect_err(|error| warn!(kind = %K::kind(&()), %error, "watch failed; retrying")).ok()
+        })
+    }
+}

@@ -1,0 +1,232 @@
+//! A read-through cache of the objects that connections depend on.
+//!
+//! Watches deliver only metadata, and none of it is kept: an event drops the cached copy and wakes the
+//! connections that read it. So memory follows the connections and not the cluster, a reconcile at rest
+//! makes no request, and a Secret's data is never asked for.
+
+use std::{collections::HashSet, sync::Arc};
+
+use futures::{StreamExt, stream::BoxStream};
+use k8s_openapi::{
+    NamespaceResourceScope,
+    api::{
+        apps::v1::{DaemonSet, Deployment, StatefulSet},
+        core::v1::{ConfigMap, Secret, Service},
+    },
+};
+use kube::{
+    Client, Resource, ResourceExt,
+    api::{DeleteParams, GetParams, ObjectMeta, Patch, PatchParams, PostParams, Preconditions},
+    core::{PartialObjectMeta, Request},
+    runtime::watcher::{self, Event},
+};
+use outrigger_crds::WorkloadKind;
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use self::cache::{Cache, Change, Key};
+use super::{Error, Scope};
+use crate::{connection::Id, metrics::Metrics};
+
+mod cache;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Secret,
+    ConfigMap,
+    Service,
+    Workload(WorkloadKind),
+}
+
+impl Kind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Secret => "Secret",
+            Self::ConfigMap => "ConfigMap",
+            Self::Service => "Service",
+            Self::Workload(kind) => kind.as_str(),
+        }
+    }
+
+    fn requests(self, namespace: &str) -> Request {
+        let url_path = match self {
+            Self::Secret => Secret::url_path,
+            Self::ConfigMap => ConfigMap::url_path,
+            Self::Service => Service::url_path,
+            Self::Workload(WorkloadKind::Deployment) => Deployment::url_path,
+            Self::Workload(WorkloadKind::StatefulSet) => StatefulSet::url_path,
+            Self::Workload(WorkloadKind::DaemonSet) => DaemonSet::url_path,
+        };
+        Request::new(url_path(&(), Some(namespace)))
+    }
+}
+
+pub enum Write {
+    Create(Value),
+    Apply(Value),
+    Merge(Value),
+}
+
+pub struct Objects {
+    client: Client,
+    cache: Arc<Mutex<Cache>>,
+    metrics: Arc<Metrics>,
+}
+
+impl Objects {
+    pub fn new(client: Client, metrics: Arc<Metrics>) -> Self {
+        Self { client, cache: Arc::default(), metrics }
+    }
+
+    /// One stream for each kind, of the connections to wake. The first item comes when the watch is in step.
+    pub fn watches(&self, scope: &Scope) -> [BoxStream<'static, Vec<Id>>; 6] {
+        [
+            self.watch::<Secret>(scope, Kind::Secret),
+            self.watch::<ConfigMap>(scope, Kind::ConfigMap),
+            self.watch::<Service>(scope, Kind::Service),
+            self.watch::<Deployment>(scope, Kind::Workload(WorkloadKind::Deployment)),
+            self.watch::<StatefulSet>(scope, Kind::Workload(WorkloadKind::StatefulSet)),
+            self.watch::<DaemonSet>(scope, Kind::Workload(WorkloadKind::DaemonSet)),
+        ]
+    }
+
+    fn watch<K>(&self, scope: &Scope, kind: Kind) -> BoxStream<'static, Vec<Id>>
+    where
+        K: Resource<DynamicType = (), Scope = NamespaceResourceScope>
+            + Clone
+            + std::fmt::Debug
+            + Send
+            + 'static,
+    {
+        let cache = self.cache.clone();
+        let woken = move |event: Event<PartialObjectMeta<K>>| {
+            let (object, change) = match event {
+                Event::Init | Event::InitApply(_) => return None,
+                Event::InitDone => return Some(cache.lock().relisted(kind)),
+                Event::Delete(object) => (object, Change::Deleted),
+                Event::Apply(object) => {
+                    let version = object.resource_version()?;
+                    (object, Change::Version(version))
+                }
+            };
+            Some(cache.lock().changed(kind, &object.namespace()?, &object.name_any(), &change))
+        };
+        scope
+            .watch(watcher::Config::default())
+            .filter_map(move |event| std::future::ready(woken(event)))
+            .boxed()
+    }
+
+    /// What is read through the view wakes `reader` when it changes, until that reader's next view ends.
+    pub fn view<'a>(&'a self, reader: &'a Id) -> View<'a> {
+        View { objects: self, reader, read: Mutex::default() }
+    }
+
+    pub fn forget(&self, reader: &Id) {
+        self.cache.lock().retain_for(reader, HashSet::new());
+    }
+}
+
+/// The objects in one connection's namespace, for one reconcile.
+pub struct View<'a> {
+    objects: &'a Objects,
+    reader: &'a Id,
+    read: Mutex<HashSet<Key>>,
+}
+
+impl Drop for View<'_> {
+    fn drop(&mut self) {
+        self.objects.cache.lock().retain_for(self.reader, std::mem::take(self.read.get_mut()));
+    }
+}
+
+impl View<'_> {
+    pub async fn get<T: DeserializeOwned>(&self, kind: Kind, name: &str) -> Result<Option<T>, Error> {
+        self.read(self.key(kind, name, true)).await
+    }
+
+    /// The object's resource version and labels.
+    pub async fn head(&self, kind: Kind, name: &str) -> Result<Option<ObjectMeta>, Error> {
+        let head: Option<PartialObjectMeta> = self.read(self.key(kind, name, false)).await?;
+        Ok(head.map(|head| head.metadata))
+    }
+
+    pub async fn write<T: DeserializeOwned>(&self, kind: Kind, name: &str, write: Write) -> Result<T, Error> {
+        let manager = self.reader.names().container();
+        let requests = kind.requests(&self.reader.namespace);
+        let request = match write {
+            Write::Create(object) => {
+                let params = PostParams { field_manager: Some(manager), ..PostParams::default() };
+                requests.create(&params, serde_json::to_vec(&object)?)
+            }
+            Write::Apply(object) => {
+                requests.patch(name, &PatchParams::apply(&manager).force(), &Patch::Apply(object))
+            }
+            Write::Merge(patch) => requests.patch(name, &PatchParams::apply(&manager), &Patch::Merge(patch)),
+        };
+        let key = self.key(kind, name, true);
+        let stamp = self.objects.cache.lock().discard(&key);
+        self.objects.metrics.count_write(kind.as_str());
+        let object = self.objects.client.request(request.map_err(kube::Error::BuildRequest)?).await?;
+        Ok(serde_json::from_str(&self.keep(&key, stamp, object))?)
+    }
+
+    /// Deletes the very object that `metadata` came from.
+    pub async fn delete(&self, kind: Kind, metadata: &ObjectMeta) -> Result<(), Error> {
+        let name = metadata.name.as_deref().unwrap_or_default();
+        let same = Preconditions { uid: metadata.uid.clone(), resource_version: None };
+        let request = kind
+            .requests(&self.reader.namespace)
+            .delete(name, &DeleteParams::background().preconditions(same));
+        let key = self.key(kind, name, true);
+        self.objects.cache.lock().discard(&key);
+        self.objects.metrics.count_write(kind.as_str());
+        self.objects.client.request_text(request.map_err(kube::Error::BuildRequest)?).await?;
+        Ok(())
+    }
+
+    fn key(&self, kind: Kind, name: &str, whole: bool) -> Key {
+        let key = Key { kind, namespace: self.reader.namespace.clone(), name: name.into(), whole };
+        self.objects.cache.lock().subscribe(&key, self.reader);
+        self.read.lock().insert(key.clone());
+        key
+    }
+
+    async fn read<T: DeserializeOwned>(&self, key: Key) -> Result<Option<T>, Error> {
+        let cached = self.objects.cache.lock().get(&key);
+        let text = match cached {
+            Ok(text) => text,
+            Err(stamp) => {
+                let get = if key.whole { Request::get } else { Request::get_metadata };
+                let request = get(&key.kind.requests(&key.namespace), &key.name, &GetParams::default());
+                match self.objects.client.request(request.map_err(kube::Error::BuildRequest)?).await {
+                    Ok(object) => self.keep(&key, stamp, object),
+                    Err(kube::Error::Api(status)) if status.code == 404 => {
+                        self.objects.cache.lock().fill(&key, stamp, None, "null".into());
+                        return Ok(None);
+                    }
+                    Err(error) => return Err(error.into()),
+                }
+            }
+        };
+        Ok(serde_json::from_str(&text)?)
+    }
+
+    /// Caches the object less what is large and unused. kubectl copies a Secret's data into an annotation,
+    /// so a head keeps none.
+    fn keep(&self, key: &Key, stamp: u64, mut object: Value) -> Arc<str> {
+        let metadata = &mut object["metadata"];
+        let version = metadata["resourceVersion"].as_str().map(str::to_owned);
+        metadata["managedFields"].take();
+        if let Some(annotations) = metadata["annotations"].as_object_mut() {
+            annotations.shift_remove("kubectl.kubernetes.io/last-applied-configuration");
+        }
+        if !key.whole {
+            object = json!({"metadata": {"resourceVersion": version, "labels": metadata["labels"]}});
+        }
+        let text: Arc<str> = object.to_string().into();
+        self.objects.cache.lock().fill(key, stamp, version, text.clone());
+        text
+    }
+}

@@ -1,0 +1,83 @@
+//! The pods that have a sidecar, by connection. No other pod is watched.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use futures::{StreamExt, stream::BoxStream};
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    ResourceExt,
+    runtime::watcher::{self, Event},
+};
+use parking_lot::Mutex;
+
+use super::Scope;
+use crate::{connection::Id, decide::SidecarPod, names::SIDECAR_LABEL};
+
+#[derive(Default)]
+struct Index {
+    by_connection: HashMap<Id, BTreeMap<String, SidecarPod>>,
+    /// The connections of each pod, by namespace and name.
+    by_pod: HashMap<(String, String), Vec<Id>>,
+}
+
+impl Index {
+    /// Records the pod's sidecars in place of those that it had, and returns the connections of both.
+    fn set(&mut self, pod: &Pod, sidecars: Vec<SidecarPod>) -> Vec<Id> {
+        let key = (pod.namespace().unwrap_or_default(), pod.name_any());
+        let mut concerned = self.by_pod.remove(&key).unwrap_or_default();
+        for id in &concerned {
+            let Some(pods) = self.by_connection.get_mut(id) else { continue };
+            pods.remove(&key.1);
+            if pods.is_empty() {
+                self.by_connection.remove(id);
+            }
+        }
+        for sidecar in sidecars {
+            let id = Id { namespace: key.0.clone(), name: sidecar.mark.connection.clone() };
+            self.by_connection.entry(id.clone()).or_default().insert(key.1.clone(), sidecar);
+            self.by_pod.entry(key.clone()).or_default().push(id.clone());
+            concerned.push(id);
+        }
+        concerned
+    }
+}
+
+#[derive(Default)]
+pub struct Pods(Arc<Mutex<Index>>);
+
+impl Pods {
+    pub fn of(&self, connection: &Id) -> Vec<SidecarPod> {
+        self.0.lock().by_connection.get(connection).into_iter().flat_map(BTreeMap::values).cloned().collect()
+    }
+
+    pub fn connections(&self) -> Vec<Id> {
+        self.0.lock().by_connection.keys().cloned().collect()
+    }
+
+    /// The connections to wake. The first item comes when the watch is in step.
+    pub fn watch(&self, scope: &Scope) -> BoxStream<'static, Vec<Id>> {
+        let (index, mut listed) = (self.0.clone(), Index::default());
+        let mut woken = move |event: Event<Pod>| match event {
+            Event::Apply(pod) => Some(index.lock().set(&pod, SidecarPod::all_in(&pod))),
+            Event::Delete(pod) => Some(index.lock().set(&pod, Vec::new())),
+            Event::Init => {
+                listed = Index::default();
+                None
+            }
+            Event::InitApply(pod) => {
+                listed.set(&pod, SidecarPod::all_in(&pod));
+                None
+            }
+            Event::InitDone => {
+                let mut index = index.lock();
+                let before = std::mem::replace(&mut *index, std::mem::take(&mut listed));
+                Some(before.by_connection.into_keys().chain(index.by_connection.keys().cloned()).collect())
+            }
+        };
+        let events = scope.watch(watcher::Config::default().labels(SIDECAR_LABEL));
+        events.filter_map(move |event| std::future::ready(woken(event))).boxed()
+    }
+}

@@ -1,0 +1,169 @@
+//! What a workload's pods, and their sidecars' reports, say of one revision.
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use outrigger_crds::{PodCounts, report::Report};
+
+use super::{Finding, Mark, Reason, SidecarPod, Workload};
+
+/// A pod can be ready a moment before its sidecar answers, or has noticed that the application is up.
+const WARM_UP: SignedDuration = SignedDuration::from_secs(15);
+
+/// A pod, and what its sidecar said or why it said nothing.
+#[derive(Clone, Debug)]
+pub struct Sighting {
+    pub pod: SidecarPod,
+    pub report: Result<Report, String>,
+}
+
+impl Sighting {
+    pub fn has_loaded(&self, revision: &str) -> bool {
+        self.report.as_ref().is_ok_and(|report| report.revision == revision)
+    }
+
+    /// Whether a touch could do any good. A sidecar that has only just started may not answer yet.
+    pub fn may_lag(&self) -> bool {
+        self.pod.admin.is_some()
+            && !self.pod.terminating
+            && (self.report.is_ok() || self.pod.ready_since.is_some())
+    }
+
+    /// Whether the pod takes calls, and has had the time to be judged.
+    fn counts(&self, now: Timestamp) -> bool {
+        let is_warm = self
+            .report
+            .as_ref()
+            .is_ok_and(|report| report.upstream.as_ref().is_none_or(|upstream| upstream.reachable));
+        let since = self.pod.ready_since.filter(|_| !self.pod.terminating);
+        since.is_some_and(|since| is_warm || now.duration_since(since).abs() > WARM_UP)
+    }
+}
+
+pub(super) struct Health<'a> {
+    workload: &'a Workload,
+    mark: &'a Mark,
+    revision: &'a str,
+    /// The workload's pods that have a sidecar.
+    all: Vec<&'a Sighting>,
+    /// Those that take calls. Pods that come and go beside them do not change the status.
+    ready: Vec<&'a Sighting>,
+}
+
+impl<'a> Health<'a> {
+    pub fn new(
+        workload: &'a Workload,
+        mark: &'a Mark,
+        revision: &'a str,
+        sightings: &'a [Sighting],
+        now: Timestamp,
+    ) -> Self {
+        let all: Vec<_> = sightings.iter().filter(|seen| seen.pod.mark.workload == mark.workload).collect();
+        let ready = all.iter().copied().filter(|seen| seen.counts(now)).collect();
+        Self { workload, mark, revision, all, ready }
+    }
+
+    fn live(&self) -> impl Iterator<Item = &'a SidecarPod> {
+        self.all.iter().map(|seen| &seen.pod).filter(|pod| !pod.terminating)
+    }
+
+    /// The reports of the ready pods that have this revision and the mounts that go with it.
+    pub fn current(&self) -> impl Iterator<Item = &'a Report> {
+        let is_current =
+            |seen: &&&Sighting| seen.has_loaded(self.revision) && seen.pod.mark.shape == self.mark.shape;
+        self.ready.iter().filter(is_current).filter_map(|seen| seen.report.as_ref().ok())
+    }
+
+    /// A report that says what is on offer, preferably a current one.
+    pub fn offer(&self) -> Option<&'a Report> {
+        let any = self.ready.iter().filter_map(|seen| seen.report.as_ref().ok());
+        self.current().chain(any).find(|report| report.serving)
+    }
+
+    /// Whether a pod that takes calls is known to serve something older.
+    pub fn lags(&self) -> bool {
+        self.ready.iter().any(|seen| seen.report.is_ok() && !seen.has_loaded(self.revision))
+    }
+
+    pub fn counts(&self) -> PodCounts {
+        PodCounts { current: self.current().count(), total: self.workload.pods().max(self.live().count()) }
+    }
+
+    pub fn sidecar(&self) -> Finding {
+        self.failure().or_else(|| self.rollout()).or_else(|| self.loading()).unwrap_or_else(|| {
+            Reason::Loaded.because(format!("every ready pod of {} has loaded this revision", self.workload))
+        })
+    }
+
+    fn failure(&self) -> Option<Finding> {
+        let (pod, failure) = self.live().find_map(|pod| Some((&pod.name, pod.failure.as_ref()?)))?;
+        Some(
+            Reason::SidecarNotStarting.because(format!("the sidecar of pod {pod} does not start: {failure}")),
+        )
+    }
+
+    /// Why not every pod has the sidecar in the shape that this revision needs.
+    fn rollout(&self) -> Option<Finding> {
+        let workload = self.workload;
+        if workload.wanted_pods() == 0 {
+            return Some(Reason::ScaledToZero.because(format!("{workload} has no pods; scale it up")));
+        }
+        let some_lack_it = workload.has_old_pods() && workload.pods() > self.all.len();
+        let some_are_misshapen = self.live().any(|pod| pod.mark.shape != self.mark.shape);
+        if !some_lack_it && !some_are_misshapen && self.live().next().is_some() {
+            return None;
+        }
+        Some(if let Some(refusal) = workload.replica_failure() {
+            Reason::PodsNotCreated.because(format!("{workload} cannot create pods: {refusal}"))
+        } else if workload.is_paused() {
+            Reason::RolloutPaused.because(format!("{workload} is paused; `kubectl rollout resume` it"))
+        } else if workload.updates_on_delete() {
+            let message =
+                format!("{workload} updates OnDelete; delete its pods to give them the new sidecar");
+            Reason::OnDeleteStrategy.because(message)
+        } else {
+            Reason::RollingOut.because(format!("{workload} is replacing its pods{}", self.unscheduled()))
+        })
+    }
+
+    fn unscheduled(&self) -> String {
+        let stuck = self.live().find_map(|pod| Some((&pod.name, pod.unscheduled.as_ref()?)));
+        stuck.map(|(pod, why)| format!("; pod {pod} has no node: {why}")).unwrap_or_default()
+    }
+
+    /// Why not every ready pod serves this revision.
+    fn loading(&self) -> Option<Finding> {
+        if self.ready.is_empty() {
+            let message = format!("no pod of {} is ready yet{}", self.workload, self.unscheduled());
+            return Some(Reason::PodsNotReady.because(message));
+        }
+        if let Some((pod, error)) =
+            self.ready.iter().find_map(|seen| Some((&seen.pod, seen.report.as_ref().err()?)))
+        {
+            return Some(Reason::StatusUnreachable.because(format!(
+                "the operator cannot read the status of pod {}: {error}; let it reach the sidecar's admin port",
+                pod.name
+            )));
+        }
+        if self.lags() {
+            return Some(Reason::Loading.because("waiting for every ready pod to load this revision"));
+        }
+        if let Some(cause) = self.current().find_map(|report| report.waiting.as_ref()) {
+            return Some(Reason::WaitingForUpstream.because(cause));
+        }
+        let idle = self.current().any(|report| !report.serving);
+        idle.then(|| Reason::Loading.because("the sidecar has nothing to serve yet"))
+    }
+
+    pub fn upstream(&self) -> Option<Finding> {
+        let probes = self
+            .ready
+            .iter()
+            .filter_map(|seen| Some((&seen.pod, seen.report.as_ref().ok()?.upstream.as_ref()?)));
+        let (pod, worst) = probes.min_by_key(|(_, upstream)| upstream.reachable)?;
+        Some(if worst.reachable {
+            Reason::Reachable.because("the upstream answers")
+        } else {
+            let message = format!("from pod {}: {}; check spec.upstream", pod.name, worst.message);
+            Reason::UpstreamUnreachable.because(message)
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! Every decision, as a function of what was observed. Nothing here does I/O or reads a clock.
+
+mod finding;
+mod handoff;
+mod health;
+mod owned;
+mod pacing;
+mod pod;
+mod ports;
+mod refresh;
+mod repairs;
+mod sidecar;
+mod spec;
+mod status;
+mod workload;
+
+use serde_json::Value;
+
+pub use self::{
+    finding::{Finding, Reason},
+    handoff::{Config, last_valid_in},
+    health::Sighting,
+    owned::{Owner, is_made_for},
+    pacing::{Pacer, Rollout},
+    pod::SidecarPod,
+    ports::choose_ports,
+    refresh::{Touch, next_touch},
+    repairs::Repairs,
+    sidecar::{Mark, Release, Sidecar},
+    spec::{Mount, MountKind, Spec},
+    status::{Observation, is_news, next_look, ready_condition},
+    workload::{Drift, Workload},
+};
+
+/// Whether `actual` says all that `wanted` says. The API server adds defaults, so equality is too strict.
+pub fn covers(actual: &Value, wanted: &Value) -> bool {
+    match (actual, wanted) {
+        (_, Value::Object(fields)) => fields.iter().all(|(name, wanted)| covers(&actual[name], wanted)),
+        (Value::Array(actual), Value::Array(wanted)) => {
+            actual.len() == wanted.len() && actual.iter().zip(wanted).all(|(a, w)| covers(a, w))
+        }
+        (Value::Null, Value::Array(wanted)) => wanted.is_empty(),
+        (Value::Null, Value::String(wanted)) => wanted.is_empty(),
+        _ => actual == wanted,
+    }
+}
+
+#[cfg(test)]
+mod fixtures {
+    use serde_json::{Value, json};
+
+    use super::{Release, Sidecar, Spec, Workload, choose_ports};
+    use crate::{connection::Stored, names::Names};
+
+    fn overlay(mut base: Value, fields: Value) -> Value {
+        base.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        base
+    }
+
+    /// A valid spec, unless `fields` make it otherwise.
+    pub fn spec(fields: Value) -> Spec {
+        let base = json!({
+            "targetRef": {"kind": "Deployment", "name": "shop"},
+            "upstream": {
+                "url": "http://127.0.0.1:8080",
+                "auth": {"bearer": {"secretRef": {"name": "shop-api", "key": "token"}}},
+            },
+            "tools": [{"name": "ping", "description": "Pings.", "request": {"path": "/ping"}}],
+        });
+        Spec::judge(&Stored::example(1, overlay(base, fields)))
+    }
+
+    /// A Deployment of one replica, with these fields in its pod spec.
+    pub fn workload_json(pod_spec: Value) -> Value {
+        let pod_spec = overlay(json!({"containers": [{"name": "app"}]}), pod_spec);
+        json!({
+            "kind": "Deployment",
+            "metadata": {"name": "shop", "uid": "w", "resourceVersion": "1"},
+            "spec": {"replicas": 1, "template": {"metadata": {"labels": {"app": "shop"}}, "spec": pod_spec}},
+            "status": {"replicas": 1, "updatedReplicas": 1},
+        })
+    }
+
+    pub fn workload(pod_spec: Value) -> Workload {
+        serde_json::from_value(workload_json(pod_spec)).unwrap()
+    }
+
+    pub fn release(image: &str) -> Release {
+        Release { image: image.into(), pull_policy: "IfNotPresent".into(), ..Release::default() }
+    }
+
+    pub fn sidecar(name: &str, spec: &Spec, workload: &Workload, image: &str) -> Sidecar {
+        let ports = choose_ports(Names(name), spec, workload).unwrap();
+        Sidecar::new(Names(name), spec, &spec.mounts, ports, workload, &release(image))
+    }
+}

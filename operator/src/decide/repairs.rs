@@ -1,0 +1,69 @@
+//! Keeps the operator out of a tug of war over a pod template, in which every round would roll the pods.
+
+use std::time::{Duration, Instant};
+
+/// The injection and three repairs.
+const FREE_WRITES: u32 = 4;
+const FIRST_WAIT: Duration = Duration::from_secs(5 * 60);
+const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
+/// A sidecar that stays this long was not removed by a controller.
+const PEACE: Duration = Duration::from_secs(10 * 60);
+
+/// The writes to one workload for one generation of a connection.
+#[derive(Debug, Default)]
+pub struct Repairs {
+    writes: u32,
+    last: Option<Instant>,
+}
+
+impl Repairs {
+    pub fn record(&mut self, now: Instant) {
+        *self = Self { writes: self.writes + 1, last: Some(now) };
+    }
+
+    pub fn saw_intact(&mut self, now: Instant) {
+        if self.last.is_some_and(|last| now >= last + PEACE) {
+            *self = Self::default();
+        }
+    }
+
+    /// The length of the pause that is in force, if one is.
+    pub fn pause(&self, now: Instant) -> Option<Duration> {
+        let doublings = self.writes.checked_sub(FREE_WRITES)?;
+        let wait = FIRST_WAIT.saturating_mul(2u32.saturating_pow(doublings)).min(LONGEST_WAIT);
+        (now < self.last? + wait).then_some(wait)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MINUTE: Duration = Duration::from_secs(60);
+
+    #[test]
+    fn waits_ever_longer_for_a_controller_that_always_undoes_the_sidecar() {
+        let (start, mut repairs) = (Instant::now(), Repairs::default());
+        let mut minutes = Vec::new();
+        for minute in 0..100 {
+            let now = start + MINUTE * minute;
+            while repairs.pause(now).is_none() {
+                repairs.record(now);
+                repairs.saw_intact(now);
+                minutes.push(minute);
+            }
+        }
+        assert_eq!(minutes, [0, 0, 0, 0, 5, 15, 35, 75]);
+    }
+
+    #[test]
+    fn never_pauses_for_an_owner_who_replaces_the_workload_now_and_then() {
+        let (start, mut repairs) = (Instant::now(), Repairs::default());
+        for round in 0..20 {
+            let now = start + PEACE * round;
+            repairs.saw_intact(now);
+            repairs.record(now);
+            assert_eq!(repairs.pause(now), None);
+        }
+    }
+}

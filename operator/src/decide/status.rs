@@ -1,0 +1,184 @@
+//! The status, from everything that a reconcile saw.
+
+use std::time::Duration;
+
+use k8s_openapi::{
+    apimachinery::pkg::apis::meta::v1::{Condition, Time},
+    jiff::Timestamp,
+};
+use outrigger_crds::{
+    McpConnectionStatus, Phase, TargetRef,
+    report::{Import, Report, Skipped},
+};
+
+use super::{
+    Finding, Mark, Mount, MountKind, Reason, Sighting, Spec, Workload, finding::brief, health::Health,
+};
+
+const MAX_LISTED: usize = 50;
+
+/// What a reconcile saw. Without a valid spec, now or earlier, there is nothing to see.
+#[derive(Debug, Default)]
+pub struct Observation {
+    /// The generation and digest of the last valid spec.
+    pub valid: Option<(i64, String)>,
+    pub revision: Option<String>,
+    pub endpoint: Option<String>,
+    pub absent: Vec<Mount>,
+    pub issuer_error: Option<String>,
+    /// The workload that has, or may still have, the sidecar.
+    pub target: Option<TargetRef>,
+    /// The workload, and the sidecar that it should run.
+    pub placed: Option<(Workload, Mark)>,
+    /// Why the ConfigMap, the Service or the workload is not as it should be.
+    pub obstacle: Option<Finding>,
+    pub awaits_upgrade: bool,
+    pub sightings: Vec<Sighting>,
+}
+
+impl Observation {
+    pub fn status(&self, spec: &Spec, previous: &McpConnectionStatus, now: Timestamp) -> McpConnectionStatus {
+        let health =
+            self.placed.as_ref().zip(self.revision.as_ref()).map(|((workload, mark), revision)| {
+                Health::new(workload, mark, revision, &self.sightings, now)
+            });
+        let health = health.as_ref();
+        let current: Vec<_> = health.into_iter().flat_map(Health::current).collect();
+        let unseen = || Reason::NotObserved.because("no running sidecar has reported yet");
+        let findings = [
+            ("Accepted", self.accepted(spec, &current)),
+            ("SecretsResolved", self.secrets(&current).unwrap_or_else(unseen)),
+            (
+                "SidecarReady",
+                self.obstacle.clone().or_else(|| health.map(Health::sidecar)).unwrap_or_else(unseen),
+            ),
+            ("UpstreamReachable", health.and_then(Health::upstream).unwrap_or_else(unseen)),
+        ];
+        let ready =
+            ready(spec, findings.each_ref().map(|(_, finding)| finding), health.is_some_and(Health::lags));
+
+        let offer = health.and_then(Health::offer);
+        let upgrade = self.awaits_upgrade.then_some("a sidecar upgrade is waiting for its turn");
+        let warnings = offer.into_iter().flat_map(|report| &report.warnings).map(String::as_str);
+        McpConnectionStatus {
+            phase: ready.reason.phase(),
+            endpoint: self.endpoint.clone(),
+            observed_generation: Some(spec.generation),
+            revision: self.revision.clone(),
+            last_valid_digest: self.valid.as_ref().map(|(_, digest)| digest.clone()),
+            workload: self.target.clone(),
+            pods: health.map(Health::counts).unwrap_or_default(),
+            tools: offer.map(|report| report.tools),
+            resources: offer.map(|report| report.resources),
+            import: offer.and_then(|report| report.import.as_ref()).map(abridged),
+            warnings: upgrade.into_iter().chain(warnings).take(MAX_LISTED).map(brief).collect(),
+            conditions: (findings.into_iter().chain([("Ready", ready)]))
+                .map(|(kind, finding)| condition(kind, finding, spec.generation, previous, now))
+                .collect(),
+        }
+    }
+
+    fn accepted(&self, spec: &Spec, current: &[&Report]) -> Finding {
+        if !spec.is_valid() {
+            let problems = spec.problems.join("; ");
+            return Reason::InvalidSpec.because(match &self.valid {
+                Some((generation, _)) => {
+                    format!("{problems} (the tools of generation {generation} stay in use)")
+                }
+                None => problems,
+            });
+        }
+        // What is missing is the cause of a sidecar's problems, and SecretsResolved reports it.
+        match current.iter().find(|report| !report.problems.is_empty() && report.missing.is_empty()) {
+            Some(report) => Reason::RejectedBySidecar.because(report.problems.join("; ")),
+            None => Reason::Valid.because("the spec is valid"),
+        }
+    }
+
+    fn secrets(&self, current: &[&Report]) -> Option<Finding> {
+        self.valid.as_ref()?;
+        Some(if let Some(first) = self.absent.first() {
+            let reason = match first.kind {
+                MountKind::Secret => Reason::SecretNotFound,
+                MountKind::ConfigMap => Reason::ConfigMapNotFound,
+            };
+            let all: Vec<_> =
+                self.absent.iter().map(|mount| format!("{:?} {}", mount.kind, mount.name)).collect();
+            reason.because(format!("not found in this namespace: {}", all.join(", ")))
+        } else if let Some(report) = current.iter().find(|report| !report.missing.is_empty()) {
+            Reason::KeyNotFound.because(format!("absent or empty: {}", report.missing.join("; ")))
+        } else if let Some(error) = &self.issuer_error {
+            Reason::IssuerUnavailable.because(format!("ServiceAccount tokens cannot be checked: {error}"))
+        } else {
+            Reason::Resolved.because("every referenced object exists")
+        })
+    }
+}
+
+/// The first error, else the first thing that is awaited. A disabled connection needs nothing to work,
+/// but it is not inactive while a pod still serves.
+fn ready(spec: &Spec, findings: [&Finding; 4], lags: bool) -> Finding {
+    let first = |phase| findings.into_iter().find(|finding| finding.reason.phase() == phase).cloned();
+    match (spec.enabled || !spec.is_valid(), lags) {
+        (false, true) => Reason::Loading.because("waiting for every ready pod to stop serving"),
+        (false, false) => Reason::Disabled.because("spec.enabled is false, and callers get 503"),
+        (true, _) => (first(Phase::Error).or_else(|| first(Phase::Pending)))
+            .unwrap_or_else(|| Reason::Serving.because(format!("serving generation {}", spec.generation))),
+    }
+}
+
+fn condition(
+    kind: &str,
+    finding: Finding,
+    generation: i64,
+    previous: &McpConnectionStatus,
+    now: Timestamp,
+) -> Condition {
+    let status = finding.reason.status();
+    let unchanged = previous.conditions.iter().find(|old| old.type_ == kind && old.status == status);
+    Condition {
+        type_: kind.into(),
+        status: status.into(),
+        reason: finding.reason.as_str().into(),
+        message: finding.message,
+        observed_generation: Some(generation),
+        last_transition_time: unchanged.map_or(Time(now), |old| old.last_transition_time.clone()),
+    }
+}
+
+fn abridged(import: &Import) -> Import {
+    let cut =
+        |skipped: &Skipped| Skipped { operation: brief(&skipped.operation), reason: brief(&skipped.reason) };
+    Import { imported: import.imported, skipped: import.skipped.iter().take(MAX_LISTED).map(cut).collect() }
+}
+
+pub fn ready_condition(status: &McpConnectionStatus) -> Option<&Condition> {
+    status.conditions.iter().find(|condition| condition.type_ == "Ready")
+}
+
+/// Whether Ready has changed in a way that deserves an Event. The moments that an edit takes do not.
+pub fn is_news(previous: &McpConnectionStatus, status: &McpConnectionStatus) -> bool {
+    let gist =
+        |status| ready_condition(status).map(|ready| (ready.reason.as_str(), ready.observed_generation));
+    let passing = [Reason::Loading, Reason::NotObserved].map(Reason::as_str);
+    gist(status).is_some_and(|(reason, _)| !passing.contains(&reason)) && gist(status) != gist(previous)
+}
+
+/// How long until the next look. Watches report everything except what sidecars say, which is asked for
+/// often just after a change, and less as `unchanged` grows.
+pub fn next_look(status: &McpConnectionStatus, seen: &Observation, unchanged: Duration) -> Duration {
+    let seconds = Duration::from_secs;
+    let any_answer = seen.sightings.iter().any(|sighting| sighting.report.is_ok());
+    match status.phase {
+        _ if seen.awaits_upgrade => seconds(3),
+        _ if seen.sightings.is_empty() => seconds(if seen.obstacle.is_some() { 30 } else { 300 }),
+        Phase::Active | Phase::Inactive => seconds(15),
+        Phase::Pending | Phase::Error => {
+            let soonest = Duration::from_millis(if status.phase == Phase::Pending { 100 } else { 500 });
+            (unchanged / 4).clamp(soonest, seconds(if any_answer { 15 } else { 60 }))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

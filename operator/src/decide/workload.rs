@@ -1,0 +1,247 @@
+//! A Deployment, StatefulSet or DaemonSet: what it has of a sidecar, and the patches that change that.
+//!
+//! Containers and volumes stay JSON, so that fields newer than this program survive a patch.
+
+use std::{collections::BTreeMap, fmt};
+
+use kube::api::ObjectMeta;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Mark, Sidecar, covers, ports::Ports};
+use crate::names::{CONNECTION_PREFIX, Names, SIDECAR_LABEL};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Workload {
+    kind: String,
+    pub metadata: ObjectMeta,
+    spec: Value,
+    status: Value,
+}
+
+/// How a pod template differs from the sidecar that it should have.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Drift {
+    None,
+    Absent,
+    /// The connection asks for other ports, mounts or resources.
+    Reshaped,
+    /// The chart asks for another image, environment or resources.
+    Outdated,
+    /// Someone else has edited it.
+    Altered,
+}
+
+impl fmt::Display for Workload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.metadata.name.as_deref().unwrap_or_default())
+    }
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn name_of(item: &Value) -> &str {
+    item["name"].as_str().unwrap_or_default()
+}
+
+fn port_number(port: &Value) -> Option<u16> {
+    port.as_u64()?.try_into().ok()
+}
+
+impl Workload {
+    fn template(&self) -> &Value {
+        &self.spec["template"]
+    }
+
+    fn pod_spec(&self) -> &Value {
+        &self.template()["spec"]
+    }
+
+    fn containers(&self) -> impl Iterator<Item = &Value> {
+        ["initContainers", "containers"].into_iter().flat_map(|list| items(&self.pod_spec()[list]))
+    }
+
+    fn sidecar(&self, names: Names<'_>) -> Option<&Value> {
+        let name = names.container();
+        self.containers().find(|container| name_of(container) == name)
+    }
+
+    pub fn mark(&self, names: Names<'_>) -> Option<Mark> {
+        serde_json::from_str(self.template()["metadata"]["annotations"][names.connection_key()].as_str()?)
+            .ok()
+    }
+
+    pub fn runs_as_root(&self) -> bool {
+        self.pod_spec()["securityContext"]["runAsUser"] == 0
+    }
+
+    pub fn runs_on_windows(&self) -> bool {
+        self.pod_spec()["os"]["name"] == "windows"
+            || self.pod_spec()["nodeSelector"]["kubernetes.io/os"] == "windows"
+    }
+
+    pub fn uses_host_network(&self) -> bool {
+        self.pod_spec()["hostNetwork"] == true
+    }
+
+    /// Whether one of the application's own containers has the name that the sidecar needs.
+    pub fn has_namesake(&self, names: Names<'_>) -> bool {
+        self.sidecar(names).is_some() && self.sidecar_ports(names).is_none() && self.mark(names).is_none()
+    }
+
+    /// The ports that other containers declare or are probed on, each with its user.
+    pub fn ports_of_others(&self, names: Names<'_>) -> BTreeMap<u16, String> {
+        let ours = names.container();
+        let mut taken = BTreeMap::new();
+        for container in self.containers().filter(|container| name_of(container) != ours) {
+            let declared = items(&container["ports"]).iter().map(|port| &port["containerPort"]);
+            let probed = ["startupProbe", "readinessProbe", "livenessProbe"]
+                .into_iter()
+                .flat_map(|probe| ["httpGet", "tcpSocket", "grpc"].map(|how| &container[probe][how]["port"]));
+            let user = format!("container {}", name_of(container));
+            taken.extend(declared.chain(probed).filter_map(port_number).map(|port| (port, user.clone())));
+        }
+        taken
+    }
+
+    pub fn sidecar_ports(&self, names: Names<'_>) -> Option<Ports> {
+        let ports = items(&self.sidecar(names)?["ports"]);
+        let number =
+            |name: String| port_number(&ports.iter().find(|port| name_of(port) == name)?["containerPort"]);
+        Some(Ports { mcp: number(names.mcp_port())?, admin: number(names.admin_port())? })
+    }
+
+    /// Whether the sidecar, as it stands, listens where another container means to.
+    pub fn sidecar_takes_a_port(&self, names: Names<'_>) -> bool {
+        let taken = self.ports_of_others(names);
+        self.sidecar_ports(names)
+            .is_some_and(|ours| taken.contains_key(&ours.mcp) || taken.contains_key(&ours.admin))
+    }
+
+    pub fn drift(&self, wanted: &Sidecar) -> Drift {
+        let names = Names(&wanted.mark.connection);
+        let Some(container) = self.sidecar(names) else { return Drift::Absent };
+        let Some(mark) = self.mark(names) else { return Drift::Altered };
+        if mark.shape != wanted.mark.shape {
+            return Drift::Reshaped;
+        }
+        if mark.release != wanted.mark.release {
+            return Drift::Outdated;
+        }
+        // The API server rewrites quantities, and other tools tune them and add variables.
+        let mut fixed = wanted.container.clone();
+        for field in ["resources", "env"] {
+            fixed[field] = json!({});
+        }
+        let has = |wanted| items(&self.pod_spec()["volumes"]).iter().any(|volume| covers(volume, wanted));
+        let intact = covers(container, &fixed)
+            && wanted.volumes.iter().all(has)
+            && covers(&self.template()["metadata"], &wanted.metadata());
+        if intact { Drift::None } else { Drift::Altered }
+    }
+
+    /// The server-side apply that adds a sidecar. Like the patches below, it names the resource version,
+    /// so two connections cannot both take a port that each saw free.
+    pub fn injection(&self, sidecar: &Sidecar) -> Value {
+        let ObjectMeta { name, uid, resource_version, .. } = &self.metadata;
+        json!({
+            "apiVersion": "apps/v1",
+            "kind": self.kind,
+            "metadata": {"name": name, "uid": uid, "resourceVersion": resource_version},
+            "spec": {"template": sidecar.template()},
+        })
+    }
+
+    /// The merge patch that replaces a sidecar. This and [`Self::withdrawal`] go by name: after
+    /// `kubectl rollout undo` kubectl owns the sidecar's fields too, and an apply could remove none of them.
+    pub fn replacement(&self, sidecar: &Sidecar) -> Value {
+        let names = Names(&sidecar.mark.connection);
+        let mut containers = items(&self.pod_spec()[sidecar.list]).to_vec();
+        let place = containers.iter().position(|container| name_of(container) == names.container());
+        match place {
+            Some(index) => containers[index] = sidecar.container.clone(),
+            None => containers.push(sidecar.container.clone()),
+        }
+        let prefix = names.volume_prefix();
+        let volumes = items(&self.pod_spec()["volumes"]);
+        let first = volumes.iter().position(|volume| name_of(volume).starts_with(&prefix));
+        let mut volumes = self.volumes_of_others(names);
+        let at = first.unwrap_or(volumes.len());
+        volumes.splice(at..at, &sidecar.volumes);
+        self.patch(sidecar.metadata(), json!({sidecar.list: containers, "volumes": volumes}))
+    }
+
+    /// The merge patch that takes out all that a connection added, if anything is there.
+    pub fn withdrawal(&self, names: Names<'_>) -> Option<Value> {
+        let (key, container) = (names.connection_key(), names.container());
+        let labels = &self.template()["metadata"]["labels"];
+        if labels.get(&key).is_none() && self.sidecar_ports(names).is_none() {
+            return None;
+        }
+        let mut metadata = json!({"labels": {&key: null}, "annotations": {&key: null}});
+        let mut keys = labels.as_object().into_iter().flat_map(|labels| labels.keys());
+        if !keys.any(|other| other.starts_with(CONNECTION_PREFIX) && *other != key) {
+            metadata["labels"][SIDECAR_LABEL] = Value::Null;
+        }
+        let init = items(&self.pod_spec()["initContainers"]).iter();
+        let init: Vec<_> = init.filter(|other| name_of(other) != container).collect();
+        let or_null = |list: Vec<&Value>| if list.is_empty() { Value::Null } else { json!(list) };
+        let spec =
+            json!({"initContainers": or_null(init), "volumes": or_null(self.volumes_of_others(names))});
+        Some(self.patch(metadata, spec))
+    }
+
+    fn volumes_of_others(&self, names: Names<'_>) -> Vec<&Value> {
+        let prefix = names.volume_prefix();
+        items(&self.pod_spec()["volumes"])
+            .iter()
+            .filter(|volume| !name_of(volume).starts_with(&prefix))
+            .collect()
+    }
+
+    fn patch(&self, metadata: Value, spec: Value) -> Value {
+        json!({
+            "metadata": {"resourceVersion": self.metadata.resource_version},
+            "spec": {"template": {"metadata": metadata, "spec": spec}},
+        })
+    }
+
+    /// The first of these status fields that is set. A DaemonSet has its own words for the same counts.
+    fn count(&self, fields: [&str; 2]) -> usize {
+        fields.iter().find_map(|field| self.status[field].as_u64()).unwrap_or(0) as usize
+    }
+
+    pub fn wanted_pods(&self) -> usize {
+        let replicas = self.spec["replicas"].as_u64();
+        replicas.or_else(|| self.status["desiredNumberScheduled"].as_u64()).unwrap_or(0) as usize
+    }
+
+    pub fn pods(&self) -> usize {
+        self.count(["replicas", "currentNumberScheduled"])
+    }
+
+    pub fn has_old_pods(&self) -> bool {
+        self.pods() > self.count(["updatedReplicas", "updatedNumberScheduled"])
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.spec["paused"] == true
+    }
+
+    pub fn updates_on_delete(&self) -> bool {
+        self.spec["updateStrategy"]["type"] == "OnDelete"
+    }
+
+    /// Why a Deployment's new pods are refused, as by a quota.
+    pub fn replica_failure(&self) -> Option<&str> {
+        let failed =
+            |condition: &&Value| condition["type"] == "ReplicaFailure" && condition["status"] == "True";
+        items(&self.status["conditions"]).iter().find(failed)?["message"].as_str()
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,46 @@
+//! Creates, corrects and deletes the operator's own objects, and never anyone else's.
+
+use kube::core::PartialObjectMeta;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::Value;
+
+use super::{Pass, Stop};
+use crate::{
+    cluster::{Error, Kind, Write},
+    decide::{Reason, covers, is_made_for},
+};
+
+impl Pass<'_> {
+    /// Returns whether it had to write.
+    pub(super) async fn ensure(&self, kind: Kind, mut wanted: Value) -> Result<bool, Stop> {
+        let name = self.id.names().object();
+        let write = match self.objects.get::<Value>(kind, &name).await? {
+            None => Write::Create(wanted),
+            Some(actual) => {
+                let metadata = Deserialize::deserialize(&actual["metadata"]).map_err(Error::from)?;
+                if !is_made_for(self.id, &metadata) {
+                    let kind = kind.as_str();
+                    let message =
+                        format!("{kind} {name} belongs to someone else; rename it or the connection");
+                    return Err(Reason::NameConflict.because(message).into());
+                }
+                if covers(&actual, &wanted) {
+                    return Ok(false);
+                }
+                wanted["metadata"]["resourceVersion"] = metadata.resource_version.into();
+                Write::Merge(wanted)
+            }
+        };
+        self.objects.write::<IgnoredAny>(kind, &name, write).await?;
+        Ok(true)
+    }
+
+    /// Returns whether there was anything to delete.
+    pub(super) async fn remove(&self, kind: Kind) -> Result<bool, Error> {
+        let actual: Option<PartialObjectMeta> = self.objects.get(kind, &self.id.names().object()).await?;
+        match actual.filter(|actual| is_made_for(self.id, &actual.metadata)) {
+            Some(actual) => self.objects.delete(kind, &actual.metadata).await.map(|()| true),
+            None => Ok(false),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Asks each sidecar what it has loaded, and hurries the kubelets of those that are behind.
+
+use futures::{StreamExt, stream};
+use k8s_openapi::{api::core::v1::Pod, jiff::Timestamp};
+use kube::{
+    Api,
+    api::{Patch, PatchParams},
+};
+use serde_json::json;
+use tracing::warn;
+
+use super::Pass;
+use crate::{
+    cluster::Error,
+    decide::{SidecarPod, Sighting, Touch, next_touch},
+};
+
+const PODS_AT_ONCE: usize = 32;
+
+impl Pass<'_> {
+    /// For a revision so new that no sidecar need be asked.
+    pub(super) async fn touch_all(&mut self, revision: &str) {
+        let touch = Touch { revision: revision.into(), attempt: 1, time: Timestamp::now() };
+        let running = self.context.pods.of(self.id).into_iter().filter(|pod| pod.admin.is_some());
+        self.touch(running.map(|pod| (pod.name, touch.clone())).collect()).await;
+        self.just_touched = true;
+    }
+
+    pub(super) async fn visit_pods(&mut self) {
+        let prober = &self.context.shared.prober;
+        let visit = |pod: SidecarPod| async move {
+            let report = match pod.admin.filter(|_| !pod.terminating) {
+                Some(admin) => prober.report(admin).await,
+                None => Err("its sidecar is not running".into()),
+            };
+            Sighting { pod, report }
+        };
+        self.seen.sightings =
+            stream::iter(self.context.pods.of(self.id)).map(visit).buffered(PODS_AT_ONCE).collect().await;
+
+        // The watch will bring the touches just made, and with them another reconcile.
+        let Some(revision) = self.seen.revision.as_ref().filter(|_| !self.just_touched) else { return };
+        let now = Timestamp::now();
+        let mut due = Vec::new();
+        for seen in self.seen.sightings.iter().filter(|seen| seen.may_lag()) {
+            match next_touch(seen.pod.touch.as_ref(), revision, seen.has_loaded(revision), now) {
+                Some((touch, wait)) if wait.is_zero() => due.push((seen.pod.name.clone(), touch)),
+                Some((_, wait)) => {
+                    self.next_touch = Some(self.next_touch.map_or(wait, |next| next.min(wait)))
+                }
+                None => {}
+            }
+        }
+        self.touch(due).await;
+    }
+
+    /// A touch that fails costs only time, since the kubelet gets there by itself.
+    async fn touch(&self, touches: Vec<(String, Touch)>) {
+        let api = &Api::<Pod>::namespaced(self.context.client.clone(), &self.id.namespace);
+        let touch = |(pod, touch): (String, Touch)| async move {
+            let patch = json!({"metadata": {"annotations": {self.id.names().refresh_key(): json!(touch).to_string()}}});
+            self.context.shared.metrics.count_write("Pod");
+            match api
+                .patch_metadata(&pod, &PatchParams::default(), &Patch::Merge(patch))
+                .await
+                .map_err(Error::from)
+            {
+                Ok(_) | Err(Error::Stale) => {}
+                Err(error) => warn!(pod, %error, "cannot touch the pod"),
+            }
+        };
+        stream::iter(touches).for_each_concurrent(PODS_AT_ONCE, touch).await;
+    }
+}
