@@ -1,0 +1,63 @@
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+HOST = $(shell rustc -vV | sed -n 's/^host: //p')
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+PROGRAMS := outrigger outrigger-operator outrigger-examples
+CLUSTER := tests/cluster/local-cluster
+REGISTRY ?= localhost
+# The archives that the local cluster runs. `make images cluster-up IMAGES=dist` runs the release ones.
+IMAGES ?= $(TARGET)/images
+
+.PHONY: help demo demo-local build test test-local test-cluster lint generate images debug-images \
+	cluster-up cluster-down bench-cluster
+
+help: ## List these targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "  %-14s %s\n", $$1, $$2}'
+
+demo: ## Run the shop example on a local Kubernetes cluster
+	@scripts/demo
+
+demo-local: ## Run the shop example with no cluster
+	@scripts/demo-local
+
+build:
+	cargo build --workspace --locked
+
+test: test-local test-cluster ## Run every test
+
+test-local: ## Run the tests that need no cluster
+	cargo test --workspace --locked
+
+test-cluster: ## Run the cluster tests on a fresh cluster; TESTS=name picks some
+	@scripts/test-cluster $(TESTS)
+
+lint: ## Check formatting, and lint the code and the scripts
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	shellcheck $$(git grep -lE '^#!/usr/bin/env (ba)?sh' -- ':!*.md')
+
+generate: ## Rewrite the CRD and docs/reference.md from crds/src
+	GENERATE=1 cargo test --workspace --lib generated
+
+images: ## Build small static images as archives in dist/
+	RUSTFLAGS='-C target-feature=+crt-static' cargo build --workspace --release --locked --target $(HOST)
+	$(call archives,$(TARGET)/$(HOST)/release,dist)
+
+debug-images: build
+	$(call archives,$(TARGET)/debug,$(TARGET)/images)
+
+cluster-up: $(if $(filter $(TARGET)/images,$(IMAGES)),debug-images) ## Start a local cluster with the images and the chart
+	$(CLUSTER) install
+	$(CLUSTER) up
+	$(CLUSTER) load $(PROGRAMS:%=$(IMAGES)/%.tar)
+	$(CLUSTER) run helm install outrigger charts/outrigger --namespace outrigger --create-namespace --wait
+
+cluster-down: ## Remove the local cluster
+	$(CLUSTER) down
+
+bench-cluster: images ## Time live changes and 1,000 connections on a fresh cluster
+	$(MAKE) cluster-up IMAGES=dist
+	$(CLUSTER) run python3 bench/cluster.py; status=$$?; $(CLUSTER) down; exit $$status
+
+# Packs each program in the directory $(1) into an archive in $(2).
+archives = for name in $(PROGRAMS); do \
+	scripts/image $(1)/$$name $(2)/$$name.tar $(REGISTRY)/$$name:$(VERSION) localhost/$$name:local || exit; done

@@ -1,0 +1,71 @@
+image:
+  # Holds `outrigger` and `outrigger-operator`. `localhost` suits images loaded straight onto the nodes.
+  registry: localhost
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+
+# The namespaces to manage, each with a Role. Empty means all, with a ClusterRole.
+watchNamespaces: []
+
+operator:
+  # One leads, and the others stand by.
+  replicas: 2
+  logLevel: info
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 256Mi}
+  # For the operator only. A sidecar is pulled with the secrets of the pod that it joins.
+  imagePullSecrets: []
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+
+sidecar:
+  # A whole image reference, in place of the one that `image` gives. It pins sidecars across upgrades.
+  image: ""
+  # A connection's spec.sidecar.resources replaces these.
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 256Mi}
+  otel:
+    # An OTLP/HTTP collector, such as http://otel-collector.monitoring:4318. Empty turns tracing off.
+    endpoint: ""
+    protocol: http/protobuf
+  # More variables, such as OTEL_TRACES_SAMPLER. Anyone who can read a pod can read them.
+  env: {}
+  # How many workloads roll at once when anything above changes. 0 holds every upgrade.
+  maxConcurrentUpgrades: 1
+
+crds:
+  # The CRD is upgraded with the chart, and kept when the chart is uninstalled.
+  install: true
+
+admissionPolicy:
+  # Refuses a connection from someone who may not patch its target.
+  enabled: true
+
+rbac:
+  # Adds McpConnections to the cluster's view, edit and admin roles.
+  aggregate: true
+
+networkPolicy:
+  # Closes the operator's pods to everything but scrapes of their metrics.
+  enabled: false
+  # Who may scrape, as NetworkPolicy peers. Empty means nobody.
+  metricsFrom: []
+
+monitoring:
+  # These two need the Prometheus Operator's CRDs.
+  podMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  rules:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
