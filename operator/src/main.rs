@@ -127,6 +127,8 @@ async fn run(client: Client, scopes: &[Scope], options: Run) -> Result<(), Fatal
             info!("leading");
             metrics.set_leading(true);
             tokio::select! {
+                // After a stall, find out that the lease has gone before writing anything.
+                biased;
                 () = lease.hold() => warn!("lost the lease"),
                 () = lead(&client, scopes, &options, &metrics) => {}
             }

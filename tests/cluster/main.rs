@@ -1,1 +1,17 @@
-//! Tests on a real cluster.
+//! Outrigger on a real cluster, driven as its users drive it: with kubectl, helm and HTTP.
+//!
+//! `make test-cluster` starts the cluster and runs these. Each test has a namespace of its own and waits
+//! on conditions. Those in [`upheaval`] disturb the whole cluster, so they run last and one at a time.
+
+#![allow(clippy::unwrap_used, reason = "helpers fail the test that calls them")]
+
+mod admission;
+mod chart;
+mod conflicts;
+mod credentials;
+mod lifecycle;
+mod live;
+mod monitoring;
+mod owners;
+mod support;
+mod upheaval;

@@ -1,0 +1,89 @@
+//! The example shop, cut down to start and stop quickly.
+
+use serde_json::{Value, json};
+
+pub const TOKEN: &str = "token-of-the-shop";
+pub const KEY: &str = "key-of-the-agent";
+
+pub fn merged(mut base: Value, patch: Value) -> Value {
+    json_patch::merge(&mut base, &patch);
+    base
+}
+
+pub fn object(api_version: &str, kind: &str, name: &str, fields: Value) -> Value {
+    merged(json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}}), fields)
+}
+
+pub fn secret(name: &str, data: Value) -> Value {
+    object("v1", "Secret", name, json!({"stringData": data}))
+}
+
+/// The Secret that [`connection`] refers to.
+pub fn secrets() -> Value {
+    secret("shop", json!({"token": TOKEN, "agent": KEY}))
+}
+
+pub fn restricted() -> Value {
+    json!({
+        "allowPrivilegeEscalation": false,
+        "capabilities": {"drop": ["ALL"]},
+        "runAsNonRoot": true,
+        "seccompProfile": {"type": "RuntimeDefault"},
+    })
+}
+
+pub fn workload(kind: &str, name: &str, spec: Value) -> Value {
+    let labels = json!({"app": name[..name.len().min(63)]});
+    let container = json!({
+        "name": "shop",
+        "image": "localhost/outrigger-examples:local",
+        "args": ["shop", "--listen", "0.0.0.0:8080"],
+        "env": [{"name": "API_TOKEN", "value": TOKEN}],
+        "ports": [{"containerPort": 8080}],
+        "readinessProbe": {"httpGet": {"path": "/health", "port": 8080}, "periodSeconds": 1, "timeoutSeconds": 5},
+    });
+    let pod = json!({"terminationGracePeriodSeconds": 1, "containers": [container]});
+    let base = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}});
+    object("apps/v1", kind, name, json!({"spec": merged(base, spec)}))
+}
+
+pub fn deployment(name: &str, replicas: u32) -> Value {
+    workload("Deployment", name, json!({"replicas": replicas}))
+}
+
+pub fn service(name: &str, app: &str) -> Value {
+    let spec = json!({"selector": {"app": app}, "ports": [{"port": 80, "targetPort": 8080}]});
+    object("v1", "Service", name, json!({"spec": spec}))
+}
+
+pub fn target(kind: &str, name: &str) -> Value {
+    json!({"targetRef": {"kind": kind, "name": name}})
+}
+
+pub fn tool(name: &str, path: &str) -> Value {
+    json!({"name": name, "description": "Reads from the shop.", "request": {"path": path}})
+}
+
+/// A client that may call everything, with this key of the Secret `shop`.
+pub fn client(key: &str) -> Value {
+    json!({"name": key, "apiKeyRef": {"name": "shop", "key": key}, "tools": ["*"]})
+}
+
+/// A connection to the Deployment `shop`, with one tool `product`, and then `spec` merged in.
+pub fn connection(name: &str, spec: Value) -> Value {
+    let base = json!({
+        "targetRef": {"kind": "Deployment", "name": "shop"},
+        "upstream": {
+            "url": "http://127.0.0.1:8080/api",
+            "auth": {"bearer": {"secretRef": {"name": "shop", "key": "token"}}},
+        },
+        "tools": [tool("product", "/products/P001")],
+        "access": {"clients": [client("agent")]},
+    });
+    object("mcp.outrigger.dev/v1alpha1", "McpConnection", name, json!({"spec": merged(base, spec)}))
+}
+
+/// An edit that the API server accepts and the operator does not.
+pub fn broken_tools() -> Value {
+    json!({"tools": [merged(tool("broken", "/orders"), json!({"response": {"transform": "map("}}))]})
+}
