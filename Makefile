@@ -56,7 +56,7 @@ cluster-down: ## Remove the local cluster
 
 bench-cluster: images ## Time live changes and 1,000 connections on a fresh cluster
 	$(MAKE) cluster-up IMAGES=dist
-	$(CLUSTER) run python3 bench/cluster.py; status=$$?; $(CLUSTER) down; exit $$status
+	$(CLUSTER) run python3 -u bench/cluster.py $(PARTS); status=$$?; $(CLUSTER) down; exit $$status
 
 # Packs each program in the directory $(1) into an archive in $(2).
 archives = for name in $(PROGRAMS); do \

@@ -1,7 +1,8 @@
 # Each alert fires for the connection in trouble, and only for it. Run with `promtool test rules`.
 rule_files: [../../charts/outrigger/files/rules.yaml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'connection_proxy_requests_total{connection_id="a/bad",status="success"}', values: 0+10x30}
       - {series: 'connection_proxy_requests_total{connection_id="a/bad",status="error"}', values: 0+10x30}
       - {series: 'connection_proxy_errors_total{connection_id="a/bad",status="error"}', values: 0+10x30}

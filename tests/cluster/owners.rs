@@ -112,7 +112,7 @@ fn backs_off_from_a_controller_that_keeps_removing_the_sidecar() {
     ns.apply([secrets(), version(1, 0), connection("shop", json!({}))]);
     for _ in 0..4 {
         injected(&ns);
-        eventually(|| ns.send("replace", [version(1, 0)]), Result::is_ok);
+        eventually(|| ns.send("replace", [version(1, 0)]), Result::is_ok).unwrap();
     }
     assert_mentions(ready(&ns.wait_for("shop", "SidecarRemoved")), "field manager outrigger-shop");
     assert_eq!(sidecars(&ns.get("deployment/shop")), [""; 0]);

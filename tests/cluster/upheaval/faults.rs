@@ -89,7 +89,7 @@ fn survives_a_restart_of_the_api_server() {
     let before = lives(&operator_pods());
     let traffic = Traffic::start(&ns.serving("shop"), |url| curl_call(url, KEY, "product"));
     local_cluster("signal KILL kube-apiserver").succeed();
-    eventually(|| on_node("kubectl get --raw /readyz").attempt(""), Result::is_ok);
+    eventually(|| on_node("kubectl get --raw /readyz").attempt(""), Result::is_ok).unwrap();
 
     ns.edit("shop", json!({"tools": [tool("product", "/products/P001"), tool("added", "/products")]}));
     assert_eq!(ns.wait_for("shop", "Serving")["tools"], 2);
