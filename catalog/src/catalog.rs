@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use crate::{
+    access::marks_public,
     import::Importer,
     limits::Limits,
     openapi,
@@ -65,6 +66,21 @@ impl Catalog {
             (catalog.import, catalog.warnings) = (Some(imported.report), imported.warnings);
         }
         Ok(catalog)
+    }
+
+    /// The tools that `meta` makes public. That is access, so a mark that `newest` has dropped is
+    /// gone even while this older catalog is served.
+    pub fn marked_public<'a>(&'a self, newest: &crds::McpConnectionSpec) -> Vec<&'a str> {
+        let by_hand = newest.tools.iter().filter(|tool| tool.meta.as_ref().is_some_and(marks_public));
+        let by_hand: HashSet<&str> = by_hand.map(|tool| tool.name.as_str()).collect();
+        let importers = self.importer.as_ref().zip(newest.openapi.as_ref());
+        let keeps_overrides = importers.is_some_and(|(importer, newest)| importer.keeps_public_marks(newest));
+        let is_still_marked = |tool: &Tool| match tool.source {
+            Source::Manifest => by_hand.contains(tool.name.as_str()),
+            Source::Imported => keeps_overrides,
+        };
+        let marked = self.tools.values().filter(|tool| tool.is_marked_public() && is_still_marked(tool));
+        marked.map(|tool| tool.name.as_str()).collect()
     }
 
     /// The resource at `uri`, with the values of its variables. A fixed URI wins over a template.

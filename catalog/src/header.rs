@@ -36,5 +36,6 @@ pub fn without_credentials(name: HeaderName) -> Result<HeaderName, String> {
 }
 
 pub fn value(text: &str) -> Result<HeaderValue, &'static str> {
-    HeaderValue::from_str(text).map_err(|_| "a header cannot hold line breaks or control characters")
+    HeaderValue::from_bytes(text.as_bytes())
+        .map_err(|_| "a header cannot hold line breaks or control characters")
 }

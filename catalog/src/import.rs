@@ -1,11 +1,12 @@
 //! Where a connection's OpenAPI document comes from, and how its operations join the catalog.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Effect, KeyRef};
 
 use crate::{
+    access::marks_public,
     openapi::{self, Imported, Selection, Taken},
     problem::{Field, checked},
     request::origin_target,
@@ -24,6 +25,7 @@ pub enum DocumentSource {
 pub struct Importer {
     pub source: DocumentSource,
     selection: Selection,
+    public_overrides: BTreeSet<String>,
 }
 
 impl Importer {
@@ -45,7 +47,12 @@ impl Importer {
             }
             _ => return at.check(Err("set exactly one of path, configMapRef")),
         };
-        Some(Self { source, selection })
+        Some(Self { source, selection, public_overrides: public_overrides(spec) })
+    }
+
+    /// Whether `newer` still marks as public all that this does.
+    pub(crate) fn keeps_public_marks(&self, newer: &crds::OpenApi) -> bool {
+        self.public_overrides.is_subset(&public_overrides(newer))
     }
 
     pub(crate) fn import(
@@ -79,6 +86,11 @@ impl Importer {
         tools.extend(added.into_iter().map(|tool| (tool.name.clone(), Arc::new(tool))));
         Ok(imported)
     }
+}
+
+fn public_overrides(spec: &crds::OpenApi) -> BTreeSet<String> {
+    let marked = spec.overrides.iter().filter(|(_, tool)| tool.meta.as_ref().is_some_and(marks_public));
+    marked.map(|(key, _)| key.clone()).collect()
 }
 
 /// Tries the settings on a stand-in, so that a typo shows before the document has arrived.

@@ -38,6 +38,11 @@ pub struct Rate {
 }
 
 impl Rate {
+    /// A bucket of `burst` requests that gains one each `interval`.
+    pub const fn new(burst: u32, interval: Duration) -> Self {
+        Self { period: interval.saturating_mul(burst), interval }
+    }
+
     fn compile(spec: &crds::Rate, at: &Field<'_>) -> Option<Self> {
         at.field("requests")
             .require(spec.requests > 0, "must be at least 1; set enabled: false to stop all calls");
@@ -59,7 +64,7 @@ mod tests {
 
     #[test]
     fn allows_a_burst_and_then_one_request_per_interval() {
-        let rate = Rate { period: Duration::from_secs(60), interval: Duration::from_secs(20) };
+        let rate = Rate::new(3, Duration::from_secs(20));
         let start = Instant::now();
         let full_at = (0..3).fold(None, |full_at, _| Some(rate.take(full_at, start).unwrap()));
         assert_eq!(rate.take(full_at, start + Duration::from_secs(5)), Err(Duration::from_secs(15)));

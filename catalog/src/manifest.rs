@@ -71,6 +71,18 @@ impl Connection {
         self.spec.enabled.unwrap_or(true) && !self.unread.problems.iter().any(|p| p.path == "spec.enabled")
     }
 
+    /// Whether the two offer the same, whoever they offer it to.
+    pub fn offers_the_same_as(&self, other: &Self) -> bool {
+        let offer = |connection: &Self| {
+            let spec =
+                McpConnectionSpec { enabled: None, access: Default::default(), ..connection.spec.clone() };
+            let unread =
+                connection.unread.problems.iter().filter(|problem| !problem.path.starts_with(ACCESS));
+            (spec, unread.count())
+        };
+        offer(self) == offer(other)
+    }
+
     /// Whether clients of the revisions before 2026-07-28 need a session, and so one replica.
     pub fn needs_sessions(&self) -> bool {
         let spec = &self.spec;

@@ -3,13 +3,15 @@
 use std::borrow::Cow;
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
+use bytes::Bytes;
+use http::HeaderValue;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
 use crate::{
     mounts::Secret,
     request::encode,
-    response::{Content, Outcome},
+    response::{Content, Outcome, Reply},
 };
 
 const PLACEHOLDER: &[u8] = b"[redacted]";
@@ -73,6 +75,12 @@ impl Redactor {
         }
     }
 
+    pub fn display(&self, message: impl ToString) -> String {
+        let mut text = message.to_string();
+        self.text(&mut text);
+        text
+    }
+
     pub fn value(&self, value: &mut Value) {
         match value {
             Value::String(text) => self.text(text),
@@ -89,14 +97,28 @@ impl Redactor {
     pub fn outcome(&self, outcome: &mut Outcome) {
         match &mut outcome.content {
             Content::Text { text, .. } => self.text(text),
-            Content::Binary { bytes, .. } => {
-                if let Cow::Owned(clean) = self.bytes(bytes) {
-                    *bytes = clean.into();
-                }
+            Content::Binary { bytes, mime } => {
+                self.body(bytes);
+                self.text(mime);
             }
         }
         outcome.structured.iter_mut().for_each(|value| self.value(value));
         outcome.notes.iter_mut().for_each(|note| self.text(note));
+    }
+
+    pub fn reply(&self, reply: &mut Reply) {
+        self.body(&mut reply.body);
+        for value in reply.headers.values_mut() {
+            if let Cow::Owned(clean) = self.bytes(value.as_bytes()) {
+                *value = HeaderValue::try_from(clean).unwrap_or(HeaderValue::from_static(""));
+            }
+        }
+    }
+
+    fn body(&self, body: &mut Bytes) {
+        if let Cow::Owned(clean) = self.bytes(body) {
+            *body = clean.into();
+        }
     }
 
     fn finds(&self, text: &str) -> bool {

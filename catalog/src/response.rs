@@ -90,7 +90,7 @@ impl Shaping {
         let mut notes = Vec::new();
         let scope = Scope { reply: &reply, args, evaluator };
         let outcome = self.try_shape(&scope, &mut notes).await.unwrap_or_else(Outcome::from);
-        Outcome { notes, ..outcome }
+        Outcome { notes, status: Some(reply.status).filter(|status| !status.is_success()), ..outcome }
     }
 
     async fn try_shape(

@@ -71,7 +71,7 @@ impl Tool {
     }
 
     /// Whether its own `meta` offers it to callers with no credential.
-    pub fn is_marked_public(&self) -> bool {
+    pub(crate) fn is_marked_public(&self) -> bool {
         self.meta.as_ref().is_some_and(access::marks_public)
     }
 

@@ -1,7 +1,10 @@
 //! The documents of `-f` files, standing in for a cluster.
 
+use std::collections::HashMap;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
-use serde_json::Value;
+use indexmap::IndexMap;
+use serde_json::{Value, json};
 
 use super::{Connection, KIND, Reference, ReferenceKind};
 use crate::{mounts::Mounts, problem::Problem};
@@ -33,17 +36,18 @@ impl<'a> Bundle<'a> {
         }
     }
 
-    /// The connections. Of two with one name the later stands, as it would after `kubectl apply`.
-    pub fn connections(&self) -> Vec<Connection> {
-        let all = self.connections.iter().map(|object| Connection::read(object));
-        let by_id: indexmap::IndexMap<_, _> = all.map(|connection| (connection.id(), connection)).collect();
-        by_id.into_values().collect()
+    /// The connections by `namespace/name`. Of two with one name the later stands, as it would after
+    /// `kubectl apply`.
+    pub fn connections(&self) -> Vec<(String, &'a Value)> {
+        let id = |object: &Value| Connection::read(&json!({"metadata": object["metadata"]})).id();
+        let by_id: IndexMap<_, _> = self.connections.iter().map(|object| (id(object), *object)).collect();
+        by_id.into_iter().collect()
     }
 
     /// The values that `references` name, and the problems of those that cannot be read.
     pub fn mounts(&self, namespace: &str, references: &[Reference]) -> (Mounts, Vec<Problem>) {
         let (mut mounts, mut problems) = (Mounts::default(), Vec::new());
-        let objects: std::collections::HashMap<_, _> = (self.objects.iter())
+        let objects: HashMap<_, _> = (self.objects.iter())
             // An object with no namespace goes wherever the connection does, as with `kubectl apply -n`.
             .filter(|(_, object)| object["metadata"]["namespace"].as_str().is_none_or(|own| own == namespace))
             .map(|(kind, object)| ((*kind, object["metadata"]["name"].as_str()), *object))

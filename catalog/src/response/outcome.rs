@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
+use http::StatusCode;
 use serde_json::Value;
 
 /// The start of an error says what went wrong. The rest is a stack trace or a page's styling.
@@ -18,6 +19,8 @@ pub struct Outcome {
     pub structured: Option<Value>,
     /// What the model should know about the content, such as that it is not complete.
     pub notes: Vec<String>,
+    /// The upstream's status, when that is what makes it an error.
+    pub status: Option<StatusCode>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,6 +74,6 @@ impl Outcome {
 
 impl From<Content> for Outcome {
     fn from(content: Content) -> Self {
-        Self { is_error: false, content, structured: None, notes: Vec::new() }
+        Self { is_error: false, content, structured: None, notes: Vec::new(), status: None }
     }
 }

@@ -1,0 +1,163 @@
+//! Checks signed JSON Web Tokens (RFC 7519) against public keys. No symmetric algorithm is accepted,
+//! and nothing in a token's header can supply a key.
+
+use std::time::{Duration, SystemTime};
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use ring::signature::{self, RsaPublicKeyComponents, UnparsedPublicKey, VerificationAlgorithm};
+use serde_json::{Map, Value};
+
+use crate::admission::Refusal::{self, BadCredential};
+
+const MAX_TOKEN_BYTES: usize = 16 << 10;
+const MAX_KEYS: usize = 64;
+
+/// How far an issuer's clock may run ahead of ours.
+const SKEW: Duration = Duration::from_secs(30);
+
+/// A token that has been parsed, and no more.
+pub struct Token<'a> {
+    header: Value,
+    pub claims: Map<String, Value>,
+    signed: &'a str,
+    signature: Vec<u8>,
+}
+
+impl<'a> Token<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
+        let text = str::from_utf8(bytes).ok().filter(|text| text.len() <= MAX_TOKEN_BYTES)?;
+        let (signed, signature) = text.rsplit_once('.')?;
+        let (header, claims) = signed.split_once('.')?;
+        let header: Value = serde_json::from_slice(&decode(header)?).ok()?;
+        let claims = serde_json::from_slice(&decode(claims)?).ok()?;
+        // RFC 7515 demands that every critical extension be understood, and none is.
+        header.get("crit").is_none().then_some(Self { header, claims, signed, signature: decode(signature)? })
+    }
+
+    pub fn subject(&self) -> &str {
+        self.claims.get("sub").and_then(Value::as_str).unwrap_or_default()
+    }
+
+    fn time(&self, claim: &str) -> Option<SystemTime> {
+        let seconds = self.claims.get(claim)?.as_f64()?;
+        SystemTime::UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(seconds).ok()?)
+    }
+}
+
+pub struct Expected {
+    pub issuer: String,
+    pub audience: String,
+}
+
+impl Expected {
+    pub fn issued(&self, token: &Token<'_>) -> bool {
+        token.claims.get("iss").is_some_and(|issuer| *issuer == self.issuer)
+    }
+
+    /// Checks all but the signature, and gives the time at which the token expires.
+    pub fn check(&self, token: &Token<'_>, now: SystemTime) -> Result<SystemTime, Refusal> {
+        let is_ours = |audience: &Value| *audience == self.audience;
+        let audience = token.claims.get("aud").unwrap_or(&Value::Null);
+        let has_begun =
+            !token.claims.contains_key("nbf") || token.time("nbf").is_some_and(|at| at <= now + SKEW);
+        match token.time("exp") {
+            _ if !self.issued(token) => Err(BadCredential("the token is from another issuer")),
+            _ if !is_ours(audience) && !audience.as_array().is_some_and(|all| all.iter().any(is_ours)) => {
+                Err(BadCredential("the token is for another audience"))
+            }
+            _ if !has_begun => Err(BadCredential("the token is not valid yet")),
+            None => Err(BadCredential("the token has no expiry")),
+            Some(expires) if expires <= now => Err(BadCredential("the token has expired")),
+            Some(expires) => Ok(expires),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct KeySet(Vec<Key>);
+
+struct Key {
+    id: Option<String>,
+    algorithm: Option<String>,
+    material: Material,
+}
+
+enum Material {
+    Rsa(RsaPublicKeyComponents<Vec<u8>>),
+    /// A curve's point, with the one `alg` that goes with the curve.
+    Point(&'static [&'static str], &'static dyn VerificationAlgorithm, Vec<u8>),
+}
+
+impl KeySet {
+    /// Reads a JSON Web Key Set, passing over keys that are not for signatures or of an unknown kind.
+    pub fn read(set: &Value) -> Self {
+        Self(set["keys"].as_array().into_iter().flatten().filter_map(Key::read).take(MAX_KEYS).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn verify(&self, token: &Token<'_>) -> Result<(), Refusal> {
+        let (id, algorithm) =
+            (token.header["kid"].as_str(), token.header["alg"].as_str().unwrap_or_default());
+        let is_verified = self.0.iter().any(|key| {
+            id.zip(key.id.as_deref()).is_none_or(|(wanted, own)| wanted == own)
+                && key.algorithm.as_deref().is_none_or(|own| own == algorithm)
+                && key.material.verifies(algorithm, token.signed.as_bytes(), &token.signature)
+        });
+        is_verified.then_some(()).ok_or(BadCredential("the token's signature is not the issuer's"))
+    }
+}
+
+impl Key {
+    fn read(jwk: &Value) -> Option<Self> {
+        let text = |name: &str| jwk[name].as_str();
+        let bytes = |name| decode(text(name)?);
+        // Some issuers keep the sign byte of a big integer.
+        let number = |name| Some(bytes(name)?.into_iter().skip_while(|byte| *byte == 0).collect());
+        let point = || Some([vec![4], bytes("x")?, bytes("y")?].concat());
+        let material = match (text("kty")?, text("crv")) {
+            _ if text("use").is_some_and(|purpose| purpose != "sig") => return None,
+            ("RSA", _) => Material::Rsa(RsaPublicKeyComponents { n: number("n")?, e: number("e")? }),
+            ("EC", Some("P-256")) => {
+                Material::Point(&["ES256"], &signature::ECDSA_P256_SHA256_FIXED, point()?)
+            }
+            ("EC", Some("P-384")) => {
+                Material::Point(&["ES384"], &signature::ECDSA_P384_SHA384_FIXED, point()?)
+            }
+            ("OKP", Some("Ed25519")) => {
+                Material::Point(&["EdDSA", "Ed25519"], &signature::ED25519, bytes("x")?)
+            }
+            _ => return None,
+        };
+        Some(Self { id: text("kid").map(Into::into), algorithm: text("alg").map(Into::into), material })
+    }
+}
+
+impl Material {
+    fn verifies(&self, algorithm: &str, message: &[u8], signed: &[u8]) -> bool {
+        match self {
+            Self::Point(names, scheme, point) => {
+                names.contains(&algorithm)
+                    && UnparsedPublicKey::new(*scheme, point).verify(message, signed).is_ok()
+            }
+            Self::Rsa(key) => {
+                let scheme = match algorithm {
+                    "RS256" => &signature::RSA_PKCS1_2048_8192_SHA256,
+                    "RS384" => &signature::RSA_PKCS1_2048_8192_SHA384,
+                    "RS512" => &signature::RSA_PKCS1_2048_8192_SHA512,
+                    "PS256" => &signature::RSA_PSS_2048_8192_SHA256,
+                    "PS384" => &signature::RSA_PSS_2048_8192_SHA384,
+                    "PS512" => &signature::RSA_PSS_2048_8192_SHA512,
+                    _ => return false,
+                };
+                key.verify(scheme, message, signed).is_ok()
+            }
+        }
+    }
+}
+
+fn decode(text: &str) -> Option<Vec<u8>> {
+    BASE64_URL_SAFE_NO_PAD.decode(text.trim_end_matches('=')).ok()
+}

@@ -1,0 +1,105 @@
+//! Reads HTTP bodies into memory, within a limit for each and a budget for all.
+
+use std::{
+    io::Read,
+    sync::atomic::{AtomicUsize, Ordering},
+};
+
+use bytes::Bytes;
+use flate2::read::{MultiGzDecoder, ZlibDecoder};
+use http::{HeaderMap, header};
+use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
+
+/// The memory that large bodies may hold together. A sidecar that is killed makes its pod unready.
+const BUDGET_BYTES: usize = 64 << 20;
+
+/// The part of each body that is not counted, so that large calls cannot crowd out small ones.
+const FREE_BYTES: usize = 32 << 10;
+
+static HELD: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the body is larger than the limit of {0} bytes")]
+    TooLarge(usize),
+    #[error("too many large bodies are in memory; try again shortly")]
+    OverBudget,
+    #[error("the body broke off: {0}")]
+    Broken(String),
+    #[error("the body cannot be decompressed: {0}")]
+    Encoding(String),
+}
+
+/// Bytes that count against the budget until they are dropped.
+struct Buffer {
+    bytes: Vec<u8>,
+    counted: usize,
+    limit: usize,
+}
+
+impl Buffer {
+    fn new(limit: usize, expected: usize) -> Self {
+        // Pages that are never written cost nothing, so a false promise of length costs nothing either.
+        Self { bytes: Vec::with_capacity(expected), counted: 0, limit }
+    }
+
+    fn push(&mut self, chunk: &[u8]) -> Result<(), Error> {
+        let length = self.bytes.len() + chunk.len();
+        if length > self.limit {
+            return Err(Error::TooLarge(self.limit));
+        }
+        let more = length.saturating_sub(FREE_BYTES + self.counted);
+        self.counted += more;
+        if more > 0 && HELD.fetch_add(more, Ordering::Relaxed) + more > BUDGET_BYTES {
+            return Err(Error::OverBudget);
+        }
+        self.bytes.extend_from_slice(chunk);
+        Ok(())
+    }
+}
+
+impl AsRef<[u8]> for Buffer {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        HELD.fetch_sub(self.counted, Ordering::Relaxed);
+    }
+}
+
+/// The whole of `body`, decompressed. `limit` applies before and after that.
+pub async fn read(mut body: Incoming, headers: &HeaderMap, limit: usize) -> Result<Bytes, Error> {
+    let expected = usize::try_from(body.size_hint().lower()).ok().filter(|expected| *expected <= limit);
+    let mut buffer = Buffer::new(limit, expected.ok_or(Error::TooLarge(limit))?);
+    while let Some(frame) = body.frame().await {
+        if let Some(chunk) =
+            frame.map_err(|error| Error::Broken(crate::client::root_cause(&error)))?.data_ref()
+        {
+            buffer.push(chunk)?;
+        }
+    }
+    let encoding = headers.get(header::CONTENT_ENCODING).filter(|_| !buffer.bytes.is_empty());
+    match encoding.map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
+        Some(b"gzip" | b"x-gzip") => inflate(MultiGzDecoder::new(buffer.as_ref()), limit),
+        Some(b"deflate") => inflate(ZlibDecoder::new(buffer.as_ref()), limit),
+        Some(name @ (b"br" | b"zstd" | b"compress")) => {
+            Err(Error::Encoding(format!("{} is not supported", name.escape_ascii())))
+        }
+        // Old servers put a charset here, which browsers ignore.
+        _ => Ok(Bytes::from_owner(buffer)),
+    }
+}
+
+fn inflate(mut decoder: impl Read, limit: usize) -> Result<Bytes, Error> {
+    let (mut buffer, mut chunk) = (Buffer::new(limit, 0), [0; 8192]);
+    loop {
+        match decoder.read(&mut chunk).map_err(|error| Error::Encoding(error.to_string()))? {
+            0 => return Ok(Bytes::from_owner(buffer)),
+            length => buffer.push(&chunk[..length])?,
+        }
+    }
+}

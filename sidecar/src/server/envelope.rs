@@ -1,0 +1,106 @@
+//! Reads just enough of a JSON-RPC message to admit it, since a refusal needs an HTTP status and the
+//! protocol's service would answer 200. Headers such as `Mcp-Name` play no part.
+
+use std::borrow::Cow;
+
+use outrigger_catalog::access::Kind;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::{admission::Refusal, telemetry::Subject};
+
+const MAX_DEPTH: usize = 64;
+
+/// Parsed, each value takes a hundred times the room of the shortest text for it.
+const MAX_VALUES: usize = 50_000;
+
+/// A repeated key is an error here, so that no later reader can take the other one.
+#[derive(Default, Deserialize)]
+pub struct Envelope<'a> {
+    #[serde(borrow)]
+    pub id: Option<&'a RawValue>,
+    #[serde(borrow, default)]
+    pub method: Cow<'a, str>,
+    #[serde(borrow)]
+    pub params: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Params<'a> {
+    #[serde(borrow)]
+    name: Cow<'a, str>,
+    #[serde(borrow)]
+    uri: Cow<'a, str>,
+    /// What a `notifications/cancelled` cancels.
+    #[serde(borrow)]
+    pub request_id: Option<&'a RawValue>,
+}
+
+impl<'a> Envelope<'a> {
+    pub fn parse(body: &'a [u8]) -> Result<Self, Refusal> {
+        check_shape(body)?;
+        if body.trim_ascii_start().starts_with(b"[") {
+            return Err(Refusal::Invalid("batches are not supported; send one message per request".into()));
+        }
+        serde_json::from_slice(body).map_err(malformed)
+    }
+
+    /// The parameters, for the methods that admission looks into.
+    pub fn params(&self) -> Result<Params<'a>, Refusal> {
+        match self.params {
+            Some(params) if self.kind().is_some() || self.method == "notifications/cancelled" => {
+                if !params.get().starts_with('{') {
+                    return Err(Refusal::Invalid("params must be an object".into()));
+                }
+                serde_json::from_str(params.get()).map_err(malformed)
+            }
+            _ => Ok(Params::default()),
+        }
+    }
+
+    pub fn subject<'p>(&self, params: &'p Params<'a>) -> Option<Subject<'p>> {
+        self.kind().map(|kind| Subject {
+            kind,
+            name: if kind == Kind::Resource { &params.uri } else { &params.name },
+        })
+    }
+
+    fn kind(&self) -> Option<Kind> {
+        match &*self.method {
+            "tools/call" => Some(Kind::Tool),
+            "resources/read" | "resources/subscribe" => Some(Kind::Resource),
+            "prompts/get" => Some(Kind::Prompt),
+            _ => None,
+        }
+    }
+}
+
+fn malformed(error: serde_json::Error) -> Refusal {
+    let message =
+        outrigger_catalog::excerpt(&error.to_string(), crate::admission::MAX_NAME_CHARS).into_owned();
+    if error.is_data() { Refusal::Invalid(message) } else { Refusal::NotJson(message) }
+}
+
+fn check_shape(body: &[u8]) -> Result<(), Refusal> {
+    let (mut depth, mut values, mut in_string) = (0_usize, 0, false);
+    let mut bytes = body.iter();
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => drop(bytes.next()),
+            (b'[' | b'{', false) if depth == MAX_DEPTH => {
+                return Err(Refusal::Invalid(format!("it is nested more than {MAX_DEPTH} deep")));
+            }
+            (b'[' | b'{', false) => (depth, values) = (depth + 1, values + 1),
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            (b',', false) => values += 1,
+            _ => {}
+        }
+    }
+    if values > MAX_VALUES {
+        Err(Refusal::TooLarge(format!("it has more than {MAX_VALUES} values")))
+    } else {
+        Ok(())
+    }
+}
