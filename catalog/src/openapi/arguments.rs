@@ -61,8 +61,12 @@ pub(super) fn arguments<'d>(inputs: &[Input<'d>], inliner: &mut Inliner<'d>) -> 
             Content::Fixed(schema) => schema.clone(),
         };
         let described = schema.shift_remove("description").and_then(|text| text.as_str().map(String::from));
+        let description = match (&input.content, described, input.description.and_then(short_prose)) {
+            (Content::Fixed(_), Some(how), Some(what)) => Some(format!("{what}\n{how}")),
+            (_, described, own) => own.or(described),
+        };
         Argument {
-            description: input.description.and_then(short_prose).or(described),
+            description,
             kind: Some(ArgumentType::Any),
             required: input.required,
             schema: Some(schema),

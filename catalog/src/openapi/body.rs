@@ -109,20 +109,19 @@ impl<'d> BodyReader<'_, 'd> {
             content,
             encoding: Encoding::default(),
         };
+        let description = owner.get("description").text();
         let inputs = match media {
             Media::Json if shape.is_file() => vec![whole(Content::Described(Shape::default()), None)],
             Media::Json | Media::Form | Media::Multipart => {
                 let fields =
                     Fields { inliner: self.inliner, media, encodings, required, others: self.others };
-                let description = owner.get("description").text();
                 fields.of(&shape).unwrap_or_else(|| vec![whole(Content::Described(shape), description)])
             }
             _ => {
                 let outline = if media == Media::Xml { markup::outline(&shape, self.inliner) } else { None };
-                let notes =
-                    [owner.get("description").text().or(shape.get("description").text()), outline.as_deref()];
-                let what = format!("The {content_type} body");
-                vec![whole(Content::Fixed(fields::bytes(&what, media, notes.into_iter().flatten())), None)]
+                let form = outline.map(|outline| format!(" in the form {outline}")).unwrap_or_default();
+                let schema = fields::bytes(&format!("The {content_type} body{form}"), media);
+                vec![whole(Content::Fixed(schema), description.or(shape.get("description").text()))]
             }
         };
         Body { content_type, inputs }

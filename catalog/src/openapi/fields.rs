@@ -11,7 +11,7 @@ use super::{
     schema::{Inliner, Schema},
     shape::Shape,
 };
-use crate::{document::Node, excerpt};
+use crate::document::Node;
 
 const MAX_BRANCHES: usize = 100;
 
@@ -105,7 +105,7 @@ fn all_properties<'d>(body: &Shape<'d>, branches: &[Shape<'d>]) -> IndexMap<&'d 
 
 /// The argument for a file or a list of files, if `shape` is one.
 pub(super) fn files<'d>(shape: &Shape<'d>, media: Media, inliner: &mut Inliner<'d>) -> Option<Content<'d>> {
-    let mut file = bytes("The file's content", media, []);
+    let mut file = bytes("The file's content", media);
     file.insert("format".into(), json!("binary"));
     if shape.is("array") && inliner.field(&shape.schemas("items")).is_file() {
         let list = [("type".into(), json!("array")), ("items".into(), file.into())];
@@ -115,10 +115,10 @@ pub(super) fn files<'d>(shape: &Shape<'d>, media: Media, inliner: &mut Inliner<'
 }
 
 /// The schema of a string that stands for bytes.
-pub(super) fn bytes<'n>(what: &str, media: Media, notes: impl IntoIterator<Item = &'n str>) -> Schema {
+pub(super) fn bytes(what: &str, media: Media) -> Schema {
     let is_binary = media == Media::Binary;
-    let mut description = format!("{what}, {}.", if is_binary { "in base64" } else { "as text" });
-    description.extend(notes.into_iter().map(|note| format!("\n{}", excerpt(note.trim(), 5000))));
+    let description = format!("{what}, {}.", if is_binary { "in base64" } else { "as text" });
+
     let mut schema =
         Schema::from_iter([("type".into(), json!("string")), ("description".into(), description.into())]);
     if is_binary {

@@ -53,7 +53,9 @@ fn with_hash(name: &str, identity: &str) -> String {
     let hash = identity
         .bytes()
         .fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
-    format!("{name:.55}_{hash:08x}")
+    // A long name loses its middle: its start tells the verb, and its end the object.
+    let (start, end) = if name.len() > 55 { (&name[..20], &name[name.len() - 35..]) } else { (name, "") };
+    format!("{start}{end}_{hash:08x}")
 }
 
 /// A name for each argument, given its name on the wire and its location. The first that can keep its

@@ -6,6 +6,7 @@
 
 use std::{collections::BTreeSet, ptr};
 
+use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -22,14 +23,14 @@ const MAX_NESTED_BYTES: usize = 32 << 10;
 /// For a whole document: the schemas that are kept, and all that are written on the way.
 const MAX_KEPT_BYTES: usize = 32 << 20;
 const MAX_WRITTEN_BYTES: usize = 256 << 20;
-/// Counts arrays too, which a `Detail` does not.
+/// Counts arrays and choices too, which a `Detail` does not.
 const MAX_NESTING: usize = 20;
 const MAX_DESCRIPTION_CHARS: usize = 2000;
 const MAX_REMARKS: usize = 10;
 
 pub(super) type Schema = Map<String, Value>;
 
-/// How many levels of properties and alternatives are written out, and how many are described.
+/// How many levels of properties are written out, and how many are described.
 #[derive(Clone, Copy)]
 struct Detail {
     levels: usize,
@@ -54,6 +55,8 @@ struct Attempt<'a, 'd> {
     inliner: &'a mut Inliner<'d>,
     detail: Detail,
     ancestors: Vec<Vec<*const Node>>,
+    /// How many choices enclose the schema that is being written.
+    choices: usize,
     bytes: usize,
     nested_bytes: usize,
 }
@@ -68,8 +71,14 @@ impl<'d> Inliner<'d> {
     pub fn inline(&mut self, shapes: &[&Shape<'d>]) -> Result<Vec<Schema>, Skip> {
         for (levels, described) in DETAILS {
             let detail = Detail { levels, described };
-            let mut attempt =
-                Attempt { inliner: self, detail, ancestors: Vec::new(), bytes: 0, nested_bytes: 0 };
+            let mut attempt = Attempt {
+                inliner: self,
+                detail,
+                ancestors: Vec::new(),
+                choices: 0,
+                bytes: 0,
+                nested_bytes: 0,
+            };
             if let Some(schemas) = shapes.iter().map(|shape| attempt.schema(shape, 0, &[])).collect() {
                 self.kept_bytes += attempt.bytes;
                 return Ok(schemas);
@@ -102,7 +111,7 @@ impl<'d> Inliner<'d> {
 impl<'d> Attempt<'_, 'd> {
     fn spend(&mut self, bytes: usize, level: usize) -> Option<()> {
         self.bytes += bytes;
-        self.nested_bytes += if level > 0 { bytes } else { 0 };
+        self.nested_bytes += if level > 0 || self.choices > 0 { bytes } else { 0 };
         self.inliner.written_bytes += bytes;
         let fits = self.bytes <= MAX_TOOL_BYTES && self.nested_bytes <= MAX_NESTED_BYTES;
         (fits && !self.inliner.is_exhausted()).then_some(())
@@ -121,11 +130,13 @@ impl<'d> Attempt<'_, 'd> {
             if types.contains(&"array") {
                 schema.insert("items".into(), self.items(shape, level)?.into());
             }
-            if level < self.detail.levels {
-                if types.contains(&"object") {
-                    self.add_members(&mut schema, shape, level + 1, chosen.is_empty())?;
-                }
-                self.add_choice(&mut schema, shape, level + 1, chosen)?;
+            if types.contains(&"object") && level < self.detail.levels {
+                self.add_members(&mut schema, shape, level + 1, chosen.is_empty())?;
+            }
+            if self.detail.levels > 0 {
+                self.choices += 1;
+                self.add_choice(&mut schema, shape, level, chosen)?;
+                self.choices -= 1;
             }
             self.ancestors.pop();
         } else if types.contains(&"array") {
@@ -220,7 +231,7 @@ impl<'d> Attempt<'_, 'd> {
             return Some(());
         };
         let chosen = [chosen, &[choice]].concat();
-        let mut branches = Vec::new();
+        let mut branches = IndexSet::new();
         for source in sources {
             let branch = self.inliner.field(&[source]);
             let branch = self.schema(&branch, level, &chosen)?;
@@ -228,16 +239,14 @@ impl<'d> Attempt<'_, 'd> {
                 // It accepts about anything, and so does the choice.
                 return Some(());
             }
-            let branch = Value::Object(branch);
-            if !branches.contains(&branch) {
-                branches.push(branch);
-            }
+            let inner = branch.get("anyOf").and_then(Value::as_array).filter(|_| branch.len() == 1).cloned();
+            branches.extend(inner.unwrap_or_else(|| vec![branch.into()]));
         }
         // The branches say what the value is, and generators write `type: object` above strings.
         if shape.is("object") && !schema.contains_key("properties") {
             schema.shift_remove("type");
         }
-        schema.insert("anyOf".into(), branches.into());
+        schema.insert("anyOf".into(), branches.into_iter().collect());
         Some(())
     }
 }

@@ -92,8 +92,8 @@ fn outlines_an_xml_body() {
           id: {type: integer, xml: {attribute: true}}
           lines: {type: array, xml: {wrapped: true}, items: {type: string, xml: {name: line}}}
           note: {type: array, items: {type: string}}";
-    let expected = "The text/xml body, as text.\n\
-        <Order xmlns=\"urn:shop\" id=\"integer\"><lines><line>string</line>…</lines><note>string</note>…</Order>";
+    let expected = "The text/xml body in the form \
+        <Order xmlns=\"urn:shop\" id=\"integer\"><lines><line>string</line>…</lines><note>string</note>…</Order>, as text.";
     assert_eq!(tool(operation, order).arguments[0].description.as_deref(), Some(expected));
 }
 
