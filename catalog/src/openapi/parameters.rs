@@ -40,7 +40,11 @@ impl<'d> Parameter<'d> {
             return Err(Skip::TooManyArguments);
         }
         let mut parameters = IndexMap::new();
-        for node in lists.into_iter().flatten().filter(|node| !node.is_null()) {
+        // A document that was converted from Postman has its blank rows.
+        let is_blank = |node: &Node| {
+            node.is_null() || (node.get("name").text() == Some("") && node.get("in").text() != Some("body"))
+        };
+        for node in lists.into_iter().flatten().filter(|node| !is_blank(node)) {
             let parameter = Self::read(description.resolve(node)?)?;
             let key = match parameter.place {
                 Place::Header => parameter.name.to_ascii_lowercase(),

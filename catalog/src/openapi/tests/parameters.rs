@@ -28,7 +28,7 @@ fn lets_an_operation_replace_its_paths_parameters() {
         parameters: {page: {name: page, in: query}}
         paths:
           /a:
-            parameters: [{$ref: '#/parameters/page'}, {name: x-mode, in: header}, {name: q, in: query}]
+            parameters: [{$ref: '#/parameters/page'}, {name: x-mode, in: header}, {name: q, in: query}, {name: '', in: header}]
             get: {parameters: [{name: X-Mode, in: Header, required: 'true'}, {name: page, in: cookie}]}";
     let (tools, _) = imported(document, EVERYTHING);
     assert_eq!(signature(&tools[0]), "page X-Mode! q page_cookie=page");
