@@ -11,7 +11,6 @@ use crate::{
     excerpt,
 };
 
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const MAX_REFERENCE_HOPS: usize = 32;
 
 pub(super) struct Description {
@@ -98,8 +97,12 @@ impl Description {
     }
 }
 
+pub fn is_gzipped(bytes: &[u8]) -> bool {
+    bytes.starts_with(&[0x1f, 0x8b])
+}
+
 fn inflate(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
-    if !bytes.starts_with(&GZIP_MAGIC) {
+    if !is_gzipped(bytes) {
         return Ok(bytes.into());
     }
     let inflated = || MultiGzDecoder::new(bytes).take(document::MAX_BYTES as u64 + 1);
