@@ -3,17 +3,18 @@
 use std::{collections::HashSet, sync::Arc};
 
 use indexmap::IndexMap;
-use outrigger_crds::{self as crds, Protocol, report};
+use outrigger_crds::{self as crds, Discovery, Protocol, report};
 use serde_json::{Map, Value};
 use url::Url;
 
 use crate::{
-    access::marks_public,
+    access::{Caller, Kind, marks_public},
     import::Importer,
     limits::Limits,
     openapi,
     problem::{Field, Problem},
     resource::Resource,
+    search::{self, Resolved, Search},
     tool::{Source, Tool},
     upstream::{Upstream, http_url},
 };
@@ -33,6 +34,7 @@ pub struct Catalog {
     /// Absent until the OpenAPI document has been read.
     pub import: Option<report::Import>,
     pub warnings: Vec<Problem>,
+    search: Option<Arc<Search>>,
 }
 
 impl Catalog {
@@ -54,6 +56,7 @@ impl Catalog {
             upstream,
             import: None,
             warnings: Vec::new(),
+            search: None,
         })
     }
 
@@ -64,8 +67,59 @@ impl Catalog {
             catalog.tools.retain(|_, tool| tool.source == Source::Manifest);
             let imported = importer.import(document, &self.upstream, &mut catalog.tools, MAX_TOOLS)?;
             (catalog.import, catalog.warnings) = (Some(imported.report), imported.warnings);
+            catalog.search = importer.by_search.then(|| Search::new(&catalog.tools, &self.upstream).into());
         }
         Ok(catalog)
+    }
+
+    /// The tools that can appear in a list. With discovery by search, its tools replace the imported ones.
+    pub fn listed(&self) -> impl Iterator<Item = &Arc<Tool>> {
+        let direct =
+            self.tools.values().filter(|tool| self.search.is_none() || tool.source == Source::Manifest);
+        direct.chain(self.search.iter().flat_map(|search| &search.fronts))
+    }
+
+    /// Whether `tool`, one of those that are [`listed`](Self::listed), is shown to `caller`.
+    pub fn shows(&self, tool: &Tool, caller: &Caller) -> bool {
+        match self.search_behind(&tool.name) {
+            Some(search) => search.is_useful(tool, caller),
+            None => caller.may(Kind::Tool, &tool.name),
+        }
+    }
+
+    /// Any tool that can be called, listed or not.
+    pub fn tool(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.tools.get(name).or_else(|| self.search.as_ref()?.front(name))
+    }
+
+    /// The tools of a search need no grant of their own, only something to lead to.
+    pub fn grants(&self, name: &str, caller: &Caller) -> bool {
+        match self.search_behind(name) {
+            Some(_) => self.tools.keys().any(|name| caller.may(Kind::Tool, name)),
+            None => caller.may(Kind::Tool, name),
+        }
+    }
+
+    /// Whether a call of `name` is about another tool, which its `name` argument gives.
+    pub fn takes_a_name(&self, name: &str) -> bool {
+        self.search.is_some() && Search::takes_a_name(name)
+    }
+
+    /// What a granted call of `tool` comes down to. `given` becomes the arguments of the resolved call.
+    pub fn resolve<'c>(
+        &'c self,
+        tool: &'c Arc<Tool>,
+        caller: &Caller,
+        given: &mut Map<String, Value>,
+    ) -> Resolved<'c> {
+        match self.search_behind(&tool.name) {
+            Some(search) => search.resolve(caller, tool, given),
+            None => Resolved::Call(tool),
+        }
+    }
+
+    fn search_behind(&self, name: &str) -> Option<&Search> {
+        self.search.as_deref().filter(|search| search.front(name).is_some())
     }
 
     /// The tools that `meta` makes public. That is access, so a mark that `newest` has dropped is
@@ -128,6 +182,12 @@ fn check_parts_agree(spec: &crds::McpConnectionSpec, at: &Field<'_>) {
         at.field(name).require(is_rest || !is_set, "is only for upstream.protocol: REST");
     }
     at.field("mcp").require(!is_rest || spec.mcp.is_none(), "is only for upstream.protocol: MCP");
+
+    let by_search = spec.openapi.as_ref().is_some_and(|openapi| openapi.discovery == Discovery::Search);
+    for (at, tool) in at.items("tools", &spec.tools).filter(|_| by_search) {
+        at.field("name")
+            .require(!search::NAMES.contains(&&*tool.name), "is taken by openapi.discovery: search");
+    }
 
     let (sidecar, at) = (&spec.sidecar, at.field("sidecar"));
     let is_standalone = spec.target_ref.is_none();

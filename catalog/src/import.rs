@@ -3,13 +3,14 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use indexmap::IndexMap;
-use outrigger_crds::{self as crds, Effect, KeyRef};
+use outrigger_crds::{self as crds, Discovery, Effect, KeyRef};
 
 use crate::{
     access::marks_public,
     openapi::{self, Imported, Selection, Taken},
     problem::{Field, checked},
     request::origin_target,
+    search,
     tool::{Source, Tool},
     upstream::Upstream,
 };
@@ -24,6 +25,7 @@ pub enum DocumentSource {
 
 pub struct Importer {
     pub source: DocumentSource,
+    pub(crate) by_search: bool,
     selection: Selection,
     public_overrides: BTreeSet<String>,
 }
@@ -47,7 +49,8 @@ impl Importer {
             }
             _ => return at.check(Err("set exactly one of path, configMapRef")),
         };
-        Some(Self { source, selection, public_overrides: public_overrides(spec) })
+        let by_search = spec.discovery == Discovery::Search;
+        Some(Self { source, by_search, selection, public_overrides: public_overrides(spec) })
     }
 
     /// Whether `newer` still marks as public all that this does.
@@ -62,8 +65,9 @@ impl Importer {
         tools: &mut IndexMap<String, Arc<Tool>>,
         limit: usize,
     ) -> Result<Imported, openapi::Error> {
+        let reserved = search::NAMES.into_iter().filter(|_| self.by_search).map(String::from);
         let taken = Taken {
-            tool_names: tools.keys().cloned().collect(),
+            tool_names: tools.keys().cloned().chain(reserved).collect(),
             headers: upstream
                 .supplied_headers()
                 .chain(&upstream.forward_headers)
@@ -74,7 +78,7 @@ impl Importer {
         };
         let mut added = Vec::new();
         let imported = openapi::import(document, &self.selection, &taken, |spec| {
-            if taken.tool_names.len() + added.len() >= limit {
+            if tools.len() + added.len() >= limit {
                 return Err(format!("a connection has at most {limit} tools"));
             }
             let tool = checked("", |at| Tool::compile(&spec, Source::Imported, upstream, at));

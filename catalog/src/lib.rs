@@ -24,6 +24,7 @@ pub mod request;
 pub mod resource;
 pub mod response;
 pub mod schema;
+mod search;
 #[cfg(test)]
 mod testing;
 pub mod tool;
@@ -32,7 +33,7 @@ mod xml;
 
 use std::borrow::Cow;
 
-pub use self::catalog::Catalog;
+pub use self::{catalog::Catalog, search::Resolved};
 
 /// At most `limit` characters of `text`, with a mark where it was cut.
 pub fn excerpt(text: &str, limit: usize) -> Cow<'_, str> {

@@ -34,7 +34,7 @@ use outrigger_crds::{
 
 use self::{description::Description, operation::Operation, tool::Converter};
 pub use self::{
- description::is_gzipped,
+    description::is_gzipped,
     outline::{Credential, Outline, outline},
     selection::Selection,
 };

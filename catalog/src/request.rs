@@ -115,6 +115,11 @@ impl RequestTemplate {
         self.method
     }
 
+    /// The path without its placeholders and its query.
+    pub(crate) fn literal_path(&self) -> String {
+        self.path.literal().split('?').next().unwrap_or_default().into()
+    }
+
     pub async fn build(
         &self,
         input: &Input,

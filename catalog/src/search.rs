@@ -73,7 +73,8 @@ impl Search {
 
     /// Whether `front` leads to a tool that `caller` may use and does not see listed.
     pub fn is_useful(&self, front: &Tool, caller: &Caller) -> bool {
-        let leads_to = |tool: &Tool| matches!(&*front.name, SEARCH | DESCRIBE) || front.name == caller_of(tool);
+        let leads_to =
+            |tool: &Tool| matches!(&*front.name, SEARCH | DESCRIBE) || front.name == caller_of(tool);
         let mut hidden = self.tools.values().filter(|tool| tool.source == Source::Imported);
         hidden.any(|tool| leads_to(tool) && caller.may(Kind::Tool, &tool.name))
     }
@@ -114,7 +115,8 @@ impl Search {
         let mut found: Vec<_> = ranked.filter(|tool| caller.may(Kind::Tool, &tool.name)).collect();
         found.sort_by_key(|tool| !tool.name.eq_ignore_ascii_case(query.trim()));
         let brief = |tool: &&Arc<Tool>| {
-            let text = excerpt(&tool.description, INDEXED_CHARS).split_whitespace().collect::<Vec<_>>().join(" ");
+            let text =
+                excerpt(&tool.description, INDEXED_CHARS).split_whitespace().collect::<Vec<_>>().join(" ");
             json!({"name": tool.name, "description": excerpt(&text, SUMMARY_CHARS), "callWith": caller_of(tool)})
         };
         let page: Value = found.iter().skip(count("offset")).take(count("limit")).map(brief).collect();

@@ -72,8 +72,8 @@ fn request_id(headers: &HeaderMap) -> HeaderValue {
 
 impl Admitted {
     pub fn tool(&self, name: &str) -> Result<&Arc<Tool>, Refusal> {
-        match self.offer.catalog.tools.get(name) {
-            Some(tool) if self.caller.may(Kind::Tool, name) => Ok(tool),
+        match self.offer.catalog.tool(name) {
+            Some(tool) if self.offer.catalog.grants(name, &self.caller) => Ok(tool),
             None if self.may_know_of(Kind::Tool, name) => {
                 Err(Refusal::UnknownTool(excerpt(name, MAX_NAME_CHARS).into()))
             }

@@ -5,12 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use outrigger_catalog::{
-    Catalog,
-    access::{Caller, Kind},
-    resource::Resource,
-    tool::Tool,
-};
+use outrigger_catalog::{Catalog, access::Caller, resource::Resource, tool::Tool};
 
 use crate::{call::Cache, upstream::Upstream};
 
@@ -47,9 +42,9 @@ impl Offer {
         }
     }
 
-    /// The tools that `caller` may use, each with its place among all of them.
+    /// The tools that `caller` is shown, each with its place among all of them.
     pub fn tools_for<'a>(&'a self, caller: &'a Caller) -> impl Iterator<Item = (usize, &'a Arc<Tool>)> {
-        self.catalog.tools.values().enumerate().filter(|(_, tool)| caller.may(Kind::Tool, &tool.name))
+        self.catalog.listed().enumerate().filter(|(_, tool)| self.catalog.shows(tool, caller))
     }
 
     pub fn resources_for<'a>(&'a self, caller: &'a Caller) -> impl Iterator<Item = &'a Arc<Resource>> {
@@ -57,7 +52,7 @@ impl Offer {
     }
 
     pub fn list_digests(&self, caller: &Caller) -> ListDigests {
-        let definitions = || self.catalog.tools.values().map(|tool| digest([tool.definition()])).collect();
+        let definitions = || self.catalog.listed().map(|tool| digest([tool.definition()])).collect();
         let tools = self.tool_digests.get_or_init(definitions);
         let resources = self.resources_for(caller);
         ListDigests {

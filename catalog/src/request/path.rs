@@ -74,13 +74,18 @@ impl PathTemplate {
         })
     }
 
-    /// The names in the fixed query.
-    pub fn query_names(&self) -> Vec<String> {
+    /// Its text without the placeholders.
+    pub fn literal(&self) -> String {
         let literals = self.0.iter().map(|part| match part {
             Part::Literal(text) => text.as_str(),
             Part::Placeholder(_) => "",
         });
-        let text: String = literals.collect();
+        literals.collect()
+    }
+
+    /// The names in the fixed query.
+    pub fn query_names(&self) -> Vec<String> {
+        let text = self.literal();
         let query = text.split_once('?').map_or("", |(_, query)| query);
         form_urlencoded::parse(query.as_bytes()).map(|(name, _)| name.into_owned()).collect()
     }

@@ -14,8 +14,10 @@ const PREFIX_WEIGHT: f32 = 0.6;
 const SATURATION: f32 = 1.2;
 const LENGTH_PENALTY: f32 = 0.75;
 
-const FILLERS: [&str; 17] =
-    ["a", "an", "and", "by", "for", "from", "how", "i", "in", "is", "of", "on", "or", "that", "the", "to", "with"];
+const FILLERS: [&str; 17] = [
+    "a", "an", "and", "by", "for", "from", "how", "i", "in", "is", "of", "on", "or", "that", "the", "to",
+    "with",
+];
 /// Each row counts as its first word.
 const SYNONYMS: [&[&str]; 4] = [
     &["get", "fetch", "retrieve", "show", "read"],
@@ -62,7 +64,8 @@ impl Index {
         for word in &query {
             scores.iter_mut().zip(self.scores(word)).for_each(|(total, score)| *total += score);
         }
-        let mut found: Vec<usize> = (0..self.entries).filter(|&it| query.is_empty() || scores[it] > 0.0).collect();
+        let mut found: Vec<usize> =
+            (0..self.entries).filter(|&it| query.is_empty() || scores[it] > 0.0).collect();
         found.sort_by(|&one, &other| scores[other].total_cmp(&scores[one]));
         found
     }
@@ -70,7 +73,8 @@ impl Index {
     /// Each entry's score for one word, by its best match.
     fn scores(&self, word: &str) -> Vec<f32> {
         let after = self.postings.range::<str, _>((Bound::Excluded(word), Bound::Unbounded));
-        let longer = after.take_while(|(it, _)| word.len() >= MIN_PREFIX && it.starts_with(word)).map(|(_, it)| it);
+        let longer =
+            after.take_while(|(it, _)| word.len() >= MIN_PREFIX && it.starts_with(word)).map(|(_, it)| it);
         let shorter = (MIN_PREFIX + 1..word.len()).filter_map(|end| self.postings.get(word.get(..end)?));
         let partial = longer.chain(shorter).map(|postings| (postings, PREFIX_WEIGHT));
 
@@ -97,8 +101,11 @@ fn humps(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let mut pairs = rest.chars().zip(rest.char_indices().skip(1));
         let boundary = pairs.find(|&(before, (at, c))| {
-            let ends_acronym = || rest[at..].chars().skip(1).take(2).filter(|c| c.is_lowercase()).count() == 2;
-            is_ideograph(before) || is_ideograph(c) || (c.is_uppercase() && (!before.is_uppercase() || ends_acronym()))
+            let ends_acronym =
+                || rest[at..].chars().skip(1).take(2).filter(|c| c.is_lowercase()).count() == 2;
+            is_ideograph(before)
+                || is_ideograph(c)
+                || (c.is_uppercase() && (!before.is_uppercase() || ends_acronym()))
         });
         let hump;
         (hump, rest) = rest.split_at(boundary.map_or(rest.len(), |(_, (at, _))| at));

@@ -5,6 +5,8 @@ use std::{ffi::OsString, io::Write, path::Path};
 use clap::Args;
 use http::HeaderMap;
 use outrigger_catalog::{
+    Resolved,
+    access::Caller,
     request::Outgoing,
     response::{Content, Outcome},
     tool::Tool,
@@ -51,13 +53,19 @@ impl CallTool {
         let (sidecar, offer) = self.manifest.load().await?;
         let unknown =
             || Failure::new(format!("no tool is named {:?}; `outrigger tools` lists them", self.tool));
-        let tool = offer.catalog.tools.get(&self.tool).ok_or_else(unknown)?;
+        let named = offer.catalog.tool(&self.tool).ok_or_else(unknown)?;
+        let mut given = parse_arguments(named, &self.arguments)?;
+        let tool = match offer.catalog.resolve(named, &Caller::local(), &mut given) {
+            Resolved::Call(tool) => tool,
+            Resolved::Answer(outcome) => return show(outcome),
+            Resolved::Denied(name) => return Err(Refusal::NotGranted(name).into()),
+        };
         let call = Call {
             offer: &offer,
             sandbox: &sidecar.sandbox,
             name: &tool.name,
             operation: &tool.operation,
-            arguments: &tool.operation.input.validate(parse_arguments(tool, &self.arguments)?)?,
+            arguments: &tool.operation.input.validate(given)?,
             caller_headers: &HeaderMap::new(),
             correlation: &[],
         };

@@ -1,7 +1,7 @@
 //! `outrigger tools`.
 
 use clap::Args;
-use outrigger_catalog::{Catalog, excerpt};
+use outrigger_catalog::{Catalog, access::Caller, excerpt, tool::Tool};
 use outrigger_crds::report::Skipped;
 use serde::{Serialize, Serializer};
 
@@ -36,22 +36,30 @@ impl Tools {
     }
 }
 
+fn shown(catalog: &Catalog) -> impl Iterator<Item = &Tool> {
+    let caller = Caller::local();
+    catalog.listed().map(|tool| &**tool).filter(move |tool| catalog.shows(tool, &caller))
+}
+
 fn definitions<S: Serializer>(catalog: &Catalog, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(catalog.tools.values().map(|tool| tool.definition()))
+    serializer.collect_seq(shown(catalog).map(|tool| tool.definition()))
 }
 
 fn table(Listing { tools: catalog, skipped }: &Listing<'_>) -> String {
-    let width = catalog.tools.keys().map(String::len).max().unwrap_or(0).max("TOOL".len());
+    let width = shown(catalog).map(|tool| tool.name.len()).max().unwrap_or(0).max("TOOL".len());
     let mut lines = vec![format!("{:width$}  {:11}  {:>6}  DESCRIPTION", "TOOL", "EFFECT", "BYTES")];
     let mut total = 0;
-    for tool in catalog.tools.values() {
+    for tool in shown(catalog) {
         let size = tool.definition().to_string().len();
         total += size;
         let summary = tool.description.split(char::is_control).next().unwrap_or_default();
         lines.push(format!("{:width$}  {:11}  {size:>6}  {}", tool.name, tool.effect, excerpt(summary, 60)));
     }
-    let (count, tokens) = (catalog.tools.len(), total / BYTES_PER_TOKEN);
+    let (count, tokens) = (shown(catalog).count(), total / BYTES_PER_TOKEN);
     lines.push(format!("\ntotal: {count} tools, {total} bytes, about {tokens} tokens"));
+    if shown(catalog).any(|tool| !catalog.tools.contains_key(&tool.name)) {
+        lines.push(format!("search_tools finds {} tools", catalog.tools.len()));
+    }
     lines.extend(
         catalog.resources.iter().map(|resource| format!("resource {}: {}", resource.name, resource.uri)),
     );

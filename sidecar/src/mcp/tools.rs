@@ -1,6 +1,6 @@
 //! `tools/call`, from its arguments on.
 
-use outrigger_catalog::{access::Kind, response::Outcome};
+use outrigger_catalog::{Resolved, access::Kind, response::Outcome};
 use rmcp::{
     ErrorData,
     model::{CallToolRequestParams, CallToolResponse},
@@ -23,14 +23,25 @@ impl Handler {
         mut request: CallToolRequestParams,
         context: &Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let given = request.arguments.take().unwrap_or_default();
-        let subject = Subject { kind: Kind::Tool, name: &request.name };
-        let tool =
-            admitted.tool(&request.name).map_err(|it| self.refuse(&admitted.visit, Some(subject), &it))?;
+        let mut given = request.arguments.take().unwrap_or_default();
+        let catalog = &admitted.offer.catalog;
+        let refuse = |name: &str, refusal| {
+            self.refuse(&admitted.visit, Some(Subject { kind: Kind::Tool, name }), &refusal)
+        };
+        let named = admitted.tool(&request.name).map_err(|refusal| refuse(&request.name, refusal))?;
+        let (tool, answer) = match catalog.resolve(named, &admitted.caller, &mut given) {
+            Resolved::Call(tool) => (tool, None),
+            Resolved::Answer(outcome) => (named, Some(outcome.cut(catalog.limits.result_bytes))),
+            Resolved::Denied(name) => return Err(refuse(&name, admitted.not_granted("tool", &name))),
+        };
+        let subject = Subject { kind: Kind::Tool, name: &tool.name };
         let mut record = self.sidecar.telemetry.begin(admitted, subject, headers, &context.meta);
         record.note_arguments(&given);
 
         let (ending, outcome) = 'call: {
+            if let Some(outcome) = answer {
+                break 'call (Ending::of(outcome.is_error), outcome);
+            }
             let arguments = match tool.operation.input.validate(given) {
                 Ok(arguments) => arguments,
                 Err(invalid) => break 'call (Ending::Error, Outcome::error(invalid.to_string())),

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use outrigger_catalog::access::Kind;
+use outrigger_catalog::{Catalog, access::Kind};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -32,9 +32,27 @@ pub struct Params<'a> {
     name: Cow<'a, str>,
     #[serde(borrow)]
     uri: Cow<'a, str>,
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
     /// What a `notifications/cancelled` cancels.
     #[serde(borrow)]
     pub request_id: Option<&'a RawValue>,
+}
+
+impl Params<'_> {
+    /// A call through a search's tool is admitted as a call of the tool that it names.
+    pub fn behind_search(mut self, catalog: Option<&Catalog>) -> Self {
+        let arguments = self.arguments.filter(|_| catalog.is_some_and(|it| it.takes_a_name(&self.name)));
+        if let Some(Ok(Named { name })) = arguments.map(|arguments| serde_json::from_str(arguments.get())) {
+            self.name = name.into();
+        }
+        self
+    }
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: String,
 }
 
 impl<'a> Envelope<'a> {

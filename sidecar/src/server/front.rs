@@ -130,7 +130,8 @@ impl Front {
             Err(refusal) => Err(refusal.clone()),
         };
         let id = envelope.as_ref().ok().and_then(|envelope| envelope.id);
-        let message = envelope.and_then(|envelope| Ok((envelope.params()?, envelope)));
+        let catalog = visit.state.offer.as_ref().map(|offer| &*offer.catalog);
+        let message = envelope.and_then(|envelope| Ok((envelope.params()?.behind_search(catalog), envelope)));
         let subject = message.as_ref().ok().and_then(|(params, envelope)| envelope.subject(params));
         let passed = admitted.and_then(|admitted| {
             let (params, envelope) = message.as_ref().map_err(Clone::clone)?;
