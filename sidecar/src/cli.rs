@@ -2,6 +2,7 @@
 
 mod call;
 mod check;
+mod init;
 mod serve;
 mod tools;
 
@@ -47,6 +48,8 @@ enum Command {
     Tools(tools::Tools),
     /// Call one tool
     Call(call::CallTool),
+    /// Print a starting manifest for an OpenAPI document
+    Init(init::Init),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
@@ -85,6 +88,7 @@ pub fn run() -> ExitCode {
         Command::Check(check) => check.run(),
         Command::Tools(tools) => block_on(tools.run()),
         Command::Call(call) => block_on(call.run()),
+        Command::Init(init) => block_on(init.run()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "outrigger", &mut script);

@@ -81,7 +81,10 @@ pub fn client(
     })
 }
 
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but is far smaller and quicker to build")]
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but is far smaller and quicker to build"
+)]
 fn provider() -> Arc<rustls::crypto::CryptoProvider> {
     rustls::crypto::ring::default_provider().into()
 }

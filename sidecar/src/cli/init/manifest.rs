@@ -1,0 +1,151 @@
+//! The text of a starting manifest. Whatever comes from the document is quoted, so that it stays one value.
+
+use std::io::{self, Read};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
+use flate2::{Compression, read::GzEncoder};
+use outrigger_catalog::{
+    excerpt,
+    openapi::{Credential, Outline, is_gzipped},
+    upstream::{http_url, secure_url},
+};
+use url::{Position, Url};
+
+/// Leaves room for the suffixes of the objects that are named after a connection.
+const MAX_NAME_CHARS: usize = 40;
+const TAGS_SHOWN: usize = 8;
+/// Past this many, tools crowd a model's context.
+const MANY_TOOLS: usize = 50;
+
+/// Where the document came from, and its bytes if they go into the manifest.
+pub struct Origin<'a> {
+    pub url: Option<&'a Url>,
+    pub embedded: Option<&'a Bytes>,
+}
+
+pub fn write(outline: &Outline, origin: &Origin<'_>) -> io::Result<String> {
+    let name = object_name(outline.title.as_deref().unwrap_or_default());
+    let instructions = outline.title.as_ref().map(|title| format!("  instructions: {}\n", quoted(title)));
+    let instructions = instructions.unwrap_or_default();
+    let (upstream, source) = (upstream(outline, origin.url), source(&name, origin));
+    let auth = outline.credential.as_ref().map(|credential| auth(&name, credential)).unwrap_or_default();
+    let selection = selection(outline);
+    let config_map =
+        origin.embedded.map(|document| config_map(&name, document)).transpose()?.unwrap_or_default();
+    Ok(format!(
+        "\
+apiVersion: mcp.outrigger.dev/v1alpha1
+kind: McpConnection
+metadata:
+  name: {name}
+spec:
+  # The workload that gets the sidecar. Without it, the proxy gets a Deployment of its own.
+  # targetRef: {{kind: Deployment, name: {name}}}
+{instructions}  upstream:
+{upstream}{auth}  openapi:
+{source}{selection}  access:
+    # Nobody may call until this Secret holds a key, which the agent sends as a bearer token.
+    clients:
+      - {{name: agent, apiKeyRef: {{name: {name}-keys, key: agent}}, tools: [\"*\"]}}
+{config_map}"
+    ))
+}
+
+/// A document's own server is often its maker's, so only one on loopback is taken at its word.
+fn upstream(outline: &Outline, fetched_from: Option<&Url>) -> String {
+    let declared = http_url(&outline.server).ok();
+    let is_secure = |url: &Url| secure_url(url.as_str(), false, "").is_ok();
+    let on_loopback = declared.as_ref().filter(|url| url.scheme() == "http" && is_secure(url));
+    let Some(url) = fetched_from.or(on_loopback) else {
+        let hint =
+            declared.map(|url| format!(" The document says {}.", quoted(&url[..Position::BeforePath])));
+        let hint = hint.unwrap_or_default();
+        return format!("    # Where the service listens.{hint}\n    url: http://127.0.0.1:8080\n");
+    };
+    let plaintext =
+        "    # Calls and credentials cross the network unencrypted.\n    tls: {allowPlaintext: true}\n";
+    format!(
+        "    url: {}\n{}",
+        quoted(&url[..Position::BeforePath]),
+        if is_secure(url) { "" } else { plaintext }
+    )
+}
+
+fn auth(name: &str, credential: &Credential) -> String {
+    let secret = |key| format!("{{name: {name}-api, key: {key}}}");
+    let api_key = |place, name| {
+        format!("apiKey: {{in: {place}, name: {}, secretRef: {}}}", quoted(name), secret("key"))
+    };
+    let setting = match credential {
+        Credential::Bearer | Credential::UserToken => format!("bearer: {{secretRef: {}}}", secret("token")),
+        Credential::Basic => format!("basic: {{username: outrigger, passwordRef: {}}}", secret("password")),
+        Credential::Header(header) => api_key("header", header),
+        Credential::Query(parameter) => api_key("query", parameter),
+        Credential::ClientCredentials { token_url } => {
+            let (url, secret) = (quoted(token_url), secret("client-secret"));
+            format!("oauth2: {{tokenUrl: {url}, clientId: outrigger, clientSecretRef: {secret}}}")
+        }
+    };
+    format!("    # The document asks for this credential.\n    # auth:\n    #   {setting}\n")
+}
+
+fn source(name: &str, origin: &Origin<'_>) -> String {
+    let reference = format!("    configMapRef: {{name: {name}-openapi, key: openapi}}\n");
+    match origin {
+        Origin { embedded: Some(_), .. } => reference,
+        Origin { url: Some(url), .. } => format!("    path: {}\n", quoted(&url[Position::BeforePath..])),
+        Origin { url: None, .. } => format!(
+            "    # `init --embed` appends this ConfigMap. If the service serves its document, set `path` instead.\n{reference}"
+        ),
+    }
+}
+
+fn selection(Outline { operations, gets, tags, .. }: &Outline) -> String {
+    let mut text =
+        format!("    # {gets} of its {operations} operations are GETs. `include: [{{}}]` takes them all.\n");
+    if !tags.is_empty() {
+        let shown = tags.iter().take(TAGS_SHOWN).map(|(tag, count)| format!("{} ({count})", quoted(tag)));
+        let more = if tags.len() > TAGS_SHOWN { ", …" } else { "" };
+        text +=
+            &format!("    # A filter can also name tags: {}{more}\n", shown.collect::<Vec<_>>().join(", "));
+    }
+    text += "    include:\n      - methods: [GET]\n";
+    if *gets > MANY_TOOLS {
+        text += "    # So many tools fill a model's context. Select fewer, or let it search:\n    # discovery: search\n";
+    }
+    text
+}
+
+fn config_map(name: &str, document: &[u8]) -> io::Result<String> {
+    let mut gzipped = Vec::new();
+    if is_gzipped(document) {
+        gzipped.extend(document);
+    } else {
+        GzEncoder::new(document, Compression::best()).read_to_end(&mut gzipped)?;
+    }
+    let data = BASE64_STANDARD.encode(gzipped);
+    Ok(format!(
+        "---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}-openapi\nbinaryData:\n  openapi: {data}\n"
+    ))
+}
+
+/// A Service is named after the connection, so the name starts with a letter. It also must not be a word
+/// that kubectl's YAML reads as a boolean or null.
+fn object_name(title: &str) -> String {
+    let title = title.to_ascii_lowercase();
+    let words = title.split(|c: char| !c.is_ascii_alphanumeric());
+    let words = words.filter(|word| word.starts_with(|c: char| c.is_ascii_alphabetic()));
+    let words: Vec<_> =
+        words.filter(|word| !["the", "api", "rest", "openapi", "swagger"].contains(word)).collect();
+    match format!("{:.MAX_NAME_CHARS$}", words.join("-")).trim_end_matches('-') {
+        "" | "y" | "n" | "yes" | "no" | "on" | "off" | "true" | "false" | "null" => "api".into(),
+        name => name.into(),
+    }
+}
+
+fn quoted(text: &str) -> String {
+    let is_unprintable =
+        |c: char| c.is_control() || c.is_whitespace() || matches!(c, '\u{fffe}' | '\u{ffff}');
+    serde_json::Value::from(excerpt(text, 2000).replace(is_unprintable, " ")).to_string()
+}
