@@ -3,4 +3,5 @@
 #![allow(clippy::unwrap_used)]
 
 mod calls;
+mod openapi;
 mod support;
