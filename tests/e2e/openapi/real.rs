@@ -2,7 +2,7 @@
 
 use std::{
     os::unix::{fs::PermissionsExt, process::CommandExt},
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::{Command, Stdio},
     time::{Duration, SystemTime},
 };
@@ -14,6 +14,10 @@ use super::*;
 /// Gitea refuses to run as root.
 const NOBODY: u32 = 65534;
 
+fn installed() -> PathBuf {
+    std::env::var_os("OUTRIGGER_REAL_SERVERS").unwrap_or("/var/tmp/outrigger-real-servers".into()).into()
+}
+
 struct Server {
     program: PathBuf,
     home: TempDir,
@@ -23,9 +27,7 @@ struct Server {
 
 impl Server {
     fn find(name: &str) -> Option<Self> {
-        let tools =
-            std::env::var("OUTRIGGER_REAL_SERVERS").unwrap_or("/var/tmp/outrigger-real-servers".into());
-        let Ok(program) = Path::new(&tools).join("bin").join(name).canonicalize() else {
+        let Ok(program) = installed().join("bin").join(name).canonicalize() else {
             let why = format!("{name} is not installed; run tests/tools/install-real-servers");
             assert!(std::env::var("CI").as_deref() != Ok("true"), "{why}");
             say_skipped(&why);
@@ -65,11 +67,13 @@ impl Server {
             Some(command.stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap());
     }
 
-    /// A sidecar that has fetched the server's live document, however long the server took to start.
+    /// A sidecar that has its tools and can reach the server, however long that took to start.
     async fn sidecar(&self, spec: &str) -> Sidecar {
         let sidecar = Sidecar::serve(&manifest(&format!("http://{}", self.address), spec)).await;
-        let import = async || sidecar.status().await.get("import").filter(|it| !it.is_null()).cloned();
-        assert_eq!(eventually("the live document", import).await["skipped"], json!([]));
+        let ready = async || {
+            Some(sidecar.status().await).filter(|it| it["tools"] != 0 && it["upstream"]["reachable"] == true)
+        };
+        assert_eq!(eventually("the server", ready).await["import"]["skipped"], json!([]));
         sidecar
     }
 }
@@ -78,9 +82,10 @@ impl Server {
 async fn creates_lists_and_deletes_a_silence_in_alertmanager() {
     let Some(mut server) = Server::find("alertmanager") else { return };
     server.write("alertmanager.yml", "{route: {receiver: none}, receivers: [{name: none}]}");
+    let document = std::fs::read(installed().join("alertmanager.json")).unwrap();
     let flags = "--config.file=alertmanager.yml --storage.path=data --cluster.listen-address=";
     server.start(&format!("{flags} --web.listen-address={}", server.address));
-    let sidecar = server.sidecar("openapi: {path: /api/v2/swagger.json, include: [{tags: [silence]}]}").await;
+    let sidecar = server.sidecar(&importing(document, "openapi: {include: [{tags: [silence]}]}")).await;
 
     let time = |after| humantime::format_rfc3339(SystemTime::now() + Duration::from_secs(after)).to_string();
     let silence = |service: &str| {
