@@ -3,5 +3,9 @@
 #![allow(clippy::unwrap_used)]
 
 mod calls;
+mod examples;
+mod formats;
 mod openapi;
+mod pagination;
+mod shaping;
 mod support;
