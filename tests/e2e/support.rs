@@ -1,6 +1,7 @@
 //! What the end-to-end tests share.
 
 mod client;
+pub mod issuer;
 mod manifest;
 mod sidecar;
 mod upstream;

@@ -62,8 +62,14 @@ impl Sidecar {
         Self::spawn(command, file, directory).await
     }
 
-    /// Serves `directory` as a pod's sidecar would.
-    pub async fn mounted(directory: TempDir) -> Self {
+    /// Serves a directory of `files` as a pod's sidecar would.
+    pub async fn mounted(files: &[(&str, String)]) -> Self {
+        let directory = TempDir::new().unwrap();
+        for (path, content) in files {
+            let path = directory.path().join(path);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, content).unwrap();
+        }
         let mut command = command();
         command.args(["serve", "--mounted"]).arg(directory.path()).stdout(Stdio::piped());
         Self::spawn(command, directory.path().join("config/config.json"), directory).await
