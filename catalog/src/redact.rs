@@ -1,17 +1,17 @@
 //! Removes credentials that an upstream echoes.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
-use bytes::Bytes;
 use http::HeaderValue;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
 use crate::{
+    expression::{self, Evaluate, Job, Output},
     mounts::Secret,
     request::encode,
-    response::{Content, Outcome, Reply},
+    response::{Content, Outcome},
 };
 
 const PLACEHOLDER: &[u8] = b"[redacted]";
@@ -98,7 +98,9 @@ impl Redactor {
         match &mut outcome.content {
             Content::Text { text, .. } => self.text(text),
             Content::Binary { bytes, mime } => {
-                self.body(bytes);
+                if let Cow::Owned(clean) = self.bytes(bytes) {
+                    *bytes = clean.into();
+                }
                 self.text(mime);
             }
         }
@@ -106,23 +108,32 @@ impl Redactor {
         outcome.notes.iter_mut().for_each(|note| self.text(note));
     }
 
-    pub fn reply(&self, reply: &mut Reply) {
-        self.body(&mut reply.body);
-        for value in reply.headers.values_mut() {
-            if let Cow::Owned(clean) = self.bytes(value.as_bytes()) {
+    fn finds(&self, text: &str) -> bool {
+        self.0.iter().any(|finder| finder.find(text.as_bytes()).is_some())
+    }
+}
+
+/// Keeps credentials from expressions, which could cut one into pieces that would not be found again.
+pub struct Redacting<'a, E, F> {
+    pub evaluator: &'a E,
+    /// Asked for each job, since a token may have been fetched since the last.
+    pub redactor: F,
+}
+
+impl<E: Evaluate, F: Fn() -> Arc<Redactor> + Sync> Evaluate for Redacting<'_, E, F> {
+    async fn evaluate(&self, job: Job<'_>) -> Result<Output, expression::Error> {
+        let redactor = (self.redactor)();
+        let input = match redactor.bytes(job.input.as_bytes()) {
+            Cow::Borrowed(_) => Cow::Borrowed(job.input),
+            Cow::Owned(clean) => String::from_utf8_lossy(&clean).into_owned().into(),
+        };
+        let mut reply = job.reply.cloned();
+        for value in reply.iter_mut().flat_map(|reply| reply.headers.values_mut()) {
+            if let Cow::Owned(clean) = redactor.bytes(value.as_bytes()) {
                 *value = HeaderValue::try_from(clean).unwrap_or(HeaderValue::from_static(""));
             }
         }
-    }
-
-    fn body(&self, body: &mut Bytes) {
-        if let Cow::Owned(clean) = self.bytes(body) {
-            *body = clean.into();
-        }
-    }
-
-    fn finds(&self, text: &str) -> bool {
-        self.0.iter().any(|finder| finder.find(text.as_bytes()).is_some())
+        self.evaluator.evaluate(Job { input: &input, reply: reply.as_ref(), ..job }).await
     }
 }
 

@@ -81,10 +81,6 @@ impl Shaping {
         shaping
     }
 
-    pub fn runs_expressions(&self) -> bool {
-        self.error_when.is_some() || self.transform.is_some()
-    }
-
     /// The result of `reply`. Its size is not bounded until [`Outcome::cut`].
     pub async fn shape(&self, reply: Reply, args: &Map<String, Value>, evaluator: &impl Evaluate) -> Outcome {
         let mut notes = Vec::new();

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use http::{HeaderMap, HeaderName};
 use outrigger_catalog::{
     operation::Operation,
+    redact::Redacting,
     request::Outgoing,
     response::{Outcome, Reply},
     tool::Arguments,
@@ -80,6 +81,7 @@ impl Call<'_> {
         let max_bytes = self.offer.catalog.limits.response_bytes;
         let terms = Terms::starting_now(*is_read, max_bytes, *timeout);
         let request = self.request().await?;
+        let evaluator = &Redacting { evaluator: self.sandbox, redactor: || self.offer.upstream.redactor() };
         if let Some(pagination) = pagination {
             let origin = &self.offer.upstream.settings.url[..Position::BeforePath];
             let first = Url::parse(&format!("{origin}{}", request.target));
@@ -94,7 +96,7 @@ impl Call<'_> {
                 shaping,
                 first,
                 self.arguments,
-                self.sandbox,
+                evaluator,
                 max_bytes,
                 page,
             ))
@@ -102,19 +104,13 @@ impl Call<'_> {
         }
         let reply = self.send(&request, terms).await?;
         let wait = upstream::retry_after(&reply, SystemTime::now()).filter(|_| !reply.status.is_success());
-        let mut outcome = shaping.shape(reply, self.arguments, self.sandbox).await;
+        let mut outcome = shaping.shape(reply, self.arguments, evaluator).await;
         outcome.notes.extend(wait.map(|wait| format!("The upstream asks to wait {} s.", wait.as_secs())));
         Ok(outcome)
     }
 
     async fn send(&self, request: &Outgoing, terms: Terms) -> Result<Reply, Outcome> {
-        let upstream = &self.offer.upstream;
-        let mut reply = upstream.exchange(request, terms).await.map_err(|error| self.failed(&error))?;
-        // An expression could cut a credential up, after which it would not be found in the result.
-        if self.operation.shaping.runs_expressions() {
-            upstream.redactor().reply(&mut reply);
-        }
-        Ok(reply)
+        self.offer.upstream.exchange(request, terms).await.map_err(|error| self.failed(&error))
     }
 
     fn failed(&self, error: &upstream::Error) -> Outcome {

@@ -32,7 +32,10 @@ async fn challenges_a_caller_with_no_or_a_wrong_credential() {
         let answer = stranger.request("tools/list", json!({})).await;
         let metadata = format!("{}/mcp/.well-known/oauth-protected-resource", sidecar.origin);
         assert_eq!(answer.status, 401);
-        assert_eq!(answer.headers["www-authenticate"], format!(r#"Bearer realm="mcp",resource_metadata="{metadata}""#));
+        assert_eq!(
+            answer.headers["www-authenticate"],
+            format!(r#"Bearer realm="mcp",resource_metadata="{metadata}""#)
+        );
     }
     anonymous.header("authorization", "bearer reader-key").call("list_orders", json!({})).await.text();
     assert_eq!(upstream.seen().len(), 1);
@@ -67,7 +70,8 @@ async fn lists_and_calls_only_what_is_granted() {
 async fn decides_on_the_body_however_it_is_dressed() {
     let upstream = Upstream::ok().await;
     let sidecar = shop(&upstream, &format!("access: {{clients: [{READER}]}}")).await;
-    let reader = sidecar.bearer("reader-key").header("mcp-name", "list_orders").header("mcp-method", "tools/list");
+    let reader =
+        sidecar.bearer("reader-key").header("mcp-name", "list_orders").header("mcp-method", "tools/list");
     let call = |rest: &str| format!(r#"{{"jsonrpc":"2.0","id":1,{rest}}}"#);
     for (body, status) in [
         (call(r#""method":"tools/call","params":{"name":"refund"}"#), 403),
@@ -106,16 +110,24 @@ async fn an_anonymous_client_gets_just_the_public_tools() {
 #[tokio::test]
 async fn refuses_foreign_origins_and_gives_cors_to_listed_ones() {
     let upstream = Upstream::ok().await;
-    let sidecar = shop(&upstream, "access: {public: {tools: [hours]}, allowedOrigins: ['https://app.example']}").await;
+    let sidecar =
+        shop(&upstream, "access: {public: {tools: [hours]}, allowedOrigins: ['https://app.example']}").await;
     let from = |origin: &str| sidecar.anonymous().header("origin", origin);
-    for foreign in [from("https://evil.example"), from("null"), from("http://evil.example").header("host", "evil.example")] {
+    for foreign in [
+        from("https://evil.example"),
+        from("null"),
+        from("http://evil.example").header("host", "evil.example"),
+    ] {
         let answer = foreign.call("hours", json!({})).await;
         assert_eq!(answer.refusal(), (403, -32000));
         assert!(!answer.headers.contains_key("access-control-allow-origin"));
     }
     let page = from("https://app.example");
     let preflight = page.header("access-control-request-headers", "authorization").send("OPTIONS").await;
-    assert_eq!((preflight.status, preflight.headers["access-control-allow-headers"].to_str().unwrap()), (204, "authorization"));
+    assert_eq!(
+        (preflight.status, preflight.headers["access-control-allow-headers"].to_str().unwrap()),
+        (204, "authorization")
+    );
     for answer in [preflight, page.call("hours", json!({})).await, page.call("refund", json!({})).await] {
         assert_eq!(answer.headers["access-control-allow-origin"], "https://app.example");
     }
@@ -139,5 +151,9 @@ async fn limits_each_caller_and_the_connection() {
     assert!((3500..=3600).contains(&wait), "{wait}");
 
     sidecar.rewrite(&std::fs::read_to_string(&sidecar.file).unwrap()).await;
-    assert_eq!(sidecar.bearer("reader-key").call("list_orders", json!({})).await.status, 429, "a reload is no refill");
+    assert_eq!(
+        sidecar.bearer("reader-key").call("list_orders", json!({})).await.status,
+        429,
+        "a reload is no refill"
+    );
 }

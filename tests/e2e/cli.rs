@@ -58,17 +58,26 @@ async fn reads_a_manifest_however_it_was_saved() {
 async fn several_connections_are_all_checked_but_one_must_be_chosen() {
     let two = format!("{TYPED}---\n{}", TYPED.replace("shop", "desk").replace("name: get", "name: other"));
     assert_eq!(run("check", &two, &[]).await.1.lines().count(), 2);
-    assert_contains(run("tools", &two, &[]).await.2, "choose one of default/shop, default/desk with --connection");
+    assert_contains(
+        run("tools", &two, &[]).await.2,
+        "choose one of default/shop, default/desk with --connection",
+    );
     assert_contains(run("tools", &two, &["--connection", "desk"]).await.1, "\nother ");
 }
 
 #[tokio::test]
 async fn call_types_its_arguments_by_the_schema() {
     let upstream = Upstream::new(|seen| reply(if seen.number == 0 { 200 } else { 409 }, &[], "done")).await;
-    let (manifest, words) = (manifest(&upstream.url, SPEC), ["restock", "id=007", "quantity=5", "tags=[\"a=b\"]"]);
+    let (manifest, words) =
+        (manifest(&upstream.url, SPEC), ["restock", "id=007", "quantity=5", "tags=[\"a=b\"]"]);
     assert_eq!(run("call", &manifest, &words).await, (0, "done\n".into(), String::new()));
-    assert_eq!((upstream.last().target.as_str(), upstream.last().text()), ("/stock/007", r#"{"quantity":5,"tags":["a=b"]}"#));
-    for (words, expected) in [(&words[..], "409"), (&["restock", "id=1", "quantity=many"], "quantity: "), (&["restok"], "no tool")] {
+    assert_eq!(
+        (upstream.last().target.as_str(), upstream.last().text()),
+        ("/stock/007", r#"{"quantity":5,"tags":["a=b"]}"#)
+    );
+    for (words, expected) in
+        [(&words[..], "409"), (&["restock", "id=1", "quantity=many"], "quantity: "), (&["restok"], "no tool")]
+    {
         let (code, _, errors) = run("call", &manifest, words).await;
         assert!(code == 1 && errors.contains(expected), "{errors}");
     }
@@ -77,7 +86,8 @@ async fn call_types_its_arguments_by_the_schema() {
 #[tokio::test]
 async fn a_dry_run_masks_secrets_and_sends_nothing() {
     let upstream = Upstream::ok().await;
-    let (_, shown, _) = run("call", manifest(&upstream.url, SPEC), &["restock", "id=1", "quantity=5", "--dry-run"]).await;
+    let (_, shown, _) =
+        run("call", manifest(&upstream.url, SPEC), &["restock", "id=1", "quantity=5", "--dry-run"]).await;
     let rest = "content-type: application/json\nauthorization: Bearer ********\n\n{\"quantity\":5}\n";
     assert_eq!((shown, upstream.connections()), (format!("POST {}/stock/1\n{rest}", upstream.url), 0));
 }
@@ -88,11 +98,19 @@ async fn serves_a_desktop_client_on_stdio() {
     std::fs::write(&file, manifest(&upstream.url, SPEC)).unwrap();
     let mut command = tokio::process::Command::from(command());
     command.args(["serve", "--stdio", "-f"]).arg(file.path()).kill_on_drop(true);
-    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let (mut input, mut output) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
+    let mut server =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let (mut input, mut output) =
+        (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
     let mut send = async |message: Value| input.write_all(format!("{message}\n").as_bytes()).await.unwrap();
     let mut receive = async || {
-        tokio::time::timeout(PATIENCE, output.next_line()).await.unwrap().unwrap().unwrap().parse::<Value>().unwrap()
+        tokio::time::timeout(PATIENCE, output.next_line())
+            .await
+            .unwrap()
+            .unwrap()
+            .unwrap()
+            .parse::<Value>()
+            .unwrap()
     };
 
     let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});

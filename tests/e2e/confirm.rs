@@ -34,14 +34,21 @@ async fn answer(client: &Client, tool: &str, order: &str, question: &Value, acti
 #[tokio::test]
 async fn an_approval_makes_one_call_on_any_replica() {
     let upstream = Upstream::ok().await;
-    let (first, second) = (Sidecar::start(&upstream, &spec()).await, Sidecar::start(&upstream, &spec()).await);
+    let (first, second) =
+        (Sidecar::start(&upstream, &spec()).await, Sidecar::start(&upstream, &spec()).await);
     let question = first.modern(can_ask()).call("refund", json!({"order": "A-1"})).await.result();
     assert_eq!(question["resultType"], "input_required");
-    assert_contains(question["inputRequests"]["confirm"]["params"]["message"].as_str().unwrap(), r#""order": "A-1""#);
+    assert_contains(
+        question["inputRequests"]["confirm"]["params"]["message"].as_str().unwrap(),
+        r#""order": "A-1""#,
+    );
     assert_eq!(upstream.seen().len(), 0);
 
     answer(&second, "refund", "A-1", &question, "accept").await.text();
-    assert_eq!(answer(&second, "refund", "A-1", &question, "accept").await.result()["resultType"], "input_required");
+    assert_eq!(
+        answer(&second, "refund", "A-1", &question, "accept").await.result()["resultType"],
+        "input_required"
+    );
     assert_eq!(upstream.seen().len(), 1);
 }
 
@@ -58,7 +65,10 @@ async fn an_approval_is_bound_to_its_caller_tool_and_arguments() {
     ] {
         assert_eq!(again.result()["resultType"], "input_required");
     }
-    assert_contains(answer(&sidecar, "refund", "A-1", &question, "decline").await.failure(), "did not confirm");
+    assert_contains(
+        answer(&sidecar, "refund", "A-1", &question, "decline").await.failure(),
+        "did not confirm",
+    );
     assert_eq!(upstream.seen().len(), 0);
 }
 
@@ -68,10 +78,12 @@ async fn an_older_client_is_asked_within_its_session() {
     let sidecar = Sidecar::start(&upstream, &spec()).await;
     let client = sidecar.initialized(can_ask()).await;
     for (action, is_error, sent) in [("decline", true, 0), ("cancel", true, 0), ("accept", false, 1)] {
-        let mut events = client.stream("tools/call", json!({"name": "refund", "arguments": {"order": "A-1"}})).await;
+        let mut events =
+            client.stream("tools/call", json!({"name": "refund", "arguments": {"order": "A-1"}})).await;
         let question = events.next().await.unwrap();
         assert_eq!(question["method"], "elicitation/create");
-        let reply = json!({"jsonrpc": "2.0", "id": question["id"], "result": {"action": action, "content": {}}});
+        let reply =
+            json!({"jsonrpc": "2.0", "id": question["id"], "result": {"action": action, "content": {}}});
         assert_eq!(client.bearer("other-key").post(&reply).await.status, 404, "the session is not theirs");
         assert_eq!(client.post(&reply).await.status, 202);
         assert_eq!(events.next().await.unwrap()["result"]["isError"], is_error);
@@ -86,8 +98,16 @@ async fn a_client_that_cannot_ask_is_refused() {
     let upstream = Upstream::ok().await;
     let sidecar = Sidecar::start(&upstream, &spec()).await;
     let url_only = json!({"elicitation": {"url": {}}});
-    for client in [(*sidecar).clone(), sidecar.modern(json!({})), sidecar.modern(url_only), sidecar.initialized(json!({})).await] {
-        assert_contains(client.call("refund", json!({"order": "A-1"})).await.failure(), "this client cannot ask");
+    for client in [
+        (*sidecar).clone(),
+        sidecar.modern(json!({})),
+        sidecar.modern(url_only),
+        sidecar.initialized(json!({})).await,
+    ] {
+        assert_contains(
+            client.call("refund", json!({"order": "A-1"})).await.failure(),
+            "this client cannot ask",
+        );
     }
     assert_eq!(upstream.seen().len(), 0);
 }

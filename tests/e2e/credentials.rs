@@ -9,11 +9,16 @@ use serde_json::json;
 
 use crate::support::*;
 
-const TOOLS: &str = "tools: [{name: get, request: {path: /x}}, {name: post, request: {method: POST, path: /x}}]";
+const TOOLS: &str =
+    "tools: [{name: get, request: {path: /x}}, {name: post, request: {method: POST, path: /x}}]";
 const TOKEN: &str = "{name: api, key: token}";
 
 async fn shop(upstream: &Upstream, settings: &str) -> Sidecar {
-    Sidecar::start(upstream, &format!("upstream: {settings}\n{TOOLS}{}", secret("api", &[("token", "s3cr&t\r\n")]))).await
+    Sidecar::start(
+        upstream,
+        &format!("upstream: {settings}\n{TOOLS}{}", secret("api", &[("token", "s3cr&t\r\n")])),
+    )
+    .await
 }
 
 #[tokio::test]
@@ -21,7 +26,11 @@ async fn sends_each_kind_of_credential() {
     let upstream = Upstream::ok().await;
     for (settings, header, expected) in [
         (format!("{{auth: {{bearer: {{secretRef: {TOKEN}}}}}}}"), "authorization", "Bearer s3cr&t"),
-        (format!("{{auth: {{basic: {{username: svc, passwordRef: {TOKEN}}}}}}}"), "authorization", "Basic c3ZjOnMzY3ImdA=="),
+        (
+            format!("{{auth: {{basic: {{username: svc, passwordRef: {TOKEN}}}}}}}"),
+            "authorization",
+            "Basic c3ZjOnMzY3ImdA==",
+        ),
         (format!("{{auth: {{apiKey: {{name: X-Api-Key, secretRef: {TOKEN}}}}}}}"), "x-api-key", "s3cr&t"),
         (format!("{{headers: [{{name: X-Signature, secretRef: {TOKEN}}}]}}"), "x-signature", "s3cr&t"),
         ("{headers: [{name: X-Tenant, value: retail}]}".into(), "x-tenant", "retail"),
@@ -37,13 +46,18 @@ async fn sends_each_kind_of_credential() {
 #[tokio::test]
 async fn forwards_only_the_listed_headers() {
     let upstream = Upstream::ok().await;
-    let sidecar = shop(&upstream, "{forwardHeaders: [Accept-Language], headers: [{name: X-Tenant, value: retail}]}").await;
+    let sidecar =
+        shop(&upstream, "{forwardHeaders: [Accept-Language], headers: [{name: X-Tenant, value: retail}]}")
+            .await;
     let caller = sidecar.header("accept-language", "pt").header("cookie", "a=b").header("x-tenant", "other");
     caller.header("x-forwarded-for", "192.0.2.1").call("get", json!({})).await.text();
     let seen = upstream.last();
     let mut names: Vec<_> = seen.headers.keys().map(|name| name.as_str()).collect();
     names.sort_unstable();
-    assert_eq!(names, ["accept", "accept-encoding", "accept-language", "host", "user-agent", "x-request-id", "x-tenant"]);
+    assert_eq!(
+        names,
+        ["accept", "accept-encoding", "accept-language", "host", "user-agent", "x-request-id", "x-tenant"]
+    );
     assert_eq!((seen.header("accept-language"), seen.header("x-tenant")), (Some("pt"), Some("retail")));
 }
 
@@ -54,12 +68,23 @@ async fn no_argument_replaces_a_credential() {
         let auth = format!("auth: {{apiKey: {{in: query, name: key, secretRef: {TOKEN}}}}}");
         let headers = "headers: [{name: X-Tenant, value: retail}, {name: Cookie, value: sid=ours}]";
         let tool = format!("{{name: get, request: {{path: /x}}, arguments: [{arguments}]}}");
-        manifest(&upstream.url, &format!("{{upstream: {{{auth}, {headers}}}, tools: [{tool}]}}{}", secret("api", &[("token", "ours")])))
+        manifest(
+            &upstream.url,
+            &format!(
+                "{{upstream: {{{auth}, {headers}}}, tools: [{tool}]}}{}",
+                secret("api", &[("token", "ours")])
+            ),
+        )
     };
-    for argument in ["{name: key}", "{name: t, as: x-tenant, in: header}", "{name: Authorization, in: header}"] {
+    for argument in
+        ["{name: key}", "{name: t, as: x-tenant, in: header}", "{name: Authorization, in: header}"]
+    {
         assert_contains(run("check", spec(argument), &[]).await.2, "spec.tools[0].arguments[0]: ");
     }
-    let sidecar = Sidecar::serve(&spec("{name: filter, type: object}, {name: sid, in: cookie}, {name: lang, in: cookie}")).await;
+    let sidecar = Sidecar::serve(&spec(
+        "{name: filter, type: object}, {name: sid, in: cookie}, {name: lang, in: cookie}",
+    ))
+    .await;
     assert_contains(sidecar.call("get", json!({"filter": {"key": "theirs"}})).await.failure(), "may not set");
     sidecar.call("get", json!({"sid": "theirs", "lang": "pt"})).await.text();
     assert_eq!(upstream.last().header("cookie"), Some("sid=ours; lang=pt"));
@@ -73,24 +98,34 @@ async fn sends_nothing_while_a_secret_is_missing() {
     assert_contains(sidecar.call("get", json!({})).await.failure(), "the key token of Secret api is missing");
     assert_contains(sidecar.status().await["missing"].to_string(), "spec.upstream.auth.bearer.secretRef");
     for token in ["first", "second"] {
-        sidecar.rewrite(&manifest(&upstream.url, &(spec.clone() + &secret("api", &[("token", token)])))).await;
+        sidecar
+            .rewrite(&manifest(&upstream.url, &(spec.clone() + &secret("api", &[("token", token)]))))
+            .await;
         sidecar.call("get", json!({})).await.text();
     }
-    let sent: Vec<_> = upstream.seen().iter().map(|seen| seen.header("authorization").unwrap().to_owned()).collect();
+    let sent: Vec<_> =
+        upstream.seen().iter().map(|seen| seen.header("authorization").unwrap().to_owned()).collect();
     assert_eq!(sent, ["Bearer first", "Bearer second"]);
 }
 
 fn oauth2(endpoint: &Upstream) -> String {
-    format!("{{auth: {{oauth2: {{tokenUrl: '{}/t', clientId: shop, clientSecretRef: {TOKEN}, scopes: [a, b]}}}}}}", endpoint.url)
+    format!(
+        "{{auth: {{oauth2: {{tokenUrl: '{}/t', clientId: shop, clientSecretRef: {TOKEN}, scopes: [a, b]}}}}}}",
+        endpoint.url
+    )
 }
 
 #[tokio::test]
 async fn fetches_one_oauth2_token_for_a_burst_and_renews_it_on_401() {
-    let endpoint = Upstream::new(|seen| json(json!({"access_token": format!("token-{}", seen.number), "expires_in": "3600"}))).await;
+    let endpoint = Upstream::new(|seen| {
+        json(json!({"access_token": format!("token-{}", seen.number), "expires_in": "3600"}))
+    })
+    .await;
     let current = Arc::new(AtomicUsize::new(0));
     let accepted = current.clone();
     let upstream = Upstream::new(move |seen| {
-        let is_current = seen.header("authorization") == Some(&format!("Bearer token-{}", accepted.load(SeqCst)));
+        let is_current =
+            seen.header("authorization") == Some(&format!("Bearer token-{}", accepted.load(SeqCst)));
         reply(if is_current { 200 } else { 401 }, &[], seen.header("authorization").unwrap().to_owned())
     })
     .await;
@@ -135,7 +170,8 @@ async fn follows_redirects_only_within_the_origin() {
         _ => reply(302, &[("location", "/x")], ""),
     })
     .await;
-    let sidecar = shop(&upstream, &format!("{{auth: {{apiKey: {{in: query, name: key, secretRef: {TOKEN}}}}}}}")).await;
+    let sidecar =
+        shop(&upstream, &format!("{{auth: {{apiKey: {{in: query, name: key, secretRef: {TOKEN}}}}}}}")).await;
     assert_eq!(sidecar.call("get", json!({})).await.text(), "1");
     assert_eq!(upstream.last().target, "/moved?key=s3cr%26t");
     assert_contains(sidecar.call("get", json!({})).await.failure(), "another origin");
@@ -166,7 +202,10 @@ async fn planted_credentials_turn_up_nowhere() {
           - {name: broken, request: {path: /echo}, response: {transform: '.target + 1'}}
         resources: [{name: echo, uri: 'shop://echo', request: {path: /fail}}]
         access: {clients: [{name: c, apiKeyRef: {name: api, key: client}, tools: ['*'], resources: ['*']}]}";
-    let secrets = secret("api", &[("query", "PLANTED+query/1"), ("header", "PLANTED-header"), ("client", "PLANTED-client")]);
+    let secrets = secret(
+        "api",
+        &[("query", "PLANTED+query/1"), ("header", "PLANTED-header"), ("client", "PLANTED-client")],
+    );
     let manifest = manifest(&upstream.url, &format!("{spec}{secrets}"));
     let mut sidecar = Sidecar::serve_with(&manifest, |command| {
         command.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url).env("OUTRIGGER_LOG", "trace");
@@ -183,10 +222,18 @@ async fn planted_credentials_turn_up_nowhere() {
     outputs.push(sidecar.bearer("PLANTED-wrong").call("echo", json!({})).await.body);
     outputs.push(format!("{:?}", run("call", &manifest, &["echo", "--dry-run"]).await));
     sidecar.rewrite(&manifest.replace("PLANTED-header\"", "PLANTED-header")).await;
-    outputs.extend([json!(caller.tools().await).to_string(), sidecar.status().await.to_string(), sidecar.metrics().await]);
+    outputs.extend([
+        json!(caller.tools().await).to_string(),
+        sidecar.status().await.to_string(),
+        sidecar.metrics().await,
+    ]);
     sidecar.terminate();
     sidecar.exited().await;
-    outputs.extend([sidecar.log(), json!(sidecar.audit(6).await).to_string(), format!("{:?}", collector.last())]);
+    outputs.extend([
+        sidecar.log(),
+        json!(sidecar.audit(6).await).to_string(),
+        format!("{:?}", collector.last()),
+    ]);
 
     assert_contains(format!("{:?}", upstream.seen()), MARK);
     outputs.iter().for_each(|output| assert!(!output.contains(MARK), "{output}"));

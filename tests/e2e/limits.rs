@@ -30,11 +30,15 @@ async fn last_words(mut stream: TcpStream) -> String {
 }
 
 fn head(length: usize) -> String {
-    format!("POST /mcp HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {KEY}\r\ncontent-type: application/json\r\ncontent-length: {length}\r\n\r\n")
+    format!(
+        "POST /mcp HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {KEY}\r\ncontent-type: application/json\r\ncontent-length: {length}\r\n\r\n"
+    )
 }
 
 fn call(value: &str) -> String {
-    format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{{"name":"get","arguments":{{"v":{value}}}}}}}"#)
+    format!(
+        r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{{"name":"get","arguments":{{"v":{value}}}}}}}"#
+    )
 }
 
 #[tokio::test]
@@ -53,7 +57,10 @@ async fn refuses_requests_that_are_too_large_deep_or_malformed() {
         assert_eq!(sidecar.post(&body).await.refusal(), expected, "{body:.80}");
     }
     assert_contains(sidecar.post(call("1e999999999")).await.failure(), "more than 400 digits");
-    assert_contains(sidecar.call("get", json!({"v": "[,".repeat(60_000)})).await.failure(), "URL of more than");
+    assert_contains(
+        sidecar.call("get", json!({"v": "[,".repeat(60_000)})).await.failure(),
+        "URL of more than",
+    );
     assert_eq!(upstream.seen().len(), 0);
 }
 
@@ -61,7 +68,8 @@ async fn refuses_requests_that_are_too_large_deep_or_malformed() {
 async fn drops_slow_clients_and_serves_others_meanwhile() {
     let upstream = Upstream::ok().await;
     let sidecar = Sidecar::start(&upstream, TOOLS).await;
-    let (silent, slow_head) = (connect(&sidecar, "").await, connect(&sidecar, "POST /mcp HTTP/1.1\r\n").await);
+    let (silent, slow_head) =
+        (connect(&sidecar, "").await, connect(&sidecar, "POST /mcp HTTP/1.1\r\n").await);
     let slow_body = connect(&sidecar, &(head(100) + "{")).await;
     sidecar.call("get", json!({})).await.text();
     assert_contains(last_words(slow_body).await, "408");
@@ -90,7 +98,8 @@ async fn refuses_calls_and_connections_past_their_limits() {
     }
     assert_eq!(last_words(connect(&sidecar, "GET / HTTP/1.1\r\n\r\n").await).await, "");
     held.clear();
-    eventually("the calls to be dropped", async || (upstream.closed_connections() == 2048).then_some(())).await;
+    eventually("the calls to be dropped", async || (upstream.closed_connections() == 2048).then_some(()))
+        .await;
     assert_eq!(sidecar.tool_names().await, ["get", "post"]);
 }
 
@@ -99,7 +108,8 @@ async fn survives_an_upstream_that_resets_trickles_or_never_ends() {
     const OK: &[u8] = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n\r\n";
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let spec = format!("{TOOLS}\nlimits: {{responseBytes: 100000}}");
-    let sidecar = Sidecar::serve(&manifest(&format!("http://{}", listener.local_addr().unwrap()), &spec)).await;
+    let sidecar =
+        Sidecar::serve(&manifest(&format!("http://{}", listener.local_addr().unwrap()), &spec)).await;
     for (first, repeated, expected) in [
         (&b""[..], &b""[..], "broke before an answer came"),
         (b"SSH-2.0-OpenSSH\r\n", b"", "broke before an answer came"),

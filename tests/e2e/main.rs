@@ -2,10 +2,23 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod access;
 mod calls;
+mod cli;
+mod confirm;
+mod credentials;
 mod examples;
 mod formats;
+mod limits;
+mod openapi;
 mod openapi;
 mod pagination;
+mod reloads;
+mod resilience;
+mod resources;
 mod shaping;
+mod subscriptions;
 mod support;
+mod telemetry;
+mod tls;
+mod tokens;

@@ -57,7 +57,9 @@ async fn the_cache_is_keyed_by_all_that_varies_the_result() {
 
 #[tokio::test]
 async fn the_cache_forgets_errors_and_is_cleared_by_time_a_write_and_a_reload() {
-    let upstream = Upstream::new(|seen| reply(if seen.number == 0 { 500 } else { 200 }, &[], seen.number.to_string())).await;
+    let upstream =
+        Upstream::new(|seen| reply(if seen.number == 0 { 500 } else { 200 }, &[], seen.number.to_string()))
+            .await;
     let sidecar = shop(&upstream, "").await;
     let cached = async || sidecar.call("cached", json!({})).await;
     cached().await.failure();
@@ -67,7 +69,10 @@ async fn the_cache_forgets_errors_and_is_cleared_by_time_a_write_and_a_reload() 
     sidecar.rewrite(&std::fs::read_to_string(&sidecar.file).unwrap()).await;
     assert_eq!(cached().await.text(), "4");
     assert_eq!(sidecar.call("brief", json!({})).await.text(), "5");
-    eventually("the entry to expire", async || (sidecar.call("brief", json!({})).await.text() == "6").then_some(())).await;
+    eventually("the entry to expire", async || {
+        (sidecar.call("brief", json!({})).await.text() == "6").then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -115,12 +120,17 @@ async fn honours_retry_after_or_passes_it_on() {
 
 #[tokio::test]
 async fn the_circuit_opens_on_failures_and_closes_after_a_rest() {
-    let upstream = Upstream::new(|seen| reply([404, 404, 500, 500].get(seen.number).copied().unwrap_or(200), &[], "")).await;
+    let upstream =
+        Upstream::new(|seen| reply([404, 404, 500, 500].get(seen.number).copied().unwrap_or(200), &[], ""))
+            .await;
     let sidecar = shop(&upstream, "circuitBreaker: {failures: 2, cooldown: 3s}").await;
     for expected in ["404", "404", "500", "500", "keeps failing"] {
         assert_contains(sidecar.call("get", json!({})).await.failure(), expected);
     }
-    eventually("a trial", async || (sidecar.call("get", json!({})).await.result()["isError"] == false).then_some(())).await;
+    eventually("a trial", async || {
+        (sidecar.call("get", json!({})).await.result()["isError"] == false).then_some(())
+    })
+    .await;
     assert_eq!(upstream.seen().len(), 5);
 }
 

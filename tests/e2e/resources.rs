@@ -27,9 +27,13 @@ async fn lists_and_reads_each_kind() {
     let upstream = upstream().await;
     let sidecar = Sidecar::start(&upstream, RESOURCES).await;
     let listed = sidecar.request("resources/list", json!({})).await.result();
-    assert_eq!(listed["resources"][2], json!({"uri": "kb://rules", "name": "rules", "description": "House rules."}));
+    assert_eq!(
+        listed["resources"][2],
+        json!({"uri": "kb://rules", "name": "rules", "description": "House rules."})
+    );
     let templates = sidecar.request("resources/templates/list", json!({})).await.result();
-    let template = json!({"uriTemplate": "kb://articles/{id}{?lang}", "name": "article", "mimeType": "text/markdown"});
+    let template =
+        json!({"uriTemplate": "kb://articles/{id}{?lang}", "name": "article", "mimeType": "text/markdown"});
     assert_eq!(templates["resourceTemplates"], json!([template]));
     for (uri, mime, field, content) in [
         ("kb://articles/a%2Fb?lang=pt", "text/markdown", "text", "# Hello"),
@@ -38,7 +42,10 @@ async fn lists_and_reads_each_kind() {
         ("kb://logo", "image/png", "blob", "iVBORw=="),
         ("kb://rules", "text/plain", "text", "Be kind."),
     ] {
-        assert_eq!(sidecar.read(uri).await.result()["contents"], json!([{"uri": uri, "mimeType": mime, field: content}]));
+        assert_eq!(
+            sidecar.read(uri).await.result()["contents"],
+            json!([{"uri": uri, "mimeType": mime, field: content}])
+        );
     }
     let lines: Vec<_> = upstream.seen().iter().map(Seen::line).collect();
     assert_eq!(lines, ["GET /kb/a%2Fb?lang=pt", "GET /count", "GET /logo"]);
@@ -64,11 +71,19 @@ async fn says_not_found_as_each_revision_does() {
 async fn grants_and_limits_apply_to_resources() {
     let upstream = upstream().await;
     let client = "{name: c, apiKeyRef: {name: test, key: key}, tools: ['*'], resources: [rules, 'kb://articles/faq-*']}";
-    let spec = format!("{RESOURCES}\naccess: {{clients: [{client}]}}\nlimits: {{perCaller: {{requests: 2, per: 1h}}}}");
+    let spec = format!(
+        "{RESOURCES}\naccess: {{clients: [{client}]}}\nlimits: {{perCaller: {{requests: 2, per: 1h}}}}"
+    );
     let sidecar = Sidecar::start(&upstream, &spec).await;
     let listed = sidecar.request("resources/list", json!({})).await.result();
     assert_eq!(listed["resources"].as_array().unwrap().len(), 1);
-    for (uri, status) in [("kb://logo", 403), ("kb://articles/hr-1", 403), ("kb://articles/faq-1", 200), ("kb://rules", 200), ("kb://rules", 429)] {
+    for (uri, status) in [
+        ("kb://logo", 403),
+        ("kb://articles/hr-1", 403),
+        ("kb://articles/faq-1", 200),
+        ("kb://rules", 200),
+        ("kb://rules", 429),
+    ] {
         assert_eq!(sidecar.read(uri).await.status, status, "{uri}");
     }
 }

@@ -22,12 +22,20 @@ const POLL: Duration = Duration::from_millis(100);
 async fn tickets() -> (Upstream, Arc<AtomicUsize>) {
     let count = Arc::new(AtomicUsize::new(1));
     let served = count.clone();
-    (Upstream::new(move |_| if served.load(SeqCst) == 0 { reply(500, &[], "") } else { json(served.load(SeqCst)) }).await, count)
+    (
+        Upstream::new(
+            move |_| if served.load(SeqCst) == 0 { reply(500, &[], "") } else { json(served.load(SeqCst)) },
+        )
+        .await,
+        count,
+    )
 }
 
 async fn listen(client: &Client) -> Events {
-    let wanted = json!({"resourceSubscriptions": [URI], "toolsListChanged": true, "resourcesListChanged": true});
-    let mut events = client.modern(json!({})).stream("subscriptions/listen", json!({"notifications": wanted})).await;
+    let wanted =
+        json!({"resourceSubscriptions": [URI], "toolsListChanged": true, "resourcesListChanged": true});
+    let mut events =
+        client.modern(json!({})).stream("subscriptions/listen", json!({"notifications": wanted})).await;
     assert_eq!(events.status, 200);
     assert_eq!(events.next().await.unwrap()["method"], "notifications/subscriptions/acknowledged");
     events
@@ -73,7 +81,10 @@ async fn polls_once_for_all_listeners_and_tells_them_only_of_changes() {
     for events in &mut listeners {
         assert_eq!(events.next().await.unwrap()["method"], "notifications/tools/list_changed");
         let updated = events.next().await.unwrap();
-        assert_eq!(json!([updated["method"], updated["params"]["uri"]]), json!(["notifications/resources/updated", URI]));
+        assert_eq!(
+            json!([updated["method"], updated["params"]["uri"]]),
+            json!(["notifications/resources/updated", URI])
+        );
     }
     assert_eq!(sidecar.read(URI).await.result()["contents"][0]["text"], "2");
 

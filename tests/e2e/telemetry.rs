@@ -77,7 +77,9 @@ async fn audits_every_call_and_refusal_in_one_line() {
 async fn exports_a_span_within_the_callers_trace() {
     let (upstream, collector) = (upstream().await, Upstream::ok().await);
     let sidecar = Sidecar::serve_with(&manifest(&upstream.url, TOOLS), |command| {
-        command.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url).env("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json");
+        command
+            .env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url)
+            .env("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json");
         command.env("OTEL_EXPORTER_OTLP_HEADERS", "x-team=retail").env("OTEL_BSP_SCHEDULE_DELAY", "20");
     })
     .await;
@@ -89,12 +91,23 @@ async fn exports_a_span_within_the_callers_trace() {
         collector.received(count).await;
         let (export, seen) = (collector.last(), upstream.last());
         assert_eq!((export.line().as_str(), export.header("x-team")), ("POST /v1/traces", Some("retail")));
-        let span = export.text().parse::<Value>().unwrap()["resourceSpans"][0]["scopeSpans"][0]["spans"][0].take();
-        assert_eq!(json!([span["name"], span["traceId"], span["parentSpanId"]]), json!(["mcp.proxy.callTool", TRACE, PARENT]));
+        let span =
+            export.text().parse::<Value>().unwrap()["resourceSpans"][0]["scopeSpans"][0]["spans"][0].take();
+        assert_eq!(
+            json!([span["name"], span["traceId"], span["parentSpanId"]]),
+            json!(["mcp.proxy.callTool", TRACE, PARENT])
+        );
         let attributes = span["attributes"].as_array().unwrap().iter();
-        let attributes: Value = attributes.map(|it| (it["key"].as_str().unwrap(), it["value"]["stringValue"].clone())).collect();
-        assert_eq!(attributes, json!({"connection.id": "retail/shop", "tool.name": "good", "request.id": seen.header("x-request-id")}));
-        assert_eq!(seen.header("traceparent").unwrap(), format!("00-{TRACE}-{}-01", span["spanId"].as_str().unwrap()));
+        let attributes: Value =
+            attributes.map(|it| (it["key"].as_str().unwrap(), it["value"]["stringValue"].clone())).collect();
+        assert_eq!(
+            attributes,
+            json!({"connection.id": "retail/shop", "tool.name": "good", "request.id": seen.header("x-request-id")})
+        );
+        assert_eq!(
+            seen.header("traceparent").unwrap(),
+            format!("00-{TRACE}-{}-01", span["spanId"].as_str().unwrap())
+        );
     }
 }
 
@@ -124,6 +137,7 @@ async fn a_stalled_log_reader_or_collector_stalls_no_call() {
     }
     collector.received(1).await;
     let metrics = sidecar.metrics().await;
-    let dropped = metrics.lines().find_map(|line| line.strip_prefix("connection_proxy_audit_dropped_total ")).unwrap();
+    let dropped =
+        metrics.lines().find_map(|line| line.strip_prefix("connection_proxy_audit_dropped_total ")).unwrap();
     assert!((1..200).contains(&dropped.parse().unwrap()), "{dropped}");
 }

@@ -3,7 +3,9 @@
 use std::{future::ready, sync::Arc};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
-use rustls::{ClientConfig, RootCertStore, ServerConfig, pki_types::PrivateKeyDer, server::WebPkiClientVerifier};
+use rustls::{
+    ClientConfig, RootCertStore, ServerConfig, pki_types::PrivateKeyDer, server::WebPkiClientVerifier,
+};
 use serde_json::json;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -32,7 +34,8 @@ impl Authority {
     /// The Secret `tls`, saved on Windows, with a certificate for `name`.
     fn secret(&self, name: &str) -> String {
         let (certificate, key) = self.issue(name);
-        let [ca, certificate, key] = [self.0.pem(), certificate.pem(), key.serialize_pem()].map(|pem| pem.replace('\n', "\r\n"));
+        let [ca, certificate, key] =
+            [self.0.pem(), certificate.pem(), key.serialize_pem()].map(|pem| pem.replace('\n', "\r\n"));
         secret("tls", &[("ca.crt", &ca), ("tls.crt", &certificate), ("tls.key", &key)])
     }
 
@@ -48,7 +51,8 @@ impl Authority {
         let (certificate, key) = self.issue(name);
         let clients = WebPkiClientVerifier::builder(self.roots()).build().unwrap();
         let config = ServerConfig::builder().with_client_cert_verifier(clients);
-        let config = config.with_single_cert(vec![certificate.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into()));
+        let config = config
+            .with_single_cert(vec![certificate.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into()));
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         Upstream::on(listener, Some(Arc::new(config.unwrap()).into()), |_| ready(json(1)))
     }
@@ -58,7 +62,9 @@ impl Authority {
     async fn ask(&self, sidecar: &Sidecar) -> std::io::Result<String> {
         let config = ClientConfig::builder().with_root_certificates(self.roots()).with_no_client_auth();
         let tcp = TcpStream::connect(sidecar.origin.strip_prefix("https://").unwrap()).await?;
-        let mut tls = tokio_rustls::TlsConnector::from(Arc::new(config)).connect("shop".try_into().unwrap(), tcp).await?;
+        let mut tls = tokio_rustls::TlsConnector::from(Arc::new(config))
+            .connect("shop".try_into().unwrap(), tcp)
+            .await?;
         tls.write_all(b"POST /mcp HTTP/1.1\r\nhost: shop\r\nconnection: close\r\n\r\n").await?;
         let mut answer = String::new();
         tls.read_to_string(&mut answer).await.map(|_| answer)
@@ -68,10 +74,12 @@ impl Authority {
 #[tokio::test]
 async fn checks_the_upstreams_certificate_and_presents_its_own() {
     let authority = Authority::new();
-    let (right, misnamed) = (authority.upstream("127.0.0.1").await, authority.upstream("other.example").await);
+    let (right, misnamed) =
+        (authority.upstream("127.0.0.1").await, authority.upstream("other.example").await);
     let (ca, client) = ("caRef: {name: tls, key: ca.crt}", "clientCertRef: {name: tls}");
     let call = async |upstream, tls: &str| {
-        let spec = format!("upstream: {{retries: 0, tls: {{{tls}}}}}\n{TOOLS}{}", authority.secret("sidecar"));
+        let spec =
+            format!("upstream: {{retries: 0, tls: {{{tls}}}}}\n{TOOLS}{}", authority.secret("sidecar"));
         Sidecar::start(upstream, &spec).await.call("get", json!({})).await
     };
     assert_contains(call(&right, client).await.failure(), "UnknownIssuer");
@@ -84,7 +92,9 @@ async fn checks_the_upstreams_certificate_and_presents_its_own() {
 #[tokio::test]
 async fn serves_tls_and_takes_a_renewed_certificate_live() {
     let (first, second, upstream) = (Authority::new(), Authority::new(), Upstream::ok().await);
-    let with = |secret: &str| manifest(&upstream.url, &format!("sidecar: {{tls: {{secretRef: {{name: tls}}}}}}\n{TOOLS}{secret}"));
+    let with = |secret: &str| {
+        manifest(&upstream.url, &format!("sidecar: {{tls: {{secretRef: {{name: tls}}}}}}\n{TOOLS}{secret}"))
+    };
     let sidecar = Sidecar::serve(&with("")).await;
     assert!(first.ask(&sidecar).await.is_err(), "there is no certificate yet");
 

@@ -55,7 +55,9 @@ async fn refuses_every_kind_of_bad_token() {
     let good = signed(json!({}));
     let [header, _, signature] = good.split('.').collect::<Vec<_>>()[..] else { panic!() };
     let admin = base64url(issuer.claims(json!({"roles": ["admin"]})).to_string());
-    let unsigned = |algorithm: &str| format!("{}.{admin}", base64url(json!({"alg": algorithm, "kid": "ec"}).to_string()));
+    let unsigned = |algorithm: &str| {
+        format!("{}.{admin}", base64url(json!({"alg": algorithm, "kid": "ec"}).to_string()))
+    };
     let public_key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, key.jwk.to_string().as_bytes());
     let symmetric = base64url(ring::hmac::sign(&public_key, unsigned("HS256").as_bytes()));
     assert_eq!(status(&sidecar, &good).await, 200);
@@ -89,11 +91,14 @@ async fn a_remembered_token_still_expires() {
 
 #[tokio::test]
 async fn follows_key_rotation_with_few_fetches() {
-    let (old, new, unknown) = (SigningKey::es256("old"), SigningKey::es256("new"), SigningKey::es256("unknown"));
+    let (old, new, unknown) =
+        (SigningKey::es256("old"), SigningKey::es256("new"), SigningKey::es256("unknown"));
     let (upstream, issuer) = (Upstream::ok().await, Issuer::publishing(&[&old]).await);
     let sidecar = shop(&upstream, &issuer.server.url, "").await;
-    let token = |key: &SigningKey, subject: usize| key.token(&issuer.claims(json!({"sub": subject.to_string()})));
-    let burst = futures::future::join_all((0..20).map(async |subject| status(&sidecar, &token(&old, subject)).await));
+    let token =
+        |key: &SigningKey, subject: usize| key.token(&issuer.claims(json!({"sub": subject.to_string()})));
+    let burst =
+        futures::future::join_all((0..20).map(async |subject| status(&sidecar, &token(&old, subject)).await));
     assert_eq!((burst.await, issuer.key_fetches()), (vec![200; 20], 1));
 
     let began = std::time::Instant::now();
@@ -133,12 +138,19 @@ async fn serves_metadata_wherever_a_client_looks() {
             "authorization_servers": ["https://login.example"],
             "scopes_supported": ["mcp"],
         });
-        assert_eq!(http("GET", &format!("{}{path}", sidecar.origin), &[], "").await.json(), expected, "{path}");
+        assert_eq!(
+            http("GET", &format!("{}{path}", sidecar.origin), &[], "").await.json(),
+            expected,
+            "{path}"
+        );
     }
 
     let behind = shop(&upstream, "https://login.example", "externalUrl: https://ai.example/shop").await;
     let challenge = behind.anonymous().call("get", json!({})).await;
-    assert_contains(challenge.headers["www-authenticate"].to_str().unwrap(), &format!("https://ai.example/shop{WELL_KNOWN}"));
+    assert_contains(
+        challenge.headers["www-authenticate"].to_str().unwrap(),
+        &format!("https://ai.example/shop{WELL_KNOWN}"),
+    );
     let metadata = http("GET", &format!("{}/shop{WELL_KNOWN}", behind.origin), &[], "").await;
     assert_eq!(metadata.json()["resource"], "https://ai.example/shop");
 }
@@ -151,10 +163,15 @@ async fn checks_service_account_tokens_offline() {
         "tools": [{"name": "get", "request": {"path": "/x"}}],
         "access": {"clients": [{"name": "agent", "serviceAccount": {"namespace": "agents", "name": "stock"}, "tools": ["*"]}]},
     });
-    let sidecar = Sidecar::mounted(&[("config/config.json", json!({
-        "connection": {"metadata": {"name": "shop", "namespace": "retail"}, "spec": spec},
-        "clusterIssuer": {"issuer": "https://kubernetes.default.svc", "jwks": {"keys": [key.jwk]}},
-    }).to_string())]).await;
+    let sidecar = Sidecar::mounted(&[(
+        "config/config.json",
+        json!({
+            "connection": {"metadata": {"name": "shop", "namespace": "retail"}, "spec": spec},
+            "clusterIssuer": {"issuer": "https://kubernetes.default.svc", "jwks": {"keys": [key.jwk]}},
+        })
+        .to_string(),
+    )])
+    .await;
     let claims = |account: &str, audience: &str| -> Value {
         let subject = format!("system:serviceaccount:{account}");
         json!({"iss": "https://kubernetes.default.svc", "sub": subject, "aud": [audience], "exp": now() + 600})

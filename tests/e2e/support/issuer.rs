@@ -49,8 +49,10 @@ impl SigningKey {
     pub fn rs256(id: &str) -> Self {
         use rustls::pki_types::{PrivateKeyDer, pem::PemObject};
 
-        let pem = std::process::Command::new("openssl").args(["genpkey", "-algorithm", "RSA"]).output().unwrap();
-        let pair = RsaKeyPair::from_pkcs8(PrivateKeyDer::from_pem_slice(&pem.stdout).unwrap().secret_der()).unwrap();
+        let pem =
+            std::process::Command::new("openssl").args(["genpkey", "-algorithm", "RSA"]).output().unwrap();
+        let pair =
+            RsaKeyPair::from_pkcs8(PrivateKeyDer::from_pem_slice(&pem.stdout).unwrap().secret_der()).unwrap();
         let public = RsaPublicKeyComponents::<Vec<u8>>::from(pair.public());
         let jwk = json!({"kid": id, "kty": "RSA", "n": base64url(public.n), "e": base64url(public.e)});
         let sign = Box::new(move |text: &[u8]| {
@@ -80,7 +82,9 @@ impl Issuer {
         let server = Upstream::new(move |seen| {
             let url = format!("http://{}", seen.header("host").unwrap());
             match seen.target.as_str() {
-                "/.well-known/openid-configuration" => json(json!({"issuer": url, "jwks_uri": format!("{url}/keys")})),
+                "/.well-known/openid-configuration" => {
+                    json(json!({"issuer": url, "jwks_uri": format!("{url}/keys")}))
+                }
                 "/keys" => json(json!({"keys": *served.lock()})),
                 _ => reply(404, &[], ""),
             }
