@@ -1,0 +1,209 @@
+"""Starts the processes of a benchmark on loopback, each pinned to a core, and stops them afterwards.
+
+The proxy under test has core 0. The load and the upstream share core 1.
+"""
+
+import base64
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+PROXY_CORE, LOAD_CORE = "0", "1"
+KEY = "bench-key-0123456789abcdef0123456789"
+SIZES = (10, 1000, 10000)
+
+NGINX = """daemon off; master_process off; pid {work}/{name}.pid; error_log stderr;
+worker_rlimit_nofile 4096; events {{ worker_connections 4096; }}
+http {{ access_log off; keepalive_requests 100000000; default_type application/json;
+  upstream api {{ server 127.0.0.1:{upstream}; keepalive 64; keepalive_requests 100000000; }}
+  server {{ listen 127.0.0.1:{port}; location / {{ {location} }} }} }}"""
+RELAY = 'proxy_pass http://api; proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffers 64 16k;'
+FASTMCP = """import httpx2, sys
+from fastmcp import FastMCP
+spec = {"openapi": "3.0.3", "info": {"title": "bench", "version": "1"}, "paths": {"/products/{category}": {"get": {
+    "operationId": "get_products", "responses": {"200": {"description": "ok"}},
+    "parameters": [{"name": "category", "in": "path", "required": True, "schema": {"type": "string"}}]}}}}
+client = httpx2.AsyncClient(base_url="http://127.0.0.1:" + sys.argv[1], trust_env=False)
+FastMCP.from_openapi(spec, client=client).run(transport="http", host="127.0.0.1", port=int(sys.argv[2]),
+    stateless_http=True, json_response=True, show_banner=False, log_level="error")"""
+
+
+@dataclass
+class Server:
+    pid: int
+    port: int
+    admin_port: int = 0
+    manifest: Path = Path()
+
+    def family(self) -> list[int]:
+        """The process and its children, so that expression workers are counted too."""
+        lists = Path(f"/proc/{self.pid}/task").glob("*/children")
+        return [self.pid, *(int(child) for path in lists for child in path.read_text().split())]
+
+    def cpu_seconds(self) -> float:
+        stats = [Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split() for pid in self.family()]
+        return sum(int(ticks) for stat in stats for ticks in stat[11:15]) / os.sysconf("SC_CLK_TCK")
+
+    def mib(self, measure: str) -> float:
+        """VmRSS or VmHWM. A child adds only its own pages, since it shares the program's."""
+
+        def kib(pid: int, name: str) -> int:
+            return int(re.findall(rf"{name}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
+
+        return round((kib(self.pid, measure) + sum(kib(pid, "RssAnon") for pid in self.family()[1:])) / 1024, 1)
+
+
+@dataclass
+class Ask:
+    """An HTTP request, and text that a good reply has."""
+
+    path: str
+    expect: str
+    body: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+
+    def wire(self) -> bytes:
+        headers = {"Host": "127.0.0.1", "Content-Length": str(len(self.body)), **self.headers}
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        return f"{'POST' if self.body else 'GET'} {self.path} HTTP/1.1\r\n{lines}\r\n{self.body}".encode()
+
+
+def get(items: int) -> Ask:
+    return Ask(f"/products/{items}", f"P{items - 1:04}")
+
+
+def rpc(method: str, params: Json, expect: str, credential: str = KEY) -> Ask:
+    headers = {
+        "Content-Type": "application/json",
+        "Accept": "application/json, text/event-stream",
+        "MCP-Protocol-Version": "2025-11-25",
+        "Authorization": f"Bearer {credential}",
+    }
+    return Ask("/mcp", expect, json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}), headers)
+
+
+def call(items: int, credential: str = KEY) -> Ask:
+    params = {"name": "get_products", "arguments": {"category": str(items)}}
+    return rpc("tools/call", params, get(items).expect, credential)
+
+
+def tool(name: str = "get_products", **settings: Any) -> Json:
+    return {
+        "name": name,
+        "description": "Lists the products of a category.",
+        "request": {"method": "GET", "path": "/products/{category}"},
+        "arguments": [{"name": "category", "required": True}],
+        **settings,
+    }
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def fetch(port: int, ask: Ask, pause: float = 0.05) -> str:
+    """Asks until there is a good reply, for at most a minute."""
+    request = urllib.request.Request(f"http://127.0.0.1:{port}{ask.path}", ask.body.encode() or None, ask.headers)
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    deadline, reply = time.monotonic() + 60, ""
+    while time.monotonic() < deadline:
+        try:
+            reply = opener.open(request, timeout=10).read().decode()
+        except OSError as error:
+            reply = str(error)
+        if ask.expect in reply:
+            return reply
+        time.sleep(pause)
+    sys.exit(f"port {port} never answered with {ask.expect!r}: {reply[:300]}")
+
+
+class Rig(ExitStack):
+    def __init__(self, binary: str) -> None:
+        super().__init__()
+        os.sched_setaffinity(0, {int(LOAD_CORE)})
+        self.binary = binary
+        self.work = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        for size in SIZES:
+            products = [
+                {"id": f"P{n:04}", "name": f"Product number {n}", "price": 10.5 + n, "stock": n, "category": "tools"}
+                for n in range(size)
+            ]
+            self.write(f"products/{size}", json.dumps(products))
+        self.upstream = Server(0, free_port())
+        self.upstream = self.nginx(LOAD_CORE, self.upstream.port, f"root {self.work}; open_file_cache max=8;")
+        self.url = f"http://127.0.0.1:{self.upstream.port}"
+        fetch(self.upstream.port, get(10))
+
+    def write(self, name: str, text: str) -> Path:
+        path = self.work / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def start(self, core: str, *command: str) -> int:
+        process = subprocess.Popen(["taskset", "-c", core, *command], stdout=subprocess.DEVNULL)
+        self.callback(process.wait)
+        self.callback(process.kill)
+        return process.pid
+
+    def nginx(self, core: str = PROXY_CORE, port: int = 0, location: str = RELAY) -> Server:
+        port = port or free_port()
+        config = NGINX.format(work=self.work, name=port, port=port, upstream=self.upstream.port, location=location)
+        return Server(self.start(core, "nginx", "-c", str(self.write(f"{port}.conf", config))), port)
+
+    def fastmcp(self, python: str) -> Server:
+        port = free_port()
+        os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
+        return Server(self.start(PROXY_CORE, python, "-c", FASTMCP, str(self.upstream.port), str(port)), port)
+
+    def manifest(self, clients: int = 1, generation: int = 1, **spec: Any) -> str:
+        keys = {f"k{n}": f"{KEY}-{n}" for n in range(1, clients)} | {"bench": KEY}
+        granted = [{"name": name, "apiKeyRef": {"name": "keys", "key": name}, "tools": ["*"]} for name in keys]
+        spec = {"upstream": {"url": self.url}, "tools": [tool()], "access": {"clients": granted}} | spec
+        metadata = {"name": "bench", "generation": generation}
+        documents = [
+            {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}, "stringData": keys},
+            {"apiVersion": "mcp.outrigger.dev/v1alpha1", "kind": "McpConnection", "metadata": metadata, "spec": spec},
+        ]
+        return "\n---\n".join(map(json.dumps, documents))
+
+    def outrigger(self, core: str = PROXY_CORE, **spec: Any) -> Server:
+        port, admin_port = free_port(), free_port()
+        manifest = self.write(f"{port}.yaml", self.manifest(**spec))
+        listen = ["--listen", f"127.0.0.1:{port}", "--admin-listen", f"127.0.0.1:{admin_port}"]
+        pid = self.start(core, self.binary, "serve", "-f", str(manifest), *listen, "--log-level", "warn")
+        return Server(pid, port, admin_port, manifest)
+
+    def issuer(self) -> tuple[Json, str]:
+        """An `access` that trusts a fresh RSA key, and a token signed with it."""
+
+        def openssl(*words: str, given: bytes = b"") -> bytes:
+            return subprocess.run(["openssl", *words], input=given, capture_output=True, check=True).stdout
+
+        def encode(data: bytes) -> str:
+            return base64.urlsafe_b64encode(data).decode().rstrip("=")
+
+        key = str(self.write("issuer.key", openssl("genrsa", "2048").decode()))
+        modulus = bytes.fromhex(openssl("rsa", "-in", key, "-noout", "-modulus").decode().split("=")[1])
+        self.write("jwks", json.dumps({"keys": [{"kty": "RSA", "n": encode(modulus), "e": "AQAB"}]}))
+        claims = {"iss": self.url, "aud": "bench", "sub": "bench", "exp": time.time() + 3600, "groups": ["staff"]}
+        text = ".".join(encode(json.dumps(part).encode()) for part in ({"alg": "RS256"}, claims))
+        access = {
+            "oidc": {"issuer": self.url, "audience": "bench", "jwksUrl": f"{self.url}/jwks"},
+            "clients": [{"name": "staff", "claims": {"groups": "staff"}, "tools": ["*"]}],
+        }
+        return access, f"{text}.{encode(openssl('dgst', '-sha256', '-sign', key, given=text.encode()))}"
