@@ -11,7 +11,6 @@ mod examples;
 mod formats;
 mod limits;
 mod openapi;
-mod openapi;
 mod pagination;
 mod reloads;
 mod resilience;
