@@ -3,6 +3,7 @@
 //! jaq has no limit on steps, stack or memory, so the sidecar evaluates in child processes. That is why
 //! an [`Expression`] is only its source, and why values go in and out as compact JSON text.
 
+mod delete;
 mod interpreter;
 mod program;
 #[cfg(test)]

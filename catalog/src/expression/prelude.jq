@@ -19,25 +19,6 @@ def setpath($path; $value):
   if $path == [] then $value
   else (. // {}) | .[$path[0]] |= setpath($path[1:]; $value) end;
 
-# jaq's own reorders keys, shifts indices as it goes, and fails on a path that is not there.
-def delpaths($paths):
-  # Slices and negative indices become plain ones.
-  def resolve($indices):
-    $indices[.[0]] as $found | .[1:] as $rest
-    | if ($found | isarray) and $rest != [] then $rest | resolve($found)
-      else $found | (if isarray then .[] else values end) | [.] + $rest end;
-  def remove($keys):
-    ($keys | map({(.): true}) | add) as $gone
-    | if $gone == null then .
-      elif isarray then [key_values[] | select($gone[.[0]] | not)[1]]
-      else [key_values[] | select($gone[.[0]] | not) | {(.[0]): .[1]}] | add // {} end;
-  if . == null or any($paths[]; . == []) then null
-  else
-    (if isarray then keys_unsorted as $indices | $paths | map(resolve($indices)) else $paths end) as $paths
-    | reduce ($paths | map(select(length > 1)) | group_by(.[0])[]) as $group (.;
-        if has($group[0][0]) then .[$group[0][0]] |= delpaths($group | map(.[1:])) end)
-    | remove($paths | map(select(length == 1)[0]))
-  end;
 def del(f): delpaths([path(f)]);
 
 def @csv: map(if isstring then "\"" + (. / "\"" | join("\"\"")) + "\"" end) | join(",");

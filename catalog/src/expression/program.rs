@@ -9,8 +9,11 @@ use jaq_core::{
         self, Arena, File, Lexer, Loader,
         lex::{StrPart, Tok, Token},
     },
+    native,
 };
 use jaq_json::Val;
+
+use super::delete::delete_paths;
 
 pub(super) type Program = jaq_core::Filter<JustLut<Val>>;
 
@@ -79,8 +82,9 @@ fn check_tokens(source: &str) -> Result<(), Invalid> {
 pub(super) fn compile(source: &str) -> Result<Program, Invalid> {
     let prelude =
         load::parse(include_str!("prelude.jq"), |parser| parser.defs()).expect("the prelude parses");
-    let definitions = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(prelude);
-    let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
+    let core = jaq_core::defs().filter(|definition| !matches!(definition.name, "del" | "delpaths"));
+    let definitions = core.chain(jaq_std::defs()).chain(jaq_json::defs()).chain(prelude);
+    let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs()).chain([delpaths()]);
 
     let arena = Arena::default();
     let modules = Loader::new(definitions.filter(|definition| !WITHHELD.contains(&definition.name)))
@@ -94,6 +98,13 @@ pub(super) fn compile(source: &str) -> Result<Program, Invalid> {
             let errors = errors.iter().flat_map(|(_, errors)| errors);
             first(errors.map(|(name, kind)| located(source, name, &undefined(name, kind))))
         })
+}
+
+fn delpaths() -> native::Fun<JustLut<Val>> {
+    native::run::<JustLut<Val>>(("delpaths", native::v(1), |(mut context, input)| {
+        let remaining = delete_paths(&input, &context.pop_var());
+        native::bome(remaining.ok_or_else(|| jaq_json::Error::str("delpaths takes an array of paths")))
+    }))
 }
 
 /// Later errors are mostly echoes of the first.

@@ -6,6 +6,9 @@ use super::json::{self, MAX_BYTES};
 
 const MAX_COLUMNS: usize = 16_384;
 
+const STRAYS: &str = "Some CSV values are in columns that the first line does not name, and have keys such as \
+                      column_2. That line may be a title and not the header.";
+
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {
     #[error("it is not valid CSV: {0}")]
@@ -19,7 +22,12 @@ pub(super) enum Error {
 }
 
 /// `configured` is `response.delimiter`, and `usual` the delimiter of the body's media type.
-pub(super) fn to_json(text: &str, configured: Option<u8>, usual: u8) -> Result<String, Error> {
+pub(super) fn to_json(
+    text: &str,
+    configured: Option<u8>,
+    usual: u8,
+    notes: &mut Vec<String>,
+) -> Result<String, Error> {
     let (announced, text) = announced_delimiter(text);
     let chosen = configured.or(announced);
     let mut reader = csv::ReaderBuilder::new()
@@ -36,18 +44,21 @@ pub(super) fn to_json(text: &str, configured: Option<u8>, usual: u8) -> Result<S
     }
     let mut keys = Keys::default();
     header.iter().try_for_each(|name| keys.add(name))?;
-    let named = header.len();
+    let columns = header.len();
+    let mut has_strays = false;
 
     let mut output = String::from("[");
     let mut row = csv::StringRecord::new();
     while reader.read_record(&mut row)? {
-        if row.len() == 1 && named > 1 && row[0].trim().is_empty() {
+        if columns > 1 && row.iter().all(|value| value.trim().is_empty()) {
             continue;
         }
-        (keys.quoted.len()..row.len()).try_for_each(|_| keys.add(""))?;
+        (keys.columns.len()..row.len()).try_for_each(|_| keys.add(""))?;
         output.push_str(if output.len() == 1 { "{" } else { ",{" });
-        for (index, (key, value)) in keys.quoted.iter().zip(&row).enumerate() {
-            output.extend([if index == 0 { "" } else { "," }, key, ":"]);
+        let fields = keys.columns.iter().zip(&row).filter(|(key, value)| key.is_named || !value.is_empty());
+        for (index, (key, value)) in fields.enumerate() {
+            has_strays |= !key.is_named;
+            output.extend([if index == 0 { "" } else { "," }, &key.json, ":"]);
             json::push_string(&mut output, value);
         }
         output.push('}');
@@ -55,6 +66,7 @@ pub(super) fn to_json(text: &str, configured: Option<u8>, usual: u8) -> Result<S
             return Err(Error::TooLarge);
         }
     }
+    notes.extend(has_strays.then(|| STRAYS.into()));
     Ok(output + "]")
 }
 
@@ -69,13 +81,18 @@ fn announced_delimiter(text: &str) -> (Option<u8>, &str) {
 /// A key for each column. Unnamed and repeated columns get their position, so that no value is lost.
 #[derive(Default)]
 struct Keys {
-    quoted: Vec<String>,
+    columns: Vec<Key>,
     taken: HashSet<String>,
+}
+
+struct Key {
+    json: String,
+    is_named: bool,
 }
 
 impl Keys {
     fn add(&mut self, name: &str) -> Result<(), Error> {
-        let position = self.quoted.len() + 1;
+        let position = self.columns.len() + 1;
         if position > MAX_COLUMNS {
             return Err(Error::TooWide);
         }
@@ -86,7 +103,7 @@ impl Keys {
         while !self.taken.insert(key.clone()) {
             key = format!("{key}_{position}");
         }
-        self.quoted.push(json::string(&key));
+        self.columns.push(Key { json: json::string(&key), is_named: !name.trim().is_empty() });
         Ok(())
     }
 }

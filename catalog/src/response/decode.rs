@@ -85,7 +85,9 @@ impl Decoder {
             Some(Format::Xml) => xml::read(&text).map(Body::from).map_err(|why| why.to_string()),
             Some(Format::Csv) => {
                 let usual = if mime("") == "text/tab-separated-values" { b'\t' } else { b',' };
-                csv::to_json(&text, self.delimiter, usual).map(Body::Json).map_err(|why| why.to_string())
+                csv::to_json(&text, self.delimiter, usual, notes)
+                    .map(Body::Json)
+                    .map_err(|why| why.to_string())
             }
             None if let Some(body) = unlabelled(&text) => Ok(body),
             _ => return Body::Text { text: text.into_owned(), mime: mime("text/plain") },

@@ -111,6 +111,7 @@ async fn a_cancelled_call_leaves_no_worker_running() {
     let (call, worker) = spin(&sidecar).await;
     call.abort();
     ended(worker).await;
+    assert_eq!(sidecar.audit(2).await[1]["outcome"], "cancelled");
     assert_eq!(sidecar.call("fine", json!({})).await.text(), "true");
 }
 

@@ -85,13 +85,22 @@ fn reads_csv_rows_as_objects() {
     for (body, expected) in [
         ("id,name\n007,\"a, \"\"b\"\"\nc\"\n", json!([{"id": "007", "name": "a, \"b\"\nc"}])),
         ("\u{feff}\r\nid , name\r\n1, x\r\n\r\n  \r\n", json!([{"id": "1", "name": " x"}])),
-        ("a,a,\n1,2,3,4\n5", json!([{"a": "1", "a_2": "2", "column_3": "3", "column_4": "4"}, {"a": "5"}])),
+        ("a,a,\n1,2,\n,,\n5", json!([{"a": "1", "a_2": "2"}, {"a": "5"}])),
         ("sep=;\r\na;b\r\n1,5;2", json!([{"a": "1,5", "b": "2"}])),
         ("a,b\n", json!([])),
     ] {
         assert_reads(&json!({}), "text/csv", body.as_bytes(), &expected.to_string());
     }
     assert_reads(&json!({"delimiter": ";"}), "text/plain", b"a;b\n1,5;2", r#"[{"a":"1,5","b":"2"}]"#);
+}
+
+#[test]
+fn warns_of_csv_values_that_the_header_does_not_name() {
+    for body in ["Report\na,b", "Report,\na,b"] {
+        let outcome = shape(json!({}), reply(200, "text/csv", body));
+        assert_eq!(text(&outcome), r#"[{"Report":"a","column_2":"b"}]"#);
+        assert!(outcome.notes[0].contains("may be a title"));
+    }
 }
 
 #[test]
