@@ -18,6 +18,7 @@ const SYSTEM: &str = "Answer the question with the tools. Give only facts that t
                       so if a tool fails or a result is incomplete.";
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Agent {
     /// The MCP endpoint.
     #[arg(long, env = "MCP_URL")]
