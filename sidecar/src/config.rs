@@ -29,6 +29,11 @@ pub trait Source: Send + 'static {
 
     /// The paths that change when any of the above would.
     fn paths(&self) -> Vec<PathBuf>;
+
+    /// Whether the connection has been deleted, so that nothing read before may stand.
+    fn is_withdrawn(&self) -> bool {
+        false
+    }
 }
 
 /// A connection whose offer compiled.
@@ -56,7 +61,8 @@ impl Config {
     /// What `source` says now, given that it said `self` before.
     pub fn reread(&self, source: &mut dyn Source) -> Self {
         let (handoff, mut problems) = source.read();
-        let mut next = self.clone();
+        let mut next =
+            if handoff.is_none() && source.is_withdrawn() { Self::default() } else { self.clone() };
         let mut last_good = None;
         if let Some(handoff) = handoff {
             next.connection = Some(Connection::read(&handoff.connection));

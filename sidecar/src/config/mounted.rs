@@ -60,4 +60,9 @@ impl Source for Mounted {
     fn paths(&self) -> Vec<PathBuf> {
         self.volumes.iter().cloned().chain([self.handoff_path()]).collect()
     }
+
+    /// A pod can outlive its connection, as in a StatefulSet that updates OnDelete.
+    fn is_withdrawn(&self) -> bool {
+        !self.handoff_path().exists()
+    }
 }
