@@ -69,7 +69,7 @@ async fn measured(connection: Arc<Stored>, context: Arc<Context>) -> Result<Acti
     let outcome = reconcile.await.map_err(Error::from).flatten();
     let result = match &outcome {
         Ok(_) => "success",
-        Err(Error::Stale) => "retry",
+        Err(Error::Stale | Error::NamespaceEnding) => "retry",
         Err(error) => {
             warn!(%error, "reconcile failed");
             "error"

@@ -106,7 +106,7 @@ fn planted_credentials_appear_nowhere_not_even_in_etcd() {
         (ns.run("logs deployment/shop --container=outrigger-shop"), "product"),
         (on_node(operator_logs).succeed(), &ns.name),
         (admin("8766/metrics"), "connection_proxy_requests_total"),
-        (admin("8766/status"), "caRef"),
+        (admin("8766/status"), "no certificate"),
         (etcd, &encrypted),
     ] {
         assert!(text.contains(witness), "{witness:?} is missing");

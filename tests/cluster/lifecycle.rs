@@ -70,7 +70,7 @@ fn runs_a_deployment_of_its_own_without_a_target() {
     ns.until("mcpc/proxy", |seen| seen["status"]["pods"] == json!({"current": 2, "total": 2}));
     ns.serving("proxy");
 
-    ns.edit("proxy", merged(target("Deployment", "shop"), json!({"sidecar": null})));
+    ns.edit("proxy", json!({"targetRef": {"kind": "Deployment", "name": "shop"}, "sidecar": null}));
     ns.serving("proxy");
     assert_eq!(ns.run("get deployment/proxy-mcp --ignore-not-found"), "");
 }

@@ -101,8 +101,10 @@ fn a_sidecar_that_rollout_undo_brings_back_after_deletion_is_removed() {
     let ns = Namespace::new().with_shop(1, json!({}));
     ns.run("delete mcpc/shop");
     let original = recorded(&ns)["spec"]["template"].take();
-    assert_mentions(ns.run("rollout undo deployment/shop --output=json"), "outrigger-shop");
-    ns.until("deployment/shop", |seen| seen["spec"]["template"] == original);
+    ns.run("rollout undo deployment/shop");
+    // The creation, the injection, the withdrawal, the undo, and the withdrawal again.
+    let swept = ns.until("deployment/shop", |seen| seen["metadata"]["generation"] == 5);
+    assert_eq!(swept["spec"]["template"], original);
 }
 
 #[test]

@@ -12,6 +12,7 @@ use futures::{Stream, StreamExt};
 use k8s_openapi::NamespaceResourceScope;
 use kube::{
     Api, Client, Resource,
+    core::Status,
     runtime::{WatchStreamExt, watcher},
 };
 use serde::de::DeserializeOwned;
@@ -32,6 +33,8 @@ const PAGE_SIZE: u32 = 100;
 pub enum Error {
     #[error("the object changed since it was read")]
     Stale,
+    #[error("the namespace is being deleted")]
+    NamespaceEnding,
     #[error("the API server refused: {0}")]
     Refused(String),
     #[error("request failed: {0}")]
@@ -47,6 +50,7 @@ pub enum Error {
 impl From<kube::Error> for Error {
     fn from(error: kube::Error) -> Self {
         match error {
+            kube::Error::Api(status) if has_cause(&status, "NamespaceTerminating") => Self::NamespaceEnding,
             kube::Error::Api(status) if matches!(status.code, 404 | 409) => Self::Stale,
             // 500 is how an admission webhook that is down refuses.
             kube::Error::Api(status) if matches!(status.code, 400 | 403 | 413 | 422 | 500) => {
@@ -55,6 +59,10 @@ impl From<kube::Error> for Error {
             other => Self::Request(other),
         }
     }
+}
+
+fn has_cause(status: &Status, reason: &str) -> bool {
+    status.details.iter().flat_map(|details| &details.causes).any(|cause| cause.reason == reason)
 }
 
 /// One namespace, or all of them.

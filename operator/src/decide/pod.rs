@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use k8s_openapi::{
-    api::core::v1::{Pod, PodStatus},
+    api::core::v1::{ContainerStatus, Pod, PodStatus},
     jiff::Timestamp,
 };
 use kube::ResourceExt;
@@ -44,12 +44,8 @@ impl SidecarPod {
         };
         let container = names.container();
         let mut states = status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
-        let state = states.find(|found| found.name == container).and_then(|found| found.state.as_ref());
-        let failure = state.and_then(|state| state.waiting.as_ref()).and_then(|waiting| {
-            let reason = waiting.reason.as_deref()?;
-            let on_its_way = matches!(reason, "PodInitializing" | "ContainerCreating");
-            (!on_its_way).then(|| format!("{reason}: {}", waiting.message.as_deref().unwrap_or_default()))
-        });
+        let container = states.find(|found| found.name == container);
+        let state = container.and_then(|found| found.state.as_ref());
         Self {
             name: pod.name_any(),
             terminating: pod.metadata.deletion_timestamp.is_some(),
@@ -58,7 +54,7 @@ impl SidecarPod {
             admin: state
                 .and_then(|state| state.running.as_ref())
                 .and_then(|_| admin_address(pod, status, names)),
-            failure,
+            failure: container.and_then(failure),
             unscheduled: condition("PodScheduled", "False").and_then(|found| found.message.clone()),
             touch: pod
                 .annotations()
@@ -67,6 +63,21 @@ impl SidecarPod {
             mark,
         }
     }
+}
+
+fn failure(container: &ContainerStatus) -> Option<String> {
+    let state = container.state.as_ref()?;
+    if let Some(ended) = state.terminated.as_ref().filter(|_| container.restart_count > 0) {
+        return Some(format!(
+            "{}: exit code {}",
+            ended.reason.as_deref().unwrap_or("Error"),
+            ended.exit_code
+        ));
+    }
+    let waiting = state.waiting.as_ref()?;
+    let reason =
+        waiting.reason.as_deref().filter(|why| !matches!(*why, "PodInitializing" | "ContainerCreating"))?;
+    Some(format!("{reason}: {}", waiting.message.as_deref().unwrap_or_default()))
 }
 
 fn admin_address(pod: &Pod, status: &PodStatus, names: Names<'_>) -> Option<SocketAddr> {

@@ -28,7 +28,7 @@ pub fn choose_ports(names: Names<'_>, spec: &Spec, workload: &Workload) -> Resul
     }
     for (field, port) in [("spec.sidecar.port", wanted_mcp), ("spec.sidecar.adminPort", wanted_admin)] {
         if let Some((port, user)) = port.and_then(|port| Some((port, taken.insert(port, field.into())?))) {
-            let message = format!("{field}: {port} is used by {user} in {workload}; choose another");
+            let message = format!("{field}: {port} is used by {user}; choose another");
             return Err(Reason::PortConflict.because(message));
         }
     }

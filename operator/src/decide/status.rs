@@ -160,7 +160,7 @@ pub fn ready_condition(status: &McpConnectionStatus) -> Option<&Condition> {
 pub fn is_news(previous: &McpConnectionStatus, status: &McpConnectionStatus) -> bool {
     let gist =
         |status| ready_condition(status).map(|ready| (ready.reason.as_str(), ready.observed_generation));
-    let passing = [Reason::Loading, Reason::NotObserved].map(Reason::as_str);
+    let passing = [Reason::Loading, Reason::NotObserved, Reason::PodsNotReady].map(Reason::as_str);
     gist(status).is_some_and(|(reason, _)| !passing.contains(&reason)) && gist(status) != gist(previous)
 }
 

@@ -141,8 +141,10 @@ impl Pass<'_> {
                 self.id.names().container(),
             )));
         }
+        // A sidecar that does not start holds its pod down, so what may be the fix skips the queue.
         let must_wait = drift == Drift::Outdated
             && workload.wanted_pods() > 0
+            && self.context.pods.of(self.id).iter().all(|pod| pod.failure.is_none())
             && !self.context.shared.pacer.lock().admit(self.id, now);
         self.seen.awaits_upgrade = must_wait;
         Ok(match drift {

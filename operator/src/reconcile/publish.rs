@@ -56,8 +56,9 @@ impl Pass<'_> {
         };
         self.context.shared.metrics.count_write("Event");
         let api = Api::namespaced(self.context.client.clone(), &self.id.namespace);
-        if let Err(error) = api.create(&PostParams::default(), &event).await {
-            warn!(%error, "cannot record an Event");
+        match api.create(&PostParams::default(), &event).await.map_err(Error::from) {
+            Ok(_) | Err(Error::NamespaceEnding) => {}
+            Err(error) => warn!(%error, "cannot record an Event"),
         }
     }
 }
