@@ -8,7 +8,7 @@ mod rank;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use outrigger_crds::{self as crds, Effect};
+use outrigger_crds::{self as crds, Effect, Method};
 use serde_json::{Map, Value, json};
 
 use self::rank::Index;
@@ -49,10 +49,19 @@ impl Search {
     pub fn new(tools: &IndexMap<String, Arc<Tool>>, upstream: &Upstream) -> Self {
         let texts = |tool: &Arc<Tool>| {
             let request = &tool.operation.request;
-            let route = format!("{} {}", request.method(), request.literal_path());
+            let path = request.literal_path();
+            let lists = if request.method() == Method::Get { "list" } else { "" };
+            let object = path.rsplit('/').find(|segment| !segment.is_empty()).unwrap_or_default();
+            let (action, route) = (format!("{} {object}", request.method()), format!("{lists} {path}"));
             let (summary, details) = tool.description.split_once('\n').unwrap_or((&tool.description, ""));
             let prose = |text| excerpt(text, INDEXED_CHARS).into_owned();
-            [(tool.name.clone(), 1.0), (route, 0.5), (prose(summary), 1.0), (prose(details), 0.2)]
+            [
+                (tool.name.clone(), 1.0),
+                (action, 1.0),
+                (route, 0.5),
+                (prose(summary), 1.0),
+                (prose(details), 0.2),
+            ]
         };
         let destroys = tools.values().any(|tool| tool.effect == Effect::Destructive);
         Self {

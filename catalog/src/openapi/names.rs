@@ -53,9 +53,17 @@ fn with_hash(name: &str, identity: &str) -> String {
     let hash = identity
         .bytes()
         .fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
-    // A long name loses its middle: its start tells the verb, and its end the object.
-    let (start, end) = if name.len() > 55 { (&name[..20], &name[name.len() - 35..]) } else { (name, "") };
-    format!("{start}{end}_{hash:08x}")
+    format!("{}_{hash:08x}", shortened(name, MAX_LENGTH - 9))
+}
+
+/// A long name loses words from its middle: its first tells the verb, and its last the object.
+fn shortened(name: &str, length: usize) -> String {
+    if name.len() <= length {
+        return name.into();
+    }
+    let start = name[..length / 2].split_inclusive('_').next().unwrap_or_default();
+    let end = &name[name.len() - (length - start.len())..];
+    format!("{start}{}", end.split_once('_').filter(|_| start.ends_with('_')).map_or(end, |(_, words)| words))
 }
 
 /// A name for each argument, given its name on the wire and its location. The first that can keep its

@@ -1,7 +1,7 @@
 //! Finds the tools whose words are most like a query's, by BM25.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     ops::Bound,
 };
 
@@ -32,12 +32,13 @@ pub(super) type Weighted = (String, f32);
 /// For each word, the entries that have it, and how strongly.
 #[derive(Debug)]
 pub(super) struct Index {
-    entries: usize,
+    /// The distinct words of each entry's name.
+    names: Vec<BTreeSet<String>>,
     postings: BTreeMap<String, Vec<(u32, f32)>>,
 }
 
 impl Index {
-    /// Each text is measured against the same text of other entries, so that a long description does not
+    /// An entry's first text is its name. Each text is measured against the same text of other entries, so that a long description does not
     /// weaken a match in the name.
     pub fn new<const TEXTS: usize>(entries: &[[Weighted; TEXTS]]) -> Self {
         let total = |text: usize| entries.iter().map(|entry| words(&entry[text].0).count()).sum::<usize>();
@@ -54,18 +55,23 @@ impl Index {
                 postings.entry(word).or_default().push((entry, strength / (strength + SATURATION)));
             }
         }
-        Self { entries: entries.len(), postings }
+        Self { names: entries.iter().map(|texts| words(&texts[0].0).collect()).collect(), postings }
     }
 
     /// The entries that match, the best first. A query with no words matches all, in order.
     pub fn ranked(&self, query: &str) -> Vec<usize> {
         let query: Vec<String> = words(query).take(MAX_QUERY_WORDS).collect();
-        let mut scores = vec![0.0; self.entries];
+        let mut scores = vec![0.0; self.names.len()];
         for word in &query {
             scores.iter_mut().zip(self.scores(word)).for_each(|(total, score)| *total += score);
         }
+        // `createIssue` answers "create issue" better than `createIssueComment` does.
+        for (score, name) in scores.iter_mut().zip(&self.names) {
+            let asked = name.iter().filter(|word| query.contains(word)).count();
+            *score *= 1.0 + asked as f32 / name.len().max(1) as f32;
+        }
         let mut found: Vec<usize> =
-            (0..self.entries).filter(|&it| query.is_empty() || scores[it] > 0.0).collect();
+            (0..self.names.len()).filter(|&it| query.is_empty() || scores[it] > 0.0).collect();
         found.sort_by(|&one, &other| scores[other].total_cmp(&scores[one]));
         found
     }
@@ -78,14 +84,14 @@ impl Index {
         let shorter = (MIN_PREFIX + 1..word.len()).filter_map(|end| self.postings.get(word.get(..end)?));
         let partial = longer.chain(shorter).map(|postings| (postings, PREFIX_WEIGHT));
 
-        let mut scores = vec![0.0_f32; self.entries];
+        let mut scores = vec![0.0_f32; self.names.len()];
         for (postings, weight) in partial.chain(self.postings.get(word).map(|postings| (postings, 1.0))) {
             for &(entry, strength) in postings {
                 scores[entry as usize] = scores[entry as usize].max(weight * strength);
             }
         }
         let holders = scores.iter().filter(|score| **score > 0.0).count() as f32;
-        let rarity = ((self.entries as f32 - holders + 0.5) / (holders + 0.5)).ln_1p();
+        let rarity = ((self.names.len() as f32 - holders + 0.5) / (holders + 0.5)).ln_1p();
         scores.into_iter().map(|score| score * rarity).collect()
     }
 }
@@ -150,9 +156,10 @@ mod tests {
     fn puts_the_best_match_first() {
         let entries = [
             ("issueCreateComment", "Add a comment to an issue"),
-            ("issueCreateIssue", "Create an issue"),
+            ("issueCreateIssue", "Create an issue. Only the date of its deadline is taken into account."),
             ("issueListIssues", "List a repository's issues"),
             ("repoDelete", "Delete it"),
+            ("issueCreateIssueAttachment", "Create an issue attachment"),
             ("getVersion", "The version of the server"),
         ];
         let index = Index::new(&entries.map(|(name, text)| [(name.into(), 1.0), (text.into(), 1.0)]));
@@ -166,6 +173,6 @@ mod tests {
             assert_eq!(entries[index.ranked(query)[0]].0, expected, "{query}");
         }
         assert_eq!(index.ranked("weather"), [0; 0]);
-        assert_eq!(index.ranked(" * "), [0, 1, 2, 3, 4]);
+        assert_eq!(index.ranked(" * "), [0, 1, 2, 3, 4, 5]);
     }
 }

@@ -18,12 +18,21 @@ fn names_a_tool_by_its_id_or_else_by_method_and_path() {
         ("/", Some("")),
         ("/c", Some("查询")),
         ("/d", Some(&long)),
+        ("/admin/realms/{realm}/users/{user}/credentials/{credential}/moveToFirst", None),
     ];
     let (tools, _) = imported(&document(&operations), EVERYTHING);
     let cut = format!("{}_9a1386de", &long[..55]);
     assert_eq!(
         names(&tools),
-        ["repos_list-for-org", "Get_User_v2_Async", "get_orders_id_lines_json", "get", "get_c", &cut]
+        [
+            "repos_list-for-org",
+            "Get_User_v2_Async",
+            "get_orders_id_lines_json",
+            "get",
+            "get_c",
+            &cut,
+            "get_realm_users_user_credentials_credential_moveToFirst_7b7a7c41"
+        ]
     );
 }
 

@@ -87,7 +87,9 @@ fn auth(name: &str, credential: &Credential) -> String {
             format!("oauth2: {{tokenUrl: {url}, clientId: outrigger, clientSecretRef: {secret}}}")
         }
     };
-    format!("    # The document asks for this credential.\n    # auth:\n    #   {setting}\n")
+    format!(
+        "    # The document asks for this credential. The Secret holds its whole value.\n    # auth:\n    #   {setting}\n"
+    )
 }
 
 fn source(name: &str, origin: &Origin<'_>) -> String {
