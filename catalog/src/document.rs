@@ -17,7 +17,7 @@ pub(crate) use self::node::Node;
 
 pub const MAX_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 128;
-const MAX_VALUES: usize = 4_000_000;
+const MAX_VALUES: usize = 2_000_000;
 /// The memory that aliases would take if each were a copy.
 const MAX_ALIASED_BYTES: usize = 64 << 20;
 

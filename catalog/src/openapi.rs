@@ -77,7 +77,7 @@ pub enum Error {
     SeveralDocuments(usize),
     #[error("the document has more than {MAX_OPERATIONS} operations")]
     TooManyOperations,
-    #[error("the selected operations' schemas are too large together; select fewer")]
+    #[error("the selected operations are too large together; select fewer")]
     TooComplex,
 }
 
@@ -96,7 +96,7 @@ enum Skip {
     NotAnObject,
     #[error("its path has an unmatched brace")]
     Path,
-    #[error("one of its parameters has no name")]
+    #[error("one of its parameters has no usable name")]
     UnnamedParameter,
     #[error("its parameter {0:?} is not in the path, query, header, cookie or body")]
     ParameterLocation(String),

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Effect, Method};
 use serde_json::{Map, Value, json};
 
-use self::rank::Index;
+use self::rank::{Index, Weighted};
 use crate::{
     access::{Caller, Kind},
     document, excerpt,
@@ -47,27 +47,11 @@ pub enum Resolved<'c> {
 
 impl Search {
     pub fn new(tools: &IndexMap<String, Arc<Tool>>, upstream: &Upstream) -> Self {
-        let texts = |tool: &Arc<Tool>| {
-            let request = &tool.operation.request;
-            let path = request.literal_path();
-            let lists = if request.method() == Method::Get { "list" } else { "" };
-            let object = path.rsplit('/').find(|segment| !segment.is_empty()).unwrap_or_default();
-            let (action, route) = (format!("{} {object}", request.method()), format!("{lists} {path}"));
-            let (summary, details) = tool.description.split_once('\n').unwrap_or((&tool.description, ""));
-            let prose = |text| excerpt(text, INDEXED_CHARS).into_owned();
-            [
-                (tool.name.clone(), 1.0),
-                (action, 1.0),
-                (route, 0.5),
-                (prose(summary), 1.0),
-                (prose(details), 0.2),
-            ]
-        };
         let destroys = tools.values().any(|tool| tool.effect == Effect::Destructive);
         Self {
             fronts: fronts(if destroys { Effect::Destructive } else { Effect::Write }, upstream),
             tools: tools.clone(),
-            index: Index::new(&tools.values().map(texts).collect::<Vec<_>>()),
+            index: Index::new(&tools.values().map(|tool| texts(tool)).collect::<Vec<_>>()),
         }
     }
 
@@ -131,6 +115,23 @@ impl Search {
         let page: Value = found.iter().skip(count("offset")).take(count("limit")).map(brief).collect();
         json!({"total": found.len(), "tools": page})
     }
+}
+
+/// What a tool is found by.
+fn texts(tool: &Tool) -> [Weighted; 5] {
+    let request = &tool.operation.request;
+    let path = request.literal_path();
+    let verb = if request.method() == Method::Get && path.ends_with('s') {
+        "get list"
+    } else {
+        request.method().as_str()
+    };
+    let object = path.rsplit('/').find(|segment| !segment.is_empty()).unwrap_or_default();
+    let action = format!("{verb} {object}");
+    let text = tool.description.trim_start_matches("MODIFIES: ").trim_start_matches("IRREVERSIBLE: ");
+    let (summary, details) = text.split_at(text.find(['\n', '.']).unwrap_or(text.len()));
+    let prose = |text| excerpt(text, INDEXED_CHARS).into_owned();
+    [(tool.name.clone(), 1.0), (prose(summary), 1.0), (action, 1.0), (path, 0.5), (prose(details), 0.2)]
 }
 
 fn answer(value: &Value) -> Resolved<'static> {

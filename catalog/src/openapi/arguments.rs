@@ -11,6 +11,9 @@ use super::{
 
 pub(super) const MAX_ARGUMENTS: usize = 1000;
 
+/// About what a compiled argument takes without its texts.
+const ARGUMENT_BYTES: usize = 160;
+
 pub(super) struct Input<'d> {
     /// Nothing for a whole body.
     pub wire_name: Option<&'d str>,
@@ -79,5 +82,8 @@ pub(super) fn arguments<'d>(inputs: &[Input<'d>], inliner: &mut Inliner<'d>) -> 
             name,
         }
     };
-    Ok(inputs.iter().zip(names::of_arguments(&wanted)).map(argument).collect())
+    let arguments: Vec<_> = inputs.iter().zip(names::of_arguments(&wanted)).map(argument).collect();
+    let texts = arguments.iter().flat_map(|it| it.description.iter().chain(&it.wire_name));
+    inliner.keep(arguments.len() * ARGUMENT_BYTES + texts.map(String::len).sum::<usize>());
+    Ok(arguments)
 }

@@ -10,6 +10,7 @@ use super::shape::Shape;
 use crate::document::Node;
 
 const MAX_ENUM_VALUES: usize = 2000;
+const MAX_ENUM_BYTES: usize = 32 << 10;
 const MAX_PATTERN_BYTES: usize = 1000;
 const MAX_PATTERNS: usize = 2000;
 const MAX_SAMPLE_BYTES: usize = 200;
@@ -68,6 +69,10 @@ pub(super) fn constraints(shape: &Shape<'_>, types: &[&str], patterns: &mut Patt
 /// The default and an example, if they are short and of the right type.
 pub(super) fn samples(shape: &Shape<'_>, types: &[&str]) -> impl Iterator<Item = (String, Value)> + use<> {
     let sample = |node: &Node| {
+        if node.one_or_many().iter().take(20).filter_map(Node::text).any(|text| text.len() > MAX_SAMPLE_BYTES)
+        {
+            return None;
+        }
         let value = match node {
             Node::List(items) if types.contains(&"array") && items.len() <= 20 => {
                 items.iter().map(|item| scalar(item, &[])).collect::<Option<Value>>()
@@ -85,7 +90,8 @@ pub(super) fn samples(shape: &Shape<'_>, types: &[&str]) -> impl Iterator<Item =
 pub(super) fn enumeration(shape: &Shape<'_>, types: &[&str]) -> Option<Vec<Value>> {
     let listed =
         if shape.has("const") { std::slice::from_ref(shape.get("const")) } else { shape.get("enum").items() };
-    if !(1..=MAX_ENUM_VALUES).contains(&listed.len()) {
+    let bytes = || listed.iter().filter_map(Node::text).map(str::len).sum::<usize>();
+    if !(1..=MAX_ENUM_VALUES).contains(&listed.len()) || bytes() > MAX_ENUM_BYTES {
         return None;
     }
     let value = |node: &Node| if node.is_null() { Some(Value::Null) } else { scalar(node, types) };

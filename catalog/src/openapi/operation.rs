@@ -7,6 +7,11 @@ use crate::{document::Node, excerpt};
 
 const VERBS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 
+/// Many paths can refer to one item, so what is read of it is bounded.
+const MAX_PATH_FIELDS: usize = 200;
+const MAX_TAGS: usize = 100;
+const MAX_ID_BYTES: usize = 1000;
+
 pub(super) struct Operation<'d> {
     /// In lower case. `*` stands for all the operations of a path that cannot be read.
     pub verb: &'static str,
@@ -43,11 +48,11 @@ impl<'d> Operation<'d> {
     }
 
     pub fn id(&self) -> Option<&'d str> {
-        self.node.get("operationId").text()
+        self.node.get("operationId").text().filter(|id| id.len() <= MAX_ID_BYTES)
     }
 
     pub fn tags(&self) -> impl Iterator<Item = &'d str> + use<'d> {
-        self.node.get("tags").one_or_many().iter().filter_map(Node::text)
+        self.node.get("tags").one_or_many().iter().take(MAX_TAGS).filter_map(Node::text)
     }
 
     /// Such as `GET /orders/{id}`.
@@ -57,7 +62,7 @@ impl<'d> Operation<'d> {
 }
 
 fn verbs(path_item: &Node) -> impl Iterator<Item = (&'static str, &Node)> {
-    path_item.members().filter_map(|(key, node)| {
+    path_item.members().take(MAX_PATH_FIELDS).filter_map(|(key, node)| {
         Some((VERBS.into_iter().find(|verb| verb.eq_ignore_ascii_case(key))?, node))
     })
 }

@@ -37,7 +37,7 @@ pub fn outline(document: &[u8]) -> Result<Outline, Error> {
     let description = Description::read(document)?;
     let operations = Operation::all(&description)?;
     let mut tags = IndexMap::<&str, usize>::new();
-    for tag in operations.iter().flat_map(|operation| operation.tags().take(100)) {
+    for tag in operations.iter().flat_map(Operation::tags) {
         *tags.entry(tag).or_default() += 1;
     }
     tags.sort_by(|_, one, _, other| other.cmp(one));

@@ -14,6 +14,8 @@ use super::{
 };
 use crate::{document::Node, excerpt, header};
 
+const MAX_NAME_BYTES: usize = 1000;
+
 pub(super) struct Parameter<'d> {
     pub name: &'d str,
     pub place: Place,
@@ -60,7 +62,7 @@ impl<'d> Parameter<'d> {
         let name = node.get("name").text().unwrap_or_default().trim();
         let place = match &*node.get("in").text().unwrap_or_default().to_ascii_lowercase() {
             "body" => Place::Body,
-            _ if name.is_empty() => return Err(Skip::UnnamedParameter),
+            _ if name.is_empty() || name.len() > MAX_NAME_BYTES => return Err(Skip::UnnamedParameter),
             "path" => Place::Path,
             "query" => Place::Query,
             "header" => Place::Header,

@@ -20,7 +20,7 @@ use crate::{document::Node, excerpt};
 pub(super) const MAX_TOOL_BYTES: usize = 1 << 20;
 /// What one tool may spend below the first level of its arguments.
 const MAX_NESTED_BYTES: usize = 32 << 10;
-/// For a whole document: the schemas that are kept, and all that are written on the way.
+/// For a whole document: what its tools keep, and all the schemas that are written on the way.
 const MAX_KEPT_BYTES: usize = 32 << 20;
 const MAX_WRITTEN_BYTES: usize = 256 << 20;
 /// Counts arrays and choices too, which a `Detail` does not.
@@ -87,6 +87,11 @@ impl<'d> Inliner<'d> {
         Err(Skip::TooLarge)
     }
 
+    /// Counts what a tool holds beside its schemas.
+    pub fn keep(&mut self, bytes: usize) {
+        self.kept_bytes += bytes;
+    }
+
     pub fn is_exhausted(&self) -> bool {
         self.kept_bytes > MAX_KEPT_BYTES || self.written_bytes > MAX_WRITTEN_BYTES
     }
@@ -103,7 +108,7 @@ impl<'d> Inliner<'d> {
             }
             Shape::default()
         });
-        self.written_bytes += 8 * shape.breadth();
+        self.written_bytes += 16 * shape.breadth();
         shape
     }
 }

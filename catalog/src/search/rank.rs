@@ -6,6 +6,7 @@ use std::{
 };
 
 const MAX_QUERY_WORDS: usize = 32;
+const TITLE_WORDS: usize = 12;
 /// A shorter word would be the start of too many others.
 const MIN_PREFIX: usize = 3;
 /// What `repo` is worth for `repository`, against an exact match.
@@ -32,13 +33,13 @@ pub(super) type Weighted = (String, f32);
 /// For each word, the entries that have it, and how strongly.
 #[derive(Debug)]
 pub(super) struct Index {
-    /// The distinct words of each entry's name.
-    names: Vec<BTreeSet<String>>,
+    /// The first words of each entry's name and of its summary.
+    titles: Vec<[BTreeSet<String>; 2]>,
     postings: BTreeMap<String, Vec<(u32, f32)>>,
 }
 
 impl Index {
-    /// An entry's first text is its name. Each text is measured against the same text of other entries, so that a long description does not
+    /// An entry's first two texts are its name and its summary. Each text is measured against the same text of other entries, so that a long description does not
     /// weaken a match in the name.
     pub fn new<const TEXTS: usize>(entries: &[[Weighted; TEXTS]]) -> Self {
         let total = |text: usize| entries.iter().map(|entry| words(&entry[text].0).count()).sum::<usize>();
@@ -55,23 +56,27 @@ impl Index {
                 postings.entry(word).or_default().push((entry, strength / (strength + SATURATION)));
             }
         }
-        Self { names: entries.iter().map(|texts| words(&texts[0].0).collect()).collect(), postings }
+        let titles =
+            |texts: &[Weighted; TEXTS]| [0, 1].map(|text| words(&texts[text].0).take(TITLE_WORDS).collect());
+        Self { titles: entries.iter().map(titles).collect(), postings }
     }
 
     /// The entries that match, the best first. A query with no words matches all, in order.
     pub fn ranked(&self, query: &str) -> Vec<usize> {
         let query: Vec<String> = words(query).take(MAX_QUERY_WORDS).collect();
-        let mut scores = vec![0.0; self.names.len()];
+        let mut scores = vec![0.0; self.titles.len()];
         for word in &query {
             scores.iter_mut().zip(self.scores(word)).for_each(|(total, score)| *total += score);
         }
         // `createIssue` answers "create issue" better than `createIssueComment` does.
-        for (score, name) in scores.iter_mut().zip(&self.names) {
-            let asked = name.iter().filter(|word| query.contains(word)).count();
-            *score *= 1.0 + asked as f32 / name.len().max(1) as f32;
+        let coverage = |title: &BTreeSet<String>| {
+            title.iter().filter(|word| query.contains(word)).count() as f32 / title.len().max(1) as f32
+        };
+        for (score, [name, summary]) in scores.iter_mut().zip(&self.titles) {
+            *score *= 1.0 + coverage(name).max(coverage(summary)).powi(2);
         }
         let mut found: Vec<usize> =
-            (0..self.names.len()).filter(|&it| query.is_empty() || scores[it] > 0.0).collect();
+            (0..self.titles.len()).filter(|&it| query.is_empty() || scores[it] > 0.0).collect();
         found.sort_by(|&one, &other| scores[other].total_cmp(&scores[one]));
         found
     }
@@ -84,14 +89,14 @@ impl Index {
         let shorter = (MIN_PREFIX + 1..word.len()).filter_map(|end| self.postings.get(word.get(..end)?));
         let partial = longer.chain(shorter).map(|postings| (postings, PREFIX_WEIGHT));
 
-        let mut scores = vec![0.0_f32; self.names.len()];
+        let mut scores = vec![0.0_f32; self.titles.len()];
         for (postings, weight) in partial.chain(self.postings.get(word).map(|postings| (postings, 1.0))) {
             for &(entry, strength) in postings {
                 scores[entry as usize] = scores[entry as usize].max(weight * strength);
             }
         }
         let holders = scores.iter().filter(|score| **score > 0.0).count() as f32;
-        let rarity = ((self.names.len() as f32 - holders + 0.5) / (holders + 0.5)).ln_1p();
+        let rarity = ((self.titles.len() as f32 - holders + 0.5) / (holders + 0.5)).ln_1p();
         scores.into_iter().map(|score| score * rarity).collect()
     }
 }

@@ -1,6 +1,7 @@
 use std::io::Write;
 
 use flate2::{Compression, write::GzEncoder};
+use serde_json::{Value, json};
 
 use super::{EVERYTHING, Taken, imported, names, tool, try_import};
 use crate::document::MAX_BYTES;
@@ -38,6 +39,17 @@ fn says_why_a_document_is_of_no_use() {
 }
 
 #[test]
+fn refuses_a_small_document_that_would_make_huge_tools() {
+    let parameters: Vec<_> = (0..100)
+        .map(|index| json!({"name": index, "in": "query", "description": "x".repeat(2000)}))
+        .collect();
+    let paths: Value = (0..1000).map(|index| (format!("/{index}"), json!({"$ref": "#/item"}))).collect();
+    let document = json!({"paths": paths, "item": {"get": {"parameters": parameters}}}).to_string();
+    let error = try_import(document.as_bytes(), EVERYTHING, &Taken::default()).map(drop).unwrap_err();
+    assert_eq!(error.to_string(), "the selected operations are too large together; select fewer");
+}
+
+#[test]
 fn skips_a_broken_operation_and_keeps_the_rest() {
     let document = "
         x: {loop: {$ref: '#/x/loop'}, 'a/b«c»': {name: q, in: query}}
@@ -59,7 +71,7 @@ fn skips_a_broken_operation_and_keeps_the_rest() {
             r##"GET /a: it refers to "#/x/gone", which is not in the document"##,
             r##"PUT /a: its reference "#/x/loop" leads in a circle"##,
             "TRACE /a: its method is not supported",
-            "GET /b: one of its parameters has no name",
+            "GET /b: one of its parameters has no usable name",
             r#"PUT /b: its parameter "q" is not in the path, query, header, cookie or body"#,
             "POST /b: it is not an object",
             "GET /c/{id: its path has an unmatched brace",

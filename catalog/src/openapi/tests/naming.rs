@@ -31,7 +31,7 @@ fn names_a_tool_by_its_id_or_else_by_method_and_path() {
             "get",
             "get_c",
             &cut,
-            "get_realm_users_user_credentials_credential_moveToFirst_7b7a7c41"
+            "get_users_user_credentials_credential_moveToFirst_7b7a7c41"
         ]
     );
 }
