@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use self::grant::Grant;
+pub(crate) use self::grant::check_tool_pattern;
 pub use self::{caller::Caller, grant::Kind};
 use crate::{problem::Field, upstream::secure_url};
 

@@ -13,6 +13,7 @@ use crate::{
     limits::Limits,
     openapi,
     problem::{Field, Problem},
+    relay::Filter,
     resource::Resource,
     search::{self, Resolved, Search},
     tool::{Source, Tool},
@@ -30,6 +31,8 @@ pub struct Catalog {
     pub limits: Limits,
     pub tools: IndexMap<String, Arc<Tool>>,
     pub resources: Vec<Arc<Resource>>,
+    /// Which tools of an MCP upstream are offered.
+    pub filter: Filter,
     pub importer: Option<Arc<Importer>>,
     /// Absent until the OpenAPI document has been read.
     pub import: Option<report::Import>,
@@ -52,12 +55,18 @@ impl Catalog {
             limits: Limits::compile(&spec.limits, &at.field("limits")),
             tools: tools(&spec.tools, &upstream, at),
             resources: resources(&spec.resources, &upstream, at),
+            filter: spec.mcp.as_ref().map(|mcp| Filter::compile(mcp, &at.field("mcp"))).unwrap_or_default(),
             importer: importer.map(Arc::new),
             upstream,
             import: None,
             warnings: Vec::new(),
             search: None,
         })
+    }
+
+    /// Whether the upstream speaks MCP itself, and so has the tools.
+    pub fn is_relayed(&self) -> bool {
+        self.upstream.protocol == Protocol::Mcp
     }
 
     /// This catalog, with the tools of `document` in place of any that were imported before.
@@ -181,6 +190,10 @@ fn check_parts_agree(spec: &crds::McpConnectionSpec, at: &Field<'_>) {
     for (name, is_set) in rest_only {
         at.field(name).require(is_rest || !is_set, "is only for upstream.protocol: REST");
     }
+    let cuts_results = spec.limits.result_bytes.is_some();
+    at.field("limits")
+        .field("resultBytes")
+        .require(is_rest || !cuts_results, "is only for upstream.protocol: REST");
     at.field("mcp").require(!is_rest || spec.mcp.is_none(), "is only for upstream.protocol: MCP");
 
     let by_search = spec.openapi.as_ref().is_some_and(|openapi| openapi.discovery == Discovery::Search);

@@ -20,6 +20,7 @@ pub mod operation;
 pub mod pagination;
 pub mod problem;
 pub mod redact;
+pub mod relay;
 pub mod request;
 pub mod resource;
 pub mod response;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use outrigger_crds::{self as crds, Effect, Location, Method};
 use serde_json::{Map, Value};
 
-use self::uri::UriTemplate;
+pub(crate) use self::uri::UriTemplate;
 use crate::{
     access::{Caller, Kind},
     operation::Operation,

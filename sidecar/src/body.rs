@@ -31,17 +31,40 @@ pub enum Error {
     Encoding(String),
 }
 
-/// Bytes that count against the budget until they are dropped.
+/// One body's part of the budget, until it is dropped.
+#[derive(Default)]
+pub struct Share(usize);
+
+impl Share {
+    pub fn resize(&mut self, length: usize) -> Result<(), Error> {
+        let before = std::mem::replace(&mut self.0, length.saturating_sub(FREE_BYTES));
+        if self.0 < before {
+            HELD.fetch_sub(before - self.0, Ordering::Relaxed);
+        }
+        let more = self.0.saturating_sub(before);
+        if more > 0 && HELD.fetch_add(more, Ordering::Relaxed) + more > BUDGET_BYTES {
+            return Err(Error::OverBudget);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.resize(0).ok();
+    }
+}
+
 struct Buffer {
     bytes: Vec<u8>,
-    counted: usize,
+    share: Share,
     limit: usize,
 }
 
 impl Buffer {
     fn new(limit: usize, expected: usize) -> Self {
         // Pages that are never written cost nothing, so a false promise of length costs nothing either.
-        Self { bytes: Vec::with_capacity(expected), counted: 0, limit }
+        Self { bytes: Vec::with_capacity(expected), share: Share::default(), limit }
     }
 
     fn push(&mut self, chunk: &[u8]) -> Result<(), Error> {
@@ -49,11 +72,7 @@ impl Buffer {
         if length > self.limit {
             return Err(Error::TooLarge(self.limit));
         }
-        let more = length.saturating_sub(FREE_BYTES + self.counted);
-        self.counted += more;
-        if more > 0 && HELD.fetch_add(more, Ordering::Relaxed) + more > BUDGET_BYTES {
-            return Err(Error::OverBudget);
-        }
+        self.share.resize(length)?;
         self.bytes.extend_from_slice(chunk);
         Ok(())
     }
@@ -62,12 +81,6 @@ impl Buffer {
 impl AsRef<[u8]> for Buffer {
     fn as_ref(&self) -> &[u8] {
         &self.bytes
-    }
-}
-
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        HELD.fetch_sub(self.counted, Ordering::Relaxed);
     }
 }
 

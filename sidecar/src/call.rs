@@ -72,8 +72,7 @@ impl Call<'_> {
     }
 
     fn forwarded(&self) -> impl Iterator<Item = (&HeaderName, &http::HeaderValue)> {
-        let names = self.offer.upstream.settings.forward_headers.iter();
-        names.flat_map(|name| self.caller_headers.get_all(name).iter().map(move |value| (name, value)))
+        self.offer.upstream.forwarded(self.caller_headers)
     }
 
     async fn try_run(&self) -> Result<Outcome, Outcome> {

@@ -3,6 +3,7 @@
 mod call;
 mod check;
 mod init;
+mod relayed;
 mod serve;
 mod tools;
 

@@ -4,7 +4,8 @@
 //! [`state::State`] that a request keeps from start to end. A call then flows one way: [`server`]
 //! has [`auth`] say who is calling and [`admission`] whether they may; [`mcp`] speaks the protocol;
 //! [`call`] builds the request and shapes the answer; [`upstream`] adds credentials and sends; and
-//! [`telemetry`] records what happened.
+//! [`telemetry`] records what happened. For an upstream that speaks MCP itself, [`relay`] takes
+//! the place of [`mcp`] and [`call`].
 
 mod admission;
 mod auth;
@@ -16,6 +17,7 @@ mod config;
 mod limiter;
 mod mcp;
 mod offer;
+mod relay;
 mod reload;
 mod sandbox;
 mod server;

@@ -1,6 +1,6 @@
 //! The MCP server that a REST connection appears as. `rmcp` speaks the protocol; this answers it.
 
-mod confirm;
+pub mod confirm;
 mod content;
 mod listener;
 mod lists;
@@ -25,7 +25,11 @@ use rmcp::{
 use tokio_util::task::AbortOnDropHandle;
 
 use self::listener::{Listener, Sink};
-pub use self::{confirm::Approvals, listener::Interest, polls::Polls};
+pub use self::{
+    confirm::Approvals,
+    listener::{Interest, RECHECK, check_subscription},
+    polls::Polls,
+};
 use crate::{
     admission::{Admitted, Refusal, Visit},
     server::Passed,

@@ -6,7 +6,7 @@ mod cors;
 mod discovery;
 mod envelope;
 mod front;
-mod reply;
+pub mod reply;
 mod sessions;
 mod socket;
 
@@ -24,8 +24,15 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::{front::Front, reply::Response, socket::Impatient};
-pub use self::{front::Passed, socket::bind};
+pub use self::{
+    cancellations::{Cancellations, Scope},
+    envelope::{measure, takes_streams},
+    front::Passed,
+    reply::Response,
+    sessions::Sessions,
+    socket::bind,
+};
+use self::{front::Front, socket::Impatient};
 use crate::{
     admission::{Refusal, Visit},
     state::Sidecar,

@@ -11,6 +11,7 @@ use crate::{
     limiter::Limiter,
     mcp::{Approvals, Polls},
     offer::Offer,
+    relay::Directory,
     sandbox::Sandbox,
     telemetry::Telemetry,
     tls::Transport,
@@ -23,6 +24,7 @@ pub struct Sidecar {
     pub sandbox: Sandbox,
     pub approvals: Approvals,
     pub polls: Polls,
+    pub directory: Directory,
     /// Cancelled when the process has been asked to stop.
     pub draining: CancellationToken,
 }
@@ -51,6 +53,7 @@ impl Sidecar {
             sandbox: Sandbox::new(),
             approvals: Approvals::default(),
             polls: Polls::default(),
+            directory: Directory::default(),
             draining: CancellationToken::new(),
         })
     }

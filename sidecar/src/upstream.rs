@@ -9,7 +9,7 @@ mod retry;
 
 use std::{borrow::Cow, sync::Arc, time::Duration};
 
-use http::{HeaderValue, Method, Request, Response, StatusCode, Uri, header, uri};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode, Uri, header, uri};
 use hyper::body::Incoming;
 use outrigger_catalog::{
     self as catalog,
@@ -20,7 +20,7 @@ use outrigger_catalog::{
 };
 use outrigger_crds::{self as crds, KeyRef};
 use tokio::{
-    sync::Semaphore,
+    sync::{Semaphore, SemaphorePermit},
     time::{Instant, timeout_at},
 };
 
@@ -63,6 +63,28 @@ pub struct Terms {
 impl Terms {
     pub fn starting_now(is_read: bool, max_bytes: usize, timeout: Duration) -> Self {
         Self { is_read, max_bytes, timeout, deadline: Instant::now() + timeout }
+    }
+
+    /// Gives up on `work` when the call's time is over.
+    pub async fn bound<T>(self, work: impl Future<Output = T>) -> Result<T, Error> {
+        timeout_at(self.deadline, work).await.map_err(|_| Error::TimedOut(self.timeout))
+    }
+}
+
+/// Leave for one attempt, from the concurrency cap and the circuit breaker.
+pub struct Turn<'a> {
+    _slot: Option<SemaphorePermit<'a>>,
+    breaker: Option<&'a Breaker>,
+}
+
+impl Turn<'_> {
+    pub fn end(self, attempt: Result<StatusCode, &Error>) {
+        if let Some(breaker) = self.breaker {
+            breaker.record(match attempt {
+                Ok(status) => !status.is_server_error(),
+                Err(error) => !error.is_transient() && !matches!(error, Error::TimedOut(_)),
+            });
+        }
     }
 }
 
@@ -126,22 +148,28 @@ impl Upstream {
         self.link.as_ref().map(|link| link.credentials.redactor()).unwrap_or_default()
     }
 
-    /// One attempt at `request`, under the concurrency cap and the circuit breaker.
-    async fn attempt(&self, request: &Outgoing, terms: Terms) -> Result<Reply, Error> {
+    /// Those of a caller's headers that go on to the upstream.
+    pub fn forwarded<'a>(
+        &'a self,
+        sent: &'a HeaderMap,
+    ) -> impl Iterator<Item = (&'a HeaderName, &'a HeaderValue)> {
+        let names = self.settings.forward_headers.iter();
+        names.flat_map(|name| sent.get_all(name).iter().map(move |value| (name, value)))
+    }
+
+    pub async fn turn(&self, terms: Terms) -> Result<Turn<'_>, Error> {
         let _slot = match &self.slots {
-            Some(slots) => {
-                Some(timeout_at(terms.deadline, slots.acquire()).await.map_err(|_| Error::NoSlot)?)
-            }
+            Some(slots) => timeout_at(terms.deadline, slots.acquire()).await.map_err(|_| Error::NoSlot)?.ok(),
             None => None,
         };
         self.breaker.as_ref().map(Breaker::admit).transpose().map_err(Error::CircuitOpen)?;
+        Ok(Turn { _slot, breaker: self.breaker.as_ref() })
+    }
+
+    async fn attempt(&self, request: &Outgoing, terms: Terms) -> Result<Reply, Error> {
+        let turn = self.turn(terms).await?;
         let reply = self.fetch(request, terms).await;
-        if let Some(breaker) = &self.breaker {
-            breaker.record(match &reply {
-                Ok(reply) => !reply.status.is_server_error(),
-                Err(error) => !error.is_transient() && !matches!(error, Error::TimedOut(_)),
-            });
-        }
+        turn.end(reply.as_ref().map(|reply| reply.status));
         reply
     }
 
@@ -153,7 +181,7 @@ impl Upstream {
                 body::read(incoming, &head.headers, terms.max_bytes).await.map_err(client::Error::Body)?;
             Ok(Reply { status: head.status, headers: head.headers, body })
         };
-        timeout_at(terms.deadline, exchange).await.map_err(|_| Error::TimedOut(terms.timeout))?
+        terms.bound(exchange).await?
     }
 
     /// Sends `request`, and follows redirects within the origin.

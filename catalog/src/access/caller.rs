@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::grant::{Grant, Kind};
 
 /// Someone whose credential was accepted, or who gave none, with all that they were granted.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Caller {
     id: Option<String>,
     client: Option<String>,
@@ -45,8 +45,11 @@ impl Caller {
         self.grants.iter().any(|grant| grant.patterns(kind).matches(name))
     }
 
+    pub fn may_use_all(&self, kind: Kind) -> bool {
+        self.grants.iter().any(|grant| grant.patterns(kind).everything)
+    }
+
     pub fn may_use_everything(&self) -> bool {
-        let has_all = |kind| self.grants.iter().any(|grant| grant.patterns(kind).everything);
-        [Kind::Tool, Kind::Resource, Kind::Prompt].into_iter().all(has_all)
+        [Kind::Tool, Kind::Resource, Kind::Prompt].into_iter().all(|kind| self.may_use_all(kind))
     }
 }

@@ -12,7 +12,7 @@ pub enum Kind {
     Prompt,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Grant {
     tools: Patterns,
     resources: Patterns,
@@ -21,10 +21,7 @@ pub struct Grant {
 
 impl Grant {
     pub fn compile(tools: &[String], resources: &[String], prompts: &[String], at: &Field<'_>) -> Arc<Self> {
-        for (at, pattern) in at.items("tools", tools) {
-            let is_glob = !pattern.contains(['[', '{', ',']);
-            at.require(is_glob, "only * and ? are wildcards; list each name or pattern on its own");
-        }
+        at.items("tools", tools).for_each(|(at, pattern)| check_tool_pattern(pattern, &at));
         let patterns = |list: &[String]| list.iter().map(String::as_str).collect();
         Arc::new(Self { tools: patterns(tools), resources: patterns(resources), prompts: patterns(prompts) })
     }
@@ -46,8 +43,13 @@ impl Grant {
     }
 }
 
+pub(crate) fn check_tool_pattern(pattern: &str, at: &Field<'_>) {
+    let is_glob = !pattern.contains(['[', '{', ',']);
+    at.require(is_glob, "only * and ? are wildcards; list each name or pattern on its own");
+}
+
 /// Plain names are kept apart from globs, so that a long list of them costs one lookup.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Patterns {
     pub everything: bool,
     names: HashSet<String>,

@@ -9,7 +9,6 @@ use outrigger_catalog::{
     access::Caller,
     request::Outgoing,
     response::{Content, Outcome},
-    tool::Tool,
     upstream::{Auth, HeaderSource, Upstream},
 };
 use serde_json::{Map, Value};
@@ -51,10 +50,13 @@ pub fn separate_files(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
 impl CallTool {
     pub async fn run(self) -> Result<(), Failure> {
         let (sidecar, offer) = self.manifest.load().await?;
+        if offer.catalog.is_relayed() {
+            return super::relayed::call(&sidecar, &offer, &self.tool, &self.arguments, self.dry_run).await;
+        }
         let unknown =
             || Failure::new(format!("no tool is named {:?}; `outrigger tools` lists them", self.tool));
         let named = offer.catalog.tool(&self.tool).ok_or_else(unknown)?;
-        let mut given = parse_arguments(named, &self.arguments)?;
+        let mut given = parse_arguments(&named.operation.input.schema().into(), &self.arguments)?;
         let tool = match offer.catalog.resolve(named, &Caller::local(), &mut given) {
             Resolved::Call(tool) => tool,
             Resolved::Answer(outcome) => return show(outcome),
@@ -82,8 +84,7 @@ impl CallTool {
     }
 }
 
-fn parse_arguments(tool: &Tool, words: &[String]) -> Result<Map<String, Value>, Failure> {
-    let schema = Value::Object(tool.operation.input.schema());
+pub fn parse_arguments(schema: &Value, words: &[String]) -> Result<Map<String, Value>, Failure> {
     let mut arguments = Map::new();
     for word in words {
         let (name, text) =

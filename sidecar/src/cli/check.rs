@@ -57,6 +57,9 @@ fn summarize(
     mounts: &Mounts,
     warn: &mut impl FnMut(String),
 ) -> Result<String, Vec<String>> {
+    if catalog.is_relayed() {
+        return Ok("it relays an MCP server, whose tools `outrigger tools` shows".into());
+    }
     let mut unseen = "";
     if let Some(importer) = catalog.importer.clone() {
         match &importer.source {

@@ -70,6 +70,9 @@ impl Serve {
         let (mut reloader, config) = (Reloader::new(sidecar.clone()), configs.borrow_and_update().clone());
         reloader.start(&config, PATIENCE).await;
         drop(config);
+        if self.stdio && sidecar.state().offer.as_ref().is_some_and(|offer| offer.catalog.is_relayed()) {
+            return Err(Failure::new("--stdio serves only upstream.protocol: REST; use --listen for MCP"));
+        }
         tokio::spawn(reloader.follow(configs));
 
         let next_port = if self.listen.port() == 0 { 0 } else { self.listen.port().wrapping_add(1) };

@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use super::{Failure, Manifest, print};
 
 /// Close enough, for English and JSON, to warn of a list that fills a context.
-const BYTES_PER_TOKEN: usize = 4;
+pub const BYTES_PER_TOKEN: usize = 4;
 
 #[derive(Args)]
 pub struct Tools {
@@ -28,7 +28,10 @@ struct Listing<'a> {
 
 impl Tools {
     pub async fn run(self) -> Result<(), Failure> {
-        let (_, offer) = self.manifest.load().await?;
+        let (sidecar, offer) = self.manifest.load().await?;
+        if offer.catalog.is_relayed() {
+            return super::relayed::tools(&sidecar, &offer, self.json).await;
+        }
         let catalog = &*offer.catalog;
         let listing =
             Listing { tools: catalog, skipped: catalog.import.as_ref().map_or(&[], |it| &it.skipped) };

@@ -13,19 +13,19 @@ use std::{
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use ring::hmac;
 use rmcp::model::{
-    CallToolRequestParams, ElicitRequest, ElicitRequestParams, ElicitationAction, ElicitationSchema,
-    InputRequest, InputRequiredResult, ProtocolVersion,
+    CallToolRequestParams, ClientCapabilities, ElicitRequest, ElicitRequestParams, ElicitationAction,
+    ElicitationSchema, InputRequest, InputRequiredResult, ProtocolVersion,
 };
 use serde_json::{Map, Value, json};
 
 use super::Context;
 use crate::admission::Admitted;
 
-const VALID_FOR: Duration = Duration::from_secs(300);
+pub const VALID_FOR: Duration = Duration::from_secs(300);
 const MAX_REMEMBERED: u64 = 10_000;
-const INPUT_KEY: &str = "confirm";
+pub const INPUT_KEY: &str = "confirm";
 
-const CANNOT_ASK: &str = "This tool needs a person's confirmation, and this client cannot ask for one: it must \
+pub const CANNOT_ASK: &str = "This tool needs a person's confirmation, and this client cannot ask for one: it must \
     support form elicitation and, before revision 2026-07-28, keep a session. Nothing was sent.";
 const DECLINED: &str =
     "The user did not confirm this call, so nothing was sent. Do not try again unless they ask.";
@@ -44,6 +44,21 @@ pub enum Verdict {
     Ask(InputRequiredResult),
 }
 
+impl Verdict {
+    /// For a client that was asked in its session, and may not have answered.
+    pub fn of(accepted: Option<bool>) -> Self {
+        match accepted {
+            Some(true) => Self::Approved,
+            Some(false) => Self::Refused(DECLINED),
+            None => Self::Refused(UNANSWERED),
+        }
+    }
+}
+
+pub fn has_forms(capabilities: Option<ClientCapabilities>) -> bool {
+    capabilities.and_then(|it| it.elicitation).is_some_and(|it| it.supports_form())
+}
+
 /// The seals that this replica has honoured, so that one approval makes one call.
 #[derive(Default)]
 pub struct Approvals(OnceLock<moka::sync::Cache<String, ()>>);
@@ -60,7 +75,7 @@ impl Question {
         Self { message, key, terms: json!([admitted.caller.id(), tool, arguments]).to_string() }
     }
 
-    fn seal(&self, now: SystemTime) -> String {
+    pub fn seal(&self, now: SystemTime) -> String {
         let ticket = format!("{}.{:x}", unix_seconds(now + VALID_FOR), fastrand::u64(..));
         let tag = hmac::sign(&self.key, format!("{ticket} {}", self.terms).as_bytes());
         format!("{ticket}.{}", BASE64_URL_SAFE_NO_PAD.encode(tag))
@@ -76,7 +91,7 @@ impl Question {
         expires().is_some_and(|expires: u64| unix_seconds(now) < expires)
     }
 
-    fn form(&self) -> ElicitRequestParams {
+    pub fn form(&self) -> ElicitRequestParams {
         let requested_schema = ElicitationSchema::new(Default::default());
         ElicitRequestParams::FormElicitationParams {
             meta: None,
@@ -94,31 +109,31 @@ impl Approvals {
         context: &Context,
         in_session: bool,
     ) -> Verdict {
-        let has_forms =
-            context.client_capabilities().and_then(|it| it.elicitation).is_some_and(|it| it.supports_form());
+        let has_forms = has_forms(context.client_capabilities());
         let is_modern = context
             .protocol_version()
             .is_some_and(|it| it.as_str() >= ProtocolVersion::NO_INITIALIZE.as_str());
         if has_forms && is_modern {
-            return self.judge(&question, call, SystemTime::now());
+            let answer = call.input_responses.as_ref().and_then(|answers| answers.get(INPUT_KEY));
+            return self.judge(&question, answer, call.request_state.as_deref(), SystemTime::now());
         }
         if !has_forms || !in_session {
             return Verdict::Refused(CANNOT_ASK);
         }
-        match context.peer.create_elicitation_with_timeout(question.form(), Some(VALID_FOR)).await {
-            Ok(answer) if answer.action == ElicitationAction::Accept => Verdict::Approved,
-            Ok(_) => Verdict::Refused(DECLINED),
-            Err(_) => Verdict::Refused(UNANSWERED),
-        }
+        let answer = context.peer.create_elicitation_with_timeout(question.form(), Some(VALID_FOR)).await;
+        Verdict::of(answer.ok().map(|answer| answer.action == ElicitationAction::Accept))
     }
 
     /// An approval that is stale, spent or for something else is no approval, so the question is put again.
-    fn judge(&self, question: &Question, call: &CallToolRequestParams, now: SystemTime) -> Verdict {
-        let action =
-            call.input_responses.as_ref().and_then(|answers| answers.get(INPUT_KEY)?["action"].as_str());
-        let seal = call.request_state.as_deref().filter(|seal| question.is_sealed_by(seal, now));
-        match (action, seal) {
-            (Some("accept"), Some(seal)) if self.spend(seal) => Verdict::Approved,
+    pub fn judge(
+        &self,
+        question: &Question,
+        answer: Option<&Value>,
+        seal: Option<&str>,
+        now: SystemTime,
+    ) -> Verdict {
+        match (answer.and_then(|answer| answer["action"].as_str()), seal) {
+            (Some("accept"), Some(seal)) if self.redeem(question, seal, now) => Verdict::Approved,
             (Some("decline" | "cancel"), _) => Verdict::Refused(DECLINED),
             _ => {
                 let form = InputRequest::Elicitation(ElicitRequest::new(question.form()));
@@ -130,10 +145,12 @@ impl Approvals {
         }
     }
 
-    fn spend(&self, seal: &str) -> bool {
+    /// Spends `seal`, if it is a good one for `question`.
+    pub fn redeem(&self, question: &Question, seal: &str, now: SystemTime) -> bool {
         let build =
             || moka::sync::Cache::builder().max_capacity(MAX_REMEMBERED).time_to_live(VALID_FOR).build();
-        self.0.get_or_init(build).entry_by_ref(seal).or_default().is_fresh()
+        question.is_sealed_by(seal, now)
+            && self.0.get_or_init(build).entry_by_ref(seal).or_default().is_fresh()
     }
 }
 

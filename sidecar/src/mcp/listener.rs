@@ -33,7 +33,7 @@ pub const MAX_SUBSCRIPTIONS: usize = 64;
 const MAX_URI_BYTES: usize = 2048;
 
 /// How soon an expired token is noticed when nothing else happens.
-const RECHECK: Duration = Duration::from_secs(30);
+pub const RECHECK: Duration = Duration::from_secs(30);
 
 /// What a client wants to hear, as its requests have left it.
 #[derive(Clone, Default)]
@@ -67,19 +67,25 @@ impl Interest {
     }
 
     pub(super) fn subscribe(&self, uri: &str) -> Result<(), ErrorData> {
-        let mut fits = uri.len() <= MAX_URI_BYTES;
+        let mut fits = Ok(());
         self.0.send_if_modified(|wanted| {
-            fits &= wanted.uris.len() < MAX_SUBSCRIPTIONS || wanted.uris.contains(uri);
-            fits && wanted.uris.insert(uri.to_owned())
+            fits = check_subscription(&wanted.uris, uri);
+            fits.is_ok() && wanted.uris.insert(uri.to_owned())
         });
-        let limit =
-            || format!("a client may subscribe to {MAX_SUBSCRIPTIONS} URIs of up to {MAX_URI_BYTES} bytes");
-        fits.then_some(()).ok_or_else(|| ErrorData::invalid_params(limit(), None))
+        fits.map_err(|limit| ErrorData::invalid_params(limit, None))
     }
 
     pub(super) fn unsubscribe(&self, uri: &str) {
         self.0.send_if_modified(|wanted| wanted.uris.remove(uri));
     }
+}
+
+/// Whether a client that is subscribed to `held` may add `uri`.
+pub fn check_subscription(held: &BTreeSet<String>, uri: &str) -> Result<(), String> {
+    let fits = uri.len() <= MAX_URI_BYTES && (held.len() < MAX_SUBSCRIPTIONS || held.contains(uri));
+    let limit =
+        || format!("a client may subscribe to {MAX_SUBSCRIPTIONS} URIs of up to {MAX_URI_BYTES} bytes");
+    fits.then_some(()).ok_or_else(limit)
 }
 
 impl Drop for Connected {

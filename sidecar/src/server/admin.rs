@@ -1,13 +1,15 @@
 //! The admin port. Nothing on it needs a credential, or shows one.
 
+use std::sync::Arc;
+
 use http::{Request, StatusCode};
 use hyper::body::Incoming;
 use outrigger_crds::report::Report;
 
 use super::reply::{self, Response};
-use crate::state::Sidecar;
+use crate::{relay::Directory, state::Sidecar};
 
-pub async fn handle(sidecar: &Sidecar, request: Request<Incoming>) -> Response {
+pub async fn handle(sidecar: &Arc<Sidecar>, request: Request<Incoming>) -> Response {
     match request.uri().path() {
         // Whatever is wrong with the configuration or the upstream, a restart would not mend it.
         "/healthz" => reply::with_body(StatusCode::OK, "text/plain", "ok\n"),
@@ -20,14 +22,18 @@ pub async fn handle(sidecar: &Sidecar, request: Request<Incoming>) -> Response {
     }
 }
 
-async fn report(sidecar: &Sidecar) -> Report {
+async fn report(sidecar: &Arc<Sidecar>) -> Report {
     let state = sidecar.state();
     let upstream = match &state.offer {
         Some(offer) => offer.upstream.health().await,
         None => None,
     };
-    if let Some(health) = &upstream {
+    let mut report = Report { upstream, ..state.report.clone() };
+    if let Some(offer) = state.offer.as_ref().filter(|offer| offer.catalog.is_relayed()) {
+        Directory::report(sidecar, offer, &mut report).await;
+    }
+    if let Some(health) = &report.upstream {
         sidecar.telemetry.metrics.probed(&state.id, health.reachable);
     }
-    Report { upstream, ..state.report.clone() }
+    report
 }

@@ -1,7 +1,7 @@
-//! Lets `notifications/cancelled` find a call that belongs to no session.
+//! Lets `notifications/cancelled` find a call that `rmcp` does not keep track of.
 //!
-//! Request ids are unique only within one client, and several may share a credential. So a call is
-//! known by its caller, address and id, and is left alone if that describes more than one.
+//! Request ids are unique only within one client, and several may share a credential. So outside a
+//! session a call is known by its caller, address and id, and is left alone if that describes more than one.
 
 use std::{
     collections::HashMap,
@@ -9,8 +9,8 @@ use std::{
     sync::Arc,
 };
 
+use http::HeaderValue;
 use parking_lot::Mutex;
-use serde_json::value::RawValue;
 use tokio::sync::Notify;
 
 use crate::admission::Admitted;
@@ -19,6 +19,13 @@ use crate::admission::Admitted;
 pub struct Cancellations {
     calls: Mutex<HashMap<u64, Arc<Notify>>>,
     hasher: RandomState,
+}
+
+/// Where a request's id is unique.
+#[derive(Clone, Copy)]
+pub enum Scope<'a> {
+    Caller(&'a Admitted),
+    Session(&'a HeaderValue),
 }
 
 pub struct Registered<'a> {
@@ -31,19 +38,25 @@ pub struct Registered<'a> {
 const SOLE: usize = 2;
 
 impl Cancellations {
-    pub fn register(&self, admitted: &Admitted, id: &RawValue) -> Registered<'_> {
-        let key = self.key(admitted, id);
+    pub fn register(&self, scope: Scope<'_>, id: &str) -> Registered<'_> {
+        let key = self.key(scope, id);
         Registered { all: self, key, cancel: Some(self.calls.lock().entry(key).or_default().clone()) }
     }
 
-    pub fn cancel(&self, admitted: &Admitted, id: &RawValue) {
+    pub fn cancel(&self, scope: Scope<'_>, id: &str) {
+        let is_anyone = matches!(scope, Scope::Caller(admitted) if admitted.caller.is_anonymous());
         let calls = self.calls.lock();
-        let call = calls.get(&self.key(admitted, id)).filter(|_| !admitted.caller.is_anonymous());
+        let call = calls.get(&self.key(scope, id)).filter(|_| !is_anyone);
         call.filter(|call| Arc::strong_count(call) == SOLE).inspect(|call| call.notify_one());
     }
 
-    fn key(&self, admitted: &Admitted, id: &RawValue) -> u64 {
-        self.hasher.hash_one((admitted.caller.id(), admitted.visit.address, id.get()))
+    fn key(&self, scope: Scope<'_>, id: &str) -> u64 {
+        match scope {
+            Scope::Caller(admitted) => {
+                self.hasher.hash_one((admitted.caller.id(), admitted.visit.address, id))
+            }
+            Scope::Session(session) => self.hasher.hash_one((session, id)),
+        }
     }
 }
 

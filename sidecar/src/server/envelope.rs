@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use http::{HeaderMap, header};
 use outrigger_catalog::{Catalog, access::Kind};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -100,25 +101,45 @@ fn malformed(error: serde_json::Error) -> Refusal {
     if error.is_data() { Refusal::Invalid(message) } else { Refusal::NotJson(message) }
 }
 
+pub fn takes_streams(headers: &HeaderMap) -> bool {
+    let accepted = headers.get_all(header::ACCEPT).iter().filter_map(|accept| accept.to_str().ok());
+    accepted.map(str::to_ascii_lowercase).any(|accept| accept.contains("text/event-stream"))
+}
+
 fn check_shape(body: &[u8]) -> Result<(), Refusal> {
-    let (mut depth, mut values, mut in_string) = (0_usize, 0, false);
-    let mut bytes = body.iter();
+    match measure(body) {
+        Shape { depth, .. } if depth > MAX_DEPTH => {
+            Err(Refusal::Invalid(format!("it is nested more than {MAX_DEPTH} deep")))
+        }
+        Shape { values, .. } if values > MAX_VALUES => {
+            Err(Refusal::TooLarge(format!("it has more than {MAX_VALUES} values")))
+        }
+        _ => Ok(()),
+    }
+}
+
+#[derive(Default)]
+pub struct Shape {
+    depth: usize,
+    pub values: usize,
+}
+
+/// How much work `json` would be to parse.
+pub fn measure(json: &[u8]) -> Shape {
+    let (mut shape, mut depth, mut in_string) = (Shape::default(), 0_usize, false);
+    let mut bytes = json.iter();
     while let Some(byte) = bytes.next() {
         match (byte, in_string) {
             (b'"', _) => in_string = !in_string,
             (b'\\', true) => drop(bytes.next()),
-            (b'[' | b'{', false) if depth == MAX_DEPTH => {
-                return Err(Refusal::Invalid(format!("it is nested more than {MAX_DEPTH} deep")));
+            (b'[' | b'{', false) => {
+                depth += 1;
+                shape = Shape { depth: shape.depth.max(depth), values: shape.values + 1 };
             }
-            (b'[' | b'{', false) => (depth, values) = (depth + 1, values + 1),
             (b']' | b'}', false) => depth = depth.saturating_sub(1),
-            (b',', false) => values += 1,
+            (b',', false) => shape.values += 1,
             _ => {}
         }
     }
-    if values > MAX_VALUES {
-        Err(Refusal::TooLarge(format!("it has more than {MAX_VALUES} values")))
-    } else {
-        Ok(())
-    }
+    shape
 }

@@ -11,24 +11,25 @@ use rmcp::{
     model::{ErrorCode, ErrorData},
     transport::streamable_http_server::{
         StreamableHttpServerConfig, StreamableHttpService,
-        session::{local::LocalSessionManager, never::NeverSessionManager},
+        session::{SessionManager, local::LocalSessionManager, never::NeverSessionManager},
     },
 };
 use serde_json::value::RawValue;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{
-    cancellations::Cancellations,
+    cancellations::{Cancellations, Scope},
     cors,
     discovery::{self, Route},
-    envelope::{Envelope, Params},
+    envelope::{Envelope, Params, takes_streams},
     reply::{self, Response},
-    sessions::Sessions,
+    sessions::{self, Sessions},
 };
 use crate::{
     admission::{Admitted, Refusal, Visit},
     body,
     mcp::{Handler, Interest},
+    relay::Relay,
     state::Sidecar,
     telemetry::{REQUEST_ID, Subject},
 };
@@ -44,7 +45,9 @@ pub struct Front {
     sidecar: Arc<Sidecar>,
     stateless: StreamableHttpService<Handler, NeverSessionManager>,
     in_session: StreamableHttpService<Handler, LocalSessionManager>,
-    sessions: Sessions,
+    manager: Arc<LocalSessionManager>,
+    sessions: Sessions<Interest>,
+    relay: Arc<Relay>,
     cancellations: Cancellations,
     calls: Arc<Semaphore>,
     streams: Arc<Semaphore>,
@@ -81,15 +84,17 @@ impl Front {
         // Any `Host` will do: `cors` is what stops a rebound DNS name.
         let config = StreamableHttpServerConfig::default().disable_allowed_hosts().with_sse_retry(None);
         let config = config.with_max_request_body_bytes(MAX_BODY_BYTES).with_json_response(true);
-        let sessions = Sessions::new();
+        let manager = sessions::manager();
         Self {
-            in_session: StreamableHttpService::new(handlers(), sessions.manager.clone(), config.clone()),
+            in_session: StreamableHttpService::new(handlers(), manager.clone(), config.clone()),
             stateless: StreamableHttpService::new(
                 handlers(),
                 Arc::default(),
                 config.with_legacy_session_mode(false),
             ),
-            sessions,
+            manager,
+            sessions: Sessions::default(),
+            relay: Relay::new(sidecar.clone()),
             cancellations: Cancellations::default(),
             calls: Arc::new(Semaphore::new(MAX_CALLS)),
             streams: Arc::new(Semaphore::new(MAX_STREAMS)),
@@ -133,6 +138,15 @@ impl Front {
         let catalog = visit.state.offer.as_ref().map(|offer| &*offer.catalog);
         let message = envelope.and_then(|envelope| Ok((envelope.params()?.behind_search(catalog), envelope)));
         let subject = message.as_ref().ok().and_then(|(params, envelope)| envelope.subject(params));
+        if let (Ok(admitted), Ok((_, envelope)), Ok(body)) = (&admitted, &message, &body)
+            && admitted.offer.catalog.is_relayed()
+        {
+            let relayed =
+                async { self.relay.serve(admitted.clone(), &head, body, self.slot(&head, envelope)?).await };
+            let relayed = Box::pin(relayed).await;
+            return relayed
+                .unwrap_or_else(|refusal| self.refuse(visit, &head, Refused { refusal, id, subject }));
+        }
         let passed = admitted.and_then(|admitted| {
             let (params, envelope) = message.as_ref().map_err(Clone::clone)?;
             Ok((self.pass(admitted, &head, envelope, subject)?, params, envelope))
@@ -162,18 +176,18 @@ impl Front {
         };
         // What is unknown is an error of the protocol, whose form depends on its revision.
         found.or_else(|refusal| if refusal.class().1.is_success() { Ok(()) } else { Err(refusal) })?;
-        let slot = match head.method == Method::GET || envelope.method == "subscriptions/listen" {
-            true => {
-                self.streams.clone().try_acquire_owned().map_err(|_| Refusal::Overloaded("open streams"))?
-            }
-            false => {
-                self.calls.clone().try_acquire_owned().map_err(|_| Refusal::Overloaded("calls in flight"))?
-            }
-        };
+        let slot = self.slot(head, envelope)?;
         if subject.is_some() {
             admitted.limit(&self.sidecar.limiter)?;
         }
         Ok(Passed { admitted, interest, _slot: Arc::new(slot) })
+    }
+
+    fn slot(&self, head: &Parts, envelope: &Envelope<'_>) -> Result<OwnedSemaphorePermit, Refusal> {
+        let is_stream = head.method == Method::GET || envelope.method == "subscriptions/listen";
+        let (slots, what) =
+            if is_stream { (&self.streams, "open streams") } else { (&self.calls, "calls in flight") };
+        slots.clone().try_acquire_owned().map_err(|_| Refusal::Overloaded(what))
     }
 
     async fn forward(
@@ -184,20 +198,19 @@ impl Front {
         envelope: &Envelope<'_>,
         params: &Params<'_>,
     ) -> Response {
-        let takes_streams = head.headers.get_all(header::ACCEPT).iter().any(|accept| {
-            accept.to_str().is_ok_and(|accept| accept.to_ascii_lowercase().contains("text/event-stream"))
-        });
-        let opens_session =
-            envelope.method == "initialize" && passed.admitted.offer.needs_sessions && takes_streams;
+        let opens_session = envelope.method == "initialize"
+            && passed.admitted.offer.needs_sessions
+            && takes_streams(&head.headers);
         // The service insists on both types, but answers curl and fetch() in plain JSON all the same.
         head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         if opens_session || passed.interest.is_some() {
             return Box::pin(self.forward_in_session(passed, head, body)).await;
         }
         if let Some(id) = params.request_id.filter(|_| envelope.method == "notifications/cancelled") {
-            self.cancellations.cancel(&passed.admitted, id);
+            self.cancellations.cancel(Scope::Caller(&passed.admitted), id.get());
         }
-        let call = envelope.id.map(|id| self.cancellations.register(&passed.admitted, id));
+        let call =
+            envelope.id.map(|id| self.cancellations.register(Scope::Caller(&passed.admitted), id.get()));
         head.extensions.insert(passed);
         let answer = self.stateless.handle(Request::from_parts(head, Full::new(body)));
         let Some(call) = call else { return answer.await };
@@ -216,7 +229,13 @@ impl Front {
         head.extensions.insert(passed.clone());
         let response = self.in_session.handle(Request::from_parts(head, Full::new(body))).await;
         match (session, response.headers().get(SESSION_ID)) {
-            (None, Some(id)) => self.sessions.opened(id.clone(), passed.admitted.caller.clone()).await,
+            (None, Some(id)) => {
+                let evicted =
+                    self.sessions.opened(id.clone(), passed.admitted.caller.clone(), Interest::default());
+                if let Some(id) = evicted.as_ref().and_then(|(id, _)| id.to_str().ok()) {
+                    self.manager.close_session(&id.into()).await.ok();
+                }
+            }
             (Some(id), _) if method == Method::DELETE && response.status().is_success() => {
                 self.sessions.closed(&id)
             }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use http::header;
+use http::{StatusCode, header};
 use outrigger_catalog::{request::Outgoing, response::Reply};
 use tokio::time::Instant;
 
@@ -17,18 +17,10 @@ impl Upstream {
     /// Sends `request` until it is answered for good, or no more attempts fit in its time.
     pub async fn exchange(&self, request: &Outgoing, terms: Terms) -> Result<Reply, Error> {
         let mut result = self.attempt(request, terms).await;
-        for retry in 0..if terms.is_read { self.settings.retries } else { 0 } {
-            let backoff = || (FIRST_BACKOFF * (1 << retry)).mul_f32(0.5 + fastrand::f32()).min(MAX_WAIT);
-            let wait = match &result {
-                Ok(reply) if matches!(reply.status.as_u16(), 429 | 502..=504) => {
-                    retry_after(reply, SystemTime::now()).unwrap_or_else(backoff)
-                }
-                Err(error) if error.is_transient() => backoff(),
-                _ => break,
-            };
-            if wait > MAX_WAIT || Instant::now() + wait >= terms.deadline {
-                break;
-            }
+        for retry in 0..self.settings.retries {
+            let asked = result.as_ref().ok().and_then(|reply| retry_after(reply, SystemTime::now()));
+            let attempt = result.as_ref().map(|reply| reply.status);
+            let Some(wait) = self.pause(retry, attempt, asked, terms) else { break };
             tokio::time::sleep(wait).await;
             match self.attempt(request, terms).await {
                 // What opened the circuit says more than that it is open.
@@ -37,6 +29,24 @@ impl Upstream {
             }
         }
         result
+    }
+
+    /// How long to wait before the retry numbered `retry`, if there is to be one.
+    pub fn pause(
+        &self,
+        retry: u8,
+        attempt: Result<StatusCode, &Error>,
+        asked: Option<Duration>,
+        terms: Terms,
+    ) -> Option<Duration> {
+        let backoff = || (FIRST_BACKOFF * (1 << retry)).mul_f32(0.5 + fastrand::f32()).min(MAX_WAIT);
+        let wait = match attempt {
+            _ if !terms.is_read || retry >= self.settings.retries => return None,
+            Ok(status) if matches!(status.as_u16(), 429 | 502..=504) => asked.unwrap_or_else(backoff),
+            Err(error) if error.is_transient() => backoff(),
+            _ => return None,
+        };
+        (wait <= MAX_WAIT && Instant::now() + wait < terms.deadline).then_some(wait)
     }
 }
 

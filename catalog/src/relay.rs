@@ -1,0 +1,70 @@
+//! What the relay to an upstream MCP server decides.
+//!
+//! Messages stay JSON, so that fields and methods that are unknown here pass through. A [`Request`]
+//! says what it needs, and a [`View`] whether a caller has it; [`listing`] holds what the upstream
+//! offers; and [`era`] translates between revisions with a handshake and those without.
+
+pub mod era;
+pub mod events;
+mod filter;
+mod interests;
+pub mod listing;
+mod request;
+mod view;
+
+use serde_json::{Value, json};
+
+pub use self::{
+    filter::Filter,
+    interests::Interests,
+    request::{Need, Request},
+    view::View,
+};
+
+/// JSON-RPC's error codes, and MCP's.
+pub mod code {
+    pub const RESOURCE_NOT_FOUND: i64 = -32002;
+    pub const HEADER_MISMATCH: i64 = -32020;
+    pub const MISSING_CAPABILITY: i64 = -32021;
+    pub const UNSUPPORTED_VERSION: i64 = -32022;
+    pub const INVALID_REQUEST: i64 = -32600;
+    pub const METHOD_NOT_FOUND: i64 = -32601;
+    pub const INVALID_PARAMS: i64 = -32602;
+    pub const INTERNAL: i64 = -32603;
+    pub const CANCELLED: i64 = -32800;
+}
+
+/// An answer that still lacks its request's id.
+pub fn result(result: Value) -> Value {
+    Value::from_iter([("jsonrpc", "2.0".into()), ("id", Value::Null), ("result", result)])
+}
+
+/// An error that still lacks its request's id.
+pub fn error(code: i64, message: impl ToString) -> Value {
+    json!({"jsonrpc": "2.0", "id": null, "error": {"code": code, "message": message.to_string()}})
+}
+
+/// A tool's result that tells the model what went wrong.
+pub fn failed_call(text: impl ToString) -> Value {
+    result(json!({"content": [{"type": "text", "text": text.to_string()}], "isError": true}))
+}
+
+/// The object at `key`, put there first if anything else was.
+pub fn object_at<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
+    if !parent.is_object() {
+        *parent = json!({});
+    }
+    let child = &mut parent[key];
+    if !child.is_object() {
+        *child = json!({});
+    }
+    child
+}
+
+/// Takes `key` out of `parent`, and leaves the order of the rest.
+pub fn remove(parent: &mut Value, key: &str) -> Option<Value> {
+    parent.as_object_mut()?.shift_remove(key)
+}
+
+#[cfg(test)]
+mod tests;

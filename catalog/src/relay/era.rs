@@ -1,0 +1,225 @@
+//! Translates between MCP's two eras. A legacy client shakes hands once, with `initialize`. A modern
+//! one, from 2026-07-28 on, says the same things in the `_meta` and headers of each request.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::{HeaderMap, HeaderName, HeaderValue};
+use serde_json::{Value, json};
+
+use super::{Request, code, error, object_at, remove};
+
+pub const MODERN: &str = "2026-07-28";
+pub const NEWEST_LEGACY: &str = "2025-11-25";
+const VERSIONS: [&str; 5] = [MODERN, NEWEST_LEGACY, "2025-06-18", "2025-03-26", "2024-11-05"];
+
+pub const VERSION_HEADER: HeaderName = HeaderName::from_static("mcp-protocol-version");
+const METHOD_HEADER: HeaderName = HeaderName::from_static("mcp-method");
+const NAME_HEADER: HeaderName = HeaderName::from_static("mcp-name");
+/// How the name of a header that repeats an argument starts.
+pub(super) const PARAMETER: &str = "mcp-param-";
+
+const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
+const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
+pub(super) const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
+
+const LOG_LEVELS: [&str; 8] =
+    ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Era {
+    Legacy,
+    Modern,
+}
+
+impl Era {
+    /// The era that a client's message is in, or the error for one that breaks that era's rules.
+    pub fn of(request: &Request, headers: &HeaderMap) -> Result<Self, Value> {
+        let in_header = headers.get(VERSION_HEADER).map(|it| it.to_str().unwrap_or_default());
+        let in_body = request.meta()[VERSION].as_str();
+        let is_legacy = |version: &str| VERSIONS[1..].contains(&version);
+        let shakes_hands = request.method() == "initialize" && in_body.is_none();
+        if shakes_hands || in_header.into_iter().chain(in_body).all(is_legacy) {
+            return Ok(Self::Legacy);
+        }
+        if request.id().is_some() && (in_body.is_some() || in_header == Some(MODERN)) {
+            check_modern(request, headers)?;
+        }
+        match in_body.or(in_header) {
+            Some(MODERN) => Ok(Self::Modern),
+            requested => {
+                let mut answer = error(code::UNSUPPORTED_VERSION, "unsupported protocol version");
+                answer["error"]["data"] = json!({"supported": VERSIONS, "requested": requested});
+                Err(answer)
+            }
+        }
+    }
+
+    pub fn has_method(self, method: &str) -> bool {
+        match method {
+            "initialize" | "ping" | "logging/setLevel" | "resources/subscribe" | "resources/unsubscribe" => {
+                self == Self::Legacy
+            }
+            "server/discover" | "subscriptions/listen" => self == Self::Modern,
+            _ => true,
+        }
+    }
+}
+
+fn check_modern(request: &Request, headers: &HeaderMap) -> Result<(), Value> {
+    let version = request.meta()[VERSION].as_str().filter(|_| request.meta()[CAPABILITIES].is_object());
+    let lacking = || error(code::INVALID_PARAMS, format!("params._meta needs {VERSION} and {CAPABILITIES}"));
+    let version = version.ok_or_else(lacking)?;
+    let repeated = [(VERSION_HEADER, Some(version)), (METHOD_HEADER, Some(request.method()))];
+    for (name, expected) in repeated.into_iter().chain([(NAME_HEADER, request.name())]) {
+        let sent = headers.get_all(&name).iter().map(header_text);
+        if expected.is_some_and(|expected| !sent.eq([Some(expected.into())])) {
+            return Err(error(code::HEADER_MISMATCH, format!("the header {name} must match the body")));
+        }
+    }
+    Ok(())
+}
+
+/// `text` as a header, in base64 if it would not survive as it is.
+pub(super) fn header_value(text: &str) -> HeaderValue {
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~')) && text.trim() == text;
+    let value = match is_plain && !text.starts_with("=?base64?") {
+        true => HeaderValue::try_from(text),
+        false => HeaderValue::try_from(format!("=?base64?{}?=", BASE64_STANDARD.encode(text))),
+    };
+    value.expect("printable ASCII makes a header")
+}
+
+fn header_text(value: &HeaderValue) -> Option<Vec<u8>> {
+    match value.as_bytes().strip_prefix(b"=?base64?").and_then(|rest| rest.strip_suffix(b"?=")) {
+        Some(encoded) => BASE64_STANDARD.decode(encoded).ok(),
+        None => Some(value.as_bytes().into()),
+    }
+}
+
+/// The headers that repeat a modern request's body.
+pub fn routing_headers(request: &Request) -> impl Iterator<Item = (HeaderName, HeaderValue)> {
+    let method = (METHOD_HEADER, header_value(request.method()));
+    [method].into_iter().chain(request.name().map(|name| (NAME_HEADER, header_value(name))))
+}
+
+/// `request` as an upstream of `era` takes it. `hello` is what its client said in `initialize`.
+pub fn outbound(request: &Request, era: Era, hello: &Value, log_level: Option<&str>) -> Value {
+    let mut message = request.as_value().clone();
+    match (request.meta()[VERSION] == MODERN, era) {
+        (false, Era::Modern) => {
+            let meta = object_at(object_at(&mut message, "params"), "_meta");
+            meta[VERSION] = MODERN.into();
+            meta[CAPABILITIES] = hello["capabilities"].clone();
+            meta[CLIENT_INFO] = hello["clientInfo"].clone();
+            if let Some(level) = log_level {
+                meta[LOG_LEVEL] = level.into();
+            }
+        }
+        (true, Era::Legacy) => {
+            for key in [VERSION, CAPABILITIES, CLIENT_INFO, LOG_LEVEL] {
+                remove(&mut message["params"]["_meta"], key);
+            }
+        }
+        _ => {}
+    }
+    message
+}
+
+/// Puts the answer to `request`, from an upstream of the other era, in the terms of a client of `era`.
+pub fn inbound(answer: &mut Value, request: &Request, era: Era) {
+    if let Some(error) = answer.get_mut("error").filter(|_| request.method() == "resources/read") {
+        let is_not_found = error["code"] == code::INVALID_PARAMS && error["data"]["uri"].is_string();
+        match era {
+            Era::Modern if error["code"] == code::RESOURCE_NOT_FOUND => {
+                error["code"] = code::INVALID_PARAMS.into()
+            }
+            Era::Legacy if is_not_found => error["code"] = code::RESOURCE_NOT_FOUND.into(),
+            _ => {}
+        }
+    }
+    let Some(result) = answer.get_mut("result").and_then(Value::as_object_mut) else { return };
+    let modern = [("resultType", json!("complete")), ("ttlMs", json!(0)), ("cacheScope", json!("private"))];
+    for (key, value) in modern.into_iter().take(if request.is_cacheable() { 3 } else { 1 }) {
+        match era {
+            Era::Modern => drop(result.entry(key).or_insert(value)),
+            Era::Legacy => drop(result.shift_remove(key)),
+        }
+    }
+}
+
+/// The result of `initialize`, made of the result of `server/discover`.
+pub fn welcome(discovered: &Value, hello: &Value) -> Value {
+    let asked = VERSIONS[1..].iter().find(|version| hello["protocolVersion"] == **version);
+    let unnamed = json!({"name": "outrigger", "version": env!("CARGO_PKG_VERSION")});
+    let mut result = json!({
+        "protocolVersion": asked.unwrap_or(&NEWEST_LEGACY),
+        "capabilities": discovered["capabilities"],
+        "serverInfo": discovered["_meta"].get(SERVER_INFO).unwrap_or(&unnamed),
+    });
+    copy_instructions(discovered, &mut result);
+    result
+}
+
+/// The result of `server/discover`, made of the result of `initialize`.
+pub fn discovery(welcome: &Value) -> Value {
+    let mut result =
+        json!({"capabilities": welcome["capabilities"], "_meta": {SERVER_INFO: welcome["serverInfo"]}});
+    remove(&mut result["capabilities"], "tasks");
+    copy_instructions(welcome, &mut result);
+    result
+}
+
+fn copy_instructions(from: &Value, to: &mut Value) {
+    if let Some(instructions) = from.get("instructions") {
+        to["instructions"] = instructions.clone();
+    }
+}
+
+/// Makes the result of `initialize` or `server/discover` speak for the relay.
+pub fn introduce(result: &mut Value, era: Era, instructions: Option<&str>) {
+    object_at(result, "capabilities");
+    if era == Era::Modern {
+        result["supportedVersions"] = json!(VERSIONS);
+    }
+    if let Some(instructions) = instructions {
+        result["instructions"] = instructions.into();
+    }
+}
+
+/// What to say in `initialize`, for a client that said `params`. The relay vouches only for the
+/// revisions that it knows.
+pub fn hello(params: &Value) -> Value {
+    let mut hello = params.clone();
+    object_at(&mut hello, "capabilities");
+    if !VERSIONS[1..].iter().any(|version| hello["protocolVersion"] == *version) {
+        hello["protocolVersion"] = NEWEST_LEGACY.into();
+    }
+    if !hello["clientInfo"].is_object() {
+        hello["clientInfo"] = json!({"name": "outrigger", "version": env!("CARGO_PKG_VERSION")});
+    }
+    hello
+}
+
+pub fn log_level(level: &Value) -> Option<&'static str> {
+    LOG_LEVELS.into_iter().find(|known| level == known)
+}
+
+pub fn is_loud_enough(level: &Value, least: &Value) -> bool {
+    LOG_LEVELS.iter().skip_while(|known| least != *known).any(|known| level == known)
+}
+
+/// Whether an upstream of `era` that answered 400 or 404 with `body` has forgotten what was agreed
+/// with it, as after a restart, and so has not acted on the request.
+pub fn has_forgotten(era: Era, status: http::StatusCode, body: &[u8]) -> bool {
+    let code = serde_json::from_slice(body).ok().and_then(|answer: Value| answer["error"]["code"].as_i64());
+    let text = String::from_utf8_lossy(body).to_lowercase();
+    match (era, code) {
+        (_, Some(code::METHOD_NOT_FOUND | code::MISSING_CAPABILITY)) => false,
+        (Era::Modern, Some(code::HEADER_MISMATCH | code::INVALID_PARAMS)) => false,
+        (Era::Modern, _) | (_, Some(code::UNSUPPORTED_VERSION | code::HEADER_MISMATCH)) => true,
+        // The specification says 404. Many servers say 400, in words of their own.
+        _ => status == 404 || ["session", "initializ", "_meta"].iter().any(|word| text.contains(word)),
+    }
+}

@@ -1,0 +1,71 @@
+//! The checked form of `spec.mcp`.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use outrigger_crds as crds;
+use wildmatch::WildMatch;
+
+use super::listing::Tools;
+use crate::problem::Field;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Filter {
+    include: Option<Vec<WildMatch>>,
+    exclude: Vec<WildMatch>,
+    overrides: BTreeMap<String, Override>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Override {
+    confirm: bool,
+    timeout: Option<Duration>,
+}
+
+impl Filter {
+    pub(crate) fn compile(spec: &crds::McpFilter, at: &Field<'_>) -> Self {
+        let globs = |name, patterns: &[String]| {
+            let globs = at.items(name, patterns).map(|(at, pattern)| {
+                crate::access::check_tool_pattern(pattern, &at);
+                WildMatch::new(pattern)
+            });
+            globs.collect()
+        };
+        let overrides = spec.overrides.iter().map(|(name, spec)| {
+            let at = at.field("overrides").field(name);
+            at.require(!name.contains(['*', '?']), "must be one tool's name, not a pattern");
+            let timeout = at.field("timeout").duration(spec.timeout.as_deref());
+            (name.clone(), Override { confirm: spec.confirm, timeout })
+        });
+        Self {
+            include: spec.include.as_deref().map(|patterns| globs("include", patterns)),
+            exclude: globs("exclude", &spec.exclude),
+            overrides: overrides.collect(),
+        }
+    }
+
+    pub fn shows(&self, tool: &str) -> bool {
+        let any = |globs: &[WildMatch]| globs.iter().any(|glob| glob.matches(tool));
+        self.include.as_deref().is_none_or(any) && !any(&self.exclude)
+    }
+
+    pub fn confirms(&self, tool: &str) -> bool {
+        self.overrides.get(tool).is_some_and(|it| it.confirm)
+    }
+
+    pub fn timeout(&self, tool: &str) -> Option<Duration> {
+        self.overrides.get(tool)?.timeout
+    }
+
+    /// The entries that do nothing, as after a typing mistake or a renamed tool.
+    pub fn warnings(&self, tools: &Tools) -> Vec<String> {
+        let lists = [("include", self.include.as_deref().unwrap_or_default()), ("exclude", &self.exclude)];
+        let globs = lists.into_iter().flat_map(|(field, globs)| {
+            let idle = globs.iter().enumerate().filter(|(_, glob)| !tools.keys().any(|it| glob.matches(it)));
+            idle.map(move |(index, _)| format!("spec.mcp.{field}[{index}]: matches no tool of the upstream"))
+        });
+        let names = self.overrides.keys().filter(|name| !tools.contains_key(*name) || !self.shows(name));
+        let names =
+            names.map(|name| format!("spec.mcp.overrides.{}: no such tool is offered", name.escape_debug()));
+        globs.chain(names).collect()
+    }
+}

@@ -1,0 +1,100 @@
+//! What a client wants to hear on a stream that belongs to no call.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value, json};
+
+use super::{Request, era::SUBSCRIPTION_ID, object_at, remove};
+use crate::access::Caller;
+
+const URIS: &str = "resourceSubscriptions";
+
+/// Each list, with its field in a filter and its notification.
+const LISTS: [(&str, &str, &str); 3] = [
+    ("tools", "toolsListChanged", "notifications/tools/list_changed"),
+    ("prompts", "promptsListChanged", "notifications/prompts/list_changed"),
+    ("resources", "resourcesListChanged", "notifications/resources/list_changed"),
+];
+
+pub struct Interests {
+    /// The filter of `subscriptions/listen`, short of its URIs.
+    filter: Map<String, Value>,
+    /// A modern client's request. A legacy session hears everything.
+    request: Option<Request>,
+}
+
+impl Interests {
+    pub const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+
+    pub fn of_session() -> Self {
+        Self {
+            filter: LISTS.iter().map(|(_, field, _)| (field.to_string(), true.into())).collect(),
+            request: None,
+        }
+    }
+
+    /// What `request` asks for and `caller` may have, and the URIs that are yet to be authorized.
+    pub fn of_request<'r>(
+        request: &'r Request,
+        caller: &Caller,
+    ) -> Result<(Self, Vec<&'r str>), &'static str> {
+        let asked = request.params()["notifications"].as_object();
+        let asked = asked.ok_or("params.notifications must be an object")?;
+        let uris = match asked.get(URIS) {
+            None | Some(Value::Null) => Some(Vec::new()),
+            Some(uris) => uris.as_array().and_then(|uris| uris.iter().map(Value::as_str).collect()),
+        };
+        let uris = uris.ok_or("params.notifications.resourceSubscriptions must be a list of URIs")?;
+        let is_known = |key: &str| LISTS.iter().any(|(_, field, _)| *field == key);
+        let mut filter = asked.clone();
+        filter.retain(|key, _| key != URIS && (is_known(key) || caller.may_use_everything()));
+        Ok((Self { filter, request: Some(request.clone()) }, uris))
+    }
+
+    /// The request to a modern upstream.
+    pub fn request(&self, uris: &BTreeSet<String>) -> Request {
+        let mut request =
+            self.request.clone().unwrap_or_else(|| Request::new("subscriptions/listen", json!({})));
+        let mut filter = self.filter.clone();
+        filter.extend((!uris.is_empty()).then(|| (URIS.into(), json!(uris))));
+        request.params_mut()["notifications"] = filter.into();
+        request
+    }
+
+    /// What a legacy upstream with `capabilities` would acknowledge, if it could.
+    pub fn acknowledgement(&self, uris: &BTreeSet<String>, capabilities: &Value) -> Value {
+        let lists =
+            LISTS.iter().filter(|(list, field, _)| self.wants(field) && capabilities.get(list).is_some());
+        let mut accepted: Value = lists.map(|(_, field, _)| (*field, true)).collect();
+        if !uris.is_empty() && capabilities["resources"]["subscribe"] == true {
+            accepted[URIS] = json!(uris);
+        }
+        json!({"jsonrpc": "2.0", "method": Self::ACKNOWLEDGED, "params": {"notifications": accepted}})
+    }
+
+    /// Makes `message` one of this client's stream, unless it has no place there.
+    pub fn adopt(&self, message: &mut Value, caller: &Caller) -> bool {
+        let Some(id) = self.request.as_ref().and_then(Request::id) else {
+            message.pointer_mut("/params/_meta").map(|meta| remove(meta, SUBSCRIPTION_ID));
+            return true;
+        };
+        let method = message["method"].as_str().unwrap_or_default();
+        let is_wanted = match LISTS.iter().find(|(.., notification)| *notification == method) {
+            Some((_, field, _)) => self.wants(field),
+            None if matches!(method, Self::ACKNOWLEDGED | "notifications/resources/updated") => true,
+            None => message["params"]["_meta"].get(SUBSCRIPTION_ID).is_some() && caller.may_use_everything(),
+        };
+        object_at(object_at(message, "params"), "_meta")[SUBSCRIPTION_ID] = id.clone();
+        is_wanted
+    }
+
+    /// The answer with which a modern client's stream ends.
+    pub fn farewell(&self) -> Value {
+        let id = self.request.as_ref().and_then(Request::id);
+        super::result(json!({"resultType": "complete", "_meta": {SUBSCRIPTION_ID: id}}))
+    }
+
+    fn wants(&self, field: &str) -> bool {
+        self.filter.get(field).is_some_and(|wanted| *wanted == true)
+    }
+}

@@ -1,0 +1,135 @@
+//! What an upstream has listed, as far as the relay needs it to judge and name a request.
+
+use std::{
+    collections::HashMap,
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
+
+use http::{HeaderMap, HeaderName};
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::era;
+use crate::{access::marks_public, resource::UriTemplate, schema::Schema, tool::InvalidArguments};
+
+pub type Tools = IndexMap<String, Arc<Tool>>;
+
+#[derive(Debug)]
+pub struct Tool {
+    pub description: String,
+    pub is_marked_public: bool,
+    schema: Schema,
+    /// The arguments that `x-mcp-header` repeats in a header, by their JSON pointers.
+    mirrored: Vec<(String, HeaderName)>,
+    digest: u64,
+}
+
+impl Tool {
+    pub fn read(definition: &Value) -> Option<(String, Arc<Self>)> {
+        let mut mirrored = Vec::new();
+        find_mirrored(&definition["inputSchema"], "", &mut mirrored);
+        let description = definition["description"].as_str().unwrap_or_default();
+        let tool = Self {
+            description: crate::excerpt(description, 500).into(),
+            is_marked_public: is_marked_public(definition),
+            schema: Schema::new(&definition["inputSchema"], false),
+            mirrored,
+            digest: digest(definition),
+        };
+        Some((definition["name"].as_str()?.to_owned(), Arc::new(tool)))
+    }
+
+    /// Whether calls would be judged the same by `definition`.
+    pub fn agrees_with(&self, definition: &Value) -> bool {
+        self.digest == digest(definition)
+    }
+
+    /// A schema that cannot be compiled here, such as one with a remote `$ref`, is left to the upstream.
+    pub fn validate(&self, arguments: &Value) -> Result<(), InvalidArguments> {
+        if self.schema.check().is_err() {
+            return Ok(());
+        }
+        // The validator's time grows with a number's exponent. The upstream still gets it as written.
+        let mut arguments = arguments.clone();
+        crate::number::normalize(&mut arguments).map_err(|it| InvalidArguments::one("arguments", it))?;
+        let faults = self.schema.faults("arguments", &arguments);
+        if faults.is_empty() { Ok(()) } else { Err(InvalidArguments(faults)) }
+    }
+
+    pub fn mirrors(&self, header: &HeaderName) -> bool {
+        self.mirrored.iter().any(|(_, name)| name == header)
+    }
+
+    /// The `Mcp-Param-*` headers that a 2026-07-28 client would have sent.
+    pub fn parameter_headers(&self, arguments: &Value) -> HeaderMap {
+        let headers =
+            self.mirrored.iter().filter_map(|(pointer, name)| match arguments.pointer(pointer)? {
+                Value::String(text) => Some((name.clone(), era::header_value(text))),
+                value @ (Value::Bool(_) | Value::Number(_)) => {
+                    Some((name.clone(), era::header_value(&value.to_string())))
+                }
+                _ => None,
+            });
+        headers.collect()
+    }
+}
+
+pub(super) fn is_marked_public(definition: &Value) -> bool {
+    definition["_meta"].as_object().is_some_and(marks_public)
+}
+
+fn digest(definition: &Value) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (&definition["inputSchema"], is_marked_public(definition)).hash(&mut hasher);
+    hasher.finish()
+}
+
+fn find_mirrored(schema: &Value, pointer: &str, found: &mut Vec<(String, HeaderName)>) {
+    const MAX_HEADERS: usize = 64;
+    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+        let pointer = format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"));
+        find_mirrored(property, &pointer, found);
+        let header = property["x-mcp-header"].as_str().filter(|_| found.len() < MAX_HEADERS);
+        found.extend(header.and_then(|it| Some((pointer, format!("{}{it}", era::PARAMETER).parse().ok()?))));
+    }
+}
+
+#[derive(Default)]
+pub struct Resources {
+    /// Names, by URI or template.
+    names: HashMap<String, String>,
+    templates: Vec<(UriTemplate, String)>,
+}
+
+/// A listed resource or template.
+#[derive(Clone, Copy)]
+pub struct Resource<'a> {
+    pub name: &'a str,
+    pub uri: &'a str,
+}
+
+impl<'a> Resource<'a> {
+    pub(super) fn read(definition: &'a Value) -> Option<Self> {
+        let uri = definition["uriTemplate"].as_str().or(definition["uri"].as_str())?;
+        Some(Self { name: definition["name"].as_str().unwrap_or(uri), uri })
+    }
+}
+
+impl Resources {
+    pub fn add(&mut self, definition: &Value) {
+        let Some(Resource { name, uri }) = Resource::read(definition) else { return };
+        self.names.insert(uri.into(), name.into());
+        let template = definition.get("uriTemplate").and_then(|_| UriTemplate::parse(uri).ok());
+        self.templates.extend(template.map(|template| (template, uri.into())));
+    }
+
+    /// What is listed at `uri`. A fixed URI wins over a template.
+    pub fn find(&self, uri: &str) -> Option<Resource<'_>> {
+        let by_template = || {
+            let (_, text) = self.templates.iter().find(|(template, _)| template.matches(uri).is_some())?;
+            self.names.get_key_value(text)
+        };
+        self.names.get_key_value(uri).or_else(by_template).map(|(uri, name)| Resource { name, uri })
+    }
+}

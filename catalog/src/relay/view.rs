@@ -1,0 +1,88 @@
+//! What one caller may see and use of the upstream.
+
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use super::{
+    Filter, Request,
+    listing::{self, Resource},
+    remove,
+};
+use crate::access::{Caller, Kind};
+
+const TASKS: &str = "io.modelcontextprotocol/tasks";
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct View<'a> {
+    pub caller: &'a Caller,
+    pub filter: &'a Filter,
+    pub trusts_public_marks: bool,
+}
+
+impl View<'_> {
+    pub fn may_call(&self, name: &str, is_marked_public: bool) -> bool {
+        self.filter.shows(name)
+            && (self.caller.may(Kind::Tool, name) || (is_marked_public && self.trusts_public_marks))
+    }
+
+    /// A grant may name the URI, or the name or template under which it is `listed`.
+    pub fn may_read(&self, uri: &str, listed: Option<Resource<'_>>) -> bool {
+        let names = listed.into_iter().flat_map(|it| [it.name, it.uri]).chain([uri]);
+        self.caller.may_use_all(Kind::Resource)
+            || (!climbs(uri) && names.into_iter().any(|name| self.caller.may(Kind::Resource, name)))
+    }
+
+    /// Takes out of the result of `method` whatever the caller may not use.
+    pub fn narrow(&self, method: &str, result: &mut Value) {
+        let name = |item: &Value| item["name"].as_str().map(str::to_owned);
+        let readable = |item: &Value| Resource::read(item).is_some_and(|it| self.may_read(it.uri, Some(it)));
+        match method {
+            "tools/list" => retain(result, "tools", |tool| {
+                name(tool).is_some_and(|name| self.may_call(&name, listing::is_marked_public(tool)))
+            }),
+            "prompts/list" => retain(result, "prompts", |prompt| {
+                name(prompt).is_some_and(|name| self.caller.may(Kind::Prompt, &name))
+            }),
+            "resources/list" => retain(result, "resources", readable),
+            "resources/templates/list" => retain(result, "resourceTemplates", readable),
+            "initialize" | "server/discover" => self.withhold_tasks(result.get_mut("capabilities")),
+            _ => {}
+        }
+        // The upstream sees one caller, so its word that an answer suits everyone does not hold here.
+        if let Some(scope) = result.get_mut("cacheScope") {
+            *scope = "private".into();
+        }
+    }
+
+    /// Keeps a request from starting a task that its caller could not then ask about.
+    pub fn restrain(&self, request: &mut Request) {
+        if !self.caller.may_use_everything() && request.method() == "tools/call" {
+            let params = request.params_mut();
+            remove(params, "task");
+            self.withhold_tasks(params.get_mut("_meta").and_then(|it| it.get_mut(super::era::CAPABILITIES)));
+        }
+    }
+
+    fn withhold_tasks(&self, capabilities: Option<&mut Value>) {
+        if let Some(capabilities) = capabilities.filter(|_| !self.caller.may_use_everything()) {
+            remove(capabilities, "tasks");
+            capabilities.get_mut("extensions").map(|extensions| remove(extensions, TASKS));
+        }
+    }
+}
+
+fn retain(result: &mut Value, key: &str, keep: impl Fn(&Value) -> bool) {
+    match result.get_mut(key) {
+        Some(Value::Array(items)) => items.retain(keep),
+        Some(other) => *other = Value::Array(Vec::new()),
+        None => {}
+    }
+}
+
+/// Whether `uri` has a `..` segment, by which `file:///public/*` would match any file.
+fn climbs(uri: &str) -> bool {
+    let once = percent_decode_str(uri).decode_utf8_lossy();
+    // URL parsers drop tabs and line breaks.
+    let twice = percent_decode_str(&once).decode_utf8_lossy().replace(char::is_control, "");
+    twice.split(['/', '\\', '?', '#', ';', ':', '=']).any(|segment| segment.trim() == "..")
+}

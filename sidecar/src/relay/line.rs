@@ -1,0 +1,154 @@
+//! HTTP to the upstream's MCP endpoint, and the messages in its responses.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, header};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use outrigger_catalog::{relay::events::Decoder, request::Outgoing};
+use serde_json::Value;
+use url::Position;
+
+use super::Error;
+use crate::{body, client, offer::Offer, server::measure, upstream::Upstream};
+
+/// Parsed, each value takes up to a hundred bytes.
+const MAX_VALUES: usize = 250_000;
+const MAX_REFUSAL_BYTES: usize = 64 << 10;
+
+/// How long a stream gets to end after its answer, so that its connection can be used again.
+const LINGER: Duration = Duration::from_secs(1);
+
+/// The way to the upstream for one request.
+#[derive(Clone)]
+pub struct Line {
+    pub upstream: Arc<Upstream>,
+    /// The caller's `forwardHeaders`, and whatever else belongs to this request.
+    pub headers: HeaderMap,
+    pub max_bytes: usize,
+}
+
+/// The messages of one response, each without the connection's credentials.
+pub struct Messages {
+    upstream: Arc<Upstream>,
+    source: Source,
+    pub decoder: Decoder,
+    /// How many bytes of messages it has given.
+    pub size: usize,
+}
+
+enum Source {
+    Whole(Bytes),
+    Events { body: Incoming, unread: Bytes, share: body::Share },
+}
+
+impl Line {
+    pub fn new(offer: &Offer, caller_headers: &HeaderMap) -> Self {
+        let mut headers = HeaderMap::new();
+        for (name, value) in offer.upstream.forwarded(caller_headers) {
+            headers.append(name, value.clone());
+        }
+        Self { upstream: offer.upstream.clone(), headers, max_bytes: offer.catalog.limits.response_bytes }
+    }
+
+    pub async fn send(
+        &self,
+        method: Method,
+        own_headers: HeaderMap,
+        message: Option<&Value>,
+        is_read: bool,
+    ) -> Result<Response<Incoming>, Error> {
+        let mut headers = self.headers.clone();
+        headers.extend(own_headers);
+        headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        // A compressed stream would arrive in lumps.
+        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        headers.extend(message.map(|_| (header::CONTENT_TYPE, HeaderValue::from_static("application/json"))));
+        let target = self.upstream.settings.url[Position::BeforePath..Position::AfterQuery].to_owned();
+        let body = message.and_then(|it| serde_json::to_vec(it).ok()).unwrap_or_default().into();
+        let response = self.upstream.send(&Outgoing { method, target, headers, body }, is_read).await?;
+        match response.status() {
+            status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => Err(Error::Denied(status)),
+            StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND => Ok(response),
+            status if status.is_success() => Ok(response),
+            status => Err(Error::Status(status)),
+        }
+    }
+
+    pub async fn messages(&self, response: Response<Incoming>) -> Result<Messages, Error> {
+        let (head, body) = response.into_parts();
+        let media = head.headers.get(header::CONTENT_TYPE).map(|it| it.as_bytes().to_ascii_lowercase());
+        let source = match head.status.is_success() {
+            true if media.is_some_and(|media| media.starts_with(b"text/event-stream")) => {
+                Source::Events { body, unread: Bytes::new(), share: body::Share::default() }
+            }
+            true => Source::Whole(body::read(body, &head.headers, self.max_bytes).await.map_err(unread)?),
+            false => {
+                Source::Whole(body::read(body, &head.headers, MAX_REFUSAL_BYTES).await.unwrap_or_default())
+            }
+        };
+        Ok(Messages {
+            upstream: self.upstream.clone(),
+            source,
+            decoder: Decoder::new(self.max_bytes),
+            size: 0,
+        })
+    }
+}
+
+impl Messages {
+    /// The whole body, unless it is a stream.
+    pub fn body(&self) -> &[u8] {
+        match &self.source {
+            Source::Whole(bytes) => bytes,
+            Source::Events { .. } => &[],
+        }
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Value>, Error> {
+        let Some(text) = self.next_text().await? else { return Ok(None) };
+        self.size += text.len();
+        if measure(&text).values > MAX_VALUES {
+            return Err(Error::TooLarge(format!("a message has more than {MAX_VALUES} values")));
+        }
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+        let Ok(Value::Object(mut message)) = serde_json::from_slice(text) else {
+            return Err(Error::Garbled("it is not a JSON object; check upstream.url"));
+        };
+        let redactor = self.upstream.redactor();
+        let content = message.iter_mut().filter(|(key, _)| *key != "id");
+        content.for_each(|(_, value)| redactor.value(value));
+        Ok(Some(message.into()))
+    }
+
+    async fn next_text(&mut self) -> Result<Option<Bytes>, Error> {
+        let (body, rest, share) = match &mut self.source {
+            Source::Whole(bytes) => return Ok(Some(std::mem::take(bytes)).filter(|it| !it.is_empty())),
+            Source::Events { body, unread, share } => (body, unread, share),
+        };
+        loop {
+            let event = self.decoder.next(rest).map_err(|error| Error::TooLarge(error.to_string()))?;
+            share.resize(self.decoder.held() + event.as_ref().map_or(0, Vec::len)).map_err(unread)?;
+            if let Some(event) = event {
+                return Ok(Some(event.into()));
+            }
+            // A stream that breaks has ended, as far as its reader can do anything about it.
+            let Some(Ok(frame)) = body.frame().await else { return Ok(None) };
+            *rest = frame.into_data().unwrap_or_default();
+        }
+    }
+
+    pub fn finish(&mut self) {
+        if let Source::Events { mut body, .. } =
+            std::mem::replace(&mut self.source, Source::Whole(Bytes::new()))
+        {
+            let rest = async move { while let Some(Ok(_)) = body.frame().await {} };
+            tokio::spawn(tokio::time::timeout(LINGER, rest));
+        }
+    }
+}
+
+fn unread(error: body::Error) -> Error {
+    Error::Upstream(client::Error::Body(error).into())
+}
