@@ -1,0 +1,113 @@
+//! Fuzz targets for what Outrigger parses itself. Each must give a result or an error for any bytes,
+//! and says whether it accepted them.
+
+use std::sync::LazyLock;
+
+use futures::FutureExt;
+use http::{HeaderMap, HeaderValue, StatusCode, header};
+use outrigger_catalog::{
+    Catalog, document,
+    expression::{Expression, InProcess},
+    manifest::{Bundle, Connection},
+    response::{Content, Reply, Shaping},
+};
+use serde_json::Value;
+
+pub type Target = fn(&[u8]) -> bool;
+
+pub const TARGETS: [(&str, Target); 5] = [
+    ("answer", answer),
+    ("call", call),
+    ("expression", expression),
+    ("manifest", manifest),
+    ("openapi", openapi),
+];
+
+static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+    let documents = document::parse(include_bytes!("../seeds/manifest/connection.yaml")).expect("it is YAML");
+    Connection::read(&documents[0]).catalog().expect("it is valid")
+});
+
+fn manifest(bytes: &[u8]) -> bool {
+    let documents = document::parse(bytes).unwrap_or_default();
+    let bundle = Bundle::new(&documents);
+    bundle.connections().iter().any(|(_, object)| {
+        let connection = Connection::read(object);
+        bundle.mounts(&connection.namespace, &connection.references());
+        connection.check().is_empty()
+    })
+}
+
+fn openapi(bytes: &[u8]) -> bool {
+    let Ok(catalog) = CATALOG.with_document(bytes) else { return false };
+    for tool in catalog.tools.values() {
+        for (name, schema) in tool.definition()["inputSchema"]["properties"].as_object().into_iter().flatten()
+        {
+            let schema = outrigger_catalog::schema::Schema::new(schema, false);
+            assert_eq!(schema.check(), Ok(()), "{}: {name}", tool.name);
+        }
+    }
+    true
+}
+
+fn expression(bytes: &[u8]) -> bool {
+    str::from_utf8(bytes).is_ok_and(|source| Expression::compile(source).is_ok())
+}
+
+/// A content type on the first line, and then a body.
+fn answer(bytes: &[u8]) -> bool {
+    let Some(end) = bytes.iter().position(|byte| *byte == b'\n') else { return false };
+    let (content_type, body) = (&bytes[..end], &bytes[end + 1..]);
+    let headers =
+        HeaderMap::from_iter(HeaderValue::from_bytes(content_type).map(|it| (header::CONTENT_TYPE, it)));
+    let reply = Reply { status: StatusCode::OK, headers, body: body.to_vec().into() };
+    let outcome =
+        Shaping::default().shape(reply, &Default::default(), &InProcess).now_or_never().expect("no I/O");
+    if let Content::Text { text, mime } = &outcome.content
+        && mime == "application/json"
+    {
+        let made = serde_json::from_str::<Value>(text);
+        // The tree has a lower limit on depth than the text.
+        assert!(made.as_ref().err().is_none_or(|error| error.to_string().contains("recursion")), "{text}");
+        if let (b"application/json", Ok(sent)) = (content_type, serde_json::from_slice::<Value>(body)) {
+            assert_eq!(made.ok(), Some(sent));
+        }
+    }
+    !outcome.cut(256).is_error
+}
+
+/// A tool's arguments, or a resource's URI.
+fn call(bytes: &[u8]) -> bool {
+    let Ok(given) = serde_json::from_slice::<serde_json::Map<_, _>>(bytes) else {
+        return str::from_utf8(bytes).is_ok_and(|uri| CATALOG.resource(uri).is_some());
+    };
+    let requests = CATALOG.tools.values().filter_map(|tool| {
+        let operation = &tool.operation;
+        let arguments = operation.input.validate(given.clone()).ok()?;
+        operation.request.build(&operation.input, &arguments, &InProcess).now_or_never().expect("no I/O").ok()
+    });
+    let checked = requests.inspect(|request| {
+        let uri: http::Uri = request.target.parse().expect("the target is valid");
+        assert!(
+            matches!(uri.path().split('/').collect::<Vec<_>>()[..], ["", "api", id, "end"] if id != "..")
+        );
+    });
+    checked.count() > 0
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, path::Path};
+
+    /// A seed that is refused at the door would leave the fuzzer little to work from.
+    #[test]
+    fn every_seed_is_accepted() {
+        for (name, target) in super::TARGETS {
+            for seed in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("seeds").join(name)).unwrap()
+            {
+                let path = seed.unwrap().path();
+                assert!(target(&fs::read(&path).unwrap()), "{}", path.display());
+            }
+        }
+    }
+}
