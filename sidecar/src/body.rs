@@ -15,9 +15,14 @@ use hyper::body::{Body, Incoming};
 const BUDGET_BYTES: usize = 64 << 20;
 
 /// The part of each body that is not counted, so that large calls cannot crowd out small ones.
-const FREE_BYTES: usize = 32 << 10;
+pub const FREE_BYTES: usize = 32 << 10;
 
 static HELD: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether answers that nobody is taking have piled up far past the budget.
+pub fn is_swamped() -> bool {
+    HELD.load(Ordering::Relaxed) > 2 * BUDGET_BYTES
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -40,7 +40,7 @@ impl Call<'_> {
         match self.operation.cache_ttl {
             Some(ttl) => {
                 let key = cache.key(self.name, self.arguments, self.forwarded());
-                Box::pin(cache.get_or_run(key, ttl, self.run_uncached())).await
+                Box::pin(cache.get_or_run(key, ttl, async { Box::pin(self.run_uncached()).await })).await
             }
             None => {
                 let _clears_cache = (!self.operation.is_read).then(|| cache.write());

@@ -32,7 +32,7 @@ pub use self::{
 };
 use crate::{
     admission::{Admitted, Refusal, Visit},
-    server::Passed,
+    server::{Passed, Slot},
     state::Sidecar,
     telemetry::Subject,
 };
@@ -51,7 +51,7 @@ struct Asked {
     headers: HeaderMap,
     /// Present when the client can be told and asked things between requests.
     interest: Option<Interest>,
-    _passed: Option<Passed>,
+    _slot: Option<Arc<Slot>>,
 }
 
 type Context = RequestContext<RoleServer>;
@@ -77,18 +77,13 @@ impl Handler {
                 admitted,
                 headers: HeaderMap::new(),
                 interest: Some(interest.clone()),
-                _passed: None,
+                _slot: None,
             });
         }
         let unadmitted = || ErrorData::internal_error("the request was never admitted", None);
         let Parts { headers, mut extensions, .. } = extensions.remove().ok_or_else(unadmitted)?;
-        let mut passed: Passed = extensions.remove().ok_or_else(unadmitted)?;
-        Ok(Asked {
-            admitted: passed.admitted.clone(),
-            headers,
-            interest: passed.interest.take(),
-            _passed: Some(passed),
-        })
+        let Passed { admitted, interest, slot } = extensions.remove().ok_or_else(unadmitted)?;
+        Ok(Asked { admitted, headers, interest, _slot: Some(slot) })
     }
 
     fn refuse(&self, visit: &Visit, subject: Option<Subject<'_>>, refusal: &Refusal) -> ErrorData {
@@ -167,7 +162,7 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let asked =
             self.asked(&mut context.extensions, Some(Subject { kind: Kind::Tool, name: &call.name }))?;
-        until_cancelled(&context, self.call(&asked, call, &context)).await
+        until_cancelled(&context, Box::pin(self.call(&asked, call, &context))).await
     }
 
     async fn list_resources(
@@ -195,7 +190,7 @@ impl ServerHandler for Handler {
     ) -> Result<ReadResourceResponse, ErrorData> {
         let asked =
             self.asked(&mut context.extensions, Some(Subject { kind: Kind::Resource, name: &read.uri }))?;
-        until_cancelled(&context, self.read(&asked, &read.uri, &context)).await.map(Into::into)
+        until_cancelled(&context, Box::pin(self.read(&asked, &read.uri, &context))).await.map(Into::into)
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
@@ -213,10 +208,11 @@ impl ServerHandler for Handler {
         interest.renew(&asked.headers);
         for uri in subscription.accepted().resource_subscriptions.iter().flatten() {
             interest.subscribe(uri)?;
+            self.sidecar.polls.check_room(uri)?;
         }
         let listener = self.listener(interest, Sink::Subscription(subscription.sink().clone()));
         tokio::select! {
-            () = listener.run() => {}
+            () = Box::pin(listener.run()) => {}
             () = subscription.cancelled() => {}
             () = self.sidecar.draining.cancelled() => {}
         }
@@ -238,7 +234,7 @@ impl ServerHandler for Handler {
         interest.subscribe(&request.uri)?;
         self.listen_in_session(&interest, &context.peer);
         if resource.poll.is_some() {
-            Polls::primed(&self.sidecar, &request.uri).await?;
+            Box::pin(Polls::primed(&self.sidecar, &request.uri)).await?;
         }
         Ok(())
     }
@@ -255,14 +251,15 @@ impl ServerHandler for Handler {
     }
 }
 
-/// Dropping the work closes its upstream request.
+/// Dropping the work closes its upstream request. It comes boxed, because rmcp copies the largest of
+/// these methods' futures several times for every request.
 async fn until_cancelled<T>(
     context: &Context,
-    work: impl Future<Output = Result<T, ErrorData>>,
+    work: impl Future<Output = Result<T, ErrorData>> + Unpin,
 ) -> Result<T, ErrorData> {
     context
         .ct
-        .run_until_cancelled(Box::pin(work))
+        .run_until_cancelled(work)
         .await
         .unwrap_or_else(|| Err(ErrorData::internal_error("cancelled", None)))
 }

@@ -16,6 +16,8 @@ pub struct Offer {
     pub cache: Cache,
     pub needs_sessions: bool,
     pub audits_arguments: bool,
+    /// The listed tools as the protocol has them, once they have been asked for.
+    pub definitions: OnceLock<Vec<rmcp::model::Tool>>,
     tool_digests: OnceLock<Vec<u64>>,
 }
 
@@ -38,6 +40,7 @@ impl Offer {
             cache: Cache::default(),
             needs_sessions: connection.needs_sessions(),
             audits_arguments: connection.spec.audit.arguments,
+            definitions: OnceLock::new(),
             tool_digests: OnceLock::new(),
         }
     }

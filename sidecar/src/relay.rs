@@ -21,14 +21,13 @@ use std::{sync::Arc, time::Duration};
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header, request::Parts};
 use outrigger_catalog::relay::{self, Request, code, era::Era};
-use tokio::sync::OwnedSemaphorePermit;
 
 pub use self::directory::Directory;
 use self::{channel::Channel, exchange::Exchange, line::Line, session::Session};
 use crate::{
     admission::{Admitted, Refusal},
     offer::digest,
-    server::{Cancellations, Response, Sessions},
+    server::{Cancellations, Response, Sessions, Slot},
     state::Sidecar,
     upstream,
 };
@@ -82,7 +81,7 @@ impl Relay {
         admitted: Admitted,
         head: &Parts,
         body: &[u8],
-        slot: OwnedSemaphorePermit,
+        slot: Slot,
     ) -> Result<Response, Refusal> {
         let id = head.headers.get(SESSION_ID);
         let session = || id.map(|id| self.sessions.enter(id, &admitted.caller)).transpose();
@@ -124,7 +123,7 @@ impl Relay {
         request: Request,
         era: Era,
         session: Option<Arc<Session>>,
-        slot: OwnedSemaphorePermit,
+        slot: Slot,
     ) -> Result<Response, Refusal> {
         let mut exchange = Exchange::new(self, admitted, headers, era, session);
         let Some(id) = request.id().filter(|_| !request.method().is_empty()).cloned() else {

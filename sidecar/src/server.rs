@@ -7,7 +7,9 @@ mod discovery;
 mod envelope;
 mod front;
 pub mod reply;
+mod rest;
 mod sessions;
+mod slots;
 mod socket;
 
 use std::{convert::Infallible, io, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
@@ -27,9 +29,10 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 pub use self::{
     cancellations::{Cancellations, Scope},
     envelope::{measure, takes_streams},
-    front::Passed,
     reply::Response,
+    rest::Passed,
     sessions::Sessions,
+    slots::Slot,
     socket::bind,
 };
 use self::{front::Front, socket::Impatient};

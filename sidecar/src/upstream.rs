@@ -9,6 +9,7 @@ mod retry;
 
 use std::{borrow::Cow, sync::Arc, time::Duration};
 
+use futures::TryFutureExt;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode, Uri, header, uri};
 use hyper::body::Incoming;
 use outrigger_catalog::{
@@ -66,8 +67,8 @@ impl Terms {
     }
 
     /// Gives up on `work` when the call's time is over.
-    pub async fn bound<T>(self, work: impl Future<Output = T>) -> Result<T, Error> {
-        timeout_at(self.deadline, work).await.map_err(|_| Error::TimedOut(self.timeout))
+    pub fn bound<T>(self, work: impl Future<Output = T>) -> impl Future<Output = Result<T, Error>> {
+        timeout_at(self.deadline, work).map_err(move |_| Error::TimedOut(self.timeout))
     }
 }
 

@@ -10,6 +10,7 @@ mod credentials;
 mod examples;
 mod formats;
 mod limits;
+mod manual;
 mod openapi;
 mod pagination;
 mod reloads;

@@ -9,24 +9,37 @@ use crate::admission::Admitted;
 /// Most catalogs fit in one page, since some clients never ask for a second.
 const PAGE_BYTES: usize = 1 << 20;
 
+/// Kept as trees, definitions take over ten times the room of their text. A large API's are built anew
+/// for each list instead.
+const MAX_KEPT_BYTES: usize = 128 << 10;
+
 pub fn tools(
     Admitted { offer, caller, .. }: &Admitted,
     cursor: Option<String>,
 ) -> Result<ListToolsResult, ErrorData> {
     // A cursor is the name of its page's first tool, so it survives a reload and suits any replica.
-    let mut tools = offer.tools_for(caller).map(|(_, tool)| tool).peekable();
+    let mut tools = offer.tools_for(caller).peekable();
     if let Some(cursor) = cursor.filter(|cursor| !cursor.is_empty()) {
-        while tools.next_if(|tool| tool.name != cursor).is_some() {}
+        while tools.next_if(|(_, tool)| tool.name != cursor).is_some() {}
         tools
             .peek()
             .ok_or_else(|| ErrorData::invalid_params("the cursor is not valid; list from the start", None))?;
     }
+    let kept = offer.definitions.get_or_init(|| {
+        let is_small = offer.catalog.listed().map(|tool| tool.weight()).sum::<usize>() <= MAX_KEPT_BYTES;
+        offer
+            .catalog
+            .listed()
+            .take_while(|_| is_small)
+            .map_while(|tool| model(tool.definition()).ok())
+            .collect()
+    });
     let (mut page, mut size) = (ListToolsResult::default(), 0);
-    while let Some(tool) = tools.next_if(|_| size < PAGE_BYTES) {
+    while let Some((place, tool)) = tools.next_if(|_| size < PAGE_BYTES) {
         size += tool.weight();
-        page.tools.push(model(tool.definition())?);
+        page.tools.push(kept.get(place).cloned().map_or_else(|| model(tool.definition()), Ok)?);
     }
-    page.next_cursor = tools.next().map(|tool| tool.name.clone());
+    page.next_cursor = tools.next().map(|(_, tool)| tool.name.clone());
     Ok(page)
 }
 

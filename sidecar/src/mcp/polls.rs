@@ -37,14 +37,21 @@ impl Polls {
         })
     }
 
+    pub(super) fn check_room(&self, uri: &str) -> Result<(), ErrorData> {
+        let polls = self.0.lock();
+        if polls.len() < MAX_POLLED || polls.contains_key(uri) { Ok(()) } else { Err(full()) }
+    }
+
     /// Waits until any later change of `uri` will be noticed.
     pub(super) async fn primed(sidecar: &Arc<Sidecar>, uri: &str) -> Result<(), ErrorData> {
-        let full =
-            || ErrorData::internal_error(format!("at most {MAX_POLLED} URIs are polled at once"), None);
         let mut feed = Self::follow(sidecar, uri).ok_or_else(full)?;
         time::timeout(PRIME_TIMEOUT, feed.wait_for(Option::is_some)).await.ok();
         Ok(())
     }
+}
+
+fn full() -> ErrorData {
+    ErrorData::internal_error(format!("at most {MAX_POLLED} URIs are polled at once"), None)
 }
 
 async fn poll(sidecar: Arc<Sidecar>, uri: String, sender: watch::Sender<Option<u64>>) {

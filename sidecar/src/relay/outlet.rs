@@ -10,15 +10,12 @@ use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use outrigger_catalog::relay::{code, era::Era};
 use serde_json::{Value, json};
-use tokio::{
-    sync::{OwnedSemaphorePermit, mpsc},
-    time::timeout,
-};
+use tokio::{sync::mpsc, time::timeout};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::{
     admission::Refusal,
-    server::{Response, reply},
+    server::{Response, Slot, reply},
 };
 
 /// Within the idle timeout of any usual proxy.
@@ -79,7 +76,7 @@ impl Feed {
     /// Runs `work` for as long as the client waits for it.
     pub async fn respond(
         self,
-        slot: OwnedSemaphorePermit,
+        slot: Slot,
         era: Era,
         id: Option<Value>,
         work: impl Future<Output = Ending> + Send + 'static,

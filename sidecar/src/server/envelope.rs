@@ -24,6 +24,9 @@ pub struct Envelope<'a> {
     pub method: Cow<'a, str>,
     #[serde(borrow)]
     pub params: Option<&'a RawValue>,
+    /// How many JSON values the whole message has.
+    #[serde(skip)]
+    pub values: usize,
 }
 
 #[derive(Default, Deserialize)]
@@ -58,11 +61,11 @@ struct Named {
 
 impl<'a> Envelope<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Self, Refusal> {
-        check_shape(body)?;
+        let values = check_shape(body)?;
         if body.trim_ascii_start().starts_with(b"[") {
             return Err(Refusal::Invalid("batches are not supported; send one message per request".into()));
         }
-        serde_json::from_slice(body).map_err(malformed)
+        Ok(Self { values, ..serde_json::from_slice(body).map_err(malformed)? })
     }
 
     /// The parameters, for the methods that admission looks into.
@@ -106,7 +109,7 @@ pub fn takes_streams(headers: &HeaderMap) -> bool {
     accepted.map(str::to_ascii_lowercase).any(|accept| accept.contains("text/event-stream"))
 }
 
-fn check_shape(body: &[u8]) -> Result<(), Refusal> {
+fn check_shape(body: &[u8]) -> Result<usize, Refusal> {
     match measure(body) {
         Shape { depth, .. } if depth > MAX_DEPTH => {
             Err(Refusal::Invalid(format!("it is nested more than {MAX_DEPTH} deep")))
@@ -114,7 +117,7 @@ fn check_shape(body: &[u8]) -> Result<(), Refusal> {
         Shape { values, .. } if values > MAX_VALUES => {
             Err(Refusal::TooLarge(format!("it has more than {MAX_VALUES} values")))
         }
-        _ => Ok(()),
+        Shape { values, .. } => Ok(values),
     }
 }
 

@@ -1,65 +1,40 @@
-//! The MCP port's requests: routes each one, admits it or refuses it, and hands it to the protocol.
+//! The MCP port's requests: routes each one, says who sent it and reads it, or refuses it.
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, StatusCode, header, request::Parts};
-use http_body_util::Full;
+use http::{HeaderMap, Method, Request, StatusCode, header, request::Parts};
 use hyper::body::Incoming;
-use outrigger_catalog::access::Kind;
-use rmcp::{
-    model::{ErrorCode, ErrorData},
-    transport::streamable_http_server::{
-        StreamableHttpServerConfig, StreamableHttpService,
-        session::{SessionManager, local::LocalSessionManager, never::NeverSessionManager},
-    },
-};
 use serde_json::value::RawValue;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{
-    cancellations::{Cancellations, Scope},
     cors,
     discovery::{self, Route},
-    envelope::{Envelope, Params, takes_streams},
+    envelope::Envelope,
     reply::{self, Response},
-    sessions::{self, Sessions},
+    rest::Rest,
+    slots::{self, Slots},
 };
 use crate::{
-    admission::{Admitted, Refusal, Visit},
+    admission::{Refusal, Visit},
     body,
-    mcp::{Handler, Interest},
     relay::Relay,
     state::Sidecar,
     telemetry::{REQUEST_ID, Subject},
 };
 
-const MAX_BODY_BYTES: usize = 4 << 20;
+pub const MAX_BODY_BYTES: usize = 4 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_CALLS: usize = 2048;
-const MAX_STREAMS: usize = 1024;
 
-const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
+/// A stranger's body is read only so that the refusal can name what was asked for.
+const STRANGER_BODY_BYTES: usize = 16 << 10;
+const STRANGER_BODY_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub struct Front {
     sidecar: Arc<Sidecar>,
-    stateless: StreamableHttpService<Handler, NeverSessionManager>,
-    in_session: StreamableHttpService<Handler, LocalSessionManager>,
-    manager: Arc<LocalSessionManager>,
-    sessions: Sessions<Interest>,
+    slots: Slots,
+    rest: Rest,
     relay: Arc<Relay>,
-    cancellations: Cancellations,
-    calls: Arc<Semaphore>,
-    streams: Arc<Semaphore>,
-}
-
-/// What the front established, carried to the handler in the request's extensions.
-#[derive(Clone)]
-pub struct Passed {
-    pub admitted: Admitted,
-    /// Present in a session.
-    pub interest: Option<Interest>,
-    _slot: Arc<OwnedSemaphorePermit>,
 }
 
 /// A refusal, with as much of the request as was read.
@@ -77,27 +52,10 @@ impl From<Refusal> for Refused<'_> {
 
 impl Front {
     pub fn new(sidecar: Arc<Sidecar>) -> Self {
-        let handlers = || {
-            let sidecar = sidecar.clone();
-            move || Ok(Handler::new(sidecar.clone()))
-        };
-        // Any `Host` will do: `cors` is what stops a rebound DNS name.
-        let config = StreamableHttpServerConfig::default().disable_allowed_hosts().with_sse_retry(None);
-        let config = config.with_max_request_body_bytes(MAX_BODY_BYTES).with_json_response(true);
-        let manager = sessions::manager();
         Self {
-            in_session: StreamableHttpService::new(handlers(), manager.clone(), config.clone()),
-            stateless: StreamableHttpService::new(
-                handlers(),
-                Arc::default(),
-                config.with_legacy_session_mode(false),
-            ),
-            manager,
-            sessions: Sessions::default(),
+            slots: Slots::new(),
+            rest: Rest::new(sidecar.clone()),
             relay: Relay::new(sidecar.clone()),
-            cancellations: Cancellations::default(),
-            calls: Arc::new(Semaphore::new(MAX_CALLS)),
-            streams: Arc::new(Semaphore::new(MAX_STREAMS)),
             sidecar,
         }
     }
@@ -113,7 +71,7 @@ impl Front {
             Ok(Route::Metadata(path)) => {
                 reply::json(StatusCode::OK, &discovery::metadata(&visit.state, &head.headers, path))
             }
-            Ok(Route::Mcp) => self.serve(&mut visit, head, body).await,
+            Ok(Route::Mcp) => slots::count(self.serve(&mut visit, head, body).await),
         };
         response.headers_mut().insert(REQUEST_ID, visit.request_id);
         if let Ok(Some(origin)) = origin {
@@ -124,11 +82,11 @@ impl Front {
 
     async fn serve(&self, visit: &mut Visit, head: Parts, incoming: Incoming) -> Response {
         let admitted = visit.admit(&head.headers).await;
-        // A stranger's small body is read too, so that the refusal can name what was asked for.
-        let body = match admitted {
-            Ok(_) => read_body(incoming, &head.headers, MAX_BODY_BYTES, BODY_TIMEOUT).await,
-            Err(_) => read_body(incoming, &head.headers, 16 << 10, Duration::from_millis(200)).await,
+        let (limit, time) = match admitted {
+            Ok(_) => (MAX_BODY_BYTES, BODY_TIMEOUT),
+            Err(_) => (STRANGER_BODY_BYTES, STRANGER_BODY_TIMEOUT),
         };
+        let body = read_body(incoming, &head.headers, limit, time).await;
         let envelope = match &body {
             Ok(body) if head.method == Method::POST => Envelope::parse(body),
             Ok(_) => Ok(Envelope::default()),
@@ -138,114 +96,25 @@ impl Front {
         let catalog = visit.state.offer.as_ref().map(|offer| &*offer.catalog);
         let message = envelope.and_then(|envelope| Ok((envelope.params()?.behind_search(catalog), envelope)));
         let subject = message.as_ref().ok().and_then(|(params, envelope)| envelope.subject(params));
-        if let (Ok(admitted), Ok((_, envelope)), Ok(body)) = (&admitted, &message, &body)
-            && admitted.offer.catalog.is_relayed()
-        {
-            let relayed =
-                async { self.relay.serve(admitted.clone(), &head, body, self.slot(&head, envelope)?).await };
-            let relayed = Box::pin(relayed).await;
-            return relayed
-                .unwrap_or_else(|refusal| self.refuse(visit, &head, Refused { refusal, id, subject }));
-        }
-        let passed = admitted.and_then(|admitted| {
+        let refuse = |head: &Parts, refusal| self.refuse(visit, head, Refused { refusal, id, subject });
+
+        let read = admitted.and_then(|admitted| {
             let (params, envelope) = message.as_ref().map_err(Clone::clone)?;
-            Ok((self.pass(admitted, &head, envelope, subject)?, params, envelope))
+            Ok((admitted, body.clone()?, envelope, params, self.slots.take(&head.method, envelope)?))
         });
-        match passed {
-            Ok((passed, params, envelope)) => {
-                self.forward(passed, head, body.clone().unwrap_or_default(), envelope, params).await
+        match read {
+            Err(refusal) => refuse(&head, refusal),
+            Ok((admitted, body, _, _, slot)) if admitted.offer.catalog.is_relayed() => {
+                let relayed = Box::pin(self.relay.serve(admitted, &head, &body, slot)).await;
+                relayed.unwrap_or_else(|refusal| refuse(&head, refusal))
             }
-            Err(refusal) => self.refuse(visit, &head, Refused { refusal, id, subject }),
-        }
-    }
-
-    /// Authorizes and limits what the body asks for.
-    fn pass(
-        &self,
-        admitted: Admitted,
-        head: &Parts,
-        envelope: &Envelope<'_>,
-        subject: Option<Subject<'_>>,
-    ) -> Result<Passed, Refusal> {
-        let session = head.headers.get(SESSION_ID);
-        let interest = session.map(|id| self.sessions.enter(id, &admitted.caller)).transpose()?;
-        let found = match subject {
-            Some(Subject { kind: Kind::Tool, name }) => admitted.tool(name).map(drop),
-            Some(Subject { kind: Kind::Resource, name }) => admitted.resource(name).map(drop),
-            Some(Subject { kind: Kind::Prompt, .. }) | None => Ok(()),
-        };
-        // What is unknown is an error of the protocol, whose form depends on its revision.
-        found.or_else(|refusal| if refusal.class().1.is_success() { Ok(()) } else { Err(refusal) })?;
-        let slot = self.slot(head, envelope)?;
-        if subject.is_some() {
-            admitted.limit(&self.sidecar.limiter)?;
-        }
-        Ok(Passed { admitted, interest, _slot: Arc::new(slot) })
-    }
-
-    fn slot(&self, head: &Parts, envelope: &Envelope<'_>) -> Result<OwnedSemaphorePermit, Refusal> {
-        let is_stream = head.method == Method::GET || envelope.method == "subscriptions/listen";
-        let (slots, what) =
-            if is_stream { (&self.streams, "open streams") } else { (&self.calls, "calls in flight") };
-        slots.clone().try_acquire_owned().map_err(|_| Refusal::Overloaded(what))
-    }
-
-    async fn forward(
-        &self,
-        passed: Passed,
-        mut head: Parts,
-        body: Bytes,
-        envelope: &Envelope<'_>,
-        params: &Params<'_>,
-    ) -> Response {
-        let opens_session = envelope.method == "initialize"
-            && passed.admitted.offer.needs_sessions
-            && takes_streams(&head.headers);
-        // The service insists on both types, but answers curl and fetch() in plain JSON all the same.
-        head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        if opens_session || passed.interest.is_some() {
-            return Box::pin(self.forward_in_session(passed, head, body)).await;
-        }
-        if let Some(id) = params.request_id.filter(|_| envelope.method == "notifications/cancelled") {
-            self.cancellations.cancel(Scope::Caller(&passed.admitted), id.get());
-        }
-        let call =
-            envelope.id.map(|id| self.cancellations.register(Scope::Caller(&passed.admitted), id.get()));
-        head.extensions.insert(passed);
-        let answer = self.stateless.handle(Request::from_parts(head, Full::new(body)));
-        let Some(call) = call else { return answer.await };
-        tokio::select! {
-            biased;
-            response = answer => response,
-            () = call.cancelled() => {
-                reply::error(StatusCode::OK, envelope.id, ErrorData::new(ErrorCode(-32800), "cancelled", None))
-            }
-        }
-    }
-
-    async fn forward_in_session(&self, passed: Passed, mut head: Parts, body: Bytes) -> Response {
-        let (method, session) = (head.method.clone(), head.headers.get(SESSION_ID).cloned());
-        passed.interest.as_ref().inspect(|interest| interest.renew(&head.headers));
-        head.extensions.insert(passed.clone());
-        let response = self.in_session.handle(Request::from_parts(head, Full::new(body))).await;
-        match (session, response.headers().get(SESSION_ID)) {
-            (None, Some(id)) => {
-                let evicted =
-                    self.sessions.opened(id.clone(), passed.admitted.caller.clone(), Interest::default());
-                if let Some(id) = evicted.as_ref().and_then(|(id, _)| id.to_str().ok()) {
-                    self.manager.close_session(&id.into()).await.ok();
+            Ok((admitted, body, envelope, params, slot)) => {
+                match self.rest.pass(admitted, &head, slot, subject) {
+                    // Boxed, or every idle connection would hold the room for it.
+                    Ok(passed) => Box::pin(self.rest.forward(passed, head, body, envelope, params)).await,
+                    Err(refusal) => refuse(&head, refusal),
                 }
             }
-            (Some(id), _) if method == Method::DELETE && response.status().is_success() => {
-                self.sessions.closed(&id)
-            }
-            _ => {}
-        }
-        match passed.interest.as_ref().filter(|_| method == Method::GET && response.status().is_success()) {
-            Some(interest) => {
-                reply::until(response, self.sidecar.draining.clone(), (interest.connect(), passed))
-            }
-            None => response,
         }
     }
 

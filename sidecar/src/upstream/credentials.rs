@@ -104,7 +104,7 @@ impl Credentials {
             headers.insert(name, value);
         }
         let Some(tokens) = &self.tokens else { return Ok(None) };
-        let token = tokens.token().await?;
+        let token = Box::pin(tokens.token()).await?;
         headers.insert(header::AUTHORIZATION, token.header.clone());
         Ok(Some(token))
     }
