@@ -32,9 +32,7 @@ impl Reloader {
     /// Applies `config`, giving an OpenAPI document up to `patience` to arrive.
     pub async fn start(&mut self, config: &Config, patience: std::time::Duration) {
         self.apply(config).await;
-        if self.documents.is_fetching()
-            && tokio::time::timeout(patience, self.documents.changed()).await.is_ok()
-        {
+        if tokio::time::timeout(patience, self.documents.first_fetch()).await == Ok(true) {
             self.apply(config).await;
         }
     }

@@ -42,8 +42,12 @@ struct Imported {
 }
 
 impl Documents {
-    pub fn is_fetching(&self) -> bool {
-        self.fetcher.is_some()
+    /// Waits until the first fetch has ended, and says whether there is one.
+    pub async fn first_fetch(&mut self) -> bool {
+        match &mut self.fetcher {
+            Some(fetcher) => fetcher.fetched.wait_for(Option::is_some).await.is_ok(),
+            None => false,
+        }
     }
 
     /// Waits until a fetch has something new to say.

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Client, KEY, Upstream, eventually, http, manifest};
+use super::{Client, KEY, PATIENCE, Upstream, eventually, http, manifest};
 
 /// A running `outrigger serve`. It dereferences to a [`Client`] that holds [`KEY`].
 pub struct Sidecar {
@@ -34,7 +34,8 @@ pub async fn run(verb: &str, manifest: impl AsRef<[u8]>, rest: &[&str]) -> (i32,
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, manifest).unwrap();
     let mut command = tokio::process::Command::from(command());
-    let output = command.args([verb, "-f"]).arg(file.path()).args(rest).output().await.unwrap();
+    let output = command.args([verb, "-f"]).arg(file.path()).args(rest).kill_on_drop(true).output();
+    let output = tokio::time::timeout(5 * PATIENCE, output).await.expect("the command to end").unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }
