@@ -1,6 +1,7 @@
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 HOST = $(shell rustc -vV | sed -n 's/^host: //p')
 TARGET := $(or $(CARGO_TARGET_DIR),target)
+RELEASE = RUSTFLAGS='-C target-feature=+crt-static' cargo build --workspace --release --locked --target $(HOST)
 PROGRAMS := outrigger outrigger-operator outrigger-examples
 CLUSTER := tests/cluster/local-cluster
 REGISTRY ?= localhost
@@ -32,14 +33,17 @@ test-cluster: ## Run the cluster tests on a fresh cluster; TESTS=name picks some
 
 lint: ## Check formatting, and lint the code and the scripts
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
+	cargo deny --locked --log-level error check bans licenses sources
+	ruff check . && ruff format --check .
+	mypy --strict --cache-dir $(TARGET)/mypy bench
 	shellcheck $$(git grep -lE '^#!/usr/bin/env (ba)?sh' -- ':!*.md')
 
 generate: ## Rewrite the CRD and docs/reference.md from crds/src
 	GENERATE=1 cargo test --workspace --lib generated
 
 images: ## Build small static images as archives in dist/
-	RUSTFLAGS='-C target-feature=+crt-static' cargo build --workspace --release --locked --target $(HOST)
+	$(RELEASE)
 	$(call archives,$(TARGET)/$(HOST)/release,dist)
 
 debug-images: build
@@ -53,6 +57,12 @@ cluster-up: $(if $(filter $(TARGET)/images,$(IMAGES)),debug-images) ## Start a l
 
 cluster-down: ## Remove the local cluster
 	$(CLUSTER) down
+
+.PHONY: bench
+bench: ## Measure a call's cost beside nginx and FastMCP; needs nginx and wrk
+	$(RELEASE) --bin outrigger
+	python3 -m venv $(TARGET)/fastmcp && $(TARGET)/fastmcp/bin/pip install -q fastmcp==4.2.10
+	python3 -u bench/compare.py $(TARGET)/$(HOST)/release/outrigger --python $(TARGET)/fastmcp/bin/python
 
 bench-cluster: images ## Time live changes and 1,000 connections on a fresh cluster
 	$(MAKE) cluster-up IMAGES=dist
