@@ -9,7 +9,7 @@ REGISTRY ?= localhost
 IMAGES ?= $(TARGET)/images
 
 .PHONY: help demo demo-local build test test-local test-cluster lint generate images debug-images \
-	cluster-up cluster-down bench-cluster
+	cluster-up cluster-down bench-cluster test-interop
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "  %-14s %s\n", $$1, $$2}'
@@ -23,10 +23,13 @@ demo-local: ## Run the shop example with no cluster
 build:
 	cargo build --workspace --locked
 
-test: test-local test-cluster ## Run every test
+test: test-local test-interop test-cluster ## Run every test
 
 test-local: ## Run the tests that need no cluster
 	cargo test --workspace --locked
+
+test-interop: build ## Run the MCP conformance suite and the official clients
+	tests/interop/run
 
 test-cluster: ## Run the cluster tests on a fresh cluster; TESTS=name picks some
 	@scripts/test-cluster $(TESTS)

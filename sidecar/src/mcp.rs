@@ -110,7 +110,9 @@ impl Handler {
     }
 
     fn info(&self, can_notify: bool) -> ServerConfig {
-        let mut capabilities = ServerCapabilities::builder().enable_tools().enable_resources().build();
+        // There are no prompts, but an empty list suits the clients that ask regardless better than an error.
+        let mut capabilities =
+            ServerCapabilities::builder().enable_tools().enable_resources().enable_prompts().build();
         if let (Some(tools), Some(resources)) = (&mut capabilities.tools, &mut capabilities.resources) {
             (tools.list_changed, resources.list_changed) = (Some(can_notify), Some(can_notify));
             resources.subscribe = Some(can_notify);

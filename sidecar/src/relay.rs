@@ -9,10 +9,13 @@
 mod asking;
 mod call;
 mod channel;
+mod confirm;
 mod directory;
 mod exchange;
+mod grants;
 mod line;
 mod listen;
+mod listener;
 mod outlet;
 mod reply;
 mod session;
@@ -27,13 +30,17 @@ use self::{channel::Channel, exchange::Exchange, line::Line, session::Session};
 use crate::{
     admission::{Admitted, Refusal},
     offer::digest,
-    server::{Cancellations, Response, Sessions, Slot},
+    server::{Cancellations, Response, Sessions, Slot, measure, takes_streams},
     state::Sidecar,
     upstream,
 };
 
 const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
+
+/// A session keeps its `initialize`, to say it again to an upstream that has restarted.
+const MAX_HELLO_BYTES: usize = 32 << 10;
+const MAX_HELLO_VALUES: usize = 500;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -43,6 +50,8 @@ pub enum Error {
     Denied(StatusCode),
     #[error("it answered {0}")]
     Status(StatusCode),
+    #[error("it answered {}, and asks to wait {} s", .0, .1.as_secs())]
+    Busy(StatusCode, Duration),
     #[error("it refused {0}: {1}")]
     Refused(&'static str, String),
     #[error("its answer is not MCP: {0}")]
@@ -91,6 +100,13 @@ impl Relay {
                 Ok(era) => era,
                 Err(error) => return Ok(outlet::json(StatusCode::BAD_REQUEST, error, request.id())),
             };
+            if request.method() == "initialize"
+                && (body.len() > MAX_HELLO_BYTES || measure(body).values > MAX_HELLO_VALUES)
+            {
+                let limits =
+                    format!("initialize may have {MAX_HELLO_BYTES} bytes and {MAX_HELLO_VALUES} values");
+                return Err(Refusal::TooLarge(limits));
+            }
             // A client may start afresh and still name the session that it lost.
             let is_apart = era == Era::Modern || request.method() == "initialize";
             let session = if is_apart { None } else { session()? };
@@ -133,7 +149,7 @@ impl Relay {
         if era == Era::Legacy && request.method() == "initialize" {
             return Ok(exchange.initialize(&request).await);
         }
-        let streams = crate::server::takes_streams(headers) || request.method() == "subscriptions/listen";
+        let streams = takes_streams(headers) || request.method() == "subscriptions/listen";
         let feed = exchange.outlet.open(streams);
         feed.respond(slot, era, Some(id), async move { exchange.answer(request).await }).await
     }
@@ -159,7 +175,7 @@ impl Error {
     fn as_attempt(&self) -> Result<StatusCode, &upstream::Error> {
         match self {
             Self::Upstream(error) => Err(error),
-            Self::Denied(status) | Self::Status(status) => Ok(*status),
+            Self::Denied(status) | Self::Status(status) | Self::Busy(status, _) => Ok(*status),
             Self::Unanswered => Ok(StatusCode::BAD_GATEWAY),
             Self::Refused(..) | Self::Garbled(_) | Self::TooLarge(_) => Ok(StatusCode::OK),
         }
@@ -168,7 +184,7 @@ impl Error {
     fn may_have_arrived(&self) -> bool {
         match self {
             Self::Upstream(error) => error.may_have_arrived(),
-            Self::Status(status) => status.is_server_error(),
+            Self::Status(status) | Self::Busy(status, _) => status.is_server_error(),
             Self::Denied(_) | Self::Refused(..) => false,
             Self::Garbled(_) | Self::TooLarge(_) | Self::Unanswered => true,
         }

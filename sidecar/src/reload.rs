@@ -111,6 +111,9 @@ fn log_changes(before: &Report, state: &State) {
     new(|report| report.waiting.as_slice()).for_each(|reason| tracing::warn!("{reason}"));
     let (connection, tools, resources) = (state.id.as_str(), now.tools, now.resources);
     match (now.serving, now.problems.is_empty()) {
+        (true, true) if state.offer.as_ref().is_some_and(|offer| offer.catalog.is_relayed()) => {
+            tracing::info!(connection, protocol = "MCP", enabled = state.enabled, "configuration loaded")
+        }
         (true, true) => {
             tracing::info!(connection, tools, resources, enabled = state.enabled, "configuration loaded")
         }

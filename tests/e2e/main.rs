@@ -13,6 +13,7 @@ mod limits;
 mod manual;
 mod openapi;
 mod pagination;
+mod relay;
 mod reloads;
 mod resilience;
 mod resources;

@@ -50,7 +50,8 @@ impl Exchange {
             let done = terms.bound(work()).await.unwrap_or_else(|late| Err(late.into()));
             let attempt = done.as_ref().map_or_else(Error::as_attempt, |_| Ok(http::StatusCode::OK));
             turn.end(attempt);
-            let Some(wait) = upstream.pause(retry, attempt, None, terms) else { return done };
+            let asked = if let Err(Error::Busy(_, wait)) = done { Some(wait) } else { None };
+            let Some(wait) = upstream.pause(retry, attempt, asked, terms) else { return done };
             drop(done);
             tokio::time::sleep(wait).await;
             retry += 1;
@@ -67,7 +68,7 @@ impl Exchange {
         loop {
             match reply.next().await? {
                 Said::Answer(answer) => return Ok((answer, reply.era)),
-                Said::Question(question) if self.can_be_asked() => self.outlet.send(&question).await,
+                Said::Question(question) if self.can_be_asked() => self.relay_question(&question).await,
                 Said::Question(question) => reply.decline(&question).await?,
                 Said::Notification(notification) => {
                     if self.may_hear(&self.admitted, &notification).await
@@ -89,6 +90,11 @@ impl Exchange {
 
     pub fn can_be_asked(&self) -> bool {
         self.session.is_some() && self.outlet.takes_streams()
+    }
+
+    pub async fn relay_question(&self, question: &Value) {
+        self.session.as_ref().inspect(|session| session.relays(question));
+        self.outlet.send(question).await;
     }
 
     /// The result that a legacy client gives to `question`, which has a `method` and `params`.

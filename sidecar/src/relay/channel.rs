@@ -9,14 +9,17 @@ use std::{
     time::Duration,
 };
 
-use http::{HeaderMap, HeaderValue, Method};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use outrigger_catalog::relay::{
     Request,
     era::{self, Era},
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::sync::{OnceCell, watch};
+use tokio::{
+    sync::{OnceCell, watch},
+    time::timeout,
+};
 use url::Url;
 
 use super::{
@@ -28,6 +31,8 @@ use crate::upstream::Upstream;
 
 /// For a message that nobody waits for.
 pub const PARTING_TIMEOUT: Duration = Duration::from_secs(5);
+
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Channel {
     /// What its client said in `initialize`.
@@ -92,7 +97,7 @@ impl Channel {
         Ok(agreement)
     }
 
-    pub fn forget(&self, lost: &Arc<Agreement>) {
+    fn forget(&self, lost: &Arc<Agreement>) {
         self.agreement.lock().take_if(|agreement| Arc::ptr_eq(agreement, lost));
     }
 
@@ -111,28 +116,41 @@ impl Channel {
         }
     }
 
-    /// Opens a legacy upstream's stream for what belongs to no request.
-    pub async fn stream(&self, line: &Line, agreement: &Arc<Agreement>) -> Result<Messages, Error> {
-        let response = line.send(Method::GET, agreement.headers.clone(), None, true).await?;
+    /// Opens a legacy upstream's stream for what belongs to no request, if it has one.
+    pub async fn stream(&self, line: &Line, agreement: &Arc<Agreement>) -> Result<Option<Messages>, Error> {
+        let response = match line.send(Method::GET, agreement.headers.clone(), None, true).await {
+            Err(Error::Status(StatusCode::METHOD_NOT_ALLOWED | StatusCode::NOT_IMPLEMENTED)) => {
+                return Ok(None);
+            }
+            response => response?,
+        };
         let status = response.status();
-        let messages = line.messages(response).await?;
         if status.is_success() {
-            return Ok(messages);
+            return Ok(Some(line.messages(response).await?).filter(Messages::is_stream));
         }
         // A server with no route for GET answers 404 too. A ping finds out, and agrees anew if need be.
         self.send(line, &Request::new("ping", json!({}))).await?.answer().await?;
-        Err(Error::Status(status))
+        let was_forgotten = self.agreement().is_none_or(|now| !Arc::ptr_eq(&now, agreement));
+        if was_forgotten { Err(Error::Status(status)) } else { Ok(None) }
     }
 
     async fn negotiate(&self, line: &Line) -> Result<Agreement, Error> {
-        let other = if self.prefers == Era::Legacy { Era::Modern } else { Era::Legacy };
-        match self.propose(line, self.prefers).await {
-            Err(Error::Upstream(error)) => Err(error.into()),
-            Err(first) => {
-                let second = self.propose(line, other).await;
-                second.map_err(|second| if self.prefers == Era::Legacy { first } else { second })
+        let first = match self.prefers {
+            Era::Legacy => self.propose(line, Era::Legacy).await,
+            // Some legacy servers never answer a method that they do not know.
+            Era::Modern => timeout(PROBE_TIMEOUT, self.propose(line, Era::Modern))
+                .await
+                .unwrap_or(Err(Error::Unanswered)),
+        };
+        match (first, self.prefers) {
+            // A failure that says nothing of the upstream's era must not settle it.
+            (Err(error @ (Error::Upstream(_) | Error::Busy(..))), _) => Err(error),
+            (Err(Error::Status(status)), _) if matches!(status.as_u16(), 429 | 502..=504) => {
+                Err(Error::Status(status))
             }
-            agreed => agreed,
+            (Err(first), Era::Legacy) => self.propose(line, Era::Modern).await.map_err(|_| first),
+            (Err(_), Era::Modern) => self.propose(line, Era::Legacy).await,
+            (agreed, _) => agreed,
         }
     }
 
@@ -165,7 +183,7 @@ impl Channel {
     }
 
     async fn settle(&self, line: &Line, agreement: &Agreement) -> Result<(), Error> {
-        agreement.tell(line, &json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await?;
+        agreement.tell(line, json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await?;
         let Wishes { uris, log_level } = self.wishes.borrow().clone();
         let level = log_level.map(|level| Request::new("logging/setLevel", json!({"level": level})));
         let uris = uris.iter().map(|uri| Request::new("resources/subscribe", json!({"uri": uri})));
@@ -183,7 +201,7 @@ impl Agreement {
     }
 
     /// Sends a notification, or an answer to something that the upstream asked.
-    pub async fn tell(&self, line: &Line, message: &Value) -> Result<(), Error> {
+    pub async fn tell(&self, line: &Line, message: Value) -> Result<(), Error> {
         line.send(Method::POST, self.headers.clone(), Some(message), false).await.map(drop)
     }
 
@@ -193,7 +211,7 @@ impl Agreement {
         let (line, own) =
             (Line { upstream: upstream.upgrade()?, headers, max_bytes: 0 }, self.headers.clone());
         Some(async move {
-            tokio::time::timeout(PARTING_TIMEOUT, line.send(Method::DELETE, own, None, false)).await.ok();
+            timeout(PARTING_TIMEOUT, line.send(Method::DELETE, own, None, false)).await.ok();
         })
     }
 }

@@ -12,6 +12,7 @@ use outrigger_catalog::relay::{
     listing::{Resources, Tool, Tools},
 };
 use outrigger_crds::report::{Report, UpstreamHealth};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -26,6 +27,8 @@ const MAX_LIST_BYTES: usize = 16 << 20;
 /// How long `/status` waits for the tools before it reports the ones from before.
 const PATIENCE: Duration = Duration::from_millis(400);
 
+const CANNOT_LIST: &str = "the upstream's tools cannot be listed";
+
 /// A method that lists, and the field of its result that holds the items.
 type List = (&'static str, &'static str);
 pub const TOOLS: List = ("tools/list", "tools");
@@ -38,12 +41,13 @@ pub struct Directory {
     tools: Cached<Tools>,
     prompts: Cached<HashSet<String>>,
     resources: Cached<Resources>,
+    warned: Mutex<Vec<String>>,
 }
 
 impl Default for Directory {
     fn default() -> Self {
-        let (tools, prompts, resources) = Default::default();
-        Self { channel: Channel::new(&Value::Null, Era::Modern, None), tools, prompts, resources }
+        let (tools, prompts, resources, warned) = Default::default();
+        Self { channel: Channel::new(&Value::Null, Era::Modern, None), tools, prompts, resources, warned }
     }
 }
 
@@ -51,7 +55,12 @@ impl Directory {
     pub(super) async fn tools(&self, offer: &Offer, doubts: bool) -> Listed<Tools> {
         let fetch = || async {
             let mut tools = Tools::new();
-            self.list(offer, TOOLS, |item| tools.extend(Tool::read(item))).await.map(|()| tools)
+            let listed = self.list(offer, TOOLS, |item| tools.extend(Tool::read(item))).await;
+            self.warn(match &listed {
+                Ok(()) => offer.catalog.filter.warnings(&tools),
+                Err(error) => vec![offer.upstream.redactor().display(format!("{CANNOT_LIST}: {error}"))],
+            });
+            listed.map(|()| tools)
         };
         self.tools.get(&offer.upstream, doubts, fetch).await
     }
@@ -78,6 +87,13 @@ impl Directory {
 
     async fn list(&self, offer: &Offer, list: List, add: impl FnMut(&Value)) -> Result<(), Error> {
         each_item(&self.channel, &Line::new(offer, &HeaderMap::new()), list, add).await
+    }
+
+    /// Logs each of `warnings` once, for as long as it holds.
+    fn warn(&self, warnings: Vec<String>) {
+        let mut warned = self.warned.lock();
+        warnings.iter().filter(|it| !warned.contains(it)).for_each(|warning| tracing::warn!("{warning}"));
+        *warned = warnings;
     }
 
     /// Takes note of a notification on its way to a client.
@@ -108,13 +124,18 @@ impl Directory {
         }
     }
 
+    /// The newest era that the upstream is known or hoped to speak.
+    pub(super) fn era(&self) -> Era {
+        self.channel.agreement().map_or(Era::Modern, |agreement| agreement.era)
+    }
+
     pub(super) fn is_sessionless(&self) -> bool {
         self.channel.agreement().is_some_and(|agreement| !agreement.has_session())
     }
 
     /// A channel of its own for a client, which skips the handshake if that would leave no state.
     pub(super) fn private_channel(&self) -> Channel {
-        Channel::new(&Value::Null, Era::Modern, self.channel.agreement().filter(|it| !it.has_session()))
+        Channel::new(&Value::Null, self.era(), self.channel.agreement().filter(|it| !it.has_session()))
     }
 
     /// Completes `report` with what the upstream offers now.
@@ -125,7 +146,7 @@ impl Directory {
             .await
             .ok();
         let Listed { list, failure } = sidecar.directory.tools.last(&offer.upstream);
-        let failure = failure.map(|why| format!("the upstream's tools cannot be listed: {why}"));
+        let failure = failure.map(|why| format!("{CANNOT_LIST}: {why}"));
         match list {
             Some(tools) => {
                 report.tools = tools.keys().filter(|name| offer.catalog.filter.shows(name)).count();

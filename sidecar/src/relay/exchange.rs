@@ -6,7 +6,7 @@ use http::{HeaderMap, StatusCode};
 use outrigger_catalog::{
     access::Kind,
     relay::{
-        self, Need, Request, View, code,
+        self, Need, Request, code,
         era::{self, Era},
     },
 };
@@ -17,6 +17,7 @@ use tokio::time::timeout;
 use super::{
     Error, Relay, SESSION_ID,
     channel::Channel,
+    grants::view,
     line::Line,
     outlet::{self, Ending, Outlet},
     session::Session,
@@ -27,9 +28,6 @@ use crate::{
     telemetry::{self, Record, Subject},
     upstream::Terms,
 };
-
-/// The label of whatever the upstream has not listed, since a caller must not make labels up.
-pub const UNLISTED: &str = "(unlisted)";
 
 const TELL_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -42,14 +40,6 @@ pub struct Exchange {
     pub session: Option<Arc<Session>>,
     pub line: Line,
     pub outlet: Outlet,
-}
-
-pub fn view(admitted: &Admitted) -> View<'_> {
-    View {
-        caller: &admitted.caller,
-        filter: &admitted.offer.catalog.filter,
-        trusts_public_marks: admitted.visit.state.authenticator.policy.trusts_upstream_public_tools,
-    }
 }
 
 impl Exchange {
@@ -104,7 +94,8 @@ impl Exchange {
             self.relay.cancellations.cancel(self.scope(), &message.params()["requestId"].to_string());
             return Ok(());
         }
-        let session = self.session.as_ref().filter(|it| !it.take_answer(message.as_value()));
+        let is_answer = message.method().is_empty();
+        let session = self.session.as_ref().filter(|it| !is_answer || it.is_for_upstream(message.as_value()));
         let Some(session) = session else { return Ok(()) };
         let tell = async {
             let agreement = session.channel.ready(&self.line).await?;
@@ -112,7 +103,7 @@ impl Exchange {
             if agreement.era == Era::Modern || message.method() == "notifications/initialized" {
                 return Ok(());
             }
-            agreement.tell(&self.line, message.as_value()).await
+            agreement.tell(&self.line, message.as_value().clone()).await
         };
         // The protocol has no way to say that such a message was lost. The next request finds out why.
         timeout(TELL_TIMEOUT, tell).await.ok();
@@ -138,7 +129,7 @@ impl Exchange {
         let cancelled = || relay::error(code::CANCELLED, "cancelled");
         let mut answer = tokio::select! {
             biased;
-            answer = self.dispatch(&request) => answer?,
+            answer = self.dispatch(&mut request) => answer?,
             () = call.cancelled() => cancelled(),
             () = closed => cancelled(),
             refusal = self.revoked() => return Err(refusal),
@@ -147,9 +138,12 @@ impl Exchange {
         Ok(Some(answer))
     }
 
-    async fn dispatch(&self, request: &Request) -> Result<Value, Refusal> {
+    async fn dispatch(&self, request: &mut Request) -> Result<Value, Refusal> {
         let (kind, name) = match request.need() {
-            Ok(Need::One(Kind::Tool, name)) => return self.call(request, name).await,
+            Ok(Need::One(Kind::Tool, name)) => {
+                let name = name.to_owned();
+                return self.call(request, &name).await;
+            }
             Ok(Need::One(kind, name)) => (kind, name),
             Ok(Need::Nothing) => return Ok(Box::pin(self.pass(request)).await),
             Ok(Need::Everything) => {
@@ -163,44 +157,13 @@ impl Exchange {
         if !matches!(request.method(), "resources/read" | "prompts/get") {
             return Ok(Box::pin(self.pass(request)).await);
         }
-        let (mut request, mut line) = (request.clone(), self.line.clone());
-        let mut record = self.record(Subject { kind, name: &label }, &mut request, &mut line);
+        let mut line = self.line.clone();
+        let mut record = self.record(Subject { kind, name: &label }, request, &mut line);
         request.params()["arguments"].as_object().inspect(|arguments| record.note_arguments(arguments));
-        let answer = Box::pin(self.ask(&line, &request, self.terms(true))).await;
+        let answer = Box::pin(self.ask(&line, request, self.terms(true))).await;
         let answer = answer.unwrap_or_else(|error| self.failed(&error));
         record.end(ending(&answer));
         Ok(answer)
-    }
-
-    /// The name under which the upstream lists a resource or prompt that the caller may use.
-    pub async fn authorize(&self, admitted: &Admitted, kind: Kind, name: &str) -> Result<String, Refusal> {
-        let (directory, offer) = (&self.relay.sidecar.directory, &admitted.offer);
-        if kind == Kind::Prompt && !admitted.caller.may(kind, name) {
-            return Err(admitted.not_granted("prompt", name));
-        }
-        for doubts in [false, true] {
-            if kind == Kind::Prompt {
-                if directory.prompts(offer, doubts).await.is_some_and(|names| names.contains(name)) {
-                    return Ok(name.into());
-                }
-                continue;
-            }
-            let resources = directory.resources(offer, doubts).await;
-            let listed = resources.as_ref().and_then(|resources| resources.find(name));
-            match (view(admitted).may_read(name, listed), doubts) {
-                (true, _) => return Ok(listed.map_or(UNLISTED, |it| it.name).into()),
-                (false, true) => return Err(admitted.not_granted("resource", name)),
-                (false, false) => {}
-            }
-        }
-        Ok(UNLISTED.into())
-    }
-
-    fn admit_unknown(&self, request: &Request) -> Result<(), Refusal> {
-        if !self.admitted.caller.may_use_everything() {
-            return Err(self.admitted.not_granted("method", request.method()));
-        }
-        self.admitted.limit(&self.relay.sidecar.limiter)
     }
 
     /// Answers a request that is no call, here if the upstream's era lacks its method.

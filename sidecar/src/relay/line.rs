@@ -1,17 +1,25 @@
 //! HTTP to the upstream's MCP endpoint, and the messages in its responses.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use outrigger_catalog::{relay::events::Decoder, request::Outgoing};
+use outrigger_catalog::{relay::events::Decoder, request::Outgoing, response::Reply};
 use serde_json::Value;
 use url::Position;
 
 use super::Error;
-use crate::{body, client, offer::Offer, server::measure, upstream::Upstream};
+use crate::{
+    body, client,
+    offer::Offer,
+    server::measure,
+    upstream::{Upstream, retry_after},
+};
 
 /// Parsed, each value takes up to a hundred bytes.
 const MAX_VALUES: usize = 250_000;
@@ -56,7 +64,7 @@ impl Line {
         &self,
         method: Method,
         own_headers: HeaderMap,
-        message: Option<&Value>,
+        message: Option<Value>,
         is_read: bool,
     ) -> Result<Response<Incoming>, Error> {
         let mut headers = self.headers.clone();
@@ -64,15 +72,21 @@ impl Line {
         headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         // A compressed stream would arrive in lumps.
         headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        headers.extend(message.map(|_| (header::CONTENT_TYPE, HeaderValue::from_static("application/json"))));
+        headers.extend(
+            message.as_ref().map(|_| (header::CONTENT_TYPE, HeaderValue::from_static("application/json"))),
+        );
         let target = self.upstream.settings.url[Position::BeforePath..Position::AfterQuery].to_owned();
-        let body = message.and_then(|it| serde_json::to_vec(it).ok()).unwrap_or_default().into();
+        let body = message.and_then(|it| serde_json::to_vec(&it).ok()).unwrap_or_default().into();
         let response = self.upstream.send(&Outgoing { method, target, headers, body }, is_read).await?;
         match response.status() {
             status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => Err(Error::Denied(status)),
             StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND => Ok(response),
             status if status.is_success() => Ok(response),
-            status => Err(Error::Status(status)),
+            status => {
+                let reply = Reply { status, headers: response.into_parts().0.headers, body: Bytes::new() };
+                Err(retry_after(&reply, SystemTime::now())
+                    .map_or(Error::Status(status), |wait| Error::Busy(status, wait)))
+            }
         }
     }
 
@@ -98,6 +112,10 @@ impl Line {
 }
 
 impl Messages {
+    pub fn is_stream(&self) -> bool {
+        matches!(self.source, Source::Events { .. })
+    }
+
     /// The whole body, unless it is a stream.
     pub fn body(&self) -> &[u8] {
         match &self.source {

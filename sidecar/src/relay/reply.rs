@@ -83,7 +83,7 @@ impl Reply {
         let cancels = era == Era::Legacy && request.method() != "initialize";
         let mut pending =
             Pending { line: line.clone(), headers: headers.clone(), id, cancels, agreement: None };
-        let response = line.send(Method::POST, headers, Some(&message), request.is_read()).await;
+        let response = line.send(Method::POST, headers, Some(message), request.is_read()).await;
         pending.cancels &= response.as_ref().is_ok_and(|response| response.status().is_success());
         let response = response?;
         let (status, session) = (response.status(), response.headers().get(SESSION_ID).cloned());
@@ -139,7 +139,7 @@ impl Reply {
     /// Answers a question that no client can be asked.
     pub async fn decline(&mut self, question: &Value) -> Result<(), Error> {
         let Pending { line, headers, .. } = &self.pending;
-        line.send(Method::POST, headers.clone(), Some(&declined(question)), false).await.map(drop)
+        line.send(Method::POST, headers.clone(), Some(declined(question)), false).await.map(drop)
     }
 
     /// A legacy upstream may close a stream, and have its reader come back for the rest.
@@ -185,7 +185,7 @@ impl Drop for Pending {
         let params = json!({"requestId": self.id});
         let message = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
         runtime.spawn(tokio::time::timeout(PARTING_TIMEOUT, async move {
-            line.send(Method::POST, headers, Some(&message), false).await.ok();
+            line.send(Method::POST, headers, Some(message), false).await.ok();
             drop(agreement);
         }));
     }

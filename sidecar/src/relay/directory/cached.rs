@@ -16,7 +16,7 @@ use crate::{
 const FRESH_FOR: Duration = Duration::from_secs(15);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The least time between two fetches that callers can bring about.
+/// The least time between two fetches that are brought about by refusals.
 const MIN_AGE: Duration = Duration::from_secs(1);
 
 pub struct Cached<T> {
@@ -87,11 +87,11 @@ impl<T> Cached<T> {
         let held = self.held.lock();
         let held = held.as_ref().filter(|held| held.source.as_ptr() == Arc::as_ptr(upstream))?;
         let has_changed = self.changed_at.lock().is_some_and(|at| held.began <= at && at <= asked);
-        let age = asked.saturating_duration_since(held.ended);
+        let (age, took) = (asked.saturating_duration_since(held.ended), held.ended - held.began);
+        // What is costly to fetch is fetched less often.
         let is_good = match held.listed.failure {
-            // A failure that was slow to come is slow to be repeated.
-            Some(_) => age < (held.ended - held.began).clamp(MIN_AGE, FRESH_FOR),
-            None => age < max_age && !has_changed,
+            Some(_) => age < took.max(MIN_AGE),
+            None => age < max_age.max(10 * took) && !has_changed,
         };
         is_good.then(|| held.listed.clone())
     }
