@@ -112,8 +112,12 @@ impl Connection {
 
     /// To whom it is offered.
     pub fn policy(&self) -> Result<Policy, Vec<Problem>> {
-        let compiled =
-            examine(ACCESS, |at| Policy::compile(&self.spec.access, &self.namespace, &self.name, at));
+        let (access, is_mcp) = (&self.spec.access, self.spec.upstream.protocol == Protocol::Mcp);
+        let compiled = examine(ACCESS, |at| {
+            let applies = is_mcp || !access.trust_upstream_public_tools || !self.unread.problems.is_empty();
+            at.field("trustUpstreamPublicTools").require(applies, "is only for upstream.protocol: MCP");
+            Policy::compile(access, &self.namespace, &self.name, at)
+        });
         self.judge(compiled, |path| path.starts_with(ACCESS))
     }
 

@@ -32,7 +32,7 @@ pub use self::{
 };
 use crate::{
     admission::{Admitted, Refusal, Visit},
-    server::{Passed, Slot},
+    server::Slot,
     state::Sidecar,
     telemetry::Subject,
 };
@@ -45,13 +45,15 @@ pub struct Handler {
     listener: OnceLock<AbortOnDropHandle<()>>,
 }
 
-/// An admitted request.
-struct Asked {
-    admitted: Admitted,
-    headers: HeaderMap,
+/// An admitted request, as it is carried to a handler in the request's extensions.
+#[derive(Clone)]
+pub struct Asked {
+    pub admitted: Admitted,
+    pub headers: HeaderMap,
     /// Present when the client can be told and asked things between requests.
-    interest: Option<Interest>,
-    _slot: Option<Arc<Slot>>,
+    pub interest: Option<Interest>,
+    /// Held until the work is done.
+    pub _slot: Option<Arc<Slot>>,
 }
 
 type Context = RequestContext<RoleServer>;
@@ -80,10 +82,10 @@ impl Handler {
                 _slot: None,
             });
         }
-        let unadmitted = || ErrorData::internal_error("the request was never admitted", None);
-        let Parts { headers, mut extensions, .. } = extensions.remove().ok_or_else(unadmitted)?;
-        let Passed { admitted, interest, slot } = extensions.remove().ok_or_else(unadmitted)?;
-        Ok(Asked { admitted, headers, interest, _slot: Some(slot) })
+        let over_http =
+            |Parts { headers, mut extensions, .. }| Some(Asked { headers, ..extensions.remove()? });
+        let asked = extensions.remove().or_else(|| over_http(extensions.remove()?));
+        asked.ok_or_else(|| ErrorData::internal_error("the request was never admitted", None))
     }
 
     fn refuse(&self, visit: &Visit, subject: Option<Subject<'_>>, refusal: &Refusal) -> ErrorData {

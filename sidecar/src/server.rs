@@ -3,6 +3,7 @@
 mod admin;
 mod cancellations;
 mod cors;
+mod direct;
 mod discovery;
 mod envelope;
 mod front;
@@ -30,7 +31,6 @@ pub use self::{
     cancellations::{Cancellations, Scope},
     envelope::{measure, takes_streams},
     reply::Response,
-    rest::Passed,
     sessions::Sessions,
     slots::Slot,
     socket::bind,

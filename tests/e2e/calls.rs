@@ -192,3 +192,47 @@ async fn finishes_calls_in_flight_when_told_to_stop() {
     assert!(sidecar.exited().await.success());
     assert_eq!(sidecar.audit(1).await[0]["outcome"], "success");
 }
+
+/// A charset in the content type sends a call the long way, through all of rmcp's HTTP service.
+#[tokio::test]
+async fn the_short_way_and_the_long_way_give_the_same_answers() {
+    let upstream = Upstream::ok().await;
+    let spec = "tools: [{name: get, request: {path: /x}}, {name: ask, request: {path: /x}, confirm: true}]";
+    let sidecar = Sidecar::start(&upstream, spec).await;
+    let meta = |version: &str| json!({"io.modelcontextprotocol/protocolVersion": version, "io.modelcontextprotocol/clientCapabilities": {}});
+    let unversioned = json!({"progressToken": 1});
+    let metas = [
+        unversioned,
+        meta("2025-11-25"),
+        meta("2026-07-28"),
+        json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28"}),
+    ];
+    let routed = |version| sidecar.header("mcp-protocol-version", version).header("mcp-method", "tools/call");
+    let clients = [
+        (*sidecar).clone(),
+        sidecar.header("mcp-protocol-version", "2026-07-28"),
+        routed("2025-11-25").header("mcp-name", "get"),
+        routed("2026-07-28").header("mcp-name", "get"),
+        routed("2026-07-28").header("mcp-name", "absent"),
+        routed("2026-07-28").header("mcp-name", "ask"),
+        routed("1999-01-01").header("mcp-name", "get"),
+    ];
+    let calls = [
+        ("get", json!({})),
+        ("get", json!({"x": 1.50})),
+        ("get", json!(null)),
+        ("absent", json!({})),
+        ("ask", json!({})),
+    ];
+    for client in clients {
+        for (meta, (name, arguments)) in
+            metas.iter().flat_map(|meta| calls.iter().map(move |call| (meta, call)))
+        {
+            let params = json!({"name": name, "arguments": arguments, "_meta": meta});
+            let short = client.request("tools/call", params.clone()).await;
+            let long = client.header("content-type", "application/json; charset=utf-8");
+            let long = long.request("tools/call", params.clone()).await;
+            assert_eq!((short.status, short.body), (long.status, long.body), "{params}");
+        }
+    }
+}

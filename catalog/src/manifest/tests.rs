@@ -57,6 +57,10 @@ fn names_the_field_and_the_cause_of_each_mistake() {
             "access: {clients: [{name: c, claims: {a: b}}]}".into(),
             "spec.access.clients[0].claims: needs access.oidc",
         ),
+        (
+            "access: {trustUpstreamPublicTools: true}".into(),
+            "spec.access.trustUpstreamPublicTools: is only for",
+        ),
         ("access: {allowedOrigins: ['*']}".into(), "spec.access.allowedOrigins[0]: \"*\" is not an origin"),
         (
             "limits: {perCaller: {requests: 0, per: 1m}}".into(),

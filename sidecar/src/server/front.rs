@@ -110,8 +110,7 @@ impl Front {
             }
             Ok((admitted, body, envelope, params, slot)) => {
                 match self.rest.pass(admitted, &head, slot, subject) {
-                    // Boxed, or every idle connection would hold the room for it.
-                    Ok(passed) => Box::pin(self.rest.forward(passed, head, body, envelope, params)).await,
+                    Ok(asked) => self.rest.forward(asked, head, body, envelope, params).await,
                     Err(refusal) => refuse(&head, refusal),
                 }
             }

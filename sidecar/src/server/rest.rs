@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::{HeaderName, HeaderValue, Method, Request, StatusCode, header, request::Parts};
+use futures::FutureExt;
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, StatusCode, header, request::Parts};
 use http_body_util::Full;
 use outrigger_catalog::access::Kind;
 use rmcp::{
@@ -18,13 +19,14 @@ use rmcp::{
 use super::{
     Slot,
     cancellations::{Cancellations, Scope},
+    direct::Direct,
     envelope::{Envelope, Params, takes_streams},
     reply::{self, Response},
     sessions::{self, Sessions},
 };
 use crate::{
     admission::{Admitted, Refusal},
-    mcp::{Handler, Interest},
+    mcp::{Asked, Handler, Interest},
     state::Sidecar,
     telemetry::Subject,
 };
@@ -33,20 +35,12 @@ const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 
 pub struct Rest {
     sidecar: Arc<Sidecar>,
+    direct: Direct,
     stateless: StreamableHttpService<Handler, NeverSessionManager>,
     in_session: StreamableHttpService<Handler, LocalSessionManager>,
     manager: Arc<LocalSessionManager>,
     sessions: Sessions<Interest>,
     cancellations: Cancellations,
-}
-
-/// What has been established, carried to the handler in the request's extensions.
-#[derive(Clone)]
-pub struct Passed {
-    pub admitted: Admitted,
-    /// Present in a session.
-    pub interest: Option<Interest>,
-    pub slot: Arc<Slot>,
 }
 
 impl Rest {
@@ -61,6 +55,7 @@ impl Rest {
             config.with_max_request_body_bytes(super::front::MAX_BODY_BYTES).with_json_response(true);
         let manager = sessions::manager();
         Self {
+            direct: Direct::new(|| Handler::new(sidecar.clone())),
             in_session: StreamableHttpService::new(handlers(), manager.clone(), config.clone()),
             stateless: StreamableHttpService::new(
                 handlers(),
@@ -81,7 +76,7 @@ impl Rest {
         head: &Parts,
         slot: Slot,
         subject: Option<Subject<'_>>,
-    ) -> Result<Passed, Refusal> {
+    ) -> Result<Asked, Refusal> {
         let session = head.headers.get(SESSION_ID);
         let interest = session.map(|id| self.sessions.enter(id, &admitted.caller)).transpose()?;
         let found = match subject {
@@ -94,32 +89,34 @@ impl Rest {
         if subject.is_some() {
             admitted.limit(&self.sidecar.limiter)?;
         }
-        Ok(Passed { admitted, interest, slot: Arc::new(slot) })
+        // The headers join it once they have been taken from the request.
+        Ok(Asked { admitted, headers: HeaderMap::new(), interest, _slot: Some(Arc::new(slot)) })
     }
 
     pub async fn forward(
         &self,
-        passed: Passed,
-        mut head: Parts,
+        asked: Asked,
+        head: Parts,
         body: Bytes,
         envelope: &Envelope<'_>,
         params: &Params<'_>,
     ) -> Response {
         let opens_session = envelope.method == "initialize"
-            && passed.admitted.offer.needs_sessions
+            && asked.admitted.offer.needs_sessions
             && takes_streams(&head.headers);
-        // The service insists on both types, but answers curl and fetch() in plain JSON all the same.
-        head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        if opens_session || passed.interest.is_some() {
-            return Box::pin(self.forward_in_session(passed, head, body)).await;
+        if opens_session || asked.interest.is_some() {
+            return Box::pin(self.forward_in_session(asked, head, body)).await;
         }
         if let Some(id) = params.request_id.filter(|_| envelope.method == "notifications/cancelled") {
-            self.cancellations.cancel(Scope::Caller(&passed.admitted), id.get());
+            self.cancellations.cancel(Scope::Caller(&asked.admitted), id.get());
         }
         let call =
-            envelope.id.map(|id| self.cancellations.register(Scope::Caller(&passed.admitted), id.get()));
-        head.extensions.insert(passed);
-        let answer = std::pin::pin!(self.stateless.handle(Request::from_parts(head, Full::new(body))));
+            envelope.id.map(|id| self.cancellations.register(Scope::Caller(&asked.admitted), id.get()));
+        let is_call = head.method == Method::POST && envelope.method == "tools/call";
+        let answer = match is_call.then(|| self.direct.read(&head.headers, &body)).flatten() {
+            Some(call) => self.direct.answer(call, Asked { headers: head.headers, ..asked }).boxed(),
+            None => self.stateless.handle(for_service(asked, head, body)).boxed(),
+        };
         let Some(call) = call else { return answer.await };
         tokio::select! {
             biased;
@@ -130,15 +127,14 @@ impl Rest {
         }
     }
 
-    async fn forward_in_session(&self, passed: Passed, mut head: Parts, body: Bytes) -> Response {
+    async fn forward_in_session(&self, asked: Asked, head: Parts, body: Bytes) -> Response {
         let (method, session) = (head.method.clone(), head.headers.get(SESSION_ID).cloned());
-        passed.interest.as_ref().inspect(|interest| interest.renew(&head.headers));
-        head.extensions.insert(passed.clone());
-        let response = self.in_session.handle(Request::from_parts(head, Full::new(body))).await;
+        asked.interest.as_ref().inspect(|interest| interest.renew(&head.headers));
+        let response = self.in_session.handle(for_service(asked.clone(), head, body)).await;
         match (session, response.headers().get(SESSION_ID)) {
             (None, Some(id)) => {
                 let evicted =
-                    self.sessions.opened(id.clone(), passed.admitted.caller.clone(), Interest::default());
+                    self.sessions.opened(id.clone(), asked.admitted.caller.clone(), Interest::default());
                 if let Some(id) = evicted.as_ref().and_then(|(id, _)| id.to_str().ok()) {
                     self.manager.close_session(&id.into()).await.ok();
                 }
@@ -148,11 +144,18 @@ impl Rest {
             }
             _ => {}
         }
-        match passed.interest.as_ref().filter(|_| method == Method::GET && response.status().is_success()) {
+        match asked.interest.as_ref().filter(|_| method == Method::GET && response.status().is_success()) {
             Some(interest) => {
-                reply::until(response, self.sidecar.draining.clone(), (interest.connect(), passed))
+                reply::until(response, self.sidecar.draining.clone(), (interest.connect(), asked))
             }
             None => response,
         }
     }
+}
+
+fn for_service(asked: Asked, mut head: Parts, body: Bytes) -> Request<Full<Bytes>> {
+    // The service insists on both types, but answers curl and fetch() in plain JSON all the same.
+    head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+    head.extensions.insert(asked);
+    Request::from_parts(head, Full::new(body))
 }
