@@ -43,7 +43,7 @@ def wait(holds: Callable[[], bool], interval: float, limit: float = 600) -> None
 def request(pod: Json, port: int, method: str, path: str, body: Json | None = None, key: str = "") -> tuple[int, str]:
     connection = http.client.HTTPConnection(pod["status"]["podIP"], port, timeout=10)
     headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key}"}
-    connection.request(method, path, body and json.dumps(body), headers)
+    connection.request(method, path, json.dumps(body) if body else None, headers)
     with connection.getresponse() as response:
         return response.status, response.read().decode()
 
@@ -93,7 +93,8 @@ def live() -> None:
         edit = {"op": "replace", "path": "/spec/tools/0/description", "value": text}
         times["tool edit"].append(time_change(spec, [edit], "example-manager-key", 200, text))
         times["Secret rotation"].append(time_change(secret, {"stringData": {"reader": key}}, key, 200))
-        times["key revocation"].append(time_change(spec, [{"op": "remove", "path": "/spec/access/clients/0"}], key, 401))
+        revocation = {"op": "remove", "path": "/spec/access/clients/0"}
+        times["key revocation"].append(time_change(spec, [revocation], key, 401))
         reader = example("shop", 0)[2]["spec"]["access"]["clients"][0]
         time_change(spec, [{"op": "add", "path": "/spec/access/clients/0", "value": reader}], key, 200)
     for change, seconds in times.items():
@@ -110,11 +111,13 @@ class Operator:
 
     def leads(self, pod: Json) -> bool:
         self.pod = pod
-        return any(state["ready"] for state in pod["status"].get("containerStatuses", [])) and self.metric("leader") == 1
+        ready = any(state["ready"] for state in pod["status"].get("containerStatuses", []))
+        return ready and self.metric("leader") == 1
 
     def metric(self, name: str, label: str = "") -> float:
         lines = request(self.pod, 8080, "GET", "/metrics")[1].splitlines()
-        return sum(float(line.split()[-1]) for line in lines if line.startswith(f"outrigger_operator_{name}") and label in line)
+        series = (line for line in lines if line.startswith(f"outrigger_operator_{name}") and label in line)
+        return sum(float(line.split()[-1]) for line in series)
 
     def usage(self) -> str:
         container = self.pod["status"]["containerStatuses"][0]["containerID"].removeprefix("containerd://")
@@ -149,7 +152,8 @@ def scale(count: int) -> None:
     writes = operator.metric("api_writes_total")
     time.sleep(REST_SECONDS)
     at_rest = operator.metric("api_writes_total") - writes
-    print(f"{count} connections: {took:.1f} s, {writes:.0f} writes, {at_rest:.0f} more in {REST_SECONDS} s; {operator.usage()}")
+    work = f"{took:.1f} s, {writes:.0f} writes, {at_rest:.0f} more in {REST_SECONDS} s"
+    print(f"{count} connections: {work}; {operator.usage()}")
     kubectl("delete", "--raw", f"/apis/mcp.outrigger.dev/v1alpha1/namespaces/{name}/mcpconnections")
     wait(lambda: operator.metric("connection_phase") == 0, 1)
 
