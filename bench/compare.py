@@ -5,13 +5,13 @@ validation, metrics and the audit log on; FastMCP with none. Needs nginx, wrk an
 """
 
 import argparse
-import resource
 import socket
 import statistics
 import time
 from collections.abc import Callable
 
 from load import paced, saturate
+from pressure import pressure
 from rig import LOAD_CORE, Ask, Rig, Server, call, fetch, get, rpc, tool
 
 RATE = 200
@@ -72,11 +72,7 @@ def latency(rig: Rig, options: argparse.Namespace) -> None:
 
 def hold_slow_calls(rig: Rig, count: int) -> Server:
     """A sidecar with `count` calls in flight, whose upstream takes them and never answers."""
-    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    silent = rig.enter_context(socket.create_server(("127.0.0.1", 0), backlog=count))
-    stall = f"location /slow {{ proxy_pass http://127.0.0.1:{silent.getsockname()[1]}; proxy_read_timeout 5m; }}"
-    upstream = rig.nginx(LOAD_CORE, location=f"root {rig.work}; open_file_cache max=8; {stall}")
-    fetch(upstream.port, get(10))
+    upstream, silent = rig.stalling_upstream()
     slow = tool("slow", request={"path": "/slow"}, arguments=[])
     server = rig.outrigger(upstream={"url": f"http://127.0.0.1:{upstream.port}"}, tools=[tool(), slow])
     fetch(server.port, call(10))
@@ -114,12 +110,12 @@ def footprint(rig: Rig, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (cost, latency, footprint)}
+    parts = {part.__name__: part for part in (cost, latency, footprint, pressure)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("outrigger", help="the binary to measure")
     parser.add_argument("--python", help="a Python that has FastMCP")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--rows", default="", help="only the cost rows whose name has this text")
+    parser.add_argument("--rows", default="", help="only the rows whose name has this text")
     parser.add_argument("--seconds", type=int, default=3, help="the length of one round")
     options = parser.parse_args()
     for name in options.parts:

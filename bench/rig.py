@@ -7,6 +7,7 @@ import base64
 import json
 import os
 import re
+import resource
 import socket
 import subprocess
 import sys
@@ -25,8 +26,9 @@ KEY = "bench-key-0123456789abcdef0123456789"
 SIZES = (10, 1000, 10000)
 
 NGINX = """daemon off; master_process off; pid {work}/{name}.pid; error_log stderr;
-worker_rlimit_nofile 4096; events {{ worker_connections 4096; }}
-http {{ access_log off; keepalive_requests 100000000; default_type application/json;
+events {{ worker_connections 16384; }} worker_rlimit_nofile 16384;
+http {{ access_log off; client_max_body_size 0; proxy_request_buffering off;
+  keepalive_requests 100000000; default_type application/json;
   upstream api {{ server 127.0.0.1:{upstream}; keepalive 64; keepalive_requests 100000000; }}
   server {{ listen 127.0.0.1:{port}; location / {{ {location} }} }} }}"""
 RELAY = 'proxy_pass http://api; proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffers 64 16k;'
@@ -135,6 +137,7 @@ class Rig(ExitStack):
     def __init__(self, binary: str) -> None:
         super().__init__()
         os.sched_setaffinity(0, {int(LOAD_CORE)})
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
         self.binary = binary
         self.work = Path(self.enter_context(tempfile.TemporaryDirectory()))
         for size in SIZES:
@@ -164,6 +167,14 @@ class Rig(ExitStack):
         port = port or free_port()
         config = NGINX.format(work=self.work, name=port, port=port, upstream=self.upstream.port, location=location)
         return Server(self.start(core, "nginx", "-c", str(self.write(f"{port}.conf", config))), port)
+
+    def stalling_upstream(self, directives: str = "") -> tuple[Server, socket.socket]:
+        """An upstream that passes /slow on to a socket, where nobody answers."""
+        silent = self.enter_context(socket.create_server(("127.0.0.1", 0), backlog=4096))
+        stall = f"location /slow {{ proxy_pass http://127.0.0.1:{silent.getsockname()[1]}; proxy_read_timeout 5m; }}"
+        upstream = self.nginx(LOAD_CORE, location=f"root {self.work}; open_file_cache max=32; {directives} {stall}")
+        fetch(upstream.port, get(10))
+        return upstream, silent
 
     def fastmcp(self, python: str) -> Server:
         port = free_port()

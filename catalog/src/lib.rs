@@ -29,6 +29,7 @@ mod search;
 #[cfg(test)]
 mod testing;
 pub mod tool;
+pub mod tree;
 pub mod upstream;
 mod xml;
 

@@ -66,6 +66,7 @@ impl Pagination {
     }
 
     /// Fetches pages from `first` on, while their items fit in `byte_limit`, and shapes the joined list.
+    /// `fetch` is told how many bytes the pages before have left in memory.
     pub async fn collect<F: Future<Output = Result<Reply, Outcome>> + Send>(
         &self,
         shaping: &Shaping,
@@ -73,13 +74,13 @@ impl Pagination {
         args: &Map<String, Value>,
         evaluator: &impl Evaluate,
         byte_limit: usize,
-        fetch: impl Fn(Url) -> F + Send + Sync,
+        fetch: impl Fn(Url, usize) -> F + Send + Sync,
     ) -> Outcome {
         let mut walk = Walk::new(self.begin(first), self.max_pages, byte_limit);
         let mut notes = Vec::new();
         let mut last = None;
         while let Some(url) = walk.next.take() {
-            let page = match fetch(url.clone()).await {
+            let page = match fetch(url.clone(), walk.items.len()).await {
                 // Some services answer 404 for the page after the last.
                 Ok(reply) if reply.status == StatusCode::NOT_FOUND && walk.pages > 0 && self.guesses() => {
                     break;

@@ -12,10 +12,12 @@ use outrigger_catalog::{
     response::{Outcome, Reply},
     tool::Arguments,
 };
+use parking_lot::Mutex;
 use url::{Position, Url};
 
 pub use self::cache::Cache;
 use crate::{
+    body, client,
     offer::Offer,
     sandbox::Sandbox,
     upstream::{self, Terms},
@@ -86,10 +88,15 @@ impl Call<'_> {
             let first = Url::parse(&format!("{origin}{}", request.target));
             let first =
                 first.map_err(|error| Outcome::error(format!("The request's URL is invalid: {error}.")))?;
-            let page = |url: Url| {
+            let memory = Mutex::new(body::Share::default());
+            let page = |url: Url, held: usize| {
+                let room = memory.lock().resize(held).map_err(client::Error::Body);
                 let target = url[Position::BeforePath..Position::AfterQuery].to_owned();
                 let request = Outgoing { target, ..request.clone() };
-                async move { self.send(&request, terms).await }
+                async move {
+                    room.map_err(|error| self.failed(&error.into()))?;
+                    self.send(&request, terms).await
+                }
             };
             return Ok(Box::pin(pagination.collect(
                 shaping,
@@ -113,13 +120,13 @@ impl Call<'_> {
     }
 
     fn failed(&self, error: &upstream::Error) -> Outcome {
-        use crate::{body::Error::TooLarge, client::Error::Body};
-
         let advice = match error {
             _ if !self.operation.is_read && error.may_have_arrived() => {
                 " The change may have been made: check before you try again."
             }
-            upstream::Error::Http(Body(TooLarge(_))) => " Narrow the call with a filter or a smaller page.",
+            upstream::Error::Http(client::Error::Body(body::Error::TooLarge(_))) => {
+                " Narrow the call with a filter or a smaller page."
+            }
             _ => "",
         };
         Outcome::error(format!("The call to the upstream failed: {error}.{advice}"))

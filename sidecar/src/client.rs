@@ -19,6 +19,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_IDLE_CONNECTIONS: usize = 128;
 
+/// Each pooled connection keeps a buffer of up to this size. It also bounds an answer's headers.
+const BUFFER_BYTES: usize = 128 << 10;
+
 /// For the small exchanges with an issuer or a collector.
 const SMALL_TIMEOUT: Duration = Duration::from_secs(10);
 const SMALL_BYTES: usize = 1 << 20;
@@ -55,6 +58,7 @@ impl Client {
         tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
         let mut builder = legacy::Client::builder(TokioExecutor::new());
         builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT);
+        builder.http1_max_buf_size(BUFFER_BYTES);
         // Old servers compare header names by case, and fold or pad their own.
         builder.http1_title_case_headers(true).http1_allow_obsolete_multiline_headers_in_responses(true);
         builder.http1_allow_spaces_after_header_name_in_responses(true);

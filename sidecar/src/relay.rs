@@ -23,14 +23,17 @@ mod session;
 use std::{sync::Arc, time::Duration};
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header, request::Parts};
-use outrigger_catalog::relay::{self, Request, code, era::Era};
+use outrigger_catalog::{
+    relay::{self, Request, code, era::Era},
+    tree,
+};
 
 pub use self::directory::Directory;
 use self::{channel::Channel, exchange::Exchange, line::Line, session::Session};
 use crate::{
     admission::{Admitted, Refusal},
     offer::digest,
-    server::{Cancellations, Response, Sessions, Slot, measure, takes_streams},
+    server::{Cancellations, Response, Sessions, Slot, takes_streams},
     state::Sidecar,
     upstream,
 };
@@ -101,7 +104,7 @@ impl Relay {
                 Err(error) => return Ok(outlet::json(StatusCode::BAD_REQUEST, error, request.id())),
             };
             if request.method() == "initialize"
-                && (body.len() > MAX_HELLO_BYTES || measure(body).values > MAX_HELLO_VALUES)
+                && (body.len() > MAX_HELLO_BYTES || tree::Size::of(body).values > MAX_HELLO_VALUES)
             {
                 let limits =
                     format!("initialize may have {MAX_HELLO_BYTES} bytes and {MAX_HELLO_VALUES} values");

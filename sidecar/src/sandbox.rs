@@ -19,6 +19,7 @@ use tokio::{sync::Semaphore, time::timeout};
 
 use self::lane::Lane;
 pub use self::worker::work;
+use crate::body;
 
 const MIB: u64 = 1024 * 1024;
 
@@ -32,7 +33,7 @@ const STACK: u64 = 4 * MIB;
 const MAX_SMALL_INPUT: usize = 256 * 1024;
 
 /// How many workers one expression may hold, so that a burst of runaways leaves some for the others.
-const SHARE: usize = SMALL_WORKERS / 2;
+const WORKERS_EACH: usize = SMALL_WORKERS / 2;
 
 const MAX_RUN: Duration = Duration::from_secs(5);
 const MAX_WAIT: Duration = Duration::from_secs(15);
@@ -42,7 +43,7 @@ const MAX_IDLE: Duration = Duration::from_secs(30);
 pub struct Sandbox {
     small: Arc<Lane>,
     large: Arc<Lane>,
-    shares: Cache<Arc<str>, Arc<Semaphore>>,
+    turns: Cache<Arc<str>, Arc<Semaphore>>,
 }
 
 impl Sandbox {
@@ -50,26 +51,23 @@ impl Sandbox {
         Self {
             small: Lane::new(SMALL_WORKERS, SMALL_HEAP),
             large: Lane::new(1, LARGE_HEAP),
-            shares: Cache::builder().time_to_idle(MAX_IDLE).build(),
+            turns: Cache::builder().time_to_idle(MAX_IDLE).build(),
         }
     }
 
-    fn share(&self, job: &Job<'_>) -> Arc<Semaphore> {
+    fn turns(&self, job: &Job<'_>) -> Arc<Semaphore> {
         let source = job.all().last().map(|expression| expression.source().clone()).unwrap_or_default();
-        self.shares.get_with(source, || Semaphore::new(SHARE).into())
-    }
-}
-
-impl Default for Sandbox {
-    fn default() -> Self {
-        Self::new()
+        self.turns.get_with(source, || Semaphore::new(WORKERS_EACH).into())
     }
 }
 
 impl Evaluate for Sandbox {
     async fn evaluate(&self, job: Job<'_>) -> Result<Output, Error> {
-        let share = self.share(&job);
-        let _turn = timeout(MAX_WAIT, share.acquire()).await.map_err(|_| Error::Busy)?;
+        // An input waits in memory for its worker, and may be many times the body that it was made from.
+        let mut memory = body::Share::default();
+        memory.resize(job.input.len()).map_err(|error| Error::Unavailable(error.to_string()))?;
+        let turns = self.turns(&job);
+        let _turn = timeout(MAX_WAIT, turns.acquire()).await.map_err(|_| Error::Busy)?;
         let request = wire::request(&job);
         if request.len() <= MAX_SMALL_INPUT {
             match self.small.run(&request).await {

@@ -29,7 +29,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::{
     cancellations::{Cancellations, Scope},
-    envelope::{measure, takes_streams},
+    envelope::takes_streams,
     reply::Response,
     sessions::Sessions,
     slots::Slot,
@@ -44,7 +44,7 @@ use crate::{
 
 const MAX_CONNECTIONS: usize = 4096;
 const MAX_ADMIN_CONNECTIONS: usize = 64;
-const MAX_HEAD_BYTES: usize = 64 << 10;
+const MAX_HEAD_BYTES: usize = 32 << 10;
 
 /// For a request's headers, and so also for an idle connection.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(30);

@@ -46,6 +46,8 @@ async fn refuses_requests_that_are_too_large_deep_or_malformed() {
     let upstream = Upstream::ok().await;
     let sidecar = Sidecar::start(&upstream, TOOLS).await;
     assert_contains(last_words(connect(&sidecar, &head(5 << 20)).await).await, "413");
+    let endless_head = format!("POST /mcp HTTP/1.1\r\nx: {}", "x".repeat(32 << 10));
+    assert_contains(last_words(connect(&sidecar, &endless_head).await).await, "431");
     for (body, expected) in [
         (call(&format!("{}{}", "[".repeat(100), "]".repeat(100))), (400, -32600)),
         (call(&json!(vec![0; 60_000]).to_string()), (413, -32600)),

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod budget;
 mod calls;
 mod cli;
 mod confirm;

@@ -24,7 +24,7 @@ fn collect(spec: Value, response: Value, query: &str, script: &[Exchange]) -> Ou
     let (pagination, problems) = compile(spec);
     assert_eq!(problems, [""; 0]);
     let remaining = Mutex::new(script.iter());
-    let fetch = |url: Url| {
+    let fetch = |url: Url, _| {
         let &(query, status, body, link) = remaining.lock().unwrap().next().expect("no more requests");
         assert_eq!(url.as_str().trim_start_matches("http://shop/list").trim_start_matches('?'), query);
         let mut reply = reply(status, "application/json", body);

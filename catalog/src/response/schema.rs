@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use crate::problem::Field;
+use crate::{
+    problem::Field,
+    tree::{self, MAX_ANSWER_VALUES},
+};
 
 const MAX_MISMATCHES: usize = 5;
-
-/// A value takes many times the memory of its text.
 const MAX_BYTES: usize = 4 * 1024 * 1024;
 
 #[derive(Clone, Debug)]
@@ -27,8 +28,10 @@ impl OutputSchema {
 
     /// The value of `json`, or what is wrong with it.
     pub(super) fn check(&self, json: &str) -> Result<Value, String> {
-        if json.len() > MAX_BYTES {
-            return Err(format!("it is larger than {MAX_BYTES} bytes; ask for less data"));
+        if json.len() > MAX_BYTES || tree::Size::of(json.as_bytes()).values > MAX_ANSWER_VALUES {
+            return Err(format!(
+                "it has more than {MAX_BYTES} bytes or {MAX_ANSWER_VALUES} values; ask for less data"
+            ));
         }
         let value = serde_json::from_str(json).map_err(|error| error.to_string())?;
         if self.0.is_valid(&value) {

@@ -150,6 +150,9 @@ fn holds_results_to_the_output_schema() {
     assert!(mismatch.is_error && mismatch.structured.is_none());
     assert!(text(&mismatch).ends_with(r#"at /n, value is not of type "integer""#), "{mismatch:?}");
 
+    let vast = json!({"transform": "{n: 1, all: [range(250000)]}", "outputSchema": schema});
+    assert!(text(&shape(vast, reply(200, JSON, "1"))).ends_with("250000 values; ask for less data"));
+
     assert!(shape(spec, reply(204, "", "")).is_error);
     assert_eq!(
         shape(json!({"outputSchema": {"type": "object"}}), reply(204, "", "")).structured,

@@ -12,14 +12,12 @@ use http::{HeaderName, HeaderValue};
 use outrigger_catalog::{
     response::{Content, Outcome},
     tool::Arguments,
+    tree,
 };
 use ring::digest::{Context, SHA256};
 
 const CAPACITY_BYTES: u64 = 16 << 20;
 const ENTRY_OVERHEAD_BYTES: usize = 512;
-
-/// A parsed value takes about this many times the room of its text.
-const TREE_FACTOR: usize = 12;
 
 type Key = [u8; 32];
 type Entry = Arc<(Outcome, Duration)>;
@@ -87,7 +85,9 @@ impl Cache {
 
 fn weigh(_: &Key, entry: &Entry) -> u32 {
     let size = match &entry.0.content {
-        Content::Text { text, .. } if entry.0.structured.is_some() => text.capacity() * TREE_FACTOR,
+        Content::Text { text, .. } if entry.0.structured.is_some() => {
+            2 * text.capacity() + tree::Size::of(text.as_bytes()).bytes()
+        }
         Content::Text { text, .. } => text.capacity(),
         Content::Binary { bytes, .. } => bytes.len(),
     };

@@ -9,7 +9,12 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use outrigger_catalog::{relay::events::Decoder, request::Outgoing, response::Reply};
+use outrigger_catalog::{
+    relay::events::Decoder,
+    request::Outgoing,
+    response::Reply,
+    tree::{self, MAX_ANSWER_VALUES},
+};
 use serde_json::Value;
 use url::Position;
 
@@ -17,12 +22,9 @@ use super::Error;
 use crate::{
     body, client,
     offer::Offer,
-    server::measure,
     upstream::{Upstream, retry_after},
 };
 
-/// Parsed, each value takes up to a hundred bytes.
-const MAX_VALUES: usize = 250_000;
 const MAX_REFUSAL_BYTES: usize = 64 << 10;
 
 /// How long a stream gets to end after its answer, so that its connection can be used again.
@@ -127,8 +129,8 @@ impl Messages {
     pub async fn next(&mut self) -> Result<Option<Value>, Error> {
         let Some(text) = self.next_text().await? else { return Ok(None) };
         self.size += text.len();
-        if measure(&text).values > MAX_VALUES {
-            return Err(Error::TooLarge(format!("a message has more than {MAX_VALUES} values")));
+        if tree::Size::of(&text).values > MAX_ANSWER_VALUES {
+            return Err(Error::TooLarge(format!("a message has more than {MAX_ANSWER_VALUES} values")));
         }
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
         let Ok(Value::Object(mut message)) = serde_json::from_slice(text) else {

@@ -4,15 +4,13 @@
 use std::borrow::Cow;
 
 use http::{HeaderMap, header};
-use outrigger_catalog::{Catalog, access::Kind};
+use outrigger_catalog::{Catalog, access::Kind, tree};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::{admission::Refusal, telemetry::Subject};
 
 const MAX_DEPTH: usize = 64;
-
-/// Parsed, each value takes a hundred times the room of the shortest text for it.
 const MAX_VALUES: usize = 50_000;
 
 /// A repeated key is an error here, so that no later reader can take the other one.
@@ -24,9 +22,9 @@ pub struct Envelope<'a> {
     pub method: Cow<'a, str>,
     #[serde(borrow)]
     pub params: Option<&'a RawValue>,
-    /// How many JSON values the whole message has.
+    /// Of the whole message.
     #[serde(skip)]
-    pub values: usize,
+    pub size: tree::Size,
 }
 
 #[derive(Default, Deserialize)]
@@ -61,11 +59,11 @@ struct Named {
 
 impl<'a> Envelope<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Self, Refusal> {
-        let values = check_shape(body)?;
+        let size = check_size(body)?;
         if body.trim_ascii_start().starts_with(b"[") {
             return Err(Refusal::Invalid("batches are not supported; send one message per request".into()));
         }
-        Ok(Self { values, ..serde_json::from_slice(body).map_err(malformed)? })
+        Ok(Self { size, ..serde_json::from_slice(body).map_err(malformed)? })
     }
 
     /// The parameters, for the methods that admission looks into.
@@ -109,40 +107,14 @@ pub fn takes_streams(headers: &HeaderMap) -> bool {
     accepted.map(str::to_ascii_lowercase).any(|accept| accept.contains("text/event-stream"))
 }
 
-fn check_shape(body: &[u8]) -> Result<usize, Refusal> {
-    match measure(body) {
-        Shape { depth, .. } if depth > MAX_DEPTH => {
+fn check_size(body: &[u8]) -> Result<tree::Size, Refusal> {
+    match tree::Size::of(body) {
+        size if size.depth > MAX_DEPTH => {
             Err(Refusal::Invalid(format!("it is nested more than {MAX_DEPTH} deep")))
         }
-        Shape { values, .. } if values > MAX_VALUES => {
+        size if size.values > MAX_VALUES => {
             Err(Refusal::TooLarge(format!("it has more than {MAX_VALUES} values")))
         }
-        Shape { values, .. } => Ok(values),
+        size => Ok(size),
     }
-}
-
-#[derive(Default)]
-pub struct Shape {
-    depth: usize,
-    pub values: usize,
-}
-
-/// How much work `json` would be to parse.
-pub fn measure(json: &[u8]) -> Shape {
-    let (mut shape, mut depth, mut in_string) = (Shape::default(), 0_usize, false);
-    let mut bytes = json.iter();
-    while let Some(byte) = bytes.next() {
-        match (byte, in_string) {
-            (b'"', _) => in_string = !in_string,
-            (b'\\', true) => drop(bytes.next()),
-            (b'[' | b'{', false) => {
-                depth += 1;
-                shape = Shape { depth: shape.depth.max(depth), values: shape.values + 1 };
-            }
-            (b']' | b'}', false) => depth = depth.saturating_sub(1),
-            (b',', false) => shape.values += 1,
-            _ => {}
-        }
-    }
-    shape
 }

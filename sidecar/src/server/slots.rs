@@ -17,9 +17,6 @@ use crate::{
 const MAX_CALLS: usize = 2048;
 const MAX_STREAMS: usize = 1024;
 
-/// About what a JSON value takes once it is parsed.
-const BYTES_PER_VALUE: usize = 128;
-
 /// Streams have slots of their own, so that listeners cannot crowd out calls.
 pub struct Slots {
     calls: Arc<Semaphore>,
@@ -42,7 +39,7 @@ impl Slots {
             if is_stream { (&self.streams, "open streams") } else { (&self.calls, "calls in flight") };
         let _permit = slots.clone().try_acquire_owned().map_err(|_| Refusal::Overloaded(what))?;
         let mut _parsed = Share::default();
-        if _parsed.resize(envelope.values * BYTES_PER_VALUE).is_err() || body::is_swamped() {
+        if _parsed.resize(envelope.size.bytes()).is_err() || body::is_swamped() {
             return Err(Refusal::Overloaded("large bodies in memory"));
         }
         Ok(Slot { _permit, _parsed })
