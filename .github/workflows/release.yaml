@@ -1,4 +1,5 @@
-# A tag such as v0.1.0 publishes the images and the chart to the repository owner's GitHub registry.
+# A tag such as v0.1.0 publishes the images and the chart under the repository variable REGISTRY, such as
+# registry.example.com/mcp. Any registry but GitHub's own also needs REGISTRY_USER and the secret REGISTRY_TOKEN.
 name: Release
 on:
   push:
@@ -7,6 +8,8 @@ permissions:
   contents: read
 env:
   PROGRAMS: outrigger outrigger-operator outrigger-examples
+  DESTINATION: ${{ vars.REGISTRY }}
+  USERNAME: ${{ vars.REGISTRY_USER || github.actor }}
 
 jobs:
   check:
@@ -25,8 +28,9 @@ jobs:
       packages: write
     steps:
       - uses: actions/checkout@v4
-      - name: The tag is the version of the crates and the chart
+      - name: There is a registry, and the tag is the version of the crates and the chart
         run: |
+          : "${DESTINATION:?set the repository variable REGISTRY}"
           grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
           grep -Fx "version: ${GITHUB_REF_NAME#v}" charts/outrigger/Chart.yaml
           grep -Fx "appVersion: ${GITHUB_REF_NAME#v}" charts/outrigger/Chart.yaml
@@ -35,11 +39,11 @@ jobs:
       - name: Push
         env:
           ARCH: ${{ matrix.arch }}
-          TOKEN: ${{ github.token }}
+          TOKEN: ${{ secrets.REGISTRY_TOKEN || github.token }}
         run: |
-          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+          docker login "${DESTINATION%%/*}" --username "$USERNAME" --password-stdin <<<"$TOKEN"
           for name in $PROGRAMS; do
-            image=ghcr.io/${GITHUB_REPOSITORY_OWNER,,}/$name:${GITHUB_REF_NAME#v}-$ARCH
+            image=$DESTINATION/$name:${GITHUB_REF_NAME#v}-$ARCH
             docker load --input "dist/$name.tar"
             docker tag "localhost/$name:local" "$image"
             docker push "$image"
@@ -53,20 +57,20 @@ jobs:
       packages: write
     env:
       GH_TOKEN: ${{ github.token }}
+      TOKEN: ${{ secrets.REGISTRY_TOKEN || github.token }}
     steps:
       - uses: actions/checkout@v4
       - name: Join the architectures
         run: |
-          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
+          docker login "${DESTINATION%%/*}" --username "$USERNAME" --password-stdin <<<"$TOKEN"
           for name in $PROGRAMS; do
-            image=ghcr.io/${GITHUB_REPOSITORY_OWNER,,}/$name:${GITHUB_REF_NAME#v}
+            image=$DESTINATION/$name:${GITHUB_REF_NAME#v}
             docker buildx imagetools create --tag "$image" "$image-amd64" "$image-arm64"
           done
       - name: Publish the chart
         run: |
-          registry=ghcr.io/${GITHUB_REPOSITORY_OWNER,,}
-          sed -i "s|registry: localhost|registry: $registry|" charts/outrigger/values.yaml
+          sed -i "s|registry: localhost|registry: $DESTINATION|" charts/outrigger/values.yaml
           helm package charts/outrigger --destination dist
-          helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-          helm push dist/outrigger-*.tgz "oci://$registry/charts"
+          helm registry login "${DESTINATION%%/*}" --username "$USERNAME" --password-stdin <<<"$TOKEN"
+          helm push dist/outrigger-*.tgz "oci://$DESTINATION/charts"
           gh release create "$GITHUB_REF_NAME" --generate-notes dist/outrigger-*.tgz crds/mcpconnections.yaml
