@@ -95,6 +95,7 @@ def footprint(rig: Rig, options: argparse.Namespace) -> None:
     print("| | |\n|---|--:|")
     print(f"| From exec to the first result | {statistics.median(starts):.0f} ms |")
     print(f"| Resident when idle | {server.mib('VmRSS')} MiB |")
+    print(f"| Of that, not pages of the program's file | {server.mib('RssAnon')} MiB |")
     calls = 0
     for goal in (100_000, 1_000_000):
         while calls < goal:

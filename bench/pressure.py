@@ -94,9 +94,7 @@ def press(server: Server, crowds: list[Crowd]) -> tuple[float, Counter[str]]:
         while time.monotonic() < deadline:
             for key, _ in ready.select(0.01):
                 statuses.update(advance(ready, key))
-            # A worker may end while it is being looked at.
-            with suppress(OSError, IndexError):
-                peak = max(peak, server.mib("VmHWM"))
+            peak = max(peak, server.mib("VmHWM"))
     return peak, statuses
 
 

@@ -14,7 +14,7 @@ import sys
 import tempfile
 import time
 import urllib.request
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ PROXY_CORE, LOAD_CORE = "0", "1"
 KEY = "bench-key-0123456789abcdef0123456789"
 SIZES = (10, 1000, 10000)
 
-NGINX = """daemon off; master_process off; pid {work}/{name}.pid; error_log stderr;
+NGINX = """daemon off; master_process off; pid {work}/{name}.pid; error_log stderr crit;
 events {{ worker_connections 16384; }} worker_rlimit_nofile 16384;
 http {{ access_log off; client_max_body_size 0; proxy_request_buffering off;
   keepalive_requests 100000000; default_type application/json;
@@ -49,22 +49,25 @@ class Server:
     admin_port: int = 0
     manifest: Path = Path()
 
-    def family(self) -> list[int]:
-        """The process and its children, so that expression workers are counted too."""
-        lists = Path(f"/proc/{self.pid}/task").glob("*/children")
-        return [self.pid, *(int(child) for path in lists for child in path.read_text().split())]
+    def family(self, file: str) -> list[str]:
+        """A file of /proc for the process and then its children, so that expression workers are counted too."""
+        own = Path(f"/proc/{self.pid}")
+        while own.exists():
+            # A worker that ends meanwhile moves its CPU time to its parent, so all are read again.
+            with suppress(FileNotFoundError, ProcessLookupError):
+                children = [child for path in own.glob("task/*/children") for child in path.read_text().split()]
+                return [Path(f"/proc/{pid}/{file}").read_text() for pid in (self.pid, *children)]
+        sys.exit(f"the server on port {self.port} has ended")
 
     def cpu_seconds(self) -> float:
-        stats = [Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split() for pid in self.family()]
+        stats = [stat.rsplit(")", 1)[1].split() for stat in self.family("stat")]
         return sum(int(ticks) for stat in stats for ticks in stat[11:15]) / os.sysconf("SC_CLK_TCK")
 
     def mib(self, measure: str) -> float:
-        """VmRSS or VmHWM. A child adds only its own pages, since it shares the program's."""
-
-        def kib(pid: int, name: str) -> int:
-            return int(re.findall(rf"{name}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
-
-        return round((kib(self.pid, measure) + sum(kib(pid, "RssAnon") for pid in self.family()[1:])) / 1024, 1)
+        """A line of /proc/PID/status, such as VmRSS. A child adds only its own pages, since it shares the program's."""
+        own, *children = self.family("status")
+        kib = re.findall(rf"{measure}:\s+(\d+)", own) + re.findall(r"RssAnon:\s+(\d+)", "".join(children))
+        return round(sum(map(int, kib)) / 1024, 1)
 
 
 @dataclass
