@@ -60,6 +60,10 @@ fn names_the_place_and_never_the_value() {
     for (text, expected) in [
         (&b"a: 1\nb: hunter\xe9"[..], "line 2: not UTF-8 text; save the file as UTF-8"),
         (b"a: 1\nb: @hunter2", "line 2, column 4: unexpected character; quote the value"),
+        (
+            b"a:\xc2\xa0hunter2\nb: 1",
+            "line 2, column 2: not YAML; make the no-break space in line 1 a plain one",
+        ),
         (b"a: 1\nb: *hunter2", "line 2, column 4: while parsing node, found unknown anchor"),
         (b"a: !hunter2 x", "line 1, column 13: unknown tag; quote a value that begins with !"),
         (b"a: hunter2\na: hunter3", "line 2, column 1: the key \"a\" is given twice"),

@@ -15,6 +15,7 @@ use super::{
 const VALUE_BYTES: usize = 64;
 
 pub(super) struct Reader<'t> {
+    text: &'t str,
     parser: Parser<'t, StrInput<'t>>,
     slips: Slips,
     /// Where the latest event starts.
@@ -47,6 +48,7 @@ impl<'t> Reader<'t> {
     pub fn new(text: &'t str, slips: Slips) -> Self {
         let options = granit_parser::options! { emit_comments: false };
         Self {
+            text,
             parser: Parser::new_from_str_with_options(text, options),
             slips,
             place: Marker::default(),
@@ -72,7 +74,7 @@ impl<'t> Reader<'t> {
 
     fn next(&mut self) -> Result<Event<'t>, Error> {
         let Some(next) = self.parser.next_event() else { return Ok(Event::StreamEnd) };
-        let (event, span) = next.map_err(|error| syntax(&error))?;
+        let (event, span) = next.map_err(|error| syntax(&error, self.text))?;
         self.place = span.start;
         Ok(event)
     }
@@ -200,14 +202,21 @@ fn malformed(place: Marker, fault: Fault) -> Error {
     Error::Malformed { line: place.line(), column: place.col() + 1, fault }
 }
 
-fn syntax(error: &ScanError) -> Error {
-    let fault = match error.kind() {
-        ErrorKind::RecursionLimitExceeded => Fault::TooDeep,
+fn syntax(error: &ScanError, text: &str) -> Error {
+    // Text copied from a web page has these, unseen. The parser stumbles there, or on the next line.
+    let mut nearby =
+        (1..).zip(text.lines()).take(error.marker().line()).skip(error.marker().line().saturating_sub(2));
+    let pasted = nearby.find(|(_, line)| line.contains('\u{a0}'));
+    let fault = match (error.kind(), pasted) {
+        (ErrorKind::RecursionLimitExceeded, _) => Fault::TooDeep,
+        (_, Some((line, _))) => {
+            Fault::Syntax(format!("not YAML; make the no-break space in line {line} a plain one"))
+        }
         // The parser's own message shows the character.
-        ErrorKind::UnexpectedCharacter { .. } => {
+        (ErrorKind::UnexpectedCharacter { .. }, _) => {
             Fault::Syntax("unexpected character; quote the value".into())
         }
-        kind => Fault::Syntax(kind.to_string()),
+        (kind, _) => Fault::Syntax(kind.to_string()),
     };
     malformed(*error.marker(), fault)
 }
