@@ -24,6 +24,7 @@ Json = dict[str, Any]
 PROXY_CORE, LOAD_CORE = "0", "1"
 KEY = "bench-key-0123456789abcdef0123456789"
 SIZES = (10, 1000, 10000)
+CHART_VALUES = Path(__file__).parent.parent / "charts/outrigger/values.yaml"
 
 NGINX = """daemon off; master_process off; pid {work}/{name}.pid; error_log stderr crit;
 events {{ worker_connections 16384; }} worker_rlimit_nofile 16384;
@@ -160,8 +161,9 @@ class Rig(ExitStack):
         path.write_text(text)
         return path
 
-    def start(self, core: str, *command: str) -> int:
-        process = subprocess.Popen(["taskset", "-c", core, *command], stdout=subprocess.DEVNULL)
+    def start(self, core: str, *command: str, **variables: str) -> int:
+        pinned = ["taskset", "-c", core, *command]
+        process = subprocess.Popen(pinned, stdout=subprocess.DEVNULL, env=os.environ | variables)
         self.callback(process.wait)
         self.callback(process.kill)
         return process.pid
@@ -181,8 +183,8 @@ class Rig(ExitStack):
 
     def fastmcp(self, python: str) -> Server:
         port = free_port()
-        os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
-        return Server(self.start(PROXY_CORE, python, "-c", FASTMCP, str(self.upstream.port), str(port)), port)
+        command = [python, "-c", FASTMCP, str(self.upstream.port), str(port)]
+        return Server(self.start(PROXY_CORE, *command, FASTMCP_CHECK_FOR_UPDATES="off"), port)
 
     def manifest(self, clients: int = 1, generation: int = 1, **spec: Any) -> str:
         keys = {f"k{n}": f"{KEY}-{n}" for n in range(1, clients)} | {"bench": KEY}
@@ -199,7 +201,9 @@ class Rig(ExitStack):
         port, admin_port = free_port(), free_port()
         manifest = self.write(f"{port}.yaml", self.manifest(**spec))
         listen = ["--listen", f"127.0.0.1:{port}", "--admin-listen", f"127.0.0.1:{admin_port}"]
-        pid = self.start(core, self.binary, "serve", "-f", str(manifest), *listen, "--log-level", "warn")
+        command = [self.binary, "serve", "-f", str(manifest), *listen, "--log-level", "warn"]
+        as_in_a_pod = re.findall(r"GLIBC_TUNABLES: (\S+)", CHART_VALUES.read_text())[0]
+        pid = self.start(core, *command, GLIBC_TUNABLES=as_in_a_pod)
         return Server(pid, port, admin_port, manifest)
 
     def issuer(self) -> tuple[Json, str]:

@@ -28,13 +28,16 @@ sidecar:
   # A connection's spec.sidecar.resources replaces these.
   resources:
     requests: {cpu: 10m, memory: 32Mi}
-    limits: {memory: 256Mi}
+    # Above the most that callers can make a sidecar take, since one that is killed makes its pod unready.
+    limits: {memory: 1Gi}
   otel:
     # An OTLP/HTTP collector, such as http://otel-collector.monitoring:4318. Empty turns tracing off.
     endpoint: ""
     protocol: http/protobuf
   # More variables, such as OTEL_TRACES_SAMPLER. Anyone who can read a pod can read them.
-  env: {}
+  env:
+    # Has the allocator hand large buffers back when they are freed. Its default keeps those up to 32 MiB.
+    GLIBC_TUNABLES: glibc.malloc.mmap_threshold=2097152:glibc.malloc.trim_threshold=4194304
   # How many workloads roll at once when anything above changes. 0 holds every upgrade.
   maxConcurrentUpgrades: 1
 

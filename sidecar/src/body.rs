@@ -63,13 +63,17 @@ impl Drop for Share {
 struct Buffer {
     bytes: Vec<u8>,
     share: Share,
+    declared: usize,
     limit: usize,
 }
 
 impl Buffer {
-    fn new(limit: usize, expected: usize) -> Self {
-        // Pages that are never written cost nothing, so a false promise of length costs nothing either.
-        Self { bytes: Vec::with_capacity(expected), share: Share::default(), limit }
+    /// A declared length counts at once. Otherwise a crowd of bodies would each fill a little and all be
+    /// refused, and leave the heap full of holes.
+    fn new(limit: usize, declared: usize) -> Result<Self, Error> {
+        let mut share = Share::default();
+        share.resize(declared)?;
+        Ok(Self { bytes: Vec::with_capacity(declared), share, declared, limit })
     }
 
     fn push(&mut self, chunk: &[u8]) -> Result<(), Error> {
@@ -77,7 +81,7 @@ impl Buffer {
         if length > self.limit {
             return Err(Error::TooLarge(self.limit));
         }
-        self.share.resize(length)?;
+        self.share.resize(length.max(self.declared))?;
         self.bytes.extend_from_slice(chunk);
         Ok(())
     }
@@ -91,8 +95,8 @@ impl AsRef<[u8]> for Buffer {
 
 /// The whole of `body`, decompressed. `limit` applies before and after that.
 pub async fn read(mut body: Incoming, headers: &HeaderMap, limit: usize) -> Result<Bytes, Error> {
-    let expected = usize::try_from(body.size_hint().lower()).ok().filter(|expected| *expected <= limit);
-    let mut buffer = Buffer::new(limit, expected.ok_or(Error::TooLarge(limit))?);
+    let declared = usize::try_from(body.size_hint().lower()).ok().filter(|declared| *declared <= limit);
+    let mut buffer = Buffer::new(limit, declared.ok_or(Error::TooLarge(limit))?)?;
     while let Some(frame) = body.frame().await {
         if let Some(chunk) =
             frame.map_err(|error| Error::Broken(crate::client::root_cause(&error)))?.data_ref()
@@ -113,7 +117,7 @@ pub async fn read(mut body: Incoming, headers: &HeaderMap, limit: usize) -> Resu
 }
 
 fn inflate(mut decoder: impl Read, limit: usize) -> Result<Bytes, Error> {
-    let (mut buffer, mut chunk) = (Buffer::new(limit, 0), [0; 8192]);
+    let (mut buffer, mut chunk) = (Buffer::new(limit, 0)?, [0; 8192]);
     loop {
         match decoder.read(&mut chunk).map_err(|error| Error::Encoding(error.to_string()))? {
             0 => return Ok(Bytes::from_owner(buffer)),
