@@ -154,7 +154,7 @@ def scale(count: int) -> None:
     at_rest = operator.metric("api_writes_total") - writes
     work = f"{took:.1f} s, {writes:.0f} writes, {at_rest:.0f} more in {REST_SECONDS} s"
     print(f"{count} connections: {work}; {operator.usage()}")
-    kubectl("delete", "--raw", f"/apis/mcp.outrigger.dev/v1alpha1/namespaces/{name}/mcpconnections")
+    kubectl("delete", namespace, "mcpc", "--all", "--wait=false")
     wait(lambda: operator.metric("connection_phase") == 0, 1)
 
 
