@@ -25,6 +25,7 @@ PROXY_CORE, LOAD_CORE = "0", "1"
 KEY = "bench-key-0123456789abcdef0123456789"
 SIZES = (10, 1000, 10000)
 CHART_VALUES = Path(__file__).parent.parent / "charts/outrigger/values.yaml"
+POD_TUNABLES = re.findall(r"GLIBC_TUNABLES: (\S+)", CHART_VALUES.read_text())[0]
 
 NGINX = """daemon off; master_process off; pid {work}/{name}.pid; error_log stderr crit;
 events {{ worker_connections 16384; }} worker_rlimit_nofile 16384;
@@ -202,9 +203,7 @@ class Rig(ExitStack):
         manifest = self.write(f"{port}.yaml", self.manifest(**spec))
         listen = ["--listen", f"127.0.0.1:{port}", "--admin-listen", f"127.0.0.1:{admin_port}"]
         command = [self.binary, "serve", "-f", str(manifest), *listen, "--log-level", "warn"]
-        as_in_a_pod = re.findall(r"GLIBC_TUNABLES: (\S+)", CHART_VALUES.read_text())[0]
-        pid = self.start(core, *command, GLIBC_TUNABLES=as_in_a_pod)
-        return Server(pid, port, admin_port, manifest)
+        return Server(self.start(core, *command, GLIBC_TUNABLES=POD_TUNABLES), port, admin_port, manifest)
 
     def issuer(self) -> tuple[Json, str]:
         """An `access` that trusts a fresh RSA key, and a token signed with it."""
