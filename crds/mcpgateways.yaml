@@ -76,7 +76,8 @@ spec:
                         claims:
                           description: |-
                             Matches a token from `access.oidc` that has all these claims. A claim that is a list matches
-                            if it contains the value, and a dotted name reaches into an object.
+                            if it contains the value, and a dotted name reaches into an object. With `gateway`, it matches
+                            that gateway's callers instead.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         gateway:
@@ -133,7 +134,9 @@ spec:
                             type: string
                           type: array
                         upstreamAuth:
-                          description: Its own credential for the upstream, in place of `upstream.auth`.
+                          description: |-
+                            Its own credential for the upstream, in place of `upstream.auth`. Of several entries that match a
+                            caller, the first that has one counts, and those with both `gateway` and `claims` come first.
                           nullable: true
                           properties:
                             apiKey:
@@ -764,8 +767,8 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of apiKeyRef, apiKeySha256, serviceAccount, claims, gateway
-                        rule: '(has(self.apiKeyRef) ? 1 : 0) + (has(self.apiKeySha256) ? 1 : 0) + (has(self.serviceAccount) ? 1 : 0) + (has(self.claims) ? 1 : 0) + (has(self.gateway) ? 1 : 0) == 1'
+                      - message: set exactly one of apiKeyRef, apiKeySha256, serviceAccount, claims, gateway; or gateway with claims
+                        rule: '(has(self.apiKeyRef) ? 1 : 0) + (has(self.apiKeySha256) ? 1 : 0) + (has(self.serviceAccount) ? 1 : 0) + (has(self.claims) || has(self.gateway) ? 1 : 0) == 1'
                     maxItems: 5000
                     type: array
                     x-kubernetes-list-map-keys:
@@ -901,7 +904,7 @@ spec:
                     items:
                       properties:
                         at:
-                          description: 'Where the records are, as a path such as `.results` or `.groups[].members`. Default: `.`'
+                          description: 'Where `keep` and `only` find the records, as a path such as `.results` or `.groups[].members`. Default: `.`'
                           nullable: true
                           type: string
                         exceptRoles:
@@ -910,7 +913,9 @@ spec:
                             type: string
                           type: array
                         keep:
-                          description: A jq expression over each record of an answer, and `$caller`. The records that fail it are dropped.
+                          description: |-
+                            A jq expression over each record of an answer, and `$caller`. The records that fail it are dropped.
+                            A write is sent only after a step has read a record that passes.
                           nullable: true
                           type: string
                         mask:
@@ -926,6 +931,11 @@ spec:
                           description: 'Names it in the audit log. Default: its place, as in `rules[0]`.'
                           nullable: true
                           type: string
+                        only:
+                          description: The only fields of each record that are shown, such as `id` or `address.city`.
+                          items:
+                            type: string
+                          type: array
                         require:
                           description: A jq expression over `$args` and `$caller`. Unless it gives true, nothing is sent.
                           nullable: true
@@ -936,7 +946,9 @@ spec:
                             type: string
                           type: array
                         tools:
-                          description: The tools that it covers, by name or glob. With neither these nor `resources`, it covers all.
+                          description: |-
+                            The tools that it covers, by name or glob. With neither these nor `resources`, it covers all
+                            tools, resources and prompts.
                           items:
                             type: string
                           type: array
@@ -974,7 +986,7 @@ spec:
                     passToken:
                       description: |-
                         Whether a member that has `tokenExchange` is given the caller's own token, which it needs. No
-                        other member ever is. Default: true.
+                        other member ever is. Default: true with `name`, and false with `selector`.
                       nullable: true
                       type: boolean
                     prefix:

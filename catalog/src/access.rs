@@ -1,17 +1,27 @@
 //! Who may use what. The sidecar proves who a caller is; everything after that is decided here.
 
+mod accounts;
 mod api_key;
 mod caller;
 mod challenge;
 mod claims;
 pub mod delegation;
+mod field_names;
+mod gateways;
 mod grant;
+mod judge;
+mod keep;
+mod location;
 mod mask;
+mod only;
 mod proxies;
+mod review;
 mod rule;
 mod scopes;
 mod screen;
 mod service_accounts;
+mod subject;
+mod uri;
 mod uri_glob;
 
 use std::{
@@ -19,7 +29,9 @@ use std::{
     sync::Arc,
 };
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use outrigger_crds as crds;
+use ring::digest::{SHA256, digest};
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -27,15 +39,22 @@ pub use self::{
     api_key::ApiKey,
     caller::Caller,
     challenge::Denied,
+    field_names::FieldNames,
     grant::Kind,
+    judge::Breach,
+    mask::MASKED,
     proxies::TrustedProxies,
-    rule::{Breach, Covering, Rules},
-    screen::{Screen, Withheld},
+    review::{Offered, Signature},
+    rule::{Covering, Rules},
+    screen::{Screen, Screened, Withheld},
+    subject::{Subject, Writes},
+    uri::Uri,
 };
 use self::{
-    caller::Membership, grant::Grant, rule::Rule, scopes::ScopeRule, service_accounts::ServiceAccounts,
+    caller::Membership, gateways::GatewayClients, grant::Grant, rule::Rule, scopes::ScopeRule,
+    service_accounts::ServiceAccounts,
 };
-pub(crate) use self::{grant::check_tool_pattern, uri_glob::climbs};
+pub(crate) use self::{grant::check_tool_pattern, uri::may_mean};
 use crate::{
     problem::Field,
     references::{OBJECT_NAME, is_object_name},
@@ -53,7 +72,7 @@ pub struct Policy {
     api_keys: Vec<(ApiKey, Client)>,
     service_accounts: ServiceAccounts<Client>,
     /// By `namespace/name`.
-    gateways: HashMap<String, Vec<Client>>,
+    gateways: HashMap<String, GatewayClients>,
     by_claims: claims::Index<Client>,
     scope_rules: Vec<Arc<ScopeRule>>,
     origins: HashSet<String>,
@@ -68,6 +87,7 @@ struct Client {
     name: String,
     roles: Vec<String>,
     grants: Vec<Arc<Grant>>,
+    has_upstream_auth: bool,
 }
 
 impl Policy {
@@ -110,6 +130,7 @@ impl Policy {
             name: spec.name.clone(),
             roles: spec.roles.clone(),
             grants: roles.chain([own]).collect(),
+            has_upstream_auth: spec.upstream_auth.is_some(),
         };
         self.clients.insert(spec.name.clone(), client.clone());
         match (&spec.api_key_ref, &spec.api_key_sha256, &spec.service_account, &spec.claims, &spec.gateway) {
@@ -126,13 +147,17 @@ impl Policy {
                 at.field("claims").require(self.oidc.is_some(), "needs access.oidc, which checks the tokens");
                 at.field("claims").check(self.by_claims.insert(claims, client));
             }
-            (None, None, None, None, Some(gateway)) => {
+            (None, None, None, claims, Some(gateway)) => {
                 let namespace = gateway.namespace.as_deref().unwrap_or(namespace);
                 at.field("gateway.namespace").require(is_object_name(namespace), OBJECT_NAME);
                 at.field("gateway.name").require(is_object_name(&gateway.name), OBJECT_NAME);
-                self.gateways.entry(format!("{namespace}/{}", gateway.name)).or_default().push(client);
+                let clients = self.gateways.entry(format!("{namespace}/{}", gateway.name)).or_default();
+                match claims {
+                    Some(claims) => _ = at.field("claims").check(clients.by_claims.insert(claims, client)),
+                    None => clients.for_all.push(client),
+                }
             }
-            _ => at.report("set exactly one of apiKeyRef, apiKeySha256, serviceAccount, claims, gateway"),
+            _ => at.report(crds::ONE_CREDENTIAL),
         }
     }
 
@@ -189,14 +214,9 @@ impl Policy {
         Some(self.caller("local".into(), membership))
     }
 
-    /// The most that any caller of the gateway `id` gets here.
-    pub fn gateway(&self, id: &str) -> Caller {
-        self.caller(id.into(), self.membership(self.gateways.get(id).into_iter().flatten()))
-    }
-
-    /// The roles that rules name, and that do not exist.
+    /// What is valid, but probably not meant.
     pub fn warnings(&self) -> Vec<String> {
-        self.rules.unknown_roles(|role| self.roles.contains_key(role))
+        [self.rules.own_warnings(|role| self.roles.contains_key(role)), self.account_warnings()].concat()
     }
 
     /// Each API key, and who its holder is.
@@ -221,9 +241,11 @@ impl Policy {
         }
         let permitted = self.own_names.iter().filter_map(|name| claims.get("permissions")?.get(name));
         membership.grants.push(Grant::of_tools(permitted.flat_map(claims::each).filter_map(Value::as_str)));
-        let subject = ["sub", "client_id", "azp"].iter().find_map(|name| claims.get(*name)?.as_str());
-        let id = format!("oidc:{}", subject.unwrap_or_default());
-        self.caller(id, membership).with_scopes(self.scopes_of(claims))
+        membership.missed_account = self.missed_account(None, None, claims);
+        let (id, identity) = token_names(claims);
+        self.caller(id, membership)
+            .known_as(identity, claims::subject(claims))
+            .with_scopes(self.scopes_of(claims))
     }
 
     fn roles_claim(&self) -> Option<&str> {
@@ -236,7 +258,7 @@ impl Policy {
 
     fn membership<'a>(&self, clients: impl IntoIterator<Item = &'a Client>) -> Membership {
         let mut membership = Membership { grants: self.public.clone(), ..Membership::default() };
-        for Client { name, roles, grants } in clients {
+        for Client { name, roles, grants, .. } in clients {
             membership.clients.push(name.clone());
             membership.grants.extend(grants.iter().cloned());
             let new = Vec::from_iter(roles.iter().filter(|role| !membership.roles.contains(role)).cloned());
@@ -244,6 +266,18 @@ impl Policy {
         }
         membership
     }
+}
+
+/// The id and the identity of a token's holder. Tokens with no subject may be different people's, even
+/// from one application, so each is a caller of its own.
+fn token_names(claims: &Map<String, Value>) -> (String, Option<String>) {
+    if let Some(subject) = claims::subject(claims) {
+        return (format!("oidc:{subject}"), None);
+    }
+    let application = ["client_id", "azp"].iter().find_map(|name| claims.get(*name)?.as_str());
+    let digest = digest(&SHA256, &serde_json::to_vec(claims).unwrap_or_default());
+    let digest = BASE64_URL_SAFE_NO_PAD.encode(&digest.as_ref()[..15]);
+    (format!("oidc:{}#{digest}", application.unwrap_or_default()), application.map(|it| format!("oidc:{it}")))
 }
 
 /// Whether a tool's `_meta` marks it as public.

@@ -8,14 +8,14 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use crate::{
-    access::{Caller, Kind, Rules, marks_public},
+    access::{Caller, Kind, Offered, Rules, marks_public},
     import::{self, Importer, wsdl},
     limits::Limits,
     login::Login,
     problem::{Field, Problem, examine},
     relay::Filter,
     request::report_literal_placeholders,
-    resource::{Resource, UriTemplate},
+    resource::{Resource, ResourceContent, UriTemplate},
     search::{self, Search},
     tool::{Source, Tool},
     upstream::{Upstream, http_url},
@@ -51,6 +51,8 @@ impl Catalog {
         crate::pod_ip::check(spec, at);
         let mut upstream = Upstream::compile(&spec.upstream, &at.field("upstream"))?;
         upstream.unknown_arguments = spec.unknown_arguments.unwrap_or_default();
+        let mut credentials = spec.access.clients.iter().flat_map(|client| &client.upstream_auth);
+        upstream.has_client_logins = credentials.any(|auth| auth.login.is_some());
         upstream.secrets.extend(spec.wsdl.as_ref().and_then(wsdl::secret));
         let importer = Importer::compile(spec, &upstream, at);
         let ((), spec_warnings) = examine(at.path(), |at| warn(spec, at));
@@ -150,13 +152,28 @@ impl Catalog {
         marked.map(|tool| tool.name.as_str()).collect()
     }
 
-    /// The entries of `rules` that match nothing here, once all that is offered is known.
-    pub fn idle_rules(&self, rules: &Rules) -> Vec<String> {
+    /// What is amiss with `rules` here, once all that is offered is known.
+    pub fn rule_warnings(&self, rules: &Rules) -> Vec<String> {
         if self.is_relayed() || (self.importer.is_some() && self.import.is_none()) {
             return Vec::new();
         }
-        let resources = Vec::from_iter(self.resources.iter().map(|resource| resource.name.as_str()));
-        rules.warnings(&Vec::from_iter(self.tools.keys().map(String::as_str)), Some(&resources))
+        rules.warnings(&Offered {
+            tools: self.tools.keys().map(String::as_str).collect(),
+            signature: &|name| Some(self.tools.get(name)?.signature()),
+            resources: Some(self.resources.iter().map(|resource| resource.name.as_str()).collect()),
+            has_prompts: false,
+        })
+    }
+
+    /// Whether the service may learn who is calling from some request, other than by a credential or by one of
+    /// `upstream.headers`.
+    pub fn may_name_the_caller(&self) -> bool {
+        let fetched = self.resources.iter().filter_map(|resource| match &resource.content {
+            ResourceContent::Fetched(operation) => Some(&**operation),
+            ResourceContent::Text(_) => None,
+        });
+        let mut operations = self.tools.values().map(|tool| &tool.operation).chain(fetched);
+        !self.upstream.forward_headers.is_empty() || operations.any(|it| it.plan.reads_caller())
     }
 
     /// The resource at `uri`, with the values of its variables. A fixed URI wins over a template.

@@ -8,8 +8,10 @@ mod input;
 mod interpreter;
 mod library;
 mod lower;
+mod predicate;
 mod print;
 mod program;
+mod reads;
 mod simple;
 #[cfg(test)]
 mod tests;
@@ -26,12 +28,17 @@ pub use self::{
     interpreter::Interpreter,
     program::{COMPILER_STACKS, Invalid},
 };
+pub(crate) use self::{
+    predicate::{Predicate, Verdict},
+    reads::{INPUT, Path, Reads, Step},
+    simple::PathStep,
+    variables::{ARGS, CALLER, Reach, STEPS},
+};
 use self::{
     program::Traits,
     simple::{Item, Run},
-    variables::Use,
+    variables::{COOKIES, HEADERS, ITEM, SECRETS, STATUS},
 };
-pub(crate) use self::{simple::PathStep, variables::Reach};
 use crate::{json, problem::Field, reply::Reply};
 
 /// The source of an expression that is known to compile.
@@ -40,6 +47,8 @@ pub struct Expression {
     /// What an error calls it.
     name: Arc<str>,
     source: Arc<str>,
+    /// Whether it runs as a [`Predicate`].
+    is_predicate: bool,
     #[serde(skip)]
     traits: Arc<Traits>,
 }
@@ -100,6 +109,13 @@ pub trait Evaluate: Sync {
     fn evaluate(&self, job: Job<'_>) -> impl Future<Output = Result<Output, Error>> + Send;
 }
 
+/// An evaluator that keeps masked values and credentials from its expressions.
+pub(crate) trait Revealing: Evaluate + Send + Sized {
+    /// The one that hides nothing, for what goes back to the upstream. There is none until something has been
+    /// hidden, unless `has_other_input`.
+    fn revealing(&self, has_other_input: bool) -> Option<Self>;
+}
+
 /// Runs expressions on the calling thread with no limits, so a runaway takes the process with it.
 #[derive(Clone, Copy, Debug)]
 pub struct InProcess;
@@ -107,6 +123,13 @@ pub struct InProcess;
 impl Evaluate for InProcess {
     async fn evaluate(&self, job: Job<'_>) -> Result<Output, Error> {
         Interpreter::default().run(&job.task(), job.input)
+    }
+}
+
+#[cfg(test)]
+impl Revealing for InProcess {
+    fn revealing(&self, has_other_input: bool) -> Option<Self> {
+        has_other_input.then_some(Self)
     }
 }
 
@@ -122,15 +145,16 @@ impl Expression {
 
     /// `name` is its field, from the tool or step that has it.
     pub(crate) fn named(name: &str, source: &str) -> Result<Self, Invalid> {
-        Ok(Self { name: name.into(), source: source.into(), traits: program::check(source)?.into() })
+        let traits = program::check(source)?.into();
+        Ok(Self { name: name.into(), source: source.into(), is_predicate: false, traits })
     }
 
     /// This expression as part of a larger one, which the caller knows to be valid.
     pub(crate) fn within(&self, before: &str, after: &str) -> Self {
-        let Traits { expects_data, uses, .. } = &*self.traits;
-        let traits = Traits { expects_data: *expects_data, uses: uses.clone(), ..Traits::default() }.into();
+        let Traits { expects_data, reads, .. } = &*self.traits;
+        let traits = Traits { expects_data: *expects_data, reads: reads.clone(), ..Traits::default() }.into();
         // The line break ends a comment.
-        Self { name: self.name.clone(), source: format!("{before}{}\n{after}", self.source).into(), traits }
+        Self { source: format!("{before}{}\n{after}", self.source).into(), traits, ..self.clone() }
     }
 
     /// Its steps, if it is no more than a path.
@@ -145,36 +169,41 @@ impl Expression {
 
     /// Reports each variable that it uses and that is out of `reach`. `at` is the tool or step.
     pub(crate) fn check(&self, reach: Reach<'_>, at: &Field<'_>) {
-        self.traits.uses.iter().for_each(|it| it.check(reach, &at.field(&self.name)));
+        self.reads().paths.iter().for_each(|read| reach.check(read, &at.field(&self.name)));
+    }
+
+    pub(crate) fn reads(&self) -> &Reads {
+        &self.traits.reads
     }
 
     pub(crate) fn is_constant(&self) -> bool {
-        self.traits.uses.is_empty()
+        self.reads().paths.is_empty()
     }
 
     pub(crate) fn reads_item(&self) -> bool {
-        self.traits.uses.iter().any(Use::is_of_item)
+        self.reads().has(ITEM)
+    }
+
+    /// Whether it reads what earlier steps gave.
+    pub(crate) fn reads_steps(&self) -> bool {
+        self.reads().has(STEPS) || self.reads_item()
     }
 
     pub(crate) fn reads_cookies(&self) -> bool {
-        self.traits.uses.iter().any(Use::is_of_cookies)
+        self.reads().has(COOKIES)
     }
 
     pub(crate) fn reads_credentials(&self) -> bool {
-        self.traits.uses.iter().any(Use::is_of_a_credential)
+        self.reads().has(SECRETS) || self.reads_cookies()
     }
 
     pub(crate) fn reads_caller(&self) -> bool {
-        self.traits.uses.iter().any(Use::is_of_caller)
-    }
-
-    pub(crate) fn reads_subject(&self) -> bool {
-        self.traits.uses.iter().any(Use::is_of_subject)
+        self.reads().has(CALLER)
     }
 
     /// Whether it may call `css`.
     pub(crate) fn reads_markup(&self) -> bool {
-        self.source.contains("css(")
+        self.reads().calls_css
     }
 
     pub fn source(&self) -> &Arc<str> {
@@ -183,7 +212,7 @@ impl Expression {
 
     /// Whether it may use `$status` or `$headers`.
     pub(crate) fn reads_reply(&self) -> bool {
-        self.source.contains("$status") || self.source.contains("$headers")
+        self.reads().has(STATUS) || self.reads().has(HEADERS)
     }
 
     /// The value of an expression over `$args`. `.` is the arguments too.
@@ -199,23 +228,11 @@ impl Expression {
         evaluator: &impl Evaluate,
     ) -> Result<Value, Error> {
         let bindings = Bindings { caller: Some(caller), ..Bindings::default() };
-        let reads_input = self.traits.simple.as_ref().is_some_and(|it| it.reads_input());
-        let input = if reads_input { to_json(args) } else { "null".into() };
+        let input = if self.reads().has(INPUT) { to_json(args) } else { "null".into() };
         match (Job { bindings, ..Job::new(&[self], &input, args) }).quick() {
             Some(output) => self.parse(output),
             None => Box::pin(self.value_with(bindings, args, evaluator)).await,
         }
-    }
-
-    /// Whether its only value is true, if it is simple enough for that to be had without jq.
-    pub(crate) fn quick_test(
-        &self,
-        compact: &str,
-        args: &Map<String, Value>,
-        caller: &Value,
-    ) -> Option<bool> {
-        let run = Run::new(args, Bindings { caller: Some(caller), ..Bindings::default() }, compact.len());
-        run.is_true(self.traits.simple.as_ref()?, Item::Text(compact))
     }
 
     async fn value_with(
@@ -255,7 +272,8 @@ impl<'a> Job<'a> {
     pub fn quick(&self) -> Option<Output> {
         let run = Run::new(self.args, self.bindings, self.input.len());
         let gather = |expression: &Expression, wanted| {
-            run.gather(expression.traits.simple.as_ref()?, Item::Text(self.input), wanted)
+            let simple = expression.traits.simple.as_ref().filter(|_| !expression.is_predicate)?;
+            run.gather(simple, Item::Text(self.input), wanted)
         };
         if let Some(guard) = self.guard
             && let (1.., found) = gather(guard, |item| item.is_true())?
@@ -275,7 +293,7 @@ impl<'a> Job<'a> {
         let status = reply.map(|reply| reply.status.as_u16());
         let headers = reply.map(|reply| headers(&reply.headers));
         let common = [to_json(self.args), to_json(&status), to_json(&headers)];
-        let bound = self.bindings.to_json(self.all().flat_map(|it| it.traits.uses.iter()));
+        let bound = self.bindings.to_json(self.all().map(Expression::reads));
         Task {
             guard: self.guard.cloned(),
             expressions: self.expressions.iter().copied().cloned().collect(),

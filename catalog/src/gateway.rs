@@ -9,7 +9,7 @@ use outrigger_crds::{Discovery, LabelOperator, MemberRef};
 
 pub use self::{
     candidate::Candidate,
-    offer::{Item, Offer, ToolFilter, definition_for_gateways},
+    offer::{Item, MASKED_KEY, Offer, ToolFilter, definition_for_gateways},
     selection::{Selection, select},
 };
 use crate::{

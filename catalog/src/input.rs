@@ -98,6 +98,11 @@ impl Input {
         self.arguments.iter().filter(|argument| argument.value.is_none())
     }
 
+    /// Each argument that the model sets, and whether every valid call has it.
+    pub(crate) fn presence(&self) -> Vec<(String, bool)> {
+        self.offered().map(|it| (it.name.to_string(), it.required || it.default.is_some())).collect()
+    }
+
     /// The tool's `inputSchema`.
     pub fn schema(&self) -> Map<String, Value> {
         let properties = self.offered().map(|argument| {

@@ -2,6 +2,7 @@
 //! tree, which also leaves numbers, key order and repeated keys as they were sent.
 
 mod escape;
+mod list;
 mod outline;
 mod plain;
 pub(crate) mod read;
@@ -17,11 +18,11 @@ use std::fmt::Write;
 use fearless_simd::Level;
 use serde_json::Value;
 
+pub(crate) use self::{list::List, reserved::check_key, splice::Splice};
 pub use self::{
     outline::{MAX_ANSWER_VALUES, Outline},
     reserved::{RAW_VALUE_START, ReservedKey, check_keys, parse},
 };
-pub(crate) use self::{reserved::check_key, splice::Splice};
 
 pub(crate) const MAX_DEPTH: usize = 256;
 

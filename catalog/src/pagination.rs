@@ -18,10 +18,10 @@ use url::Url;
 
 use self::walk::{Page, Stop, Walk};
 use crate::{
-    expression::{Evaluate, Expression},
+    expression::{Expression, Revealing},
     problem::Field,
-    reply::Screened,
-    response::{Content, Failure, Outcome, Reply, Scope, Shaping},
+    reply::Records,
+    response::{Content, Failure, Notice, Outcome, Reply, Scope, Shaping},
 };
 use crate::{json, response::Cause};
 
@@ -37,6 +37,20 @@ pub struct Pagination {
     next: Option<Expression>,
     start: u32,
     max_pages: u16,
+}
+
+/// The pages of a list, joined and shaped.
+pub(crate) struct Collected {
+    pub outcome: Outcome,
+    /// A step's value as JSON, made without hiding anything. Absent if nothing was hidden.
+    pub intact: Option<String>,
+    pub records: Records,
+}
+
+impl From<Outcome> for Collected {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, intact: None, records: Records::default() }
+    }
 }
 
 impl Pagination {
@@ -81,40 +95,58 @@ impl Pagination {
 
     /// Fetches pages from `first` on, while their items fit in `byte_limit`, and shapes the joined list.
     /// `fetch` is told how many bytes the pages before have left in memory.
-    pub async fn collect<F: Future<Output = Result<Reply, Outcome>> + Send>(
+    pub(crate) async fn collect<F: Future<Output = Result<Reply, Outcome>> + Send>(
         &self,
         shaping: &Shaping,
         first: Url,
         args: &Map<String, Value>,
-        evaluator: &impl Evaluate,
+        evaluator: &impl Revealing,
         byte_limit: usize,
         fetch: impl Fn(Url, usize) -> F + Send + Sync,
-    ) -> Outcome {
-        let mut walk = Walk::new(self.begin(first), self.max_pages, byte_limit);
-        let mut notes = Vec::new();
+    ) -> Collected {
+        let mut walk = Walk::new(self.begin(first), self.max_pages, byte_limit, shaping.is_for_a_value);
+        let mut notices = Vec::new();
         let mut members = Vec::new();
-        let mut last = None;
+        let (mut last, mut records) = (None, Records::default());
         while let Some(url) = walk.next.take() {
-            let page = match fetch(url.clone(), walk.items.len()).await {
+            let page = match fetch(url.clone(), walk.bytes()).await {
                 // Some services answer 404 for the page after the last.
                 Ok(reply) if walk.pages > 0 && self.guesses() && is_missing(&reply) => break,
                 Ok(reply) => {
+                    records = records + reply.records();
                     let scope = Scope { reply: last.insert(reply), args, evaluator };
-                    self.read(shaping, &scope, &url, &mut members, &mut notes).await.map_err(Outcome::from)
+                    self.read(shaping, &scope, &url, &mut members, &mut notices).await.map_err(Outcome::from)
                 }
                 Err(outcome) => Err(outcome),
             };
             match page {
                 Ok(page) => walk.add(url, page),
-                Err(outcome) => return on_page(walk.pages + 1, outcome),
+                Err(outcome) => return on_page(walk.pages + 1, outcome).into(),
             }
         }
-        let Some(reply) = &last else { return Outcome::error(Cause::BadRequest, "No page was fetched.") };
-        notes.dedup();
-        notes.extend(self.explain(&walk));
+        let Some(reply) = &last else {
+            return Outcome::error(Cause::BadRequest, "No page was fetched.").into();
+        };
+        notices.dedup();
+        notices.extend(self.explain(&walk));
         let scope = Scope { reply, args, evaluator };
-        let outcome = shaping.finish(&scope, walk.items + "]").await.unwrap_or_else(Outcome::from);
-        Outcome { notes, ..outcome }
+        let list = std::mem::take(&mut walk.items) + "]";
+        let intact_list = shaping.is_for_a_value.then(|| walk.intact.take().map(|items| items + "]"));
+        let intact_list = intact_list.map(|it| (it.is_some(), it.unwrap_or_else(|| list.clone())));
+        let mut outcome = shaping.finish(&scope, list).await.unwrap_or_else(Outcome::from);
+        outcome.summary.notices = notices;
+        let mut intact = None;
+        if let Some((differs, list)) = intact_list.filter(|_| !outcome.is_error())
+            && let Some(evaluator) = evaluator.revealing(differs)
+        {
+            match shaping.finish(&scope.with(&evaluator), list).await {
+                Ok(real) => intact = real.into_json(),
+                Err(_) => {
+                    return Outcome::from(reply.spoilt("response.transform failed on a hidden value")).into();
+                }
+            }
+        }
+        Collected { outcome, intact, records }
     }
 
     /// Whether pages are asked for by number.
@@ -138,22 +170,23 @@ impl Pagination {
     async fn read(
         &self,
         shaping: &Shaping,
-        scope: &Scope<'_, impl Evaluate>,
+        scope: &Scope<'_, impl Revealing>,
         url: &Url,
         members: &mut Vec<String>,
-        notes: &mut Vec<String>,
+        notices: &mut Vec<Notice>,
     ) -> Result<Page, Failure> {
         let reply = scope.reply;
-        let Some(json) = shaping.page(reply, self.items.as_ref(), notes)? else {
-            return Ok(Page { items: String::new(), count: 0, next: None });
+        let Some(json) = shaping.page(reply, self.items.as_ref(), notices)? else {
+            return Ok(Page { items: String::new(), intact: None, count: 0, next: None });
         };
-        let expressions: Vec<_> = self.items.iter().chain(&self.next).collect();
+        let whole = reply.screened.as_ref().and_then(|it| it.whole.as_deref());
+        let next = self.next.as_ref().filter(|_| whole.is_none());
+        let expressions: Vec<_> = self.items.iter().chain(next).collect();
         let mut values = scope.run(shaping.error_when(), &expressions, &json).await?;
-        let mut said = self.next.as_ref().and_then(|_| values.pop());
-        // The next page follows the upstream's last record, and not the last that a rule has kept.
-        let Screened { dropped, whole } = reply.screened.as_deref().cloned().unwrap_or_default();
-        if let Some((next, whole)) = self.next.as_ref().zip(whole) {
-            let values = scope.run(None, &[next], &whole).await;
+        let mut said = next.and_then(|_| values.pop());
+        // The next page follows the upstream's real last record, and not the last that the caller is shown.
+        if let Some((next, evaluator)) = self.next.as_ref().zip(scope.evaluator.revealing(whole.is_some())) {
+            let values = scope.with(&evaluator).run(None, &[next], whole.unwrap_or(&json)).await;
             said = values.map_err(|_| reply.spoilt("pagination.next failed"))?.pop();
         }
         let list = values.pop();
@@ -162,13 +195,29 @@ impl Pagination {
             (Some(_), _) if members.is_empty() => *members = items::members(&json),
             _ => {}
         }
-        let list = list.unwrap_or(json);
-        let (items, count) = items::split(&list).ok_or_else(|| {
+        let (items, count) = items::split(list.as_deref().unwrap_or(&json)).ok_or_else(|| {
             reply.spoilt("the page's items are not an array; pagination.items must say where they are")
         })?;
-        let next =
-            self.follow(url, reply, said.as_deref(), count + dropped).map_err(|why| reply.spoilt(why))?;
-        Ok(Page { items: items.into(), count, next })
+        let next = self
+            .follow(url, reply, said.as_deref(), count + reply.records().dropped)
+            .map_err(|why| reply.spoilt(why))?;
+        let intact = self.intact_items(scope, &json).await?;
+        Ok(Page { items: items.into(), intact, count, next })
+    }
+
+    /// A page's items with nothing hidden in them, if anything was. `shown` is the page.
+    async fn intact_items(
+        &self,
+        scope: &Scope<'_, impl Revealing>,
+        shown: &str,
+    ) -> Result<Option<String>, Failure> {
+        let intact = scope.reply.screened.as_ref().and_then(|it| it.intact.as_deref());
+        let Some(evaluator) = scope.evaluator.revealing(intact.is_some()) else { return Ok(None) };
+        let (scope, page) = (scope.with(&evaluator), intact.unwrap_or(shown));
+        let list = scope.run(None, self.items.as_ref().as_slice(), page).await.map(|mut values| values.pop());
+        let items =
+            list.ok().and_then(|list| Some(items::split(list.as_deref().unwrap_or(page))?.0.to_owned()));
+        items.map(Some).ok_or_else(|| scope.reply.spoilt("pagination.items failed"))
     }
 
     /// The page after `url`, which had `count` items. `said` is the value of `next`, as JSON.
@@ -212,29 +261,37 @@ impl Pagination {
         Ok(query::with(url, &self.parameter, &next.to_string()))
     }
 
-    fn explain(&self, walk: &Walk) -> Option<String> {
-        let why = match walk.stop.as_ref()? {
-            Stop::Limit { next } => {
-                let remain = if self.guesses() { "More may remain" } else { "More remain" };
-                match query::changes(&walk.first, next).as_str() {
-                    "" => format!("{remain}: narrow the call to see them."),
-                    changes => format!(
-                        "{remain}: call again with {changes} if the tool takes that, or narrow the call."
-                    ),
-                }
+    fn explain(&self, walk: &Walk) -> Option<Notice> {
+        let text = |why: &str| {
+            format!("This result covers {} item(s) from {} page(s). {why}", walk.count, walk.pages)
+        };
+        let next = match walk.stop.as_ref()? {
+            Stop::Limit { next } => next,
+            Stop::Repeated => {
+                return Some(text("The upstream then repeated a page, so more may remain.").into());
             }
-            Stop::Repeated => "The upstream then repeated a page, so more may remain.".into(),
             Stop::OtherOrigin => {
-                "More remain, but the next page is on another origin and was not fetched. Narrow the call."
-                    .into()
+                let why = "More remain, but the next page is on another origin and was not fetched. Narrow the call.";
+                return Some(text(why).into());
             }
         };
-        Some(format!("This result covers {} item(s) from {} page(s). {why}", walk.count, walk.pages))
+        let remain = if self.guesses() { "More may remain" } else { "More remain" };
+        let (narrow, changes) =
+            (text(&format!("{remain}: narrow the call to see them.")), query::changes(&walk.first, next));
+        let resume =
+            text(&format!("{remain}: call again with {changes} if the tool takes that, or narrow the call."));
+        Some(match self.kind {
+            _ if changes.is_empty() => narrow.into(),
+            PaginationType::Page | PaginationType::Offset => resume.into(),
+            // A cursor is often made of the last record's fields.
+            PaginationType::Link | PaginationType::Cursor => Notice::quoting(resume, narrow),
+        })
     }
 }
 
+/// A page that a rule has turned into a 404 says nothing about the end of the list.
 fn is_missing(reply: &Reply) -> bool {
-    reply.status == StatusCode::NOT_FOUND && !reply.is_redirected()
+    reply.status == StatusCode::NOT_FOUND && !reply.is_redirected() && reply.screened.is_none()
 }
 
 fn on_page(number: u16, mut outcome: Outcome) -> Outcome {

@@ -1,12 +1,16 @@
 //! What a call does: one request, or several steps in order.
 
+mod build;
 mod exchange;
 mod fetch;
 mod host;
+mod journal;
+mod ownership;
 mod run;
 mod step;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::sync::Arc;
 
@@ -16,6 +20,7 @@ pub use self::exchange::Exchange;
 pub use self::host::{Host, Purpose, Sending, Unsent};
 use self::step::Step;
 use crate::{
+    access::Writes,
     binding::Binding,
     expression::{Expression, Reach},
     input::{Input, Source},
@@ -93,6 +98,14 @@ impl Plan {
             Kind::Steps { steps, .. } => (None, &steps[..]),
         };
         only.into_iter().chain(steps.iter().map(|step| &step.exchange))
+    }
+
+    pub fn writes(&self) -> Writes {
+        match self.exchanges().position(|exchange| exchange.effect != Effect::Read) {
+            None => Writes::No,
+            Some(0) => Writes::Directly,
+            Some(_) => Writes::AfterRead,
+        }
     }
 
     /// Whether its requests or its result may differ from one caller to the next.

@@ -1,11 +1,17 @@
 //! Removes credentials that an upstream echoes, and leaves the data around them as it was.
 
-mod escapes;
 mod json;
 mod live;
 mod needle;
 
-use std::{borrow::Cow, ops::Range, sync::Arc};
+use std::{
+    borrow::Cow,
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use http::HeaderValue;
@@ -14,12 +20,13 @@ use serde_json::{Map, Value};
 pub use self::live::LiveTokens;
 use self::needle::Needle;
 use crate::{
+    escapes,
     expression::{self, Evaluate, Job, Output},
     mounts::Secret,
-    response::{Content, Outcome},
+    response::{Content, Notice, Outcome, Reply},
 };
 
-const PLACEHOLDER: &str = "[redacted]";
+pub const PLACEHOLDER: &str = "[redacted]";
 
 /// Shorter values turn up in ordinary data, which replacing them would corrupt.
 const MIN_LENGTH: usize = 4;
@@ -62,6 +69,11 @@ impl Redactor {
         }
         self.needles.sort_by_key(|needle| needle.bytes().len());
         self
+    }
+
+    /// Whether it knows no credential of the connection's own.
+    pub fn is_empty(&self) -> bool {
+        self.needles.is_empty()
     }
 
     /// A JSON object, array or string stays valid JSON.
@@ -112,7 +124,7 @@ impl Redactor {
             }
         }
         outcome.structured.iter_mut().for_each(|value| self.value(value));
-        outcome.notice.iter_mut().chain(&mut outcome.notes).for_each(|note| self.text(note));
+        outcome.summary.notices.iter_mut().flat_map(Notice::texts_mut).for_each(|text| self.text(text));
     }
 
     fn clean<'a>(&self, text: &'a [u8], may_be_json: impl FnOnce() -> bool) -> Cow<'a, [u8]> {
@@ -196,6 +208,8 @@ pub struct Redacting<'a, E, F> {
     pub evaluator: &'a E,
     /// Asked for each job, since a token may have been fetched since the last.
     pub redactor: F,
+    /// Set once an expression has been kept from a credential.
+    pub has_redacted: &'a AtomicBool,
 }
 
 impl<E: Evaluate, F: Fn() -> Arc<Redactor> + Sync> Evaluate for Redacting<'_, E, F> {
@@ -205,9 +219,11 @@ impl<E: Evaluate, F: Fn() -> Arc<Redactor> + Sync> Evaluate for Redacting<'_, E,
             Cow::Borrowed(_) => Cow::Borrowed(job.input),
             Cow::Owned(clean) => String::from_utf8_lossy(&clean).into_owned().into(),
         };
-        let mut reply = job.reply_if_read().cloned();
+        self.has_redacted.fetch_or(matches!(input, Cow::Owned(_)), Relaxed);
+        let mut reply = job.reply_if_read().map(Reply::head);
         for value in reply.iter_mut().flat_map(|reply| reply.headers.values_mut()) {
             if let Cow::Owned(clean) = redactor.bytes(value.as_bytes()) {
+                self.has_redacted.store(true, Relaxed);
                 *value = HeaderValue::try_from(clean).unwrap_or(HeaderValue::from_static(""));
             }
         }

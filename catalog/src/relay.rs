@@ -12,6 +12,7 @@ pub mod listing;
 mod rejection;
 mod request;
 mod screened;
+pub mod summary;
 mod view;
 
 use serde_json::{Value, json};
@@ -21,7 +22,7 @@ pub use self::{
     interests::Interests,
     rejection::Rejection,
     request::{Need, Request},
-    screened::{screen_answer, screen_notification},
+    screened::{screen_answer, screen_notification, screen_question, screen_questions},
     view::View,
 };
 

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 pub(crate) use self::uri::UriTemplate;
 use crate::{
-    access::{Caller, Kind, climbs},
+    access::{Caller, Kind, Uri},
     operation::Operation,
     problem::Field,
     response::Expects,
@@ -83,7 +83,7 @@ impl Resource {
         // To whoever is granted the resource by name, dots in a query's value are only data.
         let path = uri.split_once('?').map_or(uri, |(path, _)| path);
         caller.may_read(uri, [self.name.as_str(), &self.uri])
-            || (caller.may(Kind::Resource, &self.name) && !climbs(path))
+            || (caller.may(Kind::Resource, &self.name) && !Uri::new(path).is_ambiguous())
     }
 }
 

@@ -11,6 +11,7 @@ mod scope;
 mod screened;
 mod soap;
 mod status;
+mod summary;
 #[cfg(test)]
 pub(crate) mod tests;
 
@@ -20,6 +21,7 @@ use serde_json::{Map, Value};
 pub use self::{
     cause::Cause,
     outcome::{Content, Outcome},
+    summary::{OUTCOME_KEY, Summary, Write},
 };
 use self::{
     decode::{Body, Decoder},
@@ -28,19 +30,22 @@ use self::{
 };
 pub(crate) use self::{
     page::Expects,
+    schema::with_notice,
     scope::{Failure, Scope},
+    screened::Unshown,
+    summary::{GATEWAY_KEY, NOTICE_KEY},
 };
-pub use crate::reply::{Redirect, Reply};
 use crate::{
     binding::Binding,
-    expression::{Evaluate, Expression},
+    expression::{Evaluate, Expression, INPUT},
     html::Document,
     json,
     problem::Field,
 };
-
-/// The member of a structured result that repeats its notice, for clients that show nothing else.
-const NOTICE: &str = "_notice";
+pub use crate::{
+    notice::Notice,
+    reply::{Redirect, Reply},
+};
 
 /// What one tool or resource does with its answers.
 #[derive(Clone, Debug, Default)]
@@ -120,41 +125,57 @@ impl Shaping {
     }
 
     /// The result of `reply`. Its size is not bounded until [`Outcome::cut`].
-    pub async fn shape(&self, reply: Reply, args: &Map<String, Value>, evaluator: &impl Evaluate) -> Outcome {
-        let mut notes = Vec::new();
-        let scope = Scope { reply: &reply, args, evaluator };
-        let outcome = self.try_shape(&scope, &mut notes).await.unwrap_or_else(Outcome::from);
-        let status = Some(reply.status).filter(|status| !self.statuses.accepts(*status));
-        let outcome = Outcome { notes, status, ..outcome };
-        let is_accepted_redirect = reply.location().is_some() && status.is_none();
-        if self.is_write && reply.is_redirected() && !is_accepted_redirect {
-            return self.unconfirmed(&reply, outcome);
+    pub async fn shape(
+        &self,
+        reply: &Reply,
+        args: &Map<String, Value>,
+        evaluator: &impl Evaluate,
+    ) -> Outcome {
+        let (scope, mut notices, mut is_sound) = (Scope { reply, args, evaluator }, Vec::new(), false);
+        let mut outcome =
+            self.try_shape(&scope, &mut notices, &mut is_sound).await.unwrap_or_else(Outcome::from);
+        let (is_accepted, is_sound) = (self.statuses.accepts(reply.status), is_sound || !outcome.is_error());
+        let is_unconfirmed =
+            self.is_write && reply.is_redirected() && !(is_accepted && reply.location().is_some());
+        notices.extend(is_unconfirmed.then(|| Redirect::write_notice(&reply.redirects)));
+        let write = match reply.status {
+            _ if is_unconfirmed => Write::Unknown,
+            status if status.is_client_error() || status.is_server_error() => Write::of_refusal(status),
+            _ if is_sound => Write::Made,
+            _ => Write::Unknown,
+        };
+        let (write, status) = (self.is_write.then_some(write), (!is_accepted).then(|| reply.status.as_u16()));
+        outcome.summary = Summary { write, status, notices, ..outcome.summary };
+        outcome
+    }
+
+    /// A structured result that has no room for its notices would read as a plain success, so it is an error.
+    pub(crate) fn check_room_for_notices(&self, mut outcome: Outcome) -> Outcome {
+        let has_notices = !outcome.summary.notices.is_empty();
+        if let (Some(schema), Some(structured), true) = (&self.schema, &mut outcome.structured, has_notices) {
+            outcome.summary.mark(structured);
+            if schema.allows(structured) {
+                // The notices may yet change.
+                structured.as_object_mut().map(|members| members.shift_remove(NOTICE_KEY));
+            } else {
+                (outcome.structured, outcome.summary.cause) = (None, Some(Cause::BadAnswer));
+            }
         }
         outcome
     }
 
-    fn unconfirmed(&self, reply: &Reply, mut outcome: Outcome) -> Outcome {
-        let notice = Redirect::write_notice(&reply.redirects);
-        if let (Some(schema), Some(Value::Object(members))) = (&self.schema, &mut outcome.structured) {
-            members.shift_insert(0, NOTICE.into(), notice.clone().into());
-            // With no room for the notice, a structured result would read as a plain success.
-            if !outcome.structured.as_ref().is_some_and(|value| schema.allows(value)) {
-                (outcome.structured, outcome.cause) = (None, Some(Cause::Redirect));
-            }
-        }
-        Outcome { notice: Some(notice), ..outcome }
-    }
-
+    /// `is_sound` is set once the answer is known to report no error, whatever then becomes of it.
     async fn try_shape(
         &self,
         scope: &Scope<'_, impl Evaluate>,
-        notes: &mut Vec<String>,
+        notices: &mut Vec<Notice>,
+        is_sound: &mut bool,
     ) -> Result<Outcome, Failure> {
         let reply = scope.reply;
         let mut guard = self.error_when.as_ref();
-        let body = match self.accept(reply, notes)? {
+        let body = match self.accept(reply, notices)? {
             Body::Page(markup) => {
-                let body = self.read_page(reply, &markup, self.transform.as_ref(), notes)?;
+                let body = self.read_page(reply, &markup, self.transform.as_ref(), notices)?;
                 // The body may have become readable text, and `css` needs the markup.
                 let selects = guard.take_if(|guard| guard.reads_markup());
                 scope.run(selects, &[], &json::string(&markup)).await?;
@@ -171,26 +192,37 @@ impl Shaping {
                 }
                 return Ok(Outcome::text(text, mime));
             }
-            Body::Empty => return self.shape_empty(scope).await,
+            Body::Empty => return self.shape_empty(scope, is_sound).await,
             // `errorWhen` is how a download finds the JSON that came in place of its file.
             Body::Binary { mime } if !self.needs_value() => {
                 return Ok(Content::Binary { bytes: reply.body.clone(), mime }.into());
             }
             Body::Malformed { text, why } if self.passes_through() && !self.is_for_a_value => {
-                notes.push(format!("The answer is shown as it came, because {why}."));
+                let notice = format!("The answer is shown as it came, because {why}.");
+                notices
+                    .push(Notice::quoting(notice, "The answer is not in the format that it should be in."));
                 return Ok(Outcome::text(text, "text/plain"));
             }
             unreadable => return Err(self.unreadable(reply, unreadable)),
         };
+        *is_sound = guard.is_none();
         let transformed = scope.run(guard, self.transform.as_ref().as_slice(), &json).await?.pop();
+        *is_sound = true;
         self.present(reply, transformed.unwrap_or(json))
     }
 
     /// With no body, only an expression that looks at the status or the headers has anything to say.
-    async fn shape_empty(&self, scope: &Scope<'_, impl Evaluate>) -> Result<Outcome, Failure> {
+    async fn shape_empty(
+        &self,
+        scope: &Scope<'_, impl Evaluate>,
+        is_sound: &mut bool,
+    ) -> Result<Outcome, Failure> {
         let [error_when, transform] =
             [&self.error_when, &self.transform].map(|each| each.as_ref().filter(|each| each.reads_reply()));
-        if let Some(json) = scope.run(error_when, transform.as_slice(), "null").await?.pop() {
+        *is_sound = error_when.is_none();
+        let transformed = scope.run(error_when, transform.as_slice(), "null").await?.pop();
+        *is_sound = true;
+        if let Some(json) = transformed {
             return self.present(scope.reply, json);
         }
         if self.is_for_a_value {
@@ -208,14 +240,15 @@ impl Shaping {
             }
             None => format!("The upstream answered {status} with no content."),
         };
-        Ok(Outcome { structured, ..Outcome::text(text, "text/plain") })
+        let summary = Summary { is_own_words: scope.reply.location().is_none(), ..Summary::default() };
+        Ok(Outcome { structured, summary, ..Outcome::text(text, "text/plain") })
     }
 
     /// The body of an answer that is neither an HTTP error nor a fault.
-    fn accept(&self, reply: &Reply, notes: &mut Vec<String>) -> Result<Body, Failure> {
+    fn accept(&self, reply: &Reply, notices: &mut Vec<Notice>) -> Result<Body, Failure> {
         let is_accepted = self.statuses.accepts(reply.status);
         let decoder = if is_accepted { self.decoder } else { self.decoder.for_errors() };
-        let detail = match (self.decode(decoder, reply, notes)?, reply.location()) {
+        let detail = match (self.decode(decoder, reply, notices)?, reply.location()) {
             (Body::Fault { kind, json }, _) => format!(" with {kind}: {json}"),
             (body @ Body::Json(_), _) | (body, None) if is_accepted => return Ok(body),
             // The body of a redirect is a stub for browsers.
@@ -237,11 +270,11 @@ impl Shaping {
         &self,
         reply: &Reply,
         items: Option<&Expression>,
-        notes: &mut Vec<String>,
+        notices: &mut Vec<Notice>,
     ) -> Result<Option<String>, Failure> {
-        let body = match self.accept(reply, notes)? {
+        let body = match self.accept(reply, notices)? {
             Body::Page(markup) if items.is_none() => return Err(self.refuse_page(reply, &markup)),
-            Body::Page(markup) => self.read_page(reply, &markup, items, notes)?,
+            Body::Page(markup) => self.read_page(reply, &markup, items, notices)?,
             body => body,
         };
         match body {
@@ -254,6 +287,11 @@ impl Shaping {
             Body::Text { text, .. } => Ok(Some(json::string(&text))),
             unreadable => Err(self.unreadable(reply, unreadable)),
         }
+    }
+
+    /// Whether its result is made from the value that it is given.
+    pub(crate) fn reads_input(&self) -> bool {
+        self.transform.as_ref().is_none_or(|transform| transform.reads().has(INPUT))
     }
 
     pub(crate) fn error_when(&self) -> Option<&Expression> {

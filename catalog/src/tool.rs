@@ -5,7 +5,13 @@ use serde_json::{Map, Value, json};
 
 pub use crate::input::{Arguments, Input, InvalidArguments, Source};
 use crate::{
-    access, input::is_name, operation::Operation, problem::Field, schema::Schema, upstream::Upstream,
+    access::{self, Signature},
+    input::is_name,
+    operation::Operation,
+    problem::Field,
+    response::with_notice,
+    schema::Schema,
+    upstream::Upstream,
 };
 
 #[derive(Debug)]
@@ -55,7 +61,7 @@ impl Tool {
             confirm: spec.confirm,
             operation,
             answer_fields: Box::default(),
-            output_schema: spec.output_schema.clone().map(|schema| Schema::of_results(&schema.into())),
+            output_schema: spec.output_schema.as_ref().map(|schema| Schema::of_results(&with_notice(schema))),
             meta: spec.meta.clone(),
         })
     }
@@ -74,6 +80,10 @@ impl Tool {
 
     fn writes(&self) -> impl Iterator<Item = Method> {
         self.operation.plan.exchanges().filter(|it| it.effect != Effect::Read).map(|it| it.request.method())
+    }
+
+    pub fn signature(&self) -> Signature {
+        Signature { writes: self.operation.plan.writes(), arguments: Some(self.operation.input.presence()) }
     }
 
     /// The tool as `tools/list` shows it.

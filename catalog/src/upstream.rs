@@ -7,7 +7,7 @@ use outrigger_crds::{self as crds, ApiKeyLocation, KeyRef};
 use url::{Host, Url};
 
 use crate::{
-    expression::{Expression, Reach},
+    expression::{ARGS, Expression, Reach},
     header::{Spellings, configurable},
     problem::Field,
     target::origin_target,
@@ -27,6 +27,8 @@ pub struct Upstream {
     pub headers: Vec<(HeaderName, HeaderSource)>,
     pub forward_headers: Vec<HeaderName>,
     pub auth: Option<Auth>,
+    /// Whether some client's `upstreamAuth` is a login, and so has `$cookies`.
+    pub has_client_logins: bool,
     /// The members of `$secrets`.
     pub secrets: BTreeMap<String, KeyRef>,
     pub tls: crds::UpstreamTls,
@@ -95,6 +97,7 @@ impl Upstream {
             headers: Vec::new(),
             forward_headers: Vec::new(),
             auth: spec.auth.as_ref().and_then(|auth| Auth::compile(auth, &spec.tls, &at.field("auth"))),
+            has_client_logins: false,
             secrets: spec.secrets.clone(),
             tls: spec.tls.clone(),
             retries: at.field("retries").within(spec.retries, 0..=10).unwrap_or(2),
@@ -131,6 +134,11 @@ impl Upstream {
             HeaderSource::Caller(expression) => Some((name, expression)),
             HeaderSource::Fixed(_) | HeaderSource::Secret(_) => None,
         })
+    }
+
+    /// Whether its credential keeps cookies, which the service may set for the person that a request names.
+    pub fn keeps_cookies(&self) -> bool {
+        matches!(self.auth, Some(Auth::Login(_) | Auth::Digest(_)))
     }
 
     pub fn names_the_caller(&self) -> bool {
@@ -195,7 +203,7 @@ impl HeaderSource {
                 let expression = at.field("expression").check(Expression::named("expression", source))?;
                 expression.check(Reach::default(), at);
                 at.field("expression")
-                    .require(!source.contains("$args"), "cannot use $args; use a computed argument");
+                    .require(!expression.reads().has(ARGS), "cannot use $args; use a computed argument");
                 Some(Self::Caller(expression))
             }
             _ => at.check(Err("set exactly one of value, secretRef, expression")),

@@ -204,7 +204,7 @@ impl Tools {
         self.all
             .retain(|tool| filter.shows(&tool.name) && (tool.is_public || cap.may(Kind::Tool, &tool.name)));
         for tool in &mut self.all {
-            tool.has_member_rules = !cap.rules_for(Kind::Tool, &[&tool.name]).is_empty();
+            tool.has_member_rules = cap.has_rules_for_tool(&tool.name);
             (tool.name, tool.is_public) = (names::name(&member.prefix, &tool.name), false);
             tool.definition["name"] = tool.name.clone().into();
         }

@@ -4,6 +4,10 @@ use serde_json::{Map, Value};
 
 use crate::{Auth, GatewayRef, KeyRef, Proxy, schema};
 
+/// What is wrong with a [`Client`] that has no way to be matched, or several.
+pub const ONE_CREDENTIAL: &str =
+    "set exactly one of apiKeyRef, apiKeySha256, serviceAccount, claims, gateway; or gateway with claims";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Access {
@@ -60,9 +64,11 @@ pub struct Role {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schemars(extend(
-    "x-kubernetes-validations" = schema::exactly_one_of(&["apiKeyRef", "apiKeySha256", "serviceAccount", "claims", "gateway"])
-))]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "(has(self.apiKeyRef) ? 1 : 0) + (has(self.apiKeySha256) ? 1 : 0) + (has(self.serviceAccount) ? 1 : 0) \
+             + (has(self.claims) || has(self.gateway) ? 1 : 0) == 1",
+    "message": ONE_CREDENTIAL,
+}]))]
 pub struct Client {
     /// The name under which its calls are audited.
     pub name: String,
@@ -75,14 +81,16 @@ pub struct Client {
     /// `mcp.outrigger.dev/{namespace}/{name}` of this connection.
     pub service_account: Option<ServiceAccountRef>,
     /// Matches a token from `access.oidc` that has all these claims. A claim that is a list matches
-    /// if it contains the value, and a dotted name reaches into an object.
+    /// if it contains the value, and a dotted name reaches into an object. With `gateway`, it matches
+    /// that gateway's callers instead.
     #[serde(default)]
     #[schemars(schema_with = "schema::any_object")]
     pub claims: Option<Map<String, Value>>,
     /// The McpGateway that may call on behalf of its own callers. This entry's grants cap what it gets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gateway: Option<GatewayRef>,
-    /// Its own credential for the upstream, in place of `upstream.auth`.
+    /// Its own credential for the upstream, in place of `upstream.auth`. Of several entries that match a
+    /// caller, the first that has one counts, and those with both `gateway` and `claims` come first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub upstream_auth: Option<Auth>,
     /// The roles that it holds.
@@ -139,7 +147,8 @@ pub struct Oidc {
 pub struct Rule {
     /// Names it in the audit log. Default: its place, as in `rules[0]`.
     pub name: Option<String>,
-    /// The tools that it covers, by name or glob. With neither these nor `resources`, it covers all.
+    /// The tools that it covers, by name or glob. With neither these nor `resources`, it covers all
+    /// tools, resources and prompts.
     pub tools: Vec<String>,
     /// The resources that it covers, by name, URI or glob.
     pub resources: Vec<String>,
@@ -148,8 +157,12 @@ pub struct Rule {
     /// What the caller is told when `require` refuses.
     pub message: Option<String>,
     /// A jq expression over each record of an answer, and `$caller`. The records that fail it are dropped.
+    /// A write is sent only after a step has read a record that passes.
     pub keep: Option<String>,
-    /// Where the records are, as a path such as `.results` or `.groups[].members`. Default: `.`
+    /// The only fields of each record that are shown, such as `id` or `address.city`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<String>,
+    /// Where `keep` and `only` find the records, as a path such as `.results` or `.groups[].members`. Default: `.`
     pub at: Option<String>,
     /// The fields whose values are hidden, at any depth and in any letter case.
     pub mask: Vec<String>,

@@ -67,7 +67,7 @@ pub struct MemberRef {
     /// The tools to offer, by their own names or globs. Default: all that the member grants.
     pub tools: Option<Vec<String>>,
     /// Whether a member that has `tokenExchange` is given the caller's own token, which it needs. No
-    /// other member ever is. Default: true.
+    /// other member ever is. Default: true with `name`, and false with `selector`.
     pub pass_token: Option<bool>,
 }
 

@@ -72,11 +72,24 @@ pub struct Member {
     pub endpoint: Option<String>,
     pub tools: Option<Vec<String>>,
     pub gets_tokens: bool,
+    /// Whether it needs callers' tokens, and its entry has not said whether it may have them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_tokens: bool,
 }
 
 impl Member {
     pub fn id(&self) -> String {
         format!("{}/{}", self.namespace, self.name)
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        self.lacks_tokens.then(|| {
+            format!(
+                "member {} has tokenExchange, and a selector passes no token on; if you trust it with callers' \
+                 tokens, name it in spec.connections or set passToken: true",
+                self.id()
+            )
+        })
     }
 
     pub fn status(&self, state: MemberState) -> MemberStatus {

@@ -109,7 +109,7 @@ fn shape(shaping: &Shaping, bytes: &[u8]) -> bool {
     let headers =
         HeaderMap::from_iter(HeaderValue::from_bytes(content_type).map(|it| (header::CONTENT_TYPE, it)));
     let reply = Reply { status: StatusCode::OK, headers, body: body.to_vec().into(), ..Reply::default() };
-    let outcome = shaping.shape(reply, &Default::default(), &InProcess).now_or_never().expect("no I/O");
+    let outcome = shaping.shape(&reply, &Default::default(), &InProcess).now_or_never().expect("no I/O");
     if let Content::Text { text, mime } = &outcome.content
         && mime == "application/json"
     {

@@ -16,6 +16,7 @@ mod slots;
 mod table;
 
 use std::{
+    borrow::Cow,
     hash::{DefaultHasher, Hash, Hasher},
     net::IpAddr,
     sync::Arc,
@@ -26,13 +27,13 @@ use async_trait::async_trait;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
-    access::{Caller, Screen},
+    access::{Caller, FieldNames, Screen, Subject},
     relay::{Interests, Request, era::Era},
-    response::Outcome,
+    response::{Outcome, Write},
 };
 use outrigger_crds::report::{Report, UpstreamHealth};
 use rmcp::model::{ErrorData, ServerResult};
-use serde_json::{Map, Value, value::RawValue};
+use serde_json::{Value, value::RawValue};
 
 use self::{introduction::introduce, page::page, permit::Proof};
 pub use self::{
@@ -87,14 +88,13 @@ pub trait Target: Send + Sync {
         false
     }
 
-    /// The URI template under which a resource is listed.
-    fn template(&self) -> Option<&str> {
-        None
-    }
+    /// What rules judge: once it is validated, as it will be sent. A method that names nothing has none, and
+    /// nor has a tool that only describes others.
+    fn subject<'a>(&'a self, request: &'a Request, caller: &Caller) -> Option<Subject<'a>>;
 
-    /// What only describes other tools is not.
-    fn is_under_rules(&self) -> bool {
-        true
+    /// The fields that the next hop's rules mask.
+    fn masked_behind(&self) -> Option<Cow<'_, FieldNames>> {
+        None
     }
 
     fn input_schema(&self) -> Value {
@@ -103,11 +103,6 @@ pub trait Target: Send + Sync {
 
     async fn validate(&mut self, _request: &mut Request, _context: Context<'_>) -> Result<(), Invalid> {
         Ok(())
-    }
-
-    /// Once they are validated, these are the arguments that will be sent.
-    fn arguments<'a>(&'a self, request: &'a Request) -> Option<&'a Map<String, Value>> {
-        request.params()["arguments"].as_object()
     }
 
     /// Its description, if a person must confirm each call.
@@ -184,6 +179,12 @@ pub enum Output {
 impl Output {
     pub fn failure(cause: Cause, message: impl ToString) -> Self {
         Self::Outcome(Outcome::error(cause, message.to_string()))
+    }
+
+    /// A failure of a request that may write. The pipeline drops the verdict if it does not.
+    pub fn failed_write(cause: Cause, message: impl ToString, may_have_arrived: bool) -> Self {
+        let write = Some(Write::of_failure(may_have_arrived));
+        Self::Outcome(Outcome::error(cause, message.to_string()).with_write(write))
     }
 
     pub fn result(result: ServerResult) -> Self {

@@ -8,6 +8,8 @@ mod confirm;
 mod enabled;
 mod inbound;
 mod limit;
+mod outcome;
+mod placeholders;
 mod record;
 mod redact;
 mod refusal;
@@ -15,9 +17,9 @@ mod resolve;
 mod rules;
 mod validate;
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
-use outrigger_catalog::{Catalog, relay::Request};
+use outrigger_catalog::{Catalog, relay::Request, response::Cause};
 
 pub use self::{
     authorize::may_read,
@@ -49,28 +51,44 @@ pub async fn run(
     let target = resolve::target(admitted, request, context).await?;
     let mut call = authorize::permit(admitted, request, target)?;
     limit::take(admitted, request).await?;
-    let rules = rules::covering(admitted, call.target(), request);
-    let screen = rules.screen();
-    let context = Context { screen: screen.as_ref(), ..context };
+    let as_they_came = record::arguments(admitted, call.target(), request);
     let validated = validate::arguments(admitted, &mut call, request, context).await?;
+    let Some(subject) = call.target().subject(request, &admitted.caller) else {
+        let record = record::begin(admitted, call.target(), request, as_they_came);
+        let output = match validated {
+            Ok(()) => call.invoke(request, record.continued_in(context)).await,
+            Err(invalid) => invalid,
+        };
+        return Ok(record.end(redact::output(admitted, outcome::of_method(admitted, request, output).into())));
+    };
+    let (rules, writes) = (admitted.caller.rules_for(&subject), subject.writes);
+    let screen = rules.screen();
 
     // From here on the call is recorded however it ends, even if it is dropped.
-    let record = record::begin(admitted, call.target(), request, validated.audited);
-    let context = record.continued_in(context);
-    if let Err(invalid) = validated.verdict {
-        return Ok(record.end(redact::output(admitted, invalid)));
+    let audited =
+        if validated.is_ok() { record::arguments(admitted, call.target(), request) } else { as_they_came };
+    let mut record = record::begin(admitted, call.target(), request, audited);
+    let unsent = |output| redact::output(admitted, outcome::unsent(output, writes));
+    if let Err(invalid) = validated.and_then(|()| placeholders::check(admitted, &subject)) {
+        return Ok(record.end(unsent(invalid)));
     }
-    if let Err(breach) = rules::require(admitted, &rules, call.target(), request).await {
-        return Ok(record.end_refused(breach));
+    if request.method() == "completion/complete" && !rules.is_empty() {
+        return Ok(rules::no_completions());
     }
+    if let Err(breach) = rules.judge(&subject, &*admitted.service.sandbox).await {
+        return Ok(record.end_refused(breach.rule, unsent(Output::failure(Cause::Withheld, breach.message))));
+    }
+    let arguments = screen.as_ref().and(subject.arguments).map(Cow::into_owned).unwrap_or_default();
     let approval = match confirm::ask(admitted, call.target(), request, context).await {
         Ok(approval) => approval,
-        Err((ending, unconfirmed)) => return Ok(record.end_as(ending, unconfirmed)),
+        Err((ending, unconfirmed)) => return Ok(record.end_as(ending, unsent(unconfirmed))),
     };
-    let output = call.invoke(request, context).await;
-    let output = rules::screen(admitted, context.screen, request, output).await;
-    let output = approval.carry_over(output);
-    Ok(record.end(redact::output(admitted, output)))
+    record.sending(writes);
+    let output =
+        call.invoke(request, Context { screen: screen.as_ref(), ..record.continued_in(context) }).await;
+    let ended = outcome::of_call(admitted, request, output, writes);
+    let ended = rules::screen(admitted, screen.as_ref(), ended, (&arguments, writes)).await;
+    Ok(record.end(redact::output(admitted, approval.carry_over(ended))))
 }
 
 /// One connection as one reload left it. A request keeps the pipeline that it began with.
@@ -95,6 +113,7 @@ pub struct Service {
     pub backend: Box<dyn Backend>,
     pub needs_sessions: bool,
     pub audits_arguments: bool,
+    pub is_gateway: bool,
 }
 
 impl Pipeline {

@@ -12,7 +12,7 @@ use std::{io, net::IpAddr, time::Instant};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use outrigger_catalog::{
     access::{Caller, Kind},
-    response::{Cause, Outcome},
+    response::{Cause, Summary, Write},
 };
 use serde_json::Value;
 use tracing::level_filters::LevelFilter;
@@ -51,9 +51,9 @@ pub struct Refused<'a> {
     pub detail: Option<&'a str>,
 }
 
-/// What a request asks for.
+/// What a request asks for, by the name that it is recorded under.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct Label<'a> {
     pub kind: Kind,
     pub name: &'a str,
 }
@@ -74,8 +74,9 @@ pub enum Ending {
 }
 
 impl Ending {
-    pub fn of(outcome: &Outcome) -> Self {
-        outcome.cause.map_or(Self::Success, |cause| Self::Error(cause, outcome.status))
+    pub fn of(summary: &Summary) -> Self {
+        let status = summary.status.and_then(|status| StatusCode::from_u16(status).ok());
+        summary.cause.map_or(Self::Success, |cause| Self::Error(cause, status))
     }
 
     fn cause(self) -> Option<&'static str> {
@@ -110,34 +111,35 @@ impl Telemetry {
         Self { audit: Output::new(audit, metrics.audit_dropped.clone()), log, spans: spans(), metrics }
     }
 
-    pub fn refused(&self, origin: Origin<'_>, subject: Option<Subject<'_>>, refused: Refused<'_>) {
-        let (Refused { reason, status, detail }, line) = (refused, Line::new(origin, subject, "refused"));
+    pub fn refused(&self, origin: Origin<'_>, label: Option<Label<'_>>, refused: Refused<'_>) {
+        let (Refused { reason, status, detail }, line) = (refused, Line::new(origin, label, "refused"));
         self.metrics.refused(origin.connection, reason);
         self.audit.write_json(&Line { reason: Some(reason), status: Some(status.as_u16()), detail, ..line });
     }
 
-    /// Begins the record of a call. `subject` must be a name from the catalog, as it becomes a label.
+    /// Begins the record of a call. `label` must be a name from the catalog, as it becomes a label.
     pub fn begin<'a>(
         &'a self,
         origin: Origin<'a>,
-        subject: Subject<'a>,
+        label: Label<'a>,
         headers: &HeaderMap,
         meta: &Value,
         arguments: Option<Value>,
     ) -> Record<'a> {
-        let span = self.spans.begin(origin, subject, headers, meta);
+        let span = self.spans.begin(origin, label, headers, meta);
         let mut correlation = span.headers();
         correlation.push((REQUEST_ID, origin.request_id.clone()));
         Record {
             telemetry: self,
             origin,
-            subject,
+            label,
             span,
             correlation,
             tally: Tally::default(),
             arguments,
             ending: Ending::Cancelled,
             rule: None,
+            write: None,
         }
     }
 
@@ -153,23 +155,21 @@ impl Telemetry {
 pub struct Record<'a> {
     telemetry: &'a Telemetry,
     origin: Origin<'a>,
-    subject: Subject<'a>,
+    label: Label<'a>,
     pub span: Span,
     /// The headers that tie the upstream's logs and traces to ours.
     pub correlation: Vec<(HeaderName, HeaderValue)>,
     pub tally: Tally,
     arguments: Option<Value>,
     ending: Ending,
-    rule: Option<String>,
+    /// The rule that refused it.
+    pub rule: Option<String>,
+    pub write: Option<Write>,
 }
 
 impl Record<'_> {
     pub fn end(mut self, ending: Ending) {
         self.ending = ending;
-    }
-
-    pub fn end_refused(mut self, rule: &str) {
-        (self.ending, self.rule) = (Ending::Refused, Some(rule.into()));
     }
 }
 
@@ -185,21 +185,22 @@ impl Drop for Record<'_> {
             let succeeded = ending == Ending::Success;
             self.telemetry.metrics.called(
                 origin.connection,
-                self.subject.name,
+                self.label.name,
                 succeeded,
                 origin.began.elapsed(),
             );
         }
         if let Some(cause) = ending.cause() {
-            self.telemetry.metrics.failed(origin.connection, self.subject.name, cause, status);
+            self.telemetry.metrics.failed(origin.connection, self.label.name, cause, status);
         }
         self.span.end_call(ending, status, upstream.attempts);
-        let line = Line::new(origin, Some(self.subject), ending.as_str());
+        let line = Line::new(origin, Some(self.label), ending.as_str());
         self.telemetry.audit.write_json(&Line {
             arguments: self.arguments.take(),
             reason,
             rule: self.rule.as_deref(),
             error: ending.cause(),
+            write: self.write,
             upstream_status: status.map(|status| status.as_u16()),
             upstream_ms: (upstream.attempts > 0).then(|| audit::milliseconds(upstream.waited)),
             attempts: Some(upstream.attempts),

@@ -52,6 +52,7 @@ use self::{
     proxy::Proxies,
     redirect::Trail,
     retry::Budget,
+    terms::Repeat,
 };
 pub use self::{
     callers::{Upstreams, fingerprint},
@@ -164,7 +165,15 @@ impl Upstream {
     pub async fn cookies(&self) -> Result<Map<String, Value>, Error> {
         match &self.login {
             Some(login) => login.cookies().await,
-            None => Ok(Map::new()),
+            None if self.wire.as_ref().is_some_and(|wire| wire.stand_in.is_some()) => Ok(Map::new()),
+            None => Err(self
+                .link
+                .clone()
+                .err()
+                .unwrap_or_else(|| {
+                    SetUpError::Caller("$cookies needs a login, and this caller has none".into())
+                })
+                .into()),
         }
     }
 
@@ -207,7 +216,7 @@ impl Upstream {
             has_sent.store(true, Relaxed);
             async move { self.fetch_in(Some(&session), request, terms).await }
         };
-        match terms.bound(Box::pin(login.with_session(request, terms.is_tied_to_session, attempt))).await {
+        match terms.bound(Box::pin(login.with_session(request, terms.repeat(), attempt))).await {
             Err(late) if !has_sent.into_inner() => Err(Error::Login(late.to_string())),
             answer => answer?,
         }
@@ -244,7 +253,7 @@ impl Upstream {
             let response = self.follow(Some(&session), request, is_read, &mut Trail::new(true)).await?;
             session.check(response.status(), response.headers(), Default::default()).await.map(|()| response)
         };
-        Box::pin(login.with_session(request, false, attempt)).await
+        Box::pin(login.with_session(request, Repeat { is_read, ..Repeat::default() }, attempt)).await
     }
 
     /// Sends `request` with the connection's credentials, and follows no redirect.

@@ -116,7 +116,7 @@ async fn a_tool_may_have_its_own_timeout() {
     assert_contains(sidecar.call("get", json!({})).await.failure(), "timed out after 200ms");
     assert_contains(
         sidecar.call("put", json!({})).await.failure(),
-        "timed out after 100ms. The change may have been made",
+        "timed out after 100ms.\nThe change may have been made",
     );
 }
 

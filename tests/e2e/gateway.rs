@@ -14,7 +14,7 @@ use crate::{
 
 const GET: &str = "tools: [{name: get, request: {path: /x}}]";
 
-fn yaml(text: &str) -> Value {
+pub fn yaml(text: &str) -> Value {
     document::parse(text.as_bytes()).unwrap().pop().unwrap_or(json!({}))
 }
 
@@ -26,7 +26,7 @@ fn everything(mut client: Value) -> Value {
 }
 
 /// The connection `id` in front of `url`. Unless `spec` has its own clients, it grants the gateway everything.
-fn member(id: &str, url: &str, spec: &str) -> Value {
+pub fn member(id: &str, url: &str, spec: &str) -> Value {
     let ((namespace, name), mut spec) = (id.split_once('/').unwrap(), yaml(spec));
     spec["upstream"]["url"] = url.into();
     if spec["access"]["clients"].is_null() {
@@ -38,7 +38,7 @@ fn member(id: &str, url: &str, spec: &str) -> Value {
 }
 
 /// By default it selects in `retail` and `people`, and [`KEY`] may use everything.
-fn gateway(spec: &str) -> Value {
+pub fn gateway(spec: &str) -> Value {
     let mut spec = yaml(spec);
     if spec["connections"].is_null() {
         let selecting =
@@ -51,7 +51,7 @@ fn gateway(spec: &str) -> Value {
     json!({"kind": "McpGateway", "metadata": {"namespace": "agents", "name": "company"}, "spec": spec})
 }
 
-fn file(documents: &[&Value]) -> String {
+pub fn file(documents: &[&Value]) -> String {
     secret("test", &[("key", KEY)]) + &String::from_iter(documents.iter().map(|it| format!("---\n{it}\n")))
 }
 

@@ -22,8 +22,8 @@ fn the_modules_of_catalog_import_only_from_below() {
         "upstream",
         "expression mounts soap",
         "limits references schema xml",
-        "document html pod_ip",
-        "header json names number problem reply target",
+        "document html pod_ip reply",
+        "escapes header json names notice number placeholder problem target",
     ];
     assert_layered("catalog/src", &layers);
 }

@@ -1,4 +1,13 @@
-//! `access.rules`, in front of a REST service.
+//! `access.rules` in front of a REST service. The modules take each kind of rule along every [route](routes).
+
+mod answers;
+mod outcomes;
+mod people;
+mod planted;
+mod requests;
+mod routes;
+mod warnings;
+mod writes;
 
 use serde_json::{Value, json};
 
@@ -226,8 +235,10 @@ async fn check_reports_what_a_rule_names_in_vain_and_call_obeys_the_rules() {
     assert_eq!(run("call", &file, &["list_ids", "--as", "ada"]).await.1.trim(), "[0,4]");
     assert_contains(run("tools", &file, &["--as", "eve"]).await.2, "no client named \"eve\"");
     for (rules, expected) in [
-        ("[{tools: [refund]}]", "set require, keep or mask"),
+        ("[{tools: [refund]}]", "set require, keep, mask or only"),
         ("[{mask: [.hr.ssn]}]", "rules[0].mask[0]"),
+        ("[{only: ['lines[].id']}]", "rules[0].only[0]"),
+        ("[{mask: [a], at: .b}]", "needs keep or only"),
         ("[{keep: 'true', at: 'first(.a)'}]", "rules[0].at"),
         ("[{require: '$caller.sub == 1'}]", "$caller.sub does not exist"),
     ] {

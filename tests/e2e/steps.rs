@@ -77,8 +77,9 @@ async fn a_failure_names_the_writes_that_were_made_and_repeats_none() {
             arguments: [{name: n, value: $item}]";
     let sidecar = Sidecar::start(&upstream, spec).await;
     let failure = sidecar.call("order", json!({"lines": [1, 2, 3, 4]})).await.failure();
-    let written = "nothing was undone: order, lines (for the first 1 of 3 items). On item 2 of 3: The upstream answered 503";
-    assert!(failure.starts_with("Step lines failed.") && failure.contains(written), "{failure}");
+    assert!(failure.starts_with("Step lines failed. On item 3 of 4: The upstream answered 503"), "{failure}");
+    assert_contains(&failure, "nothing was undone: order, lines (for item 1 of 4).");
+    assert_contains(&failure, "Step lines wrote nothing for item 2 of 4.");
     assert_contains(failure, "Step gift was skipped");
     assert_eq!(lines(&upstream), ["POST /orders", "PUT /lines/1", "PUT /lines/3"]);
     assert_contains(sidecar.call("order", json!({"lines": vec![1; 101]})).await.failure(), "may give 100");
@@ -130,9 +131,10 @@ async fn waits_for_a_job_with_progress_and_within_the_timeout() {
     sidecar.rewrite(&manifest(&upstream.url, &spec.replace("100ms", "1m"))).await;
     let failure = sidecar.call("export", json!({})).await.failure();
     assert_contains(
-        failure,
-        r#"undone: job. Its value was still {"done":false}. The wait ended: it timed out after 10s"#,
+        &failure,
+        r#"Its value was still {"done":false}. The wait ended: it timed out after 10s"#,
     );
+    assert_contains(failure, "nothing was undone: job.");
 }
 
 #[tokio::test]

@@ -3,12 +3,15 @@ use std::{sync::Arc, time::SystemTime};
 use serde_json::{Map, Value, json};
 
 use super::{
+    FieldNames, Uri,
     grant::{Grant, Kind},
     rule::{Rule, Rules},
     scopes::Scopes,
-    uri_glob::climbs,
 };
-use crate::{expression::Expression, mounts::Secret};
+use crate::{
+    expression::{CALLER, Expression, Reads},
+    mounts::Secret,
+};
 
 /// Someone whose credential was accepted, or who gave none, with all that they were granted.
 #[derive(Clone, Debug)]
@@ -22,8 +25,10 @@ pub struct Caller {
     scopes: Option<Arc<Scopes>>,
     /// The token that it came with, and when that expires.
     token: Option<(Secret, SystemTime)>,
-    /// The gateway that it came through, and its id there.
-    gateway: Option<(String, Option<String>)>,
+    /// What rates and the audit log know it by, where that is not its id.
+    identity: Option<String>,
+    /// The gateway that it came through, and the fields that the gateway's rules mask.
+    gateway: Option<(String, FieldNames)>,
 }
 
 /// What a caller is in the terms of `access`.
@@ -33,6 +38,8 @@ pub(super) struct Membership {
     pub clients: Vec<String>,
     pub roles: Vec<String>,
     pub grants: Vec<Arc<Grant>>,
+    /// The entry that gives this person an upstream account, but only if they come another way.
+    pub missed_account: Option<String>,
 }
 
 /// Equal callers have the same lists, whatever their tokens say besides.
@@ -47,7 +54,7 @@ impl Caller {
     pub(super) fn new(id: Option<String>, membership: Membership, rules: Rules) -> Self {
         let client = membership.clients.first();
         let value = json!({"client": client, "subject": client, "roles": membership.roles, "claims": {}});
-        Self { id, membership, rules, value, scopes: None, token: None, gateway: None }
+        Self { id, membership, rules, value, scopes: None, token: None, identity: None, gateway: None }
     }
 
     pub(super) fn with_scopes(self, scopes: Scopes) -> Self {
@@ -56,16 +63,21 @@ impl Caller {
 
     /// Adds what a verified token says of its holder.
     pub fn with_claims(mut self, claims: Map<String, Value>) -> Self {
-        if let Some(subject) = claims.get("sub").filter(|it| it.as_str().is_some_and(|it| !it.is_empty())) {
-            self.value["subject"] = subject.clone();
+        if let Some(subject) = super::claims::subject(&claims) {
+            self.value["subject"] = subject.into();
         }
         self.value["claims"] = claims.into();
         self
     }
 
-    pub(super) fn through(mut self, gateway: &str, id: Option<String>, subject: Option<String>) -> Self {
+    /// For the holder of a token, who is never named after the entry that they matched.
+    pub(super) fn known_as(mut self, identity: Option<String>, subject: Option<String>) -> Self {
         self.value["subject"] = subject.into();
-        Self { gateway: Some((gateway.into(), id)), ..self }
+        Self { identity, ..self }
+    }
+
+    pub(super) fn through(self, gateway: &str, masked: FieldNames) -> Self {
+        Self { gateway: Some((gateway.into(), masked)), ..self }
     }
 
     pub fn with_token(self, token: Secret, expires: SystemTime) -> Self {
@@ -85,6 +97,11 @@ impl Caller {
         &self.membership.clients
     }
 
+    /// The entry whose `upstreamAuth` is this person's, if it does not match the way that they came.
+    pub fn missed_account(&self) -> Option<&str> {
+        self.membership.missed_account.as_deref()
+    }
+
     pub fn token(&self) -> Option<(&Secret, SystemTime)> {
         self.token.as_ref().map(|(token, expires)| (token, *expires))
     }
@@ -94,13 +111,28 @@ impl Caller {
         self.rules.binding(&self.membership.roles)
     }
 
+    /// The fields that any rule here masks, whoever it binds.
+    pub(super) fn masked(&self) -> &FieldNames {
+        self.rules.masked()
+    }
+
+    /// The fields to hide in its audit lines: those that are masked here, and at its gateway.
+    pub fn audit_mask(&self) -> impl Iterator<Item = &FieldNames> {
+        [self.masked()].into_iter().chain(self.gateway.as_ref().map(|(_, masked)| masked))
+    }
+
     pub fn has_rules(&self) -> bool {
         self.rules().next().is_some()
     }
 
+    /// Whether `expression` may read a subject that this caller does not have.
+    pub fn is_nobody_to(&self, expression: &Expression) -> bool {
+        self.lacks_subject_for(expression.reads())
+    }
+
     /// A caller with no subject must not pass for the owner of whatever has no owner.
-    pub fn can_answer(&self, expression: &Expression) -> bool {
-        !(expression.reads_subject() && self.value["subject"].is_null())
+    pub(super) fn lacks_subject_for(&self, reads: &Reads) -> bool {
+        reads.has_member(CALLER, "subject") && self.value["subject"].is_null()
     }
 
     pub fn is_anonymous(&self) -> bool {
@@ -114,7 +146,7 @@ impl Caller {
 
     /// `key:{client}`, `oidc:{subject}`, `system:serviceaccount:{namespace}:{name}`, `local` or `anonymous`.
     pub fn identity(&self) -> &str {
-        self.gateway.as_ref().and_then(|(_, id)| id.as_deref()).unwrap_or_else(|| self.id())
+        self.identity.as_deref().unwrap_or_else(|| self.id())
     }
 
     /// The `namespace/name` of the gateway that it came through.
@@ -134,8 +166,10 @@ impl Caller {
     /// Whether it may read `uri`. A grant may name the URI, or the name or template under which the
     /// resource is `listed`.
     pub fn may_read<'a>(&self, uri: &str, listed: impl IntoIterator<Item = &'a str>) -> bool {
+        let listed = Vec::from_iter(listed);
         self.may(Kind::Resource, uri)
-            || (listed.into_iter().any(|name| self.may(Kind::Resource, name)) && !climbs(uri))
+            || (listed.iter().any(|name| self.may(Kind::Resource, name))
+                && (listed.contains(&uri) || !Uri::new(uri).is_ambiguous()))
     }
 
     pub fn may_use_all(&self, kind: Kind) -> bool {

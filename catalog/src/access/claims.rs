@@ -35,6 +35,15 @@ pub fn values<'a>(claims: &'a Claims, name: &str) -> Vec<Cow<'a, str>> {
     }
 }
 
+/// A token's `sub`. Some issuers write it as a number.
+pub fn subject(claims: &Claims) -> Option<String> {
+    match claims.get("sub")? {
+        Value::String(text) if !text.is_empty() => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    }
+}
+
 pub fn has_all(claims: &Claims, required: &[(String, String)]) -> bool {
     required.iter().all(|(name, wanted)| values(claims, name).iter().any(|value| value == wanted))
 }

@@ -1,19 +1,28 @@
-//! Applies `keep` and `mask` to a decoded answer, which stays text.
+//! Applies `keep`, `mask` and `only` to a decoded answer, which stays text.
+
+use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use super::{
-    Caller, Rule,
-    mask::{MASKED, Mask},
-};
+use super::{Caller, FieldNames, Rule, location::Location, only::Only};
 use crate::{
-    expression::{Bindings, Evaluate, Expression, Job, Output, PathStep},
-    json::{self, MAX_ANSWER_VALUES, Outline, Splice, read},
+    expression::Evaluate,
+    json::{self, MAX_ANSWER_VALUES, Outline},
+    reply::Records,
 };
 
 pub struct Screen<'a> {
-    pub(super) caller: &'a Caller,
-    pub(super) rules: Vec<&'a Rule>,
+    caller: &'a Caller,
+    rules: Vec<&'a Rule>,
+    masked: Cow<'a, FieldNames>,
+}
+
+/// An answer that has been through a screen.
+pub struct Screened {
+    pub shown: String,
+    /// The records that were kept, with all their fields. Absent if that is what is shown.
+    pub intact: Option<String>,
+    pub records: Records,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -25,53 +34,76 @@ pub enum Withheld {
     Unreadable(&'static str),
 }
 
-impl Screen<'_> {
+impl<'a> Screen<'a> {
+    /// Nothing, if none of `rules` looks at answers.
+    pub(super) fn of(caller: &'a Caller, rules: &[&'a Rule]) -> Option<Self> {
+        let rules = Vec::from_iter(rules.iter().copied().filter(|rule| rule.screens()));
+        let masked = match &rules[..] {
+            [] => return None,
+            [only] => Cow::Borrowed(&only.mask),
+            several => Cow::Owned(several.iter().flat_map(|rule| rule.mask.iter()).collect()),
+        };
+        Some(Self { caller, rules, masked })
+    }
+
     pub fn drops_records(&self) -> bool {
         self.rules.iter().any(|rule| rule.keep.is_some())
     }
 
-    /// `json` less what the caller may not see, and how many records that drops.
+    /// Whether it shows only what it knows to be allowed. That rules out errors and prose.
+    pub fn is_allowlist(&self) -> bool {
+        self.drops_records() || self.selects_fields()
+    }
+
+    fn selects_fields(&self) -> bool {
+        self.rules.iter().any(|rule| !rule.only.is_empty())
+    }
+
     pub async fn apply(
         &self,
         json: &str,
         args: &Map<String, Value>,
         evaluator: &impl Evaluate,
-    ) -> Result<(String, usize), Withheld> {
-        let (mut answer, mut dropped) = (data(json)?, 0);
-        for (keep, at) in self.rules.iter().filter_map(|rule| rule.keep.as_ref()) {
-            let test = Test { keep, caller: self.caller, args, evaluator };
-            let (mut kept, mut places) = (Splice::new(&answer), Vec::new());
-            if find(&answer, at, &mut places).is_none() {
-                // One rule may cover a list and its detail. A test that anything passes cannot tell them apart.
-                if !answer.starts_with('{') || test.verdicts(&["{}"]).await == Ok(vec![true]) {
-                    return Err(Withheld::Unreadable("its records are not where the rule says"));
-                }
-                places = vec![&answer];
-            }
-            for place in places {
-                dropped += test.filter(place, &mut kept).await?;
-            }
-            answer = kept.finish().unwrap_or(answer);
+    ) -> Result<Screened, Withheld> {
+        let (mut kept, mut fared) = (data(json)?, None::<Records>);
+        let keeps = self.rules.iter().filter_map(|rule| Some((rule.keep.as_ref()?, &rule.at[..])));
+        let keeps = Vec::from_iter(keeps);
+        for (keep, at) in &keeps {
+            let (at, records) =
+                (Location::new(at, keeps.iter().map(|(_, at)| *at)), fared.unwrap_or_default());
+            let (rest, found) = keep.filter(&kept, &at, (self.caller, args), evaluator).await?;
+            let fewest = fared.map_or(found.kept, |before| before.kept.min(found.kept));
+            (kept, fared) = (rest, Some(Records { kept: fewest, ..records + found }));
         }
-        Ok((Mask(&self.rules).over(&answer).unwrap_or(answer), dropped))
+        let records = fared.unwrap_or_default();
+        Ok(match self.hide_fields(&kept)? {
+            Some(shown) => Screened { shown, intact: Some(kept), records },
+            None => Screened { shown: kept, intact: None, records },
+        })
     }
 
-    /// Masks an error's body. `keep` cannot tell whose records an error speaks of, so then none is shown.
+    /// Nothing, if there is nothing to hide.
+    fn hide_fields(&self, compact: &str) -> Result<Option<String>, Withheld> {
+        // With no names too, masking hides the CSV values that may have slipped into a column that `only` lists.
+        let hides = !self.masked.is_empty() || self.selects_fields();
+        let mut shown = if hides { self.masked.mask(compact)? } else { None };
+        let selecting = self.rules.iter().filter(|rule| !rule.only.is_empty());
+        for rule in selecting.clone() {
+            let at = Location::new(&rule.at, selecting.clone().map(|rule| &rule.at[..]));
+            let only = Only(rule.only.iter().map(String::as_str).collect());
+            shown = Some(only.apply(shown.as_deref().unwrap_or(compact), &at)?);
+        }
+        Ok(shown)
+    }
+
+    /// Masks an error's body. `keep` and `only` cannot tell where its records are, so then none is shown.
     pub fn apply_to_error(&self, json: &str) -> Option<String> {
-        self.masked(json).filter(|_| !self.drops_records())
-    }
-
-    pub fn masked(&self, json: &str) -> Option<String> {
-        data(json).ok().map(|data| Mask(&self.rules).over(&data).unwrap_or(data))
+        let data = data(json).ok().filter(|_| !self.is_allowlist())?;
+        Some(self.masked.mask(&data).ok()?.unwrap_or(data))
     }
 
     pub fn mask(&self, value: &mut Value) {
-        let mask = Mask(&self.rules);
-        if mask.names_fields()
-            && let Some(masked) = mask.over(&value.to_string())
-        {
-            *value = json::parse(&masked).unwrap_or_else(|_| MASKED.into());
-        }
+        self.masked.mask_value(value);
     }
 }
 
@@ -86,69 +118,4 @@ fn data(json: &str) -> Result<String, Withheld> {
         Ok(data) => Ok(data),
         Err(_) => Err(Withheld::Unreadable("it is not JSON")),
     }
-}
-
-/// Gathers the values at `path`, under each copy of a repeated key. It gives nothing if the answer has
-/// another shape.
-fn find<'j>(json: &'j str, path: &[PathStep], found: &mut Vec<&'j str>) -> Option<()> {
-    match path.split_first() {
-        None => found.push(json),
-        Some(_) if json == "null" => {}
-        Some((Some(name), rest)) => {
-            let key = json::string(name);
-            let mut values = read::members(json, &key)?.peekable();
-            values.peek()?;
-            values.try_for_each(|value| find(value, rest, found))?;
-        }
-        Some((None, rest)) => read::items(json)?.try_for_each(|item| find(item, rest, found))?,
-    }
-    Some(())
-}
-
-/// One `keep`, for one call.
-struct Test<'a, E> {
-    keep: &'a Expression,
-    caller: &'a Caller,
-    args: &'a Map<String, Value>,
-    evaluator: &'a E,
-}
-
-impl<E: Evaluate> Test<'_, E> {
-    /// Takes the records at `place` that fail out of `answer`, and says how many they were.
-    async fn filter<'j>(&self, place: &'j str, answer: &mut Splice<'j>) -> Result<usize, Withheld> {
-        let Some(mut records) = read::items(place).map(Vec::from_iter) else {
-            let is_kept = place == "null" || self.verdicts(&[place]).await? == [true];
-            return if is_kept { Ok(0) } else { Err(Withheld::NotKept) };
-        };
-        let (before, mut verdicts) = (records.len(), self.verdicts(&records).await?.into_iter());
-        records.retain(|_| verdicts.next() == Some(true));
-        if records.len() < before {
-            answer.replace(place, &list(&records));
-        }
-        Ok(before - records.len())
-    }
-
-    /// jq's own error would quote the record.
-    async fn verdicts(&self, records: &[&str]) -> Result<Vec<bool>, Withheld> {
-        const FAILED: Withheld = Withheld::Unreadable("its keep expression failed");
-        if !self.caller.can_answer(self.keep) {
-            return Ok(vec![false; records.len()]);
-        }
-        let caller = self.caller.value();
-        let quick = records.iter().map(|record| self.keep.quick_test(record, self.args, caller));
-        if let Some(verdicts) = quick.collect() {
-            return Ok(verdicts);
-        }
-        let each = self.keep.within("map([", "] | length == 1 and .[0])");
-        let (each, input) = ([&each], list(records));
-        let bindings = Bindings { caller: Some(caller), ..Bindings::default() };
-        match self.evaluator.evaluate(Job { bindings, ..Job::new(&each, &input, self.args) }).await {
-            Ok(Output::Values(json)) => serde_json::from_str(&json.concat()).map_err(|_| FAILED),
-            Ok(Output::Caught(_)) | Err(_) => Err(FAILED),
-        }
-    }
-}
-
-fn list(records: &[&str]) -> String {
-    format!("[{}]", records.join(","))
 }

@@ -1,10 +1,11 @@
-//! Matches a glob against a resource's URI.
+//! Matches a grant's glob against a resource's URI.
 //!
 //! Servers decode escapes, resolve `..`, drop fragments, and take the first or the last of a repeated
 //! parameter. A URI matches only if it would under each of these readings.
 
-use percent_encoding::percent_decode_str;
 use wildmatch::WildMatch;
+
+use super::uri::{Uri, before, decode, parameter_name};
 
 #[derive(Debug, PartialEq)]
 pub struct UriGlob {
@@ -23,7 +24,7 @@ impl UriGlob {
         let parameters = text.split(['&', ';']).filter_map(|pair| {
             let (before, value) = pair.split_once('=')?;
             let name = before.rsplit(['*', '?']).next().filter(|name| !name.is_empty())?;
-            Some((normal_name(name), WildMatch::new(&decode(value))))
+            Some((parameter_name(name), WildMatch::new(&decode(value))))
         });
         Self {
             text: text.into(),
@@ -40,8 +41,7 @@ impl UriGlob {
         let kept = if self.text.contains('#') { uri } else { before(uri, '#') };
         uri == self.text
             || (self.written.matches(uri)
-                && !climbs(uri)
-                && !has_odd_path(uri)
+                && !Uri::new(uri).is_ambiguous()
                 && [uri, kept].into_iter().all(|uri| self.matches_text(uri) && self.allows_query(uri)))
     }
 
@@ -62,7 +62,7 @@ impl UriGlob {
     /// Each named parameter must be there, and have an allowed value every time.
     fn allows_parameters(&self, query: &str) -> bool {
         let pairs = query.split(['&', ';']).map(|pair| pair.split_once('=').unwrap_or((pair, "")));
-        let given: Vec<_> = pairs.map(|(name, value)| (normal_name(name), decode(value))).collect();
+        let given: Vec<_> = pairs.map(|(name, value)| (parameter_name(name), decode(value))).collect();
         self.parameters.iter().all(|(name, _)| {
             // PHP and Rails read `team[]` and `team[0]` as `team`.
             let is_it = |other: &str| {
@@ -75,32 +75,6 @@ impl UriGlob {
             values.peek().is_some() && values.all(|(_, value)| is_allowed(value))
         })
     }
-}
-
-/// Whether `uri` has a `..` segment, by which `file:///public/*` would match any file.
-pub fn climbs(uri: &str) -> bool {
-    // URL parsers drop tabs and line breaks.
-    let plain = decode(&decode(uri)).replace(char::is_control, "");
-    plain.split(['/', '\\', '?', '#', ';', ':', '=', '&']).any(|segment| segment.trim() == "..")
-}
-
-/// A `.` segment vanishes, and a NUL ends a file's name.
-fn has_odd_path(uri: &str) -> bool {
-    let path = decode(before(uri, '?'));
-    path.contains('\0') || path.split('/').any(|segment| segment == ".")
-}
-
-/// A parameter's name as lenient servers compare it.
-fn normal_name(name: &str) -> String {
-    decode(&decode(name)).replace('+', " ").trim().replace(['.', ' '], "_").to_lowercase()
-}
-
-fn decode(text: &str) -> String {
-    percent_decode_str(text).decode_utf8_lossy().into_owned()
-}
-
-fn before(text: &str, mark: char) -> &str {
-    text.split_once(mark).map_or(text, |(before, _)| before)
 }
 
 #[cfg(test)]
@@ -135,6 +109,7 @@ mod tests {
             ("kb://public/*", "kb://public/%2E%2e%2fprivate", false),
             ("kb://public/*", "kb://public/%252e%252e/private", false),
             ("kb://public/*", "kb://PUBLIC/a", false),
+            ("kb://public/*", "kb://public//etc/passwd", false),
             ("kb://*/notes", "kb://./notes", false),
             ("kb://doc/*20", "kb://doc/secret%20", false),
             ("file:///*.md", "file:///a.md", true),

@@ -23,7 +23,7 @@ const MAX_QUOTED: usize = 40;
 /// Keeps the programs that it has compiled. It sets no limits: run it where a crash does no harm.
 #[derive(Default)]
 pub struct Interpreter {
-    programs: HashMap<Arc<str>, Program>,
+    programs: HashMap<(Arc<str>, bool), Program>,
 }
 
 impl Interpreter {
@@ -59,15 +59,16 @@ impl Interpreter {
     }
 
     fn program(&mut self, expression: &Expression) -> Result<&Program, Error> {
-        let source = &expression.source;
-        if !self.programs.contains_key(source) {
+        let key = (expression.source.clone(), expression.is_predicate);
+        if !self.programs.contains_key(&key) {
             if self.programs.len() == MAX_PROGRAMS {
                 self.programs.clear();
             }
-            let program = program::compile(source).map_err(|error| expression.failed(error))?;
-            self.programs.insert(source.clone(), program);
+            let program = program::compile(&expression.source, expression.is_predicate)
+                .map_err(|error| expression.failed(error))?;
+            self.programs.insert(key.clone(), program);
         }
-        Ok(&self.programs[source])
+        Ok(&self.programs[&key])
     }
 }
 

@@ -163,7 +163,7 @@ fn interpolations<S, T>(parts: &mut [StrPart<S, T>]) -> impl Iterator<Item = &mu
     parts.iter_mut().filter_map(|part| if let StrPart::Term(term) = part { Some(term) } else { None })
 }
 
-fn children<'t, 's>(term: &'t mut Term<'s>) -> Vec<&'t mut Term<'s>> {
+pub(super) fn children<'t, 's>(term: &'t mut Term<'s>) -> Vec<&'t mut Term<'s>> {
     match term {
         Term::Id | Term::Recurse | Term::Num(_) | Term::Var(_) | Term::Break(_) | Term::Arr(None) => {
             Vec::new()

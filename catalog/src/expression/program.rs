@@ -14,9 +14,10 @@ use jaq_core::{
 use super::{
     input::expects_data,
     library::{self, Data, WITHHELD},
-    lower,
+    lower, predicate,
+    reads::Reads,
     simple::{self, Simple},
-    variables::{COMMON, NAMES, Use},
+    variables::NAMES,
 };
 
 pub(super) type Program = jaq_core::Filter<Data>;
@@ -39,8 +40,7 @@ pub struct Invalid(String);
 #[derive(Debug, Default)]
 pub(super) struct Traits {
     pub expects_data: bool,
-    /// Where it uses the variables that are not common to all.
-    pub uses: Vec<Use>,
+    pub reads: Reads,
     pub simple: Option<Simple>,
     /// Its steps, if it is no more than a path.
     pub path: Option<Vec<simple::PathStep>>,
@@ -56,13 +56,12 @@ pub(super) fn check(source: &str) -> Result<Traits, Invalid> {
             .stack_size(COMPILER_STACKS[usize::from(source.len() > SHORT_BYTES)])
             .spawn_scoped(scope, || {
                 check_tokens(source)?;
-                // The compiler tells a free variable from a local one of the same name, by missing it.
-                let mut uses = Vec::new();
-                compile_with(source, &NAMES[..COMMON], Some(&mut uses))?;
-                let term = load::parse(source, |parser| parser.term());
-                let short = term.as_ref().filter(|_| source.len() <= simple::MAX_SOURCE_BYTES);
+                compile(source, false)?;
+                let term =
+                    load::parse(source, |parser| parser.term()).ok_or_else(|| first(std::iter::empty()))?;
+                let short = Some(&term).filter(|_| source.len() <= simple::MAX_SOURCE_BYTES);
                 let (simple, path) = (short.and_then(Simple::of), short.and_then(simple::path));
-                Ok(Traits { expects_data: term.as_ref().is_none_or(expects_data), uses, simple, path })
+                Ok(Traits { expects_data: expects_data(&term), reads: Reads::of(&term), simple, path })
             })
             .map_err(|error| Invalid(format!("the expression cannot be checked: {error}")))?
             .join()
@@ -101,7 +100,7 @@ fn check_tokens(source: &str) -> Result<(), Invalid> {
     Ok(())
 }
 
-fn parse(source: &str) -> Result<Term<&str>, Invalid> {
+fn parse(source: &str, is_predicate: bool) -> Result<Term<&str>, Invalid> {
     let mut tokens = Lexer::new(source).lex().map_err(|errors| syntax(source, &load::Error::Lex(errors)))?;
     // Mistakes are looked for in the tokens as they were written.
     Parser::new(&tokens).parse(Parser::term).map_err(|errors| {
@@ -110,40 +109,26 @@ fn parse(source: &str) -> Result<Term<&str>, Invalid> {
     })?;
     lower::tokens(&mut tokens);
     let mut term = Parser::new(&tokens).parse(Parser::term).map_err(|_| first(std::iter::empty()))?;
+    if is_predicate {
+        term = predicate::program(term);
+    }
     lower::term(&mut term);
     Ok(term)
 }
 
-pub(super) fn compile(source: &str) -> Result<Program, Invalid> {
-    compile_with(source, &NAMES, None)?.ok_or_else(|| first(std::iter::empty()))
-}
-
-/// With `uses`, a variable that is known but not among `variables` goes there, and there is no program.
-fn compile_with(
-    source: &str,
-    variables: &[&'static str],
-    mut uses: Option<&mut Vec<Use>>,
-) -> Result<Option<Program>, Invalid> {
+pub(super) fn compile(source: &str, is_predicate: bool) -> Result<Program, Invalid> {
     // jaq takes a term that is already parsed only as a definition.
-    let main = Def { name: "!main", args: Vec::new(), body: parse(source)? };
+    let main = Def { name: "!main", args: Vec::new(), body: parse(source, is_predicate)? };
     let entry = Def { name: "main", args: Vec::new(), body: Term::Call("!main", Vec::new()) };
     let arena = Arena::default();
     let modules = Loader::new(library::definitions().chain([main, entry]))
         .load(&arena, File { code: "main", path: () })
         .map_err(|errors| first(errors.iter().map(|(_, error)| syntax(source, error))))?;
     let compiler = jaq_core::Compiler::default().with_funs(library::functions());
-    let errors = match compiler.with_global_vars(variables.iter().copied()).compile(modules) {
-        Ok(program) => return Ok(Some(program)),
-        Err(errors) => errors,
-    };
-    for (name, kind) in errors.iter().flat_map(|(_, errors)| errors) {
-        let from_here = source.get(offset(source, name)..).filter(|_| matches!(kind, Undefined::Var));
-        match from_here.and_then(Use::at).zip(uses.as_mut()) {
-            Some((found, uses)) => uses.push(found),
-            None => return Err(located(source, name, &undefined(name, kind))),
-        }
-    }
-    Ok(None)
+    compiler.with_global_vars(NAMES).compile(modules).map_err(|errors| {
+        let errors = errors.iter().flat_map(|(_, errors)| errors);
+        first(errors.map(|(name, kind)| located(source, name, &undefined(name, kind))))
+    })
 }
 
 /// Later errors are mostly echoes of the first.

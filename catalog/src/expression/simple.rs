@@ -82,7 +82,7 @@ pub(super) fn path(term: &Term<&str>) -> Option<Vec<PathStep>> {
     }
 }
 
-fn text(term: &Term<&str>) -> Option<String> {
+pub(super) fn text(term: &Term<&str>) -> Option<String> {
     let Term::Str(None, parts) = term else { return None };
     let piece = |part: &StrPart<&str, _>| match part {
         StrPart::Str(text) => Some(text.to_string()),
@@ -197,12 +197,12 @@ impl Simple {
         }
     }
 
-    pub fn reads_input(&self) -> bool {
+    /// Whether it is `null` or lists it.
+    fn has_literal_null(&self) -> bool {
         match self {
-            Self::Caller | Self::Item | Self::Argument(_) | Self::Step(_) | Self::Literal(_) => false,
-            Self::Binary(first, Operator::Pipe, _) => first.reads_input(),
-            Self::Binary(left, _, right) => left.reads_input() || right.reads_input(),
-            _ => true,
+            Self::Literal(json) => json == "null",
+            Self::Binary(left, Operator::Comma, right) => left.has_literal_null() || right.has_literal_null(),
+            _ => false,
         }
     }
 }

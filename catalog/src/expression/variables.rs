@@ -2,17 +2,19 @@
 
 use serde_json::{Map, Value};
 
+use super::reads::{Path, Reads};
 use crate::problem::Field;
 
-const STEPS: &str = "$steps";
-const ITEM: &str = "$item";
-const SECRETS: &str = "$secrets";
-const COOKIES: &str = "$cookies";
-const CALLER: &str = "$caller";
+pub(crate) const ARGS: &str = "$args";
+pub(super) const STATUS: &str = "$status";
+pub(super) const HEADERS: &str = "$headers";
+pub(crate) const STEPS: &str = "$steps";
+pub(super) const ITEM: &str = "$item";
+pub(super) const SECRETS: &str = "$secrets";
+pub(super) const COOKIES: &str = "$cookies";
+pub(crate) const CALLER: &str = "$caller";
 
-/// Every expression has the first [`COMMON`] of these.
-pub(super) const NAMES: [&str; 8] = ["$args", "$status", "$headers", STEPS, ITEM, SECRETS, COOKIES, CALLER];
-pub(super) const COMMON: usize = 3;
+pub(super) const NAMES: [&str; 8] = [ARGS, STATUS, HEADERS, STEPS, ITEM, SECRETS, COOKIES, CALLER];
 
 const OF_CALLER: [&str; 4] = ["client", "subject", "roles", "claims"];
 
@@ -38,66 +40,20 @@ pub(crate) struct Reach<'a> {
     pub has_cookies: bool,
 }
 
-/// One mention of a variable, with the member that is taken of it if that is plain to see.
-#[derive(Clone, Debug)]
-pub(super) struct Use {
-    variable: &'static str,
-    member: Option<String>,
-}
-
-impl Use {
-    /// The use that `text` starts with.
-    pub fn at(text: &str) -> Option<Self> {
-        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-        let word = |text: &'_ str| text.split(|c| !is_word(c)).next().unwrap_or_default().to_owned();
-        let variable =
-            NAMES[COMMON..].iter().find(|name| name[1..] == word(text.get(1..).unwrap_or_default()))?;
-        let rest = &text[variable.len()..];
-        let quoted =
-            ["[\"", ".\"", ".[\""].iter().find_map(|start| rest.strip_prefix(start)?.split_once('"'));
-        let member = match quoted {
-            Some((name, after)) if !name.contains('\\') => {
-                (!rest.contains("[\"") || after.starts_with(']') || rest.starts_with(".\""))
-                    .then(|| name.to_owned())
-            }
-            _ => rest.strip_prefix('.').map(word).filter(|name| !name.is_empty()),
-        };
-        Some(Self { variable, member })
-    }
-
-    pub fn is_of_item(&self) -> bool {
-        self.variable == ITEM
-    }
-
-    pub fn is_of_cookies(&self) -> bool {
-        self.variable == COOKIES
-    }
-
-    pub fn is_of_caller(&self) -> bool {
-        self.variable == CALLER
-    }
-
-    pub fn is_of_subject(&self) -> bool {
-        self.is_of_caller() && self.member.as_deref() == Some("subject")
-    }
-
-    pub fn is_of_a_credential(&self) -> bool {
-        matches!(self.variable, SECRETS | COOKIES)
-    }
-
-    pub fn check(&self, reach: Reach<'_>, at: &Field<'_>) {
-        let Self { variable, member } = self;
-        let lacks =
-            |known: &[&str]| member.as_deref().map_or(known.is_empty(), |name| !known.contains(&name));
-        let named = member.as_ref().map_or_else(|| variable.to_string(), |name| format!("{variable}.{name}"));
+impl Reach<'_> {
+    /// Reports a read of a variable that is out of reach, or of a member that it does not have.
+    pub(super) fn check(self, read: &Path, at: &Field<'_>) {
+        let (variable, member) = (read.root, read.member());
+        let lacks = |known: &[&str]| member.map_or(known.is_empty(), |name| !known.contains(&name));
+        let named = member.map_or_else(|| variable.to_string(), |name| format!("{variable}.{name}"));
         let among = |known: &[&str]| if known.is_empty() { "none".into() } else { known.join(", ") };
-        let secrets = reach.secrets.map(|names| Vec::from_iter(names.iter().map(String::as_str)));
-        match (*variable, secrets) {
-            (STEPS, _) if lacks(reach.earlier_steps) => at.report(format_args!(
+        let secrets = self.secrets.map(|names| Vec::from_iter(names.iter().map(String::as_str)));
+        match (variable, secrets) {
+            (STEPS, _) if lacks(self.earlier_steps) => at.report(format_args!(
                 "{named} is not a step that comes before this; those are: {}",
-                among(reach.earlier_steps)
+                among(self.earlier_steps)
             )),
-            (ITEM, _) => at.require(reach.has_item, "$item needs a step with forEach"),
+            (ITEM, _) => at.require(self.has_item, "$item needs a step with forEach"),
             (SECRETS | COOKIES, None) => at.report(format_args!("{variable} is only for building a request")),
             (SECRETS, Some(names)) if lacks(&names) => {
                 at.report(format_args!("{named} is not in upstream.secrets, which has: {}", among(&names)))
@@ -105,19 +61,20 @@ impl Use {
             (CALLER, _) if lacks(&OF_CALLER) => {
                 at.report(format_args!("{named} does not exist; $caller has: {}", among(&OF_CALLER)))
             }
-            (COOKIES, _) => at.require(reach.has_cookies, "$cookies needs upstream.auth.login"),
+            (COOKIES, _) => at.require(
+                self.has_cookies,
+                "$cookies needs upstream.auth.login, or a login in a client's upstreamAuth",
+            ),
             _ => {}
         }
     }
 }
 
 impl Bindings<'_> {
-    /// The values as JSON, with no more in them than `uses` can see.
-    pub(super) fn to_json<'u>(self, uses: impl Iterator<Item = &'u Use> + Clone) -> [String; 5] {
-        let of = |variable| uses.clone().filter(move |it| it.variable == variable);
+    /// The values as JSON, with no more in them than `reads` can see.
+    pub(super) fn to_json<'r>(self, reads: impl Iterator<Item = &'r Reads> + Clone) -> [String; 5] {
         let object = |variable, members: &mut dyn Iterator<Item = (&str, &dyn ToString)>| {
-            let is_used =
-                |name: &str| of(variable).any(|it| it.member.as_deref().is_none_or(|own| own == name));
+            let is_used = |name: &str| reads.clone().any(|it| it.has_member(variable, name));
             let members = members.filter(|(name, _)| is_used(name));
             let members = members.map(|(name, json)| format!("{}:{}", Value::from(name), json.to_string()));
             format!("{{{}}}", Vec::from_iter(members).join(","))
@@ -130,31 +87,10 @@ impl Bindings<'_> {
         };
         [
             object(STEPS, &mut self.steps.iter().map(|(name, json)| (*name, json as &dyn ToString))),
-            self.item.filter(|_| of(ITEM).next().is_some()).unwrap_or("null").to_owned(),
+            self.item.filter(|_| reads.clone().any(|it| it.has(ITEM))).unwrap_or("null").to_owned(),
             of_map(SECRETS, self.secrets),
             of_map(COOKIES, self.cookies),
             of_map(CALLER, self.caller.and_then(Value::as_object)),
         ]
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn finds_the_member_only_where_it_is_certain() {
-        for (text, member) in [
-            ("$steps.found.id", Some("found")),
-            ("$steps[\"found\"].id", Some("found")),
-            ("$steps.\"found\" | .a[\"b\"]", Some("found")),
-            ("$steps[\"fo\" + \"und\"]", None),
-            ("$steps[\"\\(1)\"]", None),
-            ("$steps | .found", None),
-            ("$steps.[]", None),
-        ] {
-            assert_eq!(Use::at(text).unwrap().member.as_deref(), member, "{text}");
-        }
-        assert!(Use::at("$items").is_none() && Use::at("").is_none());
     }
 }

@@ -8,6 +8,7 @@ use std::{
 
 use indexmap::IndexMap;
 use outrigger_crds::Effect;
+use serde::Deserialize;
 use serde_json::{
     Value, json,
     value::{RawValue, to_raw_value},
@@ -16,6 +17,7 @@ use wildmatch::WildMatch;
 
 use super::names;
 use crate::{
+    access::{FieldNames, Signature, Writes},
     excerpt, json,
     relay::{
         listing::{self, Resources},
@@ -34,6 +36,8 @@ pub struct Offer {
     pub resources: IndexMap<String, Arc<Item>>,
     pub templates: IndexMap<String, Arc<Item>>,
     pub uris: Resources,
+    /// The fields that the member's rules mask, which the gateway keeps out of its audit log.
+    pub masked: FieldNames,
     /// About how much memory it takes.
     pub bytes: usize,
     /// Of all its items, in order.
@@ -48,16 +52,20 @@ pub struct Item {
     pub own_name: String,
     pub text: Arc<RawValue>,
     pub digest: u64,
-    /// For a tool, as are the next two.
+    /// For a tool, as are the next three.
     summary: Box<str>,
     effect: Effect,
+    pub writes: Writes,
     /// What it is found by, as the text of an [`Entry`], if its member has said.
     entry: Option<Box<str>>,
     checker: OnceLock<Option<Arc<listing::Tool>>>,
+    signature: OnceLock<Signature>,
 }
 
 /// Where in a tool's `_meta` a member tells a gateway what the tool is found by.
 const ENTRY_KEY: &str = "mcp.outrigger.dev/search";
+/// Where in the `_meta` of `server/discover` a member tells a gateway which fields its rules mask.
+pub const MASKED_KEY: &str = "mcp.outrigger.dev/masked";
 /// What an item takes beside its definition.
 const ITEM_BYTES: usize = 400;
 const SUMMARY_CHARS: usize = 200;
@@ -82,6 +90,10 @@ impl Item {
     /// What checks a tool's arguments. It is made when it is first needed.
     pub fn checker(&self) -> Option<&listing::Tool> {
         self.checker.get_or_init(|| Some(listing::Tool::read(&self.definition())?.1)).as_deref()
+    }
+
+    pub fn signature(&self) -> Signature {
+        self.signature.get_or_init(|| listing::signature(&self.definition())).clone()
     }
 
     pub fn definition(&self) -> Value {
@@ -120,6 +132,15 @@ impl Searchable for Arc<Item> {
 }
 
 impl Offer {
+    /// An offer with no items yet, from a member that has said `discovered` of itself.
+    pub fn new(discovered: &Value) -> Self {
+        let masked =
+            FieldNames::deserialize(&discovered["_meta"][MASKED_KEY]).unwrap_or_else(|_| FieldNames::all());
+        let mut hasher = DefaultHasher::new();
+        masked.hash(&mut hasher);
+        Self { masked, digest: hasher.finish(), ..Self::default() }
+    }
+
     pub fn add_tool(&mut self, prefix: &str, definition: &Value) {
         if let Some(tool) = self.item(prefix, definition.clone()) {
             self.tools.entry(tool.name.clone()).or_insert(tool.into());
@@ -169,7 +190,9 @@ impl Offer {
             text: text.into(),
             summary,
             effect,
+            writes: listing::writes(&definition),
             checker: OnceLock::new(),
+            signature: OnceLock::new(),
             entry,
         })
     }

@@ -47,13 +47,17 @@ pub fn select<'a, C: IntoIterator<Item = &'a Candidate>>(
         if (consents || entry.name.is_some()) && holders.len() < MAX_REMEMBERED {
             holders.entry(prefix.clone()).or_insert(id);
         }
+        let needs_tokens = found.is_some_and(|it| it.exchanges_tokens);
+        // Whoever can label a connection can be selected, so a selector is no sign of trust.
+        let gets_tokens = needs_tokens && entry.pass_token.unwrap_or(entry.name.is_some());
         let member = Member {
             namespace: id.0.into(),
             name: id.1.into(),
             prefix,
             endpoint: None,
             tools: entry.tools.clone(),
-            gets_tokens: found.is_some_and(|it| it.exchanges_tokens) && entry.pass_token != Some(false),
+            gets_tokens,
+            lacks_tokens: needs_tokens && !gets_tokens && entry.pass_token.is_none(),
         };
         let (state, message) = match (found, holders.get(&member.prefix)) {
             (None, _) => (

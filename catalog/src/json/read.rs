@@ -11,13 +11,14 @@ pub(crate) fn items(json: &str) -> Option<impl Iterator<Item = &str>> {
 
 /// The value of an object's member, by its quoted `key`. Of repeated ones, the last counts.
 pub(crate) fn member<'a>(object: &'a str, key: &str) -> Option<&'a str> {
-    members(object, key)?.last()
+    let members = parts(object.strip_prefix('{')?.strip_suffix('}')?);
+    members.filter_map(|member| member.strip_prefix(key)?.strip_prefix(':')).last()
 }
 
-/// Every value that an object gives for the quoted `key`, or nothing if `json` is no object.
-pub(crate) fn members<'a>(json: &'a str, key: &str) -> Option<impl Iterator<Item = &'a str>> {
+/// Each quoted key of an object with its value, or nothing if `json` is no object.
+pub(crate) fn members(json: &str) -> Option<impl Iterator<Item = (&str, &str)>> {
     let members = parts(json.strip_prefix('{')?.strip_suffix('}')?);
-    Some(members.filter_map(move |member| member.strip_prefix(key)?.strip_prefix(':')))
+    Some(members.filter_map(|member| next_string(member).and_then(|(key, rest)| Some((key, rest.get(1..)?)))))
 }
 
 /// The first key or string, with its quotes, and what follows it.

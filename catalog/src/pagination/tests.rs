@@ -35,14 +35,14 @@ fn collect(spec: Value, response: Value, query: &str, script: &[Exchange]) -> Ou
     let outcome =
         pagination.collect(&shaping(response), first, &Map::new(), &InProcess, 20, fetch).now_or_never();
     assert_eq!(remaining.lock().unwrap().next(), None);
-    outcome.unwrap()
+    outcome.unwrap().outcome
 }
 
 #[track_caller]
 fn assert_walk(spec: Value, query: &str, script: &[Exchange], items: &str, note: &str) {
     let outcome = collect(spec, json!({}), query, script);
     assert_eq!((text(&outcome), outcome.is_error()), (items, false));
-    let notes = outcome.notes.concat();
+    let notes = String::from_iter(outcome.summary.all_texts());
     assert!(notes.contains(note) && notes.is_empty() == note.is_empty(), "{notes}");
 }
 

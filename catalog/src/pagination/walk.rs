@@ -10,6 +10,8 @@ use url::{Position, Url};
 pub(super) struct Page {
     /// The items as JSON, without the brackets around them.
     pub items: String,
+    /// The same with nothing hidden in them, if anything was.
+    pub intact: Option<String>,
     pub count: usize,
     pub next: Option<Url>,
 }
@@ -28,30 +30,40 @@ pub(super) struct Walk {
     pub stop: Option<Stop>,
     /// A JSON array that lacks its closing bracket.
     pub items: String,
+    /// The same with nothing hidden in it, once anything was.
+    pub intact: Option<String>,
     pub count: usize,
     pub pages: u16,
     max_pages: u16,
     byte_limit: usize,
+    keeps_intact: bool,
     visited: HashSet<Url>,
     hasher: RandomState,
     contents: HashSet<u64>,
 }
 
 impl Walk {
-    pub fn new(first: Url, max_pages: u16, byte_limit: usize) -> Self {
+    pub fn new(first: Url, max_pages: u16, byte_limit: usize, keeps_intact: bool) -> Self {
         Self {
             next: Some(first.clone()),
             first,
             stop: None,
             items: "[".into(),
+            intact: None,
             count: 0,
             pages: 0,
             max_pages,
             byte_limit,
+            keeps_intact,
             visited: HashSet::new(),
             hasher: RandomState::new(),
             contents: HashSet::new(),
         }
+    }
+
+    /// How much memory its items take.
+    pub fn bytes(&self) -> usize {
+        self.items.len() + self.intact.as_ref().map_or(0, String::len)
     }
 
     /// Takes the page that came from `url`.
@@ -64,15 +76,21 @@ impl Walk {
 
     fn take(&mut self, url: Url, page: Page) -> Result<Option<Url>, Stop> {
         if page.count > 0 {
-            // A service that ignores the parameter sends the same items under every URL.
-            if !self.contents.insert(self.hasher.hash_one(&page.items)) {
+            // A service that ignores the parameter sends the same items under every URL. Masks can make
+            // two pages look alike that are not.
+            if !self.contents.insert(self.hasher.hash_one(page.intact.as_ref().unwrap_or(&page.items))) {
                 return Err(Stop::Repeated);
             }
             // A page that does not fit is left whole for the next call.
-            if self.count > 0 && self.items.len() + page.items.len() + ",]".len() > self.byte_limit {
+            if self.count > 0 && self.bytes() + page.items.len() + ",]".len() > self.byte_limit {
                 return Err(Stop::Limit { next: url });
             }
-            self.items.extend([if self.count == 0 { "" } else { "," }, &page.items]);
+            let comma = if self.count == 0 { "" } else { "," };
+            if self.keeps_intact && (page.intact.is_some() || self.intact.is_some()) {
+                let intact = self.intact.get_or_insert_with(|| self.items.clone());
+                intact.extend([comma, page.intact.as_ref().unwrap_or(&page.items)]);
+            }
+            self.items.extend([comma, &page.items]);
             self.count += page.count;
         }
         self.pages += 1;

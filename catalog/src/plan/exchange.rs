@@ -52,7 +52,7 @@ impl Exchange {
         let request = RequestTemplate::compile(spec, path, &input, upstream, at);
 
         let secrets = Vec::from_iter(upstream.secrets.keys().cloned());
-        let has_cookies = matches!(upstream.auth, Some(Auth::Login(_)));
+        let has_cookies = upstream.has_client_logins || matches!(upstream.auth, Some(Auth::Login(_)));
         let building = Reach { secrets: Some(&secrets), has_cookies, ..reach };
         input.computations().for_each(|(_, it)| it.check(building, at));
         request.iter().filter_map(RequestTemplate::expression).for_each(|it| it.check(building, at));

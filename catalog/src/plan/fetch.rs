@@ -1,21 +1,19 @@
-//! Carries out one exchange: build the request, send it, shape the answer.
+//! Carries out one exchange: build the request, send it, screen and shape the answer.
 
-use std::{
-    borrow::Cow,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
-};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use outrigger_crds::Effect;
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::{Exchange, Purpose, Sending, Unsent, host::Evaluator};
-use crate::response::Cause;
+use super::{Exchange, Sending, Unsent, build::Built, host::Evaluator};
 use crate::{
-    expression::{Bindings, Expression},
+    access::{Screen, Withheld},
+    expression::{Expression, Revealing},
     input::Arguments,
-    request::{MASK, Outgoing, Secrecy},
-    response::{Outcome, Reply},
+    pagination::Collected,
+    reply::Records,
+    response::{Cause, Outcome, Reply, Unshown, Write},
 };
 
 /// Over all the steps, items, pages and waits of one call.
@@ -29,19 +27,35 @@ pub(super) struct Usage {
     pub held: AtomicUsize,
 }
 
+pub(super) struct Fetched {
+    pub outcome: Outcome,
+    /// For a step: the answer, without its body.
+    pub head: Reply,
+    /// For a step: its value as JSON, made without hiding anything. Absent if nothing was hidden.
+    pub intact: Option<String>,
+    pub records: Records,
+    /// Why the answer to a write that went well is not shown.
+    pub withheld: Option<Withheld>,
+}
+
+impl From<Outcome> for Fetched {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, head: Reply::default(), intact: None, records: Records::default(), withheld: None }
+    }
+}
+
 impl Exchange {
-    /// The result, and the answer that it was made of, without its body.
-    pub(super) async fn fetch(
-        &self,
-        args: &Arguments,
-        evaluator: Evaluator<'_>,
-        usage: &Usage,
-    ) -> (Outcome, Reply) {
-        let mut tried = self.try_fetch(args, evaluator, usage).await;
+    pub(super) async fn fetch(&self, args: &Arguments, evaluator: Evaluator<'_>, usage: &Usage) -> Fetched {
+        let mut tried = self.try_fetch(args, evaluator, usage, false).await;
         if let Err(Unsent::LoggedInAgain) = tried {
-            tried = Box::pin(self.try_fetch(args, evaluator, usage)).await;
+            tried = Box::pin(self.try_fetch(args, evaluator, usage, true)).await;
         }
-        tried.unwrap_or_else(|unsent| (ending(unsent), Reply::default()))
+        tried.unwrap_or_else(|unsent| {
+            // The host says what became of a write that it tried to send.
+            let outcome = ending(unsent);
+            let write = outcome.summary.write.or((self.effect != Effect::Read).then_some(Write::NotSent));
+            outcome.with_write(write).into()
+        })
     }
 
     async fn try_fetch(
@@ -49,92 +63,102 @@ impl Exchange {
         args: &Arguments,
         evaluator: Evaluator<'_>,
         usage: &Usage,
-    ) -> Result<(Outcome, Reply), Unsent> {
+        is_repeat: bool,
+    ) -> Result<Fetched, Unsent> {
         let (host, given) = (evaluator.host, evaluator.args.unwrap_or(args));
-        let is_tied_to_session = self.builders().any(Expression::reads_cookies);
-        let (request, args) = self.build(args, evaluator, is_tied_to_session).await?;
-        let (is_read, follows_redirects) = (self.effect == Effect::Read, self.shaping.follows_redirects());
-        let has_credentials = self.builders().any(Expression::reads_credentials);
+        let Built { request, args, has_hidden_values } = self.build(args, evaluator).await?;
+        let how = Sending {
+            is_read: self.effect == Effect::Read,
+            follows_redirects: self.shaping.follows_redirects(),
+            is_tied_to_session: self.builders().any(Expression::reads_cookies),
+            has_credentials: self.builders().any(Expression::reads_credentials),
+            is_repeat,
+        };
         let send = |request| async move {
             if usage.requests.fetch_add(1, Relaxed) >= MAX_REQUESTS {
-                return Err(Outcome::error(
-                    Cause::TooLarge,
-                    format!("A call may make at most {MAX_REQUESTS} requests."),
-                )
-                .into());
+                let message = format!("A call may make at most {MAX_REQUESTS} requests.");
+                return Err(Outcome::error(Cause::TooLarge, message).into());
             }
-            let how = Sending { is_read, follows_redirects, is_tied_to_session, has_credentials };
             let reply = host.send(request, how).await?;
-            let Some(screen) = host.screen() else { return Ok(reply) };
+            let (Some(screen), true, status) = (host.screen(), how.is_read, reply.status) else {
+                return Ok(reply);
+            };
             let screened = self.shaping.screen(reply, self.pagination.is_some(), screen, given, &evaluator);
-            Box::pin(screened).await.map_err(|failure| Unsent::from(Outcome::from(failure)))
+            Box::pin(screened).await.map_err(|unshown| Unsent::from(unshown.into_error(status)))
         };
-        let Some((pagination, origin)) = &self.pagination else {
-            let reply = send(request).await?;
-            let head = if self.shaping.is_for_a_value { reply.head() } else { Reply::default() };
-            return Ok((self.shaping.shape(reply, &args, &evaluator).await, head));
-        };
-        let first = Url::parse(&format!("{origin}{}", request.target));
-        let first = first.map_err(|error| {
-            Outcome::error(Cause::BadRequest, format!("The request's URL is invalid: {error}."))
-        })?;
-        let first = pagination.first_page(&request, first);
-        let page = |url: Url, held: usize| {
-            let request = pagination.page_request(&request, &url);
-            async move {
-                host.hold(usage.held.load(Relaxed) + held)?;
-                send(request.map_err(|error| *error)?).await.map_err(ending)
+        let mut fetched = match (&self.pagination, host.screen()) {
+            (None, Some(screen)) if !how.is_read => {
+                Box::pin(self.screen_write(send(request).await?, screen, given, &args, evaluator)).await
+            }
+            (None, _) => self.shape(&send(request).await?, &args, evaluator).await,
+            (Some((pagination, origin)), _) => {
+                let first = Url::parse(&format!("{origin}{}", request.target)).map_err(|error| {
+                    Outcome::error(Cause::BadRequest, format!("The request's URL is invalid: {error}."))
+                })?;
+                let first = pagination.first_page(&request, first);
+                let page = |url: Url, held: usize| {
+                    let request = pagination.page_request(&request, &url);
+                    async move {
+                        host.hold(usage.held.load(Relaxed) + held)?;
+                        send(request.map_err(|error| *error)?).await.map_err(ending)
+                    }
+                };
+                let pages =
+                    pagination.collect(&self.shaping, first, &args, &evaluator, host.max_bytes(), page);
+                let Collected { outcome, intact, records } = Box::pin(pages).await;
+                Fetched { intact, records, ..outcome.into() }
             }
         };
-        let pages = pagination.collect(&self.shaping, first, &args, &evaluator, host.max_bytes(), page);
-        Ok((Box::pin(pages).await, Reply::default()))
+        // An error often quotes the value that it objects to, under no name that a mask knows.
+        if has_hidden_values && host.screen().is_some() {
+            fetched.outcome = fetched.outcome.without_details();
+        }
+        Ok(fetched)
     }
 
-    /// The request, and the arguments that its answer's expressions may see.
-    async fn build<'a>(
-        &self,
-        args: &'a Arguments,
-        evaluator: Evaluator<'_>,
-        reads_cookies: bool,
-    ) -> Result<(Outgoing, Cow<'a, Arguments>), Outcome> {
-        let reads_credentials = self.builders().any(Expression::reads_credentials);
-        let secrets = reads_credentials.then(|| evaluator.host.secrets()).transpose()?;
-        let cookies = if reads_cookies { Some(evaluator.host.cookies().await?) } else { None };
-        let (mut request, all) =
-            self.build_from(args, evaluator, [secrets.as_ref(), cookies.as_ref()]).await?;
-        if !reads_credentials {
-            return Ok((request, all));
+    async fn shape(&self, reply: &Reply, args: &Arguments, evaluator: Evaluator<'_>) -> Fetched {
+        let outcome = self.shaping.shape(reply, args, &evaluator).await;
+        let mut fetched = Fetched { records: reply.records(), ..outcome.into() };
+        if !self.shaping.is_for_a_value || fetched.outcome.is_error() {
+            return fetched;
         }
-        request.secrecy = Secrecy::Withheld;
-        if evaluator.host.is_watched() {
-            let masks = [secrets, cookies].map(|real| real.map(masked));
-            if let Ok((shown, _)) =
-                Box::pin(self.build_from(args, evaluator, masks.each_ref().map(Option::as_ref))).await
-            {
-                request.secrecy = Secrecy::Masked([request.clone(), shown].into());
+        let intact = reply.intact();
+        if let Some(evaluator) = evaluator.revealing(intact.is_some()) {
+            let real = Box::pin(self.shaping.shape(intact.as_ref().unwrap_or(reply), args, &evaluator)).await;
+            if real.is_error() {
+                return real.without_details().into();
             }
+            fetched.intact = real.into_json();
         }
-        Ok((request, Cow::Owned(self.input.without_credentials(&all))))
+        Fetched { head: reply.head(), ..fetched }
     }
 
-    async fn build_from<'a>(
+    /// Whether a write went well is read from its real answer, so that no rule can change the account of it.
+    async fn screen_write(
         &self,
-        args: &'a Arguments,
+        reply: Reply,
+        screen: &Screen<'_>,
+        given: &Map<String, Value>,
+        args: &Arguments,
         evaluator: Evaluator<'_>,
-        [secrets, cookies]: [Option<&Map<String, Value>>; 2],
-    ) -> Result<(Outgoing, Cow<'a, Arguments>), Outcome> {
-        let failed = |error: &dyn ToString| Outcome::error(Cause::BadRequest, error.to_string());
-        let bindings = Bindings { secrets, cookies, ..evaluator.bindings };
-        let evaluator = Evaluator { purpose: Purpose::Request, bindings, ..evaluator };
-        let all = self.input.compute(args, &evaluator).await.map_err(|error| failed(&error))?;
-        let request =
-            self.request.build(&self.input, &all, &evaluator).await.map_err(|error| failed(&error))?;
-        Ok((request, all))
+    ) -> Fetched {
+        let real = self.shaping.shape(&reply, args, &evaluator.revealing(true).unwrap_or(evaluator)).await;
+        let (status, head) = (reply.status, reply.head());
+        let mut fetched = match self.shaping.screen(reply, false, screen, given, &evaluator).await {
+            Ok(reply) => self.shape(&reply, args, evaluator).await,
+            Err(Unshown::Withheld(why)) if !real.is_error() => {
+                let outcome = self.shaping.withheld_write(real.summary.clone(), &why);
+                return Fetched { head, intact: real.into_json(), withheld: Some(why), ..outcome.into() };
+            }
+            Err(unshown) => unshown.into_error(status).into(),
+        };
+        match (real.is_error(), fetched.outcome.is_error()) {
+            (true, true) => fetched.outcome.summary = real.summary,
+            (true, false) => fetched = real.without_details().into(),
+            (false, _) => fetched.outcome.summary.write = real.summary.write,
+        }
+        fetched
     }
-}
-
-fn masked(credentials: Map<String, Value>) -> Map<String, Value> {
-    credentials.into_iter().map(|(name, _)| (name, MASK.into())).collect()
 }
 
 fn ending(unsent: Unsent) -> Outcome {

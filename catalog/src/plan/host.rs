@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     access::{Caller, Screen},
-    expression::{self, Bindings, Evaluate, Expression, Job, Output},
+    expression::{self, Bindings, Evaluate, Expression, Job, Output, Revealing},
     request::Outgoing,
     response::{Outcome, Reply},
 };
@@ -41,8 +41,15 @@ pub trait Host: Sync {
         None
     }
 
-    /// Takes credentials out of a step's value, before an expression can cut them into pieces.
-    fn redact(&self, _json: &mut String) {}
+    /// A step's value without the credentials in it, if it has any. An expression could cut them into pieces.
+    fn redacted(&self, _json: &str) -> Option<String> {
+        None
+    }
+
+    /// Whether an expression of this call has been kept from a credential.
+    fn has_redacted(&self) -> bool {
+        false
+    }
 
     /// In a dry run, [`send`](Self::send) ends the call with a description of the request.
     fn is_dry_run(&self) -> bool {
@@ -56,7 +63,8 @@ pub trait Host: Sync {
 
     fn begin_step(&self, _name: &str) {}
 
-    fn end_step(&self, _name: &str, _result: &Outcome) {}
+    /// With its value as JSON, or else the outcome with which it ends the call.
+    fn end_step(&self, _name: &str, _result: Result<&str, &Outcome>) {}
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,6 +82,8 @@ pub struct Sending {
     /// Whether it has something of the session in it, and so must be built anew after a login.
     pub is_tied_to_session: bool,
     pub has_credentials: bool,
+    /// Whether it was sent before, and refused because the session had ended.
+    pub is_repeat: bool,
 }
 
 pub enum Unsent {
@@ -97,15 +107,28 @@ pub(super) struct Evaluator<'a> {
     /// `$args`, where that is not what a job says: a step's expressions see the tool's arguments.
     pub args: Option<&'a Map<String, Value>>,
     pub bindings: Bindings<'a>,
+    /// The same with nothing masked or redacted in them, if anything is.
+    pub intact: Option<Bindings<'a>>,
+}
+
+impl Revealing for Evaluator<'_> {
+    fn revealing(&self, has_other_input: bool) -> Option<Self> {
+        let differs = has_other_input || self.intact.is_some() || self.host.has_redacted();
+        differs.then(|| Self {
+            purpose: Purpose::Request,
+            bindings: self.intact.unwrap_or(self.bindings),
+            ..*self
+        })
+    }
 }
 
 impl Evaluate for Evaluator<'_> {
     async fn evaluate(&self, job: Job<'_>) -> Result<Output, expression::Error> {
         let bindings = Bindings { caller: self.host.caller().map(Caller::value), ..self.bindings };
         let job = Job { args: self.args.unwrap_or(job.args), bindings, ..job };
-        let is_unanswerable =
-            |it: &&Expression| self.host.caller().is_some_and(|caller| !caller.can_answer(it));
-        if let Some(expression) = job.all().find(is_unanswerable) {
+        let needs_a_subject =
+            |it: &&Expression| self.host.caller().is_some_and(|caller| caller.is_nobody_to(it));
+        if let Some(expression) = job.all().find(needs_a_subject) {
             return Err(expression.failed("this caller has no subject"));
         }
         self.host.evaluate(job, self.purpose).await.map_err(|error| match error {

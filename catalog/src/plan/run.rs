@@ -1,19 +1,27 @@
-//! Runs a plan's steps in order. No write is repeated, and a failure says which were made.
+//! Runs a plan's steps in order. No write is repeated.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures::{StreamExt, stream};
 use outrigger_crds::Effect;
-use serde_json::value::RawValue;
 
-use super::{Host, Kind, Plan, Purpose, fetch::Usage, host::Evaluator, step::Step};
-use crate::response::Cause;
+use super::{
+    Host, Kind, Plan, Purpose,
+    fetch::{Fetched, Usage},
+    host::Evaluator,
+    journal::{Items, Journal, prefixed},
+    ownership,
+    step::Step,
+    values::{StepValue, StepValues},
+};
 use crate::{
+    access::{MASKED, Screen, Withheld},
     excerpt,
-    expression::{Bindings, Evaluate, Expression, Job, Output},
+    expression::{Bindings, Evaluate, Expression, Job, Output, Revealing},
     input::{Arguments, Input},
-    json,
-    response::{Content, Outcome, Reply, Scope, Shaping},
+    json::{self, read},
+    reply::Records,
+    response::{Cause, Content, Outcome, Reply, Scope, Shaping, Summary},
 };
 
 const MAX_ITEMS: usize = 100;
@@ -24,28 +32,26 @@ struct Run<'a> {
     host: &'a dyn Host,
     args: &'a Arguments,
     usage: Usage,
-    /// Each finished step's value, as JSON.
-    values: Vec<(&'a str, String)>,
+    values: StepValues<'a>,
+}
+
+/// What the steps so far have done.
+struct Progress<'a> {
     journal: Journal,
+    reads: Vec<(&'a Step, Records)>,
+    /// The last answer without its body, and why that is withheld if it is.
+    last: (Reply, Option<Withheld>),
 }
-
-/// What the result must tell of, however the call ends.
-#[derive(Default)]
-struct Journal {
-    writes: Vec<String>,
-    notices: Vec<String>,
-    notes: Vec<String>,
-}
-
-/// A result, and the answer that it was made of.
-type Fetched = (Outcome, Reply);
 
 impl Plan {
     pub async fn run(&self, args: &Arguments, host: &dyn Host) -> Outcome {
         match &self.0 {
-            Kind::Request(exchange) => exchange.fetch(args, evaluator(host), &Usage::default()).await.0,
+            Kind::Request(exchange) => {
+                let fetched = exchange.fetch(args, evaluator(host), &Usage::default()).await;
+                exchange.shaping.check_room_for_notices(fetched.outcome)
+            }
             Kind::Steps { steps, input, shaping } => {
-                Box::pin(run_steps(steps, input, shaping, args, host)).await.0
+                shaping.check_room_for_notices(Box::pin(run_steps(steps, input, shaping, args, host)).await.0)
             }
         }
     }
@@ -59,7 +65,7 @@ impl Plan {
 }
 
 fn evaluator(host: &dyn Host) -> Evaluator<'_> {
-    Evaluator { host, purpose: Purpose::Answer, args: None, bindings: Bindings::default() }
+    Evaluator { host, purpose: Purpose::Answer, args: None, bindings: Bindings::default(), intact: None }
 }
 
 async fn run_steps(
@@ -69,155 +75,204 @@ async fn run_steps(
     args: &Arguments,
     host: &dyn Host,
 ) -> (Outcome, Vec<(String, String)>) {
+    let journal = Journal::new(steps);
     let args = match input.compute(args, &Evaluator { purpose: Purpose::Request, ..evaluator(host) }).await {
         Ok(args) => args,
-        Err(error) => return (Outcome::error(Cause::BadRequest, error.to_string()), Vec::new()),
+        Err(error) => {
+            return (journal.append_to(Outcome::error(Cause::BadRequest, error.to_string())), Vec::new());
+        }
     };
-    let mut run =
-        Run { host, args: &args, usage: Usage::default(), values: Vec::new(), journal: Journal::default() };
-    let outcome = run.all(steps, shaping).await;
-    (run.journal.append_to(outcome), run.values.into_iter().map(|(name, json)| (name.into(), json)).collect())
+    let mut run = Run { host, args: &args, usage: Usage::default(), values: StepValues::default() };
+    let mut progress = Progress { journal, reads: Vec::new(), last: Default::default() };
+    let outcome = run.all(steps, shaping, &mut progress).await;
+    (progress.journal.append_to(outcome), run.values.into_shown())
 }
 
 impl<'a> Run<'a> {
-    async fn all(&mut self, steps: &'a [Step], shaping: &Shaping) -> Outcome {
-        let mut last = Reply::default();
+    async fn all(&mut self, steps: &'a [Step], shaping: &Shaping, progress: &mut Progress<'a>) -> Outcome {
         for step in steps {
             self.host.begin_step(&step.name);
-            let mut journal = std::mem::take(&mut self.journal);
-            let done = self.step(step, &mut journal).await;
-            self.journal = journal;
-            let (Ok((result, _)) | Err(result)) = &done;
-            self.host.end_step(&step.name, result);
-            match done {
-                Ok((outcome, _)) if !step.exchange.shaping.is_for_a_value => return outcome,
-                Ok((outcome, reply)) => {
-                    self.values.push((&step.name, value_of(outcome)));
-                    last = reply;
+            progress.last = Default::default();
+            match self.step(step, progress).await {
+                Ok(value) => {
+                    self.host.end_step(&step.name, Ok(&value.shown));
+                    self.values.push(&step.name, value);
                 }
-                Err(outcome) => return self.journal.failure(&format!("Step {}", step.name), outcome),
-            }
-        }
-        let scope = Scope { reply: &last, args: self.args, evaluator: &self.evaluator(None) };
-        let json = self.values.last().map_or("null", |(_, json)| json);
-        let shaped = async {
-            scope.run(shaping.error_when(), &[], json).await?;
-            shaping.finish(&scope, json.into()).await
-        };
-        shaped
-            .await
-            .unwrap_or_else(|failure| self.journal.failure("Every step ran, but the result", failure.into()))
-    }
-
-    async fn step(&self, step: &Step, journal: &mut Journal) -> Result<Fetched, Outcome> {
-        let skipped = || (Outcome::text("null".into(), "application/json"), Reply::default());
-        let is_read = step.exchange.effect == Effect::Read;
-        if !self.holds(step.when.as_ref().filter(|when| !when.reads_item()), None).await? {
-            journal
-                .notes
-                .extend((!is_read).then(|| format!("Step {} was skipped, and wrote nothing.", step.name)));
-            return Ok(skipped());
-        }
-        let Some(for_each) = &step.for_each else {
-            let mut fetched = self.fetch(step, None).await;
-            journal.note(step, &mut fetched);
-            journal.writes.extend((!is_read && fetched.is_ok()).then(|| step.name.clone()));
-            return fetched;
-        };
-        let items = self.items(step, for_each).await?;
-        let fetches = Vec::from_iter(items.iter().map(|item| self.fetch(step, Some(item))));
-        let mut results = stream::iter(fetches).buffered(if is_read { READS_AT_ONCE } else { 1 });
-        let (mut values, mut failure) = (Vec::new(), None);
-        while let Some(mut fetched) = results.next().await {
-            journal.note(step, &mut fetched);
-            match fetched {
-                Ok((outcome, _)) => values.push(value_of(outcome)),
                 Err(outcome) => {
-                    let place = format!("On item {} of {}: ", values.len() + 1, items.len());
-                    failure = Some(prefixed(&place, outcome));
-                    break;
+                    self.host.end_step(&step.name, Err(&outcome));
+                    let is_the_result = !outcome.is_error() && !self.host.is_dry_run();
+                    return if is_the_result {
+                        outcome
+                    } else {
+                        progress.journal.failure(&format!("Step {}", step.name), outcome)
+                    };
                 }
             }
         }
-        if !is_read && !values.is_empty() {
-            journal.writes.push(format!(
-                "{} (for the first {} of {} items)",
-                step.name,
-                values.len(),
-                items.len()
-            ));
-        }
-        let all = Outcome::text(format!("[{}]", values.join(",")), "application/json");
-        failure.map_or(Ok((all, Reply::default())), Err)
+        let result = self.result(shaping, progress).await;
+        let has_written_last = steps.last().is_some_and(|step| step.exchange.effect != Effect::Read);
+        result.unwrap_or_else(|failure| {
+            if has_written_last && failure.summary.cause == Some(Cause::UpstreamError) {
+                progress.journal.doubt();
+            }
+            progress.journal.failure("Every step ran, but the result", failure)
+        })
     }
 
-    /// The items as JSON. All are known before anything is sent for one.
-    async fn items(&self, step: &Step, for_each: &Expression) -> Result<Vec<String>, Outcome> {
-        let all = self.value(for_each, None, None).await?;
-        let all: Vec<&RawValue> = serde_json::from_str(&all)
-            .map_err(|error| Outcome::error(Cause::BadAnswer, error.to_string()))?;
-        if all.len() > MAX_ITEMS {
-            let count = all.len();
-            return Err(Outcome::error(
-                Cause::TooLarge,
-                format!("forEach gave {count} items, and may give {MAX_ITEMS}. Narrow the call."),
-            ));
+    /// What the tool makes of the last step's value.
+    async fn result(&self, shaping: &Shaping, progress: &Progress<'_>) -> Result<Outcome, Outcome> {
+        let ((reply, withheld), [shown, real]) = (&progress.last, self.values.last());
+        let evaluator = self.evaluator(None);
+        let scope = Scope { reply, args: self.args, evaluator: &evaluator };
+        let revealing = evaluator.revealing(false);
+        let checked =
+            scope.with(revealing.as_ref().unwrap_or(&evaluator)).run(shaping.error_when(), &[], real).await;
+        if let Err(failure) = checked {
+            // Only what is shown can be quoted.
+            scope.run(shaping.error_when().filter(|_| withheld.is_none()), &[], shown).await?;
+            return Err(Outcome::from(failure).without_details());
         }
-        let mut items = Vec::new();
-        for item in all {
-            if self.holds(step.when.as_ref().filter(|when| when.reads_item()), Some(item.get())).await? {
-                items.push(item.get().to_owned());
+        match withheld.as_ref().filter(|_| shaping.reads_input()) {
+            Some(why) => {
+                let mut outcome = shaping
+                    .withheld_write(Summary { write: progress.journal.write(), ..Summary::default() }, why);
+                // The step has said why.
+                outcome.summary.notices.clear();
+                Ok(outcome)
+            }
+            None => Ok(shaping.finish(&scope, shown.into()).await?),
+        }
+    }
+
+    /// The step's value, or else the outcome that ends the call.
+    async fn step(&self, step: &'a Step, progress: &mut Progress<'a>) -> Result<StepValue, Outcome> {
+        if !self.holds(step.when.as_ref().filter(|when| !when.reads_item()), None).await? {
+            progress.journal.skipped(step);
+            return match step.exchange.shaping.is_for_a_value {
+                true => Ok(StepValue::null()),
+                false => Err(Outcome::text("null".into(), "application/json")),
+            };
+        }
+        if let Some(for_each) = &step.for_each {
+            return self.each(step, for_each, progress).await;
+        }
+        self.check_ownership(step, progress)?;
+        let (mut fetched, value) = self.fetch(step, None).await;
+        progress.note(step, &mut fetched);
+        let Some(value) = value else { return Err(fetched.outcome) };
+        progress.journal.wrote(step, fetched.outcome.summary.write);
+        progress.last = (fetched.head, fetched.withheld);
+        Ok(value)
+    }
+
+    async fn each(
+        &self,
+        step: &'a Step,
+        for_each: &Expression,
+        progress: &mut Progress<'a>,
+    ) -> Result<StepValue, Outcome> {
+        let all = self.items(for_each).await?;
+        let (mut chosen, mut account) = (Vec::new(), Items { total: all.len(), ..Items::default() });
+        for (number, item) in (1..).zip(&all) {
+            match self.holds(step.when.as_ref().filter(|when| when.reads_item()), Some(item)).await? {
+                true => chosen.push((number, item)),
+                false => account.skipped.push(number),
             }
         }
-        Ok(items)
+        if !chosen.is_empty() {
+            self.check_ownership(step, progress)?;
+        }
+        let fetches = Vec::from_iter(chosen.iter().map(|(_, item)| self.fetch(step, Some(item))));
+        let at_once = if step.exchange.effect == Effect::Read { READS_AT_ONCE } else { 1 };
+        let (mut results, mut values, mut failure) =
+            (stream::iter(fetches).buffered(at_once), Vec::new(), None);
+        while let Some((mut fetched, value)) = results.next().await {
+            let number = chosen[values.len()].0;
+            progress.note(step, &mut fetched);
+            let Some(value) = value else {
+                failure = Some(prefixed(&format!("On item {number} of {}: ", all.len()), fetched.outcome));
+                break;
+            };
+            account.writes.extend(fetched.outcome.summary.write.map(|write| (number, write)));
+            values.push(value);
+        }
+        progress.journal.wrote_items(step, &account);
+        failure.map_or_else(|| Ok(StepValue::array(&values)), Err)
     }
 
-    /// The step's result for one item, once it meets `until`.
-    async fn fetch(&self, step: &Step, item: Option<&str>) -> Result<Fetched, Outcome> {
+    fn check_ownership(&self, step: &Step, progress: &Progress<'_>) -> Result<(), Outcome> {
+        match step.exchange.effect != Effect::Read && self.host.screen().is_some_and(Screen::drops_records) {
+            true => ownership::check(step, &progress.reads),
+            false => Ok(()),
+        }
+    }
+
+    /// All are known before anything is sent for one.
+    async fn items(&self, for_each: &Expression) -> Result<Vec<StepValue>, Outcome> {
+        let (shown, real) = self.evaluate(for_each, None, None).await?;
+        let split = |json| read::items(json).into_iter().flatten();
+        let count = split(&real).count();
+        if count > MAX_ITEMS {
+            let message = format!("forEach gave {count} items, and may give {MAX_ITEMS}. Narrow the call.");
+            return Err(Outcome::error(Cause::TooLarge, message));
+        }
+        // If the items depend on what is hidden, there is no telling which shown one is which.
+        let mut shown = shown.as_deref().filter(|it| split(it).count() == count).into_iter().flat_map(split);
+        let mut next_shown = || shown.next().map_or_else(|| json::string(MASKED), String::from);
+        Ok(split(&real).map(|item| StepValue::new(next_shown(), Some(item.into()))).collect())
+    }
+
+    /// The step's result for one item, once it meets `until`. With no value, the outcome ends the call.
+    async fn fetch(&self, step: &Step, item: Option<&StepValue>) -> (Fetched, Option<StepValue>) {
         loop {
-            let (mut outcome, reply) =
-                step.exchange.fetch(self.args, self.evaluator(item), &self.usage).await;
-            if outcome.is_error() || self.host.is_dry_run() {
-                return Err(outcome);
+            let mut fetched = step.exchange.fetch(self.args, self.evaluator(item), &self.usage).await;
+            if fetched.outcome.is_error() || self.host.is_dry_run() || !step.exchange.shaping.is_for_a_value {
+                return (fetched, None);
             }
-            if !step.exchange.shaping.is_for_a_value {
-                return Ok((outcome, reply));
-            }
-            let json = self.as_json(&mut outcome)?;
-            match &step.until {
-                Some((condition, every))
-                    if !is_true(&self.value(condition, item, Some((json, &reply))).await?) =>
-                {
-                    let waited = self.host.pause(&step.name, *every).await;
-                    waited.map_err(|late| {
-                        prefixed(&format!("Its value was still {}. ", excerpt(json, 500)), late)
-                    })?;
-                }
-                _ => {
-                    let held = self.usage.held.fetch_add(json.len(), Relaxed) + json.len();
-                    return self.check_room(held).map(|()| (outcome, reply));
+            match self.settle(step, item, &mut fetched).await {
+                Ok(None) => {}
+                Ok(value) => return (fetched, value),
+                Err(Outcome { content, summary, .. }) => {
+                    (fetched.outcome.content, fetched.outcome.summary.cause) = (content, summary.cause);
+                    return (fetched, None);
                 }
             }
         }
     }
 
-    /// Makes the content of `outcome` JSON, with no credential in it.
-    fn as_json<'o>(&self, outcome: &'o mut Outcome) -> Result<&'o str, Outcome> {
-        match &mut outcome.content {
-            Content::Text { text, mime } => {
-                if std::mem::replace(mime, "application/json".into()) != "application/json" {
-                    *text = json::string(text);
-                }
-                self.host.redact(text);
-                Ok(text)
-            }
-            Content::Binary { mime, .. } => Err(Outcome::error(
-                Cause::BadAnswer,
-                format!(
+    /// Takes the value out of `fetched`. There is none if the step has waited, and must read again.
+    async fn settle(
+        &self,
+        step: &Step,
+        item: Option<&StepValue>,
+        fetched: &mut Fetched,
+    ) -> Result<Option<StepValue>, Outcome> {
+        let json = match &mut fetched.outcome.content {
+            _ if fetched.withheld.is_some() => "null".into(),
+            Content::Text { text, mime } if mime == "application/json" => std::mem::take(text),
+            Content::Text { text, .. } => json::string(text),
+            Content::Binary { mime, .. } => {
+                let message = format!(
                     "The upstream accepted the request, but its answer is {mime}, which cannot be a step's value."
-                ),
-            )),
+                );
+                return Err(Outcome::error(Cause::BadAnswer, message));
+            }
+        };
+        let value = match (self.host.redacted(&json), fetched.intact.take()) {
+            (Some(clean), intact) => StepValue::new(clean, intact.or(Some(json))),
+            (None, intact) => StepValue::new(json, intact),
+        };
+        if let Some((condition, every)) = &step.until
+            && !is_true(&self.evaluate(condition, item, Some((&value, &fetched.head))).await?.1)
+        {
+            let waited = self.host.pause(&step.name, *every).await;
+            waited.map_err(|late| {
+                prefixed(&format!("Its value was still {}. ", excerpt(&value.shown, 500)), late)
+            })?;
+            return Ok(None);
         }
+        self.check_room(self.usage.held.fetch_add(value.bytes(), Relaxed) + value.bytes())?;
+        Ok(Some(value))
     }
 
     fn check_room(&self, held: usize) -> Result<(), Outcome> {
@@ -234,84 +289,59 @@ impl<'a> Run<'a> {
         self.host.hold(held)
     }
 
-    async fn holds(&self, condition: Option<&Expression>, item: Option<&str>) -> Result<bool, Outcome> {
+    async fn holds(&self, condition: Option<&Expression>, item: Option<&StepValue>) -> Result<bool, Outcome> {
         match condition {
-            Some(condition) => Ok(is_true(&self.value(condition, item, None).await?)),
+            Some(condition) => Ok(is_true(&self.evaluate(condition, item, None).await?.1)),
             None => Ok(true),
         }
     }
 
-    /// The value of `expression` over an answer, or else over the arguments.
-    async fn value(
+    /// The value of `expression` over an answer, or else over the arguments: first from what the caller is
+    /// shown, if that gives one, and then from what is real.
+    async fn evaluate(
         &self,
         expression: &Expression,
-        item: Option<&str>,
-        answer: Option<(&str, &Reply)>,
-    ) -> Result<String, Outcome> {
+        item: Option<&StepValue>,
+        answer: Option<(&StepValue, &Reply)>,
+    ) -> Result<(Option<String>, String), Outcome> {
         let (args, (input, reply)) =
             (serde_json::to_string(&**self.args).unwrap_or_default(), answer.unzip());
-        let job =
-            Job { reply, ..Job::new(std::slice::from_ref(&expression), input.unwrap_or(&args), self.args) };
-        match self
-            .evaluator(item)
-            .evaluate(job)
-            .await
-            .map_err(|error| Outcome::error(Cause::BadAnswer, error.to_string()))?
-        {
-            Output::Values(values) => Ok(values.concat()),
-            Output::Caught(value) => Ok(value),
+        let run = async |evaluator: Evaluator<'_>, input: Option<&str>| {
+            let job = Job {
+                reply,
+                ..Job::new(std::slice::from_ref(&expression), input.unwrap_or(&args), self.args)
+            };
+            match evaluator.evaluate(job).await {
+                Ok(Output::Values(values)) => Ok(values.concat()),
+                Ok(Output::Caught(value)) => Ok(value),
+                Err(error) => Err(Outcome::error(Cause::BadAnswer, error.to_string())),
+            }
+        };
+        let evaluator = self.evaluator(item);
+        let shown = run(evaluator, input.map(|it| &*it.shown)).await;
+        let Some(revealing) = evaluator.revealing(input.is_some_and(|it| it.intact.is_some())) else {
+            return shown.map(|value| (Some(value.clone()), value));
+        };
+        match (run(revealing, input.map(StepValue::real)).await, shown) {
+            (Ok(real), shown) => Ok((shown.ok(), real)),
+            (Err(_), Err(error)) => Err(error),
+            (Err(error), Ok(_)) => Err(error.without_details()),
         }
     }
 
-    fn evaluator<'e>(&'e self, item: Option<&'e str>) -> Evaluator<'e> {
-        let bindings = Bindings { steps: &self.values, item, ..Bindings::default() };
-        Evaluator { args: Some(self.args), bindings, ..evaluator(self.host) }
+    fn evaluator<'e>(&'e self, item: Option<&'e StepValue>) -> Evaluator<'e> {
+        let (bindings, intact) = self.values.bindings(item);
+        Evaluator { args: Some(self.args), bindings, intact, ..evaluator(self.host) }
     }
 }
 
-impl Journal {
-    /// Takes over what a result says beside its content.
-    fn note(&mut self, step: &Step, fetched: &mut Result<Fetched, Outcome>) {
-        let (Ok((outcome, _)) | Err(outcome)) = fetched;
-        let of_step = |text: String| format!("Step {}: {text}", step.name);
-        self.notices.extend(outcome.notice.take().map(of_step));
-        self.notes.extend(outcome.notes.drain(..).map(of_step));
+impl<'a> Progress<'a> {
+    fn note(&mut self, step: &'a Step, fetched: &mut Fetched) {
+        self.journal.note(step, &mut fetched.outcome);
+        self.reads.extend((step.exchange.effect == Effect::Read).then_some((step, fetched.records)));
     }
-
-    fn failure(&self, what: &str, outcome: Outcome) -> Outcome {
-        let before = match &self.writes[..] {
-            _ if !outcome.is_error() => {
-                return prefixed(&format!("{what} comes first, and the rest depend on it:\n"), outcome);
-            }
-            [] => "No step had written before it.".into(),
-            writes => {
-                format!("These steps had already written, and nothing was undone: {}.", writes.join(", "))
-            }
-        };
-        prefixed(&format!("{what} failed. {before} "), outcome)
-    }
-
-    fn append_to(mut self, outcome: Outcome) -> Outcome {
-        self.notices.dedup();
-        self.notes.dedup();
-        let notice = (!self.notices.is_empty()).then(|| self.notices.join("\n"));
-        Outcome { notice, notes: [self.notes, outcome.notes].concat(), ..outcome }
-    }
-}
-
-/// A step's result has been made JSON text.
-fn value_of(outcome: Outcome) -> String {
-    if let Content::Text { text, .. } = outcome.content { text } else { "null".into() }
 }
 
 fn is_true(json: &str) -> bool {
     !matches!(json, "null" | "false")
-}
-
-fn prefixed(start: &str, mut outcome: Outcome) -> Outcome {
-    if let Content::Text { text, .. } = &mut outcome.content {
-        // It is true only of the step.
-        *text = format!("{start}{}", text.replacen("nothing was sent", "this step sent nothing", 1));
-    }
-    outcome
 }

@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use memchr::memmem::Finder;
 
-use super::{
-    Hit,
-    escapes::{self, Unit},
-};
+use super::Hit;
+use crate::escapes::{self, Unit};
 
 /// From this length on, nothing turns up in data by chance.
 const UNIQUE_LENGTH: usize = 16;

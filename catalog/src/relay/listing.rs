@@ -1,6 +1,7 @@
 //! What an upstream has listed, as far as the relay needs it to judge and name a request.
 
 use std::{
+    borrow::Cow,
     collections::HashMap,
     hash::{DefaultHasher, Hash, Hasher},
     sync::Arc,
@@ -9,11 +10,11 @@ use std::{
 use http::{HeaderMap, HeaderName};
 use indexmap::IndexMap;
 use outrigger_crds::{Effect, UnknownArguments};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::era;
 use crate::{
-    access::marks_public,
+    access::{Signature, Subject, Writes, marks_public, may_mean},
     input::InvalidArguments,
     number,
     resource::UriTemplate,
@@ -26,6 +27,8 @@ pub type Tools = IndexMap<String, Arc<Tool>>;
 pub struct Tool {
     pub description: String,
     pub is_marked_public: bool,
+    pub signature: Signature,
+    defaults: Map<String, Value>,
     schema: Schema,
     /// The arguments that `x-mcp-header` repeats in a header, by their JSON pointers.
     mirrored: Vec<(String, HeaderName)>,
@@ -37,7 +40,12 @@ impl Tool {
         let mut mirrored = Vec::new();
         find_mirrored(&definition["inputSchema"], "", &mut mirrored);
         let description = definition["description"].as_str().unwrap_or_default();
+        let properties = definition["inputSchema"]["properties"].as_object().into_iter().flatten();
+        let defaults =
+            properties.filter_map(|(name, schema)| Some((name.clone(), schema.get("default")?.clone())));
         let tool = Self {
+            signature: signature(definition),
+            defaults: defaults.collect(),
             description: crate::excerpt(description, 500).into(),
             is_marked_public: is_marked_public(definition),
             schema: Schema::new(&definition["inputSchema"], false),
@@ -78,6 +86,19 @@ impl Tool {
         Ok(changed)
     }
 
+    /// `arguments`, with the defaults that the upstream says it fills in.
+    pub fn with_defaults<'a>(
+        &self,
+        mut arguments: Cow<'a, Map<String, Value>>,
+    ) -> Cow<'a, Map<String, Value>> {
+        for (name, default) in &self.defaults {
+            if !arguments.contains_key(name) {
+                arguments.to_mut().insert(name.clone(), default.clone());
+            }
+        }
+        arguments
+    }
+
     pub fn input_schema(&self) -> Value {
         self.schema.to_value()
     }
@@ -114,13 +135,32 @@ pub fn effect(definition: &Value) -> Effect {
     }
 }
 
+/// Whatever an MCP tool reads before it writes, no rule here sees it.
+pub fn writes(definition: &Value) -> Writes {
+    match ["readOnlyHint", "destructiveHint"].map(|hint| definition["annotations"][hint].as_bool()) {
+        [Some(true), _] => Writes::No,
+        [Some(false), _] | [_, Some(true)] => Writes::Directly,
+        [None, _] => Writes::Unstated,
+    }
+}
+
+pub fn signature(definition: &Value) -> Signature {
+    let schema = &definition["inputSchema"];
+    let is_required =
+        |name: &str| schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name));
+    let presence =
+        |(name, own): (&String, &Value)| (name.clone(), is_required(name) || !own["default"].is_null());
+    let arguments = schema["properties"].as_object().map(|all| all.iter().map(presence).collect());
+    Signature { writes: writes(definition), arguments }
+}
+
 pub fn is_marked_public(definition: &Value) -> bool {
     definition["_meta"].as_object().is_some_and(marks_public)
 }
 
 fn digest(definition: &Value) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (&definition["inputSchema"], is_marked_public(definition)).hash(&mut hasher);
+    (&definition["inputSchema"], &definition["annotations"], is_marked_public(definition)).hash(&mut hasher);
     hasher.finish()
 }
 
@@ -161,6 +201,28 @@ impl Resources {
         self.names.insert(uri.into(), name.into());
         let template = definition.get("uriTemplate").and_then(|_| UriTemplate::parse(uri).ok());
         self.templates.extend(template.map(|template| (template, uri.into())));
+    }
+
+    /// What a read of `uri` asks for. The upstream may match it in ways of its own, so it goes by every entry
+    /// that it could mean, and its variables are known only if they all agree.
+    pub fn subject<'a>(&'a self, uri: &'a str) -> Subject<'a> {
+        let names = |(listed, name): (&'a String, &'a String)| [name.as_str(), listed.as_str()];
+        if let Some(fixed) = self.names.get_key_value(uri) {
+            return Subject::resource(uri, Some(names(fixed).into()), Some(Cow::Owned(Map::new())));
+        }
+        let matching =
+            self.templates.iter().filter_map(|(template, text)| Some((text, template.matches(uri)?)));
+        let (texts, readings): (Vec<_>, Vec<_>) = matching.unzip();
+        if texts.is_empty() {
+            let alike = self.names.iter().filter(|(listed, _)| may_mean(listed, uri));
+            return Subject::resource(uri, Some(alike.flat_map(names).collect()), None);
+        }
+        let mut variables = Map::new();
+        let agrees =
+            |(name, value): (String, Value)| *variables.entry(name).or_insert(value.clone()) == value;
+        let variables = readings.into_iter().flatten().all(agrees).then_some(Cow::Owned(variables));
+        let listed = texts.into_iter().filter_map(|text| self.names.get_key_value(text));
+        Subject::resource(uri, Some(listed.flat_map(names).collect()), variables)
     }
 
     /// What is listed at `uri`. A fixed URI wins over a template.

@@ -1,5 +1,7 @@
 //! A client's message, checked so far that the upstream cannot read it as anything else.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value, json};
 
 use super::object_at;
@@ -85,6 +87,10 @@ impl Request {
 
     pub fn params_mut(&mut self) -> &mut Value {
         object_at(&mut self.0, "params")
+    }
+
+    pub fn arguments(&self) -> Cow<'_, Map<String, Value>> {
+        field(self.params(), "arguments").as_object().map_or_else(Cow::default, Cow::Borrowed)
     }
 
     pub fn take_arguments(&mut self) -> Map<String, Value> {

@@ -2,42 +2,114 @@
 
 use serde_json::{Map, Value, json};
 
-use super::remove;
+use super::{code, remove, summary::is_question};
 use crate::{
-    access::{Screen, Withheld},
+    access::{Screen, Withheld, Writes},
     expression::Evaluate,
     json,
+    response::{Cause, Notice, Outcome, Summary, Write},
 };
 
 /// The members of a result that say nothing of its data.
 const HARMLESS: [&str; 4] = ["isError", "resultType", "ttlMs", "cacheScope"];
 
-/// Screens the answer to `tools/call` or `resources/read`.
+/// Screens the answer to `tools/call`, `resources/read` or `prompts/get`, which has no summary in it. If
+/// nothing is left, it gives the outcome that takes its place.
 pub async fn screen_answer(
     answer: &mut Value,
+    summary: &mut Summary,
+    screen: &Screen<'_>,
+    (args, writes): (&Map<String, Value>, Writes),
+    evaluator: &impl Evaluate,
+) -> Option<Outcome> {
+    if summary.is_own_words || summary.cause.is_some_and(|cause| !cause.may_quote_data()) {
+        return None;
+    }
+    if is_question(answer) {
+        screen_questions(answer, screen);
+        answer["result"]
+            .as_object_mut()?
+            .retain(|name, _| ["resultType", "inputRequests", "requestState"].contains(&name.as_str()));
+        return None;
+    }
+    // Another's record must look just like one that does not exist.
+    let is_missing = summary.status == Some(404) || answer["error"]["code"] == code::RESOURCE_NOT_FOUND;
+    if screen.drops_records() && summary.cause.is_some() && is_missing {
+        return Some(not_found(summary));
+    }
+    let Some(result) = remove(answer, "result") else {
+        let error = json!({"code": answer["error"]["code"], "message": "the upstream's error is withheld by an access rule"});
+        *answer = json!({"jsonrpc": "2.0", "id": null, "error": error});
+        return None;
+    };
+    let is_structured = !result["structuredContent"].is_null();
+    // The server's own warning is prose, which no rule passes.
+    if !is_structured
+        && summary.cause.is_none()
+        && summary.write == Some(Write::Unknown)
+        && summary.texts(true).next().is_none()
+    {
+        summary.notices.push(Notice::unconfirmed("The upstream answered this write."));
+    }
+    let why = match screen_result(result, summary, screen, args, evaluator).await {
+        Ok(shown) => {
+            *answer = super::result(shown);
+            return None;
+        }
+        Err(why) => why,
+    };
+    if writes == Writes::Unstated {
+        summary.write.get_or_insert(Write::Unknown);
+    }
+    Some(match (summary.cause, why) {
+        (Some(cause), _) => Outcome::of_withheld_error(summary.clone(), cause),
+        // Clients refuse a success that lacks the structured content which its tool promises.
+        (None, why) if writes == Writes::Directly && !is_structured => {
+            Outcome::of_withheld_write(summary.clone(), &why)
+        }
+        (None, Withheld::NotKept) => not_found(summary),
+        (None, why) => {
+            let message = format!("The upstream answered, but its answer is withheld, since {why}.");
+            Outcome::error_after(summary.clone(), Cause::Withheld, message)
+        }
+    })
+}
+
+fn not_found(summary: &Summary) -> Outcome {
+    let summary = Summary { status: Some(404), write: summary.write, ..Summary::default() };
+    Outcome::error_after(
+        summary,
+        Cause::UpstreamStatus,
+        "The upstream answered, and no record was found in its answer.",
+    )
+}
+
+async fn screen_result(
+    mut result: Value,
+    summary: &mut Summary,
     screen: &Screen<'_>,
     args: &Map<String, Value>,
     evaluator: &impl Evaluate,
-) -> Result<(), Withheld> {
-    let Some(mut result) = remove(answer, "result") else {
-        let error = json!({"code": answer["error"]["code"], "message": "the upstream's error is withheld by an access rule"});
-        *answer = json!({"jsonrpc": "2.0", "id": null, "error": error});
-        return Ok(());
-    };
-    *answer = super::result(json!({}));
-    if result["resultType"] == "input_required" {
-        screen.mask(&mut result);
-        answer["result"] = result;
-        return Ok(());
+) -> Result<Value, Withheld> {
+    let mut kept =
+        Value::from_iter(HARMLESS.into_iter().filter_map(|name| Some((name, result.get(name)?.clone()))));
+    // A prompt is prose by nature, so it is masked as the strings of an answer are.
+    if let Some(mut messages) = remove(&mut result, "messages").filter(|_| result.get("content").is_none()) {
+        screen.mask(&mut messages);
+        kept["messages"] = messages;
+        return Some(kept)
+            .filter(|it| it["messages"].is_array() && !screen.is_allowlist())
+            .ok_or(Withheld::Unreadable("it is a prompt"));
     }
-    let (kept, is_error) = (&mut answer["result"], result["isError"] == true);
-    let pass = async |json: &str| match is_error {
+    let (is_error, mut gap) = (summary.cause.is_some(), None);
+    let mut pass = async |json: &str| match is_error {
         true => screen.apply_to_error(json).ok_or(Withheld::Unreadable("it is an error")),
-        false => screen.apply(json, args, evaluator).await.map(|(shown, _)| shown),
+        false => {
+            let screened = screen.apply(json, args, evaluator).await?;
+            gap = screened.records.notice().or(gap.take());
+            Ok(screened.shown)
+        }
     };
-    for name in HARMLESS.into_iter().filter(|name| result.get(name).is_some()) {
-        kept[name] = result[name].clone();
-    }
     if let Some(structured) = result.get("structuredContent").filter(|it| !it.is_null()) {
         kept["structuredContent"] = json::parse(&pass(&structured.to_string()).await?)
             .map_err(|_| Withheld::Unreadable("it is not JSON"))?;
@@ -62,12 +134,32 @@ pub async fn screen_answer(
             blocks.push(json!({"type": "text", "text": structured.to_string()}))
         }
         (Some(why), None) if blocks.is_empty() => return Err(why),
-        (Some(why @ Withheld::Unreadable(_)), _) if list == "content" => blocks
-            .push(json!({"type": "text", "text": format!("Part of the result is withheld, since {why}.")})),
+        (Some(why @ Withheld::Unreadable(_)), _) => {
+            gap = Some(format!("Part of the result is withheld, since {why}.").into())
+        }
         _ => {}
     }
+    // A notice would become `_notice`, for which the upstream's outputSchema may have no room.
+    match gap {
+        Some(gap) if kept.get("structuredContent").is_some() => {
+            blocks.push(json!({"type": "text", "text": gap.text}))
+        }
+        gap => summary.notices.extend(gap),
+    }
     kept[list] = blocks.into();
-    Ok(())
+    Ok(kept)
+}
+
+/// Masks the questions of an answer that requires more input.
+pub fn screen_questions(answer: &mut Value, screen: &Screen<'_>) {
+    let questions = answer.pointer_mut("/result/inputRequests").and_then(Value::as_object_mut);
+    questions.into_iter().flat_map(Map::values_mut).for_each(|question| screen_question(question, screen));
+}
+
+/// Masks what an upstream puts to a person or to their model. The form that it asks to have filled in stays.
+pub fn screen_question(question: &mut Value, screen: &Screen<'_>) {
+    let params = question.get_mut("params").and_then(Value::as_object_mut).into_iter().flatten();
+    params.filter(|(name, _)| *name != "requestedSchema").for_each(|(_, value)| screen.mask(value));
 }
 
 /// Takes out of a notification whatever is free text or data, and says whether anything is left to send.

@@ -79,7 +79,9 @@ impl UriTemplate {
         }
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (name, value) = pair.split_once('=')?;
-            values.insert(self.query.iter().find(|known| *known == name)?.clone(), decode(value)?);
+            // Servers disagree on which value of a repeated parameter counts.
+            let name = self.query.iter().find(|known| *known == name && !values.contains_key(name))?;
+            values.insert(name.clone(), decode(value)?);
         }
         rest.is_empty().then_some(values)
     }
@@ -103,6 +105,7 @@ mod tests {
             ("file:///{+path}", "file:///a/b.txt", json!({"path": "a/b.txt"})),
             ("tickets://open{?team,limit}", "tickets://open?limit=5", json!({"limit": "5"})),
             ("tickets://open{?team}", "tickets://open?admin=1", json!(null)),
+            ("tickets://open{?team}", "tickets://open?team=a&team=b", json!(null)),
         ] {
             assert_eq!(
                 json!(UriTemplate::parse(template).unwrap().matches(uri)),

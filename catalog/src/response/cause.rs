@@ -1,6 +1,9 @@
 //! Why a call failed, in a fixed word for audit lines, spans and metrics.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Cause {
     InvalidArguments,
     /// The request could not be built.
@@ -28,6 +31,30 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// Whether the text of such a failure may quote an upstream's answer.
+    pub(crate) fn may_quote_data(self) -> bool {
+        match self {
+            Self::InvalidArguments
+            | Self::NotSetUp
+            | Self::CircuitOpen
+            | Self::Overloaded
+            | Self::MemberDown
+            | Self::Connect
+            | Self::Broken
+            | Self::Withheld
+            | Self::NotConfirmed => false,
+            Self::BadRequest
+            | Self::Credential
+            | Self::Login
+            | Self::Timeout
+            | Self::Redirect
+            | Self::TooLarge
+            | Self::UpstreamStatus
+            | Self::UpstreamError
+            | Self::BadAnswer => true,
+        }
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::InvalidArguments => "invalid_arguments",

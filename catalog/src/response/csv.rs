@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::json::{self, MAX_BYTES};
+use super::{
+    Notice,
+    json::{self, MAX_BYTES},
+};
 
 const MAX_COLUMNS: usize = 16_384;
 
@@ -29,7 +32,7 @@ pub(super) fn to_json(
     configured: Option<u8>,
     usual: u8,
     skip_rows: u16,
-    notes: &mut Vec<String>,
+    notices: &mut Vec<Notice>,
 ) -> Result<String, Error> {
     let (announced, text) = announced_delimiter(text);
     let text = after_lines(text, skip_rows).ok_or(Error::NoHeader(skip_rows))?;
@@ -74,12 +77,13 @@ pub(super) fn to_json(
             return Err(Error::TooLarge);
         }
     }
-    notes.extend(has_strays.then(|| STRAYS.into()));
-    notes.extend(other_delimiter.map(|other| {
+    notices.extend(has_strays.then(|| STRAYS.into()));
+    notices.extend(other_delimiter.map(|other| {
         format!(
             "The CSV was read as one column, but its second row has {other:?} in it. If the first is a \
              title, set response.skipRows and response.delimiter."
         )
+        .into()
     }));
     Ok(output + "]")
 }

@@ -7,7 +7,7 @@ use http::header::CONTENT_TYPE;
 use mime::Mime;
 use outrigger_crds::{self as crds, Format};
 
-use super::{Reply, csv, rpc};
+use super::{Notice, Reply, csv, rpc};
 use crate::{html, json, problem::Field, xml};
 
 const MAX_SKIPPED_ROWS: u16 = 1000;
@@ -85,12 +85,13 @@ impl Decoder {
         Self { charset: self.charset, ..Self::default() }
     }
 
-    /// Reads the body, and adds to `notes` what the model should know about how that went.
-    pub(super) fn decode(&self, reply: &Reply, notes: &mut Vec<String>) -> Body {
+    /// Reads the body, and adds to `notices` what the model should know about how that went.
+    pub(super) fn decode(&self, reply: &Reply, notices: &mut Vec<Notice>) -> Body {
         if reply.body.is_empty() {
             return Body::Empty;
         }
-        if reply.screened.is_some() {
+        if let Some(screening) = &reply.screened {
+            notices.extend(screening.notices.iter().cloned());
             return Body::Json(String::from_utf8_lossy(&reply.body).into());
         }
         let media = media_type(reply);
@@ -101,7 +102,7 @@ impl Decoder {
         if format == Some(Format::Binary) && !(is_html && reply.is_redirected()) {
             return Body::Binary { mime: standard_name(mime("application/octet-stream")) };
         }
-        let text = self.text(media.as_ref(), &reply.body, notes);
+        let text = self.text(media.as_ref(), &reply.body, notices);
         let is_rpc = || media.as_ref().is_some_and(is_json_rpc);
         let read = match format {
             _ if text.trim_start().is_empty() => return Body::Empty,
@@ -113,7 +114,7 @@ impl Decoder {
             Some(Format::XmlRpc) => of_xml(&text, true),
             Some(Format::Csv) => {
                 let usual = if mime("") == "text/tab-separated-values" { b'\t' } else { b',' };
-                csv::to_json(&text, self.delimiter, usual, self.skip_rows.unwrap_or(0), notes)
+                csv::to_json(&text, self.delimiter, usual, self.skip_rows.unwrap_or(0), notices)
                     .map(Body::Json)
                     .map_err(|why| why.to_string())
             }
@@ -167,17 +168,20 @@ impl Decoder {
         self.text(media_type(reply).as_ref(), &reply.body, &mut Vec::new())
     }
 
-    fn text<'a>(&self, media: Option<&Mime>, body: &'a [u8], notes: &mut Vec<String>) -> Cow<'a, str> {
+    fn text<'a>(&self, media: Option<&Mime>, body: &'a [u8], notices: &mut Vec<Notice>) -> Cow<'a, str> {
         let declared =
             || Encoding::for_label_no_replacement(media?.get_param(mime::CHARSET)?.as_ref().as_bytes());
         let charset = self.charset.or_else(declared).or_else(|| xml::declared_charset(body)).unwrap_or(UTF_8);
         let (text, charset, replaced) = charset.decode(body);
         if replaced {
-            notes.push(format!(
-                "Some bytes of the answer are not valid {} and show as \u{fffd}. The connection's \
+            notices.push(
+                format!(
+                    "Some bytes of the answer are not valid {} and show as \u{fffd}. The connection's \
                  response.charset can name the right character set.",
-                charset.name()
-            ));
+                    charset.name()
+                )
+                .into(),
+            );
         }
         text
     }

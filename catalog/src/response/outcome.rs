@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
-use http::StatusCode;
 use serde_json::Value;
 
-use super::Cause;
+use super::{Cause, Notice, Summary, Write};
+use crate::{access::Withheld, json};
 
 /// The start of an error says what went wrong. The rest is a stack trace or a page's styling.
 const MAX_ERROR_BYTES: usize = 4096;
@@ -15,17 +15,10 @@ const HOW_TO_NARROW: &str = "Narrow the call with a filter, a smaller page or a 
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
-    /// Present if it is an error.
-    pub cause: Option<Cause>,
-    /// What the model must read before the content, such as that a write is not confirmed.
-    pub notice: Option<String>,
     pub content: Content,
     /// The content as a value, when the tool has an output schema.
     pub structured: Option<Value>,
-    /// What the model should know about the content, such as that it is not complete.
-    pub notes: Vec<String>,
-    /// The upstream's status, when that is what makes it an error.
-    pub status: Option<StatusCode>,
+    pub summary: Summary,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,11 +36,57 @@ impl Content {
 
 impl Outcome {
     pub fn error(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause: Some(cause), ..Self::text(message.into(), "text/plain") }
+        Self::error_after(Summary::default(), cause, message)
+    }
+
+    /// An error in place of a result, which leaves what became of the write as it is.
+    pub fn error_after(summary: Summary, cause: Cause, message: impl Into<String>) -> Self {
+        let summary = Summary { cause: Some(cause), is_own_words: false, ..summary };
+        Self { summary, ..Self::text(message.into(), "text/plain") }
+    }
+
+    /// The result of a write that went well, and whose answer a rule withholds.
+    pub(crate) fn of_withheld_write(mut summary: Summary, why: &Withheld) -> Self {
+        let text = if summary.write == Some(Write::Made) {
+            "The change was made."
+        } else {
+            "The upstream answered."
+        };
+        summary.notices.push(Notice::from(format!("The answer is withheld, since {why}.")));
+        Self { summary: Summary { is_own_words: true, ..summary }, ..Self::text(text.into(), "text/plain") }
+    }
+
+    /// The error of `summary`, told without a word of the upstream's.
+    pub(crate) fn of_withheld_error(summary: Summary, cause: Cause) -> Self {
+        let what = match (summary.status.filter(|status| *status >= 300), cause) {
+            (Some(status), _) => format!("The upstream answered {status}"),
+            (None, Cause::UpstreamError) => "The upstream reported an error".into(),
+            (None, cause) => format!("The call failed ({})", cause.as_str()),
+        };
+        Self::error_after(summary, cause, format!("{what}. The details are withheld from this caller."))
+    }
+
+    /// Takes out of an error whatever may quote a value that the caller is not shown.
+    pub(crate) fn without_details(self) -> Self {
+        match self.summary.cause.filter(|cause| cause.may_quote_data()) {
+            Some(cause) => Self::of_withheld_error(self.summary, cause),
+            None => self,
+        }
+    }
+
+    pub fn with_write(mut self, write: Option<Write>) -> Self {
+        self.summary.write = write;
+        self
+    }
+
+    /// The content as JSON, unless it is binary.
+    pub(crate) fn into_json(self) -> Option<String> {
+        let Content::Text { text, mime } = self.content else { return None };
+        Some(if mime == "application/json" { text } else { json::string(&text) })
     }
 
     pub fn is_error(&self) -> bool {
-        self.cause.is_some()
+        self.summary.cause.is_some()
     }
 
     pub fn text(text: String, mime: impl Into<Cow<'static, str>>) -> Self {
@@ -59,8 +98,8 @@ impl Outcome {
     /// Nothing else shortens text, so a secret that is redacted before this is never left in part.
     pub fn cut(mut self, limit: usize) -> Self {
         let limit = if self.is_error() { limit.min(MAX_ERROR_BYTES) } else { limit };
-        if let Some(notice) = &mut self.notice {
-            notice.truncate(notice.floor_char_boundary(MAX_ERROR_BYTES));
+        for text in self.summary.notices.iter_mut().flat_map(Notice::texts_mut) {
+            text.truncate(text.floor_char_boundary(MAX_ERROR_BYTES));
         }
         let size = match &self.content {
             Content::Text { text, .. } => text.len(),
@@ -71,15 +110,12 @@ impl Outcome {
         }
         // Part of an image is no image, and part of a value does not match its schema.
         let (Content::Text { text, mime }, None) = (&mut self.content, &self.structured) else {
-            let start = if self.notice.is_some() { "The" } else { "The call succeeded, but its" };
-            let error = Self::error(
-                Cause::TooLarge,
-                format!(
-                    "{start} result of {size} bytes is over the limit of {limit} and cannot be cut. \
-                 {HOW_TO_NARROW}"
-                ),
+            let is_sure = self.summary.write != Some(Write::Unknown);
+            let start = if is_sure { "The call succeeded, but its" } else { "The" };
+            let message = format!(
+                "{start} result of {size} bytes is over the limit of {limit} and cannot be cut. {HOW_TO_NARROW}"
             );
-            return Self { notice: self.notice, ..error };
+            return Self::error_after(self.summary, Cause::TooLarge, message);
         };
         text.truncate(text.floor_char_boundary(limit));
         text.shrink_to_fit();
@@ -87,17 +123,18 @@ impl Outcome {
             *mime = "text/plain".into();
         }
         let shown = text.len();
-        self.notes.push(if self.is_error() {
+        let notice = if self.is_error() {
             format!("The error was cut to its first {shown} of {size} bytes.")
         } else {
             format!("The result was cut to its first {shown} of {size} bytes. {HOW_TO_NARROW}")
-        });
+        };
+        self.summary.notices.push(notice.into());
         self
     }
 }
 
 impl From<Content> for Outcome {
     fn from(content: Content) -> Self {
-        Self { cause: None, notice: None, content, structured: None, notes: Vec::new(), status: None }
+        Self { content, structured: None, summary: Summary::default() }
     }
 }

@@ -2,7 +2,7 @@
 
 use outrigger_crds::Format;
 
-use super::{Body, Failure, Reply, Shaping};
+use super::{Body, Failure, Notice, Reply, Shaping};
 use crate::response::Cause;
 use crate::{expression::Expression, html::Document, reply::Redirect};
 
@@ -32,22 +32,25 @@ impl Shaping {
         reply: &Reply,
         markup: &str,
         first: Option<&Expression>,
-        notes: &mut Vec<String>,
+        notices: &mut Vec<Notice>,
     ) -> Result<Body, Failure> {
         if self.needs_data(reply, first) {
             return Err(self.refuse_page(reply, markup));
         }
         if reply.is_redirected() && !self.is_write {
-            notes.push(format!(
-                "The upstream redirected this read {}, so this web page may not be the one that was asked for.",
-                Redirect::route(&reply.redirects)
-            ));
+            let text = |to: &str| {
+                format!(
+                    "The upstream redirected this read{to}, so this web page may not be the one that was asked for."
+                )
+            };
+            notices.push(Notice::quoting(text(&format!(" {}", Redirect::route(&reply.redirects))), text("")));
         }
         if self.decoder.format != Some(Format::Html) || first.is_some_and(Expression::reads_markup) {
             return Ok(Body::Text { text: markup.into(), mime: "text/html".into() });
         }
         let page = Document::parse(markup);
-        notes.extend((!page.is_whole).then(|| "The page is too complex, so only its start was read.".into()));
+        notices
+            .extend((!page.is_whole).then(|| "The page is too complex, so only its start was read.".into()));
         Ok(Body::Text { text: page.text(), mime: "text/plain".into() })
     }
 

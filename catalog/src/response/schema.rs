@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
+use super::NOTICE_KEY;
 use crate::{
     json::{self, MAX_ANSWER_VALUES, Outline},
     problem::Field,
@@ -15,13 +16,25 @@ const MAX_BYTES: usize = 4 * 1024 * 1024;
 #[derive(Clone, Debug)]
 pub(super) struct OutputSchema(Arc<Schema>);
 
+/// `schema`, with room for `_notice` if it restricts the members that it does not list.
+pub(crate) fn with_notice(schema: &Map<String, Value>) -> Value {
+    let is_closed = ["additionalProperties", "unevaluatedProperties"]
+        .iter()
+        .any(|it| schema.get(*it).is_some_and(|it| *it != true));
+    let mut schema = schema.clone();
+    if is_closed && let Value::Object(properties) = schema.entry("properties").or_insert(json!({})) {
+        properties.entry(NOTICE_KEY).or_insert(json!({"type": "string"}));
+    }
+    schema.into()
+}
+
 impl OutputSchema {
     pub(super) fn compile(schema: &Map<String, Value>, at: &Field) -> Option<Self> {
         at.field("type").require(
             schema.get("type").is_some_and(|kind| kind == "object"),
             "must be object, as MCP clients expect; a transform such as `{items: .}` wraps a list",
         );
-        let schema = Schema::of_results(&Value::Object(schema.clone()));
+        let schema = Schema::of_results(&with_notice(schema));
         at.check(schema.check().map_err(|error| format!("is not a valid JSON Schema: {error}")))?;
         Some(Self(schema.into()))
     }

@@ -23,9 +23,41 @@ impl From<Failure> for Outcome {
     }
 }
 
-impl<E: Evaluate> Scope<'_, E> {
+impl<'a, E: Evaluate> Scope<'a, E> {
+    pub(crate) fn with<F>(&self, evaluator: &'a F) -> Scope<'a, F> {
+        Scope { reply: self.reply, args: self.args, evaluator }
+    }
+
     /// The value of each of `expressions`, unless `guard` finds an error in `input`.
     pub(crate) async fn run(
+        &self,
+        guard: Option<&Expression>,
+        expressions: &[&Expression],
+        input: &str,
+    ) -> Result<Vec<String>, Failure> {
+        let real = self.reply.screened.as_ref().and_then(|it| it.for_error_check());
+        let guard = self.check(guard, input, real).await?;
+        self.evaluate(guard, expressions, input).await
+    }
+
+    /// Looks for an error in the `real` answer, since a rule may have hidden the field that tells of it. Only
+    /// what is `shown` can be quoted. The guard is handed back if it has yet to run.
+    async fn check<'g>(
+        &self,
+        guard: Option<&'g Expression>,
+        shown: &str,
+        real: Option<&str>,
+    ) -> Result<Option<&'g Expression>, Failure> {
+        let Some(real) = real.filter(|_| guard.is_some()) else { return Ok(guard) };
+        let Err(Failure(cause, _)) = Box::pin(self.evaluate(guard, &[], real)).await else { return Ok(None) };
+        Box::pin(self.evaluate(guard, &[], shown)).await?;
+        Err(Failure(
+            cause,
+            "The upstream's answer did not pass errorWhen. The details are withheld from this caller.".into(),
+        ))
+    }
+
+    async fn evaluate(
         &self,
         guard: Option<&Expression>,
         expressions: &[&Expression],

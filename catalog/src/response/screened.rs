@@ -4,71 +4,103 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use serde_json::{Map, Value};
 
-use super::{Body, Failure, Reply, Shaping};
-use crate::response::Cause;
+use super::{Body, Cause, Outcome, Reply, Shaping, Summary};
 use crate::{
-    access::{Screen, Withheld},
+    access::{MASKED, Screen, Screened, Withheld},
     expression::Evaluate,
-    reply::Screened,
+    reply::Screening,
 };
+
+/// Why nothing is left of an answer.
+pub(crate) enum Unshown {
+    /// It is a fault, of which this much may be said.
+    Fault(String),
+    Withheld(Withheld),
+}
+
+impl Unshown {
+    /// The error that it is for a read that was answered with `status`.
+    pub fn into_error(self, status: StatusCode) -> Outcome {
+        let status = Reply { status, ..Reply::default() }.status_line();
+        match self {
+            Self::Fault(what) => {
+                Outcome::error(Cause::UpstreamError, format!("The upstream answered {status} with {what}"))
+            }
+            Self::Withheld(why) => Outcome::error(
+                Cause::Withheld,
+                format!("The upstream answered {status}, but its answer is withheld, since {why}."),
+            ),
+        }
+    }
+}
 
 impl Shaping {
     /// `reply`, with no more of a body than `screen` has read and let through.
     pub(crate) async fn screen(
         &self,
-        reply: Reply,
+        mut reply: Reply,
         is_page: bool,
         screen: &Screen<'_>,
         args: &Map<String, Value>,
         evaluator: &impl Evaluate,
-    ) -> Result<Reply, Failure> {
+    ) -> Result<Reply, Unshown> {
+        let unreadable = |why| Unshown::Withheld(Withheld::Unreadable(why));
         let is_accepted = self.statuses.accepts(reply.status);
         let decoder = if is_accepted { self.decoder } else { self.decoder.for_errors() };
-        let withheld = |why| reply.spoilt(format_args!("its answer is withheld, since {why}."));
-        // Notes and errors may quote the body.
-        let body = self.decode(decoder, &reply, &mut Vec::new());
-        let json =
-            match body.map_err(|_| withheld(Withheld::Unreadable("it is not the expected envelope")))? {
-                // Another's record must look just like one that does not exist.
-                _ if reply.status == StatusCode::NOT_FOUND && screen.drops_records() => {
-                    return Ok(not_found(reply));
-                }
-                Body::Empty => return Ok(reply),
-                Body::Fault { kind, json } => {
-                    let detail = screen
-                        .apply_to_error(&json)
-                        .map_or(", which is withheld.".into(), |it| format!(": {it}"));
-                    return Err(Failure(
-                        Cause::UpstreamError,
-                        format!("The upstream answered {} with {kind}{detail}", reply.status_line()),
-                    ));
-                }
-                Body::Json(json) if !is_accepted => {
-                    return Ok(with_body(reply, screen.apply_to_error(&json), Screened::default()));
-                }
-                Body::Json(json) => json,
-                _ if !is_accepted || reply.location().is_some() => {
-                    return Ok(with_body(reply, None, Screened::default()));
-                }
-                _ => return Err(withheld(Withheld::Unreadable("it is not JSON, XML or CSV"))),
-            };
+        // An address can tell a record's name or a masked value.
+        reply.redirects.iter_mut().for_each(|redirect| redirect.to = MASKED.into());
+        let mut notices = Vec::new();
+        let body = self.decode(decoder, &reply, &mut notices);
+        let json = match body.map_err(|_| unreadable("it is not the expected envelope"))? {
+            // Another's record must look just like one that does not exist.
+            _ if reply.status == StatusCode::NOT_FOUND && screen.drops_records() => {
+                return Ok(not_found(reply, None));
+            }
+            Body::Empty => return Ok(reply),
+            Body::Fault { kind, json } => {
+                let detail = screen
+                    .apply_to_error(&json)
+                    .map_or(", which is withheld.".into(), |it| format!(": {it}"));
+                return Err(Unshown::Fault(format!("{kind}{detail}")));
+            }
+            Body::Json(json) if !is_accepted => {
+                return Ok(with_body(reply, screen.apply_to_error(&json), Screening::default()));
+            }
+            Body::Json(json) => json,
+            _ if !is_accepted || reply.location().is_some() => {
+                return Ok(with_body(reply, None, Screening::default()));
+            }
+            _ => return Err(unreadable("it is not JSON, XML or CSV")),
+        };
         match screen.apply(&json, args, evaluator).await {
-            Ok((shown, dropped)) => {
-                let whole = (is_page && dropped > 0).then(|| screen.masked(&json)).flatten();
-                Ok(with_body(reply, Some(shown), Screened { dropped, whole }))
+            Ok(Screened { shown, intact, records }) => {
+                notices.extend(records.notice());
+                let whole = ((is_page || records.has_gaps) && shown != json).then_some(json);
+                Ok(with_body(reply, Some(shown), Screening { records, intact, whole, notices }))
             }
             // A write has been made, so it cannot be said to have found nothing.
-            Err(Withheld::NotKept) if !self.is_write => Ok(not_found(reply)),
-            Err(why) => Err(withheld(why)),
+            Err(Withheld::NotKept) if !self.is_write => Ok(not_found(reply, Some(Box::default()))),
+            Err(why) => Err(Unshown::Withheld(why)),
         }
+    }
+
+    /// The result of a write that went well, and whose answer is withheld.
+    pub(crate) fn withheld_write(&self, summary: Summary, why: &Withheld) -> Outcome {
+        let mut outcome = Outcome::of_withheld_write(summary, why);
+        match self.schema.as_ref().map(|schema| schema.check("{}")).transpose() {
+            Ok(structured) => outcome.structured = structured,
+            // Clients refuse a success that does not fit the tool's outputSchema.
+            Err(_) => outcome.summary.cause = Some(Cause::Withheld),
+        }
+        outcome
     }
 }
 
-fn not_found(reply: Reply) -> Reply {
-    Reply { status: StatusCode::NOT_FOUND, headers: HeaderMap::new(), body: Bytes::new(), ..reply }
+fn not_found(reply: Reply, screened: Option<Box<Screening>>) -> Reply {
+    Reply { status: StatusCode::NOT_FOUND, headers: HeaderMap::new(), body: Bytes::new(), screened, ..reply }
 }
 
-fn with_body(mut reply: Reply, body: Option<String>, screened: Screened) -> Reply {
+fn with_body(mut reply: Reply, body: Option<String>, screening: Screening) -> Reply {
     reply.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    Reply { body: body.unwrap_or_default().into(), screened: Some(screened.into()), ..reply }
+    Reply { body: body.unwrap_or_default().into(), screened: Some(screening.into()), ..reply }
 }

@@ -3,7 +3,7 @@
 use http::StatusCode;
 
 use super::{
-    Body, Failure, Reply, Shaping,
+    Body, Failure, Notice, Reply, Shaping,
     decode::{Decoder, media_type},
 };
 use crate::{binding::Binding, soap::parts};
@@ -18,7 +18,7 @@ impl Shaping {
         &self,
         decoder: Decoder,
         reply: &Reply,
-        notes: &mut Vec<String>,
+        notices: &mut Vec<Notice>,
     ) -> Result<Body, Failure> {
         let Some(answer) = self
             .binding
@@ -26,7 +26,7 @@ impl Shaping {
             .and_then(Binding::answer)
             .filter(|_| !decoder.is_set() && reply.screened.is_none())
         else {
-            return Ok(decoder.decode(reply, notes));
+            return Ok(decoder.decode(reply, notices));
         };
         let media = media_type(reply);
         let (mut envelope, mut attachments) = (reply.clone(), parts::Attachments::new());
@@ -39,7 +39,7 @@ impl Shaping {
             envelope.body = reply.body.slice_ref(root.body);
         }
         let is_awaited = answer.message.is_some() && reply.status != StatusCode::ACCEPTED;
-        match decoder.decode(&envelope, notes) {
+        match decoder.decode(&envelope, notices) {
             body if !reply.status.is_success() => Ok(body),
             Body::Empty if is_awaited => {
                 Err(reply.spoilt("it has no body, where a SOAP envelope is expected"))

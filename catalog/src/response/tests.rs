@@ -60,7 +60,7 @@ pub(crate) fn shaping(spec: Value) -> Shaping {
 
 fn shape(spec: Value, reply: Reply) -> Outcome {
     let args = json!({"wanted": "b"});
-    shaping(spec).shape(reply, args.as_object().unwrap(), &InProcess).now_or_never().unwrap()
+    shaping(spec).shape(&reply, args.as_object().unwrap(), &InProcess).now_or_never().unwrap()
 }
 
 #[test]
@@ -176,10 +176,10 @@ fn never_cuts_silently() {
 
     let cut = accents.clone().cut(5);
     assert_eq!(cut.content, Content::Text { text: "éé".into(), mime: "text/plain".into() });
-    assert!(!cut.is_error() && cut.notes[0].contains("first 4 of 6 bytes. Narrow the call"));
+    assert!(!cut.is_error() && cut.summary.notices[0].text.contains("first 4 of 6 bytes. Narrow the call"));
 
     let error = Outcome::error(Cause::BadAnswer, "x".repeat(9000)).cut(1 << 20);
-    assert_eq!((text(&error).len(), error.notes.len()), (4096, 1));
+    assert_eq!((text(&error).len(), error.summary.notices.len()), (4096, 1));
 
     let image = Content::Binary { bytes: "123456".into(), mime: "image/png".into() };
     for whole in [image.into(), Outcome { structured: Some(json!({})), ..accents }] {

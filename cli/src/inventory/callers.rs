@@ -38,7 +38,14 @@ impl Principal {
         };
         let credential = match (&client.service_account, &client.gateway, &client.claims) {
             (Some(account), ..) => format!("ServiceAccount {}", id(&account.namespace, &account.name)),
-            (_, Some(gateway), _) => format!("gateway {}", id(&gateway.namespace, &gateway.name)),
+            (_, Some(gateway), Some(claims)) => {
+                format!(
+                    "gateway {} with {}",
+                    id(&gateway.namespace, &gateway.name),
+                    serde_json::Value::from(claims.clone())
+                )
+            }
+            (_, Some(gateway), None) => format!("gateway {}", id(&gateway.namespace, &gateway.name)),
             (.., Some(claims)) => format!("token with {}", serde_json::Value::from(claims.clone())),
             _ => "key".into(),
         };
@@ -79,6 +86,6 @@ impl Principal {
 
     /// Whether a rule may refuse its calls to `tool`, or hide part of their answers.
     pub fn is_under_rules(&self, tool: &Tool) -> bool {
-        tool.has_member_rules || !self.caller.rules_for(Kind::Tool, &[&tool.name]).is_empty()
+        tool.has_member_rules || self.caller.has_rules_for_tool(&tool.name)
     }
 }

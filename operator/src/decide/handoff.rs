@@ -101,9 +101,11 @@ fn nothing_on_offer(spec: &Spec) -> String {
 
 /// Whether the sidecar has closed because it cannot read a spec that the operator found valid.
 pub fn is_too_old(report: &Report) -> bool {
-    // An unknown field in `access` closes it to every caller, and leaves the offer as it is.
-    let is_unknown =
-        |problem: &String| problem.starts_with("spec.access") && problem.contains("unknown field");
+    // An unknown field or pair of fields in `access` closes it to every caller, and leaves the offer as it is.
+    let is_unknown = |problem: &String| {
+        problem.starts_with("spec.access")
+            && ["unknown field", "set exactly one of"].iter().any(|it| problem.contains(it))
+    };
     report.waiting.as_ref().is_some_and(|cause| cause.contains(TOO_OLD))
         || report.problems.iter().any(is_unknown)
 }

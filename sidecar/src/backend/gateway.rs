@@ -22,7 +22,7 @@ use async_trait::async_trait;
 use futures::future::join_all;
 use outrigger_catalog::{
     Catalog,
-    access::{Caller, Rules},
+    access::{Caller, Offered, Rules},
     gateway::ToolFilter,
     mounts::Mounts,
     relay::{Interests, Need, Request},
@@ -199,9 +199,14 @@ impl Backend for Gateway {
         };
         report.upstream = Some(UpstreamHealth { reachable, message });
         report.warnings.extend(troubles);
+        report.warnings.extend(self.members.values().filter_map(|member| member.spec.warning()));
         let tools = self.items(List::Tools, |_| true);
-        report
-            .warnings
-            .extend(self.rules.warnings(&Vec::from_iter(tools.iter().map(|it| it.name.as_str())), None));
+        let by_name = BTreeMap::from_iter(tools.iter().map(|tool| (tool.name.as_str(), tool)));
+        report.warnings.extend(self.rules.warnings(&Offered {
+            tools: by_name.keys().copied().collect(),
+            signature: &|name| Some(by_name.get(name)?.signature()),
+            resources: None,
+            has_prompts: offers.iter().any(|offer| !offer.prompts.is_empty()),
+        }));
     }
 }

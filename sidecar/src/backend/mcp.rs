@@ -19,16 +19,18 @@ mod watch;
 use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use futures::future::OptionFuture;
 use http::{HeaderMap, HeaderName};
 use moka::{policy::EvictionPolicy, sync::Cache};
 use outrigger_catalog::{
     Catalog,
-    access::{Caller, Kind, Policy, Rules},
+    access::{Caller, Kind, Offered, Policy, Rules},
     relay::{Interests, Need, Request, View, era::Era},
 };
 use outrigger_crds::report::Report;
+use tokio::time::timeout;
 
-use self::{directory::Directory, methods::Method, tools::ToolCall};
+use self::{cached::Freshness, directory::Directory, methods::Method, tools::ToolCall};
 pub(super) use self::{
     directory::each_item,
     endpoint::Endpoint,
@@ -169,9 +171,17 @@ impl Backend for Mcp {
         }
         self.directory.report(&self.catalog.filter, report, patience).await;
         if let Some(tools) = self.directory.last_tools() {
-            report
-                .warnings
-                .extend(self.rules.warnings(&Vec::from_iter(tools.keys().map(String::as_str)), None));
+            let prompts = self
+                .rules
+                .restricts_prompts()
+                .then(|| timeout(patience, self.directory.prompts(Freshness::Recent)));
+            let prompts = OptionFuture::from(prompts).await.and_then(|fetched| fetched.ok()?);
+            report.warnings.extend(self.rules.warnings(&Offered {
+                tools: tools.keys().map(String::as_str).collect(),
+                signature: &|name| Some(tools.get(name)?.signature.clone()),
+                resources: None,
+                has_prompts: prompts.is_some_and(|all| !all.is_empty()),
+            }));
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
-    access::Caller,
+    access::{Caller, Subject},
     relay::{Interests, Request},
     search::{self, Resolved, Searchable},
     tool::Tool,
@@ -90,8 +90,8 @@ impl<T: Searchable + Send + Sync> Target for SearchTool<T> {
         !self.names_a_closed_tool && self.search.is_granted(caller)
     }
 
-    fn is_under_rules(&self) -> bool {
-        false
+    fn subject<'a>(&'a self, _: &'a Request, _: &Caller) -> Option<Subject<'a>> {
+        None
     }
 
     fn input_schema(&self) -> Value {

@@ -132,10 +132,10 @@ fn parse_arguments(schema: &Value, words: &[String]) -> Result<Map<String, Value
 }
 
 fn show(outcome: Outcome) -> Result<(), Failure> {
-    outcome.notes.iter().for_each(|note| eprintln!("note: {note}"));
-    let notice = outcome.notice.map(|notice| notice + "\n").unwrap_or_default();
+    outcome.summary.texts(false).for_each(|notice| eprintln!("note: {notice}"));
+    let notice = String::from_iter(outcome.summary.texts(true).map(|notice| format!("{notice}\n")));
     match outcome.content {
-        Content::Text { text, .. } if outcome.cause.is_some() => Err(Failure::new(notice + &text)),
+        Content::Text { text, .. } if outcome.summary.cause.is_some() => Err(Failure::new(notice + &text)),
         Content::Text { text, .. } => print(notice + &text),
         Content::Binary { bytes, .. } => {
             eprint!("{notice}");

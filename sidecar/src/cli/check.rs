@@ -1,12 +1,22 @@
 //! `outrigger check`. It contacts nothing, so it suits CI.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use clap::Args;
 use outrigger_catalog::{
-    Catalog, access::Policy, document, import::DocumentSource, manifest::Connection, mounts::Mounts,
+    Catalog,
+    access::{Offered, Policy},
+    document,
+    gateway::{ToolFilter, names},
+    import::{self, DocumentSource},
+    manifest::Connection,
+    mounts::Mounts,
+    relay::listing,
+    tool::Tool,
 };
 use outrigger_crds::{
     MemberState, MemberStatus,
-    handoff::{Federation, Handoff},
+    handoff::{Federation, Handoff, Member},
 };
 
 use super::{Failure, Manifest, print};
@@ -40,7 +50,7 @@ impl Check {
         for (id, Handoff { connection, federation, .. }) in &connections {
             let label = if connections.len() > 1 { format!("{id}: ") } else { String::new() };
             let mut warn = |warning: String| warn(format!("{label}{warning}"));
-            match check(&Connection::read(connection), federation, &files, &mut warn) {
+            match check(&Connection::read(connection), federation, (&files, &connections), &mut warn) {
                 Ok(summary) => print(format_args!("{id} is valid: {summary}"))?,
                 Err(found) => problems.extend(found.iter().map(|problem| format!("{label}{problem}"))),
             }
@@ -58,7 +68,7 @@ impl Check {
 fn check(
     connection: &Connection,
     federation: &Federation,
-    files: &Files,
+    (files, all): (&Files, &[(String, Handoff)]),
     warn: &mut impl FnMut(String),
 ) -> Result<String, Vec<String>> {
     let references = connection.references();
@@ -80,6 +90,16 @@ fn check(
                 };
                 warn(format!("{namespace}/{name} is left out: {why}"));
             }
+            federation.members.iter().filter_map(Member::warning).for_each(&mut *warn);
+            if let Some(tools) = members_tools(federation, files, all) {
+                let offered = Offered {
+                    tools: tools.keys().map(String::as_str).collect(),
+                    signature: &|name| Some(listing::signature(&tools.get(name)?.definition())),
+                    resources: None,
+                    has_prompts: false,
+                };
+                policy.rules.warnings(&offered).into_iter().for_each(&mut *warn);
+            }
             Ok(format!("a gateway with {} members in these files", federation.members.len()))
         }
         (Ok(catalog), Ok(policy)) if problems.is_empty() => summarize(catalog, &policy, &mounts, warn),
@@ -87,8 +107,40 @@ fn check(
     }
 }
 
+/// The tools of a gateway's members, by their names there, if all of them can be told from the files.
+fn members_tools(
+    federation: &Federation,
+    files: &Files,
+    all: &[(String, Handoff)],
+) -> Option<BTreeMap<String, Arc<Tool>>> {
+    let mut tools = BTreeMap::new();
+    for member in &federation.members {
+        let connection = Connection::read(&all.iter().find(|(id, _)| *id == member.id())?.1.connection);
+        let (mounts, _) = files.bundle().mounts(&connection.namespace, &connection.references());
+        let catalog = with_mounted_document(connection.catalog().ok()?, &mounts).ok()?;
+        if catalog.is_relayed() || (catalog.importer.is_some() && catalog.import.is_none()) {
+            return None;
+        }
+        let filter = ToolFilter::new(member.tools.as_deref());
+        let offered = catalog.tools.into_values().filter(|tool| filter.shows(&tool.name));
+        tools.extend(offered.map(|tool| (names::name(&member.prefix, &tool.name), tool)));
+    }
+    (!tools.is_empty() && federation.left_out.is_empty()).then_some(tools)
+}
+
+fn with_mounted_document(catalog: Catalog, mounts: &Mounts) -> Result<Catalog, import::Error> {
+    let document = catalog.importer.as_ref().and_then(|importer| match &importer.source {
+        DocumentSource::ConfigMap(key) => importer.mounted(key, mounts),
+        DocumentSource::Upstream { .. } => None,
+    });
+    match document {
+        Some(document) => catalog.with_document(&document?),
+        None => Ok(catalog),
+    }
+}
+
 fn summarize(
-    mut catalog: Catalog,
+    catalog: Catalog,
     policy: &Policy,
     mounts: &Mounts,
     warn: &mut impl FnMut(String),
@@ -97,21 +149,13 @@ fn summarize(
     if catalog.is_relayed() {
         return Ok("it relays an MCP server, whose tools `outrigger tools` shows".into());
     }
-    let mut unseen = String::new();
-    if let Some(importer) = catalog.importer.clone() {
-        match &importer.source {
-            DocumentSource::ConfigMap(key) if let Some(document) = importer.mounted(key, mounts) => {
-                let imported = document.and_then(|document| catalog.with_document(&document));
-                catalog = imported.map_err(|error| vec![error.to_string()])?;
-            }
-            _ => {
-                let format = importer.format();
-                unseen = format!(", and whatever its {format} document adds; `outrigger tools` shows that");
-            }
-        }
-    }
+    let catalog = with_mounted_document(catalog, mounts).map_err(|error| vec![error.to_string()])?;
+    let unseen = catalog.importer.as_ref().filter(|_| catalog.import.is_none()).map(|importer| {
+        format!(", and whatever its {} document adds; `outrigger tools` shows that", importer.format())
+    });
+    let unseen = unseen.unwrap_or_default();
     catalog.warnings.iter().for_each(|warning| warn(warning.to_string()));
-    catalog.idle_rules(&policy.rules).into_iter().for_each(&mut *warn);
+    catalog.rule_warnings(&policy.rules).into_iter().for_each(&mut *warn);
     for skipped in catalog.import.iter().flat_map(|import| &import.skipped) {
         warn(format!("skipped {}: {}", skipped.operation, skipped.reason));
     }

@@ -3,7 +3,7 @@
 use outrigger_catalog::relay::{Need, Request, era::Era};
 use serde_json::json;
 
-use super::{Admitted, Refusal, resolve, rules};
+use super::{Admitted, Refusal, resolve};
 use crate::backend::{Permitted, Silent, Target};
 
 pub fn permit<'a>(
@@ -30,7 +30,6 @@ pub async fn may_read(admitted: &Admitted, uri: &str) -> bool {
     let mut read = Request::new("resources/read", json!({"uri": uri}));
     let target = resolve::target(admitted, &mut read, context).await;
     let Ok(call) = target.and_then(|target| permit(admitted, &read, target)) else { return false };
-    rules::require(admitted, &rules::covering(admitted, call.target(), &read), call.target(), &read)
-        .await
-        .is_ok()
+    let Some(subject) = call.target().subject(&read, &admitted.caller) else { return false };
+    admitted.caller.rules_for(&subject).judge(&subject, &*admitted.service.sandbox).await.is_ok()
 }

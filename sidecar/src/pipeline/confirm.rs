@@ -27,7 +27,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{Admitted, Transport};
+use super::{Admitted, Transport, outcome::Ended};
 use crate::{
     backend::{Context, Output, Peer, Target},
     telemetry::Ending,
@@ -71,7 +71,11 @@ pub async fn ask(
 ) -> Result<Approval, Unconfirmed> {
     let is_typed = matches!(admitted.inbound.transport, Transport::Command | Transport::DryRun);
     let Some(description) = target.confirmation().filter(|_| !is_typed) else { return Ok(Approval(None)) };
-    let arguments = target.arguments(request).cloned().unwrap_or_default();
+    let arguments = target
+        .subject(request, &admitted.caller)
+        .and_then(|it| it.arguments)
+        .unwrap_or_default()
+        .into_owned();
     let question = Question::new(admitted, target.label(), description, arguments.into());
     let capabilities = match context.session {
         Some(session) => &session.hello["capabilities"],
@@ -96,14 +100,14 @@ fn refused(why: &str) -> Unconfirmed {
 
 impl Approval {
     /// When an upstream has questions of its own, the call comes again, and nobody should be asked twice.
-    pub fn carry_over(self, mut output: Output) -> Output {
-        if let (Some(question), Output::Relayed(answer)) = (self.0, &mut output)
+    pub fn carry_over(self, mut ended: Ended) -> Ended {
+        if let (Some(question), Ended::Relayed(answer, _)) = (self.0, &mut ended)
             && answer["result"]["resultType"] == "input_required"
         {
             let state = &mut answer["result"]["requestState"];
             *state = format!("{APPROVED}{} {state}", question.ticket(SystemTime::now())).into();
         }
-        output
+        ended
     }
 }
 

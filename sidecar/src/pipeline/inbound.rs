@@ -11,7 +11,7 @@ use outrigger_catalog::{access::Caller, relay::era::Era};
 
 use super::{Pipeline, Service};
 use crate::{
-    backend::{Context, Peer, SessionState},
+    backend::{Context, ListVersions, Peer, SessionState, digest},
     telemetry::{Origin, REQUEST_ID},
     upstream::Upstream,
 };
@@ -76,6 +76,13 @@ impl Inbound {
 }
 
 impl Admitted {
+    pub async fn list_versions(&self) -> ListVersions {
+        let versions = self.service.backend.list_versions(&self.caller).await;
+        // A gateway asks for the masked fields along with the lists.
+        let masked = self.caller.gateway().map(|_| self.inbound.pipeline.authenticator.policy.rules.masked());
+        ListVersions { tools: digest([(versions.tools, masked)]), ..versions }
+    }
+
     pub fn context<'a>(
         &'a self,
         era: Era,

@@ -1,23 +1,26 @@
 //! Gives telemetry each call and each refusal.
 
-use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
-    access::{Breach, Kind, Screen},
-    relay::{Need, Request},
+    access::{Kind, Writes},
+    relay::{Need, Request, summary},
+    response::{Cause, Outcome, Write},
 };
 use serde_json::Value;
 
-use super::{Admitted, Inbound, Refusal, refusal::shortened};
+use super::{Admitted, Inbound, Refusal, outcome::Ended, refusal::shortened};
 use crate::{
     backend::{Context, Output, Target},
-    telemetry::{self, Ending, Refused, Subject},
+    telemetry::{self, Ending, Label, Refused},
 };
 
 /// Lists, pings and the like leave no record.
-pub struct Record<'a>(Option<telemetry::Record<'a>>);
+pub struct Record<'a> {
+    admitted: &'a Admitted,
+    record: Option<telemetry::Record<'a>>,
+}
 
 pub fn begin<'a>(
-    Admitted { inbound, .. }: &'a Admitted,
+    admitted: &'a Admitted,
     target: &'a dyn Target,
     request: &Request,
     arguments: Option<Value>,
@@ -26,16 +29,18 @@ pub fn begin<'a>(
         "tools/call" => Kind::Tool,
         "resources/read" => Kind::Resource,
         "prompts/get" => Kind::Prompt,
-        _ => return Record(None),
+        _ => return Record { admitted, record: None },
     };
-    let (telemetry, subject) = (&inbound.pipeline.telemetry, Subject { kind, name: target.label() });
-    Record(Some(telemetry.begin(inbound.origin(), subject, &inbound.headers, request.meta(), arguments)))
+    let inbound = &admitted.inbound;
+    let (telemetry, label) = (&inbound.pipeline.telemetry, Label { kind, name: target.label() });
+    let record = Some(telemetry.begin(inbound.origin(), label, &inbound.headers, request.meta(), arguments));
+    Record { admitted, record }
 }
 
 impl Record<'_> {
     /// `context`, with what ties the upstream's logs and traces to this record.
     pub fn continued_in<'c>(&'c self, context: Context<'c>) -> Context<'c> {
-        self.0.as_ref().map_or(context, |it| Context {
+        self.record.as_ref().map_or(context, |it| Context {
             correlation: &it.correlation,
             span: Some(&it.span),
             tally: Some(&it.tally),
@@ -43,45 +48,62 @@ impl Record<'_> {
         })
     }
 
-    pub fn end(self, output: Output) -> Output {
-        let ending = match &output {
-            Output::Outcome(outcome) => Ending::of(outcome),
-            Output::Result(_) | Output::Page { .. } => Ending::Success,
-            Output::Error(_) => Ending::Error(Cause::InvalidArguments, None),
-            Output::Relayed(answer) => match &answer["result"] {
-                result if result["resultType"] == "input_required" => Ending::InputRequired,
-                result if result.is_object() && result["isError"] != true => Ending::Success,
-                _ => Ending::Error(Cause::UpstreamError, None),
-            },
-        };
-        self.end_as(ending, output)
-    }
-
-    pub fn end_refused(self, Breach { rule, message }: Breach<'_>) -> Output {
-        if let Some(record) = self.0 {
-            record.end_refused(rule);
+    /// From now on, a write that is cancelled may have been made.
+    pub fn sending(&mut self, writes: Writes) {
+        if let Some(record) = &mut self.record {
+            record.write = (writes != Writes::No).then_some(Write::Unknown);
         }
-        Output::failure(Cause::Withheld, message)
     }
 
-    pub fn end_as(self, ending: Ending, output: Output) -> Output {
-        if let Some(record) = self.0 {
+    pub fn end(self, ended: Ended) -> Output {
+        let ending = match &ended {
+            Ended::Relayed(answer, _) if summary::is_question(answer) => Ending::InputRequired,
+            Ended::Own(Outcome { summary, .. }) | Ended::Relayed(_, summary) => Ending::of(summary),
+            Ended::Other(Output::Error(_)) => Ending::Error(Cause::InvalidArguments, None),
+            Ended::Other(_) => Ending::Success,
+        };
+        self.end_as(ending, ended)
+    }
+
+    pub fn end_refused(mut self, rule: &str, ended: Ended) -> Output {
+        self.record.iter_mut().for_each(|record| record.rule = Some(rule.into()));
+        self.end_as(Ending::Refused, ended)
+    }
+
+    pub fn end_as(self, ending: Ending, mut ended: Ended) -> Output {
+        let is_members = self.admitted.service.is_gateway && self.has_answer_from_member(&ended);
+        if let (Some(mut record), summary) = (self.record, ended.summary_mut()) {
+            record.write = summary.as_ref().and_then(|summary| summary.write);
+            if let Some(summary) = summary {
+                if is_members {
+                    record.tally.replace_status(summary.status);
+                }
+                summary.status = summary.status.or(record.tally.status());
+                summary.is_for_a_gateway = self.admitted.caller.gateway().is_some();
+            }
             record.end(ending);
         }
-        output
+        ended.into_output()
+    }
+
+    /// A member answers 200 whatever its service did, so then the status that counts is in the summary.
+    fn has_answer_from_member(&self, ended: &Ended) -> bool {
+        matches!(ended, Ended::Relayed(..))
+            || self.record.as_ref().is_some_and(|it| it.tally.status() == Some(200))
     }
 }
 
 /// A call's arguments as the audit log has them, if it is to have them.
 pub fn arguments(
-    Admitted { service, upstream, .. }: &Admitted,
+    Admitted { service, upstream, caller, .. }: &Admitted,
     target: &dyn Target,
     request: &Request,
-    screen: Option<&Screen<'_>>,
 ) -> Option<Value> {
     let audit = || {
-        let mut given = target.arguments(request).cloned().unwrap_or_default().into();
-        screen.inspect(|screen| screen.mask(&mut given));
+        let given = target.subject(request, caller).and_then(|subject| subject.arguments);
+        let mut given = given.unwrap_or_else(|| request.arguments()).into_owned().into();
+        let behind = target.masked_behind();
+        caller.audit_mask().chain(behind.as_deref()).for_each(|masked| masked.mask_value(&mut given));
         telemetry::audited_arguments(given, &upstream.redactor())
     };
     service.audits_arguments.then(audit)
@@ -99,12 +121,12 @@ impl Inbound {
             Some(Ok(Need::One(kind, name))) => Some((kind, shortened(name))),
             _ => None,
         };
-        let (subject, (reason, status, _)) =
-            (named.as_ref().map(|(kind, name)| Subject { kind: *kind, name }), refusal.class());
+        let (label, (reason, status, _)) =
+            (named.as_ref().map(|(kind, name)| Label { kind: *kind, name }), refusal.class());
         if let Some(reason) = reason {
             self.pipeline.telemetry.refused(
                 self.origin(),
-                subject,
+                label,
                 Refused { reason, status, detail: refusal.detail() },
             );
         }

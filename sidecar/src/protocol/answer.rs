@@ -8,14 +8,14 @@ use http::StatusCode;
 use outrigger_catalog::{
     json,
     relay::{Request, code, era::Era},
-    response::{Content, Outcome},
+    response::{Content, Outcome, Summary},
 };
 use rmcp::model::{
-    CallToolResult, ContentBlock, ErrorCode, ErrorData, ListToolsResult, ReadResourceResult,
+    CallToolResult, ContentBlock, ErrorCode, ErrorData, ListToolsResult, MetaObject, ReadResourceResult,
     ResourceContents, ServerResult,
 };
 use serde::Serialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Map, Value, json, value::RawValue};
 
 use super::Session;
 use crate::{backend::Output, memory::Share, pipeline::Refusal};
@@ -60,7 +60,8 @@ impl Answer {
         let output = match output {
             Output::Outcome(mut outcome) => {
                 // serde escapes a byte at a time, so the text is put in afterwards.
-                if let (None, Content::Text { text: own, .. }) = (outcome.cause, &mut outcome.content) {
+                if let (None, Content::Text { text: own, .. }) = (outcome.summary.cause, &mut outcome.content)
+                {
                     text = std::mem::take(own);
                 }
                 in_protocol(outcome, request)
@@ -165,18 +166,22 @@ fn in_protocol(outcome: Outcome, request: &Request) -> Output {
         _ if request.method() == "tools/call" => {
             Output::result(ServerResult::CallToolResult(blocks(outcome, name)))
         }
-        Outcome { cause: Some(_), content: Content::Text { text, .. }, status, .. } => {
-            let data = (request.method() == "resources/read").then(|| json!({"uri": name}));
-            Output::Error(match status {
-                Some(StatusCode::NOT_FOUND | StatusCode::GONE) => ErrorData::resource_not_found(text, data),
-                _ => ErrorData::internal_error(text, data),
-            })
+        Outcome { content: Content::Text { text, .. }, summary, .. } if summary.cause.is_some() => {
+            let uri = (request.method() == "resources/read").then(|| ("uri".into(), name.into()));
+            let data = Some(Map::from_iter(uri.into_iter().chain(summary.for_gateway())))
+                .filter(|it| !it.is_empty());
+            let error = if summary.is_not_found() {
+                ErrorData::resource_not_found
+            } else {
+                ErrorData::internal_error
+            };
+            Output::Error(error(text, data.map(Value::from)))
         }
         _ => Output::result(ServerResult::ReadResourceResult(contents(outcome, name))),
     }
 }
 
-/// Notes are blocks of their own, so that the content can still be parsed.
+/// Notices are blocks of their own, so that the content can still be parsed.
 pub(super) fn blocks(outcome: Outcome, tool: &str) -> CallToolResult {
     let first = match outcome.content {
         Content::Text { text, .. } => ContentBlock::text(text),
@@ -191,14 +196,16 @@ pub(super) fn blocks(outcome: Outcome, tool: &str) -> CallToolResult {
             }
         }
     };
-    let notice = outcome.notice.into_iter().map(ContentBlock::text);
-    let content = notice.chain([first]).chain(outcome.notes.into_iter().map(ContentBlock::text)).collect();
-    let mut result = if outcome.cause.is_some() {
+    let Outcome { summary, mut structured, .. } = outcome;
+    let notices = |leading| summary.texts(leading).map(ContentBlock::text);
+    let content = notices(true).chain([first]).chain(notices(false)).collect();
+    let mut result = if summary.cause.is_some() {
         CallToolResult::error(content)
     } else {
         CallToolResult::success(content)
     };
-    result.structured_content = outcome.structured;
+    structured.iter_mut().for_each(|structured| summary.mark(structured));
+    (result.structured_content, result.meta) = (structured, meta(&summary));
     result
 }
 
@@ -209,7 +216,15 @@ fn contents(outcome: Outcome, uri: &str) -> ReadResourceResult {
             ResourceContents::blob(BASE64_STANDARD.encode(bytes), uri).with_mime_type(mime)
         }
     };
-    let notes =
-        outcome.notes.into_iter().map(|note| ResourceContents::text(note, uri).with_mime_type("text/plain"));
-    ReadResourceResult::new([first].into_iter().chain(notes).collect())
+    let notices = outcome
+        .summary
+        .all_texts()
+        .map(|text| ResourceContents::text(text, uri).with_mime_type("text/plain"));
+    let mut result = ReadResourceResult::new([first].into_iter().chain(notices).collect());
+    result.meta = meta(&outcome.summary);
+    result
+}
+
+fn meta(summary: &Summary) -> Option<MetaObject> {
+    Some(summary.meta()).filter(|meta| !meta.is_empty()).map(MetaObject)
 }

@@ -77,7 +77,7 @@ impl Exchange {
             || matches!(&output, Output::Relayed(it) if it["result"].is_object());
         let opened = self.session.take().filter(|_| is_handshake && is_result);
         if let Some(session) = &opened {
-            let lists = self.admitted.service.backend.list_versions(&self.admitted.caller).await;
+            let lists = self.admitted.list_versions().await;
             *session.known_lists.lock() = Some(lists);
         }
         Ok(request

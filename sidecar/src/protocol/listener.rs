@@ -6,7 +6,7 @@
 use std::{convert::Infallible, time::Duration};
 
 use async_trait::async_trait;
-use outrigger_catalog::relay::{Interests, Request, era::Era, screen_notification};
+use outrigger_catalog::relay::{Interests, Request, era::Era, screen_notification, screen_question};
 use outrigger_catalog::response::Cause;
 use parking_lot::Mutex;
 use rmcp::model::{
@@ -62,7 +62,7 @@ pub async fn listen(exchange: &Exchange, request: &Request) -> Output {
             return Output::Error(too_long);
         }
     }
-    let known_lists = Mutex::new(Some(admitted.service.backend.list_versions(&admitted.caller).await));
+    let known_lists = Mutex::new(Some(admitted.list_versions().await));
     let listener = Listener::new(exchange, interests, &state, &known_lists);
     let call = exchange.server.cancellations.register(exchange.scope(), request.id().unwrap_or(&Value::Null));
     let failure = tokio::select! {
@@ -110,7 +110,7 @@ impl<'a> Listener<'a> {
             self.admitted.send_replace(now.clone());
             let is_open = self.opened.is_cancelled();
             if is_open {
-                self.announce(now.service.backend.list_versions(&now.caller).await).await;
+                self.announce(now.list_versions().await).await;
             }
             tokio::select! {
                 _ = timeout(RECHECK, snapshots.changed()) => {}
@@ -201,7 +201,9 @@ impl Peer for Listener<'_> {
         self.exchange.can_be_asked() && self.owns_session()
     }
 
-    async fn forward(&self, question: Value) {
+    async fn forward(&self, mut question: Value) {
+        let caller = self.admitted.borrow().caller.clone();
+        caller.all_rules().screen().inspect(|screen| screen_question(&mut question, screen));
         self.exchange.forward(question).await;
     }
 }

@@ -151,7 +151,7 @@ impl Called {
         }
     }
 
-    /// The content without notices and notes: its JSON if it is JSON, or else its text.
+    /// The content without notices: its JSON if it is JSON, or else its text.
     pub fn value(&self) -> Value {
         let parsed = |text: &str| json::parse(text).unwrap_or_else(|_| text.into());
         match self {

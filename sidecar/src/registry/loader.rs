@@ -117,10 +117,16 @@ impl Loader {
         let newest = config.connection.as_ref().filter(|_| config.policy.is_some() && !upstream.is_offline());
         let (credentials, misfits) =
             newest.map(|it| it.client_credentials(&catalog.upstream)).unwrap_or_default();
-        let upstreams =
-            Upstreams::new(before.map(|it| &it.upstreams), upstream, credentials, mounts, &registry.sandbox);
+        let upstreams = Upstreams::new(
+            before.map(|it| &it.upstreams),
+            upstream,
+            credentials,
+            &catalog,
+            mounts,
+            &registry.sandbox,
+        );
         report.problems.extend(misfits.iter().map(ToString::to_string).chain(upstreams.problems()));
-        report.warnings.extend(config.policy.iter().flat_map(|policy| catalog.idle_rules(&policy.rules)));
+        report.warnings.extend(config.policy.iter().flat_map(|policy| catalog.rule_warnings(&policy.rules)));
         report.serving = true;
         report.tools = catalog.tools.len();
         report.resources = catalog.resources.len();
@@ -135,6 +141,7 @@ impl Loader {
             backend: self.backend(config, catalog.clone(), &upstreams, registry),
             needs_sessions: connection.needs_sessions(),
             audits_arguments: connection.spec.audit.arguments,
+            is_gateway: connection.gateway.is_some(),
             sandbox: registry.sandbox.clone(),
             store,
             catalog,

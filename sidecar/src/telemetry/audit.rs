@@ -6,11 +6,11 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use outrigger_catalog::{access::Kind, excerpt, redact::Redactor};
+use outrigger_catalog::{access::Kind, excerpt, redact::Redactor, response::Write};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::{Origin, Subject};
+use super::{Label, Origin};
 
 const MAX_ARGUMENT_CHARS: usize = 8192;
 
@@ -42,6 +42,8 @@ pub struct Line<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub write: Option<Write>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub upstream_status: Option<u16>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub upstream_ms: Option<f64>,
@@ -55,8 +57,8 @@ pub struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub fn new(origin: Origin<'a>, subject: Option<Subject<'a>>, outcome: &'static str) -> Self {
-        let name_of = |kind| subject.filter(|subject| subject.kind == kind).map(|subject| subject.name);
+    pub fn new(origin: Origin<'a>, label: Option<Label<'a>>, outcome: &'static str) -> Self {
+        let name_of = |kind| label.filter(|label| label.kind == kind).map(|label| label.name);
         Self {
             time: humantime::format_rfc3339_millis(SystemTime::now()),
             connection: origin.connection,
@@ -72,6 +74,7 @@ impl<'a> Line<'a> {
             rule: None,
             status: None,
             error: None,
+            write: None,
             upstream_status: None,
             upstream_ms: None,
             attempts: None,

@@ -20,7 +20,7 @@ use opentelemetry_sdk::{
 use outrigger_catalog::access::Kind;
 use serde_json::Value;
 
-use super::{Ending, Origin, Subject};
+use super::{Ending, Label, Origin};
 
 type Error = Box<dyn std::error::Error>;
 
@@ -46,19 +46,19 @@ impl Spans {
         Self(provider.map(|provider| (provider.clone(), provider.tracer("outrigger"))))
     }
 
-    pub fn begin(&self, origin: Origin<'_>, subject: Subject<'_>, headers: &HeaderMap, meta: &Value) -> Span {
+    pub fn begin(&self, origin: Origin<'_>, label: Label<'_>, headers: &HeaderMap, meta: &Value) -> Span {
         // `_meta` belongs to this one request, while a header may be the whole session's.
         let parent = extract(|name| meta.get(name)?.as_str())
             .or_else(|| extract(|name| headers.get(name)?.to_str().ok()));
         let Some((_, tracer)) = &self.0 else { return Span(parent, None) };
-        let (name, attribute) = match subject.kind {
+        let (name, attribute) = match label.kind {
             Kind::Tool => ("mcp.proxy.callTool", "tool.name"),
             Kind::Resource => ("mcp.proxy.readResource", "resource.name"),
             Kind::Prompt => ("mcp.proxy.getPrompt", "prompt.name"),
         };
         let attributes = [
             KeyValue::new("connection.id", origin.connection.to_owned()),
-            KeyValue::new(attribute, subject.name.to_owned()),
+            KeyValue::new(attribute, label.name.to_owned()),
             KeyValue::new("request.id", origin.request_id.to_str().unwrap_or_default().to_owned()),
         ];
         let parent = parent.unwrap_or_default();

@@ -41,6 +41,14 @@ impl Tally {
         Counted { tally, status: None }
     }
 
+    pub fn status(&self) -> Option<u16> {
+        self.totals().status.map(|status| status.as_u16())
+    }
+
+    pub fn replace_status(&self, status: Option<u16>) {
+        self.0.lock().totals.status = status.and_then(|status| StatusCode::from_u16(status).ok());
+    }
+
     pub(super) fn totals(&self) -> Totals {
         self.0.lock().totals
     }

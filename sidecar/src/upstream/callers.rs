@@ -1,11 +1,16 @@
-//! The upstream as each caller reaches it: with their client's credential, their own token, and the
-//! headers that name them. All share one pool, concurrency limit and circuit breaker.
+//! The upstream as each caller reaches it: with their client's credential, their own token or
+//! session, and the headers that name them. All share one pool, concurrency limit and circuit breaker.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use http::{HeaderMap, HeaderValue};
 use moka::{policy::EvictionPolicy, sync::Cache};
 use outrigger_catalog::{
+    Catalog,
     access::Caller,
     manifest::ClientCredential,
     mounts::{Mounts, Secret},
@@ -24,6 +29,8 @@ pub struct Upstreams {
     by_client: HashMap<String, (MadeFrom, Arc<Upstream>)>,
     /// It outlives reloads, and so do the tokens in it.
     by_caller: Option<Cache<[u8; 32], Arc<Upstream>>>,
+    /// Whether a tool's own request may say who is calling.
+    requests_name_callers: bool,
     sandbox: Arc<Sandbox>,
 }
 
@@ -35,6 +42,7 @@ impl Upstreams {
         before: Option<&Self>,
         shared: Arc<Upstream>,
         credentials: Vec<ClientCredential>,
+        catalog: &Catalog,
         mounts: &Mounts,
         sandbox: &Arc<Sandbox>,
     ) -> Self {
@@ -49,15 +57,19 @@ impl Upstreams {
             (credential.client, (made_from, upstream))
         };
         let by_client: HashMap<_, _> = credentials.into_iter().map(of_client).collect();
-        let needs_callers =
-            by_client.values().map(|it| &it.1).chain([&shared]).any(|it| it.settings.names_the_caller());
+        let requests_name_callers = catalog.may_name_the_caller();
+        let needs_callers = by_client
+            .values()
+            .map(|it| &it.1)
+            .chain([&shared])
+            .any(|it| it.is_personal(requests_name_callers));
         let new_cache = || {
             let cache = Cache::builder().eviction_policy(EvictionPolicy::lru()).time_to_idle(MAX_IDLE);
             cache.max_capacity(BUDGETS.calls as u64).build()
         };
         let by_caller =
             needs_callers.then(|| before.and_then(|it| it.by_caller.clone()).unwrap_or_else(new_cache));
-        Self { shared, by_client, by_caller, sandbox: sandbox.clone() }
+        Self { shared, by_client, by_caller, requests_name_callers, sandbox: sandbox.clone() }
     }
 
     /// Whether a request that is nobody's would lack the credential that it needs.
@@ -83,7 +95,14 @@ impl Upstreams {
     pub async fn of(&self, caller: &Caller) -> Arc<Upstream> {
         let own = caller.clients().iter().find_map(|client| self.by_client.get(client));
         let base = own.map_or(&self.shared, |(_, upstream)| upstream);
-        let Some(cache) = self.by_caller.as_ref().filter(|_| base.settings.names_the_caller()) else {
+        if let Some(entry) = caller.missed_account() {
+            return base.refusing(format!(
+                "this caller has an account of their own in the entry {entry} of access.clients, which does not \
+                 match the way that they came; through a gateway it takes an entry with both gateway and claims"
+            ));
+        }
+        let Some(cache) = self.by_caller.as_ref().filter(|_| base.is_personal(self.requests_name_callers))
+        else {
             return base.clone();
         };
         let key = fingerprint(base.variant, caller);
@@ -91,8 +110,8 @@ impl Upstreams {
             return known;
         }
         match Box::pin(base.on_behalf_of(caller, &self.sandbox)).await {
-            Ok(upstream) => cache.entry(key).or_insert(upstream.into()).into_value(),
-            Err(why) => Upstream { link: Err(SetUpError::Caller(why)), login: None, ..base.sibling() }.into(),
+            Ok(upstream) => cache.entry(key).or_insert(upstream).into_value(),
+            Err(why) => base.refusing(why),
         }
     }
 }
@@ -109,6 +128,15 @@ pub fn fingerprint(upstream: u64, caller: &Caller) -> [u8; 32] {
 impl Upstream {
     pub(super) fn sibling(&self) -> Self {
         Self { variant: fastrand::u64(1..), ..self.clone() }
+    }
+
+    /// Whether each caller needs one of their own. A cookie that was set for one must not go with another's call.
+    fn is_personal(&self, requests_name_callers: bool) -> bool {
+        self.settings.names_the_caller() || (requests_name_callers && self.settings.keeps_cookies())
+    }
+
+    fn refusing(&self, why: String) -> Arc<Self> {
+        Self { link: Err(SetUpError::Caller(why)), login: None, ..self.sibling() }.into()
     }
 
     fn with_credential(
@@ -128,13 +156,15 @@ impl Upstream {
         })
     }
 
-    async fn on_behalf_of(&self, caller: &Caller, sandbox: &Sandbox) -> Result<Self, String> {
+    async fn on_behalf_of(&self, caller: &Caller, sandbox: &Sandbox) -> Result<Arc<Self>, String> {
         let mut caller_headers = HeaderMap::new();
         for (name, expression) in self.settings.caller_headers() {
+            let no_value = || format!("the header {name} has no value for this caller");
             let text = match expression.of_caller(&Map::new(), caller.value(), sandbox).await {
-                Ok(Value::String(text)) if !text.trim().is_empty() && caller.can_answer(expression) => text,
+                _ if caller.is_nobody_to(expression) => return Err(no_value()),
+                Ok(Value::String(text)) if !text.trim().is_empty() => text,
                 Ok(value @ (Value::Number(_) | Value::Bool(_))) => value.to_string(),
-                _ => return Err(format!("the header {name} has no value for this caller")),
+                _ => return Err(no_value()),
             };
             // A server would trim it, and so take ` alice` for another.
             let value = HeaderValue::from_bytes(text.as_bytes()).ok().filter(|_| text.trim() == text);
@@ -145,6 +175,8 @@ impl Upstream {
             Ok(link) => Ok(link.on_behalf_of(caller)?),
             Err(error) => Err(error.clone()),
         };
-        Ok(Self { link, caller_headers, ..self.sibling() })
+        let login =
+            |this: &Weak<Self>| self.login.as_ref().map(|login| login.for_another_caller(this.clone()));
+        Ok(Arc::new_cyclic(|this| Self { link, caller_headers, login: login(this), ..self.sibling() }))
     }
 }

@@ -63,6 +63,11 @@ trait Credential: Send + Sync {
         false
     }
 
+    /// The same with no cookies, for another caller. Nothing, if it never keeps any.
+    fn without_cookies(&self) -> Option<Box<dyn Credential>> {
+        None
+    }
+
     /// What it was set up with, to be redacted.
     fn secrets(&self) -> Vec<Secret>;
 }
@@ -86,8 +91,9 @@ trait Issuer: Send + Sync {
 }
 
 enum Source {
-    /// A login adds its own.
     None,
+    /// A login adds its own.
+    Login,
     Fixed(Box<dyn Credential>),
     /// A request that is nobody's, such as a health check, goes without.
     PerCaller(Box<dyn Issuer>),
@@ -139,8 +145,13 @@ impl Credentials {
 
     /// Those of `caller`, unless these do for everyone.
     pub fn on_behalf_of(&self, caller: &Caller) -> Result<Option<Self>, String> {
-        let Source::PerCaller(issuer) = &self.source else { return Ok(None) };
-        Ok(Some(self.with_source(Source::Fixed(issuer.credential(caller)?), REMEMBERED)))
+        let source = match &self.source {
+            Source::None => None,
+            Source::Login => Some(Source::Login),
+            Source::Fixed(credential) => credential.without_cookies().map(Source::Fixed),
+            Source::PerCaller(issuer) => Some(Source::Fixed(issuer.credential(caller)?)),
+        };
+        Ok(source.map(|source| self.with_source(source, self.remembered)))
     }
 
     fn with_source(&self, source: Source, remembered: usize) -> Self {
@@ -208,7 +219,8 @@ impl Credentials {
 impl Source {
     fn new(auth: Option<&Auth>, mounts: &Mounts, client: &Client) -> Result<Self, SetUpError> {
         Ok(Self::Fixed(match auth {
-            None | Some(Auth::Login(_)) => return Ok(Self::None),
+            None => return Ok(Self::None),
+            Some(Auth::Login(_)) => return Ok(Self::Login),
             Some(Auth::TokenExchange(url, spec)) => {
                 return Ok(Self::PerCaller(Box::new(TokenExchange::new(client, url, spec, mounts)?)));
             }
@@ -229,7 +241,7 @@ impl Source {
 
     fn secrets(&self) -> Vec<Secret> {
         match self {
-            Self::None => Vec::new(),
+            Self::None | Self::Login => Vec::new(),
             Self::Fixed(credential) => credential.secrets(),
             Self::PerCaller(issuer) => issuer.secrets(),
         }

@@ -23,6 +23,13 @@ pub enum Error {
     Login(String),
     #[error("it answered {0}, which means that the session has ended")]
     SessionEnded(StatusCode),
+    #[error(
+        "the write was sent twice, with a new login in between, and each time it answered {0} as if the session had ended; check expiredWhen"
+    )]
+    SentTwice(StatusCode),
+    /// A write's answer said that the session had ended, and there is no new one to send it in.
+    #[error("{1}")]
+    AfterRefusal(StatusCode, Box<Error>),
     /// The request was refused, and must be built anew for the new session.
     #[error("the session had ended")]
     LoggedInAgain,
@@ -47,7 +54,7 @@ impl Error {
         match self {
             Self::SetUp(_) => Cause::NotSetUp,
             Self::Token(_) | Self::Challenge(_) => Cause::Credential,
-            Self::Login(_) | Self::SessionEnded(_) | Self::LoggedInAgain => Cause::Login,
+            Self::Login(_) | Self::SessionEnded(_) | Self::SentTwice(_) | Self::LoggedInAgain => Cause::Login,
             Self::Http(Connect(_)) => Cause::Connect,
             Self::Http(Broken(_) | Body(body::Error::Broken(_))) => Cause::Broken,
             Self::Http(Body(body::Error::TooLarge(_))) => Cause::TooLarge,
@@ -57,7 +64,7 @@ impl Error {
             Self::Http(Invalid(_)) => Cause::BadRequest,
             Self::Http(TimedOut) | Self::TimedOut(_) => Cause::Timeout,
             Self::Redirect(_) => Cause::Redirect,
-            Self::AfterRedirect(_, error) => error.cause(),
+            Self::AfterRedirect(_, error) | Self::AfterRefusal(_, error) => error.cause(),
             Self::CircuitOpen(_) => Cause::CircuitOpen,
         }
     }
@@ -67,9 +74,10 @@ impl Error {
         use redirect::Error::{Ambiguous, OtherOrigin};
         match self {
             Self::Challenge(_) => Some(StatusCode::UNAUTHORIZED),
-            Self::SessionEnded(status) | Self::Redirect(OtherOrigin(status, _) | Ambiguous(status, _)) => {
-                Some(*status)
-            }
+            Self::SessionEnded(status)
+            | Self::SentTwice(status)
+            | Self::AfterRefusal(status, _)
+            | Self::Redirect(OtherOrigin(status, _) | Ambiguous(status, _)) => Some(*status),
             Self::AfterRedirect(redirects, _) => redirects.last().map(|it| it.status),
             _ => None,
         }
@@ -84,10 +92,15 @@ impl Error {
     /// Whether the upstream may have acted on the request.
     pub fn may_have_arrived(&self) -> bool {
         use client::Error::{Body, Broken};
-        matches!(
-            self,
-            Self::Http(Broken(_) | Body(_)) | Self::Redirect(_) | Self::AfterRedirect(..) | Self::TimedOut(_)
-        )
+        match self {
+            Self::Http(Broken(_) | Body(_))
+            | Self::Redirect(_)
+            | Self::AfterRedirect(..)
+            | Self::TimedOut(_)
+            | Self::SentTwice(_) => true,
+            Self::AfterRefusal(status, _) => !status.is_client_error(),
+            _ => false,
+        }
     }
 }
 

@@ -17,10 +17,11 @@ use serde_json::{Map, Value};
 
 use self::backoff::{Backoff, Cause};
 pub use self::session::Session;
-use super::{Error, Upstream};
+use super::{Error, Upstream, terms::Repeat};
 use crate::sandbox::Sandbox;
 
 const REFUSED: &str = "it turned a request away just after the login, so the password may be wrong";
+const REFUSED_AGAIN: &str = "it answered a write in a new session as if that had ended too";
 
 pub struct Login {
     plan: Arc<login::Login>,
@@ -28,8 +29,20 @@ pub struct Login {
     upstream: Weak<Upstream>,
     /// It stays until a new one replaces it, as it may still be good for other requests.
     current: Mutex<Option<Arc<Session>>>,
+    /// For a session that is turned away although the password is known to be right.
+    own_backoff: Mutex<Backoff>,
+    account: Arc<Account>,
+    /// The connection's own session also serves the health probe, whose answers prove no password.
+    is_a_callers: bool,
+}
+
+/// What all callers' sessions share, so that together they try a wrong password no more often than one would.
+#[derive(Default)]
+struct Account {
     backoff: Mutex<Backoff>,
     logging_in: Arc<tokio::sync::Mutex<()>>,
+    /// The caller's session that was last given an answer, until the password is next doubted.
+    last_served: Mutex<Weak<Login>>,
 }
 
 /// Stands for the requests of one method and path.
@@ -54,40 +67,81 @@ impl Route {
 
 impl Login {
     pub fn new(plan: Arc<login::Login>, sandbox: Arc<Sandbox>, upstream: Weak<Upstream>) -> Arc<Self> {
-        let (current, backoff, logging_in) = Default::default();
-        Arc::new(Self { plan, sandbox, upstream, current, backoff, logging_in })
+        let (current, own_backoff, account) = Default::default();
+        Arc::new(Self { plan, sandbox, upstream, current, own_backoff, account, is_a_callers: false })
+    }
+
+    /// The same account in a session of its own.
+    pub fn for_another_caller(&self, upstream: Weak<Upstream>) -> Arc<Self> {
+        let (plan, sandbox, account) = (self.plan.clone(), self.sandbox.clone(), self.account.clone());
+        Arc::new(Self {
+            plan,
+            sandbox,
+            upstream,
+            current: Mutex::default(),
+            own_backoff: Mutex::default(),
+            account,
+            is_a_callers: true,
+        })
     }
 
     /// Makes `attempt` in a session, and once more in a new one if the upstream says that it has ended.
-    /// A request that `is_tied` to the session is left to its caller to build anew.
-    pub async fn with_session<T, F: Future<Output = Result<T, Error>>>(
+    /// A request that is tied to the session is left to its caller to build anew.
+    pub(super) async fn with_session<T, F: Future<Output = Result<T, Error>>>(
         self: &Arc<Self>,
         request: &Outgoing,
-        is_tied: bool,
+        Repeat { is_read, is_tied_to_session, is_repeat }: Repeat,
         attempt: impl Fn(Arc<Session>) -> F,
     ) -> Result<T, Error> {
         let (route, mut session) = (Route::of(request), self.session(None, Occasion::Call).await?);
-        let mut may_repeat = true;
+        let mut is_repeat = is_repeat;
         loop {
-            let answer = attempt(session.clone()).await;
-            if !matches!(answer, Err(Error::SessionEnded(_))) {
-                if answer.is_ok() && session.accept(route) {
-                    self.backoff.lock().clear();
+            let status = match attempt(session.clone()).await {
+                Err(Error::SessionEnded(status)) => status,
+                answer => {
+                    answer.iter().for_each(|_| self.served(&session, route));
+                    return answer;
                 }
-                return answer;
+            };
+            let is_blamed = session.take_blame(route);
+            if is_repeat && !is_read {
+                // `expiredWhen` may match this write's usual answer, so the password is not named as the cause.
+                if is_blamed {
+                    self.suspect(REFUSED_AGAIN);
+                }
+                return Err(Error::SentTwice(status));
             }
-            if session.take_blame(route) {
-                self.backoff.lock().fail(Cause::Suspected, REFUSED.into());
-                return Err(Error::Login(REFUSED.into()));
-            }
-            if !std::mem::take(&mut may_repeat) {
-                return answer;
-            }
-            session = self.session(Some(&session), Occasion::Refusal(route)).await?;
-            if is_tied {
+            let next = match (is_blamed, is_repeat) {
+                (true, _) => Err(self.suspect(REFUSED)),
+                (false, true) => Err(Error::SessionEnded(status)),
+                (false, false) => self.session(Some(&session), Occasion::Refusal(route)).await,
+            };
+            session = next
+                .map_err(|error| if is_read { error } else { Error::AfterRefusal(status, error.into()) })?;
+            if is_tied_to_session {
                 return Err(Error::LoggedInAgain);
             }
+            is_repeat = true;
         }
+    }
+
+    fn served(self: &Arc<Self>, session: &Session, route: Route) {
+        if self.is_a_callers {
+            *self.account.last_served.lock() = Arc::downgrade(self);
+        }
+        if session.accept(route) {
+            [&self.account.backoff, &self.own_backoff].iter().for_each(|backoff| backoff.lock().clear());
+        }
+    }
+
+    /// While another caller's session works, it is this caller whom the service turns away, and only they wait.
+    fn suspect(self: &Arc<Self>, why: &str) -> Error {
+        let last_served = std::mem::take(&mut *self.account.last_served.lock()).upgrade();
+        let is_own = last_served.is_some_and(|other| !Arc::ptr_eq(&other, self));
+        if is_own { &self.own_backoff } else { &self.account.backoff }
+            .lock()
+            .fail(Cause::Suspected, why.into());
+        Error::Login(why.into())
     }
 
     pub async fn cookies(self: &Arc<Self>) -> Result<Map<String, Value>, Error> {
@@ -96,12 +150,12 @@ impl Login {
 
     /// Why calls cannot log in, if that is so. It logs in unless that has been refused.
     pub async fn problem(self: &Arc<Self>, health_check: Option<&Outgoing>) -> Option<String> {
-        if matches!(self.backoff.lock().cause(), None | Some(Cause::Unreachable)) {
+        if matches!(self.account.backoff.lock().cause(), None | Some(Cause::Unreachable)) {
             self.session(None, Occasion::Probe).await.ok();
         }
         let is_of_use =
             self.current.lock().as_ref().is_some_and(|it| it.has_served(health_check.map(Route::of)));
-        let backoff = self.backoff.lock();
+        let backoff = self.account.backoff.lock();
         backoff.problem().filter(|_| backoff.cause() != Some(Cause::Suspected) || !is_of_use)
     }
 
@@ -116,14 +170,16 @@ impl Login {
         if let Some(session) = usable() {
             return Ok(session);
         }
-        let turn = self.logging_in.clone().lock_owned().await;
+        let turn = self.account.logging_in.clone().lock_owned().await;
         if let Some(session) = usable() {
             return Ok(session);
         }
         // A session that refuses what it once accepted has truly ended, whatever is suspected of the password.
         let has_ended =
             refused.is_some_and(|it| matches!(occasion, Occasion::Refusal(route) if it.forget(route)));
-        if let Some(problem) = self.backoff.lock().wait(has_ended) {
+        if let Some(problem) =
+            [&self.account.backoff, &self.own_backoff].iter().find_map(|it| it.lock().wait(has_ended))
+        {
             return Err(Error::Login(problem));
         }
         // It runs to its end even if every caller leaves, so that a wrong password is always counted.
@@ -136,13 +192,15 @@ impl Login {
         let upstream =
             self.upstream.upgrade().ok_or_else(|| Error::Login("the connection has changed".into()))?;
         let session = Arc::new(Session::new(self.plan.clone(), self.sandbox.clone(), occasion));
-        if let Err((cause, why)) = host::log_in(&upstream, &session).await {
+        // The login is the account's, and names no caller.
+        let nobodys = Upstream { caller_headers: Default::default(), ..Upstream::clone(&upstream) };
+        if let Err((cause, why)) = host::log_in(&nobodys, &session).await {
             let why = upstream.redactor().display(why);
             let why = outrigger_catalog::excerpt(&why, 500);
-            self.backoff.lock().fail(cause, why.to_string());
+            self.account.backoff.lock().fail(cause, why.to_string());
             return Err(Error::Login(why.into()));
         }
-        self.backoff.lock().logged_in();
+        self.account.backoff.lock().logged_in();
         Ok(self.current.lock().insert(session).clone())
     }
 }

@@ -13,10 +13,19 @@ use super::Error;
 pub struct Terms {
     pub(super) is_read: bool,
     pub(super) follows_redirects: bool,
-    pub(super) is_tied_to_session: bool,
+    is_tied_to_session: bool,
+    is_repeat: bool,
     pub(super) max_bytes: usize,
     timeout: Duration,
     pub(super) deadline: Instant,
+}
+
+/// What decides whether a request is sent again in a new session.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Repeat {
+    pub is_read: bool,
+    pub is_tied_to_session: bool,
+    pub is_repeat: bool,
 }
 
 impl Terms {
@@ -25,6 +34,7 @@ impl Terms {
             is_read,
             follows_redirects: true,
             is_tied_to_session: false,
+            is_repeat: false,
             max_bytes,
             timeout,
             deadline: Instant::now() + timeout,
@@ -34,9 +44,17 @@ impl Terms {
     /// The terms of one request of the call.
     pub fn for_request(
         self,
-        Sending { is_read, follows_redirects, is_tied_to_session, .. }: Sending,
+        Sending { is_read, follows_redirects, is_tied_to_session, is_repeat, .. }: Sending,
     ) -> Self {
-        Self { is_read, follows_redirects, is_tied_to_session, ..self }
+        Self { is_read, follows_redirects, is_tied_to_session, is_repeat, ..self }
+    }
+
+    pub(super) fn repeat(self) -> Repeat {
+        Repeat {
+            is_read: self.is_read,
+            is_tied_to_session: self.is_tied_to_session,
+            is_repeat: self.is_repeat,
+        }
     }
 
     /// Waits between two requests, unless the call's time would be over by then.

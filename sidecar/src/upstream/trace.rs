@@ -115,10 +115,16 @@ impl Upstream {
         self.wire.as_ref().is_some_and(|wire| wire.trace.0.lock().is_some())
     }
 
-    pub fn trace_step(&self, name: &str, result: &Outcome) {
-        let Some(wire) = &self.wire else { return };
-        if let (Some(recording), Content::Text { text, .. }) = (&mut *wire.trace.0.lock(), &result.content) {
-            recording.add(Event::Step { name: name.into(), value: text.clone() }, self);
+    pub fn trace_step(&self, name: &str, result: Result<&str, &Outcome>) {
+        let value = match result.map_err(|outcome| &outcome.content) {
+            Ok(json) => json,
+            Err(Content::Text { text, .. }) => text,
+            Err(Content::Binary { .. }) => return,
+        };
+        if let Some(recording) =
+            self.wire.as_ref().map(|wire| wire.trace.0.lock()).as_deref_mut().and_then(Option::as_mut)
+        {
+            recording.add(Event::Step { name: name.into(), value: value.into() }, self);
         }
     }
 }

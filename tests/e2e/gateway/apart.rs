@@ -68,7 +68,7 @@ async fn a_member_that_dies_or_hangs_stays_listed_and_holds_nobody_up() {
     assert!(!stuck.is_finished());
 
     let failure = stuck.await.unwrap().failure();
-    assert!(failure.contains("member retail/hanging") && failure.contains("may have run"), "{failure}");
+    assert!(failure.contains("member retail/hanging") && failure.contains("ended before"), "{failure}");
     let expected = ["absent Unreachable 0", "dying Unreachable 1", "hanging Unreachable 1", "well Ready 1"];
     assert_eq!(states(&company.status().await), expected.map(|it| format!("retail/{it}")));
     supervisor::send(frozen, Signal::CONT);

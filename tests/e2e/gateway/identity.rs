@@ -63,20 +63,25 @@ async fn a_member_exchanges_the_callers_own_token_unless_the_gateway_withholds_i
         "{{tokenExchange: {{tokenUrl: '{}', clientId: shop, clientSecretRef: {{name: test, key: key}}}}}}",
         endpoint.url
     );
-    let [shop, desk] = ["retail/shop", "retail/desk"]
+    let [shop, desk, picked] = ["retail/shop", "retail/desk", "retail/picked"]
         .map(|id| member(id, &upstream.url, &format!("upstream: {{auth: {auth}}}\n{GET}")));
     let spec = format!(
-        "connections: [{{namespace: retail, name: shop}}, {{namespace: retail, name: desk, passToken: false}}]\n\
+        "connections: [{{namespace: retail, name: shop}}, {{namespace: retail, name: desk, passToken: false}}, \
+ {{namespace: retail, selector: {{}}}}]\n\
          access: {{public: {{tools: ['*']}}, oidc: {{issuer: '{}', audience: shop}}}}",
         issuer.server.url
     );
-    let company = Sidecar::serve(&file(&[&gateway(&spec), &shop, &desk])).await;
+    let company = Sidecar::serve(&file(&[&gateway(&spec), &shop, &desk, &picked])).await;
     let token = key.token(&issuer.claims(json!({"sub": "ada"})));
 
     company.bearer(&token).call("shop__get", json!({})).await.text();
     assert_contains(endpoint.last().text(), &format!("subject_token={token}"));
     assert_eq!(upstream.last().header("authorization"), Some("Bearer exchanged-token-0123456789"));
-    assert_contains(company.bearer(&token).call("desk__get", json!({})).await.failure(), "has a token");
+    for tool in ["desk__get", "picked__get"] {
+        assert_contains(company.bearer(&token).call(tool, json!({})).await.failure(), "has a token");
+    }
+    let warnings = company.status().await["agents/company"]["warnings"].to_string();
+    assert!(warnings.contains("retail/picked has tokenExchange") && !warnings.contains("desk"), "{warnings}");
 }
 
 #[tokio::test]

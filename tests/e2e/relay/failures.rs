@@ -26,7 +26,7 @@ async fn times_a_call_out_and_tells_the_upstream() {
         let (server, sidecar) = start(era, json!({"mcp": {"overrides": {"slow": {"timeout": "2s"}}}})).await;
         assert_contains(
             sidecar.call("slow", json!({})).await.failure(),
-            "timed out after 2s. It may have run",
+            "timed out after 2s.\nThe change may have been made",
         );
         let call = server.last("tools/call").await;
         eventually("the stream to close", async || (!call.is_open()).then_some(())).await;

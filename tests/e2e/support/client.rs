@@ -211,6 +211,12 @@ impl Answer {
         blocks.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n")
     }
 
+    /// What became of the call, as its `_meta` has it.
+    #[track_caller]
+    pub fn outcome(&self) -> Value {
+        self.result()["_meta"]["mcp.outrigger.dev/outcome"].take()
+    }
+
     /// The HTTP status, and the code of the JSON-RPC error.
     #[track_caller]
     pub fn refusal(&self) -> (u16, i64) {

@@ -3,10 +3,14 @@
 
 use std::{cell::Cell, cmp::Ordering};
 
+use jaq_core::ops::Cmp;
 use serde_json::{Map, Value};
 
 use super::{Item, Operator, Simple, item::Kind};
-use crate::{expression::Bindings, json};
+use crate::{
+    expression::{Bindings, Verdict},
+    json,
+};
 
 /// Fuel is counted in bytes read or written. This much takes a few milliseconds at most.
 const MAX_FUEL: usize = 2 << 20;
@@ -21,12 +25,14 @@ pub(in crate::expression) struct Run<'a> {
     args: &'a Map<String, Value>,
     bindings: Bindings<'a>,
     fuel: Cell<usize>,
+    /// For a predicate: whether it has compared a value that is missing.
+    has_missed: Option<Cell<bool>>,
 }
 
 impl<'a> Run<'a> {
     pub fn new(args: &'a Map<String, Value>, bindings: Bindings<'a>, input_bytes: usize) -> Self {
         let fuel = (BASE_FUEL + FUEL_PER_INPUT_BYTE * input_bytes).min(MAX_FUEL).into();
-        Self { args, bindings, fuel }
+        Self { args, bindings, fuel, has_missed: None }
     }
 
     /// How many outputs are `wanted`, and those as one value: null for none, and an array for several.
@@ -52,7 +58,26 @@ impl<'a> Run<'a> {
         Some((count, json))
     }
 
-    pub fn is_true(&self, simple: &Simple, input: Item<'_>) -> Option<bool> {
+    /// Runs `simple` as a predicate.
+    pub fn verdict(mut self, simple: &Simple, input: Item<'_>) -> Option<Verdict> {
+        self.has_missed = Some(false.into());
+        let verdict = self.only(simple, input, |item| {
+            Some(match item.kind() {
+                Kind::Null | Kind::False => Verdict::False,
+                Kind::True => Verdict::True,
+                _ => Verdict::Truthy,
+            })
+        });
+        if self.has_missed.is_some_and(Cell::into_inner) { Some(Verdict::False) } else { verdict }
+    }
+
+    /// Ends a predicate whose comparison has no answer. Any other expression goes on as jq does.
+    fn stop_if(&self, is_missing: bool) -> Option<()> {
+        let stopped = self.has_missed.as_ref().filter(|_| is_missing).inspect(|it| it.set(true));
+        stopped.is_none().then_some(())
+    }
+
+    fn is_true(&self, simple: &Simple, input: Item<'_>) -> Option<bool> {
         self.only(simple, input, |item| Some(item.is_true()))
     }
 
@@ -132,8 +157,18 @@ impl<'a> Run<'a> {
                 &self.only(left, input, |left| self.only(right, input, |right| add(left, right)))?,
             )),
             Operator::Compare(comparison) => {
-                let order =
-                    self.only(left, input, |left| self.only(right, input, |right| left.compare(right)))?;
+                let (order, kinds) = self.only(left, input, |left| {
+                    self.only(right, input, |right| Some((left.compare(right)?, [left.kind(), right.kind()])))
+                })?;
+                self.stop_if(match (comparison, kinds) {
+                    (Cmp::Eq | Cmp::Ne, [Kind::Null, Kind::Null]) => {
+                        !left.has_literal_null() && !right.has_literal_null()
+                    }
+                    (Cmp::Eq | Cmp::Ne, _) | (_, [Kind::False | Kind::True, Kind::False | Kind::True]) => {
+                        false
+                    }
+                    (_, [left, right]) => left != right || left == Kind::Null,
+                })?;
                 emit(Item::truth(comparison.run(&order, &Ordering::Equal)))
             }
         }
@@ -149,11 +184,14 @@ impl<'a> Run<'a> {
             }
             Simple::Among(values) => {
                 let mut is_found = false;
-                self.each(values, input, &mut |value| {
+                let searched = self.each(values, input, &mut |value| {
                     self.spend(input.size() + value.size())?;
-                    is_found |= input.compare(value)?.is_eq();
-                    Some(())
-                })?;
+                    is_found = input.compare(value)?.is_eq();
+                    // jq stops at the first match too.
+                    (!is_found).then_some(())
+                });
+                (searched.is_some() || is_found).then_some(())?;
+                self.stop_if(is_found && input.kind() == Kind::Null && !values.has_literal_null())?;
                 Some(is_found)
             }
             _ => None,

@@ -2,7 +2,7 @@ use proptest::{prelude::*, sample::select};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    expression::{Bindings, Expression, Interpreter, Job, Output},
+    expression::{Bindings, Expression, Interpreter, Job, Output, Predicate},
     response::tests::seeded,
 };
 
@@ -15,6 +15,7 @@ fn times_answered(source: &str, step: usize) -> usize {
     let values: Vec<Value> = serde_json::from_str(VALUES).unwrap();
     let (expression, caller) = (Expression::compile(source).unwrap(), json!({"subject": "al"}));
     let (expressions, mut interpreter, mut answered) = ([&expression], Interpreter::default(), 0);
+    let predicate = Predicate::new(expression.clone());
     for (input, argument) in
         values.iter().flat_map(|input| values.iter().map(move |it| (input, it))).step_by(step)
     {
@@ -28,14 +29,12 @@ fn times_answered(source: &str, step: usize) -> usize {
             assert_eq!(Ok(quick), interpreter.run(&job.task(), &text), "{source} on {text} with {argument}");
             answered += 1;
         }
-        if let Some(verdict) = expression.quick_test(&input.to_string(), &args, &caller) {
-            let each = expression.within("[", "] | length == 1 and .[0]");
-            let slow = interpreter.run(&Job { expressions: &[&each], ..job }.task(), &text);
-            assert_eq!(
-                Ok(Output::Values(vec![verdict.to_string()])),
-                slow,
-                "{source} on {text} with {argument}"
-            );
+        if let Some(verdict) = predicate.quick(&text, &args, &caller) {
+            let input = format!("[{text}]");
+            let each = Expression { is_predicate: true, ..expression.clone() };
+            let slow = interpreter.run(&Job { expressions: &[&each], ..job }.task(), &input);
+            let expected = Output::Values(vec![format!("[\"{verdict:?}\"]")]);
+            assert_eq!(Ok(expected), slow, "{source} on {text} with {argument}");
         }
     }
     answered

@@ -52,9 +52,9 @@ fn result(catalog: &Catalog, content_type: &str, body: impl Into<Vec<u8>>) -> Re
     let headers = HeaderMap::from_iter([(CONTENT_TYPE, content_type.parse().unwrap())]);
     let reply = Reply { status: StatusCode::OK, headers, body: body.into().into(), ..Reply::default() };
     let shaping = &catalog.tools[0].operation.plan.main().shaping;
-    let outcome = shaping.shape(reply, &Default::default(), &InProcess).now_or_never().unwrap();
+    let outcome = shaping.shape(&reply, &Default::default(), &InProcess).now_or_never().unwrap();
     let Content::Text { text, .. } = outcome.content else { panic!("the result is binary") };
-    if outcome.cause.is_some() { Err(text) } else { Ok(text) }
+    if outcome.summary.cause.is_some() { Err(text) } else { Ok(text) }
 }
 
 #[track_caller]

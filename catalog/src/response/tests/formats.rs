@@ -3,7 +3,10 @@ use super::*;
 #[track_caller]
 fn assert_reads(spec: &Value, content_type: &str, body: &[u8], expected: &str) {
     let outcome = shape(spec.clone(), reply(200, content_type, body));
-    assert_eq!((text(&outcome), outcome.is_error(), &outcome.notes[..]), (expected, false, &[][..]));
+    assert_eq!(
+        (text(&outcome), outcome.is_error(), &outcome.summary.notices[..]),
+        (expected, false, &[][..])
+    );
 }
 
 #[test]
@@ -77,7 +80,7 @@ fn decodes_character_sets() {
         assert_reads(&spec, content_type, body, expected);
     }
     let garbled = shape(json!({}), reply(200, "text/plain", b"caf\xe9"));
-    assert!(text(&garbled) == "caf\u{fffd}" && garbled.notes[0].contains("response.charset"));
+    assert!(text(&garbled) == "caf\u{fffd}" && garbled.summary.notices[0].text.contains("response.charset"));
 }
 
 #[test]
@@ -99,7 +102,7 @@ fn warns_of_csv_values_that_the_header_does_not_name() {
     for body in ["Report\na,b", "Report,\na,b"] {
         let outcome = shape(json!({}), reply(200, "text/csv", body));
         assert_eq!(text(&outcome), r#"[{"Report":"a","column_2":"b"}]"#);
-        assert!(outcome.notes[0].contains("response.skipRows"));
+        assert!(outcome.summary.notices[0].text.contains("response.skipRows"));
     }
 }
 
@@ -113,7 +116,11 @@ fn says_why_a_body_stays_text() {
         ("text/xml", "<a><b></a>", "not valid XML"),
     ] {
         let outcome = shape(json!({}), reply(200, content_type, body));
-        assert!(text(&outcome) == body && outcome.notes[0].contains(why), "{:?}", outcome.notes);
+        assert!(
+            text(&outcome) == body && outcome.summary.notices[0].text.contains(why),
+            "{:?}",
+            outcome.summary.notices
+        );
     }
 }
 
@@ -127,7 +134,9 @@ fn skips_the_lines_above_a_csv_header() {
     let short = shape(json!({"skipRows": 2, "transform": "length"}), reply(200, "text/csv", "a,b\n1,2\n"));
     assert!(short.is_error() && text(&short).contains("response.skipRows"));
     assert!(
-        shape(json!({}), reply(200, "text/csv", "Stock\na;b\n1;2")).notes[0].contains("response.skipRows")
+        shape(json!({}), reply(200, "text/csv", "Stock\na;b\n1;2")).summary.notices[0]
+            .text
+            .contains("response.skipRows")
     );
 }
 

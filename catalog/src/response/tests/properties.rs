@@ -72,7 +72,7 @@ fn any_body_gives_valid_json_or_text() {
         prop_oneof![damaged(SOME_JSON), damaged(SOME_XML), damaged(SOME_CSV), vec(any::<u8>(), 0..40)];
     let checked = seeded(10_000).run(&(select(vec![200, 500]), types, bodies), |(status, kind, body)| {
         let outcome =
-            shaping.shape(reply(status, kind, body), &Map::new(), &InProcess).now_or_never().unwrap();
+            shaping.shape(&reply(status, kind, body), &Map::new(), &InProcess).now_or_never().unwrap();
         prop_assert_eq!(outcome.is_error(), status == 500);
         if let Content::Text { text, mime } = &outcome.content
             && mime == JSON

@@ -19,7 +19,7 @@ fn unfollowed() -> Reply {
 
 fn write(spec: Value, reply: Reply) -> Outcome {
     let shaping = shaping(spec).for_request(false, Expects::Anything);
-    shaping.shape(reply, &Map::new(), &InProcess).now_or_never().unwrap()
+    shaping.shape(&reply, &Map::new(), &InProcess).now_or_never().unwrap()
 }
 
 #[test]
@@ -37,7 +37,8 @@ fn a_redirected_write_is_never_confirmed() {
         let outcome = write(spec.clone(), reply);
         assert_eq!(outcome.is_error(), is_error, "{spec}: {outcome:?}");
         assert!(!format!("{outcome:?}").contains("Success"));
-        let notice = outcome.cut(3).notice.unwrap();
+        assert_eq!(outcome.summary.write, Some(Write::Unknown));
+        let notice = String::from_iter(outcome.cut(3).summary.texts(true));
         assert!(
             notice.starts_with(
                 "The upstream redirected this write to /login (302 Found). This does not confirm"
@@ -47,14 +48,41 @@ fn a_redirected_write_is_never_confirmed() {
 }
 
 #[test]
-fn a_structured_result_carries_the_notice_or_is_an_error() {
-    let answer = || redirected(reply(200, JSON, r#"{"id": 1}"#));
-    let open = write(json!({"outputSchema": {"type": "object"}}), answer());
-    assert_eq!(open.structured, Some(json!({"_notice": open.notice, "id": 1})));
-
+fn a_structured_result_has_room_for_its_notices_or_is_an_error() {
     let closed = json!({"type": "object", "properties": {"id": {}}, "additionalProperties": false});
-    let closed = write(json!({"outputSchema": closed}), answer());
-    assert!(closed.is_error() && closed.structured.is_none() && closed.notice.is_some());
+    for (schema, has_room) in [
+        (json!({"type": "object"}), true),
+        (closed, true),
+        (json!({"type": "object", "maxProperties": 1}), false),
+    ] {
+        let spec = json!({"outputSchema": schema});
+        let outcome = write(spec.clone(), redirected(reply(200, JSON, r#"{"id": 1}"#)));
+        let outcome = shaping(spec).check_room_for_notices(outcome);
+        assert_eq!((outcome.is_error(), outcome.structured), (!has_room, has_room.then(|| json!({"id": 1}))));
+    }
+}
+
+#[test]
+fn a_write_is_made_only_if_its_answer_says_so() {
+    for (spec, status, body, expected) in [
+        (json!({}), 204, "", Write::Made),
+        (json!({"transform": "error"}), 200, "{}", Write::Made),
+        (json!({"outputSchema": {"type": "object"}}), 200, "[]", Write::Made),
+        (json!({"errorWhen": ".error"}), 200, r#"{"error": 1}"#, Write::Unknown),
+        (json!({"errorWhen": ".[0]"}), 200, "{}", Write::Unknown),
+        (json!({"transform": ".id"}), 200, LOGIN, Write::Unknown),
+        (json!({}), 500, "{}", Write::Unknown),
+        (json!({}), 504, "", Write::Unknown),
+        (json!({}), 408, "", Write::Unknown),
+        (json!({}), 422, "{}", Write::NotSent),
+        (json!({"acceptStatus": [409]}), 409, "{}", Write::NotSent),
+    ] {
+        assert_eq!(
+            write(spec.clone(), reply(status, JSON, body)).summary.write,
+            Some(expected),
+            "{spec} {status}"
+        );
+    }
 }
 
 #[test]
@@ -100,9 +128,13 @@ fn a_read_that_wants_a_page_gets_it() {
         (json!({"format": "text", "transform": ".[:2]"}), "<!"),
     ] {
         let outcome = shape(spec, reply(200, "text/html", LOGIN));
-        assert_eq!((text(&outcome), outcome.is_error(), outcome.notes.len()), (expected, false, 0));
+        assert_eq!((text(&outcome), outcome.is_error(), outcome.summary.notices.len()), (expected, false, 0));
     }
-    assert!(shape(json!({}), redirected(reply(200, "text/html", LOGIN))).notes[0].contains("to /login"));
+    assert!(
+        shape(json!({}), redirected(reply(200, "text/html", LOGIN))).summary.notices[0]
+            .text
+            .contains("to /login")
+    );
     assert_eq!(text(&shape(json!({"transform": "tonumber"}), reply(200, "text/html", "42"))), "42");
     assert_eq!(text(&shape(json!({"format": "xml"}), reply(200, "text/html", "<a>1</a>"))), r#"{"a":"1"}"#);
 }
@@ -111,14 +143,14 @@ fn a_read_that_wants_a_page_gets_it() {
 fn an_accepted_status_is_an_answer() {
     let conflict =
         write(json!({"acceptStatus": [409], "transform": "[$status, .a]"}), reply(409, JSON, r#"{"a":1}"#));
-    assert_eq!((text(&conflict), conflict.is_error(), conflict.status), ("[409,1]", false, None));
+    assert_eq!((text(&conflict), conflict.is_error(), conflict.summary.status), ("[409,1]", false, None));
     assert!(write(json!({"acceptStatus": [409]}), reply(404, "", "")).is_error());
 
     assert!(!shaping(json!({"acceptStatus": [302]})).follows_redirects());
     assert!(shaping(json!({"acceptStatus": [304]})).follows_redirects());
     let plain = write(json!({"acceptStatus": [302]}), unfollowed());
     assert_eq!(text(&plain), "The upstream answered 302 Found with a redirect to /login.");
-    assert!(!plain.is_error() && plain.notice.is_none());
+    assert!(!plain.is_error() && plain.summary.notices.is_empty());
     let guard = r#"$headers.location == "/login""#;
     assert!(write(json!({"acceptStatus": [302], "errorWhen": guard}), unfollowed()).is_error());
 

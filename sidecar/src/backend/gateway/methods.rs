@@ -1,7 +1,10 @@
 //! The requests that need no grant, all of which the gateway answers itself.
 
 use async_trait::async_trait;
-use outrigger_catalog::relay::{Request, era};
+use outrigger_catalog::{
+    access::{Caller, Subject},
+    relay::{Request, era},
+};
 use parking_lot::Mutex;
 use rmcp::model::{ErrorData, ServerCapabilities, ServerResult};
 
@@ -16,6 +19,10 @@ pub struct LogLevel(pub Mutex<Option<&'static str>>);
 
 #[async_trait]
 impl Target for Method<'_> {
+    fn subject<'a>(&'a self, _: &'a Request, _: &Caller) -> Option<Subject<'a>> {
+        None
+    }
+
     async fn invoke(&self, _: Proof, request: &mut Request, context: Context<'_>) -> Output {
         let Self(gateway) = self;
         match (request.method(), context.session) {

@@ -1,11 +1,11 @@
 //! A request about one tool, prompt or resource, which its member answers.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use async_trait::async_trait;
 use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
-    access::{Caller, Kind},
+    access::{Caller, FieldNames, Kind, Subject, Writes},
     gateway::{Item, Offer, names},
     relay::{Request, listing::Resource},
     response::Outcome,
@@ -79,11 +79,12 @@ impl<'a> Relayed<'a> {
     }
 
     fn failure(&self, cause: Cause, why: &str, may_have_run: bool) -> Output {
-        let advice =
-            if may_have_run { "It may have run: check before you try again." } else { "Nothing was done." };
-        Output::failure(
+        let (member, advice) =
+            (&self.member.monitor.link.member, if may_have_run { "" } else { " Nothing was done." });
+        Output::failed_write(
             cause,
-            format!("The call to the member {} failed: {why}. {advice}", self.member.monitor.link.member),
+            format!("The call to the member {member} failed: {why}.{advice}"),
+            may_have_run,
         )
     }
 }
@@ -104,8 +105,32 @@ impl Target for Relayed<'_> {
         }
     }
 
-    fn template(&self) -> Option<&str> {
-        Some(self.resource()?.uri)
+    fn subject<'a>(&'a self, request: &'a Request, caller: &Caller) -> Option<Subject<'a>> {
+        Some(match (self.kind, &self.offer) {
+            (Kind::Resource, Some(offer)) => offer.uris.subject(&self.asked),
+            (Kind::Resource, None) => Subject::resource(&self.asked, None, None),
+            (Kind::Prompt, _) => Subject::prompt(&self.asked, request.arguments()),
+            (Kind::Tool, _) => {
+                let arguments =
+                    match self.item.as_ref().filter(|_| caller.has_rules()).and_then(|it| it.checker()) {
+                        Some(tool) => tool.with_defaults(request.arguments()),
+                        None => request.arguments(),
+                    };
+                Subject::tool(
+                    &self.asked,
+                    arguments,
+                    self.item.as_ref().map_or(Writes::Unstated, |it| it.writes),
+                )
+            }
+        })
+    }
+
+    fn masked_behind(&self) -> Option<Cow<'_, FieldNames>> {
+        Some(
+            self.offer
+                .as_ref()
+                .map_or_else(|| Cow::Owned(FieldNames::all()), |offer| Cow::Borrowed(&offer.masked)),
+        )
     }
 
     fn input_schema(&self) -> Value {

@@ -10,7 +10,7 @@ use outrigger_catalog::{
     relay::{
         Request,
         era::{self, Era},
-        screen_notification,
+        screen_notification, screen_question, screen_questions, summary,
     },
 };
 use serde_json::{Map, Value};
@@ -105,10 +105,16 @@ impl<'a> Forward<'a> {
                 era::inbound(&mut answer, request, self.context.era);
                 return Ok(Output::Relayed(answer));
             }
+            // A member's own question, such as a confirmation, quotes only the caller.
+            if let Some(screen) =
+                self.context.screen.filter(|_| self.directory.is_some() || !summary::is_own_words(&answer))
+            {
+                screen_questions(&mut answer, screen);
+            }
             let required = &answer["result"];
             match terms.bound(Box::pin(self.gather(&required["inputRequests"]))).await? {
                 Ok(input) => request.resume(input, required.get("requestState").cloned()),
-                Err(why) => return Ok(Output::failure(Cause::NotConfirmed, why)),
+                Err(why) => return Ok(Output::failed_write(Cause::NotConfirmed, why, false)),
             }
         }
         Err(Error::Garbled("it never stops asking for input"))
@@ -129,7 +135,10 @@ impl<'a> Forward<'a> {
         loop {
             match responses.next().await? {
                 Incoming::Answer(answer) => return Ok((answer, responses.era)),
-                Incoming::Question(question) if peer.can_be_asked() => peer.forward(question).await,
+                Incoming::Question(mut question) if peer.can_be_asked() => {
+                    screen.inspect(|screen| screen_question(&mut question, screen));
+                    peer.forward(question).await
+                }
                 Incoming::Question(question) => responses.decline(&question).await?,
                 Incoming::Notification(mut notification) => {
                     self.directory.inspect(|directory| directory.note(&notification));

@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use outrigger_catalog::{
-    access::{Caller, Kind},
+    access::{Caller, Kind, Subject},
     relay::{
         self, Request,
         era::{self, Era},
@@ -76,9 +76,13 @@ impl Target for Method<'_> {
         }
     }
 
-    fn template(&self) -> Option<&str> {
-        let Named::Resource { uri, listed } = &self.1 else { return None };
-        Some(listed.as_ref()?.find(uri)?.uri)
+    fn subject<'a>(&'a self, request: &'a Request, _: &Caller) -> Option<Subject<'a>> {
+        match &self.1 {
+            Named::Resource { uri, listed: Some(all) } => Some(all.subject(uri)),
+            Named::Resource { uri, listed: None } => Some(Subject::resource(uri, None, None)),
+            Named::Prompt { name, .. } => Some(Subject::prompt(name, request.arguments())),
+            Named::Nothing => None,
+        }
     }
 
     async fn invoke(&self, _: Proof, request: &mut Request, context: Context<'_>) -> Output {

@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::HashSet, sync::Arc};
 use async_trait::async_trait;
 use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
-    access::{Caller, Kind},
+    access::{Caller, Kind, Subject, Writes},
     relay::{
         Request, View,
         era::{self, Era},
@@ -79,6 +79,18 @@ impl Target for ToolCall<'_> {
         View { has_lost_a_tool: false, ..self.mcp.view(caller) }.may_call(&self.name, self.is_marked_public)
     }
 
+    fn subject<'a>(&'a self, request: &'a Request, caller: &Caller) -> Option<Subject<'a>> {
+        let arguments = match &self.tool {
+            Some(tool) if caller.has_rules() => tool.with_defaults(request.arguments()),
+            _ => request.arguments(),
+        };
+        Some(Subject::tool(
+            &self.name,
+            arguments,
+            self.tool.as_ref().map_or(Writes::Unstated, |it| it.signature.writes),
+        ))
+    }
+
     fn input_schema(&self) -> Value {
         self.tool.as_ref().map(|tool| tool.input_schema()).unwrap_or_default()
     }
@@ -144,9 +156,8 @@ impl Target for ToolCall<'_> {
         }
         let terms = forward.terms(false, self.mcp.catalog.filter.timeout(&self.name));
         forward.send(request, terms).await.unwrap_or_else(|error| {
-            let advice =
-                if error.may_have_arrived() { " It may have run: check before you try again." } else { "" };
-            Output::failure(error.cause(), format!("The call to the upstream failed: {error}.{advice}"))
+            let message = format!("The call to the upstream failed: {error}.");
+            Output::failed_write(error.cause(), message, error.may_have_arrived())
         })
     }
 }

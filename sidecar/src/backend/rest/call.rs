@@ -1,8 +1,9 @@
 //! Carries out one tool call or resource read, as the host of its plan.
 
 use std::{
+    borrow::Cow,
     pin::pin,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     time::{Duration, SystemTime},
 };
 
@@ -15,7 +16,7 @@ use outrigger_catalog::{
     plan::{Host, Purpose, Sending, Unsent},
     redact::Redacting,
     request::{MASK, Outgoing, Secrecy},
-    response::{Outcome, Redirect, Reply},
+    response::{Outcome, Redirect, Reply, Write},
     tool::Arguments,
 };
 use outrigger_crds::Effect;
@@ -51,6 +52,7 @@ struct Running<'a> {
     step: Mutex<Option<Span>>,
     pauses: AtomicU64,
     turns: Turns,
+    has_redacted: AtomicBool,
     /// How long the last refusal asked to be left alone.
     asked_to_wait: Mutex<Option<Duration>>,
 }
@@ -92,11 +94,12 @@ impl Call<'_> {
     pub async fn run_uncached(&self) -> Outcome {
         let terms =
             Terms::starting_now(false, self.rest.catalog.limits.response_bytes, self.operation.timeout);
-        let (memory, step, pauses, turns, asked_to_wait) = Default::default();
-        let running = Running { call: self, terms, memory, step, pauses, turns, asked_to_wait };
+        let (memory, step, pauses, turns, has_redacted, asked_to_wait) = Default::default();
+        let running = Running { call: self, terms, memory, step, pauses, turns, has_redacted, asked_to_wait };
         let mut outcome = running.turns.run(pin!(self.operation.plan.run(self.arguments, &running))).await;
         let wait = running.asked_to_wait.lock().take();
-        outcome.notes.extend(wait.map(|wait| format!("The upstream asks to wait {} s.", wait.as_secs())));
+        let notice = wait.map(|wait| format!("The upstream asks to wait {} s.", wait.as_secs()).into());
+        outcome.summary.notices.extend(notice.filter(|_| outcome.structured.is_none()));
         outcome
     }
 }
@@ -126,7 +129,8 @@ impl Host for Running<'_> {
         match purpose {
             Purpose::Request => sandbox.evaluate(job).await,
             Purpose::Answer => {
-                Redacting { evaluator: &**sandbox, redactor: || upstream.redactor() }.evaluate(job).await
+                let (redactor, has_redacted) = (|| upstream.redactor(), &self.has_redacted);
+                Redacting { evaluator: &**sandbox, redactor, has_redacted }.evaluate(job).await
             }
         }
     }
@@ -207,8 +211,15 @@ impl Host for Running<'_> {
         self.call.context.screen
     }
 
-    fn redact(&self, json: &mut String) {
-        self.call.context.upstream.redactor().text(json);
+    fn redacted(&self, json: &str) -> Option<String> {
+        match self.call.context.upstream.redactor().bytes(json.as_bytes()) {
+            Cow::Owned(clean) => Some(String::from_utf8_lossy(&clean).into()),
+            Cow::Borrowed(_) => None,
+        }
+    }
+
+    fn has_redacted(&self) -> bool {
+        self.has_redacted.load(Relaxed)
     }
 
     fn is_dry_run(&self) -> bool {
@@ -223,28 +234,26 @@ impl Host for Running<'_> {
         *self.step.lock() = self.call.context.span.and_then(|call| call.step(name));
     }
 
-    fn end_step(&self, name: &str, result: &Outcome) {
+    fn end_step(&self, name: &str, result: Result<&str, &Outcome>) {
         self.call.context.upstream.trace_step(name, result);
-        self.step.lock().take().inspect(|span| span.end(Ending::of(result)));
+        self.step
+            .lock()
+            .take()
+            .inspect(|span| span.end(result.map_or_else(|it| Ending::of(&it.summary), |_| Ending::Success)));
     }
 }
 
 fn failed(error: &upstream::Error, is_read: bool) -> Outcome {
     let advice = match error {
-        _ if !is_read && error.may_have_arrived() => {
-            " The change may have been made: check before you try again."
-        }
-        upstream::Error::Http(client::Error::Body(body::Error::TooLarge(_))) => {
+        upstream::Error::Http(client::Error::Body(body::Error::TooLarge(_))) if is_read => {
             " Narrow the call with a filter or a smaller page."
         }
         _ => "",
     };
-    let notice = match error {
-        upstream::Error::AfterRedirect(redirects, _) => Some(Redirect::write_notice(redirects)),
-        _ => None,
-    };
-    Outcome {
-        notice,
-        ..Outcome::error(error.cause(), format!("The call to the upstream failed: {error}.{advice}"))
+    let mut outcome =
+        Outcome::error(error.cause(), format!("The call to the upstream failed: {error}.{advice}"));
+    if let upstream::Error::AfterRedirect(redirects, _) = error {
+        outcome.summary.notices.push(Redirect::write_notice(redirects));
     }
+    outcome.with_write((!is_read).then(|| Write::of_failure(error.may_have_arrived())))
 }

@@ -1,7 +1,10 @@
 //! The requests that need no grant: the handshake, the lists and a few courtesies.
 
 use async_trait::async_trait;
-use outrigger_catalog::relay::Request;
+use outrigger_catalog::{
+    access::{Caller, Subject},
+    relay::Request,
+};
 use rmcp::model::{
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ServerCapabilities, ServerResult,
 };
@@ -52,6 +55,10 @@ impl<'a> Method<'a> {
 
 #[async_trait]
 impl Target for Method<'_> {
+    fn subject<'a>(&'a self, _: &'a Request, _: &Caller) -> Option<Subject<'a>> {
+        None
+    }
+
     async fn invoke(&self, _: Proof, request: &mut Request, context: Context<'_>) -> Output {
         let (Self(rest, name), caller) = (self, context.caller);
         Output::result(match name {

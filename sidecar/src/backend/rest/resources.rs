@@ -1,10 +1,12 @@
 //! `resources/read` and `resources/subscribe`.
 
+use std::borrow::Cow;
+
 use async_trait::async_trait;
-use http::{HeaderMap, StatusCode};
+use http::HeaderMap;
 use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
-    access::{Caller, Kind, Screen},
+    access::{Caller, Screen, Subject},
     relay::Request,
     resource::{Resource, ResourceContent},
     response::{Content, Outcome},
@@ -60,7 +62,12 @@ impl<'a> ResourceRead<'a> {
 
     /// A listener's context has none, since it is for no one resource.
     fn screen<'c>(&self, caller: &'c Caller) -> Option<Screen<'c>> {
-        caller.rules_for(Kind::Resource, &[&self.uri, &self.resource.name, &self.resource.uri]).screen()
+        caller.rules_for(&self.as_subject()).screen()
+    }
+
+    fn as_subject(&self) -> Subject<'_> {
+        let names = vec![self.resource.name.as_str(), &self.resource.uri];
+        Subject::resource(&self.uri, Some(names), Some(Cow::Borrowed(&self.variables)))
     }
 
     /// What its listeners have in common, if they share a poll.
@@ -84,9 +91,7 @@ impl<'a> ResourceRead<'a> {
             .await;
         match outcome.content {
             // Being gone is a change. A failure to look is not.
-            _ if outcome.is_error() => {
-                matches!(outcome.status, Some(StatusCode::NOT_FOUND | StatusCode::GONE)).then_some(0)
-            }
+            _ if outcome.is_error() => outcome.summary.is_not_found().then_some(0),
             Content::Text { text, .. } => Some(digest([text])),
             Content::Binary { bytes, .. } => Some(digest([bytes])),
         }
@@ -116,8 +121,8 @@ impl Target for ResourceRead<'_> {
         self.resource.is_granted(caller, &self.uri)
     }
 
-    fn template(&self) -> Option<&str> {
-        Some(&self.resource.uri)
+    fn subject<'a>(&'a self, _: &'a Request, _: &Caller) -> Option<Subject<'a>> {
+        Some(self.as_subject())
     }
 
     async fn validate(&mut self, _: &mut Request, _: Context<'_>) -> Result<(), Invalid> {
@@ -125,10 +130,6 @@ impl Target for ResourceRead<'_> {
             let error = ErrorData::invalid_params(invalid.to_string(), Some(json!({"uri": self.uri})));
             Invalid::Arguments(Output::Error(error))
         })
-    }
-
-    fn arguments<'a>(&'a self, _: &'a Request) -> Option<&'a Map<String, Value>> {
-        Some(&self.variables)
     }
 
     async fn invoke(&self, _: Proof, request: &mut Request, context: Context<'_>) -> Output {

@@ -1,13 +1,15 @@
 //! `tools/call`.
 
+use std::borrow::Cow;
+
 use async_trait::async_trait;
 use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
-    access::{Caller, Kind},
+    access::{Caller, Kind, Subject},
     relay::Request,
     tool::{Arguments, Tool},
 };
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::{Rest, call::Call};
 use crate::backend::{Context, Invalid, Output, Proof, Target};
@@ -48,8 +50,9 @@ impl Target for ToolCall<'_> {
         Ok(())
     }
 
-    fn arguments<'a>(&'a self, request: &'a Request) -> Option<&'a Map<String, Value>> {
-        self.arguments.as_deref().or_else(|| request.params()["arguments"].as_object())
+    fn subject<'a>(&'a self, request: &'a Request, _: &Caller) -> Option<Subject<'a>> {
+        let arguments = self.arguments.as_deref().map_or_else(|| request.arguments(), Cow::Borrowed);
+        Some(Subject::tool(&self.tool.name, arguments, self.tool.operation.plan.writes()))
     }
 
     fn confirmation(&self) -> Option<&str> {
@@ -58,7 +61,7 @@ impl Target for ToolCall<'_> {
 
     async fn invoke(&self, _: Proof, request: &mut Request, context: Context<'_>) -> Output {
         let Some(arguments) = &self.arguments else {
-            return Output::failure(Cause::InvalidArguments, "Nothing was sent.");
+            return Output::failed_write(Cause::InvalidArguments, "Nothing was sent.", false);
         };
         let (Tool { name, operation, .. }, progress_token) = (self.tool, request.meta().get("progressToken"));
         Output::Outcome(

@@ -32,15 +32,17 @@ const MAX_ANSWERS: usize = 3;
 const MAX_NONCES: usize = 64;
 
 pub struct Digest {
-    user: User,
+    user: Arc<User>,
     /// Every client nonce starts with it, and it is redacted. So a header that the upstream echoes
     /// cannot be replayed, and passwords cannot be tried against it.
     salt: String,
     /// A nonce serves one request at a time, so that its counts arrive in order.
     idle: Mutex<Vec<Nonce>>,
     /// By the server's nonce, since some servers give the same one in many challenges.
-    counts: Mutex<VecDeque<(Vec<u8>, Arc<AtomicU32>)>>,
+    counts: Arc<Mutex<Counts>>,
 }
+
+type Counts = VecDeque<(Vec<u8>, Arc<AtomicU32>)>;
 
 struct Nonce {
     challenge: Challenge,
@@ -54,7 +56,7 @@ impl Digest {
     pub fn new(spec: &DigestAuth, mounts: &Mounts) -> Result<Self, SetUpError> {
         let user = User { name: spec.username.clone(), password: mounts.secret(&spec.password_ref)?.clone() };
         let salt: [u8; 12] = generate(&SystemRandom::new()).map_err(|_| SetUpError::NoRandomness)?.expose();
-        Ok(Self { user, salt: hex(&salt), idle: Mutex::default(), counts: Mutex::default() })
+        Ok(Self { user: user.into(), salt: hex(&salt), idle: Mutex::default(), counts: Arc::default() })
     }
 
     fn nonce(&self, challenge: Challenge, cookies: Jar) -> Nonce {
@@ -133,6 +135,11 @@ impl Credential for Digest {
             nonce = Some(self.nonce(challenge, cookies));
             answers += 1;
         }
+    }
+
+    fn without_cookies(&self) -> Option<Box<dyn Credential>> {
+        let (user, salt, counts) = (self.user.clone(), self.salt.clone(), self.counts.clone());
+        Some(Box::new(Self { user, salt, counts, idle: Mutex::default() }))
     }
 
     fn secrets(&self) -> Vec<Secret> {

@@ -4,7 +4,7 @@ use std::{future::pending, sync::Arc, time::Duration};
 
 use outrigger_catalog::{gateway::Offer, relay::Request};
 use outrigger_crds::MemberState;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::{
     sync::{Notify, watch},
     time::{Instant, sleep, timeout},
@@ -61,9 +61,7 @@ impl Follower {
                 let offer = in_time(self.list(&session, &endpoint)).await?;
                 self.accept(offer)?;
             } else {
-                let probe = Request::new("server/discover", json!({}));
-                in_time(async { session.send(&endpoint, &probe).await?.result("server/discover").await })
-                    .await?;
+                in_time(discover(&session, &endpoint)).await?;
             }
             is_stale = match timeout(HEARTBEAT, next_change(changes.as_mut())).await {
                 Ok(None) => break,
@@ -81,7 +79,7 @@ impl Follower {
     }
 
     async fn list(&self, session: &UpstreamSession, endpoint: &Endpoint) -> Result<Offer, Error> {
-        let (mut offer, prefix) = (Offer::default(), &self.link.prefix);
+        let (mut offer, prefix) = (Offer::new(&discover(session, endpoint).await?), &self.link.prefix);
         each_item(session, endpoint, List::Tools, |tool| offer.add_tool(prefix, tool)).await?;
         each_item(session, endpoint, List::Prompts, |prompt| offer.add_prompt(prefix, prompt)).await?;
         for list in [List::Resources, List::Templates] {
@@ -120,6 +118,10 @@ impl Follower {
 
 async fn in_time<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     timeout(PATIENCE, work).await.map_err(|_| upstream::Error::TimedOut(PATIENCE))?
+}
+
+async fn discover(session: &UpstreamSession, endpoint: &Endpoint) -> Result<Value, Error> {
+    session.send(endpoint, &Request::new("server/discover", json!({}))).await?.result("server/discover").await
 }
 
 /// Nothing, for a member whose MCP upstream has no such stream.

@@ -69,8 +69,12 @@ pub fn before(text: &[u8], at: usize) -> Option<u8> {
 
 /// `text` with one layer of escapes undone.
 pub fn decode(text: &[u8]) -> Vec<u8> {
-    let units = std::iter::successors(read(text, 0, 1), |unit| read(text, unit.end, 1));
-    units.flat_map(|unit| unit.bytes().to_vec()).collect()
+    let (mut decoded, mut at) = (Vec::with_capacity(text.len()), 0);
+    while let Some(unit) = read(text, at, 1) {
+        decoded.extend_from_slice(unit.bytes());
+        at = unit.end;
+    }
+    decoded
 }
 
 fn is_introducer(byte: u8) -> bool {

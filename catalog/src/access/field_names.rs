@@ -1,0 +1,169 @@
+//! Finds the names of fields in keys and in text, however a format has spelt them.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::escapes;
+
+/// No rule can name this, so it stands for all fields.
+const ALL: &str = "*";
+const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
+
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
+pub struct FieldNames(Vec<String>);
+
+impl<S: AsRef<str>> FromIterator<S> for FieldNames {
+    fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
+        let mut names = Vec::from_iter(names.into_iter().map(|name| fold(name.as_ref()).into_owned()));
+        names.retain(|name| !name.is_empty());
+        names.sort_unstable();
+        names.dedup();
+        Self(names)
+    }
+}
+
+impl FieldNames {
+    pub fn all() -> Self {
+        Self(vec![ALL.into()])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn is_all(&self) -> bool {
+        self.iter().any(|name| name == ALL)
+    }
+
+    pub(super) fn has(&self, text: &str) -> bool {
+        self.iter().any(|name| same_name(name, text))
+    }
+
+    /// Whether `text` could be the header of a table, as `id;ssn` could.
+    pub(super) fn is_header_line(&self, text: &str) -> bool {
+        text.contains(DELIMITERS)
+            && text.split(DELIMITERS).any(|cell| self.has(cell.trim_matches([' ', '"'])))
+    }
+
+    /// XML gives a field as `@ssn` or `hr:ssn`. CSV gives `"ssn"` after a space, and `ssn_3` if it repeats.
+    pub(super) fn names_key(&self, key: &str) -> bool {
+        if key.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return self.iter().any(|name| name.eq_ignore_ascii_case(key));
+        }
+        self.any_mention(&fold(key), |before, after| {
+            let numbers = |rest: &&str| rest.starts_with(|c: char| c.is_ascii_digit());
+            let rest = after.strip_prefix('_').filter(numbers);
+            let after =
+                rest.map_or(after, |it| it.trim_start_matches(|c: char| c.is_ascii_digit() || c == '_'));
+            !before.trim_end().ends_with(is_word) && !after.trim_start().starts_with(is_word)
+        })
+    }
+
+    /// Whether `text` has a name other than as a word of a sentence, as in `<ssn>`, `ssn=` or `'ssn':`.
+    pub(super) fn labels_a_value_in(&self, text: &str) -> bool {
+        let is_label = |text: &str| {
+            let folded =
+                if self.iter().all(str::is_ascii) { text.to_ascii_lowercase() } else { fold(text).into() };
+            let is_one_line = !text.contains(['\n', '\r']);
+            self.any_mention(&folded, |before, after| {
+                !before.ends_with(is_word)
+                    && !after.starts_with(is_word)
+                    && !is_prose(before, after, is_one_line)
+            })
+        };
+        if memchr::memchr3(b'%', b'\\', b'&', text.as_bytes()).is_none() {
+            return is_label(text);
+        }
+        is_label(&String::from_utf8_lossy(&escapes::decode(&escapes::decode(text.as_bytes()))))
+    }
+
+    /// Whether `test` holds of what stands before and after some name in `folded`.
+    fn any_mention(&self, folded: &str, test: impl Fn(&str, &str) -> bool) -> bool {
+        self.iter().filter(|name| folded.contains(name)).any(|name| {
+            folded.match_indices(name).any(|(at, _)| test(&folded[..at], &folded[at + name.len()..]))
+        })
+    }
+}
+
+/// In text of several lines, a comma or a line's end may belong to the header of a table.
+fn is_prose(before: &str, after: &str, is_one_line: bool) -> bool {
+    let word = after.trim_start_matches(['"', '\'']);
+    let is_quoted = word.len() < after.len();
+    let next = word.trim_start_matches(|c| ".!?)".contains(c) || (c == ',' && is_one_line && !is_quoted));
+    let has_stop = next.len() < word.len();
+    let starts_a_word =
+        before.trim_end_matches(['"', '\'']).chars().next_back().is_none_or(|c| " (\n".contains(c));
+    starts_a_word
+        && match next.chars().next() {
+            None => true,
+            Some('\n' | '\r') => has_stop,
+            Some(' ') => has_stop || next.trim_start().starts_with(char::is_alphabetic),
+            Some(_) => false,
+        }
+}
+
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_' || c == '-'
+}
+
+/// Whether a server that ignores letter case would take one name for the other.
+pub(super) fn same_name(one: &str, other: &str) -> bool {
+    if one.is_ascii() && other.is_ascii() {
+        one.eq_ignore_ascii_case(other)
+    } else {
+        folded(one).eq(folded(other))
+    }
+}
+
+pub(super) fn fold(text: &str) -> Cow<'_, str> {
+    match text.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii()) {
+        true => folded(text).collect(),
+        false => text.into(),
+    }
+}
+
+/// Go takes `ſ` for `s`, and the Kelvin sign for `k`.
+fn folded(text: &str) -> impl Iterator<Item = char> {
+    text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_names_a_field_in_any_format() {
+        let names = FieldNames::from_iter(["SSN", "größe"]);
+        for key in
+            ["sSn", "@ssn", "hr:ssn", "\"ssn\"", " ssn ", "ssn_3", "ssn_3_4", "id;ssn", "user[ssn]", "GRÖSSE"]
+        {
+            assert!(names.names_key(key), "{key}");
+        }
+        for key in ["has_ssn", "ssn_checked", "ssn_4th", "lessn", "no ssn", "ssn-id"] {
+            assert!(!names.names_key(key), "{key}");
+        }
+    }
+
+    #[test]
+    fn a_label_is_told_from_a_word_of_a_sentence() {
+        let names = FieldNames::from_iter(["ssn"]);
+        let labels = "<ssn>1|<a:SSN x='y'>1|<p ssn='1'/>|{'ssn': 1|[\"ssn\", 1|ssn = 1|SSN 1|a=2&ssn=1|id, ssn, x\n1, 2, 3|\
+            id, ssn\n1, 2|&lt;ssn&gt;1|%22ssn%22%3A1|{\"\\u0073sn\":1,|<input name=\"ssn\" value=1>|s:3:\"ssn\";i:1";
+        labels.split('|').for_each(|text| assert!(names.labels_a_value_in(text), "{text}"));
+        for text in [
+            "ssn",
+            "Ask for the SSN.",
+            "No ssn, no entry",
+            "[INFO] \"ssn\" was read",
+            "has_ssn=1",
+            "Lessn: 1",
+        ] {
+            assert!(!names.labels_a_value_in(text), "{text}");
+        }
+    }
+}

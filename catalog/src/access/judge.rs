@@ -1,0 +1,114 @@
+//! Holds a request to its rules, before anything is sent.
+
+use serde_json::{Map, Value};
+
+use super::{Caller, Covering, Rule, Subject, Writes, field_names::same_name};
+use crate::{
+    excerpt,
+    expression::{ARGS, Evaluate, INPUT, Predicate, Reads, Step, Verdict},
+};
+
+/// A request that a rule refuses.
+pub struct Breach<'a> {
+    pub rule: &'a str,
+    pub message: String,
+}
+
+impl<'a> Covering<'a> {
+    pub async fn judge(&self, subject: &Subject<'_>, evaluator: &impl Evaluate) -> Result<(), Breach<'a>> {
+        for rule in &self.rules {
+            let judged = rule.judge(self.caller, subject, evaluator).await;
+            judged.map_err(|why| Breach { rule: &rule.name, message: format!("{why} Nothing was sent.") })?;
+        }
+        Ok(())
+    }
+}
+
+impl Rule {
+    async fn judge(
+        &self,
+        caller: &Caller,
+        subject: &Subject<'_>,
+        evaluator: &impl Evaluate,
+    ) -> Result<(), String> {
+        let (name, none) = (&self.name, Map::new());
+        if self.keep.is_some() && subject.writes == Writes::Directly {
+            return Err(format!("The rule {name} cannot tell whose record this write would change."));
+        }
+        // The input of `require` is the arguments, and that of `keep` is a record.
+        let of_require = self.require.iter().flat_map(|it| [(it.reads(), ARGS), (it.reads(), INPUT)]);
+        for (reads, root) in of_require.chain(self.keep.iter().map(|it| (it.test.reads(), ARGS))) {
+            match subject.arguments.as_deref() {
+                None if reads.has(root) => {
+                    return Err(format!("The rule {name} cannot read this URI's variables."));
+                }
+                None => {}
+                Some(args) => check_spelling(args, reads, root)?,
+            }
+        }
+        match &self.require {
+            Some(require)
+                if !is_met(require, subject.arguments.as_deref().unwrap_or(&none), caller, evaluator)
+                    .await =>
+            {
+                Err(self
+                    .message
+                    .clone()
+                    .unwrap_or_else(|| format!("The rule {name} does not allow this call.")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// An expression that fails refuses.
+async fn is_met(
+    require: &Predicate,
+    args: &Map<String, Value>,
+    caller: &Caller,
+    evaluator: &impl Evaluate,
+) -> bool {
+    if caller.lacks_subject_for(require.reads()) {
+        return false;
+    }
+    let input = require.reads().has(INPUT).then(|| serde_json::to_string(args).ok()).flatten();
+    let input = input.as_deref().unwrap_or("null");
+    match require.quick(input, args, caller.value()) {
+        Some(verdict) => verdict == Verdict::True,
+        None => {
+            Box::pin(require.verdicts(&[input], args, caller.value(), evaluator)).await
+                == Ok(vec![Verdict::True])
+        }
+    }
+}
+
+/// Some servers read `Amount` as `amount`, which the rule would not have seen.
+fn check_spelling(args: &Map<String, Value>, reads: &Reads, root: &str) -> Result<(), String> {
+    match reads.under(root).find_map(|path| misspelt_member(args, &path.steps, reads)) {
+        Some(name) => Err(format!("The argument {} must be spelled just so.", excerpt(name, 80))),
+        None => Ok(()),
+    }
+}
+
+/// The name that the rule reads, if `object` has it in another letter case along `path`.
+fn misspelt_member<'a>(object: &Map<String, Value>, path: &'a [Step], reads: &'a Reads) -> Option<&'a str> {
+    object.iter().find_map(|(key, value)| match path.split_first() {
+        Some((Step::Field(name), rest)) if name == key => misspelt(value, rest, reads),
+        Some((Step::Field(name), _)) => same_name(name, key).then_some(name.as_str()),
+        // Any of the expression's literals may be used as a key here.
+        Some((Step::Any, _)) | None => {
+            let alike = reads.literals.iter().find(|name| *name != key && same_name(name, key));
+            alike.map(String::as_str).or_else(|| misspelt(value, path.get(1..).unwrap_or_default(), reads))
+        }
+    })
+}
+
+fn misspelt<'a>(value: &Value, path: &'a [Step], reads: &'a Reads) -> Option<&'a str> {
+    match value {
+        Value::Object(object) => misspelt_member(object, path, reads),
+        Value::Array(items) => {
+            items.iter().find_map(|item| misspelt(item, path.get(1..).unwrap_or_default(), reads))
+        }
+        _ => None,
+    }
+}

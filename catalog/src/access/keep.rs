@@ -1,0 +1,215 @@
+//! `keep`: judges all in an answer that could be a record, and takes out what fails.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value};
+
+use super::{
+    Caller, FieldNames, Withheld,
+    field_names::same_name,
+    location::{self, Location, MAX_DEPTH, MISPLACED, Next},
+};
+use crate::{
+    expression::{Evaluate, INPUT, Predicate, Step, Verdict},
+    json::{List, read},
+    reply::Records,
+};
+
+#[derive(Debug)]
+pub(super) struct Keep {
+    pub test: Predicate,
+    /// The fields of a record that the test reads.
+    fields: FieldNames,
+    /// Whether it may read any field. Then every object must pass, and none is known to be a record.
+    pub reads_everything: bool,
+}
+
+impl Keep {
+    pub fn new(test: Predicate) -> Self {
+        let paths = test.reads().under(INPUT);
+        let reads_everything = paths.clone().any(|path| path.member().is_none());
+        Self { fields: paths.filter_map(|path| path.member()).collect(), reads_everything, test }
+    }
+
+    /// Compact `json` without the records that fail.
+    pub async fn filter(
+        &self,
+        json: &str,
+        at: &Location<'_>,
+        (caller, args): (&Caller, &Map<String, Value>),
+        evaluator: &impl Evaluate,
+    ) -> Result<(String, Records), Withheld> {
+        let is_nobody = caller.lacks_subject_for(self.test.reads());
+        let quick = |record: &str| match is_nobody {
+            true => Some(false),
+            false => self.test.quick(record, args, caller.value()).map(|it| it != Verdict::False),
+        };
+        // Records that need jq pass for now, so that one trip to a worker judges them all.
+        let mut undecided = Vec::new();
+        let filtered = self.walk(json, at, &mut |record| {
+            quick(record).unwrap_or_else(|| {
+                undecided.push(record);
+                true
+            })
+        });
+        if undecided.is_empty() {
+            return filtered;
+        }
+        // jq's own error would quote the record.
+        let verdicts = self.test.verdicts(&undecided, args, caller.value(), evaluator).await;
+        let verdicts = verdicts.map_err(|_| Withheld::Unreadable("its keep expression failed"))?;
+        let passed = undecided.into_iter().zip(verdicts).filter(|(_, verdict)| *verdict != Verdict::False);
+        let passed = HashSet::<usize>::from_iter(passed.map(|(record, _)| record.as_ptr().addr()));
+        self.walk(json, at, &mut |record| {
+            passed.contains(&record.as_ptr().addr()) || quick(record) == Some(true)
+        })
+    }
+
+    fn walk<'j>(
+        &self,
+        json: &'j str,
+        at: &Location<'_>,
+        passes: &mut dyn FnMut(&'j str) -> bool,
+    ) -> Result<(String, Records), Withheld> {
+        let (mut walk, mut kept) =
+            (Walk { keep: self, passes, records: Records::default() }, String::with_capacity(json.len()));
+        if walk.along(json, at, &mut kept)? { Ok((kept, walk.records)) } else { Err(Withheld::NotKept) }
+    }
+
+    /// Whether `json` is an object with a field that the test reads, and so surely a record.
+    fn is_record(&self, json: &str) -> bool {
+        !self.reads_everything && self.test.reads().under(INPUT).any(|path| has_field(json, &path.steps))
+    }
+
+    fn may_be_record(&self, json: &str) -> bool {
+        json.starts_with('{') && (self.reads_everything || self.is_record(json))
+    }
+}
+
+/// An object on the way that lacks the next name, as the `metadata` of a list does, does not have the field.
+fn has_field(json: &str, path: &[Step]) -> bool {
+    let (Some((Step::Field(name), rest)), Some(mut members)) = (path.split_first(), read::members(json))
+    else {
+        return false;
+    };
+    members.any(|(key, value)| {
+        read::text(key).is_some_and(|key| same_name(&key, name))
+            && (!value.starts_with('{') || !matches!(rest, [Step::Field(_), ..]) || has_field(value, rest))
+    })
+}
+
+/// Each method that writes gives false if its value must go as a whole.
+struct Walk<'a, 'j> {
+    keep: &'a Keep,
+    passes: &'a mut dyn FnMut(&'j str) -> bool,
+    records: Records,
+}
+
+impl<'j> Walk<'_, 'j> {
+    /// A value on the way to the records.
+    fn along(&mut self, json: &'j str, at: &Location<'_>, kept: &mut String) -> Result<bool, Withheld> {
+        match at.next(json) {
+            Next::Records => self.records(json, kept),
+            Next::Items(rest) => self.filter(json, kept, |walk, item, kept| walk.along(item, &rest, kept)),
+            Next::Member(..) if self.keep.may_be_record(json) && !(self.passes)(json) => Ok(false),
+            Next::Member(name, rest) => {
+                let (is_record, mut object) = (self.keep.is_record(json), List::object(kept));
+                self.records.kept += usize::from(is_record);
+                for (key, value) in read::members(json).into_iter().flatten() {
+                    let is_kept = object.push(Some(key), |kept| match location::is_key(key, name) {
+                        true => self.along(value, &rest, kept),
+                        false if is_record || at.is_anothers(key) => copy(value, kept),
+                        false => self.beside(value, 0, kept),
+                    })?;
+                    if !is_kept {
+                        return Ok(false);
+                    }
+                }
+                object.close();
+                Ok(true)
+            }
+        }
+    }
+
+    /// A list of records, or one.
+    fn records(&mut self, json: &'j str, kept: &mut String) -> Result<bool, Withheld> {
+        let one = |walk: &mut Self, record: &'j str, kept: &mut String| {
+            let is_kept = walk.judge(record, 0);
+            walk.records.kept += usize::from(is_kept);
+            Ok(is_kept && copy(record, kept)?)
+        };
+        match json {
+            "null" => copy(json, kept),
+            _ if json.starts_with('[') => self.filter(json, kept, one),
+            _ if !self.keep.is_record(json) && location::holds_a_list_of_objects(json) => Err(MISPLACED),
+            _ => one(self, json, kept),
+        }
+    }
+
+    fn filter(
+        &mut self,
+        list: &'j str,
+        kept: &mut String,
+        each: impl Fn(&mut Self, &'j str, &mut String) -> Result<bool, Withheld>,
+    ) -> Result<bool, Withheld> {
+        let mut array = List::array(kept);
+        for item in read::items(list).into_iter().flatten() {
+            let is_kept = array.push(None, |kept| each(self, item, kept))?;
+            self.records.dropped += usize::from(!is_kept);
+        }
+        array.close();
+        Ok(true)
+    }
+
+    /// A member of an envelope that `at` does not name. It may hold further records, such as related ones.
+    fn beside(&mut self, json: &'j str, depth: usize, kept: &mut String) -> Result<bool, Withheld> {
+        if let Some(items) = read::items(json) {
+            let mut array = List::array(kept);
+            for item in items {
+                let passes = if item.starts_with('{') {
+                    self.judge(item, depth)
+                } else {
+                    self.contents_pass(item, depth)
+                };
+                self.records.has_gaps |= !array.push(None, |kept| Ok(passes && copy(item, kept)?))?;
+            }
+            array.close();
+        } else if let Some(members) =
+            read::members(json).filter(|_| depth < MAX_DEPTH && !self.keep.may_be_record(json))
+        {
+            let mut object = List::object(kept);
+            for (key, value) in members {
+                object.push(Some(key), |kept| self.beside(value, depth + 1, kept))?;
+            }
+            object.close();
+        } else {
+            let passes = self.part_passes(json, depth);
+            self.records.has_gaps |= !passes;
+            kept.push_str(if passes { json } else { "null" });
+        }
+        Ok(true)
+    }
+
+    /// What passes without having any of the test's fields may be a wrapper around records that do not.
+    fn judge(&mut self, record: &'j str, depth: usize) -> bool {
+        (self.passes)(record) && (self.keep.is_record(record) || self.contents_pass(record, depth))
+    }
+
+    fn part_passes(&mut self, json: &'j str, depth: usize) -> bool {
+        if self.keep.may_be_record(json) { self.judge(json, depth) } else { self.contents_pass(json, depth) }
+    }
+
+    fn contents_pass(&mut self, json: &'j str, depth: usize) -> bool {
+        if let Some(text) = location::quoted_document(json) {
+            return !self.keep.reads_everything && !self.keep.fields.labels_a_value_in(&text);
+        }
+        let values = read::members(json).into_iter().flatten().map(|(_, value)| value);
+        let mut parts = values.chain(read::items(json).into_iter().flatten());
+        parts.all(|part| depth < MAX_DEPTH && self.part_passes(part, depth + 1))
+    }
+}
+
+fn copy(json: &str, kept: &mut String) -> Result<bool, Withheld> {
+    kept.push_str(json);
+    Ok(true)
+}

@@ -1,0 +1,77 @@
+//! A rule's `at`: where in an answer the records are.
+
+use super::Withheld;
+use crate::{expression::PathStep, json::read};
+
+/// The search for records reads each level again, so it goes no deeper than this.
+pub(super) const MAX_DEPTH: usize = 32;
+
+pub(super) const MISPLACED: Withheld =
+    Withheld::Unreadable("its records are not where the rule says; see its `at`");
+
+/// What is left of one rule's path, and of the paths of other rules of its kind that have led here too.
+pub(super) struct Location<'a> {
+    own: &'a [PathStep],
+    others: Vec<&'a [PathStep]>,
+}
+
+/// Where a path goes on from a value.
+pub(super) enum Next<'a> {
+    /// The path ends, or the value has another shape. One rule may cover a list and its detail.
+    Records,
+    Items(Location<'a>),
+    Member(&'a str, Location<'a>),
+}
+
+impl<'a> Location<'a> {
+    pub fn new(own: &'a [PathStep], all: impl Iterator<Item = &'a [PathStep]>) -> Self {
+        Self { own, others: all.filter(|other| *other != own).collect() }
+    }
+
+    pub fn next(&self, json: &str) -> Next<'a> {
+        let Some((step, own)) = self.own.split_first() else { return Next::Records };
+        let others = self.others.iter().filter_map(|other| other.strip_prefix(std::slice::from_ref(step)));
+        let rest = Self { own, others: others.collect() };
+        match step {
+            None if json.starts_with('[') => Next::Items(rest),
+            Some(name)
+                if read::members(json).is_some_and(|mut all| all.any(|(key, _)| is_key(key, name))) =>
+            {
+                Next::Member(name, rest)
+            }
+            _ => Next::Records,
+        }
+    }
+
+    /// Whether another rule has its records under the quoted `key`.
+    pub fn is_anothers(&self, key: &str) -> bool {
+        self.others.iter().any(|other| matches!(other.first(), Some(Some(name)) if is_key(key, name)))
+    }
+}
+
+pub(super) fn is_key(quoted: &str, name: &str) -> bool {
+    read::text(quoted).is_some_and(|key| key == name)
+}
+
+/// Whether compact `json` has a list of objects at any depth.
+pub(super) fn holds_a_list_of_objects(json: &str) -> bool {
+    let mut rest = json;
+    loop {
+        let (string, after) = read::next_string(rest).unwrap_or_default();
+        // In an object, a key comes between a comma and a brace.
+        let between = &rest[..rest.len() - string.len() - after.len()];
+        if between.contains("[{") || between.contains(",{") {
+            return true;
+        }
+        if string.is_empty() {
+            return false;
+        }
+        rest = after;
+    }
+}
+
+/// The text of a JSON string that holds a document of its own, which may hold records.
+pub(super) fn quoted_document(json: &str) -> Option<std::borrow::Cow<'_, str>> {
+    let text = json.starts_with('"').then(|| read::text(json))??;
+    text.trim_start_matches('\u{feff}').trim_start().starts_with(['{', '[', '<', '"']).then_some(text)
+}

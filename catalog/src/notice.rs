@@ -1,0 +1,44 @@
+//! What a model must know of a result beside its content, such as that it is not complete.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Notice {
+    pub text: String,
+    /// For a text that quotes the upstream: what a caller under a rule is told instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub without_data: Option<String>,
+    /// Whether it comes before the content, which would mislead without it.
+    #[serde(default)]
+    pub leads: bool,
+}
+
+impl Notice {
+    pub fn quoting(text: String, without_data: impl Into<String>) -> Self {
+        Self { text, without_data: Some(without_data.into()), leads: false }
+    }
+
+    /// What the result of a write begins with, if `what_happened` may or may not mean that it was made.
+    pub(crate) fn unconfirmed(what_happened: &str) -> Self {
+        let advice =
+            "This does not confirm that the change was made: check before you rely on it or try again.";
+        Self { leads: true, ..format!("{what_happened} {advice}").into() }
+    }
+
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        [&mut self.text].into_iter().chain(&mut self.without_data)
+    }
+}
+
+impl From<String> for Notice {
+    fn from(text: String) -> Self {
+        Self { text, without_data: None, leads: false }
+    }
+}
+
+impl From<&str> for Notice {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}

@@ -1,0 +1,92 @@
+//! Builds an exchange's request. The upstream gets real values, never the placeholders that a caller sees.
+
+use std::borrow::Cow;
+
+use serde_json::{Map, Value};
+
+use super::{Exchange, Purpose, host::Evaluator};
+use crate::{
+    expression::{Bindings, Expression},
+    input::Arguments,
+    request::{MASK, Outgoing, Secrecy},
+    response::{Cause, Outcome},
+};
+
+pub(super) struct Built<'a> {
+    pub request: Outgoing,
+    /// The arguments that its answer's expressions may see.
+    pub args: Cow<'a, Arguments>,
+    /// Whether it holds a value that the caller is not shown.
+    pub has_hidden_values: bool,
+}
+
+impl Exchange {
+    pub(super) async fn build<'a>(
+        &self,
+        args: &'a Arguments,
+        evaluator: Evaluator<'_>,
+    ) -> Result<Built<'a>, Outcome> {
+        let shown = self.build_with_credentials(args, evaluator).await;
+        let Some(bindings) = evaluator.intact.filter(|_| self.builders().any(Expression::reads_steps)) else {
+            return shown.map(|(request, args)| Built { request, args, has_hidden_values: false });
+        };
+        match (Box::pin(self.build_with_credentials(args, Evaluator { bindings, ..evaluator })).await, shown)
+        {
+            (Ok((request, _)), shown) => {
+                let has_hidden_values = !shown.is_ok_and(|(shown, _)| shown == request);
+                Ok(Built { request, args: Cow::Borrowed(args), has_hidden_values })
+            }
+            // Only this error is sure to quote no hidden value.
+            (Err(_), Err(error)) => Err(error),
+            (Err(_), Ok(_)) => Err(Outcome::error(
+                Cause::BadRequest,
+                "The request could not be built from a value that this caller is not shown, so nothing was sent.",
+            )),
+        }
+    }
+
+    async fn build_with_credentials<'a>(
+        &self,
+        args: &'a Arguments,
+        evaluator: Evaluator<'_>,
+    ) -> Result<(Outgoing, Cow<'a, Arguments>), Outcome> {
+        let reads_cookies = self.builders().any(Expression::reads_cookies);
+        let reads_credentials = self.builders().any(Expression::reads_credentials);
+        let secrets = reads_credentials.then(|| evaluator.host.secrets()).transpose()?;
+        let cookies = if reads_cookies { Some(evaluator.host.cookies().await?) } else { None };
+        let (mut request, all) =
+            self.build_from(args, evaluator, [secrets.as_ref(), cookies.as_ref()]).await?;
+        if !reads_credentials {
+            return Ok((request, all));
+        }
+        request.secrecy = Secrecy::Withheld;
+        if evaluator.host.is_watched() {
+            let masks = [secrets, cookies].map(|real| real.map(masked));
+            if let Ok((shown, _)) =
+                Box::pin(self.build_from(args, evaluator, masks.each_ref().map(Option::as_ref))).await
+            {
+                request.secrecy = Secrecy::Masked([request.clone(), shown].into());
+            }
+        }
+        Ok((request, Cow::Owned(self.input.without_credentials(&all))))
+    }
+
+    async fn build_from<'a>(
+        &self,
+        args: &'a Arguments,
+        evaluator: Evaluator<'_>,
+        [secrets, cookies]: [Option<&Map<String, Value>>; 2],
+    ) -> Result<(Outgoing, Cow<'a, Arguments>), Outcome> {
+        let failed = |error: &dyn ToString| Outcome::error(Cause::BadRequest, error.to_string());
+        let bindings = Bindings { secrets, cookies, ..evaluator.bindings };
+        let evaluator = Evaluator { purpose: Purpose::Request, bindings, ..evaluator };
+        let all = self.input.compute(args, &evaluator).await.map_err(|error| failed(&error))?;
+        let request =
+            self.request.build(&self.input, &all, &evaluator).await.map_err(|error| failed(&error))?;
+        Ok((request, all))
+    }
+}
+
+fn masked(credentials: Map<String, Value>) -> Map<String, Value> {
+    credentials.into_iter().map(|(name, _)| (name, MASK.into())).collect()
+}

@@ -1,0 +1,109 @@
+//! The account of a plan's steps, which the result gives however the call ends.
+
+use outrigger_crds::Effect;
+
+use super::step::Step;
+use crate::response::{Content, Outcome, Summary, Write};
+
+#[derive(Default)]
+pub(super) struct Journal {
+    summary: Summary,
+    /// The writes of the steps that came before, in words.
+    writes: Vec<String>,
+}
+
+/// What became of the items of one `forEach`. They are numbered from 1, with the skipped ones counted.
+#[derive(Default)]
+pub(super) struct Items {
+    pub total: usize,
+    pub skipped: Vec<usize>,
+    pub writes: Vec<(usize, Write)>,
+}
+
+impl Journal {
+    pub fn new(steps: &[Step]) -> Self {
+        let write = steps.iter().any(|step| step.exchange.effect != Effect::Read).then_some(Write::NotSent);
+        Self { summary: Summary { write, ..Summary::default() }, writes: Vec::new() }
+    }
+
+    pub fn write(&self) -> Option<Write> {
+        self.summary.write
+    }
+
+    /// Takes over what one request's result says beside its content.
+    pub fn note(&mut self, step: &Step, outcome: &mut Outcome) {
+        self.summary.write = self.summary.write.max(outcome.summary.write);
+        for mut notice in outcome.summary.notices.drain(..) {
+            notice.texts_mut().for_each(|text| text.insert_str(0, &format!("Step {}: ", step.name)));
+            if !self.summary.notices.contains(&notice) {
+                self.summary.notices.push(notice);
+            }
+        }
+    }
+
+    pub fn skipped(&mut self, step: &Step) {
+        if step.exchange.effect != Effect::Read {
+            self.summary.notices.push(format!("Step {} was skipped, and wrote nothing.", step.name).into());
+        }
+    }
+
+    pub fn wrote(&mut self, step: &Step, write: Option<Write>) {
+        self.writes.extend(match write {
+            Some(Write::Made) => Some(step.name.clone()),
+            Some(Write::Unknown) => Some(format!("{} (not confirmed)", step.name)),
+            Some(Write::NotSent) | None => None,
+        });
+    }
+
+    pub fn wrote_items(&mut self, step: &Step, Items { total, skipped, writes }: &Items) {
+        let listed = |numbers: &[usize]| {
+            let (all, noun) = (
+                Vec::from_iter(numbers.iter().map(usize::to_string)),
+                if numbers.len() == 1 { "item" } else { "items" },
+            );
+            (!all.is_empty()).then(|| format!("{noun} {} of {total}", all.join(", ")))
+        };
+        let with = |wanted| listed(&Vec::from_iter(writes.iter().filter(|it| it.1 == wanted).map(|it| it.0)));
+        self.writes.extend(with(Write::Made).map(|items| format!("{} (for {items})", step.name)));
+        self.writes
+            .extend(with(Write::Unknown).map(|items| format!("{} (not confirmed, for {items})", step.name)));
+        let skipped = listed(skipped).filter(|_| step.exchange.effect != Effect::Read);
+        self.summary
+            .notices
+            .extend(skipped.map(|items| format!("Step {} wrote nothing for {items}.", step.name).into()));
+    }
+
+    /// For when the upstream's last answer turns out to report an error.
+    pub fn doubt(&mut self) {
+        self.summary.write =
+            self.summary.write.map(|write| if write == Write::Made { Write::Unknown } else { write });
+    }
+
+    pub fn failure(&mut self, what: &str, outcome: Outcome) -> Outcome {
+        if !outcome.is_error() {
+            return prefixed(&format!("{what} comes first, and the rest depend on it:\n"), outcome);
+        }
+        if self.writes.is_empty() {
+            return prefixed(&format!("{what} failed. No step had written before it. "), outcome);
+        }
+        let account =
+            format!("These steps had already written, and nothing was undone: {}.", self.writes.join(", "));
+        self.summary.notices.push(account.into());
+        prefixed(&format!("{what} failed. "), outcome)
+    }
+
+    pub fn append_to(mut self, mut outcome: Outcome) -> Outcome {
+        self.summary.notices.append(&mut outcome.summary.notices);
+        outcome.summary =
+            Summary { write: self.summary.write, notices: self.summary.notices, ..outcome.summary };
+        outcome
+    }
+}
+
+pub(super) fn prefixed(start: &str, mut outcome: Outcome) -> Outcome {
+    if let Content::Text { text, .. } = &mut outcome.content {
+        // It is true only of the step.
+        *text = format!("{start}{}", text.replacen("nothing was sent", "this step sent nothing", 1));
+    }
+    outcome
+}

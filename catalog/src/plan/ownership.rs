@@ -1,0 +1,46 @@
+//! Under `keep`, a write is sent only once the reads before it have shown whose record it changes.
+
+use super::step::Step;
+use crate::{
+    expression::STEPS,
+    reply::Records,
+    response::{Cause, Outcome},
+};
+
+/// `reads` has each answer that an earlier step has read.
+pub(super) fn check(write: &Step, reads: &[(&Step, Records)]) -> Result<(), Outcome> {
+    let refuse = |why: String| {
+        Err(Outcome::error(
+            Cause::Withheld,
+            format!("{why}, so an access rule keeps the write from being sent."),
+        ))
+    };
+    if reads.is_empty() {
+        return refuse("No step has read a record".into());
+    }
+    let filtered = filtered_for(write, reads);
+    for (Step { name, .. }, records) in
+        reads.iter().filter(|(step, _)| !filtered.contains(&step.name.as_str()))
+    {
+        match records {
+            Records { kept: 0, .. } => return refuse(format!("Step {name} found no record")),
+            Records { dropped: 0, has_gaps: false, .. } => {}
+            _ => return refuse(format!("Step {name} also found what is not this caller's")),
+        }
+    }
+    Ok(())
+}
+
+/// The reads whose kept records `write` goes through one by one, and so never meets another's.
+fn filtered_for<'a>(write: &'a Step, reads: &[(&'a Step, Records)]) -> Vec<&'a str> {
+    let iterates =
+        |step: &Step, name: &str| step.for_each.as_ref().is_some_and(|it| it.reads().has_member(STEPS, name));
+    let takes =
+        |step: &Step, name: &str| step.exchange.builders().any(|it| it.reads().has_member(STEPS, name));
+    let mut chain = vec![write];
+    for (read, _) in reads.iter().rev() {
+        let is_source = chain.iter().any(|step| iterates(step, &read.name)) && !takes(write, &read.name);
+        chain.extend((is_source && chain.iter().all(|step| step.name != read.name)).then_some(*read));
+    }
+    chain[1..].iter().map(|step| step.name.as_str()).collect()
+}

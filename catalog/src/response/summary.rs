@@ -1,0 +1,116 @@
+//! How a call ended, apart from its content. Rules never screen it, and it crosses a gateway whole.
+
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{Cause, Notice};
+
+/// The key of a result's `_meta` under which a caller finds it.
+pub const OUTCOME_KEY: &str = "mcp.outrigger.dev/outcome";
+/// The key under which a member gives its gateway all of it.
+pub(crate) const GATEWAY_KEY: &str = "mcp.outrigger.dev/summary";
+/// The member of a structured result that repeats the notices, for clients that show nothing else.
+pub(crate) const NOTICE_KEY: &str = "_notice";
+
+/// What became of a write. Of several, the greatest counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Write {
+    /// It was never sent, or the upstream turned it away with a 4xx status.
+    NotSent,
+    Made,
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Summary {
+    /// Absent for a read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub write: Option<Write>,
+    /// Present if it is an error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// The upstream's status, when that is what makes it an error. A gateway is told it in any case.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<Notice>,
+    /// Whether the content quotes nothing from the upstream, so that a gateway's rules need not read it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_own_words: bool,
+    #[serde(skip)]
+    pub is_for_a_gateway: bool,
+}
+
+impl Write {
+    /// Of a write that the upstream answered with an error. After a timeout it may still be at work.
+    pub fn of_refusal(status: StatusCode) -> Self {
+        let is_turned_away = status.is_client_error() && !matches!(status.as_u16(), 408 | 499);
+        if is_turned_away { Self::NotSent } else { Self::Unknown }
+    }
+
+    /// Of a write that got no answer.
+    pub fn of_failure(may_have_arrived: bool) -> Self {
+        if may_have_arrived { Self::Unknown } else { Self::NotSent }
+    }
+}
+
+impl Summary {
+    pub fn is_not_found(&self) -> bool {
+        self.cause.is_some() && matches!(self.status, Some(404 | 410))
+    }
+
+    /// Says what a failure means for its write, which a model would otherwise just send again.
+    pub fn explain_write(&mut self) {
+        let text = match self.write {
+            _ if self.cause.is_none() || self.notices.iter().any(|notice| notice.leads) => return,
+            Some(Write::Unknown) => "The change may have been made: check before you try again.",
+            Some(Write::Made) => "A change was made, so do not simply repeat the call.",
+            Some(Write::NotSent) | None => return,
+        };
+        // A member has said so already.
+        if self.notices.iter().all(|notice| notice.text != text) {
+            self.notices.push(text.into());
+        }
+    }
+
+    /// For a caller under a rule, who must not be quoted what the rule has not read.
+    pub fn drop_quoted_data(&mut self) {
+        for notice in &mut self.notices {
+            notice.text = notice.without_data.take().unwrap_or_else(|| std::mem::take(&mut notice.text));
+        }
+    }
+
+    /// The notices that come before the content, or those that come after it.
+    pub fn texts(&self, leading: bool) -> impl Iterator<Item = &str> {
+        self.notices.iter().filter(move |notice| notice.leads == leading).map(|notice| notice.text.as_str())
+    }
+
+    pub fn all_texts(&self) -> impl Iterator<Item = &str> {
+        self.texts(true).chain(self.texts(false))
+    }
+
+    /// Puts the notices first in a structured result.
+    pub fn mark(&self, structured: &mut Value) {
+        if let (Value::Object(members), false) = (structured, self.notices.is_empty()) {
+            members.shift_insert(0, NOTICE_KEY.into(), Vec::from_iter(self.all_texts()).join("\n").into());
+        }
+    }
+
+    /// What it adds to a result's `_meta`. A read that went well adds nothing.
+    pub fn meta(&self) -> Map<String, Value> {
+        let notices = (!self.notices.is_empty()).then(|| ("notices", self.all_texts().collect()));
+        let (write, cause) =
+            (self.write.map(|it| ("write", json!(it))), self.cause.map(|it| ("cause", json!(it))));
+        let mut shown = write.into_iter().chain(cause).chain(notices).peekable();
+        let shown = shown.peek().is_some().then(|| (OUTCOME_KEY.into(), shown.collect()));
+        shown.into_iter().chain(self.for_gateway()).collect()
+    }
+
+    /// A JSON-RPC error has no `_meta`, so this goes in its `data`.
+    pub fn for_gateway(&self) -> Option<(String, Value)> {
+        self.is_for_a_gateway.then(|| (GATEWAY_KEY.into(), json!(self)))
+    }
+}

@@ -1,0 +1,101 @@
+//! Gives every call one summary: what became of its write, why it failed, and its notices.
+
+use outrigger_catalog::{
+    access::Writes,
+    gateway::MASKED_KEY,
+    relay::{self, Request, object_at, summary},
+    response::{Outcome, Summary, Write},
+};
+use serde_json::{Value, json};
+
+use super::{Admitted, Transport};
+use crate::backend::Output;
+
+/// How a request has ended, before its summary is put in the answer.
+pub enum Ended {
+    Own(Outcome),
+    /// An MCP upstream's or a member's answer, with no summary in it.
+    Relayed(Value, Summary),
+    /// It is no call, and has no summary.
+    Other(Output),
+}
+
+impl From<Output> for Ended {
+    fn from(output: Output) -> Self {
+        match output {
+            Output::Outcome(outcome) => Self::Own(outcome),
+            other => Self::Other(other),
+        }
+    }
+}
+
+impl Ended {
+    pub fn summary_mut(&mut self) -> Option<&mut Summary> {
+        match self {
+            Self::Own(Outcome { summary, .. }) | Self::Relayed(_, summary) => Some(summary),
+            Self::Other(_) => None,
+        }
+    }
+
+    pub fn into_output(self) -> Output {
+        match self {
+            Self::Own(outcome) => Output::Outcome(outcome),
+            Self::Relayed(mut answer, summary) => {
+                summary::attach(&mut answer, &summary);
+                Output::Relayed(answer)
+            }
+            Self::Other(output) => output,
+        }
+    }
+}
+
+/// A call that ends before its backend is invoked.
+pub fn unsent(output: Output, writes: Writes) -> Ended {
+    match output {
+        Output::Outcome(outcome) => {
+            Ended::Own(outcome.with_write((writes != Writes::No).then_some(Write::NotSent)))
+        }
+        // It is the confirmation's question.
+        Output::Result(question) => Ended::Relayed(
+            relay::result(json!(question)),
+            Summary { is_own_words: true, ..Summary::default() },
+        ),
+        other => Ended::Other(other),
+    }
+}
+
+/// A write that its backend gives no account of is unknown.
+pub fn of_call(admitted: &Admitted, request: &Request, output: Output, writes: Writes) -> Ended {
+    let may_write = writes != Writes::No && admitted.inbound.transport != Transport::DryRun;
+    match output {
+        Output::Outcome(outcome) => {
+            let write = may_write.then_some(outcome.summary.write.unwrap_or(Write::Unknown));
+            Ended::Own(outcome.with_write(write))
+        }
+        Output::Relayed(mut answer)
+            if matches!(request.method(), "tools/call" | "resources/read" | "prompts/get") =>
+        {
+            let take = if admitted.service.is_gateway {
+                summary::take_from_member
+            } else {
+                summary::take_from_server
+            };
+            let summary = take(&mut answer, writes);
+            Ended::Relayed(answer, summary)
+        }
+        other => Ended::Other(other),
+    }
+}
+
+/// A gateway learns with `server/discover` which fields to keep out of its audit log.
+pub fn of_method(admitted: &Admitted, request: &Request, output: Output) -> Output {
+    let mut answer = match output {
+        _ if admitted.caller.gateway().is_none() || request.method() != "server/discover" => return output,
+        Output::Result(result) => relay::result(json!(result)),
+        Output::Relayed(answer) if answer["result"].is_object() => answer,
+        other => return other,
+    };
+    let masked = admitted.inbound.pipeline.authenticator.policy.rules.masked();
+    object_at(&mut answer["result"], "_meta")[MASKED_KEY] = json!(masked);
+    Output::Relayed(answer)
+}

@@ -1,0 +1,22 @@
+//! Keeps a write from storing `[masked]` or `[redacted]` over the value that it stands for.
+
+use outrigger_catalog::{
+    access::{MASKED, Subject, Writes},
+    placeholder, redact,
+    response::Cause,
+};
+
+use super::Admitted;
+use crate::backend::Output;
+
+/// Where nothing is ever hidden from the caller, such a word is their own text.
+pub fn check(Admitted { caller, upstream, .. }: &Admitted, subject: &Subject<'_>) -> Result<(), Output> {
+    let Some(arguments) = subject.arguments.as_deref().filter(|_| subject.writes != Writes::No) else {
+        return Ok(());
+    };
+    let redacts = upstream.settings.auth.is_some() || !upstream.redactor().is_empty();
+    let placeholders =
+        caller.has_masks().then_some(MASKED).into_iter().chain(redacts.then_some(redact::PLACEHOLDER));
+    let refusal = placeholder::refusal(arguments, &Vec::from_iter(placeholders));
+    refusal.map_or(Ok(()), |why| Err(Output::failure(Cause::InvalidArguments, why)))
+}
