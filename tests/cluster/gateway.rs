@@ -181,6 +181,35 @@ fn two_replicas_behind_traefik_follow_their_members_with_no_restart() {
 
 #[test]
 #[ignore = "needs the local cluster: make test-cluster"]
+fn a_member_knows_a_gateways_caller_and_statuses_point_out_strict_rules() {
+    let ns = Namespace::new();
+    let company = json!({"name": "company"});
+    let clients = json!([
+        {"name": "company", "gateway": company, "tools": ["other"]},
+        {"name": "agent", "gateway": company, "claims": {"sub": "agent"}, "tools": ["*"]},
+    ]);
+    let rules = json!([{"only": ["id"]}, {"tools": ["other"], "require": "$args.amount <= 100"}]);
+    let tools = json!([tool("product", "/products/P001"), tool("other", "/products/P002")]);
+    let shop = json!({"access": {"clients": clients, "rules": rules}, "tools": tools});
+    let keep = json!({"rules": [{"tools": ["shop__other"], "keep": ".confidential != true"}]});
+    ns.apply([
+        secrets(),
+        deployment("shop", 1),
+        connection("shop", shop),
+        gateway(json!({"connections": [{"name": "shop"}], "access": keep})),
+    ]);
+    members(&ns, "Serving", &["shop Ready 2"]);
+    let url = pod_url(&gateway_pods(&ns)[0]);
+    let answer = eventually(|| call(&url, KEY, "shop__product"), |it| it.body.contains("P001"));
+    assert_mentions(answer.body, r#""{\"id\":\"P001\"}""#);
+    for (object, warning) in [("mcpc/shop", "which other does not have"), ("mcpg/company", "at: is not set")]
+    {
+        ns.until(object, |seen| seen["status"]["warnings"].to_string().contains(warning));
+    }
+}
+
+#[test]
+#[ignore = "needs the local cluster: make test-cluster"]
 fn the_example_agent_calls_two_services_with_one_token() {
     let ns = Namespace::new();
     ns.run("apply -f examples/shop -f examples/helpdesk -f examples/gateway/gateway.yaml");

@@ -38,6 +38,18 @@ TOOLS = [
             {"name": "saved", "request": {"method": "PATCH", **CUSTOMER}, "arguments": [{"name": "id"}, NAME]},
         ],
     },
+    {
+        "name": "replace_customer",
+        "arguments": [ID, NAME],
+        "steps": [
+            {"name": "old", "request": CUSTOMER, "arguments": [{"name": "id"}]},
+            {
+                "name": "saved",
+                "request": {"method": "PUT", **CUSTOMER},
+                "arguments": [{"name": "id"}, NAME, {"name": "email", "value": "$steps.old.email"}],
+            },
+        ],
+    },
 ]
 
 
@@ -102,10 +114,23 @@ class TwoUsers(unittest.IsolatedAsyncioTestCase):
         signed = {"keyRef": {"name": "keys", "key": "upstream"}, "issuer": "outrigger", "audience": "office"}
         await self.each_has_only_their_own(self.serve({"auth": {"signedJwt": signed}}, pem.decode(), []))
 
-    async def test_by_a_shared_credential_and_rules(self) -> None:
+    def serve_with_rules(self, rules: list[Any]) -> str:
         fields = [{"name": "username", "value": '"agent"'}, {"name": "password", "value": "$secrets.password"}]
         step = {"name": "login", "request": {"method": "POST", "path": "/api/token/"}, "arguments": fields}
         login = {"steps": [step], "headers": {"Authorization": '"Token " + $steps.login.token'}}
         upstream = {"secrets": {"password": {"name": "keys", "key": "upstream"}}, "auth": {"login": login}}
+        return self.serve(upstream, "example-django-password", rules)
+
+    async def test_by_a_shared_credential_and_rules(self) -> None:
         rules = [{"keep": ".owner == $caller.subject", "at": ".results"}]
-        await self.each_has_only_their_own(self.serve(upstream, "example-django-password", rules))
+        await self.each_has_only_their_own(self.serve_with_rules(rules))
+
+    async def test_a_record_that_is_put_back_keeps_its_hidden_fields(self) -> None:
+        ada = provider.sign_in("ada")
+        for rule, email in [({"mask": ["email"]}, "[masked]"), ({"only": ["id", "name"]}, None)]:
+            url = self.serve_with_rules([{"tools": ["replace_*"], **rule}])
+            shown = await call(url, ada, "replace_customer", id=1, name="Apex")
+            self.assertEqual((shown["name"], shown.get("email")), ("Apex", email))
+            self.assertIsNone(await call(url, ada, "rename_customer", id=1, name="[masked]"))
+            stored = await call(url, ada, "get_customer", id=1)
+            self.assertEqual((stored["name"], stored["email"]), ("Apex", "office@acme.example"))
