@@ -10,7 +10,8 @@ import re
 import socket
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from gateway import gateway
 from load import paced, saturate
@@ -28,14 +29,21 @@ def cost(rig: Rig, options: argparse.Namespace) -> None:
     behind = {"url": f"http://127.0.0.1:{rig.outrigger(LOAD_CORE).port}/mcp", "protocol": "MCP", "auth": bearer}
     summary = {"transform": "{total: length, products: ., outOfStock: map(select(.stock == 0).name)}"}
     ranked = {"transform": "sort_by(.price)"}
+    keep = {"keep": ".category != $caller.subject", "at": "."}
     many = [tool(f"tool_{n}") for n in range(999)]
 
     # With a credential, each answer is searched for it.
     outrigger = functools.partial(rig.outrigger, upstream={"url": rig.url, "auth": bearer})
 
-    def ruled(**rule: object) -> Server:
+    def access_with(rule: Mapping[str, object]) -> dict[str, object]:
         clients = [{"name": "bench", "apiKeyRef": {"name": "keys", "key": "bench"}, "tools": ["*"]}]
-        return outrigger(access={"clients": clients, "rules": [rule]})
+        return {"clients": clients, "rules": [rule]}
+
+    def ruled(**rule: object) -> Server:
+        return outrigger(access=access_with(rule))
+
+    def relay(**spec: Any) -> Server:
+        return rig.outrigger(upstream=behind, tools=[], **spec)
 
     rows: dict[str, Callable[[], tuple[Server, Ask]]] = {
         "nginx, 10 items": lambda: (rig.nginx(), get(10)),
@@ -55,11 +63,13 @@ def cost(rig: Rig, options: argparse.Namespace) -> None:
         "Outrigger, cache hit": lambda: (outrigger(tools=[tool(cache={"ttl": "1h"})]), call(10)),
         "Outrigger, JWT caller": lambda: (outrigger(access=access), call(10, token)),
         "Outrigger, require rule": lambda: (ruled(require="$args.category != $caller.subject"), call(10)),
-        "Outrigger, keep rule": lambda: (ruled(keep=".category != $caller.subject"), call(10)),
+        "Outrigger, keep rule": lambda: (ruled(**keep), call(10)),
+        "Outrigger, keep rule in a worker": lambda: (ruled(keep='.category | test("^t")'), call(10)),
         "Outrigger, only rule": lambda: (ruled(only=["id", "name"]), call(10)),
         "Outrigger, mask rule": lambda: (ruled(mask=["price"]), call(10)),
-        "Outrigger, keep and mask rules, 1,000 items": lambda: (ruled(keep=".category != $caller.subject", mask=["price"]), call(1000)),
-        "Outrigger, MCP upstream": lambda: (rig.outrigger(upstream=behind, tools=[]), call(10)),
+        "Outrigger, keep and mask rules, 1,000 items": lambda: (ruled(**keep, mask=["price"]), call(1000)),
+        "Outrigger, MCP upstream": lambda: (relay(), call(10)),
+        "Outrigger, MCP upstream, keep rule": lambda: (relay(access=access_with(keep)), call(10)),
         "Outrigger, 1,000 tools and clients": lambda: (outrigger(tools=[*many, tool()], clients=1000), call(10)),
         "Outrigger, tools/list of 400": lambda: (outrigger(tools=many[:400]), rpc("tools/list", {}, "tool_399")),
     }

@@ -11,7 +11,14 @@ const ALL: &str = "*";
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 
 #[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
+#[serde(from = "Vec<String>")]
 pub struct FieldNames(Vec<String>);
+
+impl From<Vec<String>> for FieldNames {
+    fn from(names: Vec<String>) -> Self {
+        Self::from_iter(names)
+    }
+}
 
 impl<S: AsRef<str>> FromIterator<S> for FieldNames {
     fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
@@ -44,6 +51,13 @@ impl FieldNames {
         self.iter().any(|name| same_name(name, text))
     }
 
+    /// A quick look that rules out most strings: plain ASCII with no escape of any kind, and no name in it.
+    pub(super) fn is_absent_from(&self, text: &str) -> bool {
+        let has = |name: &[u8]| text.as_bytes().windows(name.len()).any(|it| it.eq_ignore_ascii_case(name));
+        text.bytes().all(|byte| byte.is_ascii() && !matches!(byte, b'%' | b'\\' | b'&'))
+            && !self.iter().any(|name| has(name.as_bytes()))
+    }
+
     /// Whether `text` could be the header of a table, as `id;ssn` could.
     pub(super) fn is_header_line(&self, text: &str) -> bool {
         text.contains(DELIMITERS)
@@ -52,16 +66,14 @@ impl FieldNames {
 
     /// XML gives a field as `@ssn` or `hr:ssn`. CSV gives `"ssn"` after a space, and `ssn_3` if it repeats.
     pub(super) fn names_key(&self, key: &str) -> bool {
-        if key.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-            return self.iter().any(|name| name.eq_ignore_ascii_case(key));
-        }
-        self.any_mention(&fold(key), |before, after| {
-            let numbers = |rest: &&str| rest.starts_with(|c: char| c.is_ascii_digit());
-            let rest = after.strip_prefix('_').filter(numbers);
-            let after =
-                rest.map_or(after, |it| it.trim_start_matches(|c: char| c.is_ascii_digit() || c == '_'));
-            !before.trim_end().ends_with(is_word) && !after.trim_start().starts_with(is_word)
-        })
+        self.has(key)
+            || self.any_mention(&fold(key), |before, after| {
+                let numbers = |rest: &&str| rest.starts_with(|c: char| c.is_ascii_digit());
+                let rest = after.strip_prefix('_').filter(numbers);
+                let after =
+                    rest.map_or(after, |it| it.trim_start_matches(|c: char| c.is_ascii_digit() || c == '_'));
+                !before.trim_end().ends_with(is_word) && !after.trim_start().starts_with(is_word)
+            })
     }
 
     /// Whether `text` has a name other than as a word of a sentence, as in `<ssn>`, `ssn=` or `'ssn':`.

@@ -192,7 +192,8 @@ impl<'j> Walk<'_, 'j> {
 
     /// What passes without having any of the test's fields may be a wrapper around records that do not.
     fn judge(&mut self, record: &'j str, depth: usize) -> bool {
-        (self.passes)(record) && (self.keep.is_record(record) || self.contents_pass(record, depth))
+        (self.passes)(record)
+            && (location::is_flat(record) || self.keep.is_record(record) || self.contents_pass(record, depth))
     }
 
     fn part_passes(&mut self, json: &'j str, depth: usize) -> bool {

@@ -70,6 +70,12 @@ pub(super) fn holds_a_list_of_objects(json: &str) -> bool {
     }
 }
 
+/// Whether compact `json` surely has no object, list or quoted document inside it.
+pub(super) fn is_flat(json: &str) -> bool {
+    let inside = json.as_bytes().get(1..).unwrap_or_default();
+    memchr::memchr3(b'{', b'[', b'<', inside).or_else(|| memchr::memchr(b'\\', inside)).is_none()
+}
+
 /// The text of a JSON string that holds a document of its own, which may hold records.
 pub(super) fn quoted_document(json: &str) -> Option<std::borrow::Cow<'_, str>> {
     let text = json.starts_with('"').then(|| read::text(json))??;

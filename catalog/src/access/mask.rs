@@ -36,8 +36,11 @@ impl FieldNames {
         let (mut masked, mut rest, mut has_loose_values) = (Splice::new(compact), compact, false);
         let mut has_header_line = false;
         while let Some((string, after)) = read::next_string(rest) {
-            let text = read::text(string).ok_or(Withheld::Unreadable("it is not JSON"))?;
             rest = after;
+            if self.is_absent_from(string) && !is_unnamed(&string[1..]) {
+                continue;
+            }
+            let text = read::text(string).ok_or(Withheld::Unreadable("it is not JSON"))?;
             if let Some(after) = after.strip_prefix(':') {
                 has_loose_values |= is_unnamed(&text) || is_split(&text);
                 if is_unnamed(&text) || self.names_key(&text) {
