@@ -64,7 +64,7 @@ def cost(rig: Rig, options: argparse.Namespace) -> None:
         "Outrigger, JWT caller": lambda: (outrigger(access=access), call(10, token)),
         "Outrigger, require rule": lambda: (ruled(require="$args.category != $caller.subject"), call(10)),
         "Outrigger, keep rule": lambda: (ruled(**keep), call(10)),
-        "Outrigger, keep rule in a worker": lambda: (ruled(keep='.category | test("^t")'), call(10)),
+        "Outrigger, keep rule in a worker": lambda: (ruled(keep='.category | test("^t")', at="."), call(10)),
         "Outrigger, only rule": lambda: (ruled(only=["id", "name"]), call(10)),
         "Outrigger, mask rule": lambda: (ruled(mask=["price"]), call(10)),
         "Outrigger, keep and mask rules, 1,000 items": lambda: (ruled(**keep, mask=["price"]), call(1000)),
