@@ -2,7 +2,11 @@
 
 def _complete($value): ($value | all(..; . != null)) or break $missing;
 def _equal($a; $b): $a == $b and _complete($a);
-def _unequal($a; $b): _equal($a; $b) | not;
+
+# CSV and XML have only strings, so their "true" is not known to differ from true.
+def _spells($text; $value):
+  ($value | type == "boolean" or type == "number") and ($text | type == "string" and ascii_downcase == ($value | tojson));
+def _unequal($a; $b): if _spells($a; $b) or _spells($b; $a) then break $missing else _equal($a; $b) | not end;
 
 # jq puts any string above any number, which answers nothing that a rule asks.
 def _ordered($a; $b): (($a | type) == ($b | type) or break $missing) and _complete([$a, $b]);

@@ -132,6 +132,8 @@ mod tests {
             ("($args.amount // 0) <= 100", Verdict::True),
             ("$args.amount == null or $args.amount <= 100", Verdict::True),
             (".text >= 100", Verdict::False),
+            (".text != 2", Verdict::False),
+            (".text != 3 and true != .text", Verdict::True),
             (".team == $caller.claims.team", Verdict::False),
             (".team != $caller.claims.team | not", Verdict::False),
             ("[.text, .team] == [\"2\", $caller.claims.team]", Verdict::False),

@@ -48,6 +48,7 @@ const CASES: &[(usize, &str, &str, Option<&str>)] = &[
     (OPEN, JSON, r#"{"d":"[{\"confidential\":true,\"x\":\"LEAK\"}]"}"#, None),
     (OPEN, JSON, r#"[{"rows":[{"confidential":true,"x":"LEAK"}]},{"lines":[{"n":1}]}]"#, Some(r#"[{"lines":[{"n":1}]}]"#)),
     (OPEN, JSON, r#"{"id":1,"tags":["[{"]}"#, Some(r#"{"id":1,"tags":["[{"]}"#)),
+    (OPEN, CSV, "confidential,x\nTrue,LEAK\nfalse,1\n", Some(r#"[{"confidential":"false","x":"1"}]"#)),
     (OPEN_AT, JSON, r#"{"results":[{"confidential":true,"x":"LEAK"},{"id":1}]}"#, Some(r#"{"results":[{"id":1}]}"#)),
     (OPEN_AT, JSON, r#"{"results":{"rows":[{"confidential":true,"x":"LEAK"}]}}"#, None),
     (GROUPS, JSON, r#"{"groups":[{"owner":"bob","x":"LEAK","members":[]},{"members":[{"owner":"ada"},{"x":"LEAK"}]}]}"#, Some(r#"{"groups":[{"members":[{"owner":"ada"}]}]}"#)),

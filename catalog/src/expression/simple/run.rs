@@ -160,6 +160,13 @@ impl<'a> Run<'a> {
                 let (order, kinds) = self.only(left, input, |left| {
                     self.only(right, input, |right| Some((left.compare(right)?, [left.kind(), right.kind()])))
                 })?;
+                // Whether a string spells the other value is left to jq.
+                let has = |kind| kinds.contains(&kind);
+                let may_spell =
+                    has(Kind::String) && (has(Kind::Number) || has(Kind::True) || has(Kind::False));
+                if may_spell && matches!(comparison, Cmp::Ne) && self.has_missed.is_some() {
+                    return None;
+                }
                 self.stop_if(match (comparison, kinds) {
                     (Cmp::Eq | Cmp::Ne, [Kind::Null, Kind::Null]) => {
                         !left.has_literal_null() && !right.has_literal_null()
