@@ -172,7 +172,8 @@ fn two_replicas_behind_traefik_follow_their_members_with_no_restart() {
     people.run("delete mcpc/desk");
     retail.edit("shop", json!({"access": {"clients": [client("agent")]}}));
     members(&agents, "NoMembers", &["shop NoConsent 0"]);
-    assert_mentions(call(&url, KEY, "shop__product").body, "unknown tool");
+    // The operator reports this a moment before the pods have loaded it.
+    eventually(|| call(&url, KEY, "shop__product"), |it| it.body.contains("unknown tool"));
     assert_eq!(everyone(), before);
 
     agents.run("delete mcpg/company");
