@@ -106,5 +106,7 @@ async fn counts_a_body_after_decompression() {
 async fn bounds_an_error_page() {
     let page = reply(500, &[("content-type", "text/html")], "<p>trace</p>".repeat(8000));
     let failure = answers(json!({}), [page]).await[0].failure();
-    assert!(failure.len() < 4300 && failure.contains("500") && failure.contains("was cut"), "{failure}");
+    let failure =
+        failure.strip_suffix("\nThe change may have been made: check before you try again.").unwrap();
+    assert!(failure.len() < 4200 && failure.contains("500") && failure.contains("was cut"), "{failure}");
 }

@@ -198,7 +198,7 @@ async fn interleaved_callers_only_ever_get_their_own_answers() {
         format!("upstream: {{headers: [{{name: X-User, expression: $caller.subject}}]}}\n{plain}{access}"),
         offer("arguments: [{name: user, in: query, value: $caller.subject}]") + &access,
         offer("response: {transform: 'map(select(.user == $caller.subject))'}") + &access,
-        format!("{plain}{access}  rules: [{{tools: [get], keep: '.user == $caller.subject'}}]"),
+        format!("{plain}{access}  rules: [{{keep: '.user == $caller.subject'}}]"),
     ] {
         let sidecar = Sidecar::start(&upstream, &spec).await;
         let users = Vec::from_iter(
@@ -210,11 +210,12 @@ async fn interleaved_callers_only_ever_get_their_own_answers() {
             let calls =
                 (0..16).map(|_| (&users[random.usize(..8)], if random.u8(..8) == 0 { "set" } else { "get" }));
             join_all(calls.map(async |((client, user), tool)| {
-                let shown = client.call(tool, json!({})).await.value();
-                assert!(
-                    shown == json!([{"user": user}]) || (tool == "set" && spec.contains("keep")),
-                    "{spec}: {shown}"
-                );
+                let answer = client.call(tool, json!({})).await;
+                if tool == "set" && spec.contains("keep:") {
+                    assert_contains(answer.failure(), "cannot tell whose record this write would change");
+                } else {
+                    assert_eq!(answer.value(), json!([{"user": user}]), "{spec}");
+                }
             }))
             .await;
         }
