@@ -152,9 +152,14 @@ impl Catalog {
         marked.map(|tool| tool.name.as_str()).collect()
     }
 
+    /// Whether `tools` has them all: none are relayed, or wait for a document.
+    pub fn knows_its_tools(&self) -> bool {
+        !self.is_relayed() && (self.importer.is_none() || self.import.is_some())
+    }
+
     /// What is amiss with `rules` here, once all that is offered is known.
     pub fn rule_warnings(&self, rules: &Rules) -> Vec<String> {
-        if self.is_relayed() || (self.importer.is_some() && self.import.is_none()) {
+        if !self.knows_its_tools() {
             return Vec::new();
         }
         rules.warnings(&Offered {

@@ -31,7 +31,6 @@ pub use self::{
 pub(crate) use self::{
     predicate::{Predicate, Verdict},
     reads::{INPUT, Path, Reads, Step},
-    simple::PathStep,
     variables::{ARGS, CALLER, Reach, STEPS},
 };
 use self::{
@@ -158,7 +157,7 @@ impl Expression {
     }
 
     /// Its steps, if it is no more than a path.
-    pub(crate) fn path(&self) -> Option<&[PathStep]> {
+    pub(crate) fn path(&self) -> Option<&[Step]> {
         self.traits.path.as_deref()
     }
 

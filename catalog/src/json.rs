@@ -18,7 +18,11 @@ use std::fmt::Write;
 use fearless_simd::Level;
 use serde_json::Value;
 
-pub(crate) use self::{list::List, reserved::check_key, splice::Splice};
+pub(crate) use self::{
+    list::{List, copy},
+    reserved::check_key,
+    splice::Splice,
+};
 pub use self::{
     outline::{MAX_ANSWER_VALUES, Outline},
     reserved::{RAW_VALUE_START, ReservedKey, check_keys, parse},

@@ -130,13 +130,14 @@ impl Pagination {
         notices.dedup();
         notices.extend(self.explain(&walk));
         let scope = Scope { reply, args, evaluator };
-        let list = std::mem::take(&mut walk.items) + "]";
-        let intact_list = shaping.is_for_a_value.then(|| walk.intact.take().map(|items| items + "]"));
-        let intact_list = intact_list.map(|it| (it.is_some(), it.unwrap_or_else(|| list.clone())));
+        let list = walk.items + "]";
+        let differs = walk.intact.is_some();
+        let intact_list =
+            shaping.is_for_a_value.then(|| walk.intact.map_or_else(|| list.clone(), |items| items + "]"));
         let mut outcome = shaping.finish(&scope, list).await.unwrap_or_else(Outcome::from);
         outcome.summary.notices = notices;
         let mut intact = None;
-        if let Some((differs, list)) = intact_list.filter(|_| !outcome.is_error())
+        if let Some(list) = intact_list.filter(|_| !outcome.is_error())
             && let Some(evaluator) = evaluator.revealing(differs)
         {
             match shaping.finish(&scope.with(&evaluator), list).await {

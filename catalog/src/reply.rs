@@ -83,11 +83,9 @@ impl Redirect {
     /// What the result of a redirected write begins with. Applications answer with a redirect both
     /// when they have made a change and when they want a login first.
     pub fn write_notice(redirects: &[Self]) -> Notice {
-        let text =
-            Notice::unconfirmed(&format!("The upstream redirected this write {}.", Self::route(redirects)))
-                .text;
-        let plain = Notice::unconfirmed("The upstream redirected this write.");
-        Notice { leads: true, ..Notice::quoting(text, plain.text) }
+        let notice =
+            |route: &str| Notice::unconfirmed(&format!("The upstream redirected this write{route}."));
+        Notice { without_data: Some(notice("").text), ..notice(&format!(" {}", Self::route(redirects))) }
     }
 }
 

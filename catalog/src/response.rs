@@ -21,7 +21,7 @@ use serde_json::{Map, Value};
 pub use self::{
     cause::Cause,
     outcome::{Content, Outcome},
-    summary::{OUTCOME_KEY, Summary, Write},
+    summary::{Summary, Write},
 };
 use self::{
     decode::{Body, Decoder},
@@ -33,7 +33,7 @@ pub(crate) use self::{
     schema::with_notice,
     scope::{Failure, Scope},
     screened::Unshown,
-    summary::{GATEWAY_KEY, NOTICE_KEY},
+    summary::{GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY},
 };
 use crate::{
     binding::Binding,

@@ -112,7 +112,7 @@ impl Caller {
     }
 
     /// The fields that any rule here masks, whoever it binds.
-    pub(super) fn masked(&self) -> &FieldNames {
+    pub fn masked(&self) -> &FieldNames {
         self.rules.masked()
     }
 

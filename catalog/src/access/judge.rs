@@ -46,18 +46,13 @@ impl Rule {
                 Some(args) => check_spelling(args, reads, root)?,
             }
         }
-        match &self.require {
-            Some(require)
-                if !is_met(require, subject.arguments.as_deref().unwrap_or(&none), caller, evaluator)
-                    .await =>
-            {
-                Err(self
-                    .message
-                    .clone()
-                    .unwrap_or_else(|| format!("The rule {name} does not allow this call.")))
-            }
-            _ => Ok(()),
+        if let Some(require) = &self.require
+            && !is_met(require, subject.arguments.as_deref().unwrap_or(&none), caller, evaluator).await
+        {
+            let default = || format!("The rule {name} does not allow this call.");
+            return Err(self.message.clone().unwrap_or_else(default));
         }
+        Ok(())
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     expression::{Evaluate, INPUT, Predicate, Step, Verdict},
-    json::{List, read},
+    json::{List, copy, read},
     reply::Records,
 };
 
@@ -111,9 +111,12 @@ impl<'j> Walk<'_, 'j> {
         match at.next(json) {
             Next::Records => self.records(json, kept),
             Next::Items(rest) => self.filter(json, kept, |walk, item, kept| walk.along(item, &rest, kept)),
-            Next::Member(..) if self.keep.may_be_record(json) && !(self.passes)(json) => Ok(false),
             Next::Member(name, rest) => {
-                let (is_record, mut object) = (self.keep.is_record(json), List::object(kept));
+                let is_record = self.keep.is_record(json);
+                if (is_record || self.keep.reads_everything) && !(self.passes)(json) {
+                    return Ok(false);
+                }
+                let mut object = List::object(kept);
                 self.records.kept += usize::from(is_record);
                 for (key, value) in read::members(json).into_iter().flatten() {
                     let is_kept = object.push(Some(key), |kept| match location::is_key(key, name) {
@@ -171,7 +174,8 @@ impl<'j> Walk<'_, 'j> {
                 } else {
                     self.contents_pass(item, depth)
                 };
-                self.records.has_gaps |= !array.push(None, |kept| Ok(passes && copy(item, kept)?))?;
+                self.records.has_gaps |=
+                    !array.push(None, |kept| if passes { copy(item, kept) } else { Ok(false) })?;
             }
             array.close();
         } else if let Some(members) =
@@ -208,9 +212,4 @@ impl<'j> Walk<'_, 'j> {
         let mut parts = values.chain(read::items(json).into_iter().flatten());
         parts.all(|part| depth < MAX_DEPTH && self.part_passes(part, depth + 1))
     }
-}
-
-fn copy(json: &str, kept: &mut String) -> Result<bool, Withheld> {
-    kept.push_str(json);
-    Ok(true)
 }

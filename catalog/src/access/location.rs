@@ -1,7 +1,7 @@
 //! A rule's `at`: where in an answer the records are.
 
 use super::Withheld;
-use crate::{expression::PathStep, json::read};
+use crate::{expression::Step, json::read};
 
 /// The search for records reads each level again, so it goes no deeper than this.
 pub(super) const MAX_DEPTH: usize = 32;
@@ -11,8 +11,8 @@ pub(super) const MISPLACED: Withheld =
 
 /// What is left of one rule's path, and of the paths of other rules of its kind that have led here too.
 pub(super) struct Location<'a> {
-    own: &'a [PathStep],
-    others: Vec<&'a [PathStep]>,
+    own: &'a [Step],
+    others: Vec<&'a [Step]>,
 }
 
 /// Where a path goes on from a value.
@@ -24,7 +24,7 @@ pub(super) enum Next<'a> {
 }
 
 impl<'a> Location<'a> {
-    pub fn new(own: &'a [PathStep], all: impl Iterator<Item = &'a [PathStep]>) -> Self {
+    pub fn new(own: &'a [Step], all: impl Iterator<Item = &'a [Step]>) -> Self {
         Self { own, others: all.filter(|other| *other != own).collect() }
     }
 
@@ -33,8 +33,8 @@ impl<'a> Location<'a> {
         let others = self.others.iter().filter_map(|other| other.strip_prefix(std::slice::from_ref(step)));
         let rest = Self { own, others: others.collect() };
         match step {
-            None if json.starts_with('[') => Next::Items(rest),
-            Some(name)
+            Step::Any if json.starts_with('[') => Next::Items(rest),
+            Step::Field(name)
                 if read::members(json).is_some_and(|mut all| all.any(|(key, _)| is_key(key, name))) =>
             {
                 Next::Member(name, rest)
@@ -45,7 +45,7 @@ impl<'a> Location<'a> {
 
     /// Whether another rule has its records under the quoted `key`.
     pub fn is_anothers(&self, key: &str) -> bool {
-        self.others.iter().any(|other| matches!(other.first(), Some(Some(name)) if is_key(key, name)))
+        self.others.iter().any(|other| matches!(other.first(), Some(Step::Field(name)) if is_key(key, name)))
     }
 }
 

@@ -24,11 +24,12 @@ impl FieldNames {
 
     /// Masks a tree, or hides all of it if that cannot be done.
     pub fn mask_value(&self, value: &mut Value) {
-        match (!self.is_empty()).then(|| self.mask(&value.to_string())) {
-            _ if self.is_all() => *value = MASKED.into(),
-            None | Some(Ok(None)) => {}
-            Some(Ok(Some(masked))) => *value = json::parse(&masked).unwrap_or_else(|_| MASKED.into()),
-            Some(Err(_)) => *value = MASKED.into(),
+        if self.is_all() {
+            *value = MASKED.into();
+        } else if !self.is_empty()
+            && let Some(masked) = self.mask(&value.to_string()).transpose()
+        {
+            *value = masked.ok().and_then(|it| json::parse(&it).ok()).unwrap_or_else(|| MASKED.into());
         }
     }
 
@@ -77,9 +78,11 @@ impl FieldNames {
 
     /// JSON in a string is masked as JSON. Any other text that labels a value with a name is hidden whole.
     fn mask_text(&self, text: &str, quoting: usize) -> Option<String> {
+        if self.is_empty() {
+            return None;
+        }
         let inner = Some(text.trim_start_matches('\u{feff}').trim()).filter(|it| it.starts_with(['{', '[']));
         match inner.map(json::compact) {
-            _ if self.is_empty() => None,
             Some(Ok(inner)) if quoting < MAX_QUOTING => match self.mask_within(&inner, quoting + 1) {
                 Ok(masked) => masked.map(|it| json::string(&it)),
                 Err(_) => Some(QUOTED_MASKED.into()),

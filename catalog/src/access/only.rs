@@ -4,7 +4,7 @@ use super::{
     Withheld,
     location::{self, Location, MISPLACED, Next},
 };
-use crate::json::{List, read};
+use crate::json::{List, copy, read};
 
 /// The names of fields, with dots between the levels.
 pub(super) struct Only<'a>(pub Vec<&'a str>);
@@ -92,9 +92,4 @@ impl Only<'_> {
         let mut names = read::members(json).into_iter().flatten().filter_map(|(key, _)| read::text(key));
         names.any(|name| self.0.contains(&&*name) || self.below(&name).next().is_some())
     }
-}
-
-fn copy(json: &str, shown: &mut String) -> Result<bool, Withheld> {
-    shown.push_str(json);
-    Ok(true)
 }

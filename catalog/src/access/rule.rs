@@ -10,7 +10,7 @@ use super::{
     uri::Pattern,
 };
 use crate::{
-    expression::{Expression, PathStep, Predicate, Reach},
+    expression::{Expression, Predicate, Reach, Step},
     problem::Field,
 };
 
@@ -25,7 +25,7 @@ pub struct Rule {
     pub(super) message: Option<String>,
     pub(super) keep: Option<Keep>,
     pub(super) only: Vec<String>,
-    pub(super) at: Vec<PathStep>,
+    pub(super) at: Vec<Step>,
     pub(super) has_at: bool,
     pub(super) mask: FieldNames,
     pub(super) except_roles: Vec<String>,
@@ -58,7 +58,7 @@ impl Rules {
     }
 
     /// The fields that any rule masks. No role exempts whoever reads the audit log.
-    pub fn masked(&self) -> &FieldNames {
+    pub(super) fn masked(&self) -> &FieldNames {
         &self.masked
     }
 }
@@ -149,10 +149,6 @@ impl Caller {
 
     pub fn count_rules(&self) -> usize {
         self.rules().count()
-    }
-
-    pub fn no_rules(&self) -> Covering<'_> {
-        Covering { caller: self, rules: Vec::new() }
     }
 
     /// For what belongs to no one call, every rule counts.

@@ -69,11 +69,13 @@ impl<'a> Screen<'a> {
         let keeps = self.rules.iter().filter_map(|rule| Some((rule.keep.as_ref()?, &rule.at[..])));
         let keeps = Vec::from_iter(keeps);
         for (keep, at) in &keeps {
-            let (at, records) =
-                (Location::new(at, keeps.iter().map(|(_, at)| *at)), fared.unwrap_or_default());
+            let at = Location::new(at, keeps.iter().map(|(_, at)| *at));
             let (rest, found) = keep.filter(&kept, &at, (self.caller, args), evaluator).await?;
-            let fewest = fared.map_or(found.kept, |before| before.kept.min(found.kept));
-            (kept, fared) = (rest, Some(Records { kept: fewest, ..records + found }));
+            kept = rest;
+            // A record is kept only if every rule keeps it.
+            let with_found =
+                |before: Records| Records { kept: before.kept.min(found.kept), ..before + found };
+            fared = Some(fared.map_or(found, with_found));
         }
         let records = fared.unwrap_or_default();
         Ok(match self.hide_fields(&kept)? {

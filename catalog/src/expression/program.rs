@@ -15,7 +15,7 @@ use super::{
     input::expects_data,
     library::{self, Data, WITHHELD},
     lower, predicate,
-    reads::Reads,
+    reads::{Reads, Step},
     simple::{self, Simple},
     variables::NAMES,
 };
@@ -43,7 +43,7 @@ pub(super) struct Traits {
     pub reads: Reads,
     pub simple: Option<Simple>,
     /// Its steps, if it is no more than a path.
-    pub path: Option<Vec<simple::PathStep>>,
+    pub path: Option<Vec<Step>>,
 }
 
 /// Compiles `source` on a stack of its own, so that the caller's is never at risk.

@@ -16,6 +16,7 @@ use jaq_core::{
 };
 
 pub(super) use self::{item::Item, run::Run};
+use super::Step;
 use crate::json;
 
 /// It bounds the depth of the recursion.
@@ -64,14 +65,11 @@ pub(super) enum Operator {
     Compare(Cmp),
 }
 
-/// One step of a path: into a field, or else into each item.
-pub type PathStep = Option<String>;
-
 /// The steps of `term`, if it is a path from its input.
-pub(super) fn path(term: &Term<&str>) -> Option<Vec<PathStep>> {
+pub(super) fn path(term: &Term<&str>) -> Option<Vec<Step>> {
     let step = |part: &Part<Term<&str>>| match part {
-        Part::Index(name) => text(name).map(Some),
-        Part::Range(from, to) => (from.is_none() && to.is_none()).then_some(None),
+        Part::Index(name) => text(name).map(Step::Field),
+        Part::Range(from, to) => (from.is_none() && to.is_none()).then_some(Step::Any),
     };
     match term {
         Term::Id => Some(Vec::new()),
@@ -148,7 +146,7 @@ impl Simple {
             ("map", [each]) => Self::Array(Self::Each.then(Self::of(each)?).into()),
             ("pick", [fields]) => {
                 Self::object(listed(fields).into_iter().map(|field| match &path(field)?[..] {
-                    [Some(name)] => Some((name.clone(), Self::of(field)?)),
+                    [Step::Field(name)] => Some((name.clone(), Self::of(field)?)),
                     _ => None,
                 }))?
             }

@@ -37,3 +37,9 @@ impl<'a> List<'a> {
         self.json.push(self.close);
     }
 }
+
+/// A writer for [`List::push`] that keeps `json` as it is.
+pub(crate) fn copy<E>(json: &str, into: &mut String) -> Result<bool, E> {
+    into.push_str(json);
+    Ok(true)
+}

@@ -75,8 +75,7 @@ impl Journal {
 
     /// For when the upstream's last answer turns out to report an error.
     pub fn doubt(&mut self) {
-        self.summary.write =
-            self.summary.write.map(|write| if write == Write::Made { Write::Unknown } else { write });
+        self.summary.doubt();
     }
 
     pub fn failure(&mut self, what: &str, outcome: Outcome) -> Outcome {

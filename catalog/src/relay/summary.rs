@@ -13,11 +13,9 @@ use crate::{
 pub fn take_from_member(answer: &mut Value, writes: Writes) -> Summary {
     let told = take(answer, GATEWAY_KEY).and_then(|told| Summary::deserialize(told).ok());
     let Some(summary) = told else {
-        let summary = take_from_server(answer, writes);
-        return Summary {
-            write: summary.write.map(|it| if it == Write::Made { Write::Unknown } else { it }),
-            ..summary
-        };
+        let mut summary = take_from_server(answer, writes);
+        summary.doubt();
+        return summary;
     };
     take(answer, OUTCOME_KEY);
     if let Some(result) = answer.get_mut("result").filter(|_| !summary.notices.is_empty()) {

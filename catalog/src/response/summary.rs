@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::{Cause, Notice};
 
 /// The key of a result's `_meta` under which a caller finds it.
-pub const OUTCOME_KEY: &str = "mcp.outrigger.dev/outcome";
+pub(crate) const OUTCOME_KEY: &str = "mcp.outrigger.dev/outcome";
 /// The key under which a member gives its gateway all of it.
 pub(crate) const GATEWAY_KEY: &str = "mcp.outrigger.dev/summary";
 /// The member of a structured result that repeats the notices, for clients that show nothing else.
@@ -62,6 +62,13 @@ impl Summary {
         self.cause.is_some() && matches!(self.status, Some(404 | 410))
     }
 
+    /// For a write that seemed to be made, but may not have been.
+    pub(crate) fn doubt(&mut self) {
+        if self.write == Some(Write::Made) {
+            self.write = Some(Write::Unknown);
+        }
+    }
+
     /// Says what a failure means for its write, which a model would otherwise just send again.
     pub fn explain_write(&mut self) {
         let text = match self.write {
@@ -79,7 +86,9 @@ impl Summary {
     /// For a caller under a rule, who must not be quoted what the rule has not read.
     pub fn drop_quoted_data(&mut self) {
         for notice in &mut self.notices {
-            notice.text = notice.without_data.take().unwrap_or_else(|| std::mem::take(&mut notice.text));
+            if let Some(plain) = notice.without_data.take() {
+                notice.text = plain;
+            }
         }
     }
 

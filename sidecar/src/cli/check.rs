@@ -118,7 +118,7 @@ fn members_tools(
         let connection = Connection::read(&all.iter().find(|(id, _)| *id == member.id())?.1.connection);
         let (mounts, _) = files.bundle().mounts(&connection.namespace, &connection.references());
         let catalog = with_mounted_document(connection.catalog().ok()?, &mounts).ok()?;
-        if catalog.is_relayed() || (catalog.importer.is_some() && catalog.import.is_none()) {
+        if !catalog.knows_its_tools() {
             return None;
         }
         let filter = ToolFilter::new(member.tools.as_deref());

@@ -16,6 +16,7 @@ use outrigger_catalog::{
     relay::{
         Request,
         era::{self, Era},
+        summary::is_question,
     },
 };
 use ring::digest::{SHA256, digest};
@@ -102,7 +103,7 @@ impl Approval {
     /// When an upstream has questions of its own, the call comes again, and nobody should be asked twice.
     pub fn carry_over(self, mut ended: Ended) -> Ended {
         if let (Some(question), Ended::Relayed(answer, _)) = (self.0, &mut ended)
-            && answer["result"]["resultType"] == "input_required"
+            && is_question(answer)
         {
             let state = &mut answer["result"]["requestState"];
             *state = format!("{APPROVED}{} {state}", question.ticket(SystemTime::now())).into();

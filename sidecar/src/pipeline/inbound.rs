@@ -79,7 +79,7 @@ impl Admitted {
     pub async fn list_versions(&self) -> ListVersions {
         let versions = self.service.backend.list_versions(&self.caller).await;
         // A gateway asks for the masked fields along with the lists.
-        let masked = self.caller.gateway().map(|_| self.inbound.pipeline.authenticator.policy.rules.masked());
+        let masked = self.caller.gateway().map(|_| self.caller.masked());
         ListVersions { tools: digest([(versions.tools, masked)]), ..versions }
     }
 

@@ -95,7 +95,6 @@ pub fn of_method(admitted: &Admitted, request: &Request, output: Output) -> Outp
         Output::Relayed(answer) if answer["result"].is_object() => answer,
         other => return other,
     };
-    let masked = admitted.inbound.pipeline.authenticator.policy.rules.masked();
-    object_at(&mut answer["result"], "_meta")[MASKED_KEY] = json!(masked);
+    object_at(&mut answer["result"], "_meta")[MASKED_KEY] = json!(admitted.caller.masked());
     Output::Relayed(answer)
 }

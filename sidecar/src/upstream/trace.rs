@@ -121,8 +121,8 @@ impl Upstream {
             Err(Content::Text { text, .. }) => text,
             Err(Content::Binary { .. }) => return,
         };
-        if let Some(recording) =
-            self.wire.as_ref().map(|wire| wire.trace.0.lock()).as_deref_mut().and_then(Option::as_mut)
+        if let Some(wire) = &self.wire
+            && let Some(recording) = &mut *wire.trace.0.lock()
         {
             recording.add(Event::Step { name: name.into(), value: value.into() }, self);
         }

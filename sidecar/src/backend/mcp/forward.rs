@@ -101,7 +101,7 @@ impl<'a> Forward<'a> {
             if era == self.context.era {
                 return Ok(Output::Relayed(answer));
             }
-            if era == Era::Legacy || answer["result"]["resultType"] != "input_required" {
+            if era == Era::Legacy || !summary::is_question(&answer) {
                 era::inbound(&mut answer, request, self.context.era);
                 return Ok(Output::Relayed(answer));
             }
