@@ -1207,6 +1207,18 @@ spec:
                     description: The labels of the nodes that the proxy's own Deployment runs on. Only without `targetRef`.
                     maxProperties: 32
                     type: object
+                  podAnnotations:
+                    additionalProperties:
+                      type: string
+                    description: More annotations for its pods. Only without `targetRef`.
+                    maxProperties: 64
+                    type: object
+                  podLabels:
+                    additionalProperties:
+                      type: string
+                    description: More labels for its pods. Only without `targetRef`.
+                    maxProperties: 64
+                    type: object
                   port:
                     description: 'The port that serves MCP in the pod. Default: the first free one from 8765.'
                     format: uint16
@@ -1214,6 +1226,10 @@ spec:
                     minimum: 1024.0
                     nullable: true
                     type: integer
+                  priorityClassName:
+                    description: The PriorityClass of its pods. Only without `targetRef`.
+                    nullable: true
+                    type: string
                   replicas:
                     description: 'The size of the proxy''s own Deployment. Only without `targetRef`. Default: 1.'
                     format: uint16
@@ -1221,6 +1237,7 @@ spec:
                     minimum: 0.0
                     nullable: true
                     type: integer
+                    default: 1
                   resources:
                     description: The sidecar's CPU and memory, in place of the chart's `sidecar.resources`.
                     properties:
@@ -1320,8 +1337,109 @@ spec:
                       type: object
                     maxItems: 32
                     type: array
+                  topologySpreadConstraints:
+                    description: 'How its pods are spread. Only without `targetRef`. Default: they prefer different nodes.'
+                    items:
+                      properties:
+                        labelSelector:
+                          description: 'The pods that are counted. Default: the proxy''s own, of one revision.'
+                          nullable: true
+                          properties:
+                            matchExpressions:
+                              description: Further conditions, which must all hold.
+                              items:
+                                properties:
+                                  key:
+                                    description: The label.
+                                    type: string
+                                  operator:
+                                    description: In, NotIn, Exists or DoesNotExist.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    - in
+                                    - notin
+                                    - exists
+                                    - doesnotexist
+                                    type: string
+                                  values:
+                                    description: The values, for In and NotIn.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: Labels that must all have these values.
+                              type: object
+                          type: object
+                        matchLabelKeys:
+                          description: Counts only the pods that have the same values for these labels.
+                          items:
+                            type: string
+                          type: array
+                        maxSkew:
+                          description: How many more pods one domain may have than another.
+                          format: uint16
+                          maximum: 65535.0
+                          minimum: 1.0
+                          type: integer
+                        minDomains:
+                          description: The fewest domains that there must be, for DoNotSchedule.
+                          format: uint16
+                          maximum: 65535.0
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                        nodeAffinityPolicy:
+                          description: 'Honor or Ignore: whether only the nodes that the pod selects count. Default: Honor.'
+                          enum:
+                          - Honor
+                          - Ignore
+                          - honor
+                          - ignore
+                          - null
+                          nullable: true
+                          type: string
+                        nodeTaintsPolicy:
+                          description: 'Honor or Ignore: whether only the nodes whose taints the pod tolerates count. Default: Ignore.'
+                          enum:
+                          - Honor
+                          - Ignore
+                          - honor
+                          - ignore
+                          - null
+                          nullable: true
+                          type: string
+                        topologyKey:
+                          description: The node label whose values are the domains, such as `topology.kubernetes.io/zone`.
+                          type: string
+                        whenUnsatisfiable:
+                          description: DoNotSchedule or ScheduleAnyway.
+                          enum:
+                          - DoNotSchedule
+                          - ScheduleAnyway
+                          - donotschedule
+                          - scheduleanyway
+                          type: string
+                      required:
+                      - maxSkew
+                      - topologyKey
+                      - whenUnsatisfiable
+                      type: object
+                    maxItems: 8
+                    type: array
                 type: object
+                default: {}
             type: object
+            default: {}
           status:
             description: What the operator last observed.
             nullable: true
@@ -1363,6 +1481,20 @@ spec:
                 description: Where clients in the cluster reach this connection.
                 nullable: true
                 type: string
+              immutableMounts:
+                description: |-
+                  The immutable Secrets and ConfigMaps that pods have mounted. A node keeps its copy of such an object,
+                  so a later one of the same name is not used.
+                items:
+                  properties:
+                    uid:
+                      description: The uid of the first object that had this name.
+                      type: string
+                    volume:
+                      description: '`secrets/{name}` or `configmaps/{name}`.'
+                      type: string
+                  type: object
+                type: array
               import:
                 description: What became of the OpenAPI or WSDL document. At most 50 skipped operations are listed.
                 nullable: true
@@ -1474,7 +1606,7 @@ spec:
                       description: That connection's name.
                       type: string
                     namespace:
-                      description: The namespace of the connection that holds it.
+                      description: The namespace of the connection that holds it. Empty for a contested prefix, which nobody holds.
                       type: string
                     prefix:
                       description: The prefix.
@@ -1534,14 +1666,14 @@ spec:
                     nullable: true
                     type: string
                   trial:
-                    description: A change that has yet to reach every pod.
+                    description: A change beside which the application has yet to answer, in every pod, for a minute.
                     nullable: true
                     properties:
                       application:
                         description: A digest of the rest of the pod template when the change began.
                         type: string
                       patienceSeconds:
-                        description: How long the application may take to become ready. Absent if it was not healthy before.
+                        description: How long the application may take to become ready. Absent if it has answered beside this sidecar before.
                         format: uint32
                         minimum: 0.0
                         nullable: true
@@ -1559,6 +1691,10 @@ spec:
                     description: The workload that this is about.
                     type: string
                 type: object
+              selector:
+                description: The label selector of the gateway's pods, for an autoscaler.
+                nullable: true
+                type: string
               tools:
                 description: How many tools a running sidecar offers.
                 format: uint
@@ -1601,4 +1737,8 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.sidecar.replicas
+        statusReplicasPath: .status.pods.total
       status: {}

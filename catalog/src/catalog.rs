@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use crate::{
-    access::{Caller, Kind, Offered, Rules, marks_public},
+    access::{Caller, Kind, Offered, Policy, marks_public},
     import::{self, Importer, wsdl},
     limits::Limits,
     login::Login,
@@ -157,12 +157,14 @@ impl Catalog {
         !self.is_relayed() && (self.importer.is_none() || self.import.is_some())
     }
 
-    /// What is amiss with `rules` here, once all that is offered is known.
-    pub fn rule_warnings(&self, rules: &Rules) -> Vec<String> {
+    /// What is amiss with `policy` here, once all that is offered is known.
+    pub fn access_warnings(&self, policy: &Policy) -> Vec<String> {
         if !self.knows_its_tools() {
             return Vec::new();
         }
-        rules.warnings(&Offered {
+        let marked =
+            self.tools.values().filter(|tool| tool.is_marked_public()).map(|tool| tool.name.as_str());
+        policy.clone().with_public_tools(marked).review(&Offered {
             tools: self.tools.keys().map(String::as_str).collect(),
             signature: &|name| Some(self.tools.get(name)?.signature()),
             resources: Some(self.resources.iter().map(|resource| resource.name.as_str()).collect()),
@@ -266,10 +268,19 @@ fn check_parts_agree(spec: &crds::McpConnectionSpec, at: &Field<'_>) {
         ("nodeSelector", !sidecar.node_selector.is_empty()),
         ("tolerations", !sidecar.tolerations.is_empty()),
         ("imagePullSecrets", !sidecar.image_pull_secrets.is_empty()),
+        ("podLabels", !sidecar.pod_labels.is_empty()),
+        ("podAnnotations", !sidecar.pod_annotations.is_empty()),
+        ("priorityClassName", sidecar.priority_class_name.is_some()),
+        ("topologySpreadConstraints", !sidecar.topology_spread_constraints.is_empty()),
         ("disruptionBudget", sidecar.disruption_budget.is_some()),
     ];
     for (name, is_set) in standalone_only {
         at.field(name).require(is_standalone || !is_set, "is only for a connection with no targetRef");
+    }
+    for (name, all) in [("podLabels", &sidecar.pod_labels), ("podAnnotations", &sidecar.pod_annotations)] {
+        for key in all.keys() {
+            at.field(name).field(key).require(!key.contains("mcp.outrigger.dev/"), "is the operator's own");
+        }
     }
     at.field("port").within(sidecar.port, 1024..=u16::MAX);
     let admin_port = at.field("adminPort").within(sidecar.admin_port, 1024..=u16::MAX);

@@ -5,6 +5,7 @@
 
 mod bundle;
 mod credentials;
+mod fallback;
 mod lenient;
 
 use outrigger_crds::{McpConnectionSpec, Protocol, handoff::NEEDS_OVERRIDE_GLOBS};

@@ -13,6 +13,13 @@ pub struct Problem {
 }
 
 /// A field being checked. Checks report to it and carry on, so that one run finds every problem.
+impl Problem {
+    /// Whether it is about the field at this path, or about a part of that field.
+    pub fn is_within(&self, field: &str) -> bool {
+        self.path.strip_prefix(field).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    }
+}
+
 pub struct Field<'a> {
     path: String,
     problems: &'a RefCell<Vec<Problem>>,

@@ -39,6 +39,9 @@ sidecar:
   env:
     # Has the allocator hand large buffers back when they are freed. Its default keeps those up to 32 MiB.
     GLIBC_TUNABLES: glibc.malloc.mmap_threshold=2097152:glibc.malloc.trim_threshold=4194304
+  # Gives the sidecar the RuntimeDefault seccomp profile, which the `restricted` Pod Security standard asks for.
+  # Turn it off on OpenShift, where it moves a pod out of the `anyuid` constraint.
+  seccompProfile: true
   # How many workloads roll at once when anything above changes. 0 holds every upgrade.
   maxConcurrentUpgrades: 1
 

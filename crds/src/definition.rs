@@ -10,7 +10,13 @@ pub fn definition() -> Result<Value, serde_json::Error> {
 
 /// The CustomResourceDefinition of McpGateway, as JSON.
 pub fn gateway_definition() -> Result<Value, serde_json::Error> {
-    definition_of::<McpGateway>()
+    let mut definition = definition_of::<McpGateway>()?;
+    // The scale subresource cannot be read while its field is absent.
+    let spec = &mut definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
+    spec["default"] = json!({});
+    spec["properties"]["sidecar"]["default"] = json!({});
+    spec["properties"]["sidecar"]["properties"]["replicas"]["default"] = 1.into();
+    Ok(definition)
 }
 
 fn definition_of<K: CustomResourceExt>() -> Result<Value, serde_json::Error> {

@@ -18,6 +18,11 @@ use crate::{
     namespaced,
     shortname = "mcpg",
     status = "McpGatewayStatus",
+    scale(
+        spec_replicas_path = ".spec.sidecar.replicas",
+        status_replicas_path = ".status.pods.total",
+        label_selector_path = ".status.selector"
+    ),
     printcolumn = r#"{"name":"Phase","type":"string","jsonPath":".status.phase"}"#,
     printcolumn = r#"{"name":"Members","type":"string","jsonPath":".status.readyMembers"}"#,
     printcolumn = r#"{"name":"Tools","type":"integer","jsonPath":".status.tools"}"#,
@@ -117,6 +122,8 @@ pub struct McpGatewayStatus {
     pub common: McpConnectionStatus,
     #[serde(flatten)]
     pub membership: Membership,
+    /// The label selector of the gateway's pods, for an autoscaler.
+    pub selector: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -171,7 +178,7 @@ keyword! {
 pub struct PrefixHolder {
     /// The prefix.
     pub prefix: String,
-    /// The namespace of the connection that holds it.
+    /// The namespace of the connection that holds it. Empty for a contested prefix, which nobody holds.
     pub namespace: String,
     /// That connection's name.
     pub name: String,

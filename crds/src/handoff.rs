@@ -40,6 +40,10 @@ pub struct Handoff {
     pub cluster_issuer: Option<ClusterIssuer>,
     #[serde(skip_serializing_if = "Federation::is_empty")]
     pub federation: Federation,
+    /// The volumes that count as empty, as `secrets/{name}` or `configmaps/{name}`. Their objects were deleted
+    /// or replaced, and a kubelet never refreshes one that was immutable.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stale_volumes: Vec<String>,
 }
 
 /// What a gateway knows of its members, and a member of its gateways.

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::keyword::keyword;
+use crate::{LabelSelector, keyword::keyword};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -43,4 +43,45 @@ keyword! {
 pub struct PullSecretRef {
     /// The Secret's name, in the connection's namespace.
     pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct SpreadConstraint {
+    /// The node label whose values are the domains, such as `topology.kubernetes.io/zone`.
+    pub topology_key: String,
+    /// How many more pods one domain may have than another.
+    #[schemars(range(min = 1))]
+    pub max_skew: u16,
+    /// DoNotSchedule or ScheduleAnyway.
+    pub when_unsatisfiable: WhenUnsatisfiable,
+    /// The pods that are counted. Default: the proxy's own, of one revision.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label_selector: Option<LabelSelector>,
+    /// Counts only the pods that have the same values for these labels.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub match_label_keys: Vec<String>,
+    /// The fewest domains that there must be, for DoNotSchedule.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_domains: Option<u16>,
+    /// Honor or Ignore: whether only the nodes that the pod selects count. Default: Honor.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node_affinity_policy: Option<NodeInclusion>,
+    /// Honor or Ignore: whether only the nodes whose taints the pod tolerates count. Default: Ignore.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node_taints_policy: Option<NodeInclusion>,
+}
+
+keyword! {
+    WhenUnsatisfiable {
+        DoNotSchedule = "DoNotSchedule",
+        ScheduleAnyway = "ScheduleAnyway",
+    }
+}
+
+keyword! {
+    NodeInclusion {
+        Honor = "Honor",
+        Ignore = "Ignore",
+    }
 }

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Access, KeyRef, McpConnectionStatus, McpFilter, OpenApi, PullSecretRef, Resource, TlsSecretRef,
-    Toleration, Tool, Upstream, keyword::keyword, schema,
+    Access, KeyRef, McpConnectionStatus, McpFilter, OpenApi, PullSecretRef, Resource, SpreadConstraint,
+    TlsSecretRef, Toleration, Tool, Upstream, keyword::keyword, schema,
 };
 
 /// What to offer to agents, from which service, and to whom.
@@ -36,6 +36,11 @@ use crate::{
     "rule": "!(has(self.targetRef) && has(self.sidecar) && (has(self.sidecar.nodeSelector) \
         || has(self.sidecar.tolerations) || has(self.sidecar.imagePullSecrets) || has(self.sidecar.disruptionBudget)))",
     "message": "sidecar.nodeSelector, tolerations, imagePullSecrets and disruptionBudget apply only without targetRef",
+}, {
+    "rule": "!(has(self.targetRef) && has(self.sidecar) && (has(self.sidecar.podLabels) \
+        || has(self.sidecar.podAnnotations) || has(self.sidecar.priorityClassName) \
+        || has(self.sidecar.topologySpreadConstraints)))",
+    "message": "sidecar.podLabels, podAnnotations, priorityClassName and topologySpreadConstraints apply only without targetRef",
 }, {
     "rule": "!(has(self.openapi) && has(self.wsdl))",
     "message": "set at most one of openapi, wsdl",
@@ -177,6 +182,21 @@ pub struct Sidecar {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32))]
     pub image_pull_secrets: Vec<PullSecretRef>,
+    /// More labels for its pods. Only without `targetRef`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 64))]
+    pub pod_labels: BTreeMap<String, String>,
+    /// More annotations for its pods. Only without `targetRef`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 64))]
+    pub pod_annotations: BTreeMap<String, String>,
+    /// The PriorityClass of its pods. Only without `targetRef`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority_class_name: Option<String>,
+    /// How its pods are spread. Only without `targetRef`. Default: they prefer different nodes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 8))]
+    pub topology_spread_constraints: Vec<SpreadConstraint>,
     /// Has a drain evict its pods one at a time, if there are several. Only without `targetRef`.
     /// Default: true.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -24,6 +24,9 @@ pub struct McpConnectionStatus {
     pub workload: Option<TargetRef>,
     /// What the operator must remember of the workload's pod template, even if it restarts.
     pub rollout: Option<RolloutRecord>,
+    /// The immutable Secrets and ConfigMaps that pods have mounted. A node keeps its copy of such an object,
+    /// so a later one of the same name is not used.
+    pub immutable_mounts: Vec<ImmutableMount>,
     /// How far this revision has spread.
     pub pods: PodCounts,
     /// How many tools a running sidecar offers.
@@ -59,6 +62,15 @@ pub struct PodCounts {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ImmutableMount {
+    /// `secrets/{name}` or `configmaps/{name}`.
+    pub volume: String,
+    /// The uid of the first object that had this name.
+    pub uid: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RolloutRecord {
     /// The workload that this is about.
@@ -69,7 +81,7 @@ pub struct RolloutRecord {
     pub application: String,
     /// The sidecar to go back to if a change fails, as JSON. Without it, the sidecar is removed.
     pub fallback: Option<String>,
-    /// A change that has yet to reach every pod.
+    /// A change beside which the application has yet to answer, in every pod, for a minute.
     pub trial: Option<RolloutTrial>,
     /// Why a change is not being tried again.
     pub hold: Option<RolloutHold>,
@@ -84,7 +96,7 @@ pub struct RolloutTrial {
     pub application: String,
     /// How many pods the workload wanted then.
     pub pods: usize,
-    /// How long the application may take to become ready. Absent if it was not healthy before.
+    /// How long the application may take to become ready. Absent if it has answered beside this sidecar before.
     pub patience_seconds: Option<u32>,
 }
 

@@ -1,5 +1,6 @@
 //! Everything that talks to the API server or to a sidecar.
 
+mod autoscalers;
 mod client;
 mod issuer;
 mod lease;
@@ -20,12 +21,13 @@ use serde::de::DeserializeOwned;
 use tracing::warn;
 
 pub use self::{
+    autoscalers::Autoscalers,
     client::connect,
     issuer::Issuer,
     lease::Lease,
-    objects::{Kind, Objects, View, Write},
+    objects::{Head, Kind, Objects, View, Write},
     pods::{PodRequests, Pods, Refusal},
-    probe::Prober,
+    probe::{Prober, answering},
 };
 use crate::connection::{ResourceKind, Stored};
 

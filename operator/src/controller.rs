@@ -16,7 +16,7 @@ use tokio::sync::mpsc::{self, UnboundedSender};
 use tracing::warn;
 
 use crate::{
-    cluster::{self, CONNECTIONS_PAGE_SIZE, Error, Scope},
+    cluster::{self, Autoscalers, CONNECTIONS_PAGE_SIZE, Error, Scope},
     connection::{Id, ResourceKind, Stored},
     reconcile::{self, Context, Shared},
     strays::Strays,
@@ -34,9 +34,11 @@ const HOUSEKEEPING: Duration = Duration::from_secs(5);
 pub async fn run(scope: Scope, number: usize, shared: Arc<Shared>) {
     let (waker, mut news) = mpsc::unbounded_channel();
     shared.directory.wake_through(waker.clone());
-    let context = Arc::new(Context::new(scope.client.clone(), shared.clone(), waker));
+    let (autoscalers, autoscalers_watch) = Autoscalers::watch(&scope);
+    let context = Arc::new(Context::new(scope.client.clone(), shared.clone(), autoscalers, waker));
     // A reconcile that ran before the pods were listed would report that there are none.
-    let watches = context.objects.watches(&scope).into_iter().chain([context.pods.watch(&scope)]);
+    let watches =
+        context.objects.watches(&scope).into_iter().chain([context.pods.watch(&scope), autoscalers_watch]);
     let in_step = join_all(watches.map(StreamExt::into_future)).await.into_iter().map(|(_, rest)| rest);
     let woken = stream::select_all(in_step).flat_map(stream::iter);
     let woken = stream::select(woken, stream::poll_fn(move |task| news.poll_recv(task)));

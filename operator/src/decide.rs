@@ -1,21 +1,26 @@
 //! Every decision, as a function of what was observed. Nothing here does I/O or reads a clock.
 
+mod admission;
+mod autoscaler;
+mod batch;
 mod canary;
 mod document;
+mod exposure;
 mod federation;
 mod finding;
 mod handoff;
-mod harm;
 mod health;
+mod immutable;
 mod owned;
 mod pacing;
 mod plan;
 mod pod;
 mod ports;
-mod record;
 mod refresh;
 mod repairs;
 mod resources;
+mod rollout;
+mod services;
 mod sidecar;
 mod spec;
 mod standalone;
@@ -25,21 +30,27 @@ mod workload;
 use serde_json::Value;
 
 pub use self::{
-    canary::{Canaries, CanaryKey, canary, verdict},
+    admission::differences,
+    autoscaler::shifts,
+    batch::Batches,
+    canary::{Canaries, CanaryKey, canary, canary_labels, verdict},
     document::{Extent, document},
+    exposure::Lag,
     federation::{Directory, with_reports},
     finding::{Finding, Reason},
-    handoff::{Config, last_valid_in},
-    harm::{harm, is_stuck, may_be_stuck, patience},
+    handoff::{Config, Surroundings, grant_the_same, last_valid_in},
     health::Sighting,
+    immutable::Immutables,
     owned::{Owner, is_made_for},
-    pacing::{Pacer, Rollout},
+    pacing::{Pacer, Progress},
     plan::Plan,
     pod::SidecarPod,
-    record::{Circumstances, Record},
+    ports::Survey,
     refresh::{Touch, next_touch},
     repairs::Repairs,
     resources::{Constraints, Usage, is_over_quota},
+    rollout::{Event, Facts, Rollout, Shortage, Step, budget_in_the_way, is_stuck, may_be_stuck},
+    services::targeted_ports,
     sidecar::{Mark, Needs, Release, Sidecar},
     spec::{Mount, MountKind, Scrutiny, Spec},
     standalone::needs_disruption_budget,
@@ -62,9 +73,14 @@ pub fn covers(actual: &Value, wanted: &Value) -> bool {
 
 #[cfg(test)]
 mod fixtures {
+    use std::sync::Arc;
+
+    use k8s_openapi::jiff::Timestamp;
     use serde_json::{Value, json};
 
-    use super::{Needs, Release, Sidecar, Spec, Workload, ports::choose_ports};
+    use super::{
+        Config, Facts, Needs, Plan, Release, Sidecar, Sighting, Spec, Survey, Workload, ports::choose_ports,
+    };
     use crate::{connection::Stored, names::Names};
 
     fn overlay(mut base: Value, fields: Value) -> Value {
@@ -121,8 +137,34 @@ mod fixtures {
         Release { image: image.into(), pull_policy: "IfNotPresent".into(), resources, ..Release::default() }
     }
 
+    /// The plan of the connection `shop` for a workload with these pods.
+    pub fn plan(spec: &Arc<Spec>, workload: &Workload, image: &str, pods: &[Sighting]) -> Plan {
+        let config = Config { latest: spec.clone(), valid: spec.clone(), federation: Default::default() };
+        let (survey, fails) =
+            (Survey::of(pods.iter().map(|it| &it.pod)), pods.iter().any(|it| it.pod.is_failing()));
+        Plan::new(Names("shop"), &config, workload, &survey, &release(image), fails).unwrap()
+    }
+
+    pub fn facts<'a>(workload: &'a Workload, sightings: &'a [Sighting], second: i64) -> Facts<'a> {
+        Facts {
+            now: Timestamp::from_second(second).unwrap(),
+            names: Names("shop"),
+            workload,
+            is_standalone: false,
+            sightings,
+            plan: None,
+            generation: 1,
+            is_enabled: true,
+            upstream_is_in_pod: true,
+            absent: &[],
+            budgets: &[],
+            constraints: "",
+            shortage: None,
+        }
+    }
+
     pub fn sidecar(name: &str, spec: &Spec, workload: &Workload, image: &str) -> Sidecar {
-        let ports = choose_ports(Names(name), spec, workload).unwrap();
+        let ports = choose_ports(Names(name), spec, workload, &Default::default()).unwrap();
         let needs = Needs { mounts: spec.mounts.clone(), pod_ip: spec.needs_pod_ip };
         Sidecar::new(Names(name), spec, &needs, ports, workload, &release(image))
     }

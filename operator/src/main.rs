@@ -82,6 +82,9 @@ struct Run {
     /// The sidecar's environment variables, as an object.
     #[arg(long, default_value = "{}", value_name = "JSON", value_parser = json::<BTreeMap<String, String>>)]
     sidecar_env: BTreeMap<String, String>,
+    /// Whether the sidecar has the RuntimeDefault seccomp profile.
+    #[arg(long, default_value_t = true, value_name = "BOOL", action = clap::ArgAction::Set)]
+    sidecar_seccomp_profile: bool,
     /// How many workloads roll at once when the settings above change.
     #[arg(long, default_value_t = 1, value_name = "N")]
     max_concurrent_upgrades: usize,
@@ -182,6 +185,7 @@ async fn lead(client: &Client, scopes: &[Scope], options: &Run, metrics: &Arc<Me
             pull_policy: options.sidecar_pull_policy.clone(),
             resources: options.sidecar_resources.clone(),
             env: options.sidecar_env.clone(),
+            omits_seccomp_profile: !options.sidecar_seccomp_profile,
         },
         pacer: Pacer::new(options.max_concurrent_upgrades, std::time::Instant::now()).into(),
         directory: SharedDirectory::new(scopes.len()),

@@ -1,17 +1,19 @@
 //! Takes one connection from what is there to what its spec asks for. Any step can be repeated, and none
 //! relies on memory for more than speed or patience, so the operator may die between any two.
 
+mod closing;
 mod config;
 mod context;
 mod deletion;
 mod gateway;
-mod guard;
 mod owned;
 mod placement;
 mod pods;
 mod proof;
 mod publish;
 mod rollout;
+mod shortage;
+mod turns;
 mod verdict;
 
 use std::{sync::Arc, time::Duration};
@@ -25,7 +27,7 @@ pub use self::{
     placement::withdraw,
 };
 use crate::{
-    cluster::{Error, Kind, View},
+    cluster::{Error, Kind, PodRequests, View},
     connection::{Id, Stored},
     decide::{Config, Finding, Observation, Owner, Reason, Spec, next_look, ready_condition, with_reports},
 };
@@ -33,6 +35,8 @@ use crate::{
 const RETRY_NOT_YET: Duration = Duration::from_millis(250);
 /// How often a connection looks whether a canary has ended, or its turn has come.
 const SOON: Duration = Duration::from_secs(1);
+/// How often a workload is looked at while time alone may turn its state into harm.
+const WATCH: Duration = Duration::from_secs(3);
 /// A new connection's first status waits this long for a canary, which saves a write for each of many.
 const FIRST_STATUS: Duration = Duration::from_secs(15);
 
@@ -43,6 +47,7 @@ const FOLLOW_MEMBERS: (Duration, Duration) = (Duration::from_millis(300), Durati
 struct Pass<'a> {
     context: &'a Context,
     id: &'a Id,
+    generation: i64,
     objects: View<'a>,
     memory: &'a mut Memory,
     owner: Owner,
@@ -98,6 +103,7 @@ pub async fn reconcile(connection: Arc<Stored>, context: &Context) -> Result<Opt
     let pass = Pass {
         context,
         id: &id,
+        generation: connection.metadata.generation.unwrap_or_default(),
         objects: context.objects.view(&id),
         memory: &mut memory,
         owner: Owner::new(&connection),
@@ -122,14 +128,20 @@ impl Pass<'_> {
         self.seen.target = self.previous.workload.clone();
         match self.memory.verdicts.last_valid() {
             Some(valid) => {
-                let Some(federation) = self.federation(&valid) else { return Ok(RETRY_NOT_YET) };
+                let Some(federation) = self.federation(&valid, &latest) else { return Ok(RETRY_NOT_YET) };
                 self.converge(&Config { latest: latest.clone(), valid, federation }).await?;
             }
             // With nothing good to go on serving, pods must not keep a configuration that grants access.
-            None => self.remove_config().await?,
+            None => {
+                self.close().await?;
+                self.visit_pods().await;
+                self.guard().await?;
+            }
         }
 
-        self.seen.record = self.memory.record.published();
+        self.seen.record = self.memory.rollout.record();
+        self.seen.immutable_mounts = self.memory.immutables.0.clone();
+        self.seen.refusal = self.memory.shortfall.as_ref().and_then(|shortfall| shortfall.cause.clone());
         let status = self.seen.status(&latest, &self.previous, Timestamp::now());
         let is_verifying =
             ready_condition(&status).is_some_and(|ready| ready.reason == Reason::Verifying.as_str());
@@ -155,26 +167,46 @@ impl Pass<'_> {
         self.next_look = self.next_look.min(within);
     }
 
+    fn pod_requests(&self) -> PodRequests<'_> {
+        self.context.pod_requests(&self.id.namespace)
+    }
+
     async fn converge(&mut self, config: &Config) -> Result<(), Error> {
-        let spec = &config.valid;
-        self.seen.valid = Some((spec.generation, spec.digest.clone()));
-        let steps = async {
-            // Whatever is wrong with the key, a revocation must reach the pods.
-            let key = if spec.members.is_some() { self.keep_signing_key().await } else { Ok(()) };
-            if !matches!(key, Err(Stop::Failed(Error::Stale))) {
-                self.hand_off(config).await?;
-            }
-            key?;
-            self.ensure(Kind::Service, self.owner.service(spec)).await?;
-            self.seen.endpoint = Some(self.owner.endpoint(spec));
-            self.place(config).await
-        };
-        match steps.await {
+        self.seen.valid = Some((config.valid.generation, config.valid.digest.clone()));
+        let mut outcome = self.offer(config).await;
+        self.visit_pods().await;
+        if outcome.is_ok() {
+            outcome = self.place(config).await;
+        }
+        if !matches!(&outcome, Err(Stop::Obstacle(finding)) if finding.reason == Reason::Verifying) {
+            self.context.batches.lock().leave(self.id);
+        }
+        if self.seen.placed.is_none() {
+            self.guard().await?;
+        }
+        match outcome {
             Ok(()) => {}
+            Err(Stop::Obstacle(finding)) if self.seen.is_closed && self.seen.cannot_close.is_none() => {
+                let message =
+                    format!("the endpoint is closed until its ConfigMap is written: {}", finding.message);
+                self.seen.obstacle = Some(finding.reason.because(message));
+            }
             Err(Stop::Obstacle(finding)) => self.seen.obstacle = Some(finding),
             Err(Stop::Failed(error)) => return Err(error),
         }
-        self.visit_pods().await;
+        Ok(())
+    }
+
+    /// Keeps the ConfigMap and the Service.
+    async fn offer(&mut self, config: &Config) -> Result<(), Stop> {
+        // Whatever is wrong with the key, a revocation must reach the pods.
+        let key = if config.valid.members.is_some() { self.keep_signing_key().await } else { Ok(()) };
+        if !matches!(key, Err(Stop::Failed(Error::Stale))) {
+            self.hand_off(config).await?;
+        }
+        key?;
+        self.ensure(Kind::Service, self.owner.service(config)).await?;
+        self.seen.endpoint = Some(self.owner.endpoint(&config.valid));
         Ok(())
     }
 }

@@ -19,7 +19,7 @@ use clap::{Args, Subcommand};
 
 use crate::{
     Failure, sandbox,
-    supervisor::supervise,
+    supervisor::{announce, supervise},
     workbench::{Acting, Config, Files, Wire, Workbench},
 };
 
@@ -43,6 +43,9 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     ExpressionWorker,
+    /// The preStop hook of the sidecar that serves MCP on this port
+    #[command(hide = true)]
+    Drain { port: u16 },
 }
 
 #[derive(Args)]
@@ -72,9 +75,10 @@ impl Command {
         let result = match self {
             Self::ExpressionWorker => return sandbox::work(),
             Self::Serve(serve) if serve.is_in_a_pod() => {
-                return supervise(|| conclude(block_on(serve.run())));
+                return supervise(serve.port(), || conclude(block_on(serve.run())));
             }
             Self::Serve(serve) => block_on(serve.run()),
+            Self::Drain { port } => block_on(async { Ok(announce(port).await?) }),
             Self::Check(check) => check.run(),
             Self::Tools(tools) => block_on(tools.run()),
             Self::Call(call) => block_on(call.run()),

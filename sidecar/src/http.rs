@@ -31,7 +31,7 @@ use crate::{
     memory::BUDGETS,
     pipeline::{Inbound, Refusal, Transport},
     protocol::{DRAIN_TIMEOUT, Server},
-    registry::{Registry, Tls},
+    registry::Tls,
 };
 
 const BACKLOG: u32 = 4096;
@@ -70,7 +70,7 @@ pub async fn serve_mcp(server: Arc<Server>, listener: TcpListener) {
                 let tls = server.registry.snapshot().tls().clone();
                 match tls {
                     Tls::Off => connection::serve(tcp, &draining, crowding, handle).await,
-                    Tls::On(acceptor) => {
+                    Tls::On { acceptor, .. } => {
                         if let Ok(Ok(tls)) = timeout(HANDSHAKE_TIMEOUT, Box::pin(acceptor.accept(tcp))).await
                         {
                             Box::pin(connection::serve(tls, &draining, crowding, handle)).await;
@@ -105,11 +105,11 @@ pub async fn serve_members(server: Arc<Server>) -> io::Result<()> {
 }
 
 /// Serves `/healthz`, `/metrics` and `/status` for as long as the process lives.
-pub async fn serve_admin(registry: Arc<Registry>, listener: TcpListener) {
+pub async fn serve_admin(server: Arc<Server>, listener: TcpListener) {
     let serve = |tcp, peer, crowding| {
-        let (registry, never) = (registry.clone(), CancellationToken::new());
+        let (server, never) = (server.clone(), CancellationToken::new());
         async move {
-            connection::serve(tcp, &never, crowding, |request| admin::handle(&registry, request, peer)).await
+            connection::serve(tcp, &never, crowding, |request| admin::handle(&server, request, peer)).await
         }
     };
     accept(listener, MAX_ADMIN_CONNECTIONS, &TaskTracker::new(), drop, serve).await;

@@ -13,7 +13,10 @@ mod session;
 pub mod session_id;
 pub mod stdio;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use outrigger_catalog::relay::Request;
 use tokio_util::sync::CancellationToken;
@@ -41,6 +44,8 @@ pub struct Server {
     pub sessions: Sessions,
     /// Cancelled when the process has been asked to stop.
     pub draining: CancellationToken,
+    /// Set shortly before that in a pod, so that callers move to another.
+    pub is_lame_duck: AtomicBool,
     cancellations: Cancellations,
     calls: Arc<Slots>,
     streams: Arc<Slots>,
@@ -50,7 +55,15 @@ impl Server {
     pub fn new(registry: Arc<Registry>, draining: CancellationToken) -> Arc<Self> {
         let (calls, streams) = (Slots::new(BUDGETS.calls), Slots::new(BUDGETS.streams));
         let (sessions, cancellations) = (Sessions::new(), Cancellations::default());
-        Arc::new(Self { registry, sessions, draining, cancellations, calls, streams })
+        Arc::new(Self {
+            registry,
+            sessions,
+            draining,
+            is_lame_duck: false.into(),
+            cancellations,
+            calls,
+            streams,
+        })
     }
 
     /// Room for `request`, or for a session's stream. Streams have slots of their own, so that listeners

@@ -55,7 +55,7 @@ pub struct Connection {
     /// For a gateway, where each of its pods serves MCP.
     pub replicas: Arc<[SocketAddr]>,
     pub is_gateway: bool,
-    tls: Tls,
+    pub tls: Tls,
 }
 
 impl Registry {

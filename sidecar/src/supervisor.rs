@@ -3,6 +3,8 @@
 //! Kubernetes takes a pod out of its Services while any container is down, and restarts one ever more
 //! slowly. So in a pod the first process only runs the server as its child, and starts it again.
 
+mod hook;
+
 use std::{
     env, io,
     os::unix::process::CommandExt,
@@ -16,6 +18,9 @@ use tokio::{
     time::{Instant, sleep},
 };
 
+use self::hook::Hook;
+pub use self::hook::announce;
+
 /// In the server's environment: the process ID of its supervisor.
 const SUPERVISOR: &str = "OUTRIGGER_SUPERVISOR";
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
@@ -24,14 +29,15 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 /// A server that has run this long had a good start.
 const STEADY: Duration = Duration::from_secs(1);
 
-/// Runs this same command line as a child until told to stop. In that child, it calls `serve`.
-pub fn supervise(serve: impl FnOnce() -> ExitCode) -> ExitCode {
+/// Runs this same command line as a child until told to stop. In that child, it calls `serve`, which
+/// listens on `port`.
+pub fn supervise(port: u16, serve: impl FnOnce() -> ExitCode) -> ExitCode {
     let outcome = match env::var(SUPERVISOR) {
         Ok(supervisor) => end_with(&supervisor).map(|()| serve()),
         Err(_) => {
             tracing_subscriber::fmt().with_target(false).with_writer(io::stderr).init();
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            runtime.and_then(|runtime| runtime.block_on(keep_running()))
+            runtime.and_then(|runtime| runtime.block_on(keep_running(port)))
         }
     };
     outcome.unwrap_or_else(|error| {
@@ -48,18 +54,19 @@ fn end_with(supervisor: &str) -> io::Result<()> {
     if is_parent { Ok(()) } else { Err(io::Error::other(format!("{SUPERVISOR} is not the parent process"))) }
 }
 
-async fn keep_running() -> io::Result<ExitCode> {
+async fn keep_running(port: u16) -> io::Result<ExitCode> {
     // Orphans come to PID 1 anyway, but a pod that shares its process namespace has another PID 1.
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     let mut stops = Stops::listen()?;
     let mut children = signal(SignalKind::child())?;
-    let mut pause = Duration::ZERO;
+    let (hook, mut pause) = (Hook::listen(port), Duration::ZERO);
     loop {
         let began = Instant::now();
         match start() {
-            Ok(server) => match watch(server, &mut stops, &mut children).await {
+            Ok(server) => match watch(server, &mut stops, &hook, &mut children).await {
                 Ending::Stopped(status) => return Ok(exit_code(status)),
+                Ending::Drained => break,
                 Ending::Crashed(status) => tracing::error!("the server {}; restarting it", describe(status)),
             },
             Err(error) => tracing::error!("cannot start the server, and will keep trying: {error}"),
@@ -68,8 +75,12 @@ async fn keep_running() -> io::Result<ExitCode> {
         tokio::select! {
             () = sleep(pause) => {}
             () = stops.next() => return Ok(ExitCode::SUCCESS),
+            () = hook.has_run() => break,
         }
     }
+    // If the container ended now, the application would be unready while it finishes its own requests.
+    stops.next().await;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn start() -> io::Result<Pid> {
@@ -81,16 +92,22 @@ fn start() -> io::Result<Pid> {
 
 enum Ending {
     Stopped(WaitStatus),
+    /// It ended after the preStop hook.
+    Drained,
     Crashed(WaitStatus),
 }
 
 /// Passes on each request to stop, and reaps every child, until the server has ended.
-async fn watch(server: Pid, stops: &mut Stops, children: &mut unix::Signal) -> Ending {
-    let mut is_stopping = false;
+async fn watch(server: Pid, stops: &mut Stops, hook: &Hook, children: &mut unix::Signal) -> Ending {
+    let (mut is_stopping, mut is_ending) = (false, false);
     loop {
         while let Ok(Some((child, status))) = wait(WaitOptions::NOHANG) {
             if child == server {
-                return if is_stopping { Ending::Stopped(status) } else { Ending::Crashed(status) };
+                return match (is_stopping, is_ending) {
+                    (true, _) => Ending::Stopped(status),
+                    (false, true) => Ending::Drained,
+                    (false, false) => Ending::Crashed(status),
+                };
             }
         }
         tokio::select! {
@@ -98,6 +115,10 @@ async fn watch(server: Pid, stops: &mut Stops, children: &mut unix::Signal) -> E
             () = stops.next() => {
                 is_stopping = true;
                 kill_process(server, Signal::TERM).ok();
+            }
+            () = hook.has_run() => {
+                is_ending = true;
+                kill_process(server, Signal::USR1).ok();
             }
         }
     }
@@ -127,7 +148,9 @@ fn next_pause(last: Duration, ran_for: Duration) -> Duration {
 
 fn exit_code(status: WaitStatus) -> ExitCode {
     // A server that is stopped before it has set its handlers has nothing to drain.
-    let had_nothing_to_drain = status.terminating_signal() == Some(Signal::TERM.as_raw());
+    let had_nothing_to_drain = [Signal::TERM, Signal::USR1]
+        .iter()
+        .any(|signal| status.terminating_signal() == Some(signal.as_raw()));
     if had_nothing_to_drain || status.exit_status() == Some(0) {
         ExitCode::SUCCESS
     } else {

@@ -25,11 +25,11 @@ tests:
       - {series: 'outrigger_operator_leader{pod="2"}', values: 0x30}
     alert_rule_test:
       - {eval_time: 10m, alertname: OutriggerOperatorDown, exp_alerts: []}
-      - eval_time: 20m
+      - eval_time: 14m
         alertname: OutriggerOperatorDown
-        exp_alerts:
+        exp_alerts: &operator-down
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No operator is leading, so edits to connections do not take effect."}
+            exp_annotations: {summary: "No operator is leading, so no edit or revocation takes effect, and no rollout is backed out."}
       - eval_time: 20m
         alertname: OutriggerCallsFailing
         exp_alerts:
@@ -60,3 +60,10 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, connection_id: a/gateway, member: a/bad}
             exp_annotations: {summary: The gateway a/gateway cannot use its member a/bad.}
+  # The operator's pods have gone, and its series with them.
+  - interval: 1m
+    input_series:
+      - {series: 'outrigger_operator_leader{pod="1"}', values: 1x10 stale}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: OutriggerOperatorDown, exp_alerts: []}
+      - {eval_time: 14m, alertname: OutriggerOperatorDown, exp_alerts: *operator-down}

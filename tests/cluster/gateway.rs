@@ -24,6 +24,11 @@ fn gateway_pods(ns: &Namespace) -> Vec<Value> {
     ns.list("pods --selector=connection.mcp.outrigger.dev/company")
 }
 
+fn real_program(name: &str) -> String {
+    let tools = std::env::var("OUTRIGGER_REAL_SERVERS").unwrap_or("/var/tmp/outrigger-real-servers".into());
+    format!("{tools}/bin/{name}")
+}
+
 /// Traefik on the node, which sends each request to the next of `pods`.
 fn traefik(pods: &[Value], directory: &tempfile::TempDir) -> (Background, String) {
     const ADDRESS: &str = "127.0.0.1:9180";
@@ -35,9 +40,9 @@ fn traefik(pods: &[Value], directory: &tempfile::TempDir) -> (Background, String
     }});
     let file = directory.path().join("routes.yaml");
     fs::write(&file, routes.to_string()).unwrap();
-    let tools = std::env::var("OUTRIGGER_REAL_SERVERS").unwrap_or("/var/tmp/outrigger-real-servers".into());
     let mut traefik = on_node(&format!(
-        "{tools}/bin/traefik --global.checkNewVersion=false --entryPoints.web.address={ADDRESS}"
+        "{} --global.checkNewVersion=false --entryPoints.web.address={ADDRESS}",
+        real_program("traefik")
     ));
     traefik.arg(format!("--providers.file.filename={}", file.display()));
     (Background(traefik.stdout(Stdio::null()).spawn().unwrap()), format!("http://{ADDRESS}/mcp"))
@@ -65,6 +70,7 @@ impl Session {
     fn curl(&self, message: Option<Value>) -> std::process::Command {
         let mut curl = curl(&self.url);
         curl.args([
+            "--insecure",
             "--max-time",
             "100",
             "-H",
@@ -172,8 +178,9 @@ fn two_replicas_behind_traefik_follow_their_members_with_no_restart() {
     people.run("delete mcpc/desk");
     retail.edit("shop", json!({"access": {"clients": [client("agent")]}}));
     members(&agents, "NoMembers", &["shop NoConsent 0"]);
-    // The operator reports this a moment before the pods have loaded it.
-    eventually(|| call(&url, KEY, "shop__product"), |it| it.body.contains("unknown tool"));
+    for pod in gateway_pods(&agents) {
+        assert_mentions(call(&pod_url(&pod), KEY, "shop__product").body, "unknown tool");
+    }
     assert_eq!(everyone(), before);
 
     agents.run("delete mcpg/company");
@@ -228,4 +235,72 @@ fn the_example_agent_calls_two_services_with_one_token() {
     ns.run("delete mcpc/company --timeout=120s");
     members(&ns, "Serving", &["helpdesk Ready 1", "shop Ready 4"]);
     assert_eq!(lives(&gateway_pods(&ns)), before);
+}
+
+/// A CA, and a certificate from it for these names, as the keys of a Secret.
+fn certificates(names: &str, directory: &tempfile::TempDir) -> Value {
+    let issue = |name: &str, more: &str| {
+        let key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+        let words = format!("req -x509 {key} -subj /CN={name} -keyout {name}.key -out {name}.crt {more}");
+        std::process::Command::new("openssl").args(words.split_whitespace()).current_dir(directory).succeed();
+    };
+    issue("ca", "");
+    issue(
+        "tls",
+        &format!("-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName={names}"),
+    );
+    let read = |file| (file, fs::read_to_string(directory.path().join(file)).unwrap());
+    ["ca.crt", "tls.crt", "tls.key"].into_iter().map(read).collect()
+}
+
+#[test]
+#[ignore = "needs the local cluster: make test-cluster"]
+fn members_the_store_and_the_other_replica_are_all_reached_over_tls() {
+    const NODE: &str = "10.200.0.1";
+    let (ns, files) = (Namespace::new(), tempfile::tempdir().unwrap());
+    let pem = certificates(&format!("DNS:shop-mcp.{}.svc,IP:{NODE}", ns.name), &files);
+    let mut valkey =
+        on_node(&format!("{} --port 0 --tls-port 6380 --bind {NODE}", real_program("valkey-server")));
+    valkey.args(["--tls-auth-clients", "no", "--requirepass", TOKEN, "--save", ""]);
+    valkey
+        .arg("--tls-cert-file")
+        .arg(files.path().join("tls.crt"))
+        .arg("--tls-key-file")
+        .arg(files.path().join("tls.key"));
+    let _valkey = Background(valkey.stdout(Stdio::null()).spawn().unwrap());
+
+    let (tls, ca) = (json!({"secretRef": {"name": "tls"}}), json!({"name": "tls", "key": "ca.crt"}));
+    let asks = merged(tool("asks", "/products/P001"), json!({"confirm": true}));
+    let member = json!({"sidecar": {"tls": tls}, "tools": [tool("product", "/products/P001"), asks]});
+    let store = json!({"url": format!("rediss://{NODE}:6380"), "caRef": ca, "passwordRef": {"name": "shop", "key": "token"}});
+    ns.apply([
+        secrets(),
+        secret("tls", pem),
+        deployment("shop", 1),
+        connection("shop", merged(consent(&ns.name), member)),
+        gateway(json!({"connections": [{"name": "shop"}], "sidecar": {"replicas": 2, "tls": tls}})),
+    ]);
+    ns.wait_for("shop", "Serving");
+    ns.until("mcpg/company", |seen| seen["status"]["members"].to_string().contains("certificate"));
+    let limits = json!({"store": store, "perCaller": {"requests": 6, "per": "24h"}});
+    ns.patch("mcpg/company", json!({"spec": {"memberCaRef": ca, "limits": limits}}));
+    members(&ns, "Serving", &["shop Ready 2"]);
+    ns.until("mcpg/company", |seen| {
+        seen["status"]["pods"]["current"] == 2 && seen["status"]["warnings"] == json!([])
+    });
+
+    // The question goes out through one replica, and its answer comes to the other.
+    let urls = Vec::from_iter(gateway_pods(&ns).iter().map(|pod| pod_url(pod).replace("http:", "https:")));
+    let first = Session::open(&urls[0]);
+    let second = Session { url: urls[1].clone(), id: first.id.clone() };
+    let events = first.stream(Some(request("tools/call", json!({"name": "shop__asks"}))));
+    let question: Value = serde_json::from_str(&events("elicitation/create")).unwrap();
+    let yes = json!({"jsonrpc": "2.0", "id": question["id"], "result": {"action": "accept"}});
+    assert_eq!(reply(&mut second.curl(Some(yes))).status, 202);
+    events("P001");
+
+    // Each replica alone would allow six.
+    let calls =
+        urls.iter().cycle().take(8).map(|url| reply(curl_call(url, KEY, "shop__product").arg("--insecure")));
+    assert_eq!(Vec::from_iter(calls.map(|reply| reply.status)), [200, 200, 200, 200, 200, 429, 429, 429]);
 }

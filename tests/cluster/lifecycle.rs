@@ -85,12 +85,9 @@ fn reports_what_is_missing_and_heals_with_no_restart() {
     assert_mentions(ready(&status), "Secret shop");
     assert_eq!(condition(&status, "SidecarReady")["reason"], "TargetNotFound");
 
-    ns.apply([deployment("shop", 1)]);
-    ns.until("deployment/shop", |seen| sidecars(seen) == ["outrigger-shop"]);
-    let before = lives(&ns.settled("shop"));
-
-    ns.apply([secret("shop", json!({"agent": KEY}))]);
+    ns.apply([deployment("shop", 1), secret("shop", json!({"agent": KEY}))]);
     assert_mentions(ready(&ns.wait_for("shop", "KeyNotFound")), "key token");
+    let before = lives(&ns.settled("shop"));
     ns.apply([secrets()]);
     ns.serving("shop");
     assert_eq!(lives(&ns.pods("shop")), before);

@@ -19,9 +19,7 @@ fn clients_come_and_go_with_no_restart_and_deletions_take_turns() {
     let statuses = |key| urls.each_ref().map(|url| call(url, key, "product").status);
     assert_eq!(statuses("key-of-the-guest"), [200; 3]);
 
-    let digest = ring::digest::digest(&ring::digest::SHA256, b"key-of-the-robot");
-    let digest: String = digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-    let robot = json!({"name": "robot", "apiKeySha256": digest, "tools": ["*"]});
+    let robot = json!({"name": "robot", "apiKeySha256": sha256("key-of-the-robot"), "tools": ["*"]});
     ns.edit_shops(json!({"access": {"clients": [client("agent"), robot]}}), "Serving");
     assert_eq!((statuses("key-of-the-robot"), statuses("key-of-the-guest")), ([200; 3], [401; 3]));
     ns.edit_shops(json!({"access": {"clients": [client("agent")]}}), "Serving");

@@ -14,15 +14,24 @@ fn is_spread_and_budgeted_and_runs_where_the_connection_says() {
         "nodeSelector": {"kubernetes.io/hostname": "node"},
         "tolerations": [{"key": "dedicated", "operator": "Equal", "value": "mcp", "effect": "NoSchedule"}],
         "imagePullSecrets": [{"name": "registry"}],
+        "priorityClassName": "system-cluster-critical",
     });
-    let sidecar = merged(placed.clone(), json!({"replicas": 2}));
+    let zones = json!({"topologyKey": "topology.kubernetes.io/zone", "maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"});
+    let marked = json!({"podLabels": {"team": "ai"}, "podAnnotations": {"linkerd.io/inject": "enabled"}});
+    let sidecar =
+        merged(merged(placed.clone(), marked), json!({"replicas": 2, "topologySpreadConstraints": [zones]}));
     let proxy = connection("proxy", json!({"targetRef": null, "upstream": upstream, "sidecar": sidecar}));
     ns.apply([secrets(), deployment("shop", 1), service("shop", "shop"), proxy]);
     let traffic = Traffic::start(&ns.serving("proxy"), |url| curl_call(url, KEY, "product"));
 
-    let pod = ns.template("deployment/proxy-mcp")["spec"].take();
+    let [metadata, pod] = ["metadata", "spec"].map(|part| ns.template("deployment/proxy-mcp")[part].take());
     assert_eq!(merged(pod.clone(), placed), pod);
-    assert_eq!(pod["topologySpreadConstraints"][0]["topologyKey"], "kubernetes.io/hostname");
+    assert_eq!(
+        [&metadata["labels"]["team"], &metadata["annotations"]["linkerd.io/inject"]],
+        ["ai", "enabled"]
+    );
+    let own = json!({"labelSelector": ns.get("deployment/proxy-mcp")["spec"]["selector"], "matchLabelKeys": ["pod-template-hash"]});
+    assert_eq!(pod["topologySpreadConstraints"], json!([merged(zones, own)]));
 
     // A drain takes one pod, and has to wait for the other.
     ns.until("pdb/proxy-mcp", |budget| budget["status"]["disruptionsAllowed"] == 1);
@@ -38,15 +47,21 @@ fn is_spread_and_budgeted_and_runs_where_the_connection_says() {
     assert_mentions(evict(&pods[1]).unwrap_err(), "disruption budget");
     ns.run("delete quota full");
 
-    let plain = json!({"replicas": 1, "nodeSelector": null, "tolerations": null, "imagePullSecrets": null});
-    ns.edit("proxy", json!({"sidecar": plain}));
+    ns.edit("proxy", json!({"sidecar": null}));
     ns.run("wait --for=delete pdb/proxy-mcp --timeout=120s");
     let is_plain = |seen: &Value| seen["spec"]["template"]["spec"]["tolerations"].is_null();
-    let pod = ns.until("deployment/proxy-mcp", is_plain)["spec"]["template"]["spec"].take();
+    let template = ns.until("deployment/proxy-mcp", is_plain)["spec"]["template"].take();
+    let pod = &template["spec"];
     assert_eq!(
-        json!([pod["nodeSelector"], pod["imagePullSecrets"]]),
-        json!([{"kubernetes.io/os": "linux"}, null])
+        json!([
+            pod["nodeSelector"],
+            pod["imagePullSecrets"],
+            pod["priorityClassName"],
+            template["metadata"]["labels"]["team"]
+        ]),
+        json!([{"kubernetes.io/os": "linux"}, null, null, null])
     );
+    assert_eq!(pod["topologySpreadConstraints"][0]["topologyKey"], "kubernetes.io/hostname");
     ns.run("rollout status deployment/proxy-mcp --timeout=120s");
     traffic.assert_all(Reply::has_product);
 

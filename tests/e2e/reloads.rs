@@ -8,7 +8,7 @@ fn tool(name: &str) -> String {
     format!("tools: [{{name: {name}, request: {{path: /{name}}}}}]")
 }
 
-const BROKEN_TOOL: &str = "tools: [{name: broken, requets: {path: /x}}]";
+const BROKEN_TOOL: &str = "tools: [{name: broken, requets: {path: /x}}, {name: a, request: {path: /a}}]";
 
 #[tokio::test]
 async fn waits_for_its_first_valid_configuration() {
@@ -40,6 +40,90 @@ async fn keeps_the_last_good_tools_through_a_bad_edit() {
     sidecar.rewrite(&manifest(&upstream.url, &tool("b"))).await;
     assert_eq!(sidecar.tool_names().await, ["b"]);
     assert_eq!(sidecar.status().await["problems"], json!([]));
+}
+
+/// The tools that can be called, with `?` after each that asks first.
+async fn callable(sidecar: &Sidecar) -> String {
+    let mut names = Vec::new();
+    for name in sidecar.tool_names().await {
+        let result = sidecar.modern(json!({"elicitation": {}})).call(&name, json!({})).await.result();
+        names.push(if result["resultType"] == "input_required" { format!("{name}?") } else { name });
+    }
+    names.join(" ")
+}
+
+#[tokio::test]
+async fn a_bad_edit_still_takes_away_and_guards_and_adds_nothing() {
+    let upstream = Upstream::ok().await;
+    let tools = |b: &str| format!("tools: [{{name: a, request: {{path: /a}}}}, {{name: b, {b}}}]");
+    let sidecar = Sidecar::start(&upstream, &tools("request: {path: /b}")).await;
+    let beside_a_typo = |spec: String| format!("{spec}\nlimts: 1");
+    for (edit, expected) in [
+        (beside_a_typo(tool("a")), "a"),
+        (beside_a_typo(tool("new")), ""),
+        (beside_a_typo(tools("request: {path: /b}, confirm: true")), "a b?"),
+        (beside_a_typo(tools("request: {path: /b}, description: Other words.")), "a b"),
+        (beside_a_typo(tools("request: {path: /b}, response: {transform: 'del(.pay)'}")), "a"),
+        (tools("request: {path: '/{'}"), "a b"),
+        (tools("request: {path: '/{'}, confirm: true"), "a b?"),
+        (tools("request: {path: /b}, confirm: please"), "a b?"),
+        (tools("request: {path: '/{'}, response: {transform: 'del(.pay)'}"), "a"),
+    ] {
+        sidecar.rewrite(&manifest(&upstream.url, &edit)).await;
+        assert_ne!(sidecar.status().await["problems"], json!([]), "{edit}");
+        assert_eq!(callable(&sidecar).await, expected, "{edit}");
+    }
+    let limited = format!("{BROKEN_TOOL}\nlimits: {{perCaller: {{requests: 1, per: 1h}}}}");
+    sidecar.rewrite(&manifest(&upstream.url, &limited)).await;
+    sidecar.call("a", json!({})).await.text();
+    assert_eq!(sidecar.call("a", json!({})).await.status, 429);
+}
+
+#[tokio::test]
+async fn a_bad_edit_still_narrows_an_import_an_mcp_upstream_and_a_gateway() {
+    let paths = ["a", "b", "c"].map(|name| (format!("/{name}"), json!({"get": {"operationId": name}})));
+    let document = json!({"openapi": "3.0.0", "paths": serde_json::Value::from_iter(paths)});
+    let upstream = Upstream::new(move |_| json(&document)).await;
+    let import = |fields: &str| manifest(&upstream.url, &format!("openapi: {{path: /api.json, {fields}}}"));
+    let sidecar = Sidecar::serve(&import("")).await;
+
+    let relay = |fields: &str| {
+        let key = "{bearer: {secretRef: {name: test, key: key}}}";
+        manifest(
+            &format!("{}/mcp", sidecar.origin),
+            &format!("upstream: {{protocol: MCP, auth: {key}}}\nmcp: {{{fields}}}"),
+        )
+    };
+    let relaying = Sidecar::serve(&relay("")).await;
+    for (edit, expected) in [("exclude: [a], overrides: {b: {confirm: true}}", "b? c"), ("include: [c]", "c")]
+    {
+        relaying.rewrite(&relay(&format!("{edit}, typo: 1"))).await;
+        assert_eq!(callable(&relaying).await, expected, "{edit}");
+    }
+
+    for (edit, expected) in [
+        ("exclude: [{operationIds: [a]}], overrides: {b: {confirm: true}}, typo: 1", "b? c"),
+        ("include: [{operationIds: [b]}], overrides: {b: {confirm: true, timeout: soon}}", "b?"),
+        ("exclude: [{operationId: a}]", "a b c"),
+    ] {
+        sidecar.rewrite(&import(edit)).await;
+        assert_eq!(callable(&sidecar).await, expected, "{edit}");
+    }
+
+    let gateway = |entries: &str| {
+        let consent = "access: {clients: [{name: g, gateway: {name: company}, tools: ['*']}]}";
+        let member = manifest(&upstream.url, &format!("openapi: {{path: /api.json}}\n{consent}"));
+        let spec = format!("{{access: {{public: {{tools: ['*']}}}}, connections: [{entries}]}}");
+        format!(
+            "{member}\n---\n{{kind: McpGateway, metadata: {{name: company, namespace: retail}}, spec: {spec}}}"
+        )
+    };
+    let joining = Sidecar::serve(&gateway("{name: shop}")).await;
+    for (entries, expected) in [("{name: shop, tools: [b]}, {}", &["shop__b"][..]), ("{}", &[])] {
+        joining.rewrite(&gateway(entries)).await;
+        eventually(entries, async || (joining.anonymous().tool_names().await == expected).then_some(()))
+            .await;
+    }
 }
 
 #[tokio::test]

@@ -1,8 +1,8 @@
-//! Warns of rules that match nothing, or that refuse more than their author may expect.
+//! Warns of rules that match nothing or refuse more than their author may expect, and of public writes.
 
 use serde_json::{Map, json};
 
-use super::{Rule, Rules, Writes};
+use super::{Kind, Policy, Rule, Rules, Writes};
 use crate::expression::{ARGS, CALLER, INPUT, Path, Predicate, Verdict};
 
 /// A warning names no more tools than this.
@@ -19,11 +19,30 @@ pub struct Signature {
 /// All that a connection or a gateway offers.
 pub struct Offered<'a> {
     pub tools: Vec<&'a str>,
-    /// It is asked only about the tools that `require` or `keep` covers.
+    /// It is asked only about the tools that are public, or that `require` or `keep` covers.
     pub signature: &'a dyn Fn(&str) -> Option<Signature>,
     /// Their names, if all are known.
     pub resources: Option<Vec<&'a str>>,
     pub has_prompts: bool,
+}
+
+impl Policy {
+    /// What is valid, but probably not meant, given what is offered.
+    pub fn review(&self, offered: &Offered<'_>) -> Vec<String> {
+        let anyone = self.anonymous();
+        let writes = |name| {
+            (offered.signature)(name)
+                .is_some_and(|it| matches!(it.writes, Writes::AfterRead | Writes::Directly))
+        };
+        let open = offered.tools.iter().copied().filter(|name| anyone.may(Kind::Tool, name) && writes(name));
+        let open = named(open).map(|tools| {
+            format!("spec.access: {tools} is public and writes, so anyone who reaches the endpoint can change data")
+        });
+        let of_rules = self
+            .rules
+            .each_warning(|rule| [rule.idle_patterns(offered), rule.review_coverage(offered)].concat());
+        open.into_iter().chain(of_rules).collect()
+    }
 }
 
 impl Rules {
@@ -34,10 +53,6 @@ impl Rules {
             let unknown = unknown.map(|role| format!("exceptRoles: no role is named {role:?}"));
             unknown.chain(rule.review_keep()).chain(rule.review_comparisons()).collect()
         })
-    }
-
-    pub fn warnings(&self, offered: &Offered<'_>) -> Vec<String> {
-        self.each_warning(|rule| [rule.idle_patterns(offered), rule.review_coverage(offered)].concat())
     }
 
     /// Whether a rule would refuse or withhold prompts, if there were any.

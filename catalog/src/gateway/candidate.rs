@@ -12,7 +12,7 @@ pub struct Candidate {
     pub namespace: String,
     pub name: String,
     pub labels: BTreeMap<String, String>,
-    /// Of two that want a free prefix, the lower gets it.
+    /// Of two that want the last place in a gateway, the lower gets it.
     pub created: i64,
     /// The gateways that it names, as `namespace/name`.
     pub gateways: BTreeSet<String>,

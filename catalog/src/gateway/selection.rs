@@ -1,7 +1,8 @@
 //! Chooses a gateway's members, and gives each its prefix.
 //!
 //! Grants name prefixes, so a prefix must never pass to another connection by itself. Its holder keeps it,
-//! even once gone, until the gateway's own spec says otherwise.
+//! even once gone, until the gateway's own spec says otherwise. A prefix that has no holder on record, as in a
+//! gateway that was created again, goes to nobody if several have an equal claim.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -23,12 +24,44 @@ pub struct Selection {
 /// A namespace and a name.
 type Id<'a> = (&'a str, &'a str);
 
+/// The holder of a contested prefix. It stays on record, or one rival would win when the other is away.
+const NOBODY: Id<'static> = ("", "");
+
+/// How strongly the spec gives a prefix to a connection.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    Selected,
+    Named,
+    /// Its entry states the prefix.
+    Stated,
+}
+
 /// A connection that an entry names or selects.
 struct Wanted<'a> {
     id: Id<'a>,
     prefix: String,
     entry: &'a MemberRef,
     found: Option<&'a Candidate>,
+}
+
+impl Wanted<'_> {
+    fn claim(&self) -> Claim {
+        match self.entry {
+            MemberRef { prefix: Some(_), .. } => Claim::Stated,
+            MemberRef { name: Some(_), .. } => Claim::Named,
+            _ => Claim::Selected,
+        }
+    }
+}
+
+impl Selection {
+    /// What is left after an invalid edit, whose own selection is `edited`: the members of both, on its terms.
+    pub fn narrowed_by(mut self, edited: Self) -> Self {
+        let key = |member: &Member| (member.id(), member.prefix.clone());
+        let mut edited: HashMap<_, _> = edited.members.into_iter().map(|it| (key(&it), it)).collect();
+        self.members = self.members.iter().filter_map(|member| edited.remove(&key(member))).collect();
+        self
+    }
 }
 
 /// `candidates` gives the connections of a namespace, and `held` is the last selection's `prefixes`.
@@ -40,12 +73,16 @@ pub fn select<'a, C: IntoIterator<Item = &'a Candidate>>(
 ) -> Selection {
     let (own_id, wanted) = (format!("{}/{}", gateway.0, gateway.1), wanted(gateway.0, entries, candidates));
     let mut holders = standing_holders(gateway.0, entries, &wanted, held);
+    let winners = winners(&wanted, &holders);
     let mut selection = Selection::default();
     for Wanted { id, prefix, entry, found } in wanted {
         let consents = found.is_some_and(|it| it.gateways.contains(&own_id));
         // A name in the spec reserves its prefix before the connection exists.
-        if (consents || entry.name.is_some()) && holders.len() < MAX_REMEMBERED {
-            holders.entry(prefix.clone()).or_insert(id);
+        if (consents || entry.name.is_some())
+            && holders.len() < MAX_REMEMBERED
+            && let Some(winner) = winners.get(&prefix)
+        {
+            holders.insert(prefix.clone(), *winner);
         }
         let needs_tokens = found.is_some_and(|it| it.exchanges_tokens);
         // Whoever can label a connection can be selected, so a selector is no sign of trust.
@@ -69,6 +106,14 @@ pub fn select<'a, C: IntoIterator<Item = &'a Candidate>>(
                 format!(
                     "its access.clients has no entry with gateway: {{namespace: {}, name: {}}}",
                     gateway.0, gateway.1
+                ),
+            ),
+            (_, Some(&NOBODY)) => (
+                MemberState::PrefixTaken,
+                format!(
+                    "several connections have wanted the prefix {}, and none is on record as its holder; name the \
+                     right one in spec.connections, with that prefix",
+                    member.prefix
                 ),
             ),
             (_, Some((namespace, name))) if (*namespace, *name) != id => (
@@ -102,8 +147,28 @@ pub fn select<'a, C: IntoIterator<Item = &'a Candidate>>(
     Selection { prefixes: holders.into_iter().map(holder).collect(), ..selection }
 }
 
-/// In the order of their claims to a free prefix: the named ones as they are listed, and then the selected
-/// ones, oldest first. A connection counts once, by its first entry in that order.
+/// Who gets each prefix that no connection holds: the one with the strongest claim, if there is just one.
+fn winners<'a>(wanted: &[Wanted<'a>], holders: &BTreeMap<String, Id<'a>>) -> HashMap<String, Id<'a>> {
+    let mut best = HashMap::<String, (Claim, Id<'a>)>::new();
+    for it in wanted {
+        let to_beat = match holders.get(&it.prefix) {
+            None => None,
+            Some(&NOBODY) => Some((Claim::Selected, NOBODY)),
+            Some(_) => continue,
+        };
+        let ours = (it.claim(), it.id);
+        let winner = match best.get(&it.prefix).copied().or(to_beat) {
+            Some(rival) if rival.0 > ours.0 => rival,
+            Some(rival) if rival.0 == ours.0 => (ours.0, NOBODY),
+            _ => ours,
+        };
+        best.insert(it.prefix.clone(), winner);
+    }
+    best.into_iter().map(|(prefix, (_, id))| (prefix, id)).collect()
+}
+
+/// The named ones as they are listed, and then the selected ones, oldest first, which is the order in which
+/// they fill the gateway. A connection counts once, by its first entry in that order.
 fn wanted<'a, C: IntoIterator<Item = &'a Candidate>>(
     own_namespace: &'a str,
     entries: &'a [MemberRef],
@@ -142,6 +207,9 @@ fn standing_holders<'a>(
         .get(&(namespace.as_str(), name.as_str()))
     {
         Some(wish) => wish == prefix,
+        None if (namespace.as_str(), name.as_str()) == NOBODY => {
+            entries.iter().any(|it| it.selector.is_some())
+        }
         // It has gone, or lost its label, and may come back.
         None => {
             let selects_there = |it: &MemberRef| {

@@ -49,13 +49,31 @@ fn a_prefix_never_passes_to_a_newcomer_by_itself() {
 }
 
 #[test]
-fn a_name_reserves_its_prefix_and_otherwise_the_oldest_wins() {
+fn a_name_reserves_its_prefix() {
     let all = [candidate("a/shop", 1), candidate("b/shop", 2)];
-    assert_eq!(choose(&format!("[{BOTH}]"), &all, &mut Vec::new()), "shop=a PrefixTaken=b");
     let reserved = format!("[{BOTH}, {{namespace: c, name: shop}}]");
     assert_eq!(choose(&reserved, &all, &mut Vec::new()), "NotFound=c PrefixTaken=a PrefixTaken=b");
     let apart = format!("[{BOTH}, {{namespace: b, name: shop, prefix: other}}]");
     assert_eq!(choose(&apart, &all, &mut Vec::new()), "other=b shop=a");
+}
+
+#[test]
+fn a_contested_prefix_with_no_holder_on_record_is_nobodys_until_the_spec_says() {
+    let (entries, held) = (format!("[{BOTH}]"), &mut Vec::new());
+    let all = [candidate("a/shop", 1), candidate("b/shop", 2)];
+    assert_eq!(choose(&entries, &all, held), "PrefixTaken=a PrefixTaken=b");
+    assert_eq!(choose(&entries, &all[..1], held), "PrefixTaken=a");
+    assert_eq!(
+        choose(&format!("[{BOTH}, {{namespace: b, name: shop}}]"), &all, held),
+        "shop=b PrefixTaken=a"
+    );
+
+    let withdrawn = [all[0].clone(), Candidate { gateways: Default::default(), ..all[1].clone() }];
+    assert_eq!(choose(&entries, &withdrawn, &mut Vec::new()), "PrefixTaken=a NoConsent=b");
+    let named = |more| format!("[{{namespace: a, name: shop}}, {{namespace: b, name: shop{more}}}]");
+    let held = &mut Vec::new();
+    assert_eq!(choose(&named(""), &all, held), "PrefixTaken=a PrefixTaken=b");
+    assert_eq!(choose(&named(", prefix: shop"), &all, held), "shop=b PrefixTaken=a");
 }
 
 #[test]

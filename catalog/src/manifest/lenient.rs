@@ -20,10 +20,7 @@ pub struct Unread {
 impl Unread {
     /// Whether `problem` is about a stand-in, and so says nothing new.
     pub fn explains(&self, problem: &Problem) -> bool {
-        let within = |gap: &String| {
-            problem.path.strip_prefix(gap).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
-        };
-        self.gaps.iter().any(within)
+        self.gaps.iter().any(|gap| problem.is_within(gap))
     }
 
     fn read<T: DeserializeOwned + Default>(&mut self, mut value: Value, at: &str) -> T {

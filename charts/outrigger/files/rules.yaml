@@ -40,7 +40,7 @@ groups:
           summary: "{{ $labels.connection_id }} is in error; its Ready condition says why."
       - alert: OutriggerOperatorDown
         expr: absent(outrigger_operator_leader == 1)
-        for: 5m
+        for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No operator is leading, so edits to connections do not take effect.
+          summary: No operator is leading, so no edit or revocation takes effect, and no rollout is backed out.

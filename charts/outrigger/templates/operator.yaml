@@ -41,6 +41,8 @@ spec:
             - --sidecar-pull-policy={{ .Values.image.pullPolicy }}
             - {{ printf "--sidecar-resources=%s" (include "outrigger.sidecarResources" .) | quote }}
             - {{ printf "--sidecar-env=%s" (include "outrigger.sidecarEnv" .) | quote }}
+            {{- /* With --reuse-values the key is absent, which must not turn the profile off. */}}
+            - --sidecar-seccomp-profile={{ dig "seccompProfile" true .Values.sidecar }}
             - --max-concurrent-upgrades={{ .Values.sidecar.maxConcurrentUpgrades | int }}
           env:
             - name: POD_NAME

@@ -1,7 +1,7 @@
 {{- define "outrigger.operatorRules" -}}
 - {apiGroups: [mcp.outrigger.dev], resources: [mcpconnections, mcpgateways], verbs: [get, list, watch, patch]}
 - {apiGroups: [mcp.outrigger.dev], resources: [mcpconnections/status, mcpgateways/status], verbs: [patch]}
-# The operator asks only for metadata, but RBAC has no verb for that. It creates each gateway's signing key.
+# The operator keeps only metadata, but RBAC has no verb for that. It creates each gateway's signing key.
 - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create]}
 - {apiGroups: [""], resources: [configmaps, services], verbs: [get, list, watch, create, patch, delete]}
 # It patches an annotation to have volumes refreshed, creates dry runs and canaries, and deletes canaries
@@ -13,6 +13,7 @@
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [apps], resources: [statefulsets, daemonsets], verbs: [get, list, watch, patch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 {{- end -}}
 

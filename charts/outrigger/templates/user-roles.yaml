@@ -11,6 +11,6 @@ metadata:
     {{- include "outrigger.labels" $ | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-{{ $role }}: "true"
 rules:
-  - {apiGroups: [mcp.outrigger.dev], resources: [mcpconnections, mcpgateways], verbs: {{ toJson $allowed }}}
+  - {apiGroups: [mcp.outrigger.dev], resources: [mcpconnections, mcpgateways, mcpgateways/scale], verbs: {{ toJson $allowed }}}
 {{- end }}
 {{- end }}

@@ -2,12 +2,14 @@
 
 pub fn fix(reason: &str) -> Option<&'static str> {
     Some(match reason {
+        "StaleConfig" => "Let the operator write its ConfigMap, or delete the pod that it names.",
         "InvalidSpec" => "Correct the fields that it names. `outrigger check` finds the same problems.",
         "RejectedBySidecar" => "Replace the certificate, key or document that it names.",
         "SidecarOutdated" => "Let the sidecar upgrade, or remove the field that it does not know.",
-        "SecretNotFound" | "ConfigMapNotFound" => {
-            "Create it in the connection's namespace. Nothing restarts."
+        "SecretNotFound" | "ConfigMapNotFound" | "WaitingForMount" => {
+            "Create it in the connection's namespace."
         }
+        "ImmutableReplaced" => "Give the Secret or ConfigMap a new name, and refer to that.",
         "KeyNotFound" => "Add the key, or remove the reference to it.",
         "IssuerUnavailable" => {
             "Bind the ClusterRole system:service-account-issuer-discovery to the operator's ServiceAccount."
@@ -30,6 +32,8 @@ pub fn fix(reason: &str) -> Option<&'static str> {
         "ApplicationNotReady" => {
             "Look for a port that the application uses and does not declare, and set spec.sidecar.port."
         }
+        "ApplicationChanged" => "On OpenShift, set the chart's sidecar.seccompProfile to false.",
+        "DisruptionNotAllowed" => "Add a replica, or relax the PodDisruptionBudget for one restart.",
         "UpstreamUnreachable" => {
             "Check spec.upstream.url, its healthPath and credential, and the service itself."
         }
@@ -40,7 +44,7 @@ pub fn fix(reason: &str) -> Option<&'static str> {
         "RolloutPaused" => "Run `kubectl rollout resume` on the Deployment.",
         "OnDeleteStrategy" => "Delete the workload's pods when it suits you.",
         "ScaledToZero" => "Scale the workload up.",
-        "PodsNotReady" => "Look at the application's own probes.",
+        "PodsNotReady" | "WorkloadUnhealthy" => "Look at the application's own probes.",
         "Loading" => "Wait. If it lasts, look at that pod's kubelet.",
         "WaitingForUpstream" => "See that the upstream serves its document or its tool list.",
         "StatusUnreachable" => "Let the operator reach the sidecar's admin port in your NetworkPolicy.",

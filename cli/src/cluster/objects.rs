@@ -68,7 +68,7 @@ impl Cluster {
 
 fn read(object: &Value) -> Listed {
     let (manifest, metadata) = (Connection::read(object), &object["metadata"]);
-    let McpGatewayStatus { common: status, membership } =
+    let McpGatewayStatus { common: status, membership, .. } =
         Deserialize::deserialize(&object["status"]).unwrap_or_default();
     let is_current = status.observed_generation == manifest.generation;
     let mut problems = Vec::new();

@@ -2,7 +2,7 @@
 //!
 //! Watches deliver only metadata, and none of it is kept: an event drops the cached copy and wakes the
 //! connections that read it. So memory follows the connections and not the cluster, a reconcile at rest
-//! makes no request, and a Secret's data is never asked for.
+//! makes no request, and a Secret's data is never kept.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -16,9 +16,9 @@ use k8s_openapi::{
     },
 };
 use kube::{
-    Client, Resource, ResourceExt,
+    Api, Client, Resource, ResourceExt,
     api::{DeleteParams, GetParams, ListParams, ObjectMeta, Patch, PatchParams, PostParams, Preconditions},
-    core::{PartialObjectMeta, Request},
+    core::{PartialObjectMeta, Request, request},
     runtime::watcher::{self, Event},
 };
 use outrigger_catalog::json;
@@ -32,7 +32,7 @@ use super::{Error, Scope};
 use crate::{
     connection::Id,
     metrics::Metrics,
-    names::{GATEWAY_ANNOTATION, PUBLIC_KEY_ANNOTATION},
+    names::{GATEWAY_ANNOTATION, MANAGED_BY_LABEL, MANAGER, PUBLIC_KEY_ANNOTATION},
 };
 
 mod cache;
@@ -75,6 +75,14 @@ impl Kind {
         };
         Request::new(url_path(&(), Some(namespace)))
     }
+}
+
+/// An object without its data.
+#[derive(Deserialize)]
+pub struct Head {
+    /// Its uid, resource version and labels, and the annotations of a gateway's key.
+    pub metadata: ObjectMeta,
+    pub immutable: bool,
 }
 
 pub enum Write {
@@ -171,10 +179,14 @@ impl View<'_> {
         Ok(self.get::<List<T>>(kind, ALL).await?.map(|list| list.items).unwrap_or_default())
     }
 
-    /// The object's resource version and labels, and the annotations of a gateway's key.
-    pub async fn head(&self, kind: Kind, name: &str) -> Result<Option<ObjectMeta>, Error> {
-        let head: Option<PartialObjectMeta> = self.read(self.key(kind, name, false)).await?;
-        Ok(head.map(|head| head.metadata))
+    pub async fn head(&self, kind: Kind, name: &str) -> Result<Option<Head>, Error> {
+        self.read(self.key(kind, name, false)).await
+    }
+
+    /// The Services that the operator did not make. They are needed only for a change, and so not cached.
+    pub async fn services_of_others(&self) -> Result<Vec<Service>, Error> {
+        let api = Api::<Service>::namespaced(self.objects.client.clone(), &self.reader.namespace);
+        Ok(api.list(&ListParams::default().labels(&format!("{MANAGED_BY_LABEL}!={MANAGER}"))).await?.items)
     }
 
     pub async fn write<T: DeserializeOwned>(&self, kind: Kind, name: &str, write: Write) -> Result<T, Error> {
@@ -228,24 +240,45 @@ impl View<'_> {
         let cached = self.objects.cache.lock().get(&key);
         let text = match cached {
             Ok(text) => text,
-            Err(stamp) => {
-                let requests = key.kind.requests(&key.namespace);
-                let request = match key.name.as_str() {
-                    ALL => requests.list(&ListParams::default()),
-                    name if key.whole => requests.get(name, &GetParams::default()),
-                    name => requests.get_metadata(name, &GetParams::default()),
-                };
-                match self.objects.client.request_text(request.map_err(kube::Error::BuildRequest)?).await {
-                    Ok(object) => self.keep(&key, stamp, json::parse(&object)?),
-                    Err(kube::Error::Api(status)) if status.code == 404 => {
-                        self.objects.cache.lock().fill(&key, stamp, None, "null".into());
-                        return Ok(None);
-                    }
-                    Err(error) => return Err(error.into()),
+            Err(stamp) => match self.fetch(&key).await? {
+                Some(object) => self.keep(&key, stamp, object),
+                None => {
+                    self.objects.cache.lock().fill(&key, stamp, None, "null".into());
+                    return Ok(None);
                 }
-            }
+            },
         };
         Ok(serde_json::from_str(&text)?)
+    }
+
+    async fn fetch(&self, key: &Key) -> Result<Option<Value>, Error> {
+        let (requests, params) = (key.kind.requests(&key.namespace), GetParams::default());
+        if key.name == ALL {
+            return self.send(requests.list(&ListParams::default())).await;
+        }
+        if !key.whole {
+            let head = self.send(requests.get_metadata(&key.name, &params)).await?;
+            // Metadata shows that someone has set `immutable`, but not to what.
+            let may_be_immutable = |head: &Value| {
+                let managers = head["metadata"]["managedFields"].as_array();
+                managers.is_none_or(|all| all.iter().any(|it| it["fieldsV1"]["f:immutable"].is_object()))
+            };
+            if !head.as_ref().is_some_and(may_be_immutable) {
+                return Ok(head);
+            }
+        }
+        self.send(requests.get(&key.name, &params)).await
+    }
+
+    async fn send(
+        &self,
+        request: Result<http::Request<Vec<u8>>, request::Error>,
+    ) -> Result<Option<Value>, Error> {
+        match self.objects.client.request_text(request.map_err(kube::Error::BuildRequest)?).await {
+            Ok(object) => Ok(Some(json::parse(&object)?)),
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+            Err(error) => Err(error.into()),
+        }
     }
 
     /// Caches the object less what is large and unused. kubectl copies a Secret's data into an annotation,
@@ -261,7 +294,8 @@ impl View<'_> {
             let own = [GATEWAY_ANNOTATION, PUBLIC_KEY_ANNOTATION].into_iter();
             let own: Value =
                 own.filter_map(|key| Some((key, metadata["annotations"][key].as_str()?))).collect();
-            object = json!({"metadata": {"resourceVersion": version, "labels": metadata["labels"], "annotations": own}});
+            let metadata = json!({"uid": metadata["uid"], "resourceVersion": version, "labels": metadata["labels"], "annotations": own});
+            object = json!({"metadata": metadata, "immutable": object["immutable"] == true});
         }
         let text: Arc<str> = object.to_string().into();
         self.objects.cache.lock().fill(key, stamp, version, text.clone());

@@ -1,8 +1,14 @@
-//! Asks a sidecar for its report.
+//! Asks a sidecar for its report, and a pod which ports it listens on.
 
-use std::{error::Error, net::SocketAddr, time::Duration};
+use std::{
+    collections::BTreeSet,
+    error::Error,
+    net::{IpAddr, SocketAddr},
+    time::Duration,
+};
 
 use bytes::Bytes;
+use futures::future::join_all;
 use http_body_util::{BodyExt, Empty, Limited};
 use hyper_util::{
     client::legacy::{Client, connect::HttpConnector},
@@ -10,8 +16,11 @@ use hyper_util::{
 };
 use outrigger_catalog::json;
 use outrigger_crds::report::Report;
+use tokio::{net::TcpStream, time::timeout};
 
 const TIMEOUT: Duration = Duration::from_secs(2);
+/// For an address that may well be silent, as that of a pod which is terminating.
+const SHORT_TIMEOUT: Duration = Duration::from_millis(500);
 const MAX_REPORT: usize = 4 * 1024 * 1024;
 
 pub struct Prober(Client<HttpConnector, Empty<Bytes>>);
@@ -23,14 +32,15 @@ impl Prober {
     }
 
     /// The report, or the words for a status that says why there is none.
-    pub async fn report(&self, admin: SocketAddr) -> Result<Report, String> {
-        let cause = match tokio::time::timeout(TIMEOUT, self.fetch(admin)).await {
+    pub async fn report(&self, admin: SocketAddr, is_terminating: bool) -> Result<Report, String> {
+        let patience = if is_terminating { SHORT_TIMEOUT } else { TIMEOUT };
+        let cause = match timeout(patience, self.fetch(admin)).await {
             Ok(Ok(report)) => return Ok(report),
             Ok(Err(error)) => {
                 let causes = std::iter::successors(Some(&*error as &dyn Error), |&error| error.source());
                 causes.last().map(ToString::to_string).unwrap_or_default()
             }
-            Err(_) => format!("no answer in {TIMEOUT:?}, as when a NetworkPolicy drops the request"),
+            Err(_) => format!("no answer in {patience:?}, as when a NetworkPolicy drops the request"),
         };
         Err(format!("{admin}: {cause}"))
     }
@@ -44,4 +54,12 @@ impl Prober {
         // The parser's message would quote whatever else listens there.
         Ok(json::parse(&body).map_err(|_| "answered with something other than a report")?)
     }
+}
+
+/// Those of `ports` that take a connection at this address.
+pub async fn answering(pod: IpAddr, ports: &BTreeSet<u16>) -> BTreeSet<u16> {
+    let knock = async |port: u16| {
+        timeout(SHORT_TIMEOUT, TcpStream::connect((pod, port))).await.ok()?.ok().map(|_| port)
+    };
+    join_all(ports.iter().copied().map(knock)).await.into_iter().flatten().collect()
 }

@@ -2,24 +2,25 @@
 //! on it. Workloads whose canaries would be alike share one, and its result.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     time::{Duration, Instant},
 };
 
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{Pod, Service};
 use serde_json::{Value, json};
 
-use super::{Finding, Reason, Sidecar, Workload, pod};
+use super::{Finding, Reason, Sidecar, Workload, pod, services::selecting};
 use crate::names::{CANARY_LABEL, digest};
 
 /// An image can leave its registry, so a success is not remembered for ever.
 const REMEMBERED: Duration = Duration::from_secs(10 * 60);
+const NOT_SELECTED: &str = "outrigger-canary";
 const FIRST_RETRY: Duration = Duration::from_secs(15);
 const LONGEST_RETRY: Duration = Duration::from_secs(5 * 60);
 const TO_SCHEDULE: Duration = Duration::from_secs(30);
 const TO_START: Duration = Duration::from_secs(120);
 
-/// The canary for this sidecar. It pulls and runs the image as the workload's pods would, and mounts nothing.
+/// The canary for this sidecar, less its labels. It pulls and runs the image as the workload's pods would, and mounts nothing.
 pub fn canary(workload: &Workload, sidecar: &Sidecar) -> Value {
     let mut container = json!({"name": "canary"});
     for field in ["image", "imagePullPolicy", "args", "env", "resources", "securityContext"] {
@@ -49,18 +50,23 @@ pub fn canary(workload: &Workload, sidecar: &Sidecar) -> Value {
         spec[field] = theirs[field].clone();
     }
 
-    // Policies ask for labels, so it has the workload's, with values that the workload does not select.
-    let mut labels = workload.owners("labels");
-    let selector = workload.selector();
-    let by_expression = selector.match_expressions.into_iter().flatten().map(|expression| expression.key);
-    for key in selector.match_labels.unwrap_or_default().into_keys().chain(by_expression) {
-        labels.insert(key, "outrigger-canary".into());
-    }
-    labels.insert(CANARY_LABEL.into(), "true".into());
-    labels.insert("sidecar.istio.io/inject".into(), "false".into());
     let name = format!("outrigger-canary-{}", &digest(&spec.to_string())[..12]);
-    let metadata = json!({"name": name, "labels": labels, "annotations": {"linkerd.io/inject": "disabled"}});
+    let metadata = json!({"name": name, "annotations": {"linkerd.io/inject": "disabled"}});
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+}
+
+/// Policies ask for labels, so a canary has the workload's, with another value for each by which the workload
+/// or a Service would select it. A Service may publish pods that are not ready.
+pub fn canary_labels(workload: &Workload, services: &[Service]) -> BTreeMap<String, String> {
+    let (mut labels, selector) = (workload.pod_labels(), workload.selector());
+    let by_expression = selector.match_expressions.into_iter().flatten().map(|expression| expression.key);
+    let own = selector.match_labels.unwrap_or_default().into_keys().chain(by_expression);
+    labels.extend(own.map(|key| (key, NOT_SELECTED.into())));
+    let by_services = selecting(services, &labels).flat_map(|service| service.selector.iter().flatten());
+    let by_services = Vec::from_iter(by_services.map(|(key, _)| (key.clone(), NOT_SELECTED.into())));
+    labels.extend(by_services);
+    labels.extend([(CANARY_LABEL.into(), "true".into()), ("sidecar.istio.io/inject".into(), "false".into())]);
+    labels
 }
 
 /// What a canary that has existed for `age` has shown, if anything yet.

@@ -92,16 +92,18 @@ impl Directory {
         }
     }
 
-    /// Its members, and its status before any of its pods has reported.
+    /// Its members, and its status before any of its pods has reported. It takes the entries of the last valid
+    /// spec and of the latest.
     pub fn for_gateway(
         &self,
         id: &Id,
-        entries: &[MemberRef],
+        (valid, latest): (&[MemberRef], &[MemberRef]),
         before: &Membership,
     ) -> (Federation, Membership) {
         let within = |namespace: &str| self.connections.get(namespace).into_iter().flat_map(BTreeMap::values);
+        let select = |entries| gateway::select((&id.namespace, &id.name), entries, within, &before.prefixes);
         let Selection { mut members, left_out, prefixes } =
-            gateway::select((&id.namespace, &id.name), entries, within, &before.prefixes);
+            if valid == latest { select(valid) } else { select(valid).narrowed_by(select(latest)) };
         for member in &mut members {
             let found = self.connections.get(&member.namespace).and_then(|there| there.get(&member.name));
             member.endpoint =
@@ -118,25 +120,28 @@ impl Directory {
     }
 }
 
-/// Completes `membership` with what the gateway's pods say. A member is Ready only if it is so for all.
+/// Completes `membership` with what the gateway's pods say. A member is Ready only if it is so for all, and
+/// is left out only once none has it.
 pub fn with_reports<'a>(
     mut membership: Membership,
     reports: impl IntoIterator<Item = &'a Report>,
 ) -> Membership {
-    let mut worst = HashMap::<(&str, &str, &str), &MemberStatus>::new();
+    let key = |it: &MemberStatus| (it.namespace.clone(), it.name.clone(), it.prefix.clone());
+    let mut worst = BTreeMap::<_, &MemberStatus>::new();
     for told in
         reports.into_iter().flat_map(|report| &report.members).filter(|it| it.state <= MemberState::Refused)
     {
-        let known = worst.entry((&told.namespace, &told.name, &told.prefix)).or_insert(told);
+        let known = worst.entry(key(told)).or_insert(told);
         *known = std::cmp::max_by_key(*known, told, |it| it.state);
     }
-    for member in membership.members.iter_mut().filter(|it| it.state == MemberState::Connecting) {
-        if let Some(told) =
-            worst.get(&(&*member.namespace, &*member.name, &*member.prefix)).map(|it| (*it).clone())
-        {
-            *member = MemberStatus { message: told.message.as_deref().map(brief), ..told };
+    let abridged =
+        |told: &MemberStatus| MemberStatus { message: told.message.as_deref().map(brief), ..told.clone() };
+    for member in &mut membership.members {
+        if let Some(told) = worst.remove(&key(member)) {
+            *member = abridged(told);
         }
     }
+    membership.members.extend(worst.into_values().map(abridged));
     let ready = membership.members.iter().filter(|it| it.state == MemberState::Ready).count();
     Membership { ready_members: format!("{ready}/{}", membership.members.len()), ..membership }
 }
@@ -182,12 +187,19 @@ mod tests {
         let entries =
             [MemberRef { namespace: Some("retail".into()), name: Some("shop".into()), ..Default::default() }];
         let (federation, membership) =
-            directory.for_gateway(&gateway(None).id(), &entries, &Membership::default());
+            directory.for_gateway(&gateway(None).id(), (&entries, &entries), &Membership::default());
         assert_eq!(federation.members[0].endpoint.as_deref(), Some("http://shop-mcp.retail.svc/mcp"));
         let report =
             |state| Report { members: vec![federation.members[0].status(state)], ..Report::default() };
         let reports = [MemberState::Ready, MemberState::Unreachable].map(report);
         let counts = [0, 1, 2].map(|pods| with_reports(membership.clone(), &reports[..pods]).ready_members);
         assert_eq!(counts, ["0/1", "1/1", "0/1"]);
+
+        // Whether it has withdrawn its consent or has gone, a pod that lags still offers it.
+        let left_out = vec![federation.members[0].status(MemberState::NoConsent)];
+        for members in [left_out, Vec::new()] {
+            let told = with_reports(Membership { members, ..Membership::default() }, &reports[..1]);
+            assert_eq!(told.members, reports[0].members);
+        }
     }
 }

@@ -48,6 +48,9 @@ reasons! {
     NotObserved => "Unknown", Pending;
     StatusUnreachable => "Unknown", Pending;
     Verifying => "False", Pending;
+    WaitingForMount => "False", Pending;
+    WorkloadUnhealthy => "False", Pending;
+    DisruptionNotAllowed => "False", Pending;
     RollingOut => "False", Pending;
     RolloutPaused => "False", Pending;
     OnDeleteStrategy => "False", Pending;
@@ -57,11 +60,13 @@ reasons! {
     WaitingForUpstream => "False", Pending;
     Deleting => "False", Pending;
 
+    StaleConfig => "False", Error;
     InvalidSpec => "False", Error;
     RejectedBySidecar => "False", Error;
     SidecarOutdated => "False", Error;
     SecretNotFound => "False", Error;
     ConfigMapNotFound => "False", Error;
+    ImmutableReplaced => "False", Error;
     KeyNotFound => "False", Error;
     IssuerUnavailable => "False", Error;
     TargetNotFound => "False", Error;
@@ -73,6 +78,7 @@ reasons! {
     RolledBack => "False", Error;
     PodsNotCreated => "False", Error;
     SidecarNotStarting => "False", Error;
+    ApplicationChanged => "False", Error;
     ApplicationNotReady => "False", Error;
     UpstreamUnreachable => "False", Error;
     NoMembers => "False", Error;

@@ -1,6 +1,9 @@
 //! The file that a connection's sidecars read.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use outrigger_crds::{
     handoff::{ClusterIssuer, Federation},
@@ -16,7 +19,7 @@ use crate::names::digest;
 const TOO_OLD: &str = "the-spec-needs-a-newer-sidecar";
 const MAX_CONFIG_MAP: usize = 1024 * 1024 - 1024;
 
-/// What sidecars are to serve. An invalid edit changes `enabled` and `access`, and nothing else.
+/// What sidecars are to serve. An invalid edit changes `enabled` and `access`, and can take things away.
 #[derive(Clone, Debug)]
 pub struct Config {
     pub latest: Arc<Spec>,
@@ -25,14 +28,23 @@ pub struct Config {
     pub federation: Federation,
 }
 
+/// What a handoff says of the cluster.
+#[derive(Debug, Default)]
+pub struct Surroundings<'a> {
+    /// The resource version of each mounted object.
+    pub versions: Vec<Option<String>>,
+    pub stale_volumes: Vec<String>,
+    pub issuer: Option<&'a ClusterIssuer>,
+}
+
 impl Config {
     pub fn mounts(&self) -> BTreeSet<Mount> {
         self.valid.mounts.union(&self.latest.access_mounts).cloned().collect()
     }
 
     /// Changes with the spec, the cluster's keys, the federation, and the resource version of any mounted object.
-    pub fn revision(&self, versions: &[Option<String>], issuer: Option<&ClusterIssuer>) -> String {
-        let mut inputs = json!([self.latest.digest, self.valid.digest, versions, issuer]);
+    pub fn revision(&self, around: &Surroundings<'_>) -> String {
+        let mut inputs = json!([self.latest.digest, self.valid.digest, around.versions, around.issuer]);
         if !self.federation.is_empty() {
             inputs = json!([inputs, self.federation]);
         }
@@ -42,17 +54,18 @@ impl Config {
     /// Takes the documents of `latest` and, while that is invalid, of `valid`.
     pub fn render(
         &self,
-        revision: &str,
-        issuer: Option<&ClusterIssuer>,
+        around: &Surroundings<'_>,
         latest: &str,
         valid: Option<&str>,
     ) -> serde_json::Result<String> {
+        let revision = &self.revision(around);
         let render = |connection: &str, last_good: Option<&str>| {
             serde_json::to_string(&Text {
                 revision,
                 connection: serde_json::from_str(connection)?,
                 last_good: last_good.map(serde_json::from_str).transpose()?,
-                cluster_issuer: issuer,
+                cluster_issuer: around.issuer,
+                stale_volumes: &around.stale_volumes,
                 federation: Some(&self.federation).filter(|it| !it.is_empty()),
             })
         };
@@ -83,6 +96,21 @@ struct Text<'a> {
     cluster_issuer: Option<&'a ClusterIssuer>,
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     federation: Option<&'a Federation>,
+    #[serde(skip_deserializing, skip_serializing_if = "<[_]>::is_empty")]
+    stale_volumes: &'a [String],
+}
+
+/// Whether two handoffs let the same callers do the same. They may differ in revision and in replicas.
+pub fn grant_the_same(one: &str, other: &str) -> bool {
+    let terms = |handoff| {
+        let mut fields: BTreeMap<&str, &RawValue> = serde_json::from_str(handoff).ok()?;
+        fields.remove("revision");
+        let federation = fields.remove("federation").map(|it| serde_json::from_str(it.get()));
+        let federation =
+            Federation { replicas: Vec::new(), ..federation.transpose().ok()?.unwrap_or_default() };
+        Some((Vec::from_iter(fields.into_iter().map(|(name, value)| (name, value.get()))), federation))
+    };
+    terms(one).is_some_and(|one| Some(one) == terms(other))
 }
 
 /// The `lastGood` beside a valid spec. A sidecar that is too old to read the spec falls back to this and
@@ -139,7 +167,8 @@ mod tests {
         let judged = |document| Arc::new(Spec::examine(document, Scrutiny::Check).unwrap());
         let config =
             Config { federation: Default::default(), latest: judged(&latest), valid: judged(&valid) };
-        let text = config.render("r", None, &latest, (latest != valid).then_some(&valid)).unwrap();
+        let text =
+            config.render(&Surroundings::default(), &latest, (latest != valid).then_some(&valid)).unwrap();
         assert!(text.len() <= MAX_CONFIG_MAP);
         text
     }
@@ -187,6 +216,14 @@ mod tests {
         let fitted = handoff(latest, json!({"instructions": large}));
         assert_eq!(fitted.connection["spec"], json!({"access": {"clients": []}}));
         assert!(fitted.last_good.is_some());
+    }
+
+    #[test]
+    fn a_new_revision_alone_grants_nothing_new() {
+        let text = render(json!({}), json!({}));
+        assert!(grant_the_same(&text, &text.replace(r#""revision":"0-"#, r#""revision":"1-"#)));
+        assert!(!grant_the_same(&text, &render(json!({"enabled": false}), json!({"enabled": false}))));
+        assert!(!grant_the_same("", ""));
     }
 
     #[test]

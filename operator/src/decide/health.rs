@@ -27,6 +27,16 @@ impl Sighting {
             && (self.report.is_ok() || self.pod.ready_since.is_some())
     }
 
+    /// Why it is not known what a pod that takes calls has loaded.
+    pub(super) fn silence(&self, now: Timestamp) -> Option<Finding> {
+        let error = self.report.as_ref().err().filter(|_| self.counts(now))?;
+        Some(Reason::StatusUnreachable.because(format!(
+            "the operator cannot read the status of pod {}, so no edit or revocation is known to have arrived: \
+             {error}; let it reach the sidecar's admin port",
+            self.pod.name
+        )))
+    }
+
     /// Whether the pod takes calls, and has had the time to be judged.
     fn counts(&self, now: Timestamp) -> bool {
         let is_warm = self
@@ -42,6 +52,7 @@ pub(super) struct Health<'a> {
     workload: &'a Workload,
     mark: &'a Mark,
     revision: &'a str,
+    now: Timestamp,
     /// The workload's pods that have a sidecar.
     all: Vec<&'a Sighting>,
     /// Those that take calls. Pods that come and go beside them do not change the status.
@@ -58,7 +69,7 @@ impl<'a> Health<'a> {
     ) -> Self {
         let all: Vec<_> = sightings.iter().filter(|seen| seen.pod.mark.workload == mark.workload).collect();
         let ready = all.iter().copied().filter(|seen| seen.counts(now)).collect();
-        Self { workload, mark, revision, all, ready }
+        Self { workload, mark, revision, now, all, ready }
     }
 
     fn live(&self) -> impl Iterator<Item = &'a SidecarPod> {
@@ -79,7 +90,7 @@ impl<'a> Health<'a> {
     }
 
     /// Whether a pod that takes calls is known to serve something older.
-    pub fn lags(&self) -> bool {
+    fn lags(&self) -> bool {
         self.ready.iter().any(|seen| seen.report.is_ok() && !seen.has_loaded(self.revision))
     }
 
@@ -110,7 +121,8 @@ impl<'a> Health<'a> {
     /// Why not every pod has the sidecar in the shape that this revision needs.
     fn rollout(&self) -> Option<Finding> {
         let workload = self.workload;
-        if workload.wanted_pods() == 0 {
+        // Another controller may run pods from the template, as Argo Rollouts does with `workloadRef`.
+        if workload.wanted_pods() == 0 && self.live().next().is_none() {
             return Some(Reason::ScaledToZero.because(format!("{workload} has no pods; scale it up")));
         }
         let some_lack_it = workload.has_old_pods() && workload.pods() > self.all.len();
@@ -140,13 +152,8 @@ impl<'a> Health<'a> {
             let message = format!("no pod of {} is ready yet{}", self.workload, self.unscheduled());
             return Some(Reason::PodsNotReady.because(message));
         }
-        if let Some((pod, error)) =
-            self.ready.iter().find_map(|seen| Some((&seen.pod, seen.report.as_ref().err()?)))
-        {
-            return Some(Reason::StatusUnreachable.because(format!(
-                "the operator cannot read the status of pod {}: {error}; let it reach the sidecar's admin port",
-                pod.name
-            )));
+        if let Some(silence) = self.ready.iter().find_map(|seen| seen.silence(self.now)) {
+            return Some(silence);
         }
         if self.lags() {
             return Some(Reason::Loading.because("waiting for every ready pod to load this revision"));

@@ -5,7 +5,7 @@ use outrigger_crds::handoff::CONFIG_KEY;
 use serde_json::{Value, json};
 
 use super::{
-    Sidecar, Spec,
+    Config, Sidecar, Spec,
     standalone::{add_pod_settings, spreading},
 };
 use crate::{
@@ -57,7 +57,8 @@ impl Owner {
     }
 
     /// The port is named, so that old and new pods both serve while a change of number rolls out.
-    pub fn service(&self, spec: &Spec) -> Value {
+    pub fn service(&self, config: &Config) -> Value {
+        let spec = &config.valid;
         let (scheme, port) = scheme_and_port(spec);
         json!({
             "apiVersion": "v1",
@@ -66,9 +67,14 @@ impl Owner {
             "spec": {
                 "selector": self.selector(spec),
                 "ports": [{"name": scheme, "appProtocol": scheme, "port": port, "targetPort": self.id.names().mcp_port()}],
-                "sessionAffinity": if spec.needs_sessions { "ClientIP" } else { "None" },
+                "sessionAffinity": if spec.needs_sessions || config.latest.needs_sessions { "ClientIP" } else { "None" },
             },
         })
+    }
+
+    /// The merge patch that leaves the Service with no pods, and with its address.
+    pub fn closed_service(&self) -> Value {
+        json!({"spec": {"selector": {self.id.names().connection_key(): "closed"}}})
     }
 
     pub fn endpoint(&self, spec: &Spec) -> String {

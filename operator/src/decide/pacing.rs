@@ -19,14 +19,14 @@ const SHORT_TURN: Duration = Duration::from_secs(2 * 60);
 const WARM_UP: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rollout {
+pub enum Progress {
     Done,
     Running,
     /// The new sidecar does not start. Such a rollout keeps its turn, so a bad image spreads no further.
     Failing,
 }
 
-impl Rollout {
+impl Progress {
     /// How far `pods` are from the release in the workload's template. `began` says that the workload has a
     /// turn, so that a pod which is not ready is part of its upgrade.
     pub fn of(workload: &Workload, template: &Mark, pods: &[SidecarPod], began: bool) -> Self {
@@ -94,11 +94,11 @@ impl Pacer {
         self.limit > 0
     }
 
-    pub fn observe(&mut self, connection: &Id, rollout: Rollout, now: Instant) {
-        match rollout {
-            Rollout::Done => drop(self.turns.remove(connection)),
-            Rollout::Running if self.has_turn(connection) => {}
-            Rollout::Running | Rollout::Failing => drop(self.turns.insert(connection.clone(), now + TURN)),
+    pub fn observe(&mut self, connection: &Id, progress: Progress, now: Instant) {
+        match progress {
+            Progress::Done => drop(self.turns.remove(connection)),
+            Progress::Running if self.has_turn(connection) => {}
+            Progress::Running | Progress::Failing => drop(self.turns.insert(connection.clone(), now + TURN)),
         }
     }
 

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use super::{Config, Drift, Finding, Mark, Needs, Reason, Release, Sidecar, Workload, ports::choose_ports};
+use super::{
+    Config, Drift, Finding, Mark, Needs, Reason, Release, Sidecar, Survey, Workload, ports::choose_ports,
+};
 use crate::names::{Names, short_digest};
 
 #[derive(Debug)]
@@ -14,6 +16,8 @@ pub struct Plan {
     pub mark: Mark,
     /// A digest of what the connection and the chart ask for, whatever the workload has.
     pub settings: String,
+    /// Whether the sidecar has its ports already, so that they are known to be free.
+    pub keeps_ports: bool,
 }
 
 impl Plan {
@@ -22,12 +26,13 @@ impl Plan {
         names: Names<'_>,
         config: &Config,
         workload: &Workload,
+        survey: &Survey,
         release: &Release,
         is_failing: bool,
     ) -> Result<Self, Finding> {
         check_target(names, workload)?;
         let spec = &*config.valid;
-        let ports = choose_ports(names, spec, workload)?;
+        let ports = choose_ports(names, spec, workload, survey)?;
         let build =
             |needs: &Needs, release: &Release| Sidecar::new(names, spec, needs, ports, workload, release);
         let needs = Needs { mounts: config.mounts(), pod_ip: spec.needs_pod_ip };
@@ -54,10 +59,15 @@ impl Plan {
             };
             sidecar = build(&needs, &present);
         }
-        let Release { image, pull_policy, resources, env } = release;
+        let Release { image, pull_policy, resources, env, omits_seccomp_profile } = release;
         let own = json!([spec.sidecar.port, spec.sidecar.admin_port, spec.sidecar.resources, needs]);
-        let settings = short_digest(&json!([own, image, pull_policy, resources, env]).to_string());
-        Ok(Self { drift, sidecar, mark, settings })
+        let mut settings = json!([own, image, pull_policy, resources, env]);
+        // A hold that an earlier operator stored has a digest of the above alone.
+        if *omits_seccomp_profile {
+            settings = json!([settings, "no seccomp profile"]);
+        }
+        let keeps_ports = workload.sidecar_ports(names).or(survey.running) == Some(ports);
+        Ok(Self { drift, sidecar, mark, settings: short_digest(&settings.to_string()), keeps_ports })
     }
 }
 

@@ -95,17 +95,21 @@ impl SidecarPod {
         self.failure.is_some() && !self.terminating
     }
 
+    /// Whether it shows a fault, and is not merely slow.
+    pub fn is_broken(&self) -> bool {
+        self.failure.is_some() || self.application_crash.is_some() || self.unscheduled.is_some()
+    }
+
+    /// Whether its application has run this long with no restart.
+    pub fn has_run_for(&self, time: SignedDuration, now: Timestamp) -> bool {
+        self.application_started.is_some_and(|started| now.duration_since(started) >= time)
+    }
+
     /// How long it has been of no use, unless it is ready or on its way out.
     pub fn down_for(&self, now: Timestamp) -> Option<SignedDuration> {
         let is_down = self.ready_since.is_none() && !self.terminating;
         is_down.then(|| now.duration_since(self.unready_since.unwrap_or(self.created)))
     }
-}
-
-/// How long a ready pod's application took to become so.
-pub fn start_up_time(pod: &Pod) -> Option<SignedDuration> {
-    let status = pod.status.as_ref()?;
-    Some(since(status, "Ready", "True")?.duration_since(application_started(status)?))
 }
 
 pub(super) fn unscheduled(status: &PodStatus) -> Option<String> {
@@ -127,7 +131,9 @@ pub(super) fn obstacle(container: &ContainerStatus) -> Option<String> {
 }
 
 fn is_crash_looping(container: &ContainerStatus) -> bool {
-    container.restart_count >= CRASH_LOOP && !container.ready
+    // The kubelet counts an exit only once it has started the container again.
+    let endings = container.restart_count + i32::from(started(container).is_none());
+    endings >= CRASH_LOOP && !container.ready
 }
 
 fn condition<'a>(status: &'a PodStatus, kind: &str, value: &str) -> Option<&'a PodCondition> {

@@ -1,10 +1,14 @@
 //! Which ports a sidecar listens on. It starts before the application, so a wrong choice takes the
 //! application's port away.
 
-use super::{Finding, Reason, Spec, Workload};
+use std::collections::BTreeSet;
+
+use super::{Finding, Reason, SidecarPod, Spec, Workload};
 use crate::names::Names;
 
 const FIRST_PORT: u16 = 8765;
+/// How many free ports are tried on a running pod.
+const PROBED: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ports {
@@ -12,8 +16,53 @@ pub struct Ports {
     pub admin: u16,
 }
 
+/// What is known of a workload's ports beyond its template.
+#[derive(Clone, Debug, Default)]
+pub struct Survey {
+    /// The ports that the sidecar has in a running pod, which may have outlived its place in the template.
+    pub running: Option<Ports>,
+    /// The ports that Services send to.
+    pub targeted: BTreeSet<u16>,
+    /// The ports on which a running pod answers.
+    pub answering: BTreeSet<u16>,
+}
+
+impl Survey {
+    pub fn of<'a>(pods: impl IntoIterator<Item = &'a SidecarPod>) -> Self {
+        let ports = |pod: &SidecarPod| Some(Ports { mcp: pod.mcp?.port(), admin: pod.admin?.port() });
+        Self { running: pods.into_iter().find_map(ports), ..Self::default() }
+    }
+
+    /// The ports to try on a running pod: those that the sidecar might be given, and does not have.
+    pub fn candidates(&self, names: Names<'_>, spec: &Spec, workload: &Workload) -> BTreeSet<u16> {
+        let (taken, ours) = (workload.ports_of_others(names), self.ours(names, workload));
+        let free = (spec.sidecar.port.unwrap_or(FIRST_PORT)..=u16::MAX)
+            .chain(FIRST_PORT..=u16::MAX)
+            .filter(|port| !taken.contains_key(port) && !self.targeted.contains(port));
+        let stated = spec.sidecar.port.into_iter().chain(spec.sidecar.admin_port);
+        free.take(PROBED).chain(stated).filter(|port| !ours.contains(port)).collect()
+    }
+
+    /// Notes the ports that answered, of those `tried`. If all did, it was a mesh's proxy that answered.
+    pub fn note_answers(&mut self, tried: &BTreeSet<u16>, answered: BTreeSet<u16>) {
+        if answered != *tried {
+            self.answering.extend(answered);
+        }
+    }
+
+    fn ours(&self, names: Names<'_>, workload: &Workload) -> Vec<u16> {
+        let all = workload.sidecar_ports(names).into_iter().chain(self.running);
+        all.flat_map(|ports| [ports.mcp, ports.admin]).collect()
+    }
+}
+
 /// Each port is the one in the spec, else the one that the sidecar has now, else the first free one.
-pub fn choose_ports(names: Names<'_>, spec: &Spec, workload: &Workload) -> Result<Ports, Finding> {
+pub fn choose_ports(
+    names: Names<'_>,
+    spec: &Spec,
+    workload: &Workload,
+    survey: &Survey,
+) -> Result<Ports, Finding> {
     let (wanted_mcp, wanted_admin) = (spec.sidecar.port, spec.sidecar.admin_port);
     if workload.uses_host_network() && (wanted_mcp.is_none() || wanted_admin.is_none()) {
         return Err(Reason::UnsupportedTarget.because(format!(
@@ -26,6 +75,9 @@ pub fn choose_ports(names: Names<'_>, spec: &Spec, workload: &Workload) -> Resul
     if let Some(port) = spec.upstream_port {
         taken.entry(port).or_insert_with(|| "spec.upstream.url".into());
     }
+    for port in &survey.answering {
+        taken.entry(*port).or_insert_with(|| format!("a running pod of {workload}"));
+    }
     for (field, port) in [("spec.sidecar.port", wanted_mcp), ("spec.sidecar.adminPort", wanted_admin)] {
         if let Some((port, user)) = port.and_then(|port| Some((port, taken.insert(port, field.into())?))) {
             let message = format!("{field}: {port} is used by {user}; choose another");
@@ -33,9 +85,11 @@ pub fn choose_ports(names: Names<'_>, spec: &Spec, workload: &Workload) -> Resul
         }
     }
 
-    let present = workload.sidecar_ports(names);
+    let present = workload.sidecar_ports(names).or(survey.running);
     let mut pick = |wanted: Option<u16>, present: Option<u16>, from: u16| {
-        let mut candidates = present.into_iter().chain(from..=u16::MAX).chain(FIRST_PORT..from);
+        // A Service may send to a port that is stated or in use on purpose, to expose the sidecar itself.
+        let others = (from..=u16::MAX).chain(FIRST_PORT..from).filter(|port| !survey.targeted.contains(port));
+        let mut candidates = present.into_iter().chain(others);
         let port = wanted.or_else(|| candidates.find(|port| !taken.contains_key(port)));
         let port =
             port.ok_or_else(|| Reason::PortConflict.because(format!("{workload} has no free port")))?;
@@ -59,7 +113,7 @@ mod tests {
     }
 
     fn choose(fields: Value, pod_spec: Value) -> Result<(u16, u16), Reason> {
-        let chosen = choose_ports(Names("shop"), &spec(fields), &workload(pod_spec));
+        let chosen = choose_ports(Names("shop"), &spec(fields), &workload(pod_spec), &Survey::default());
         chosen.map(|ports| (ports.mcp, ports.admin)).map_err(|finding| finding.reason)
     }
 
@@ -81,6 +135,24 @@ mod tests {
         ] {
             assert_eq!(choose(fields.clone(), pod_spec), Ok(expected), "{fields}");
         }
+    }
+
+    #[test]
+    fn avoids_the_ports_that_services_target_or_that_answer() {
+        let choose = |sidecar: Value, targeted: &[u16], answered: Option<&[u16]>| {
+            let (spec, workload) = (spec(json!({"sidecar": sidecar})), workload(json!({})));
+            let mut survey = Survey { targeted: targeted.iter().copied().collect(), ..Survey::default() };
+            let tried = survey.candidates(Names("shop"), &spec, &workload);
+            let answered = tried.iter().filter(|port| answered.is_none_or(|some| some.contains(port)));
+            survey.note_answers(&tried, answered.copied().collect());
+            let chosen = choose_ports(Names("shop"), &spec, &workload, &survey);
+            chosen.map(|ports| (ports.mcp, ports.admin)).map_err(|finding| finding.reason)
+        };
+        assert_eq!(choose(json!({}), &[8766], Some(&[8765, 8768])), Ok((8767, 8769)));
+        assert_eq!(choose(json!({"port": 9000}), &[9000, 9001], Some(&[])), Ok((9000, 9002)));
+        assert_eq!(choose(json!({"adminPort": 9000}), &[], Some(&[9000])), Err(Reason::PortConflict));
+        // Behind a mesh's proxy, every port answers.
+        assert_eq!(choose(json!({"port": 9000}), &[], None), Ok((9000, 9001)));
     }
 
     #[test]

@@ -7,10 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::ResourceRequirements;
 use outrigger_catalog::pod_ip;
-use outrigger_crds::{
-    TargetRef,
-    handoff::{CONFIG_DIR, CONFIG_MAPS_DIR, SECRETS_DIR},
-};
+use outrigger_crds::{TargetRef, handoff::CONFIG_DIR};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -33,6 +30,7 @@ pub struct Release {
     pub pull_policy: String,
     pub resources: ResourceRequirements,
     pub env: BTreeMap<String, String>,
+    pub omits_seccomp_profile: bool,
 }
 
 /// What a spec needs of its pod.
@@ -107,9 +105,11 @@ impl Sidecar {
                 "capabilities": {"drop": ["ALL"]},
                 "readOnlyRootFilesystem": true,
                 "runAsNonRoot": true,
-                "seccompProfile": {"type": "RuntimeDefault"},
             },
         });
+        if !release.omits_seccomp_profile {
+            container["securityContext"]["seccompProfile"] = json!({"type": "RuntimeDefault"});
+        }
         // The pod's user would override the image's, and the kubelet would refuse to start the container.
         if workload.runs_as_root() {
             container["securityContext"]["runAsUser"] = NON_ROOT.into();
@@ -121,6 +121,9 @@ impl Sidecar {
             container["lifecycle"] = json!({"preStop": {"sleep": {"seconds": 2}}});
         } else {
             container["restartPolicy"] = "Always".into();
+            // A native sidecar gets SIGTERM only once the application has exited, and no edit meanwhile.
+            container["lifecycle"] =
+                json!({"preStop": {"exec": {"command": ["outrigger", "drain", ports.mcp.to_string()]}}});
         }
 
         let mounted: Vec<_> = needs.mounts.iter().map(|mount| (mount.kind as u8, &mount.name)).collect();
@@ -236,10 +239,11 @@ fn volumes(names: Names<'_>, mounts: &BTreeSet<Mount>) -> impl Iterator<Item = (
         ("no-token".to_owned(), TOKEN_PATH.to_owned(), json!({"downwardAPI": {}})),
     ];
     let mounted = mounts.iter().map(move |Mount { kind, name }| {
-        let (directory, source) = match kind {
-            MountKind::Secret => (SECRETS_DIR, json!({"secret": {"secretName": name, "optional": true}})),
-            MountKind::ConfigMap => (CONFIG_MAPS_DIR, config_map(name)),
+        let source = match kind {
+            MountKind::Secret => json!({"secret": {"secretName": name, "optional": true}}),
+            MountKind::ConfigMap => config_map(name),
         };
+        let directory = kind.directory();
         (format!("{directory}-{}", &digest(name)[..16]), format!("{MOUNT_ROOT}/{directory}/{name}"), source)
     });
     let prefix = names.volume_prefix();

@@ -1,13 +1,16 @@
 //! One generation of a connection, judged once and reduced to what the operator acts on.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fmt};
 
 use outrigger_catalog::{
     json,
     manifest::{Connection, ReferenceKind},
     pod_ip,
 };
-use outrigger_crds::{MemberRef, Sidecar, TargetRef};
+use outrigger_crds::{
+    MemberRef, Sidecar, TargetRef,
+    handoff::{CONFIG_MAPS_DIR, SECRETS_DIR},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -33,6 +36,28 @@ pub enum MountKind {
 pub struct Mount {
     pub kind: MountKind,
     pub name: String,
+}
+
+impl MountKind {
+    pub fn directory(self) -> &'static str {
+        match self {
+            Self::Secret => SECRETS_DIR,
+            Self::ConfigMap => CONFIG_MAPS_DIR,
+        }
+    }
+}
+
+impl Mount {
+    /// Where a sidecar finds it, below the root of its volumes.
+    pub fn volume(&self) -> String {
+        format!("{}/{}", self.kind.directory(), self.name)
+    }
+}
+
+impl fmt::Display for Mount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} {}", self.kind, self.name)
+    }
 }
 
 /// A verdict, which stays small however large the spec is.
@@ -152,7 +177,7 @@ fn loopback_port(url: &str) -> Option<u16> {
         url::Host::Ipv4(address) => address.is_loopback(),
         url::Host::Ipv6(address) => address.is_loopback(),
     };
-    url.port().filter(|_| is_loopback)
+    url.port_or_known_default().filter(|_| is_loopback)
 }
 
 #[cfg(test)]

@@ -1,7 +1,8 @@
-//! Where the pods of a connection's own Deployment run, and how many may be evicted at once.
+//! The settings of the pods of a connection's own Deployment, and how many may be evicted at once.
 
 use kube::api::ObjectMeta;
 use outrigger_catalog::json;
+use outrigger_crds::Sidecar;
 use serde_json::{Map, Value, json};
 
 use super::Spec;
@@ -10,62 +11,80 @@ use super::Spec;
 /// administrator or a policy has added stays.
 const WRITTEN: &str = "mcp.outrigger.dev/pod-settings";
 const OS_LABEL: &str = "kubernetes.io/os";
+const SPREAD: &str = "topologySpreadConstraints";
+const SETTINGS: [&str; 7] = [
+    "nodeSelector",
+    "tolerations",
+    "imagePullSecrets",
+    "podLabels",
+    "podAnnotations",
+    "priorityClassName",
+    SPREAD,
+];
 
 /// Adds the connection's pod settings to the merge patch for a Deployment that has this metadata.
 pub(super) fn add_pod_settings(patch: &mut Value, spec: &Spec, present: &ObjectMeta) {
-    let sidecar = &spec.sidecar;
-    let mut node_selector = sidecar.node_selector.clone();
-    node_selector.remove(OS_LABEL);
-    let wanted = [
-        ("nodeSelector", json!(node_selector)),
-        ("tolerations", json!(sidecar.tolerations)),
-        ("imagePullSecrets", json!(sidecar.image_pull_secrets)),
-    ];
-    let is_set = |value: &Value| *value != json!({}) && *value != json!([]);
-    let wanted: Map<_, _> = wanted
-        .into_iter()
-        .filter(|(_, value)| is_set(value))
-        .map(|(name, value)| (name.into(), value))
-        .collect();
-
+    let own_pods = patch["spec"]["selector"]["matchLabels"].clone();
+    let wanted = settings(&spec.sidecar, &own_pods);
     let written = present.annotations.as_ref().and_then(|all| all.get(WRITTEN));
     let written: Map<_, _> = written.and_then(|text| json::parse(text).ok()).unwrap_or_default();
     if wanted.is_empty() && written.is_empty() {
         return;
     }
-    let pod = &mut patch["spec"]["template"]["spec"];
-    for list in ["tolerations", "imagePullSecrets"].into_iter().filter(|list| written.contains_key(*list)) {
-        pod[list] = Value::Null;
+    let template = &mut patch["spec"]["template"];
+    for (name, value) in &written {
+        *place(template, name) = match value {
+            Value::Object(map) => map.keys().map(|key| (key, Value::Null)).collect(),
+            _ if name == SPREAD => spreading(&own_pods),
+            _ => Value::Null,
+        };
     }
-    for label in labels(&written).map(|(label, _)| label) {
-        pod["nodeSelector"][label] = Value::Null;
+    for (name, value) in &wanted {
+        json_patch::merge(place(template, name), value);
     }
-    for (label, value) in labels(&wanted) {
-        pod["nodeSelector"][label] = value.clone();
-    }
-    for (list, items) in wanted.iter().filter(|(_, value)| value.is_array()) {
-        pod[list] = items.clone();
-    }
-    pod["nodeSelector"][OS_LABEL] = "linux".into();
+    template["spec"]["nodeSelector"][OS_LABEL] = "linux".into();
     patch["metadata"]["annotations"][WRITTEN] =
         (!wanted.is_empty()).then(|| json!(wanted).to_string()).into();
 }
 
-fn labels(settings: &Map<String, Value>) -> impl Iterator<Item = (&String, &Value)> {
-    settings.get("nodeSelector").and_then(Value::as_object).into_iter().flatten()
+/// The pod settings that are set, by their names in the spec.
+fn settings(sidecar: &Sidecar, own_pods: &Value) -> Map<String, Value> {
+    let mut sidecar = sidecar.clone();
+    sidecar.node_selector.remove(OS_LABEL);
+    let mut all = json!(sidecar);
+    for constraint in all[SPREAD].as_array_mut().into_iter().flatten() {
+        if constraint["labelSelector"].is_null() {
+            count_own_pods(constraint, own_pods);
+        }
+    }
+    let set = SETTINGS.into_iter().filter(|name| !all[name].is_null());
+    set.map(|name| (name.into(), all[name].clone())).collect()
+}
+
+fn place<'a>(template: &'a mut Value, setting: &str) -> &'a mut Value {
+    match setting {
+        "podLabels" => &mut template["metadata"]["labels"],
+        "podAnnotations" => &mut template["metadata"]["annotations"],
+        field => &mut template["spec"][field],
+    }
 }
 
 /// Prefers another node for each pod that has these labels, and never leaves one unscheduled for that.
 ///
 /// It names no zone, since the scheduler would then stop spreading on nodes that have no zone label.
 pub(super) fn spreading(labels: &Value) -> Value {
-    json!([{
-        "topologyKey": "kubernetes.io/hostname",
-        "maxSkew": 1,
-        "whenUnsatisfiable": "ScheduleAnyway",
-        "labelSelector": {"matchLabels": labels},
-        "matchLabelKeys": ["pod-template-hash"],
-    }])
+    let mut constraint =
+        json!({"topologyKey": "kubernetes.io/hostname", "maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"});
+    count_own_pods(&mut constraint, labels);
+    json!([constraint])
+}
+
+/// The pods of an earlier revision are about to go, and so are not counted.
+fn count_own_pods(constraint: &mut Value, labels: &Value) {
+    constraint["labelSelector"] = json!({"matchLabels": labels});
+    if constraint["matchLabelKeys"].is_null() {
+        constraint["matchLabelKeys"] = json!(["pod-template-hash"]);
+    }
 }
 
 /// A budget for one pod would either block every drain or protect nothing.

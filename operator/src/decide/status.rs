@@ -7,7 +7,7 @@ use k8s_openapi::{
     jiff::Timestamp,
 };
 use outrigger_crds::{
-    McpConnectionStatus, Phase, RolloutRecord, TargetRef,
+    ImmutableMount, McpConnectionStatus, Phase, RolloutRecord, TargetRef,
     report::{Import, Report, Skipped},
 };
 
@@ -24,8 +24,17 @@ pub struct Observation {
     /// The generation and digest of the last valid spec.
     pub valid: Option<(i64, String)>,
     pub revision: Option<String>,
+    /// Sidecars are to have no configuration, in place of that revision.
+    pub is_closed: bool,
+    /// Why they have one all the same.
+    pub cannot_close: Option<String>,
+    /// Whether one has stayed on an earlier revision for too long.
+    pub is_overdue: bool,
     pub endpoint: Option<String>,
     pub absent: Vec<Mount>,
+    /// The objects that have taken the place of immutable ones.
+    pub replaced: Vec<Mount>,
+    pub immutable_mounts: Vec<ImmutableMount>,
     pub issuer_error: Option<String>,
     /// The workload that has, or may still have, the sidecar.
     pub target: Option<TargetRef>,
@@ -35,7 +44,9 @@ pub struct Observation {
     pub obstacle: Option<Finding>,
     /// Why the workload cannot create pods.
     pub refusal: Option<String>,
-    pub awaits_upgrade: bool,
+    /// Why an upgrade of the sidecar has not begun.
+    pub awaits_upgrade: Option<String>,
+    pub warnings: Vec<String>,
     pub record: Option<RolloutRecord>,
     pub sightings: Vec<Sighting>,
 }
@@ -61,19 +72,18 @@ impl Observation {
             ("SecretsResolved", self.secrets(&current).unwrap_or_else(unseen)),
             (
                 "SidecarReady",
-                self.obstacle
-                    .clone()
+                self.exposure()
+                    .or_else(|| self.obstacle.clone())
                     .or(outdated)
                     .or_else(|| health.map(|health| health.sidecar(self.refusal.as_deref())))
                     .unwrap_or_else(unseen),
             ),
             ("UpstreamReachable", upstream.unwrap_or_else(unseen)),
         ];
-        let ready =
-            ready(spec, findings.each_ref().map(|(_, finding)| finding), health.is_some_and(Health::lags));
+        let ready = self.ready(spec, findings.each_ref().map(|(_, finding)| finding), now);
 
         let offer = health.and_then(Health::offer);
-        let upgrade = self.awaits_upgrade.then_some("a sidecar upgrade is waiting for its turn");
+        let upgrade = self.awaits_upgrade.as_deref();
         let controlled = self.placed.as_ref().filter(|_| !spec.standalone).and_then(|(workload, _)| {
             Some(format!(
                 "{} controls {workload}, and may undo the sidecar; consider leaving out spec.targetRef",
@@ -89,6 +99,7 @@ impl Observation {
             last_valid_digest: self.valid.as_ref().map(|(_, digest)| digest.clone()),
             workload: self.target.clone(),
             rollout: self.record.clone(),
+            immutable_mounts: self.immutable_mounts.clone(),
             pods: health.map(Health::counts).unwrap_or_default(),
             tools: offer.map(|report| report.tools),
             resources: offer.map(|report| report.resources),
@@ -96,6 +107,7 @@ impl Observation {
             warnings: upgrade
                 .into_iter()
                 .chain(controlled.as_deref())
+                .chain(self.warnings.iter().map(String::as_str))
                 .chain(warnings)
                 .take(MAX_LISTED)
                 .map(brief)
@@ -106,12 +118,28 @@ impl Observation {
         }
     }
 
+    /// The first error, else the first thing that is awaited. A disabled connection needs nothing to work,
+    /// but it is inactive only once every pod is known to have stopped serving.
+    fn ready(&self, spec: &Spec, findings: [&Finding; 4], now: Timestamp) -> Finding {
+        let first = |phase| findings.into_iter().find(|finding| finding.reason.phase() == phase).cloned();
+        let loading =
+            || self.behind().map(|_| Reason::Loading.because("waiting for every pod to load this revision"));
+        let found = match spec.enabled || !spec.is_valid() {
+            true => (first(Phase::Error).or_else(|| first(Phase::Pending)).or_else(loading)).unwrap_or_else(
+                || Reason::Serving.because(format!("serving generation {}", spec.generation)),
+            ),
+            false => (loading().or_else(|| self.sightings.iter().find_map(|seen| seen.silence(now))))
+                .unwrap_or_else(|| Reason::Disabled.because("spec.enabled is false, and callers get 503")),
+        };
+        self.exposure().unwrap_or(found)
+    }
+
     fn accepted(&self, spec: &Spec, current: &[&Report]) -> Finding {
         if !spec.is_valid() {
             let problems = spec.problems.join("; ");
             return Reason::InvalidSpec.because(match &self.valid {
                 Some((generation, _)) => {
-                    format!("{problems} (the tools of generation {generation} stay in use)")
+                    format!("{problems} (the tools of generation {generation} stay in use, less what the edit takes away)")
                 }
                 None => problems,
             });
@@ -126,13 +154,23 @@ impl Observation {
 
     fn secrets(&self, current: &[&Report]) -> Option<Finding> {
         self.valid.as_ref()?;
-        Some(if let Some(first) = self.absent.first() {
+        Some(if let Some(mount) = self.replaced.first() {
+            // A sidecar that ignores the old contents reports their keys as missing.
+            let ignores =
+                |report: &&Report| report.missing.iter().any(|it| it.starts_with(&format!("{mount},")));
+            let effect = match current.iter().all(ignores) {
+                true => "so it is not used",
+                false => "and a sidecar from an earlier release still accepts those",
+            };
+            Reason::ImmutableReplaced.because(format!(
+                "{mount} replaced an immutable one whose contents nodes may keep, {effect}; give it a new name"
+            ))
+        } else if let Some(first) = self.absent.first() {
             let reason = match first.kind {
                 MountKind::Secret => Reason::SecretNotFound,
                 MountKind::ConfigMap => Reason::ConfigMapNotFound,
             };
-            let all: Vec<_> =
-                self.absent.iter().map(|mount| format!("{:?} {}", mount.kind, mount.name)).collect();
+            let all: Vec<_> = self.absent.iter().map(Mount::to_string).collect();
             reason.because(format!("not found in this namespace: {}", all.join(", ")))
         } else if let Some(report) = current.iter().find(|report| !report.missing.is_empty()) {
             Reason::KeyNotFound.because(format!("absent or empty: {}", report.missing.join("; ")))
@@ -157,18 +195,6 @@ pub fn deleting(
         observed_generation: generation,
         conditions: vec![condition("Ready", why, generation.unwrap_or_default(), previous, now)],
         ..previous.clone()
-    }
-}
-
-/// The first error, else the first thing that is awaited. A disabled connection needs nothing to work,
-/// but it is not inactive while a pod still serves.
-fn ready(spec: &Spec, findings: [&Finding; 4], lags: bool) -> Finding {
-    let first = |phase| findings.into_iter().find(|finding| finding.reason.phase() == phase).cloned();
-    match (spec.enabled || !spec.is_valid(), lags) {
-        (false, true) => Reason::Loading.because("waiting for every ready pod to stop serving"),
-        (false, false) => Reason::Disabled.because("spec.enabled is false, and callers get 503"),
-        (true, _) => (first(Phase::Error).or_else(|| first(Phase::Pending)))
-            .unwrap_or_else(|| Reason::Serving.because(format!("serving generation {}", spec.generation))),
     }
 }
 
@@ -216,7 +242,7 @@ pub fn next_look(status: &McpConnectionStatus, seen: &Observation, unchanged: Du
     let seconds = Duration::from_secs;
     let any_answer = seen.sightings.iter().any(|sighting| sighting.report.is_ok());
     match status.phase {
-        _ if seen.awaits_upgrade => seconds(3),
+        _ if seen.awaits_upgrade.is_some() => seconds(3),
         _ if seen.sightings.is_empty() => seconds(if seen.obstacle.is_some() { 30 } else { 300 }),
         Phase::Active | Phase::Inactive => seconds(15),
         Phase::Pending | Phase::Error => {

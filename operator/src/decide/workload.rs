@@ -1,7 +1,8 @@
-//! A Deployment, StatefulSet or DaemonSet: what it has of a sidecar, and the patches that change that.
+//! A Deployment, StatefulSet or DaemonSet, and what it has of a sidecar.
 //!
 //! Containers and volumes stay JSON, so that fields newer than this program survive a patch.
 
+mod patch;
 mod progress;
 mod template;
 
@@ -12,10 +13,10 @@ use outrigger_catalog::json;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Mark, Sidecar, covers, ports::Ports, standalone::spreading};
-use crate::names::{CONNECTION_PREFIX, Names, SIDECAR_LABEL};
+use super::{Mark, Sidecar, covers, ports::Ports};
+use crate::names::Names;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[cfg_attr(test, derive(serde::Serialize))]
 #[serde(default)]
 pub struct Workload {
@@ -156,77 +157,6 @@ impl Workload {
             && wanted.volumes.iter().all(has)
             && covers(&self.template()["metadata"], &wanted.metadata());
         if intact { Drift::None } else { Drift::Altered }
-    }
-
-    /// The server-side apply that adds a sidecar. Like the patches below, it names the resource version,
-    /// so two connections cannot both take a port that each saw free.
-    pub fn injection(&self, sidecar: &Sidecar) -> Value {
-        let ObjectMeta { name, uid, resource_version, .. } = &self.metadata;
-        json!({
-            "apiVersion": "apps/v1",
-            "kind": self.kind,
-            "metadata": {"name": name, "uid": uid, "resourceVersion": resource_version},
-            "spec": {"template": sidecar.template()},
-        })
-    }
-
-    /// The merge patch that replaces a sidecar. This and [`Self::withdrawal`] go by name: after
-    /// `kubectl rollout undo` kubectl owns the sidecar's fields too, and an apply could remove none of them.
-    pub fn replacement(&self, sidecar: &Sidecar) -> Value {
-        let names = Names(&sidecar.mark.connection);
-        let mut containers = items(&self.pod_spec()[sidecar.list()]).to_vec();
-        let place = containers.iter().position(|container| name_of(container) == names.container());
-        match place {
-            Some(index) => containers[index] = sidecar.container.clone(),
-            None => containers.push(sidecar.container.clone()),
-        }
-        let prefix = names.volume_prefix();
-        let volumes = items(&self.pod_spec()["volumes"]);
-        let first = volumes.iter().position(|volume| name_of(volume).starts_with(&prefix));
-        let mut volumes = self.volumes_of_others(names);
-        let at = first.unwrap_or(volumes.len());
-        volumes.splice(at..at, &sidecar.volumes);
-        let mut spec = json!({sidecar.list(): containers, "volumes": volumes});
-        // A Deployment from an earlier operator gets this when it rolls anyway.
-        if sidecar.is_standalone() && self.pod_spec()["topologySpreadConstraints"].is_null() {
-            spec["topologySpreadConstraints"] = spreading(&self.spec["selector"]["matchLabels"]);
-        }
-        self.patch(sidecar.metadata(), spec)
-    }
-
-    /// The merge patch that takes out all that a connection added, if anything is there.
-    pub fn withdrawal(&self, names: Names<'_>) -> Option<Value> {
-        let (key, container) = (names.connection_key(), names.container());
-        let labels = &self.template()["metadata"]["labels"];
-        if labels.get(&key).is_none() && self.sidecar_ports(names).is_none() {
-            return None;
-        }
-        let mut metadata = json!({"labels": {&key: null}, "annotations": {&key: null}});
-        let mut keys = labels.as_object().into_iter().flat_map(|labels| labels.keys());
-        if !keys.any(|other| other.starts_with(CONNECTION_PREFIX) && *other != key) {
-            metadata["labels"][SIDECAR_LABEL] = Value::Null;
-        }
-        let init = items(&self.pod_spec()["initContainers"]).iter();
-        let init: Vec<_> = init.filter(|other| name_of(other) != container).collect();
-        let or_null = |list: Vec<&Value>| if list.is_empty() { Value::Null } else { json!(list) };
-        let spec =
-            json!({"initContainers": or_null(init), "volumes": or_null(self.volumes_of_others(names))});
-        Some(self.patch(metadata, spec))
-    }
-
-    fn volumes_of_others(&self, names: Names<'_>) -> Vec<&Value> {
-        let prefix = names.volume_prefix();
-        items(&self.pod_spec()["volumes"])
-            .iter()
-            .filter(|volume| !name_of(volume).starts_with(&prefix))
-            .collect()
-    }
-
-    fn patch(&self, metadata: Value, spec: Value) -> Value {
-        json!({
-            "metadata": {"resourceVersion": self.metadata.resource_version},
-            "spec": {"template": {"metadata": metadata, "spec": spec}},
-        })
     }
 }
 

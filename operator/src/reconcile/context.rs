@@ -11,11 +11,11 @@ use outrigger_crds::TargetRef;
 use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::{guard::Shortfall, verdict::Verdicts};
+use super::{shortage::Shortfall, verdict::Verdicts};
 use crate::{
-    cluster::{Issuer, Objects, PodRequests, Pods, Prober},
+    cluster::{Autoscalers, Issuer, Objects, PodRequests, Pods, Prober},
     connection::{Id, Stored},
-    decide::{Canaries, Finding, Mark, Pacer, Record, Release, Repairs},
+    decide::{Batches, Canaries, Finding, Immutables, Lag, Mark, Pacer, Release, Repairs, Rollout},
     directory::SharedDirectory,
     judge::Judge,
     metrics::Metrics,
@@ -46,8 +46,10 @@ pub(super) struct Memory {
     pub repairs: Repairs,
     /// When the status last changed.
     pub changed: Instant,
-    /// This, and not the status that a watch may deliver late, is the newest record.
-    pub record: Record,
+    /// These two, and not the status that a watch may deliver late, are the newest.
+    pub rollout: Rollout,
+    pub immutables: Immutables,
+    pub lag: Lag,
     pub shortfall: Option<Shortfall>,
     /// Why the last attempt to prove a change failed, and the generation that it was for.
     pub disproof: Option<(i64, Finding)>,
@@ -59,7 +61,9 @@ pub struct Context {
     pub client: Client,
     pub objects: Objects,
     pub pods: Pods,
+    pub autoscalers: Autoscalers,
     pub shared: Arc<Shared>,
+    pub batches: Mutex<Batches>,
     pub canaries: Mutex<Canaries>,
     /// The workloads, each with its namespace, that are rolling because a connection was deleted.
     pub withdrawals: Mutex<HashSet<(String, TargetRef)>>,
@@ -70,13 +74,20 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(client: Client, shared: Arc<Shared>, judged: UnboundedSender<Id>) -> Self {
+    pub fn new(
+        client: Client,
+        shared: Arc<Shared>,
+        autoscalers: Autoscalers,
+        judged: UnboundedSender<Id>,
+    ) -> Self {
         let objects = Objects::new(client.clone(), shared.metrics.clone());
         Self {
             client,
             objects,
             pods: Pods::default(),
+            autoscalers,
             shared,
+            batches: Mutex::default(),
             canaries: Mutex::default(),
             withdrawals: Mutex::default(),
             judged,
@@ -101,6 +112,7 @@ impl Context {
         if let Some((_, memory)) = memories.get(&id).filter(|(known, _)| known == uid) {
             return memory.clone();
         }
+        let status = connection.status();
         let memory = SharedMemory::new(tokio::sync::Mutex::new(Memory {
             verdicts: Verdicts::default(),
             handed: None,
@@ -108,7 +120,9 @@ impl Context {
             written: None,
             repairs: Repairs::default(),
             changed: Instant::now(),
-            record: Record::resume(connection.status().rollout),
+            rollout: Rollout::resume(status.rollout),
+            immutables: Immutables(status.immutable_mounts),
+            lag: Lag::default(),
             shortfall: None,
             disproof: None,
         }));
@@ -122,6 +136,7 @@ impl Context {
             let keep = exists(id) || Arc::strong_count(memory) > 1;
             if !keep {
                 self.objects.forget(id);
+                self.batches.lock().leave(id);
                 self.shared.pacer.lock().forget(id);
                 self.shared.metrics.set_phase(id, None);
             }

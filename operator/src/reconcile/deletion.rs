@@ -5,49 +5,75 @@ use std::time::{Duration, Instant};
 use k8s_openapi::jiff::Timestamp;
 use outrigger_crds::TargetRef;
 
-use super::{Pass, Stop, placement::is_own, withdraw};
+use super::{Pass, SOON, Stop, placement::is_own, withdraw};
 use crate::{
     cluster::{Error, Kind},
     connection::Stored,
-    decide::{Reason, SidecarPod, Workload, deleting, is_over_quota},
+    decide::{Reason, Workload, budget_in_the_way, deleting, is_over_quota},
 };
 
+const CLOSING: Duration = Duration::from_millis(250);
 const RETRY_REFUSED: Duration = Duration::from_secs(5);
 
 impl Pass<'_> {
     /// Closes the endpoint, restores the workload, and only then lets the connection go.
     pub(super) async fn finalize(mut self, connection: &Stored) -> Result<Option<Duration>, Error> {
         let Some(patch) = connection.finalizer_patch(false) else { return Ok(None) };
-        self.remove(Kind::Service).await?;
-        self.remove_config().await?;
-        for target in self.former_workloads().into_iter().chain(connection.target()) {
-            let finding = match self.leave(&target).await {
-                Ok(()) => continue,
-                Err(Stop::Failed(error)) => return Err(error),
-                Err(Stop::Obstacle(finding)) => finding,
-            };
-            let wait = if finding.reason == Reason::Deleting { super::SOON } else { RETRY_REFUSED };
-            let status = deleting(&self.previous, finding, connection.metadata.generation, Timestamp::now());
-            self.publish(connection, &status).await?;
-            return Ok(Some(wait));
+        self.context.batches.lock().leave(self.id);
+        self.close().await?;
+        // The garbage collector goes on trying.
+        match self.remove(Kind::Service).await {
+            Ok(_) | Err(Error::Refused(_)) => {}
+            Err(error) => return Err(error),
         }
-        self.patch_connection(patch).await.map(|_| None)
+        self.visit_pods().await;
+        let mut obstacle = None;
+        for target in self.former_workloads().into_iter().chain(connection.target()) {
+            match self.leave(&target).await {
+                Ok(()) => {}
+                Err(Stop::Failed(error)) => return Err(error),
+                Err(Stop::Obstacle(finding)) => obstacle = obstacle.or(Some(finding)),
+            }
+        }
+        let closing =
+            self.seen.behind().map(|_| Reason::Deleting.because("waiting for every pod to stop serving"));
+        let wait = if closing.is_some() { CLOSING } else { SOON };
+        let Some(finding) = self.seen.exposure().or(closing).or(obstacle) else {
+            return self.patch_connection(patch).await.map(|_| None);
+        };
+        let wait = if finding.reason == Reason::Deleting { wait } else { RETRY_REFUSED };
+        let status = deleting(&self.previous, finding, connection.metadata.generation, Timestamp::now());
+        self.publish(connection, &status).await?;
+        Ok(Some(wait))
     }
 
     async fn leave(&self, target: &TargetRef) -> Result<(), Stop> {
         let found = self.objects.get::<Workload>(Kind::Workload(target.kind), &target.name).await?;
         let Some(workload) = found else { return Ok(()) };
-        let restarts_a_service = workload.withdrawal(self.id.names()).is_some()
+        let restarts_a_service = workload.removal(self.id.names()).is_some()
             && !is_own(self.id, target, &workload)
             && !is_own(&self.id.namesake(), target, &workload)
             && workload.ready_pods() > 0
             && workload.rolls_by_itself()
-            && !self.context.pods.of(self.id).iter().any(SidecarPod::is_failing);
+            && !self.sidecar_fails();
         if !restarts_a_service {
             return Ok(withdraw(&self.objects, self.id, target).await.map(drop)?);
         }
 
         let (key, pacer) = ((self.id.namespace.clone(), target.clone()), &self.context.shared.pacer);
+        // The budget may be spent only because of the sidecar, or of another's withdrawal.
+        let is_disrupted = self.memory.rollout.is_rolling_out()
+            || self.seen.sightings.iter().any(|seen| seen.pod.is_broken())
+            || pacer.lock().is_withdrawing(&key, Instant::now());
+        if !is_disrupted
+            && let Some(budget) =
+                budget_in_the_way(&workload, &self.objects.list(Kind::PodDisruptionBudget).await?)
+        {
+            return Err(budget
+                .reason
+                .because(format!("the endpoint is closed, but {}", budget.message))
+                .into());
+        }
         if !pacer.lock().admit_withdrawal(&key, Instant::now()) {
             let message = format!("the endpoint is closed, and {workload} waits for its turn to restart");
             return Err(Reason::Deleting.because(message).into());
@@ -63,8 +89,8 @@ impl Pass<'_> {
     /// The rules may have changed since the application's pods were last created.
     async fn withdraw_if_admitted(&self, target: &TargetRef, workload: &Workload) -> Result<(), Stop> {
         let pod = workload.pod_without(self.id.names());
-        match self.context.pod_requests(&self.id.namespace).dry_run(&pod).await {
-            Ok(Some(refusal)) if !is_over_quota(&refusal.message) => {
+        match self.pod_requests().dry_run(&pod).await {
+            Ok(Err(refusal)) if !is_over_quota(&refusal.message) => {
                 return Err(Stop::Obstacle(Reason::PodsNotCreated.because(format!(
                     "the endpoint is closed, but {workload} keeps its sidecar until its pods would be admitted \
                      again: {}",

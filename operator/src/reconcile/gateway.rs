@@ -10,16 +10,17 @@ use serde::de::IgnoredAny;
 
 use super::{Pass, Stop};
 use crate::{
-    cluster::{Error, Kind, Write},
+    cluster::{Error, Head, Kind, Write},
     decide::{Reason, Spec, is_made_for},
     names::PUBLIC_KEY_ANNOTATION,
 };
 
 impl Pass<'_> {
     /// Nothing until the directory is complete.
-    pub(super) fn federation(&mut self, spec: &Spec) -> Option<Federation> {
+    pub(super) fn federation(&mut self, valid: &Spec, latest: &Spec) -> Option<Federation> {
         let directory = self.context.shared.directory.read(self.id)?;
-        let Some(entries) = &spec.members else { return Some(directory.for_member(self.id)) };
+        let Some(entries) = &valid.members else { return Some(directory.for_member(self.id)) };
+        let entries = (entries.as_slice(), latest.members.as_deref().unwrap_or_default());
         let (federation, membership) = directory.for_gateway(self.id, entries, &self.membership);
         drop(directory);
         self.membership = membership;
@@ -36,7 +37,7 @@ impl Pass<'_> {
     /// Makes the key if there is none, so deleting its Secret rotates it.
     pub(super) async fn keep_signing_key(&mut self) -> Result<(), Stop> {
         let name = self.id.names().signing_key().name;
-        let Some(found) = self.objects.head(Kind::Secret, &name).await? else {
+        let Some(Head { metadata: found, .. }) = self.objects.head(Kind::Secret, &name).await? else {
             self.membership.public_key = None;
             let (seed, public) =
                 new_key().ok_or_else(|| Error::Check("the system gives no random numbers".into()))?;

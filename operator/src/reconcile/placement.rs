@@ -2,16 +2,16 @@
 
 use std::time::Instant;
 
-use outrigger_crds::TargetRef;
+use outrigger_crds::{Phase, TargetRef};
 use serde::de::IgnoredAny;
 use tracing::info;
 
-use super::{Pass, Stop, rollout::Site};
+use super::{Pass, Stop, rollout::Site, turns::UPGRADE_WAITS};
 use crate::{
     cluster::{Error, Kind, View, Write},
     connection::Id,
     decide::{
-        Config, Drift, Finding, Plan, Reason, Record, Rollout, SidecarPod, Spec, Workload, is_made_for,
+        Config, Drift, Finding, Plan, Progress, Reason, Rollout, Spec, Survey, Workload, is_made_for, shifts,
     },
 };
 
@@ -49,38 +49,87 @@ impl Pass<'_> {
         self.seen.target = Some(spec.workload.clone());
 
         let (names, workload) = (self.id.names(), self.find_workload(config).await?);
-        let pods = self.context.pods.of(self.id);
-        let plan = match self.plan(config, &workload, &pods) {
+        let plan = match self.plan(config, &workload, &self.known_ports(&spec.workload)) {
             Ok(plan) => plan,
             Err(finding) => {
                 // The application has come to want a port that the sidecar holds, and the application wins.
                 if workload.sidecar_takes_a_port(names) {
-                    self.memory.record = Record::default();
+                    self.memory.rollout = Rollout::default();
                     withdraw(&self.objects, self.id, &spec.workload).await?;
                 }
                 return Err(finding.into());
             }
         };
-        let mut site = Site { config, installed: workload.installed(names), workload, plan, pods };
+        let is_upgrade = plan.drift == Drift::Outdated;
+        let mut site = Site::new(spec.workload.clone(), workload, Some((config, plan)));
         let outcome = self.roll(&mut site).await;
         let obstacle = match &outcome {
             Err(Stop::Failed(_)) => return outcome,
-            Err(Stop::Obstacle(finding)) => Some(finding.reason),
+            Err(Stop::Obstacle(finding)) => Some(finding),
             Ok(()) => None,
         };
-        self.track_turns(&site, obstacle);
-        self.seen.placed = Some((site.workload, site.plan.mark));
+        if let Some((_, plan)) = site.goal {
+            self.track_turns(&site.workload, &plan, obstacle.map(|finding| finding.reason));
+            self.take_stock(config, &site.workload);
+            self.seen.placed = Some((site.workload, plan.mark));
+        }
         // The present sidecar serves this revision well enough.
-        if obstacle == Some(Reason::Verifying) && site.plan.drift == Drift::Outdated {
-            self.seen.awaits_upgrade = true;
+        if let Some(wait) = obstacle.filter(|it| is_upgrade && it.reason.phase() == Phase::Pending) {
+            self.seen.awaits_upgrade = Some(format!("{UPGRADE_WAITS}: {}", wait.message));
             return Ok(());
         }
         outcome
     }
 
-    fn plan(&self, config: &Config, workload: &Workload, pods: &[SidecarPod]) -> Result<Plan, Finding> {
-        let is_failing = pods.iter().any(SidecarPod::is_failing);
-        Plan::new(self.id.names(), config, workload, &self.context.shared.release, is_failing)
+    /// Undoes any harm in the workload that has the sidecar, when an obstacle has kept the pass from it.
+    pub(super) async fn guard(&mut self) -> Result<(), Error> {
+        let Some(target) = self.memory.workload.clone().or_else(|| self.previous.workload.clone()) else {
+            return Ok(());
+        };
+        let found = self.objects.get::<Workload>(Kind::Workload(target.kind), &target.name).await?;
+        let Some(workload) = found.filter(|it| !is_own(&self.id.namesake(), &target, it)) else {
+            return Ok(());
+        };
+        match self.roll(&mut Site::new(target, workload, None)).await {
+            Err(Stop::Failed(error)) => Err(error),
+            // The status shows the obstacle that came first.
+            Ok(()) | Err(Stop::Obstacle(_)) => Ok(()),
+        }
+    }
+
+    /// Notes what follows from the sidecar that the workload has.
+    fn take_stock(&mut self, config: &Config, workload: &Workload) {
+        let Some(installed) = workload.installed(self.id.names()) else { return };
+        if self.seen.sightings.iter().all(|seen| seen.pod.mark == installed.mark) {
+            self.memory.immutables.retain(&(&config.mounts() | &installed.needs().mounts));
+        }
+        if !config.valid.standalone {
+            let autoscalers = self.context.autoscalers.within(&self.id.namespace);
+            self.seen.warnings = autoscalers.flat_map(|it| shifts(&it, workload, &installed)).collect();
+            self.seen.warnings.sort();
+        }
+    }
+
+    pub(super) fn plan(
+        &self,
+        config: &Config,
+        workload: &Workload,
+        survey: &Survey,
+    ) -> Result<Plan, Finding> {
+        Plan::new(
+            self.id.names(),
+            config,
+            workload,
+            survey,
+            &self.context.shared.release,
+            self.sidecar_fails(),
+        )
+    }
+
+    pub(super) fn known_ports(&self, target: &TargetRef) -> Survey {
+        Survey::of(
+            self.seen.sightings.iter().map(|seen| &seen.pod).filter(|pod| pod.mark.workload == *target),
+        )
     }
 
     /// The target, or the connection's own Deployment, which is made here if need be.
@@ -92,7 +141,7 @@ impl Pass<'_> {
                 Some(present) => self.owner.deployment_frame(&config.valid, &present.metadata),
                 None => {
                     let (empty, constraints) = (Workload::default(), self.constraints().await?);
-                    let sidecar = self.plan(config, &empty, &[])?.sidecar;
+                    let sidecar = self.plan(config, &empty, &Survey::default())?.sidecar;
                     self.owner.deployment(&config.valid, &sidecar.fitted(&config.valid, &empty, &constraints))
                 }
             };
@@ -108,7 +157,7 @@ impl Pass<'_> {
             }
             Some(workload) => Ok(workload),
             None => {
-                self.context.shared.pacer.lock().observe(self.id, Rollout::Done, Instant::now());
+                self.context.shared.pacer.lock().observe(self.id, Progress::Done, Instant::now());
                 let message = format!("{} {} does not exist in this namespace", target.kind, target.name);
                 Err(Reason::TargetNotFound.because(message).into())
             }

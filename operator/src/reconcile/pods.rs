@@ -1,5 +1,7 @@
 //! Asks each sidecar what it has loaded, and hurries the kubelets of those that are behind.
 
+use std::time::Instant;
+
 use futures::{StreamExt, stream};
 use k8s_openapi::{api::core::v1::Pod, jiff::Timestamp};
 use kube::{
@@ -29,8 +31,8 @@ impl Pass<'_> {
     pub(super) async fn visit_pods(&mut self) {
         let prober = &self.context.shared.prober;
         let visit = |pod: SidecarPod| async move {
-            let report = match pod.admin.filter(|_| !pod.terminating) {
-                Some(admin) => prober.report(admin).await,
+            let report = match pod.admin {
+                Some(admin) => prober.report(admin, pod.terminating).await,
                 None => Err("its sidecar is not running".into()),
             };
             Sighting { pod, report }
@@ -38,8 +40,11 @@ impl Pass<'_> {
         self.seen.sightings =
             stream::iter(self.context.pods.of(self.id)).map(visit).buffered(PODS_AT_ONCE).collect().await;
 
+        let behind = self.seen.behind().map(|(_, revision)| revision);
+        self.seen.is_overdue = self.memory.lag.is_overdue(behind, Instant::now());
+
         // The watch will bring the touches just made, and with them another reconcile.
-        let Some(revision) = self.seen.revision.as_ref().filter(|_| !self.just_touched) else { return };
+        let Some(revision) = self.seen.expected().filter(|_| !self.just_touched) else { return };
         let now = Timestamp::now();
         let mut due = Vec::new();
         for seen in self.seen.sightings.iter().filter(|seen| seen.may_lag()) {
@@ -50,6 +55,10 @@ impl Pass<'_> {
             }
         }
         self.touch(due).await;
+    }
+
+    pub(super) fn sidecar_fails(&self) -> bool {
+        self.seen.sightings.iter().any(|seen| seen.pod.is_failing())
     }
 
     /// A touch that fails costs only time, since the kubelet gets there by itself.

@@ -1,14 +1,21 @@
 //! Shows that a workload's new pods will be admitted and will start, before its old ones are given up.
 
-use std::time::Instant;
+use std::{net::IpAddr, time::Instant};
 
+use futures::future::join_all;
 use serde_json::{Value, json};
 
-use super::{Pass, Stop, rollout::Site};
+use super::{Pass, SOON, Stop, turns::quota_is_busy};
 use crate::{
-    cluster::{Error, Kind, Refusal},
-    decide::{Constraints, Drift, Finding, Reason, Sidecar, Workload, canary, is_over_quota},
+    cluster::{Error, Kind, Refusal, answering},
+    decide::{
+        Config, Constraints, Drift, Finding, Plan, Reason, Sidecar, Survey, Workload, canary, canary_labels,
+        differences, is_over_quota, targeted_ports,
+    },
 };
+
+/// How many of a workload's pods are asked which ports they listen on.
+const PODS_SURVEYED: usize = 3;
 
 impl Pass<'_> {
     pub(super) async fn constraints(&self) -> Result<Constraints, Error> {
@@ -16,71 +23,127 @@ impl Pass<'_> {
         Ok(Constraints::new(ranges, self.objects.list(Kind::ResourceQuota).await?))
     }
 
-    /// The planned sidecar, fitted to the namespace, once it is known to work there.
-    pub(super) async fn prove(&mut self, site: &Site<'_>) -> Result<Sidecar, Stop> {
-        let generation = site.config.latest.generation;
-        match self.try_to_prove(site).await {
+    /// The planned sidecar, fitted to the namespace, once it is known to work there and beside those of `batch`.
+    pub(super) async fn prove(
+        &mut self,
+        config: &Config,
+        plan: &Plan,
+        workload: &Workload,
+        batch: Option<&[Sidecar]>,
+    ) -> Result<Sidecar, Stop> {
+        match self.try_to_prove(config, plan, &workload.with(batch.unwrap_or_default())).await {
             // What is wrong stays on show while it is tested again.
             Err(Stop::Obstacle(waiting)) if waiting.reason == Reason::Verifying => {
-                self.look_again(super::SOON);
-                let disproof = self.memory.disproof.clone().filter(|(about, _)| *about == generation);
+                self.look_again(SOON);
+                let disproof = self.memory.disproof.clone().filter(|(about, _)| *about == self.generation);
                 Err(disproof.map_or(waiting, |(_, finding)| finding).into())
             }
             Err(Stop::Obstacle(Finding { reason, message })) => {
-                let finding = reason.because(format!("{} is left as it is: {message}", site.workload));
-                self.memory.disproof = Some((generation, finding.clone()));
+                let finding = reason.because(format!("{workload} is left as it is: {message}"));
+                self.memory.disproof = Some((self.generation, finding.clone()));
                 Err(finding.into())
             }
             other => other,
         }
     }
 
-    async fn try_to_prove(&self, site: &Site<'_>) -> Result<Sidecar, Stop> {
-        let (workload, pacer) = (&site.workload, &self.context.shared.pacer);
-        let constraints = self.constraints().await?;
+    async fn try_to_prove(
+        &mut self,
+        config: &Config,
+        plan: &Plan,
+        workload: &Workload,
+    ) -> Result<Sidecar, Stop> {
+        let (spec, constraints) = (&config.valid, self.constraints().await?);
         // A quota's figures do not show what a rollout or a canary has yet to take, or to give back.
         let shares_quota = constraints.has_quota() && workload.wanted_pods() > 0;
-        let quota_is_busy =
-            || Reason::Verifying.because("waiting for another rollout under the namespace's quota");
-        if shares_quota && !pacer.lock().is_quota_free(self.id, Instant::now()) {
+        if shares_quota && !self.context.shared.pacer.lock().is_quota_free(self.id, Instant::now()) {
             return Err(quota_is_busy().into());
         }
         if constraints.has_quota() && self.context.canaries.lock().runs_in(&self.id.namespace) {
             return Err(canary_runs().into());
         }
 
-        let sidecar = site.plan.sidecar.fitted(&site.config.valid, workload, &constraints);
-        let pod = workload.pod_with(&sidecar);
-        if shares_quota && let Some(shortage) = constraints.shortages(workload, &pod["spec"]).first() {
+        let mut sidecar = plan.sidecar.fitted(spec, workload, &constraints);
+        if shares_quota
+            && let Some(shortage) =
+                constraints.shortages(workload, &workload.pod_with(&sidecar)["spec"]).first()
+        {
             return Err(Reason::PodsNotCreated.because(shortage.to_string()).into());
         }
-        let runs_already = site.plan.drift != Drift::Outdated
-            && site.pods.iter().any(|pod| pod.image == sidecar.image() && pod.ready_since.is_some());
+        let mut pods = self.seen.sightings.iter().map(|seen| &seen.pod);
+        let runs_already = plan.drift != Drift::Outdated
+            && pods.any(|pod| pod.image == sidecar.image() && pod.ready_since.is_some());
         if !runs_already {
-            let alone = sidecar.fitted(&site.config.valid, &Workload::default(), &constraints);
-            self.consult_canary(canary(workload, &alone)).await?;
+            self.consult_canary(workload, &sidecar.fitted(spec, &Workload::default(), &constraints)).await?;
         }
-        // A pod that replaces another needs no room beside it.
-        let matters = |refusal: &Refusal| workload.surge() > 0 || !is_over_quota(&refusal.message);
-        if let Some(refusal) =
-            self.context.pod_requests(&self.id.namespace).dry_run(&pod).await?.filter(matters)
-        {
-            return Err(refused("its new pods", refusal).into());
+        let gathering = self.context.batches.lock().remaining(self.id, &spec.workload, Instant::now());
+        if let Some(remaining) = gathering {
+            self.look_again(remaining);
+            return Err(Reason::Verifying
+                .because("waiting a moment for other connections to this workload")
+                .into());
         }
-        if shares_quota && !pacer.lock().take_quota(self.id, Instant::now()) {
-            return Err(quota_is_busy().into());
+
+        if !plan.keeps_ports && !spec.standalone {
+            let survey = self.survey(config, workload).await?;
+            sidecar = self.plan(config, workload, &survey)?.sidecar.fitted(spec, workload, &constraints);
         }
+        self.try_admission(workload, &sidecar).await?;
         Ok(sidecar)
     }
 
+    /// Looks for the ports that the application uses without declaring them.
+    async fn survey(&self, config: &Config, workload: &Workload) -> Result<Survey, Error> {
+        let targeted = targeted_ports(&self.objects.services_of_others().await?, &workload.pod_labels());
+        let mut survey = Survey { targeted, ..self.known_ports(&config.valid.workload) };
+        let ports = survey.candidates(self.id.names(), &config.valid, workload);
+        let pods = self.pod_requests().selected_by(workload.selector()).await?;
+        let running = pods.into_iter().filter(|pod| pod.metadata.deletion_timestamp.is_none());
+        let running =
+            running.filter_map(|pod| pod.status.filter(|it| it.phase.as_deref() == Some("Running")));
+        let addresses =
+            running.filter_map(|status| status.pod_ip?.parse::<IpAddr>().ok()).take(PODS_SURVEYED);
+        for answered in join_all(addresses.map(|address| answering(address, &ports))).await {
+            survey.note_answers(&ports, answered);
+        }
+        Ok(survey)
+    }
+
+    async fn try_admission(&self, workload: &Workload, sidecar: &Sidecar) -> Result<(), Stop> {
+        let (pods, bare) = (self.pod_requests(), workload.pod_without(self.id.names()));
+        let with = match pods.dry_run(&workload.pod_with(sidecar)).await? {
+            Ok(with) => with,
+            // A pod that replaces another needs no room beside it.
+            Err(refusal) if workload.surge() == 0 && is_over_quota(&refusal.message) => return Ok(()),
+            Err(refusal) => return Err(refused("its new pods", refusal).into()),
+        };
+        if sidecar.is_standalone() {
+            return Ok(());
+        }
+        let Ok(without) = pods.dry_run(&bare).await? else { return Ok(()) };
+        let mut changed = differences(workload, &with, &without);
+        // A webhook may give every pod a value of its own.
+        if !changed.is_empty()
+            && let Ok(again) = pods.dry_run(&bare).await?
+        {
+            changed = &changed - &differences(workload, &without, &again);
+        }
+        changed.first().map_or(Ok(()), |field| {
+            Err(Stop::Obstacle(Reason::ApplicationChanged.because(format!(
+                "with the sidecar, admission would change {field}; on OpenShift, set the chart's \
+                 sidecar.seccompProfile to false"
+            ))))
+        })
+    }
+
     /// Starts the canary unless its result is known. The operator's upkeep follows it from there.
-    async fn consult_canary(&self, mut pod: Value) -> Result<(), Stop> {
+    async fn consult_canary(&self, workload: &Workload, sidecar: &Sidecar) -> Result<(), Stop> {
+        let pod = canary(workload, sidecar);
         let key =
             (self.id.namespace.clone(), pod["metadata"]["name"].as_str().unwrap_or_default().to_owned());
         let canaries = &self.context.canaries;
         if canaries.lock().claim(&key, Instant::now()) {
-            pod["metadata"]["ownerReferences"] = json!([self.owner.reference()]);
-            let created = self.context.pod_requests(&self.id.namespace).create(&pod).await;
+            let created = self.create_canary(workload, pod).await;
             if !matches!(created, Ok(None)) {
                 canaries.lock().end(&key);
             }
@@ -89,6 +152,12 @@ impl Pass<'_> {
             }
         }
         Ok(canaries.lock().result(&key).unwrap_or_else(|| Err(canary_runs()))?)
+    }
+
+    async fn create_canary(&self, workload: &Workload, mut pod: Value) -> Result<Option<Refusal>, Error> {
+        pod["metadata"]["labels"] = json!(canary_labels(workload, &self.objects.services_of_others().await?));
+        pod["metadata"]["ownerReferences"] = json!([self.owner.reference()]);
+        self.pod_requests().create(&pod).await
     }
 }
 

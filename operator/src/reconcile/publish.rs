@@ -16,7 +16,7 @@ use crate::{
     cluster::Error,
     connection::Stored,
     decide::{is_news, ready_condition},
-    names::MANAGER,
+    names::{MANAGER, target_label},
 };
 
 impl Pass<'_> {
@@ -40,7 +40,11 @@ impl Pass<'_> {
             let status = match self.id.kind.is_connection() {
                 true => json!(status),
                 false => {
-                    json!(McpGatewayStatus { common: status.clone(), membership: self.membership.clone() })
+                    let names = self.id.names();
+                    let selector =
+                        format!("{}={}", names.connection_key(), target_label(&names.own_deployment()));
+                    let (common, membership) = (status.clone(), self.membership.clone());
+                    json!(McpGatewayStatus { common, membership, selector: Some(selector) })
                 }
             };
             // Names the resource version, so that a status is never written over one that it has not seen.
@@ -55,9 +59,9 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// Writes the record ahead of the change that it describes, so that the next leader knows of both.
-    pub(super) async fn save_record(&mut self) -> Result<(), Error> {
-        let record = self.memory.record.published();
+    /// Writes the rollout ahead of the change that it describes, so that the next leader knows of both.
+    pub(super) async fn save_rollout(&mut self) -> Result<(), Error> {
+        let record = self.memory.rollout.record();
         if record != self.previous.rollout {
             let saved = self.patch_status(json!({"status": {"rollout": record}})).await?;
             (self.previous, self.version) = (saved.status(), saved.metadata.resource_version);

@@ -22,7 +22,7 @@ use async_trait::async_trait;
 use futures::future::join_all;
 use outrigger_catalog::{
     Catalog,
-    access::{Caller, Offered, Rules},
+    access::{Caller, Offered, Policy},
     gateway::ToolFilter,
     mounts::Mounts,
     relay::{Interests, Need, Request},
@@ -45,7 +45,7 @@ pub type OnChange = Arc<dyn Fn() + Send + Sync>;
 #[derive(Clone)]
 pub struct Gateway {
     catalog: Arc<Catalog>,
-    rules: Rules,
+    policy: Arc<Policy>,
     /// By prefix.
     members: Arc<BTreeMap<String, Member>>,
     left_out: Arc<[MemberStatus]>,
@@ -74,7 +74,7 @@ struct Member {
 pub struct Setup<'a> {
     pub id: String,
     pub catalog: Arc<Catalog>,
-    pub rules: Rules,
+    pub policy: Arc<Policy>,
     pub discovery: Discovery,
     pub federation: Federation,
     pub key: Option<SigningKey>,
@@ -86,7 +86,7 @@ pub struct Setup<'a> {
 impl Gateway {
     /// It takes over the lists and connections of the one `before`.
     pub fn new(setup: Setup<'_>, before: Option<Self>) -> Self {
-        let Setup { id, catalog, rules, discovery, federation, key, upstream, mounts, on_change } = setup;
+        let Setup { id, catalog, policy, discovery, federation, key, upstream, mounts, on_change } = setup;
         let kept = before.as_ref().map(|it| it.shared.clone());
         let kept = kept.filter(|it| it.signer.has(key.as_ref()) && Arc::ptr_eq(&it.upstream, upstream));
         let shared = kept.unwrap_or_else(|| {
@@ -114,7 +114,7 @@ impl Gateway {
         let members = Arc::new(federation.members.into_iter().map(member).collect());
         let index =
             (discovery == Discovery::Search).then(|| before.and_then(|it| it.index).unwrap_or_default());
-        Self { catalog, rules, members, left_out: federation.left_out.into(), index, shared }
+        Self { catalog, policy, members, left_out: federation.left_out.into(), index, shared }
     }
 
     /// Waits until each member has been tried once.
@@ -202,7 +202,7 @@ impl Backend for Gateway {
         report.warnings.extend(self.members.values().filter_map(|member| member.spec.warning()));
         let tools = self.items(List::Tools, |_| true);
         let by_name = BTreeMap::from_iter(tools.iter().map(|tool| (tool.name.as_str(), tool)));
-        report.warnings.extend(self.rules.warnings(&Offered {
+        report.warnings.extend(self.policy.review(&Offered {
             tools: by_name.keys().copied().collect(),
             signature: &|name| Some(by_name.get(name)?.signature()),
             resources: None,

@@ -24,7 +24,7 @@ use http::{HeaderMap, HeaderName};
 use moka::{policy::EvictionPolicy, sync::Cache};
 use outrigger_catalog::{
     Catalog,
-    access::{Caller, Kind, Offered, Policy, Rules},
+    access::{Caller, Kind, Offered, Policy},
     relay::{Interests, Need, Request, View, era::Era},
 };
 use outrigger_crds::report::Report;
@@ -57,7 +57,7 @@ const MAX_IDLE: Duration = Duration::from_secs(600);
 pub struct Mcp {
     catalog: Arc<Catalog>,
     trusts_public_marks: bool,
-    rules: Rules,
+    policy: Arc<Policy>,
     /// Whether the upstream can be asked for its lists only on a caller's behalf.
     needs_a_caller: bool,
     directory: Arc<Directory>,
@@ -89,7 +89,7 @@ impl Mcp {
         Self {
             catalog,
             trusts_public_marks: policy.is_some_and(|it| it.trusts_upstream_public_tools),
-            rules: policy.map(|it| it.rules.clone()).unwrap_or_default(),
+            policy: policy.cloned().unwrap_or_default().into(),
             needs_a_caller: upstreams.needs_a_caller(),
             directory: directory.unwrap_or_else(|| Directory::new(endpoint).into()),
             own_directories: own_directories.unwrap_or_else(new_cache),
@@ -172,11 +172,16 @@ impl Backend for Mcp {
         self.directory.report(&self.catalog.filter, report, patience).await;
         if let Some(tools) = self.directory.last_tools() {
             let prompts = self
+                .policy
                 .rules
                 .restricts_prompts()
                 .then(|| timeout(patience, self.directory.prompts(Freshness::Recent)));
             let prompts = OptionFuture::from(prompts).await.and_then(|fetched| fetched.ok()?);
-            report.warnings.extend(self.rules.warnings(&Offered {
+            let marked = tools
+                .iter()
+                .filter(|(_, it)| it.is_marked_public && self.policy.trusts_upstream_public_tools);
+            let policy = Policy::clone(&self.policy).with_public_tools(marked.map(|(name, _)| name.as_str()));
+            report.warnings.extend(policy.review(&Offered {
                 tools: tools.keys().map(String::as_str).collect(),
                 signature: &|name| Some(tools.get(name)?.signature.clone()),
                 resources: None,

@@ -98,7 +98,7 @@ fn check(
                     resources: None,
                     has_prompts: false,
                 };
-                policy.rules.warnings(&offered).into_iter().for_each(&mut *warn);
+                policy.review(&offered).into_iter().for_each(&mut *warn);
             }
             Ok(format!("a gateway with {} members in these files", federation.members.len()))
         }
@@ -155,7 +155,7 @@ fn summarize(
     });
     let unseen = unseen.unwrap_or_default();
     catalog.warnings.iter().for_each(|warning| warn(warning.to_string()));
-    catalog.rule_warnings(&policy.rules).into_iter().for_each(&mut *warn);
+    catalog.access_warnings(policy).into_iter().for_each(&mut *warn);
     for skipped in catalog.import.iter().flat_map(|import| &import.skipped) {
         warn(format!("skipped {}: {}", skipped.operation, skipped.reason));
     }

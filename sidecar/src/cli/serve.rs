@@ -1,6 +1,12 @@
 //! `outrigger serve`.
 
-use std::{io, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    io,
+    net::SocketAddr,
+    path::PathBuf,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use clap::Args;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -23,6 +29,8 @@ use crate::{
 
 /// How long the first callers wait for an imported document before they are served without it.
 const PATIENCE: Duration = Duration::from_secs(3);
+/// How long a pod that is ending still takes new connections, which its Service may yet send.
+const LAME_DUCK: Duration = Duration::from_secs(2);
 const REBIND_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
@@ -52,6 +60,10 @@ impl Serve {
         self.mounted.is_some() && !self.stdio
     }
 
+    pub fn port(&self) -> u16 {
+        self.listen.port()
+    }
+
     pub async fn run(self) -> Result<(), Failure> {
         let spans = || Spans::from_env(Collector::new);
         let registry = Registry::new(
@@ -61,7 +73,8 @@ impl Serve {
             },
             None,
         );
-        let server = Server::new(registry, drain_on_signal()?);
+        let server = Server::new(registry, CancellationToken::new());
+        drain_on_signal(server.clone())?;
         let result = self.serve(&server).await;
         // The span exporter needs the runtime to keep turning.
         tokio::task::spawn_blocking(move || server.registry.telemetry.flush()).await?;
@@ -116,7 +129,7 @@ impl Serve {
         if let Some(address) = admin {
             let listener = self.bind(address, "--admin-listen").await?;
             tracing::info!("serving status at http://{}/status", listener.local_addr()?);
-            tokio::spawn(http::serve_admin(server.registry.clone(), listener));
+            tokio::spawn(http::serve_admin(server.clone(), listener));
         }
         Ok(mcp)
     }
@@ -139,25 +152,36 @@ impl Serve {
     }
 }
 
-/// The first signal drains. A second one means that nobody wants to wait.
-fn drain_on_signal() -> io::Result<CancellationToken> {
+/// SIGTERM drains, and a second one means that nobody wants to wait. SIGUSR1, which stands for the preStop
+/// hook, drains after [`LAME_DUCK`].
+fn drain_on_signal(server: Arc<Server>) -> io::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let token = CancellationToken::new();
-    let draining = token.clone();
+    let mut pre_stop = signal(SignalKind::user_defined1())?;
     tokio::spawn(async move {
-        loop {
+        let mut stop = async || {
             tokio::select! {
                 _ = terminate.recv() => {}
                 _ = interrupt.recv() => {}
             }
-            if draining.is_cancelled() {
-                std::process::exit(1);
-            }
-            tracing::info!("draining");
-            draining.cancel();
+        };
+        let lame_duck = async {
+            pre_stop.recv().await;
+            server.is_lame_duck.store(true, Ordering::Relaxed);
+            tokio::time::sleep(LAME_DUCK).await;
+        };
+        let was_stopped = tokio::select! {
+            () = stop() => true,
+            () = lame_duck => false,
+        };
+        tracing::info!("draining");
+        server.draining.cancel();
+        if !was_stopped {
+            stop().await;
         }
+        stop().await;
+        std::process::exit(1);
     });
-    Ok(token)
+    Ok(())
 }
 
 /// The usual 1,024 is less than the connections that are allowed.

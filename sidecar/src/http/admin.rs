@@ -13,17 +13,25 @@ use outrigger_crds::report::Offered;
 use super::response::{self, Response};
 use crate::{
     pipeline::Transport,
-    protocol::local::{self, Acting, Local},
+    protocol::{
+        Server,
+        local::{self, Acting, Local},
+    },
     registry::Registry,
 };
 
 /// How long a report waits for an MCP upstream's tools.
 const PATIENCE: Duration = Duration::from_millis(400);
 
-pub async fn handle(registry: &Registry, request: Request<Incoming>, peer: IpAddr) -> Response {
+pub async fn handle(server: &Server, request: Request<Incoming>, peer: IpAddr) -> Response {
+    let registry = &*server.registry;
     match request.uri().path() {
         // Whatever is wrong with the configuration or the upstream, a restart would not mend it.
         "/healthz" => response::with_body(StatusCode::OK, "text/plain", "ok\n"),
+        // The operator takes a report to mean that the sidecar still takes calls.
+        "/status" if server.draining.is_cancelled() => {
+            response::with_body(StatusCode::SERVICE_UNAVAILABLE, "text/plain", "draining\n")
+        }
         "/status" => match &registry.reports(PATIENCE).await[..] {
             [(_, sole)] => response::json(StatusCode::OK, sole),
             all => response::json(StatusCode::OK, &BTreeMap::from_iter(all.iter().cloned())),

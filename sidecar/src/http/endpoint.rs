@@ -1,8 +1,8 @@
 //! The MCP port's requests: MCP's Streamable HTTP transport.
 
 use std::{
-    net::{IpAddr, SocketAddr},
-    sync::Arc,
+    net::IpAddr,
+    sync::{Arc, atomic::Ordering},
 };
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
@@ -11,7 +11,8 @@ use outrigger_catalog::relay::{Request, era::Era};
 use serde_json::{Value, json};
 
 use super::{
-    body, cors, oauth, replicas,
+    body, cors, oauth,
+    replicas::{self, Holder},
     response::{self, Response},
     route::{self, Route},
     stream::{self, Part, Running},
@@ -36,7 +37,7 @@ pub async fn handle(server: &Arc<Server>, request: http::Request<Incoming>, addr
         let proxies = &connection.pipeline.authenticator.policy.proxies;
         let address = replicas::caller_address(connection, address, &head.headers)
             .unwrap_or_else(|| proxies.caller_address(address, &head.headers));
-        let holder = replicas::holder(&snapshot, connection, &head.headers);
+        let holder = replicas::holder(connection, &head.headers);
         let inbound = Inbound::new(connection.pipeline.clone(), Transport::Http(address), head.headers);
         (inbound, route, snapshot.tls().scheme(), holder)
     };
@@ -70,6 +71,9 @@ pub async fn handle(server: &Arc<Server>, request: http::Request<Incoming>, addr
         response
     });
     response.headers_mut().insert(REQUEST_ID, inbound.request_id.clone());
+    if server.is_lame_duck.load(Ordering::Relaxed) {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
     if let Ok(Some(origin)) = origin {
         cors::allow(origin, response.headers_mut());
     }
@@ -85,7 +89,7 @@ async fn post(
     server: &Arc<Server>,
     inbound: &Arc<Inbound>,
     body: Incoming,
-    holder: Option<SocketAddr>,
+    holder: Option<Holder>,
 ) -> Result<Response, Refused> {
     let admitted = match pipeline::admit(inbound).await {
         Ok(admitted) => admitted,
@@ -152,7 +156,7 @@ async fn manage_session(
     server: &Arc<Server>,
     inbound: &Arc<Inbound>,
     method: &Method,
-    holder: Option<SocketAddr>,
+    holder: Option<Holder>,
 ) -> Result<Response, Refusal> {
     let admitted = pipeline::admit(inbound).await?;
     if let Some(holder) = holder

@@ -1,17 +1,13 @@
 //! Hands a legacy session's request to the replica of the gateway that holds the session. So a question and
 //! its answer meet, and a subscription and its stream, however a proxy in front spreads requests.
 
-use std::{
-    net::{IpAddr, SocketAddr},
-    sync::LazyLock,
-};
+use std::net::IpAddr;
 
 use bytes::Bytes;
 use futures::StreamExt;
 use http::{HeaderMap, HeaderName, Method, header};
 use http_body::Frame;
 use http_body_util::BodyExt;
-use outrigger_catalog::mounts::Mounts;
 
 use super::{
     endpoint::SESSION_ID,
@@ -20,22 +16,19 @@ use super::{
 use crate::{
     pipeline::{Inbound, Refusal},
     protocol::session_id,
-    registry::{Connection, Snapshot, Tls},
+    registry::Connection,
     telemetry::REQUEST_ID,
-    upstream::{
-        client::{self, Client},
-        proxy::Proxies,
-        tls,
-    },
+    upstream::client::{self, Client},
 };
 
 /// On a request that has been handed on: its caller's address. It is never handed on again.
 const HANDED_ON: HeaderName = HeaderName::from_static("x-outrigger-handed-on");
 
-static CLIENT: LazyLock<Option<Client>> = LazyLock::new(|| {
-    let settings = client::Settings { proxies: Proxies::default(), ..Default::default() };
-    Some(Client::with(tls::client(None, None, &Mounts::default(), false).ok()?, settings))
-});
+/// The replica that holds a session, and the way there.
+pub struct Holder {
+    url: String,
+    client: Client,
+}
 
 /// The caller's address, if `peer` is a replica that has handed the request on.
 pub fn caller_address(gateway: &Connection, peer: IpAddr, headers: &HeaderMap) -> Option<IpAddr> {
@@ -43,23 +36,26 @@ pub fn caller_address(gateway: &Connection, peer: IpAddr, headers: &HeaderMap) -
     headers.get(HANDED_ON)?.to_str().ok()?.parse().ok()
 }
 
-/// The other replica that is to answer. A pod's certificate does not name its address, so under TLS there is none.
-pub fn holder(snapshot: &Snapshot, gateway: &Connection, headers: &HeaderMap) -> Option<SocketAddr> {
-    if gateway.replicas.is_empty() || headers.contains_key(HANDED_ON) || !matches!(snapshot.tls(), Tls::Off) {
+/// The other replica that is to answer.
+pub fn holder(gateway: &Connection, headers: &HeaderMap) -> Option<Holder> {
+    if gateway.replicas.is_empty() || headers.contains_key(HANDED_ON) {
         return None;
     }
-    session_id::other_holder(headers.get(SESSION_ID)?.to_str().ok()?, &gateway.replicas)
+    let address = session_id::other_holder(headers.get(SESSION_ID)?.to_str().ok()?, &gateway.replicas)?;
+    Some(Holder {
+        url: format!("{}://{address}/mcp", gateway.tls.scheme()),
+        client: gateway.tls.replica_client()?,
+    })
 }
 
 /// Nothing if `holder` cannot be reached, and this replica is to take the session over.
 pub async fn hand_on(
-    holder: SocketAddr,
+    holder: Holder,
     inbound: &Inbound,
     (method, body): (&Method, Bytes),
     guard: impl Send + 'static,
 ) -> Option<Result<Response, Refusal>> {
-    let mut request =
-        http::Request::builder().method(method).uri(format!("http://{holder}/mcp")).body(body).ok()?;
+    let mut request = http::Request::builder().method(method).uri(holder.url).body(body).ok()?;
     let headers = request.headers_mut();
     headers.clone_from(&inbound.headers);
     for of_one_hop in [
@@ -73,7 +69,7 @@ pub async fn hand_on(
     }
     headers.insert(REQUEST_ID, inbound.request_id.clone());
     headers.insert(HANDED_ON, inbound.address()?.to_string().try_into().ok()?);
-    let (head, body) = match CLIENT.as_ref()?.send(request).await {
+    let (head, body) = match holder.client.send(request).await {
         Ok(answer) => answer.into_parts(),
         Err(client::Error::Connect(_)) => return None,
         Err(_) => return Some(Err(Refusal::ReplicaLost)),

@@ -1,7 +1,7 @@
 //! Reads a connection and its Secrets from disk, and decides what stands after a bad edit.
 //!
-//! What is served falls back to the last good version. Access never does: it comes from the newest text and
-//! the newest Secrets, so a revoked key cannot live on.
+//! What is served falls back to the last good version, less what the edit takes away. Access never does: it
+//! comes from the newest text and the newest Secrets, so a revoked key cannot live on.
 
 use std::sync::Arc;
 
@@ -28,8 +28,10 @@ pub struct Config {
     pub revision: String,
     /// As it was last written, valid or not.
     pub connection: Option<Connection>,
-    /// The newest version that compiled.
+    /// What is offered: that version, or after a bad edit what is left of `last_good`.
     pub valid: Option<Arc<Valid>>,
+    /// The newest version that compiled.
+    last_good: Option<Arc<Valid>>,
     /// Absent while `access` is invalid.
     pub policy: Option<Policy>,
     pub cluster_issuer: Option<ClusterIssuer>,
@@ -78,11 +80,14 @@ impl Config {
         }
         let Some(connection) = &next.connection else { return Self { problems, ..next } };
 
-        next.valid = match self.compile(connection) {
-            Ok(valid) => Some(valid),
+        (next.last_good, next.valid) = match self.compile(connection) {
+            Ok(valid) => (Some(valid.clone()), Some(valid)),
             Err(found) => {
+                let handed = last_good.and_then(|object| self.compile(&Connection::read(&object)).ok());
+                let good = handed.or(next.last_good);
+                let left = good.as_ref().and_then(|good| self.narrow(good, connection, &found));
                 problems.extend(found);
-                last_good.and_then(|object| self.compile(&Connection::read(&object)).ok()).or(next.valid)
+                (good, left)
             }
         };
         next.policy = connection.policy().map_err(|found| problems.extend(found)).ok();
@@ -108,10 +113,19 @@ impl Config {
         Self { mounts, missing, problems, ..next }
     }
 
+    fn narrow(&self, good: &Arc<Valid>, edit: &Connection, problems: &[Problem]) -> Option<Arc<Valid>> {
+        // The operator's stand-in for a spec that this sidecar is too old for offers nothing already.
+        if good.connection.name != edit.name {
+            return Some(good.clone());
+        }
+        self.compile(&good.connection.narrowed_by(edit, problems)).ok()
+    }
+
     fn compile(&self, connection: &Connection) -> Result<Arc<Valid>, Vec<Problem>> {
-        match &self.valid {
-            Some(valid) if valid.connection.offers_the_same_as(connection) => Ok(valid.clone()),
-            _ => {
+        let mut known = self.valid.iter().chain(&self.last_good);
+        match known.find(|valid| valid.connection.offers_the_same_as(connection)) {
+            Some(valid) => Ok(valid.clone()),
+            None => {
                 let (mut catalog, address) = (connection.catalog()?, std::env::var(pod_ip::VARIABLE).ok());
                 pod_ip::resolve(&connection.spec, &mut catalog.upstream.url, address.as_deref())
                     .map_err(|problem| vec![problem])?;

@@ -35,8 +35,10 @@ impl Federator {
             }
             let within =
                 |namespace: &str| Vec::from_iter(candidates.iter().filter(|it| it.namespace == namespace));
-            let Selection { members, left_out, prefixes } =
-                gateway::select((&gateway.namespace, &gateway.name), entries, within, held);
+            let select =
+                |entries| gateway::select((&gateway.namespace, &gateway.name), entries, within, held);
+            let newest = gateway.gateway.as_ref().map_or(&[][..], |newest| &newest.connections);
+            let Selection { members, left_out, prefixes } = select(entries).narrowed_by(select(newest));
             *held = prefixes;
             for member in &members {
                 joined.entry(member.id()).or_default().gateway_keys.insert(id.clone(), key.clone());

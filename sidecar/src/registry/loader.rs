@@ -126,7 +126,7 @@ impl Loader {
             &registry.sandbox,
         );
         report.problems.extend(misfits.iter().map(ToString::to_string).chain(upstreams.problems()));
-        report.warnings.extend(config.policy.iter().flat_map(|policy| catalog.rule_warnings(&policy.rules)));
+        report.warnings.extend(config.policy.iter().flat_map(|policy| catalog.access_warnings(policy)));
         report.serving = true;
         report.tools = catalog.tools.len();
         report.resources = catalog.resources.len();
@@ -223,9 +223,8 @@ fn gateway_setup<'a>(
         Some(at) => mounts.secret(at).ok().and_then(SigningKey::read),
         None => SigningKey::of_process(),
     };
-    let rules = config.policy.as_ref().map(|policy| policy.rules.clone()).unwrap_or_default();
     Setup {
-        rules,
+        policy: config.policy.clone().unwrap_or_default().into(),
         id: config.id(),
         catalog,
         discovery,

@@ -21,12 +21,14 @@ pub struct Mounted {
     root: PathBuf,
     /// The kubelet updates a volume by swapping a link in it, which changes the directory.
     volumes: BTreeSet<PathBuf>,
+    /// The volumes that the handoff says to ignore.
+    stale: Vec<PathBuf>,
     should_retry: bool,
 }
 
 impl Mounted {
     pub fn new(root: PathBuf) -> Self {
-        Self { root, volumes: BTreeSet::new(), should_retry: false }
+        Self { root, volumes: BTreeSet::new(), stale: Vec::new(), should_retry: false }
     }
 
     fn handoff_path(&self) -> PathBuf {
@@ -46,8 +48,13 @@ impl Source for Mounted {
     fn read(&mut self) -> (Vec<Handoff>, Vec<Problem>) {
         let path = self.handoff_path();
         self.should_retry = false;
-        match read_watched(&path, &mut self.should_retry).and_then(|bytes| Ok(json::parse(&bytes)?)) {
-            Ok(handoff) => (vec![handoff], Vec::new()),
+        match read_watched(&path, &mut self.should_retry)
+            .and_then(|bytes| Ok(json::parse::<Handoff>(&bytes)?))
+        {
+            Ok(handoff) => {
+                self.stale = handoff.stale_volumes.iter().map(|volume| self.root.join(volume)).collect();
+                (vec![handoff], Vec::new())
+            }
             Err(error) => (Vec::new(), vec![problem_in(&path, error)]),
         }
     }
@@ -61,6 +68,9 @@ impl Source for Mounted {
                 ReferenceKind::ConfigMap => CONFIG_MAPS_DIR,
             };
             let volume = self.root.join(kind).join(&reference.name);
+            if self.stale.contains(&volume) {
+                continue;
+            }
             let mut keys = BTreeSet::from([reference.key.clone()]);
             if reference.needs_all_keys() {
                 keys.extend(keys_in(&volume, &mut self.should_retry));

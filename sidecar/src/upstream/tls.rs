@@ -41,7 +41,9 @@ pub fn client(
 
     let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
     let builder = match ca {
-        Some(ca) => builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier(ca, mounts)?)),
+        Some(ca) => builder
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier(ca, certificates(ca, mounts)?)?)),
         None if is_needed => builder.with_root_certificates(SYSTEM_ROOTS.clone()),
         None => builder.with_root_certificates(RootCertStore::empty()),
     };
@@ -51,11 +53,24 @@ pub fn client(
     })
 }
 
-fn verifier(ca: &KeyRef, mounts: &Mounts) -> Result<Verifier, Error> {
-    let (trusted, mut roots) = (certificates(ca, mounts)?, RootCertStore::empty());
+/// Trusts only a server that has the first certificate of this chain, at any address. That is how replicas
+/// know each other, since a certificate does not name a pod's address.
+pub fn pinned(chain: &KeyRef, mounts: &Mounts) -> Result<ClientConfig, Error> {
+    let leaf = certificates(chain, mounts)?.into_iter().take(1).collect();
+    let verifier = Arc::new(Verifier { checks_name: false, ..verifier(chain, leaf)? });
+    let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
+    Ok(builder.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth())
+}
+
+fn verifier(ca: &KeyRef, trusted: Vec<CertificateDer<'static>>) -> Result<Verifier, Error> {
+    let mut roots = RootCertStore::empty();
     trusted.iter().try_for_each(|certificate| roots.add(certificate.clone()))?;
     let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build();
-    Ok(Verifier { chains: chains.map_err(|_| Error::NotPem(ca.clone(), "certificate"))?, trusted })
+    Ok(Verifier {
+        chains: chains.map_err(|_| Error::NotPem(ca.clone(), "certificate"))?,
+        trusted,
+        checks_name: true,
+    })
 }
 
 #[expect(

@@ -78,22 +78,50 @@ impl Namespace {
     }
 }
 
-/// Ten requests a second, each on a new connection, for ten minutes at most.
+/// Ten requests a second, for ten minutes at most.
 pub struct Traffic {
     _curl: Background,
     output: NamedTempFile,
 }
 
 impl Traffic {
+    /// Each request has a new connection.
     pub fn start(url: &str, request: impl FnOnce(&str) -> Command) -> Self {
+        Self::on_one_connection(url, |url| {
+            let mut curl = request(url);
+            curl.args(["-H", "Connection: close"]);
+            curl
+        })
+    }
+
+    pub fn on_one_connection(url: &str, request: impl FnOnce(&str) -> Command) -> Self {
         let output = NamedTempFile::new().unwrap();
         let mut curl = request(&format!("{url}?n=[1-6000]"));
-        curl.args(["--rate", "10/s", "-H", "Connection: close"]).stdout(output.reopen().unwrap());
+        curl.args(["--rate", "10/s"]).stdout(output.reopen().unwrap());
         Self { _curl: Background(curl.spawn().unwrap()), output }
     }
 
     pub fn replies(&self) -> Vec<Reply> {
         replies(&fs::read_to_string(self.output.path()).unwrap())
+    }
+
+    /// Calls the tool `product` on one connection, and returns once that works.
+    #[track_caller]
+    pub fn of_caller(url: &str, key: &str) -> Self {
+        let traffic = Self::on_one_connection(url, |url| curl_call(url, key, "product"));
+        eventually(|| traffic.replies().last().is_some_and(Reply::has_product), |works| *works);
+        traffic
+    }
+
+    /// Asserts that the caller is cut off within this many seconds from now, and stays so.
+    #[track_caller]
+    pub fn assert_cut_off(&self, seconds: usize) {
+        let so_far = self.replies().len();
+        let answered = || Vec::from_iter(self.replies().iter().skip(so_far).map(Reply::has_product));
+        let is_over = |all: &Vec<bool>| all.ends_with(&[false; 20]) || all.len() > 10 * seconds + 20;
+        let last = eventually(answered, is_over).iter().rposition(|answered| *answered).unwrap_or(0);
+        println!("answers went on for {last} calls");
+        assert!(last <= 10 * seconds, "answers went on for {last} calls");
     }
 
     #[track_caller]

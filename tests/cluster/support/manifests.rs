@@ -85,7 +85,30 @@ pub fn connection(name: &str, spec: Value) -> Value {
 
 /// An edit that the API server accepts and the operator does not.
 pub fn broken_tools() -> Value {
-    json!({"tools": [merged(tool("broken", "/orders"), json!({"response": {"transform": "map("}}))]})
+    let broken = merged(tool("broken", "/orders"), json!({"response": {"transform": "map("}}));
+    json!({"tools": [broken, tool("product", "/products/P001")]})
+}
+
+/// What [`scripted`] runs to serve on port 8080.
+pub const SERVE: &str = "httpd -f -p 8080 -h /www";
+
+/// Puts a shell script in place of the shop, with no declared port. It has the shop's health page and first product.
+pub fn scripted(mut shop: Value, script: &str) -> Value {
+    let pages = "busybox mkdir -p /www/api; echo ok >/www/health; echo P001 >/www/api/product.txt";
+    let container = &mut shop["spec"]["template"]["spec"]["containers"][0];
+    let fields = json!({"image": "localhost/busybox:local", "args": ["-c", format!("{pages}; {script}")], "ports": null});
+    json_patch::merge(container, &fields);
+    shop
+}
+
+/// The fields of a connection to a [`scripted`] workload.
+pub fn to_script(kind: &str, name: &str) -> Value {
+    merged(target(kind, name), json!({"tools": [tool("product", "/product.txt")]}))
+}
+
+/// A key's `apiKeySha256`.
+pub fn sha256(key: &str) -> String {
+    outrigger_catalog::names::digest(key)
 }
 
 /// The gateway `company`, whose one client is [`client`] `agent`.

@@ -113,8 +113,32 @@ fn touches_again_until_a_kubelet_that_lags_has_caught_up() {
         touch.is_some_and(|touch| touch.contains(r#""attempt":3"#))
     });
     assert_eq!(ns.wait_for("shop", "Loading")["pods"], json!({"current": 0, "total": 1}));
+    assert_mentions(ready(&ns.wait_for("shop", "StaleConfig")), "can still call");
 
     drop(resume);
     ns.wait_for("shop", "Serving");
     eventually(|| call(&pod_url(&pod), "the-rotated-key", "product"), Reply::has_product);
+}
+
+#[test]
+#[ignore = "needs the local cluster: make test-cluster"]
+fn the_manuals_emergency_step_closes_a_connection_with_no_operator() {
+    let ns = Namespace::alone().with_shop(2, json!({}));
+    let (probe, pods) = (Probe::start(&ns, "shop"), ns.pods("shop"));
+    let callers = Vec::from_iter(pods.iter().map(|pod| Traffic::of_caller(&pod_url(pod), KEY)));
+    operator_kubectl("scale deployment/outrigger --replicas=0");
+    let back = Undo(on_node("kubectl -n outrigger scale deployment/outrigger --replicas=2"));
+    eventually(operator_pods, Vec::is_empty);
+
+    let manual = std::fs::read_to_string(repository().join("docs/operations.md")).unwrap();
+    let steps = manual.split_once("### Without the operator").unwrap().1.split("```").nth(1).unwrap();
+    let script = steps.trim_start_matches("sh").replace("-n retail", &format!("-n {}", ns.name));
+    on_node("sh -e").attempt(&script).unwrap();
+    callers.iter().for_each(|caller| caller.assert_cut_off(10));
+
+    drop(back);
+    ns.wait_for("shop", "Disabled");
+    callers.iter().for_each(|caller| caller.assert_cut_off(0));
+    probe.assert_restarts(0);
+    assert_eq!(lives(&ns.pods("shop")), lives(&pods));
 }

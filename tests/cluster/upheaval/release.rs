@@ -150,3 +150,24 @@ fn uninstalling_keeps_connections_and_a_packaged_namespaced_install_takes_them_o
     );
     assert_eq!(unwatched.get("mcpc/shop")["status"], json!({"observedGeneration": -1}));
 }
+
+#[test]
+#[ignore = "needs the local cluster: make test-cluster"]
+fn refuses_a_sidecar_that_would_give_the_application_another_user() {
+    let ns = Namespace::alone();
+    let _restore = Undo(install(""));
+    let _policy = ns.assign_users_by_seccomp();
+    ns.apply([secrets(), shop_as("Deployment", "rolling")]);
+    let probe = Probe::start(&ns, "rolling");
+    ns.apply([connection("rolling", target("Deployment", "rolling"))]);
+    assert_mentions(
+        ready(&ns.wait_for("rolling", "ApplicationChanged")),
+        "securityContext of container shop",
+    );
+    assert_eq!(ns.get("deployment/rolling")["metadata"]["generation"], 1);
+
+    install("--set=sidecar.seccompProfile=false").succeed();
+    ns.serving("rolling");
+    assert_eq!(ns.settled("rolling")[0]["spec"]["containers"][0]["securityContext"], Value::Null);
+    probe.assert_restarts(0);
+}

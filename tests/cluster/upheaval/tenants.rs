@@ -120,17 +120,16 @@ fn no_tenant_stalls_the_operator_or_harms_another() {
     assert!((1..LIMIT_MIB).contains(&peak), "{peak} MiB");
     costly.run("delete mcpc/glutton mcpc/doubling mcpc/unicode --timeout=120s");
 
-    // A spec that cannot be checked leaves the last good tools, and still takes a key away.
+    // A spec that cannot be checked may have taken any tool away, and its access applies.
     let edit = |spec| {
         let whole = connection("rolling", merged(target("Deployment", "rolling"), spec));
         ns.send("apply --server-side --force-conflicts", [whole]).unwrap();
         assert_mentions(ready(&ns.wait_for("rolling", "InvalidSpec")), "over 128 MiB to check");
     };
     edit(json!({"tools": [glutton()]}));
-    ns.until("mcpc/rolling", |seen| seen["status"]["pods"]["current"] == 1);
-    assert!(call(&urls[2], KEY, "product").has_product());
+    eventually(|| call(&urls[2], KEY, "product"), |reply| reply.body.contains("unknown tool"));
     edit(json!({"tools": [glutton()], "access": {"clients": [client("token")]}}));
-    eventually(|| call(&urls[2], TOKEN, "product"), Reply::has_product);
+    eventually(|| [KEY, TOKEN].map(|key| call(&urls[2], key, "product").status), |all| *all == [401, 200]);
 
     probes.iter().for_each(|probe| probe.assert_restarts(0));
     assert!(lives(&operator_pods()).iter().all(|life| life[1] == 0), "an operator restarted");

@@ -1,4 +1,4 @@
-//! From the last release to this tree, with its chart, its stored connections and its running sidecars.
+//! From each release to this tree, with its chart, its stored connections and its running sidecars.
 
 use std::{
     fs,
@@ -15,9 +15,10 @@ use super::{
 
 const NEW_KEY: &str = "a-key-that-only-its-digest-names";
 
-/// The folder that `build-release` fills.
-fn built_release() -> PathBuf {
-    Command::new(repository().join("tests/cluster/build-release")).succeed().trim().into()
+/// The folders that `build-release` fills, oldest first.
+fn built_releases() -> [PathBuf; 2] {
+    let folders = Command::new(repository().join("tests/cluster/build-release")).succeed();
+    Vec::from_iter(folders.lines().map(PathBuf::from)).try_into().unwrap()
 }
 
 fn install_release(release: &Path) {
@@ -25,7 +26,7 @@ fn install_release(release: &Path) {
         local_cluster("load").arg(release.join(archive)).succeed();
     }
     helm("uninstall outrigger").succeed();
-    on_node(&format!("kubectl delete {CRD}")).succeed();
+    on_node(&format!("kubectl delete {CRD} crd/mcpgateways.mcp.outrigger.dev")).succeed();
     helm("install --wait --set=image.tag=release outrigger").arg(release.join("chart")).succeed();
 }
 
@@ -33,16 +34,19 @@ fn upgrade(values: &str) {
     helm(&format!("upgrade --reuse-values --wait outrigger charts/outrigger --set={values}")).succeed();
 }
 
+fn await_new_operator() {
+    let is_new = |pod: &Value| pod["spec"]["containers"][0]["image"] == "localhost/outrigger-operator:local";
+    eventually(|| operator_pods().iter().all(is_new), |all| *all);
+}
+
 fn client_by_digest() -> Value {
-    let sum = ring::digest::digest(&ring::digest::SHA256, NEW_KEY.as_bytes());
-    let hex: String = sum.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-    json!({"name": "new", "apiKeySha256": hex, "tools": ["*"]})
+    json!({"name": "new", "apiKeySha256": sha256(NEW_KEY), "tools": ["*"]})
 }
 
 #[test]
 #[ignore = "needs the local cluster: make test-cluster"]
 fn old_sidecars_serve_and_take_edits_and_close_on_what_they_do_not_know() {
-    let (release, ns) = (built_release(), quiet_namespace());
+    let (ns, [release, _]) = (quiet_namespace(), built_releases());
     let _restore = Undo(install(""));
     install_release(&release);
     let shops = STRATEGIES.map(|(kind, name)| [shop_as(kind, name), connection(name, target(kind, name))]);
@@ -61,8 +65,7 @@ fn old_sidecars_serve_and_take_edits_and_close_on_what_they_do_not_know() {
     let calls = Traffic::start(&recreate, |url| curl_call(url, KEY, "product"));
 
     upgrade("image.tag=local,sidecar.maxConcurrentUpgrades=0");
-    let is_new = |pod: &Value| pod["spec"]["containers"][0]["image"] == "localhost/outrigger-operator:local";
-    eventually(|| operator_pods().iter().all(is_new), |all| *all);
+    await_new_operator();
 
     // Edits are live, and the spec that was invalid all along still has its last good tools.
     let two_tools = json!({"tools": [tool("product", "/products/P001"), tool("added", "/products")]});
@@ -115,6 +118,45 @@ fn old_sidecars_serve_and_take_edits_and_close_on_what_they_do_not_know() {
     probes.iter().for_each(|probe| probe.assert_restarts(1));
 }
 
+#[test]
+#[ignore = "needs the local cluster: make test-cluster"]
+fn the_second_releases_gateways_holds_and_sidecars_carry_over() {
+    let (ns, [_, release]) = (quiet_namespace(), built_releases());
+    let _restore = Undo(install(""));
+    install_release(&release);
+    let probes = ns.probed_shops(|_| {});
+    ns.connect_shops(consent(&ns.name));
+    ns.apply([gateway(json!({"connections": [{"selector": {}}]}))]);
+    let before = ns.until("mcpg/company", |seen| seen["status"]["readyMembers"] == "3/3")["status"].take();
+    ns.shops_settled();
+    ns.run("rollout undo deployment/recreate");
+    ns.wait_for("recreate", "RolledBack");
+    ns.shops_settled();
+    let url = format!("http://{}/mcp", ns.service_ip("company-mcp"));
+    eventually(|| call(&url, KEY, "rolling__product"), Reply::has_product);
+    let calls = Traffic::start(&url, |url| curl_call(url, KEY, "rolling__product"));
+
+    upgrade("image.tag=local,sidecar.maxConcurrentUpgrades=0");
+    await_new_operator();
+    ns.edit("set", json!({"enabled": false}));
+    ns.wait_for("set", "Disabled");
+    assert!(!call(&url, KEY, "set__product").has_product());
+    ns.run("scale mcpg/company --replicas=2");
+    ns.until("mcpg/company", |seen| seen["status"]["pods"]["current"] == 2);
+    calls.assert_all(Reply::has_product);
+
+    upgrade("sidecar.maxConcurrentUpgrades=4");
+    let pods = || ns.list("pods --selector=mcp.outrigger.dev/sidecar");
+    let is_upgraded = |pod: &Value| pod["spec"].to_string().contains("localhost/outrigger:local");
+    eventually(|| pods().iter().map(is_upgraded).collect::<Vec<_>>(), |all| *all == [true; 4]);
+    eventually(|| call(&url, KEY, "rolling__product"), Reply::has_product);
+    let after = ns.get("mcpg/company")["status"].take();
+    assert_eq!([&after["prefixes"], &after["publicKey"]], [&before["prefixes"], &before["publicKey"]]);
+    assert_eq!(ready(&ns.get("mcpc/recreate")["status"])["reason"], "RolledBack");
+    assert_mentions(ns.template("statefulset/set"), "RuntimeDefault");
+    probes.iter().for_each(|probe| probe.assert_restarts(2));
+}
+
 /// For each field and word that `new` has and `old` lacks: its name, and a value of the schema that uses it.
 fn additions(new: &Value, old: &Value) -> Vec<(String, Value)> {
     let within = |key: &str, wrap: fn(Value) -> Value| {
@@ -139,21 +181,24 @@ fn additions(new: &Value, old: &Value) -> Vec<(String, Value)> {
 /// An old sidecar closes on what it refuses, so it must refuse all that has been added since.
 #[test]
 #[ignore = "needs the local cluster: make test-cluster"]
-fn the_released_sidecar_passes_over_no_new_field_or_word() {
+fn the_released_sidecars_pass_over_no_new_field_or_word() {
     // Building the release beside other tests would starve them.
     let _alone = Namespace::alone();
-    let (release, file) = (built_release(), tempfile::NamedTempFile::new().unwrap());
+    let file = tempfile::NamedTempFile::new().unwrap();
     let spec_in = |chart: PathBuf| {
         let text = fs::read_to_string(chart.join("files/mcpconnections.yaml")).unwrap();
         let mut crd: Value = serde_yaml::from_str(&text).unwrap();
         crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"].take()
     };
-    let added = additions(&spec_in(repository().join("charts/outrigger")), &spec_in(release.join("chart")));
-    assert!(!added.is_empty());
-    for (refusal, spec) in added {
-        fs::write(&file, connection("shop", spec).to_string()).unwrap();
-        let checked =
-            Command::new(release.join("outrigger")).args(["check", "-f"]).arg(file.path()).attempt("");
-        assert_mentions(checked.unwrap_err(), &refusal);
+    for release in built_releases() {
+        let added =
+            additions(&spec_in(repository().join("charts/outrigger")), &spec_in(release.join("chart")));
+        assert!(!added.is_empty());
+        for (refusal, spec) in added {
+            fs::write(&file, connection("shop", spec).to_string()).unwrap();
+            let checked =
+                Command::new(release.join("outrigger")).args(["check", "-f"]).arg(file.path()).attempt("");
+            assert_mentions(checked.unwrap_err(), &refusal);
+        }
     }
 }

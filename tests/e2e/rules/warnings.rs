@@ -59,3 +59,21 @@ async fn each_stricter_rule_is_pointed_out_until_it_says_what_it_means() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_public_tool_that_writes_is_pointed_out() {
+    let marked =
+        "tools: [{name: wipe, request: {method: DELETE, path: /x}, meta: {mcp.studio: {public_tool: true}}}]";
+    for (spec, expected) in [
+        (format!("{OFFER}\naccess: {{public: {{tools: ['*']}}}}"), Some("refund, pay is public and writes")),
+        (format!("{OFFER}\naccess: {{public: {{tools: [list]}}}}"), None),
+        (marked.into(), Some("wipe is public and writes")),
+    ] {
+        let manifest = manifest("http://127.0.0.1:1", &spec);
+        let status = Sidecar::serve(&manifest).await.status().await["warnings"].to_string();
+        for warnings in [status, run("check", &manifest, &[]).await.2] {
+            assert_eq!(warnings.contains("is public"), expected.is_some(), "{warnings}");
+            assert_contains(warnings, expected.unwrap_or_default());
+        }
+    }
+}

@@ -9,6 +9,7 @@ use kube::{
     api::{DeleteParams, ListParams, PostParams, Preconditions},
     core::{Request, Selector},
 };
+use outrigger_catalog::json;
 use serde_json::Value;
 
 use crate::{cluster::Error, metrics::Metrics};
@@ -35,32 +36,37 @@ impl PodRequests<'_> {
         Api::namespaced(self.client.clone(), self.namespace)
     }
 
-    /// Takes the pod through admission, and stores nothing.
-    pub async fn dry_run(&self, pod: &Value) -> Result<Option<Refusal>, Error> {
+    /// Takes the pod through admission, stores nothing, and returns the pod as it would be stored.
+    pub async fn dry_run(&self, pod: &Value) -> Result<Result<Value, Refusal>, Error> {
         self.post(pod, true).await
+    }
+
+    pub async fn admits(&self, pod: &Value) -> Result<bool, Error> {
+        Ok(self.dry_run(pod).await?.is_ok())
     }
 
     /// A pod of this name that exists already will do.
     pub async fn create(&self, pod: &Value) -> Result<Option<Refusal>, Error> {
         self.metrics.count_write("Pod");
-        self.post(pod, false).await
+        Ok(self.post(pod, false).await?.err())
     }
 
     /// The pod stays JSON, so that fields newer than this program are judged too.
-    async fn post(&self, pod: &Value, dry_run: bool) -> Result<Option<Refusal>, Error> {
+    async fn post(&self, pod: &Value, dry_run: bool) -> Result<Result<Value, Refusal>, Error> {
         let params = PostParams { dry_run, ..PostParams::default() };
         let request =
             Request::new(Pod::url_path(&(), Some(self.namespace))).create(&params, serde_json::to_vec(pod)?);
-        let Err(error) = self.client.request_text(request.map_err(kube::Error::BuildRequest)?).await else {
-            return Ok(None);
+        let error = match self.client.request_text(request.map_err(kube::Error::BuildRequest)?).await {
+            Ok(admitted) => return Ok(Ok(json::parse(&admitted)?)),
+            Err(error) => error,
         };
         let is_invalid = match &error {
-            kube::Error::Api(status) if status.reason == "AlreadyExists" => return Ok(None),
+            kube::Error::Api(status) if status.reason == "AlreadyExists" => return Ok(Ok(pod.clone())),
             kube::Error::Api(status) => status.code == 422,
             _ => false,
         };
         match error.into() {
-            Error::Refused(message) => Ok(Some(Refusal { message: without_name(&message, pod), is_invalid })),
+            Error::Refused(message) => Ok(Err(Refusal { message: without_name(&message, pod), is_invalid })),
             other => Err(other),
         }
     }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::decide::fixtures::{sidecar, spec, workload};
+use crate::decide::fixtures::{sidecar, spec, workload, workload_with};
 
 fn build(connection: &str, pod_spec: Value, image: &str) -> Value {
     let workload = workload(pod_spec);
@@ -18,9 +18,11 @@ fn is_shared_unless_the_image_or_the_way_to_pull_it_differs() {
 
 #[test]
 fn is_not_one_of_the_workloads_pods_and_holds_no_secret() {
-    let pod = build("a", json!({}), "v1");
-    assert_eq!(pod["metadata"]["labels"]["app"], "outrigger-canary");
-    assert!(!pod.to_string().contains("shop-api"));
+    let labels = json!({"spec": {"template": {"metadata": {"labels": {"tier": "web", "team": "retail"}}}}});
+    let web = serde_json::from_value(json!({"spec": {"selector": {"tier": "web"}}})).unwrap();
+    let labels = canary_labels(&workload_with(labels), &[web]);
+    assert_eq!([&labels["app"], &labels["tier"], &labels["team"]], [NOT_SELECTED, NOT_SELECTED, "retail"]);
+    assert!(!build("a", json!({}), "v1").to_string().contains("shop-api"));
 }
 
 #[test]

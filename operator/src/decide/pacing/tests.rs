@@ -7,7 +7,7 @@ fn id(name: &str) -> Id {
 #[test]
 fn admits_the_next_when_the_rollout_before_it_allows() {
     for (rollout, at_once, later) in
-        [(Rollout::Done, true, true), (Rollout::Running, false, true), (Rollout::Failing, false, false)]
+        [(Progress::Done, true, true), (Progress::Running, false, true), (Progress::Failing, false, false)]
     {
         for (wait, expected) in [(Duration::ZERO, at_once), (TURN, later)] {
             let start = Instant::now();
@@ -25,7 +25,7 @@ fn a_new_leader_counts_the_rollouts_that_it_finds() {
     let start = Instant::now();
     let mut pacer = Pacer::new(1, start);
     assert!(!pacer.admit(&id("b"), start));
-    pacer.observe(&id("a"), Rollout::Running, start);
+    pacer.observe(&id("a"), Progress::Running, start);
     assert!(!pacer.admit(&id("b"), start + WARM_UP));
 }
 
@@ -66,7 +66,7 @@ fn a_limit_of_zero_holds_every_upgrade() {
 fn a_closed_connection_skips_the_queue_but_not_a_hold() {
     let now = Instant::now();
     let mut pacer = Pacer::new(1, now);
-    pacer.observe(&id("a"), Rollout::Running, now);
+    pacer.observe(&id("a"), Progress::Running, now);
     assert!(pacer.admit_at_once(&id("b"), now) && pacer.has_turn(&id("b")));
     assert!(!Pacer::new(0, now).admit_at_once(&id("b"), now));
 }

@@ -86,7 +86,14 @@ fn ready_gives_the_reason_for_each_state() {
             "OnDeleteStrategy",
             2,
         ),
-        (|seen| mid_rollout(seen, json!({"spec": {"replicas": 0}})), "ScaledToZero", 2),
+        (
+            |seen| {
+                mid_rollout(seen, json!({"spec": {"replicas": 0}}));
+                seen.sightings.clear();
+            },
+            "ScaledToZero",
+            0,
+        ),
         (|seen| seen.absent = vec![Mount { kind: MountKind::Secret, name: "s".into() }], "SecretNotFound", 2),
         (|seen| seen.refusal = Some("exceeded quota".into()), "PodsNotCreated", 2),
         (|seen| seen.issuer_error = Some("403".into()), "IssuerUnavailable", 2),
@@ -121,6 +128,23 @@ fn is_inactive_only_once_no_pod_serves() {
     assert_eq!(status_of(json!({"enabled": false}), &seen).phase, Phase::Inactive);
     report(&mut seen).revision = "old".into();
     assert_eq!(status_of(json!({"enabled": false}), &seen).phase, Phase::Pending);
+    seen.sightings[1].report = Err("timed out".into());
+    assert_eq!(reason(&status_of(json!({"enabled": false}), &seen)), "StatusUnreachable");
+}
+
+#[test]
+fn any_pod_that_stays_behind_is_an_error_that_says_so() {
+    let changes: [fn(&mut SidecarPod); 3] =
+        [|_| {}, |pod| pod.terminating = true, |pod| pod.ready_since = None];
+    for (change, enabled) in changes.into_iter().flat_map(|change| [(change, true), (change, false)]) {
+        let mut seen = healthy();
+        report(&mut seen).revision = "old".into();
+        change(pod(&mut seen));
+        assert_eq!(reason(&status_of(json!({"enabled": enabled}), &seen)), "Loading");
+        seen.is_overdue = true;
+        let status = status_of(json!({"enabled": enabled}), &seen);
+        assert_eq!((status.phase, reason(&status)), (Phase::Error, "StaleConfig"));
+    }
 }
 
 #[test]

@@ -1,8 +1,12 @@
 //! How a workload replaces its pods, and how far it has come.
 
+use k8s_openapi::jiff::SignedDuration;
 use serde_json::Value;
 
 use super::{Workload, items};
+
+/// What Kubernetes gives a Deployment to make progress, unless its owner says otherwise.
+const PROGRESS_DEADLINE_SECONDS: i64 = 600;
 
 impl Workload {
     /// The first of these status fields that is set. A DaemonSet has its own words for the same counts.
@@ -36,6 +40,30 @@ impl Workload {
         self.is_observed() && !self.has_old_pods() && self.ready_pods() >= self.wanted_pods()
     }
 
+    /// Whether all of its pods are ready, and none is about to be replaced.
+    pub fn is_healthy(&self) -> bool {
+        let keeps_old_pods = !self.rolls_by_itself() || self.partition() > 0;
+        self.is_observed()
+            && self.ready_pods() >= self.wanted_pods()
+            && (keeps_old_pods || !self.has_old_pods())
+    }
+
+    /// How long a pod may take to become ready: ten minutes, or more if the workload says so.
+    pub fn start_deadline(&self) -> SignedDuration {
+        let allowed = |container: &Value| {
+            let probe = &container["startupProbe"];
+            let field = |name: &str, default| probe[name].as_i64().unwrap_or(default);
+            let tries = field("periodSeconds", 10).saturating_mul(field("failureThreshold", 3));
+            field("initialDelaySeconds", 0).saturating_add(tries)
+        };
+        let stated = self.own_containers().map(allowed).chain(self.spec["progressDeadlineSeconds"].as_i64());
+        SignedDuration::from_secs(stated.fold(PROGRESS_DEADLINE_SECONDS, i64::max))
+    }
+
+    fn partition(&self) -> u64 {
+        self.spec["updateStrategy"]["rollingUpdate"]["partition"].as_u64().unwrap_or(0)
+    }
+
     pub fn is_paused(&self) -> bool {
         self.spec["paused"] == true
     }
@@ -60,8 +88,7 @@ impl Workload {
 
     /// Whether a StatefulSet would make this pod anew from its present template.
     pub fn updates_pod(&self, name: &str) -> bool {
-        let partition = self.spec["updateStrategy"]["rollingUpdate"]["partition"].as_u64().unwrap_or(0);
-        name.rsplit_once('-').and_then(|(_, ordinal)| ordinal.parse().ok()) >= Some(partition)
+        name.rsplit_once('-').and_then(|(_, ordinal)| ordinal.parse().ok()) >= Some(self.partition())
     }
 
     /// Whether it should be creating a pod, and has not.

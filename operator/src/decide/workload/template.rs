@@ -1,6 +1,9 @@
 //! The pods that a workload's template makes, with a sidecar or without.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -48,12 +51,37 @@ impl Workload {
         LabelSelector::deserialize(&self.spec["selector"]).unwrap_or_default()
     }
 
+    /// The labels of its pods, less those of connections.
+    pub fn pod_labels(&self) -> BTreeMap<String, String> {
+        let text = |(key, value): (String, Value)| Some((key, value.as_str()?.to_owned()));
+        self.owners("labels").into_iter().filter_map(text).collect()
+    }
+
+    pub fn is_selected_by(&self, selector: &LabelSelector) -> bool {
+        Selector::try_from(selector.clone()).is_ok_and(|selector| selector.matches(&self.pod_labels()))
+    }
+
+    /// The containers of the application, init containers among them.
+    pub fn own_containers(&self) -> impl Iterator<Item = &Value> {
+        self.containers().filter(|container| !name_of(container).starts_with(CONTAINER_PREFIX))
+    }
+
+    /// Whether a ready pod has answered the kubelet on a port, in each of the application's containers.
+    pub fn probes_the_application(&self) -> bool {
+        items(&self.pod_spec()["containers"]).iter().all(|container| {
+            let probes = ["readinessProbe", "startupProbe"].map(|probe| &container[probe]);
+            probes
+                .iter()
+                .any(|probe| ["httpGet", "tcpSocket", "grpc"].iter().any(|how| probe[how].is_object()))
+        })
+    }
+
     pub fn pod_with(&self, sidecar: &Sidecar) -> Value {
         self.pod_after(Some(self.replacement(sidecar)))
     }
 
     pub fn pod_without(&self, names: Names<'_>) -> Value {
-        let mut pod = self.pod_after(self.withdrawal(names));
+        let mut pod = self.pod_after(self.removal(names));
         if let Some(containers) = pod.pointer_mut("/spec/containers").and_then(Value::as_array_mut) {
             containers.retain(|container| name_of(container) != names.container());
         }

@@ -9,6 +9,7 @@ fn original() -> Value {
     let pod_spec =
         json!({"initContainers": [{"name": "migrate", "fromTheFuture": 1}], "volumes": [{"name": "data"}]});
     let mut object = workload_json(pod_spec);
+    object["metadata"]["labels"] = json!({"team": "retail"});
     object["spec"]["template"]["metadata"]["annotations"] = json!({"team": "retail"});
     object
 }

@@ -17,6 +17,8 @@ use rustls::{
 pub struct Verifier {
     pub chains: Arc<WebPkiServerVerifier>,
     pub trusted: Vec<CertificateDer<'static>>,
+    /// Whether one of `trusted` must name the server too.
+    pub checks_name: bool,
 }
 
 impl ServerCertVerifier for Verifier {
@@ -34,6 +36,7 @@ impl ServerCertVerifier for Verifier {
             verdict => return verdict,
         }
         match verify_server_name(&ParsedCertificate::try_from(certificate)?, name) {
+            _ if !self.checks_name => {}
             // `openssl req -x509` writes no names by default. That it is this certificate is enough.
             Err(Error::InvalidCertificate(CertificateError::NotValidForNameContext {
                 presented, ..

@@ -1,7 +1,10 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::decide::fixtures::{patched, sidecar, spec, workload_with};
+use crate::decide::{
+    Sighting,
+    fixtures::{facts, patched, sidecar, spec, workload_with},
+};
 
 fn at(second: i64) -> Timestamp {
     Timestamp::from_second(second).unwrap()
@@ -23,7 +26,7 @@ const UNREADY: Change = |pod| pod.application_started = Some(at(2));
 
 /// The first second at which the operator backs out.
 fn backs_out(fields: Value, change: Change, trial: Option<fn(&mut RolloutTrial)>) -> Option<i64> {
-    let (workload, sidecar, mut pod) = injected(fields);
+    let (workload, _, mut pod) = injected(fields);
     change(&mut pod);
     let trial = trial.map(|adjust| {
         let mut trial = RolloutTrial {
@@ -34,17 +37,28 @@ fn backs_out(fields: Value, change: Change, trial: Option<fn(&mut RolloutTrial)>
         adjust(&mut trial);
         trial
     });
-    let pods = [pod];
-    (0..100).find(|second| harm(&workload, &sidecar, &pods, trial.as_ref(), at(*second)).is_some())
+    let pods = [Sighting { pod, report: Err(String::new()) }];
+    (0..2000).find(|second| harm(&facts(&workload, &pods, *second), trial.as_ref()).is_some())
 }
 
 #[test]
-fn a_change_on_trial_is_undone_within_30_seconds() {
+fn a_fault_on_trial_is_undone_within_10_seconds_and_slowness_only_at_the_deadline() {
     let nothing: Change = |_| {};
-    for (change, expected) in
-        [(NO_IMAGE, Some(10)), (NO_NODE, Some(10)), (CRASHES, Some(0)), (UNREADY, Some(25)), (nothing, None)]
-    {
+    for (change, expected) in [
+        (NO_IMAGE, Some(10)),
+        (NO_NODE, Some(10)),
+        (CRASHES, Some(0)),
+        (UNREADY, Some(600)),
+        (nothing, Some(600)),
+    ] {
         assert_eq!(backs_out(json!({}), change, Some(|_| {})), expected);
+    }
+    let slow = json!({"name": "app", "startupProbe": {"periodSeconds": 30, "failureThreshold": 40}});
+    for (spec, deadline) in [
+        (json!({"template": {"spec": {"containers": [slow]}}}), 1200),
+        (json!({"progressDeadlineSeconds": 900}), 900),
+    ] {
+        assert_eq!(backs_out(json!({"spec": spec}), UNREADY, Some(|_| {})), Some(deadline));
     }
 }
 
@@ -52,12 +66,11 @@ fn a_change_on_trial_is_undone_within_30_seconds() {
 fn the_applications_own_trouble_is_not_blamed_on_the_sidecar() {
     for change in [CRASHES, UNREADY] {
         assert_eq!(backs_out(json!({}), change, Some(|trial| trial.patience_seconds = None)), None);
-        assert_eq!(backs_out(json!({}), change, Some(|trial| trial.application = "older".into())), None);
         assert_eq!(backs_out(json!({}), change, None), None);
     }
     let large = json!({"spec": {"containers": [{"name": "app", "resources": {"requests": {"cpu": "4"}}}]}});
     let surging = json!({"spec": {"strategy": {"rollingUpdate": {"maxSurge": 1}}, "template": large}});
-    assert_eq!(backs_out(surging, NO_NODE, Some(|_| {})), None);
+    assert_eq!(backs_out(surging, NO_NODE, Some(|_| {})), Some(600));
 }
 
 #[test]
@@ -73,7 +86,8 @@ fn deletes_only_a_pod_that_its_stateful_set_would_make_differently() {
     let ready: Change = |pod| pod.ready_since = Some(at(5));
     for (fields, change, expected) in [
         (set(json!({})), NO_IMAGE, true),
-        (set(json!({})), UNREADY, true),
+        (set(json!({})), CRASHES, true),
+        (set(json!({})), UNREADY, false),
         (set(json!({})), was_ready, false),
         (set(json!({})), ready, false),
         (set(json!({"type": "OnDelete"})), NO_IMAGE, true),
@@ -87,4 +101,7 @@ fn deletes_only_a_pod_that_its_stateful_set_would_make_differently() {
         assert!(!is_stuck(&workload, &pod, at(60)));
         assert_eq!(is_stuck(&workload_with(fields.clone()), &pod, at(60)), expected, "{fields}");
     }
+    let (_, _, never_ready) = injected(set(json!({})));
+    let stuck = [599, 600].map(|second| is_stuck(&workload_with(set(json!({}))), &never_ready, at(second)));
+    assert_eq!(stuck, [false, true]);
 }

@@ -3,41 +3,23 @@
 //! Backing out restarts pods too. So a change that is on trial is blamed readily, and a sidecar that has
 //! worked only when the service is down anyway.
 
-use k8s_openapi::{
-    api::core::v1::Pod,
-    jiff::{SignedDuration, Timestamp},
-};
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use outrigger_crds::RolloutTrial;
 
-use super::{Finding, Reason, Sidecar, SidecarPod, Usage, Workload, pod::start_up_time};
-use crate::names::Names;
+use super::Facts;
+use crate::{
+    decide::{Finding, Reason, Sidecar, SidecarPod, Usage, Workload},
+    names::Names,
+};
 
 const ON_TRIAL: SignedDuration = SignedDuration::from_secs(10);
 /// Longer than the kubelet's first wait before it restarts a container.
 const AFTER_TRIAL: SignedDuration = SignedDuration::from_secs(20);
-const LEAST_PATIENCE: SignedDuration = SignedDuration::from_secs(20);
-const MOST_PATIENCE: SignedDuration = SignedDuration::from_mins(10);
 
-/// How long a new pod's application may take to become ready, going by the pods that it has now. There is
-/// no telling if some of those are unready.
-pub fn patience(workload: &Workload, pods: &[Pod]) -> Option<u32> {
-    let slowest = pods.iter().filter_map(start_up_time).max().filter(|_| workload.has_rolled_out())?;
-    (slowest.abs().saturating_mul(3).saturating_add(LEAST_PATIENCE))
-        .min(MOST_PATIENCE)
-        .as_secs()
-        .try_into()
-        .ok()
-}
-
-pub fn harm(
-    workload: &Workload,
-    sidecar: &Sidecar,
-    pods: &[SidecarPod],
-    trial: Option<&RolloutTrial>,
-    now: Timestamp,
-) -> Option<Finding> {
-    pods.iter().filter(|pod| pod.mark == sidecar.mark).find_map(|pod| {
-        let down_for = pod.down_for(now)?;
+pub(super) fn harm(facts: &Facts<'_>, trial: Option<&RolloutTrial>) -> Option<Finding> {
+    let (workload, sidecar) = (facts.workload, facts.installed()?);
+    facts.current_pods().map(|seen| &seen.pod).find_map(|pod| {
+        let down_for = pod.down_for(facts.now)?;
         let not_starting = |cause: &str| {
             Reason::SidecarNotStarting
                 .because(format!("the sidecar of pod {} did not start: {cause}", pod.name))
@@ -49,12 +31,12 @@ pub fn harm(
         if let Some(cause) = &pod.failure {
             return (down_for >= ON_TRIAL || pod.crash_loops).then(|| not_starting(cause));
         }
-        if let Some(why) = pod.unscheduled.as_ref().filter(|why| is_too_large(workload, sidecar, why)) {
+        if let Some(why) = pod.unscheduled.as_ref().filter(|why| is_too_large(workload, &sidecar, why)) {
             let message = format!("pod {} fitted no node; lower spec.sidecar.resources: {why}", pod.name);
             return (down_for >= ON_TRIAL).then(|| Reason::PodsNotCreated.because(message));
         }
         let symptom =
-            application_fails(pod, trial, now).filter(|_| trial.application == workload.application())?;
+            application_fails(workload, pod, down_for).filter(|_| trial.patience_seconds.is_some())?;
         Some(Reason::ApplicationNotReady.because(format!(
             "the application failed beside the sidecar in pod {}: {symptom}; if it uses one of the sidecar's \
              ports, set spec.sidecar.port",
@@ -74,13 +56,13 @@ fn is_too_large(workload: &Workload, sidecar: &Sidecar, why: &str) -> bool {
     })
 }
 
-fn application_fails(pod: &SidecarPod, trial: &RolloutTrial, now: Timestamp) -> Option<String> {
-    let patience = trial.patience_seconds?;
-    let crash = pod.application_crash.clone().filter(|_| now.duration_since(pod.created) < MOST_PATIENCE);
-    crash.or_else(|| {
-        let waited = now.duration_since(pod.application_started.filter(|_| pod.unready_since.is_none())?);
-        (waited.as_secs() >= patience.into()).then(|| format!("it was not ready after {patience}s"))
-    })
+/// An application that is only slow, as when it replays a log, gets all the time that its workload allows.
+fn application_fails(workload: &Workload, pod: &SidecarPod, down_for: SignedDuration) -> Option<String> {
+    let deadline = workload.start_deadline();
+    let is_overdue = pod.unready_since.is_none() && down_for >= deadline;
+    pod.application_crash
+        .clone()
+        .or_else(|| is_overdue.then(|| format!("it was not ready after {deadline:#}")))
 }
 
 /// Whether the pod may be one that a StatefulSet waits for in vain.
@@ -88,23 +70,20 @@ pub fn may_be_stuck(pod: &SidecarPod, now: Timestamp) -> bool {
     let has_served = pod.unready_since.is_some();
     pod.down_for(now).is_some()
         && now.duration_since(pod.created) >= ON_TRIAL
-        && (!has_served || is_broken(pod))
+        && (!has_served || pod.is_broken())
 }
 
 /// Whether to delete the pod. A StatefulSet replaces no pod until it is ready, even when its sidecar has
-/// left the template.
+/// left the template. One that is only slow is left to finish, since its successor would start all over.
 pub fn is_stuck(workload: &Workload, pod: &SidecarPod, now: Timestamp) -> bool {
     let present = workload.mark(Names(&pod.mark.connection));
+    let is_overdue = now.duration_since(pod.created) >= workload.start_deadline();
     may_be_stuck(pod, now)
         && workload.is("StatefulSet")
         && workload.is_observed()
         && present.as_ref() != Some(&pod.mark)
         && workload.updates_pod(&pod.name)
-        && (workload.rolls_by_itself() || is_broken(pod))
-}
-
-fn is_broken(pod: &SidecarPod) -> bool {
-    pod.failure.is_some() || pod.application_crash.is_some() || pod.unscheduled.is_some()
+        && (pod.is_broken() || (is_overdue && workload.rolls_by_itself()))
 }
 
 #[cfg(test)]

@@ -1,0 +1,29 @@
+//! What the sidecar does to a HorizontalPodAutoscaler, which measures use against all of a pod's requests.
+
+use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
+use kube::ResourceExt;
+
+use super::{Sidecar, Usage, Workload};
+
+/// A warning for each resource by whose utilization `autoscaler` scales this workload.
+pub fn shifts(autoscaler: &HorizontalPodAutoscaler, workload: &Workload, sidecar: &Sidecar) -> Vec<String> {
+    let spec = autoscaler.spec.iter().filter(|spec| {
+        workload.is(&spec.scale_target_ref.kind)
+            && workload.metadata.name.as_ref() == Some(&spec.scale_target_ref.name)
+    });
+    let metrics = spec.flat_map(|spec| spec.metrics.iter().flatten()).flat_map(|metric| &metric.resource);
+    let warn = |resource: &String| {
+        let usages = [
+            Usage::stated(&sidecar.container["resources"]),
+            Usage::of_pod(workload.pod_spec(), &Usage::default()),
+        ];
+        let [ours, whole] = usages.map(|usage| usage.get(&format!("requests.{resource}")));
+        let share = (100 * ours?).checked_div(whole?).filter(|percent| *percent > 0)?;
+        Some(format!(
+            "the sidecar has {share}% of each pod's {resource} request, so HorizontalPodAutoscaler {} sees a lower \
+             utilization and scales up later; give it a ContainerResource metric for the application",
+            autoscaler.name_any()
+        ))
+    };
+    metrics.filter(|metric| metric.target.type_ == "Utilization").filter_map(|it| warn(&it.name)).collect()
+}

@@ -1,0 +1,281 @@
+//! The life of a change to a pod template, as one state machine.
+//!
+//! ```text
+//!            proven          every pod is ready        the application answers for a minute
+//! Steady ───────────▶ Trial ───────────────────▶ Settling ──────────────────────────────▶ Steady
+//!    │                  │                           │
+//!    └──────────────────┴───────── harm ────────────┴─▶ BackingOut ──▶ Held ── something changes ──▶ Steady
+//! ```
+//!
+//! An owner who undoes the sidecar leads straight to `Held`. [`Rollout::transition`] says what to do next, and
+//! the reconciler does only that.
+
+mod facts;
+mod gate;
+mod harm;
+mod hold;
+mod stored;
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use outrigger_crds::RolloutTrial;
+
+pub use self::{
+    facts::{Facts, Shortage},
+    gate::budget_in_the_way,
+    harm::{is_stuck, may_be_stuck},
+};
+use self::{gate::gate, harm::harm, hold::Hold};
+use super::{Drift, Finding, Reason, Sidecar};
+
+/// An application can answer on one port a moment before it fails to bind another.
+const SETTLING: SignedDuration = SignedDuration::from_secs(60);
+
+/// What the operator remembers of a pod template. The status carries it to the next leader.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Rollout {
+    workload_uid: String,
+    /// Digests of the template as it was last seen: of its sidecar, if that was intact, and of the rest.
+    sidecar: Option<String>,
+    application: String,
+    state: State,
+}
+
+/// `fallback` is the sidecar to go back to. Without one, going back removes the sidecar.
+#[derive(Clone, Debug, Default, PartialEq)]
+enum State {
+    /// No change is under way.
+    #[default]
+    Steady,
+    /// A change is about to be written, or has yet to reach every pod.
+    Trial { trial: RolloutTrial, fallback: Option<Sidecar> },
+    /// Every pod has the change and has been ready, which without a probe says little.
+    Settling { trial: RolloutTrial, fallback: Option<Sidecar>, answering_since: Option<Timestamp> },
+    /// The change did harm, and the fallback has yet to be written.
+    BackingOut { hold: Hold, fallback: Option<Sidecar> },
+    /// The template stays as it is until the circumstances change.
+    Held { hold: Hold, fallback: Option<Sidecar> },
+}
+
+#[derive(Debug)]
+pub enum Event {
+    /// A reconcile has looked at the workload.
+    Observed,
+    /// This sidecar has passed the checks that [`Step::Prove`] asked for.
+    Proven(Sidecar),
+    /// The template has what the last step asked for.
+    Written,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    Rest,
+    /// Leave the template alone, and report why.
+    Wait(Finding),
+    /// Check that the planned sidecar would be admitted and would start.
+    Prove,
+    /// Save the rollout, and write this sidecar only if that worked.
+    Write(Sidecar),
+    /// Write this sidecar, or none, even if the rollout cannot be saved.
+    Restore(Option<Sidecar>),
+}
+
+impl Rollout {
+    pub fn transition(&self, event: Event, facts: &Facts<'_>) -> (Self, Step) {
+        let seen = Self {
+            workload_uid: facts.workload.metadata.uid.clone().unwrap_or_default(),
+            sidecar: facts.intact_sidecar(),
+            application: facts.workload.application(),
+            state: State::Steady,
+        };
+        let before = if self.workload_uid == seen.workload_uid { self } else { &seen };
+        let (state, step) = match (event, before.state.clone()) {
+            (Event::Observed, _) => before.after_edit(&seen, facts).advance(facts).act(facts),
+            (Event::Proven(sidecar), state) => state.write(sidecar, facts),
+            (Event::Written, State::BackingOut { hold, fallback }) => State::held(hold, fallback),
+            (Event::Written, state) => (state, Step::Rest),
+        };
+        (Self { state, ..seen }, step)
+    }
+
+    /// The state once a change of the sidecar that the operator has not noted is accounted for.
+    fn after_edit(&self, seen: &Self, facts: &Facts<'_>) -> State {
+        let is_same_application = self.application == seen.application;
+        match &self.state {
+            state if self.sidecar == seen.sidecar => state.clone(),
+            state @ (State::BackingOut { .. } | State::Held { .. }) => state.clone(),
+            // The change has arrived, written by an earlier leader or with another connection's.
+            state @ State::Trial { fallback, .. }
+                if self.sidecar == fallback.as_ref().map(|it| it.mark.digest()) =>
+            {
+                state.clone()
+            }
+            _ if self.sidecar.is_some()
+                && let Some(finding) = hold::undoing(facts, is_same_application) =>
+            {
+                let fallback = facts.installed();
+                State::Held {
+                    hold: Hold::new(finding, facts.settings(), fallback.is_some(), facts),
+                    fallback,
+                }
+            }
+            // Whoever wrote this sidecar, nothing shows yet that it is harmless.
+            State::Steady if seen.sidecar.is_some() => {
+                State::Trial { trial: facts.trial(is_same_application), fallback: None }
+            }
+            state => state.clone(),
+        }
+    }
+
+    pub fn is_steady(&self) -> bool {
+        self.state == State::Steady
+    }
+
+    /// Whether a change has yet to reach every pod.
+    pub fn is_rolling_out(&self) -> bool {
+        matches!(self.state, State::Trial { .. })
+    }
+
+    pub fn is_held(&self) -> bool {
+        matches!(self.state, State::BackingOut { .. } | State::Held { .. })
+    }
+
+    /// The image that an upgrade brought, if it fails or was backed out. Other workloads are spared it.
+    pub fn failed_image(&self, facts: &Facts<'_>) -> Option<String> {
+        match &self.state {
+            State::BackingOut { hold, .. } | State::Held { hold, .. } => hold.image.clone(),
+            state => state.image_on_trial(facts).filter(|_| facts.sidecar_fails()),
+        }
+    }
+}
+
+impl State {
+    /// Moves on as far as the facts allow with no write.
+    fn advance(self, facts: &Facts<'_>) -> Self {
+        let mark = facts.workload.mark(facts.names);
+        let is_in_template = |sidecar: &Option<Sidecar>| mark.as_ref() == sidecar.as_ref().map(|it| &it.mark);
+        match self {
+            Self::Trial { fallback, .. } | Self::Settling { fallback, .. } if is_in_template(&fallback) => {
+                Self::Steady
+            }
+            // The application has answered beside the sidecar, and a new version's troubles are its own.
+            Self::Trial { ref trial, .. } | Self::Settling { ref trial, .. }
+                if trial.application != facts.workload.application() && self.has_answered(facts) =>
+            {
+                Self::Steady
+            }
+            Self::Trial { trial, fallback } if facts.all_pods(&trial, |it| it.pod.ready_since.is_some()) => {
+                Self::Settling { trial, fallback, answering_since: None }.advance(facts)
+            }
+            Self::Settling { trial, fallback, answering_since } => {
+                let answers = facts.all_pods(&trial, |it| facts.answers(it));
+                let answering_since = answers.then(|| answering_since.unwrap_or(facts.now));
+                // A crash can come and go between two looks.
+                let has_passed = answering_since
+                    .is_some_and(|since| facts.now.duration_since(since) >= SETTLING)
+                    && facts.all_pods(&trial, |it| it.pod.has_run_for(SETTLING, facts.now));
+                if has_passed { Self::Steady } else { Self::Settling { trial, fallback, answering_since } }
+            }
+            Self::BackingOut { hold, fallback } if is_in_template(&fallback) => Self::Held { hold, fallback },
+            // The edit was taken back, or the owner has put the change in after all.
+            Self::Held { fallback, .. } if facts.plan.is_some_and(|plan| plan.drift == Drift::None) => {
+                Self::Trial { trial: facts.trial(true), fallback }.advance(facts)
+            }
+            Self::Held { hold, fallback } if hold.is_over(fallback.is_some(), facts) => Self::Steady,
+            state => state,
+        }
+    }
+
+    fn act(self, facts: &Facts<'_>) -> (Self, Step) {
+        let trial = match self {
+            Self::Held { hold, fallback } => return Self::held(hold, fallback),
+            Self::BackingOut { hold, fallback } => return Self::backing_out(hold, fallback),
+            Self::Trial { ref trial, .. } | Self::Settling { ref trial, .. } => Some(trial),
+            Self::Steady => None,
+        };
+        let is_rolling_out = matches!(self, Self::Trial { .. });
+        // The operator's own Deployment is nothing without the sidecar.
+        let can_back_out = !facts.is_standalone || self.fallback().is_some();
+        if let Some(harm) = harm(facts, trial).filter(|_| can_back_out) {
+            return self.back_out(harm, facts);
+        }
+        if let Some(Shortage { cause, refitted, is_admitted_without_sidecar }) = facts.shortage {
+            // The service is down, so other resources cost it no restart.
+            if let Some(refitted) = refitted {
+                return self.write(refitted.clone(), facts);
+            }
+            if can_back_out && (is_rolling_out || *is_admitted_without_sidecar) {
+                let harm = Reason::PodsNotCreated.because(format!("its pods were refused: {cause}"));
+                return self.back_out(harm, facts);
+            }
+        }
+        let step = match facts.plan.filter(|plan| plan.drift != Drift::None) {
+            Some(plan) => gate(facts, plan, is_rolling_out).map_or(Step::Prove, Step::Wait),
+            None => Step::Rest,
+        };
+        (self, step)
+    }
+
+    /// Puts a change on trial. What it replaces becomes the fallback, if that has been seen to work.
+    fn write(self, sidecar: Sidecar, facts: &Facts<'_>) -> (Self, Step) {
+        let fallback = match self {
+            Self::Trial { fallback, .. } | Self::Settling { fallback, answering_since: None, .. } => fallback,
+            _ => facts.installed().filter(|present| present.mark != sidecar.mark && !facts.sidecar_fails()),
+        };
+        // A sidecar that is only put back cannot be why a new version of the application fails.
+        let is_put_back =
+            facts.sightings.iter().any(|it| it.pod.mark == sidecar.mark && facts.has_settled(it));
+        (Self::Trial { trial: facts.trial(!is_put_back), fallback }, Step::Write(sidecar))
+    }
+
+    fn back_out(self, harm: Finding, facts: &Facts<'_>) -> (Self, Step) {
+        // The settings may have been mended since this sidecar was made.
+        let settings = match &self {
+            Self::Trial { trial, .. } | Self::Settling { trial, .. } => &trial.settings,
+            _ if facts.drift() == Drift::None => facts.settings(),
+            _ => "",
+        };
+        let image = self.image_on_trial(facts).filter(|_| harm.reason != Reason::PodsNotCreated);
+        let finding = harm.reason.because(format!(
+            "{} is back on its last working template until something changes, because {}",
+            facts.workload, harm.message
+        ));
+        let fallback = self.fallback().cloned();
+        Self::backing_out(Hold { image, ..Hold::new(finding, settings, fallback.is_some(), facts) }, fallback)
+    }
+
+    fn backing_out(hold: Hold, fallback: Option<Sidecar>) -> (Self, Step) {
+        let step = Step::Restore(fallback.clone());
+        (Self::BackingOut { hold, fallback }, step)
+    }
+
+    fn held(hold: Hold, fallback: Option<Sidecar>) -> (Self, Step) {
+        let step = Step::Wait(hold.finding.clone());
+        (Self::Held { hold, fallback }, step)
+    }
+
+    fn has_answered(&self, facts: &Facts<'_>) -> bool {
+        matches!(self, Self::Settling { answering_since: Some(_), .. })
+            || facts.current_pods().any(|it| facts.has_settled(it))
+    }
+
+    fn fallback(&self) -> Option<&Sidecar> {
+        match self {
+            Self::Steady => None,
+            Self::Trial { fallback, .. }
+            | Self::Settling { fallback, .. }
+            | Self::BackingOut { fallback, .. }
+            | Self::Held { fallback, .. } => fallback.as_ref(),
+        }
+    }
+
+    /// The image that the change brings in place of one that worked.
+    fn image_on_trial(&self, facts: &Facts<'_>) -> Option<String> {
+        let (fallback, installed) = (self.fallback()?, facts.installed()?);
+        (fallback.image() != installed.image()).then(|| installed.image().into())
+    }
+}
+
+#[cfg(test)]
+mod simulation;
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,69 @@
+//! Why a change is not tried again, and what must happen first.
+
+use serde_json::json;
+
+use super::Facts;
+use crate::{
+    decide::{Drift, Finding, Reason},
+    names::short_digest,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Hold {
+    pub finding: Finding,
+    /// A digest of what must change before the next attempt.
+    pub circumstances: String,
+    /// The image that failed in an upgrade.
+    pub image: Option<String>,
+}
+
+impl Hold {
+    /// `settings` are those that failed, and `has_sidecar` says that the workload is left with one.
+    pub fn new(finding: Finding, settings: &str, has_sidecar: bool, facts: &Facts<'_>) -> Self {
+        Self {
+            circumstances: circumstances(finding.reason, settings, has_sidecar, facts),
+            finding,
+            image: None,
+        }
+    }
+
+    pub fn is_over(&self, has_sidecar: bool, facts: &Facts<'_>) -> bool {
+        facts.plan.filter(|_| facts.is_enabled).is_some_and(|plan| {
+            self.circumstances != circumstances(self.finding.reason, &plan.settings, has_sidecar, facts)
+        })
+    }
+}
+
+/// While an earlier sidecar serves, an edit of tools or access must stay live, and so retries nothing.
+fn circumstances(reason: Reason, settings: &str, has_sidecar: bool, facts: &Facts<'_>) -> String {
+    let edit = (!has_sidecar).then_some(facts.generation);
+    let relevant = match (reason, edit) {
+        (Reason::SidecarRemoved, _) | (Reason::RolledBack, Some(_)) => json!(facts.generation),
+        (Reason::RolledBack, None) => json!(settings),
+        _ => json!([edit, settings, facts.workload.application(), facts.constraints]),
+    };
+    short_digest(&relevant.to_string())
+}
+
+/// Someone has changed the sidecar in the template. If they should have their way, this says why.
+pub(super) fn undoing(facts: &Facts<'_>, is_same_application: bool) -> Option<Finding> {
+    let (workload, drift) = (facts.workload, facts.drift());
+    if drift == Drift::None || facts.is_standalone {
+        return None;
+    }
+    if let Some(controller) = workload.controller() {
+        return Some(Reason::SidecarRemoved.because(format!(
+            "the sidecar in {workload} was undone, and {controller} controls that workload, so the operator \
+             has stopped; leave out spec.targetRef, and point spec.upstream.url at the application's Service"
+        )));
+    }
+    // An edit that changes the application too is about the application.
+    let is_undo = drift != Drift::Altered && is_same_application && !workload.was_replaced(facts.names);
+    (is_undo && workload.wanted_pods() > 0).then(|| {
+        let retry = if drift == Drift::Absent { "edit the connection" } else { "undo that" };
+        Reason::RolledBack.because(format!(
+            "someone took back the operator's change to {workload}, as `kubectl rollout undo` does, and it \
+             is left so; {retry} to try again"
+        ))
+    })
+}

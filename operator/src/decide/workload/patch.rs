@@ -1,0 +1,121 @@
+//! The patches that add, change and remove a sidecar.
+
+use kube::api::ObjectMeta;
+use serde_json::{Value, json};
+
+use super::{Workload, items, name_of};
+use crate::{
+    decide::{Sidecar, standalone::spreading},
+    names::{CONNECTION_PREFIX, Names, SIDECAR_LABEL},
+};
+
+impl Workload {
+    /// The server-side apply that adds a sidecar. Like the patches below, it names the resource version,
+    /// so two connections cannot both take a port that each saw free.
+    pub fn injection(&self, sidecar: &Sidecar) -> Value {
+        let ObjectMeta { name, uid, resource_version, .. } = &self.metadata;
+        json!({
+            "apiVersion": "apps/v1",
+            "kind": self.kind,
+            "metadata": {"name": name, "uid": uid, "resourceVersion": resource_version, "labels": witness(sidecar)},
+            "spec": {"template": sidecar.template()},
+        })
+    }
+
+    /// The merge patch that replaces a sidecar. This and [`Self::withdrawal`] go by name: after
+    /// `kubectl rollout undo` kubectl owns the sidecar's fields too, and an apply could remove none of them.
+    pub fn replacement(&self, sidecar: &Sidecar) -> Value {
+        let names = Names(&sidecar.mark.connection);
+        let mut containers = items(&self.pod_spec()[sidecar.list()]).to_vec();
+        let place = containers.iter().position(|container| name_of(container) == names.container());
+        match place {
+            Some(index) => containers[index] = sidecar.container.clone(),
+            None => containers.push(sidecar.container.clone()),
+        }
+        let prefix = names.volume_prefix();
+        let volumes = items(&self.pod_spec()["volumes"]);
+        let first = volumes.iter().position(|volume| name_of(volume).starts_with(&prefix));
+        let mut volumes = self.volumes_of_others(names);
+        let at = first.unwrap_or(volumes.len());
+        volumes.splice(at..at, &sidecar.volumes);
+        let mut spec = json!({sidecar.list(): containers, "volumes": volumes});
+        // A Deployment from an earlier operator gets this when it rolls anyway.
+        if sidecar.is_standalone() && self.pod_spec()["topologySpreadConstraints"].is_null() {
+            spec["topologySpreadConstraints"] = spreading(&self.spec["selector"]["matchLabels"]);
+        }
+        let mut patch = self.patch(sidecar.metadata(), spec);
+        patch["metadata"]["labels"] = witness(sidecar);
+        patch
+    }
+
+    /// This workload, as it would be with these sidecars too.
+    pub fn with(&self, sidecars: &[Sidecar]) -> Self {
+        sidecars.iter().fold(self.clone(), |mut workload, sidecar| {
+            let patch = workload.replacement(sidecar);
+            json_patch::merge(&mut workload.spec, &patch["spec"]);
+            workload
+        })
+    }
+
+    /// The one merge patch that writes `sidecar` and those of other connections.
+    pub fn joint_replacement(&self, sidecar: &Sidecar, others: &[Sidecar]) -> Value {
+        let mut patch = json!({});
+        others.iter().for_each(|other| json_patch::merge(&mut patch, &self.replacement(other)));
+        // This one's lists have all the containers and volumes.
+        json_patch::merge(&mut patch, &self.with(others).replacement(sidecar));
+        patch
+    }
+
+    /// Whether the whole object was overwritten since the sidecar was written, as `kubectl replace` does.
+    pub fn was_replaced(&self, names: Names<'_>) -> bool {
+        self.metadata.labels.as_ref().is_none_or(|labels| !labels.contains_key(&names.connection_key()))
+    }
+
+    /// The merge patch that takes out all that a connection added, if anything is there.
+    pub fn withdrawal(&self, names: Names<'_>) -> Option<Value> {
+        let mut patch = self.removal(names).or_else(|| (!self.was_replaced(names)).then(|| json!({})))?;
+        patch["metadata"]["labels"] = json!({names.connection_key(): null});
+        Some(patch)
+    }
+
+    /// The merge patch that takes the sidecar out of the pod template, if it is there.
+    pub fn removal(&self, names: Names<'_>) -> Option<Value> {
+        let (key, container) = (names.connection_key(), names.container());
+        let labels = &self.template()["metadata"]["labels"];
+        if labels.get(&key).is_none() && self.sidecar_ports(names).is_none() {
+            return None;
+        }
+        let mut metadata = json!({"labels": {&key: null}, "annotations": {&key: null}});
+        let mut keys = labels.as_object().into_iter().flat_map(|labels| labels.keys());
+        if !keys.any(|other| other.starts_with(CONNECTION_PREFIX) && *other != key) {
+            metadata["labels"][SIDECAR_LABEL] = Value::Null;
+        }
+        let init = items(&self.pod_spec()["initContainers"]).iter();
+        let init: Vec<_> = init.filter(|other| name_of(other) != container).collect();
+        let or_null = |list: Vec<&Value>| if list.is_empty() { Value::Null } else { json!(list) };
+        let spec =
+            json!({"initContainers": or_null(init), "volumes": or_null(self.volumes_of_others(names))});
+        Some(self.patch(metadata, spec))
+    }
+
+    fn volumes_of_others(&self, names: Names<'_>) -> Vec<&Value> {
+        let prefix = names.volume_prefix();
+        items(&self.pod_spec()["volumes"])
+            .iter()
+            .filter(|volume| !name_of(volume).starts_with(&prefix))
+            .collect()
+    }
+
+    fn patch(&self, metadata: Value, spec: Value) -> Value {
+        json!({
+            "metadata": {"resourceVersion": self.metadata.resource_version},
+            "spec": {"template": {"metadata": metadata, "spec": spec}},
+        })
+    }
+}
+
+/// A label for the workload itself. `kubectl rollout undo` and `kubectl replace` can leave the same template,
+/// but only the first leaves this.
+fn witness(sidecar: &Sidecar) -> Value {
+    json!({sidecar.names().connection_key(): "true"})
+}

@@ -1,0 +1,85 @@
+//! Has a change wait for its turn: among upgrades, under a quota, and after another controller has undone it.
+
+use std::time::Instant;
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{Pass, SOON, Stop};
+use crate::decide::{Drift, Finding, Pacer, Plan, Progress, Reason, Workload};
+
+pub(super) const UPGRADE_WAITS: &str = "a sidecar upgrade is waiting for its turn";
+
+impl Pass<'_> {
+    /// Whether this is the time for the planned write.
+    pub(super) fn is_due(&mut self, workload: &Workload, plan: &Plan) -> Result<bool, Finding> {
+        let (now, metadata) = (Instant::now(), &workload.metadata);
+        let written = self.memory.written.as_ref().filter(|(uid, ..)| *uid == metadata.uid);
+        let is_as_left = written
+            .is_some_and(|(_, generation, mark)| *generation == metadata.generation && *mark == plan.mark);
+        if written.is_none() {
+            self.memory.repairs = Default::default();
+        }
+        if plan.drift == Drift::Altered && is_as_left {
+            self.memory.repairs.saw_intact(now);
+            return Ok(false);
+        }
+        if let Some(pause) = self.memory.repairs.pause(now) {
+            return Err(Reason::SidecarRemoved.because(format!(
+                "something keeps undoing the sidecar in {workload}, so the operator waits {} between attempts; \
+                 make it ignore the field manager {}, then edit the connection to try at once",
+                humantime::format_duration(pause),
+                self.id.names().container(),
+            )));
+        }
+        let image = plan.sidecar.image();
+        let is_bad = workload.installed(self.id.names()).is_none_or(|installed| installed.image() != image)
+            && self.context.shared.pacer.lock().failed_elsewhere(self.id, image)
+            && !self.context.pods.run_well(image, Timestamp::now());
+        if plan.drift != Drift::Outdated {
+            let message = format!("{image} failed in another workload; correct the chart's image values");
+            return if is_bad { Err(Reason::SidecarNotStarting.because(message)) } else { Ok(true) };
+        }
+        // A sidecar that does not start holds its pod down, so what may be the fix skips the queue.
+        let needs_turn = workload.wanted_pods() > 0 && !self.sidecar_fails();
+        let is_closed =
+            self.previous.conditions.iter().any(|it| it.reason == Reason::SidecarOutdated.as_str());
+        let admit = if is_closed { Pacer::admit_at_once } else { Pacer::admit };
+        let waits = is_bad || (needs_turn && !admit(&mut self.context.shared.pacer.lock(), self.id, now));
+        self.seen.awaits_upgrade = waits.then(|| UPGRADE_WAITS.into());
+        Ok(!waits)
+    }
+
+    /// A quota's figures do not show what a rollout has yet to take, or to give back.
+    pub(super) async fn take_quota(&mut self, workload: &Workload) -> Result<(), Stop> {
+        let shares_quota = self.constraints().await?.has_quota() && workload.wanted_pods() > 0;
+        if shares_quota && !self.context.shared.pacer.lock().take_quota(self.id, Instant::now()) {
+            self.look_again(SOON);
+            return Err(quota_is_busy().into());
+        }
+        Ok(())
+    }
+
+    /// Keeps the connection's turns for as long as it has a use for them.
+    pub(super) fn track_turns(&self, workload: &Workload, plan: &Plan, obstacle: Option<Reason>) {
+        let image_fails = obstacle == Some(Reason::SidecarNotStarting)
+            && !self.memory.rollout.is_held()
+            && !self.context.pods.run_well(plan.sidecar.image(), Timestamp::now());
+        let pods = self.context.pods.of(self.id);
+        let mut pacer = self.context.shared.pacer.lock();
+        let has_turn = pacer.has_turn(self.id);
+        let progress = match (obstacle, workload.mark(self.id.names())) {
+            _ if has_turn && image_fails => Progress::Failing,
+            (Some(Reason::Verifying), _) if has_turn => Progress::Running,
+            (None, Some(mark)) => Progress::of(workload, &mark, &pods, has_turn),
+            _ => Progress::Done,
+        };
+        pacer.observe(self.id, progress, Instant::now());
+        if obstacle.is_some() || !self.memory.rollout.is_rolling_out() {
+            pacer.release_quota(self.id);
+        }
+    }
+}
+
+pub(super) fn quota_is_busy() -> Finding {
+    Reason::Verifying.because("waiting for another rollout under the namespace's quota")
+}
