@@ -10,6 +10,8 @@ pub struct Report {
     pub revision: String,
     /// Whether there are tools to serve, from this revision or from the last good one.
     pub serving: bool,
+    /// Whether they are the last good ones, less what an invalid edit takes away. Earlier releases keep them all.
+    pub narrowed: bool,
     /// Why this revision is not served in full, each with its field path.
     pub problems: Vec<String>,
     /// What is served, but probably not as meant.

@@ -62,8 +62,8 @@ impl From<kube::Error> for Error {
             kube::Error::Api(status) if has_cause(&status, "NamespaceTerminating") => Self::NamespaceEnding,
             kube::Error::Api(status) if lacks_namespace(&status) => Self::NamespaceGone,
             kube::Error::Api(status) if matches!(status.code, 404 | 409) => Self::Stale,
-            // 500 is how an admission webhook that is down refuses.
-            kube::Error::Api(status) if matches!(status.code, 400 | 403 | 413 | 422 | 500) => {
+            // 500 is how an admission webhook that is down refuses, and a policy may choose 401.
+            kube::Error::Api(status) if matches!(status.code, 400 | 401 | 403 | 413 | 422 | 500) => {
                 Self::Refused(status.message)
             }
             other => Self::Request(other),

@@ -192,6 +192,10 @@ impl Pass<'_> {
                 self.seen.obstacle = Some(finding.reason.because(message));
             }
             Err(Stop::Obstacle(finding)) => self.seen.obstacle = Some(finding),
+            // However long trying again takes, the status must say that callers are not cut off.
+            Err(Stop::Failed(error)) if self.seen.exposure().is_some() => {
+                self.seen.obstacle = Some(Reason::WriteRefused.because(error.to_string()));
+            }
             Err(Stop::Failed(error)) => return Err(error),
         }
         Ok(())

@@ -24,6 +24,8 @@ fn fits_a_limit_range_and_a_quota_and_says_when_scaling_sticks() {
     }
     assert_eq!(sidecar_limits(&ns), [(); 3].map(|()| json!({"cpu": "50m", "memory": "64Mi"})));
     ns.shops_settled();
+    // A pod that is still terminating would free its share of the quota in the middle of what follows.
+    ns.settled("rolling");
     let templates = ns.shops("/spec/template");
 
     ns.run("scale deployment/recreate deployment/rolling statefulset/set --replicas=3");

@@ -60,15 +60,13 @@ fn a_gateway_loses_no_call_while_a_member_rolls() {
 #[test]
 #[ignore = "needs the local cluster: make test-cluster"]
 fn an_edit_lands_or_closes_the_endpoint_while_config_maps_are_frozen() {
-    for (frozen, reason, when_enabled) in
-        [(&["UPDATE"][..], "Disabled", "Serving"), (&["UPDATE", "CREATE"], "Disabled", "WriteRefused")]
-    {
+    for (frozen, when_enabled) in [(&["UPDATE"][..], "Serving"), (&["UPDATE", "CREATE"], "WriteRefused")] {
         let ns = Namespace::new().with_shop(1, json!({}));
         let caller = Traffic::of_caller(&ns.serving("shop"), KEY);
         let policy = ns.freeze_config_maps(frozen);
         ns.edit("shop", json!({"enabled": false}));
         caller.assert_cut_off(SECONDS);
-        ns.wait_for("shop", reason);
+        ns.wait_for("shop", "Disabled");
 
         ns.edit("shop", json!({"enabled": true}));
         ns.wait_for("shop", when_enabled);
@@ -119,6 +117,8 @@ fn a_key_in_an_immutable_secret_ends_with_that_secret() {
         "Secret guests replaced an immutable one",
     );
     eventually(|| call(&url, "the-second-key", "product"), Reply::has_product);
+    let loaded = ns.until("mcpc/shop", |seen| seen["status"]["pods"]["current"] == 1);
+    assert_mentions(ready(&loaded["status"]), "so it is not used");
     agent.assert_all(Reply::has_product);
 
     // The node still has the old contents for a pod that starts beside the old one.
@@ -149,6 +149,8 @@ fn an_invalid_edit_takes_a_tool_away_and_guards_another() {
     caller.assert_cut_off(SECONDS);
     assert_mentions(call(&url, KEY, "refund").body, "confirm");
     ns.wait_for("shop", "InvalidSpec");
+    let loaded = ns.until("mcpc/shop", |seen| seen["status"]["tools"] == 2);
+    assert_mentions(ready(&loaded["status"]), "less what the edit takes away");
     others.assert_all(Reply::has_product);
 }
 

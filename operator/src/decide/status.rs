@@ -137,9 +137,19 @@ impl Observation {
     fn accepted(&self, spec: &Spec, current: &[&Report]) -> Finding {
         if !spec.is_valid() {
             let problems = spec.problems.join("; ");
+            // A sidecar whose only problems are in `access` has nothing to narrow.
+            let keeps_all = |report: &&Report| {
+                report.serving
+                    && !report.narrowed
+                    && report.problems.iter().any(|it| !it.starts_with("spec.access"))
+            };
+            let rest = match current.iter().any(keeps_all) {
+                true => "and a sidecar from an earlier release still serves what the edit takes away",
+                false => "less what the edit takes away",
+            };
             return Reason::InvalidSpec.because(match &self.valid {
                 Some((generation, _)) => {
-                    format!("{problems} (the tools of generation {generation} stay in use, less what the edit takes away)")
+                    format!("{problems} (the tools of generation {generation} stay in use, {rest})")
                 }
                 None => problems,
             });

@@ -17,7 +17,8 @@ impl Pass<'_> {
         let issuer = config.latest.needs_issuer.then(|| self.context.shared.issuer.current()).transpose();
         let issuer =
             issuer.inspect_err(|error| self.seen.issuer_error = Some(error.clone())).unwrap_or_default();
-        let around = Surroundings { issuer: issuer.as_deref(), ..self.mounted_objects(config).await? };
+        let (mounted, unreadable) = self.mounted_objects(config).await?;
+        let around = Surroundings { issuer: issuer.as_deref(), ..mounted };
         let revision = config.revision(&around);
         self.seen.revision = Some(revision.clone());
         let is_small = config.latest.document.is_some() && config.valid.document.is_some();
@@ -29,7 +30,7 @@ impl Pass<'_> {
         if has_written {
             self.touch_all(&revision).await;
         }
-        Ok(())
+        unreadable.map_or(Ok(()), |refusal| Err(refusal.into()))
     }
 
     async fn write_handoff(&mut self, config: &Config, around: &Surroundings<'_>) -> Result<bool, Stop> {
@@ -98,20 +99,30 @@ impl Pass<'_> {
         Ok(found.into())
     }
 
-    async fn mounted_objects(&mut self, config: &Config) -> Result<Surroundings<'static>, Error> {
-        let mut around = Surroundings::default();
+    /// A refusal to show an object is returned too, since it must not hold a revocation back.
+    async fn mounted_objects(
+        &mut self,
+        config: &Config,
+    ) -> Result<(Surroundings<'static>, Option<Error>), Error> {
+        let (mut around, mut unreadable) = (Surroundings::default(), None);
         for mount in config.mounts() {
             let kind = match mount.kind {
                 MountKind::Secret => Kind::Secret,
                 MountKind::ConfigMap => Kind::ConfigMap,
             };
-            let head = self.objects.head(kind, &mount.name).await?;
+            let head = match self.objects.head(kind, &mount.name).await {
+                Err(refusal @ Error::Refused(_)) => {
+                    unreadable = Some(refusal);
+                    None
+                }
+                head => head?,
+            };
             let uid = head.as_ref().and_then(|head| head.metadata.uid.as_deref());
             let is_stale =
                 self.memory.immutables.is_stale(&mount, uid, head.as_ref().is_some_and(|it| it.immutable));
             around.stale_volumes.extend(is_stale.then(|| mount.volume()));
             let Some(Head { metadata, .. }) = head else {
-                self.seen.absent.push(mount);
+                self.seen.absent.extend(unreadable.is_none().then_some(mount));
                 around.versions.push(None);
                 continue;
             };
@@ -121,6 +132,6 @@ impl Pass<'_> {
             let is_handoff = kind == Kind::ConfigMap && manager.is_some_and(|manager| manager == MANAGER);
             around.versions.push(metadata.resource_version.filter(|_| !is_handoff));
         }
-        Ok(around)
+        Ok((around, unreadable))
     }
 }

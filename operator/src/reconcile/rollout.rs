@@ -119,6 +119,7 @@ impl Pass<'_> {
     fn join_batch(&self, site: &Site<'_>) -> Option<Vec<Sidecar>> {
         let facts = self.facts(site);
         let can_wait = matches!(site.drift(), Some(Drift::Absent | Drift::Reshaped))
+            && site.workload.wanted_pods() > 0
             && !(facts.is_standalone || facts.is_repair() || facts.sidecar_fails());
         can_wait.then(|| self.context.batches.lock().join(self.id, &site.target, Instant::now()))
     }

@@ -62,6 +62,13 @@ impl Config {
         self.connection.as_ref().map(Connection::id).unwrap_or_default()
     }
 
+    pub fn is_narrowed(&self) -> bool {
+        self.valid
+            .as_ref()
+            .zip(self.connection.as_ref())
+            .is_some_and(|(valid, newest)| !valid.connection.offers_the_same_as(newest))
+    }
+
     pub fn is_gateway(&self) -> bool {
         self.connection.as_ref().is_some_and(|it| it.gateway.is_some())
     }

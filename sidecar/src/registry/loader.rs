@@ -51,6 +51,7 @@ impl Loader {
         let mounts_changed = self.mounts.replace(mounts.clone()).is_some_and(|old| old != *mounts);
         let mut report = Report {
             revision: config.revision.clone(),
+            narrowed: config.is_narrowed(),
             problems: config.problems.iter().map(ToString::to_string).collect(),
             missing: config.missing.iter().map(ToString::to_string).collect(),
             mount_changes: reported.mount_changes + u64::from(mounts_changed),

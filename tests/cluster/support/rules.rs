@@ -44,7 +44,7 @@ impl Namespace {
         let has_profile = "object.spec.?initContainers.orValue([]).exists(c, c.?securityContext.?seccompProfile.hasValue())";
         let patch = "[JSONPatch{op: 'add', path: '/spec/containers/0/securityContext', value: {'runAsUser': 1000680000}}]";
         let mutation = json!({
-            "matchConditions": [{"name": "restricted", "expression": format!("request.name == 'witness' || {has_profile}")}],
+            "matchConditions": [{"name": "restricted", "expression": format!("has(object.metadata.name) || {has_profile}")}],
             "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": patch}}],
             "reinvocationPolicy": "Never",
         });

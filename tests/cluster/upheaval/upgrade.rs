@@ -77,6 +77,9 @@ fn old_sidecars_serve_and_take_edits_and_close_on_what_they_do_not_know() {
     ns.edit("recreate", json!({"access": {"clients": [client("agent"), client("token")]}}));
     eventually(|| call(&recreate, TOKEN, "product"), Reply::has_product);
     calls.assert_all(Reply::has_product);
+    ns.until("mcpc/recreate", |seen| {
+        ready(&seen["status"]).to_string().contains("still serves what the edit takes")
+    });
 
     // A new field in the offer, one in `access`, and a new meaning of an old field.
     let globs = json!({"openapi": {"path": "/swagger.json", "overrides": {"delete*": {"confirm": true}}}});
