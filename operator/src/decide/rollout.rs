@@ -103,12 +103,6 @@ impl Rollout {
         match &self.state {
             state if self.sidecar == seen.sidecar => state.clone(),
             state @ (State::BackingOut { .. } | State::Held { .. }) => state.clone(),
-            // The change has arrived, written by an earlier leader or with another connection's.
-            state @ State::Trial { fallback, .. }
-                if self.sidecar == fallback.as_ref().map(|it| it.mark.digest()) =>
-            {
-                state.clone()
-            }
             _ if self.sidecar.is_some()
                 && let Some(finding) = hold::undoing(facts, is_same_application) =>
             {
@@ -192,7 +186,6 @@ impl State {
             Self::Trial { ref trial, .. } | Self::Settling { ref trial, .. } => Some(trial),
             Self::Steady => None,
         };
-        let is_rolling_out = matches!(self, Self::Trial { .. });
         // The operator's own Deployment is nothing without the sidecar.
         let can_back_out = !facts.is_standalone || self.fallback().is_some();
         if let Some(harm) = harm(facts, trial).filter(|_| can_back_out) {
@@ -203,13 +196,13 @@ impl State {
             if let Some(refitted) = refitted {
                 return self.write(refitted.clone(), facts);
             }
-            if can_back_out && (is_rolling_out || *is_admitted_without_sidecar) {
+            if can_back_out && (matches!(self, Self::Trial { .. }) || *is_admitted_without_sidecar) {
                 let harm = Reason::PodsNotCreated.because(format!("its pods were refused: {cause}"));
                 return self.back_out(harm, facts);
             }
         }
         let step = match facts.plan.filter(|plan| plan.drift != Drift::None) {
-            Some(plan) => gate(facts, plan, is_rolling_out).map_or(Step::Prove, Step::Wait),
+            Some(plan) => gate(&self, plan, facts).map_or(Step::Prove, Step::Wait),
             None => Step::Rest,
         };
         (self, step)

@@ -3,28 +3,30 @@
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
 
-use super::Facts;
+use super::{Facts, State};
 use crate::decide::{Drift, Finding, Plan, Reason, Workload};
 
 /// Why the planned change must wait, if it must.
-pub(super) fn gate(facts: &Facts<'_>, plan: &Plan, is_rolling_out: bool) -> Option<Finding> {
-    let workload = facts.workload;
+pub(super) fn gate(state: &State, plan: &Plan, facts: &Facts<'_>) -> Option<Finding> {
+    let (workload, is_upgrade) = (facts.workload, plan.drift == Drift::Outdated);
     if facts.is_standalone || facts.is_repair() || may_be_the_cure(facts, plan) {
         return None;
     }
     // The name may be mistyped, and mending it would restart the pods again.
-    if let Some(absent) = facts.absent.first().filter(|_| plan.drift != Drift::Outdated) {
+    if let Some(absent) = facts.absent.first().filter(|_| !is_upgrade) {
         return Some(
             Reason::WaitingForMount.because(format!("{workload} is left as it is until {absent} exists")),
         );
     }
     // The pods are being replaced anyway.
-    if is_rolling_out {
+    if matches!(state, State::Trial { .. }) && !is_upgrade {
         return None;
     }
-    if !workload.is_healthy() {
+    // Backing out of an upgrade would also take back a change that has yet to be seen to work.
+    let is_unproven = is_upgrade && matches!(state, State::Settling { answering_since: None, .. });
+    if is_unproven || !workload.is_healthy() {
         return Some(Reason::WorkloadUnhealthy.because(format!(
-            "{workload} is left as it is until all of its pods are ready and up to date, since a restart now \
+            "{workload} is left as it is until all of its pods are up to date and answer, since a restart now \
              could take the service down"
         )));
     }

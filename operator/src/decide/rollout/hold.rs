@@ -48,7 +48,10 @@ fn circumstances(reason: Reason, settings: &str, has_sidecar: bool, facts: &Fact
 /// Someone has changed the sidecar in the template. If they should have their way, this says why.
 pub(super) fn undoing(facts: &Facts<'_>, is_same_application: bool) -> Option<Finding> {
     let (workload, drift) = (facts.workload, facts.drift());
-    if drift == Drift::None || facts.is_standalone {
+    let last_written = workload.last_written(facts.names);
+    // An earlier leader may have written it, or another connection along with its own.
+    let is_own = last_written.is_some() && last_written == facts.intact_sidecar().as_ref();
+    if drift == Drift::None || is_own || facts.is_standalone {
         return None;
     }
     if let Some(controller) = workload.controller() {
@@ -58,7 +61,7 @@ pub(super) fn undoing(facts: &Facts<'_>, is_same_application: bool) -> Option<Fi
         )));
     }
     // An edit that changes the application too is about the application.
-    let is_undo = drift != Drift::Altered && is_same_application && !workload.was_replaced(facts.names);
+    let is_undo = drift != Drift::Altered && is_same_application && last_written.is_some();
     (is_undo && workload.wanted_pods() > 0).then(|| {
         let retry = if drift == Drift::Absent { "edit the connection" } else { "undo that" };
         Reason::RolledBack.because(format!(

@@ -127,10 +127,12 @@ fn unstick(cluster: &mut Cluster) {
 
 /// Now and then does what people do.
 fn stir(operator: &mut Operator, cluster: &mut Cluster, ports: &[Arc<Spec>]) {
-    match operator.rng.u32(..150) {
+    match operator.rng.u32(..100) {
         0 => {
             operator.spec = operator.rng.choice(ports).unwrap().clone();
             operator.generation += 1;
+            // An edit keeps the present image, and then lets an upgrade that was on hold try again.
+            operator.allowed_writes += usize::from(operator.image != "v1");
         }
         1 => {
             operator.image = operator.rng.choice(["v2", BAD_IMAGE, FORBIDDEN_IMAGE]).unwrap();
@@ -185,7 +187,10 @@ fn run(seed: u64, ports: &[Arc<Spec>]) -> usize {
                 operator.writes <= operator.allowed_writes,
                 "it restarted pods more often than it was asked"
             );
-            assert!(operator.writes > 0);
+            let wanted = plan(&operator.spec, &cluster.workload, operator.image, &[]);
+            let is_due = matches!(wanted.drift, Drift::Absent | Drift::Reshaped)
+                && !cluster.is_harmful(&wanted.sidecar);
+            assert!(!is_due || operator.memory.is_held(), "a harmless change was never made");
             return operator.back_outs;
         }
     }

@@ -45,9 +45,13 @@ fn gives_way_to_an_undo_and_to_a_controller_and_not_to_a_replace() {
     };
     for (next, expected) in [
         (undone(json!({})), Some(Reason::RolledBack)),
-        (with(&installed, "v0"), Some(Reason::RolledBack)),
+        (
+            undone(json!({"spec": with(&installed, "v0").replacement(&sidecar("v0"))["spec"]})),
+            Some(Reason::RolledBack),
+        ),
         (healthy(json!({"metadata": {"ownerReferences": [owner]}})), Some(Reason::SidecarRemoved)),
         (healthy(json!({})), None),
+        (with(&installed, "v0"), None),
         (undone(deployed.clone()), None),
         (patched(&installed, &deployed), None),
         (undone(json!({"metadata": {"uid": "recreated"}})), None),

@@ -66,14 +66,14 @@ impl Workload {
         patch
     }
 
-    /// Whether the whole object was overwritten since the sidecar was written, as `kubectl replace` does.
-    pub fn was_replaced(&self, names: Names<'_>) -> bool {
-        self.metadata.labels.as_ref().is_none_or(|labels| !labels.contains_key(&names.connection_key()))
+    /// The digest of the sidecar that the operator wrote last, unless the whole object was replaced since.
+    pub fn last_written(&self, names: Names<'_>) -> Option<&String> {
+        self.metadata.labels.as_ref()?.get(&names.connection_key())
     }
 
     /// The merge patch that takes out all that a connection added, if anything is there.
     pub fn withdrawal(&self, names: Names<'_>) -> Option<Value> {
-        let mut patch = self.removal(names).or_else(|| (!self.was_replaced(names)).then(|| json!({})))?;
+        let mut patch = self.removal(names).or_else(|| self.last_written(names).map(|_| json!({})))?;
         patch["metadata"]["labels"] = json!({names.connection_key(): null});
         Some(patch)
     }
@@ -114,8 +114,8 @@ impl Workload {
     }
 }
 
-/// A label for the workload itself. `kubectl rollout undo` and `kubectl replace` can leave the same template,
+/// A label for the workload itself, written with its template. `kubectl rollout undo` and `kubectl replace` can leave the same template,
 /// but only the first leaves this.
 fn witness(sidecar: &Sidecar) -> Value {
-    json!({sidecar.names().connection_key(): "true"})
+    json!({sidecar.names().connection_key(): sidecar.mark.digest()})
 }
