@@ -60,6 +60,8 @@ struct Pass<'a> {
     /// How long until something is due that no watch will announce.
     next_look: Duration,
     just_touched: bool,
+    /// Whether a change is still being proven, even if the status shows why the last attempt failed.
+    is_verifying: bool,
 }
 
 /// Why a step did not end.
@@ -113,6 +115,7 @@ pub async fn reconcile(connection: Arc<Stored>, context: &Context) -> Result<Opt
         version: None,
         next_look: Duration::MAX,
         just_touched: false,
+        is_verifying: false,
     };
     match latest {
         Some(latest) => pass.maintain(connection, latest).await.map(Some),
@@ -167,6 +170,12 @@ impl Pass<'_> {
         self.next_look = self.next_look.min(within);
     }
 
+    /// Has the next pass go on with the proof, and keeps this connection in its batch until then.
+    fn keep_verifying(&mut self) {
+        self.is_verifying = true;
+        self.look_again(SOON);
+    }
+
     fn pod_requests(&self) -> PodRequests<'_> {
         self.context.pod_requests(&self.id.namespace)
     }
@@ -178,7 +187,7 @@ impl Pass<'_> {
         if outcome.is_ok() {
             outcome = self.place(config).await;
         }
-        if !matches!(&outcome, Err(Stop::Obstacle(finding)) if finding.reason == Reason::Verifying) {
+        if !self.is_verifying {
             self.context.batches.lock().leave(self.id);
         }
         if self.seen.placed.is_none() {

@@ -53,12 +53,16 @@ fn leaves_workloads_alone_until_their_new_pods_would_be_admitted() {
     ns.shops_report("PodsNotCreated", "the image is not approved");
 
     // The canary passes this one, and only the dry run of the real pod does not.
-    let _policy = ns.forbid_pods("has(object.spec.initContainers)", "init containers are not approved");
+    let policy = ns.forbid_pods("has(object.spec.initContainers)", "init containers are not approved");
     ns.edit_shops(json!({"instructions": "Try again."}), "PodsNotCreated");
     ns.shops_report("PodsNotCreated", "init containers are not approved");
     assert_eq!(ns.shops("/metadata/generation"), [1, 1, 1]);
     probes.iter().for_each(|probe| probe.assert_restarts(0));
     eventually(|| ns.run("get pods --selector=mcp.outrigger.dev/canary --output=name"), String::is_empty);
+
+    // A failed check is repeated with no edit.
+    drop(policy);
+    ns.shops_report("Serving", "");
 }
 
 #[test]

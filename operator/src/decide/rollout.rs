@@ -61,7 +61,7 @@ pub enum Event {
     /// A reconcile has looked at the workload.
     Observed,
     /// This sidecar has passed the checks that [`Step::Prove`] asked for.
-    Proven(Sidecar),
+    Proven(Box<Sidecar>),
     /// The template has what the last step asked for.
     Written,
 }
@@ -90,7 +90,7 @@ impl Rollout {
         let before = if self.workload_uid == seen.workload_uid { self } else { &seen };
         let (state, step) = match (event, before.state.clone()) {
             (Event::Observed, _) => before.after_edit(&seen, facts).advance(facts).act(facts),
-            (Event::Proven(sidecar), state) => state.write(sidecar, facts),
+            (Event::Proven(sidecar), state) => state.write(*sidecar, facts),
             (Event::Written, State::BackingOut { hold, fallback }) => State::held(hold, fallback),
             (Event::Written, state) => (state, Step::Rest),
         };

@@ -5,7 +5,7 @@ use std::{net::IpAddr, time::Instant};
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use super::{Pass, SOON, Stop, turns::quota_is_busy};
+use super::{Pass, Stop, turns::quota_is_busy};
 use crate::{
     cluster::{Error, Kind, Refusal, answering},
     decide::{
@@ -34,7 +34,7 @@ impl Pass<'_> {
         match self.try_to_prove(config, plan, &workload.with(batch.unwrap_or_default())).await {
             // What is wrong stays on show while it is tested again.
             Err(Stop::Obstacle(waiting)) if waiting.reason == Reason::Verifying => {
-                self.look_again(SOON);
+                self.keep_verifying();
                 let disproof = self.memory.disproof.clone().filter(|(about, _)| *about == self.generation);
                 Err(disproof.map_or(waiting, |(_, finding)| finding).into())
             }

@@ -6,7 +6,7 @@ use k8s_openapi::{api::policy::v1::PodDisruptionBudget, jiff::Timestamp};
 use outrigger_crds::TargetRef;
 use tracing::{info, warn};
 
-use super::{Pass, SOON, Stop, WATCH, placement::is_own};
+use super::{Pass, Stop, WATCH, placement::is_own};
 use crate::{
     cluster::{Error, Kind, Write},
     decide::{Config, Drift, Event, Facts, Plan, Reason, Shortage, Sidecar, Step, Workload},
@@ -48,7 +48,7 @@ impl Pass<'_> {
                         return Ok(());
                     }
                     batch = self.join_batch(site);
-                    Event::Proven(self.prove(config, plan, &site.workload, batch.as_deref()).await?)
+                    Event::Proven(self.prove(config, plan, &site.workload, batch.as_deref()).await?.into())
                 }
                 Step::Write(sidecar) => {
                     self.save_rollout().await?;
@@ -131,7 +131,7 @@ impl Pass<'_> {
         batch: Option<&[Sidecar]>,
     ) -> Result<(), Stop> {
         if batch.is_some_and(|beside| !self.context.batches.lock().complete(self.id, sidecar, beside)) {
-            self.look_again(SOON);
+            self.keep_verifying();
             return Err(Reason::Verifying
                 .because("waiting for the other connections of this workload")
                 .into());

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::{Pass, SOON, Stop};
+use super::{Pass, Stop};
 use crate::decide::{Drift, Finding, Pacer, Plan, Progress, Reason, Workload};
 
 pub(super) const UPGRADE_WAITS: &str = "a sidecar upgrade is waiting for its turn";
@@ -53,7 +53,7 @@ impl Pass<'_> {
     pub(super) async fn take_quota(&mut self, workload: &Workload) -> Result<(), Stop> {
         let shares_quota = self.constraints().await?.has_quota() && workload.wanted_pods() > 0;
         if shares_quota && !self.context.shared.pacer.lock().take_quota(self.id, Instant::now()) {
-            self.look_again(SOON);
+            self.keep_verifying();
             return Err(quota_is_busy().into());
         }
         Ok(())

@@ -87,7 +87,7 @@ impl Operator {
                 Step::Prove => {
                     let is_sick = cluster.pods.iter().any(|pod| pod.sick_until > cluster.now);
                     assert!(!(is_sick && was_idle && pods.is_empty()), "it began on an unhealthy workload");
-                    Event::Proven(plan.sidecar)
+                    Event::Proven(plan.sidecar.into())
                 }
                 Step::Write(sidecar) if self.save() && self.survives() => {
                     cluster.patch(&cluster.workload.replacement(&sidecar));

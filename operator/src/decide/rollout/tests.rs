@@ -67,7 +67,7 @@ fn falls_back_to_the_last_sidecar_beside_which_the_application_answered() {
     let first = with(&healthy(json!({})), "first");
     let mut rollout = observe(&Rollout::default(), &first).0;
     for (present, next) in [(first.clone(), "second"), (with(&first, "second"), "v1")] {
-        rollout = step(&rollout, Event::Proven(sidecar(next)), facts(&present, &[], 0)).0;
+        rollout = step(&rollout, Event::Proven(sidecar(next).into()), facts(&present, &[], 0)).0;
         rollout = step(&rollout, Event::Written, facts(&with(&present, next), &[], 0)).0;
     }
     let pod = SidecarPod { mark: sidecar("v1").mark, failure: Some("exits".into()), ..SidecarPod::default() };
