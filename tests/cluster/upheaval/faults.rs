@@ -53,7 +53,7 @@ fn converges_when_killed_in_mid_reconcile_and_then_writes_nothing() {
     // A new leader reconciles everything, with nothing in memory, and must find nothing to do. A
     // connection's first reconcile only has it judged.
     let only_ours = |all: &String| all.lines().count() == COUNT;
-    eventually(|| on_node("kubectl get mcpc --all-namespaces --no-headers").succeed(), only_ours);
+    eventually(|| on_node("kubectl get mcpc,mcpg --all-namespaces --no-headers").succeed(), only_ours);
     operator_kubectl(&format!("delete pods {SELECTOR}"));
     let fresh = leader();
     eventually(|| metric(&fresh, "reconciles_total"), |count| *count >= Some(2.0 * COUNT as f64));
