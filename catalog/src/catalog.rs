@@ -162,11 +162,10 @@ impl Catalog {
         if !self.knows_its_tools() {
             return Vec::new();
         }
-        let marked =
-            self.tools.values().filter(|tool| tool.is_marked_public()).map(|tool| tool.name.as_str());
-        policy.clone().with_public_tools(marked).review(&Offered {
+        policy.review(&Offered {
             tools: self.tools.keys().map(String::as_str).collect(),
             signature: &|name| Some(self.tools.get(name)?.signature()),
+            is_marked_public: &|name| self.tools.get(name).is_some_and(|tool| tool.is_marked_public()),
             resources: Some(self.resources.iter().map(|resource| resource.name.as_str()).collect()),
             has_prompts: false,
         })

@@ -10,7 +10,7 @@ use outrigger_crds::{Discovery, LabelOperator, MemberRef};
 pub use self::{
     candidate::Candidate,
     offer::{Item, MASKED_KEY, Offer, ToolFilter, definition_for_gateways},
-    selection::{Selection, select},
+    selection::{Selection, select, select_narrowed},
 };
 use crate::{
     access::check_tool_pattern,

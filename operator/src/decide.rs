@@ -140,8 +140,7 @@ mod fixtures {
     /// The plan of the connection `shop` for a workload with these pods.
     pub fn plan(spec: &Arc<Spec>, workload: &Workload, image: &str, pods: &[Sighting]) -> Plan {
         let config = Config { latest: spec.clone(), valid: spec.clone(), federation: Default::default() };
-        let (survey, fails) =
-            (Survey::of(pods.iter().map(|it| &it.pod)), pods.iter().any(|it| it.pod.is_failing()));
+        let (survey, fails) = (Survey::of(pods.iter().map(|it| &it.pod)), Sighting::any_fails(pods));
         Plan::new(Names("shop"), &config, workload, &survey, &release(image), fails).unwrap()
     }
 

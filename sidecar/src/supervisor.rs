@@ -124,17 +124,18 @@ async fn watch(server: Pid, stops: &mut Stops, hook: &Hook, children: &mut unix:
     }
 }
 
-struct Stops {
+/// The signals that ask a process to stop.
+pub struct Stops {
     terminate: unix::Signal,
     interrupt: unix::Signal,
 }
 
 impl Stops {
-    fn listen() -> io::Result<Self> {
+    pub fn listen() -> io::Result<Self> {
         Ok(Self { terminate: signal(SignalKind::terminate())?, interrupt: signal(SignalKind::interrupt())? })
     }
 
-    async fn next(&mut self) {
+    pub async fn next(&mut self) {
         tokio::select! {
             _ = self.terminate.recv() => {}
             _ = self.interrupt.recv() => {}

@@ -152,9 +152,7 @@ fn a_pod_that_is_only_slow_is_left_to_start() {
         shop_as("StatefulSet", "set"),
         &format!("[ ! -e /etc/log/entry ] || sleep 50; exec {SERVE}"),
     );
-    let pod = &mut set["spec"]["template"]["spec"];
-    pod["volumes"] = json!([{"name": "log", "configMap": {"name": "log", "optional": true}}]);
-    pod["containers"][0]["volumeMounts"] = json!([{"name": "log", "mountPath": "/etc/log"}]);
+    mount_config_map(&mut set, "log");
     ns.apply([secrets(), set]);
     let probe = Probe::start(&ns, "set");
     ns.apply([object("v1", "ConfigMap", "log", json!({"data": {"entry": "1"}}))]);

@@ -17,9 +17,7 @@ fn waits_for_a_secret_for_every_pod_to_be_ready_and_for_the_disruption_budget() 
         set,
         &format!("[ $HOSTNAME != set-0 ] || until [ -e /etc/cure/cure ]; do sleep 1; done; exec {SERVE}"),
     );
-    let pod = &mut set["spec"]["template"]["spec"];
-    pod["volumes"] = json!([{"name": "cure", "configMap": {"name": "cure", "optional": true}}]);
-    pod["containers"][0]["volumeMounts"] = json!([{"name": "cure", "mountPath": "/etc/cure"}]);
+    mount_config_map(&mut set, "cure");
     let budget = json!({"spec": {"minAvailable": 2, "selector": {"matchLabels": {"app": "set"}}}});
     let budget = object("policy/v1", "PodDisruptionBudget", "strict", budget);
     ns.apply([set, budget.clone(), connection("set", to_script("StatefulSet", "set"))]);

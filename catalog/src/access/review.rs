@@ -21,6 +21,8 @@ pub struct Offered<'a> {
     pub tools: Vec<&'a str>,
     /// It is asked only about the tools that are public, or that `require` or `keep` covers.
     pub signature: &'a dyn Fn(&str) -> Option<Signature>,
+    /// Whether a tool's own `meta` makes it public.
+    pub is_marked_public: &'a dyn Fn(&str) -> bool,
     /// Their names, if all are known.
     pub resources: Option<Vec<&'a str>>,
     pub has_prompts: bool,
@@ -34,7 +36,8 @@ impl Policy {
             (offered.signature)(name)
                 .is_some_and(|it| matches!(it.writes, Writes::AfterRead | Writes::Directly))
         };
-        let open = offered.tools.iter().copied().filter(|name| anyone.may(Kind::Tool, name) && writes(name));
+        let is_public = |name| anyone.may(Kind::Tool, name) || (offered.is_marked_public)(name);
+        let open = offered.tools.iter().copied().filter(|name| is_public(name) && writes(name));
         let open = named(open).map(|tools| {
             format!("spec.access: {tools} is public and writes, so anyone who reaches the endpoint can change data")
         });

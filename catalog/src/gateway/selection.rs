@@ -54,14 +54,23 @@ impl Wanted<'_> {
     }
 }
 
-impl Selection {
-    /// What is left after an invalid edit, whose own selection is `edited`: the members of both, on its terms.
-    pub fn narrowed_by(mut self, edited: Self) -> Self {
+/// The selection of the last `valid` entries. If the `latest` differ, as after an invalid edit, it has only the
+/// members of both, on the terms of the latest.
+pub fn select_narrowed<'a, C: IntoIterator<Item = &'a Candidate>>(
+    gateway: Id<'a>,
+    (valid, latest): (&'a [MemberRef], &'a [MemberRef]),
+    candidates: impl Fn(&str) -> C,
+    held: &'a [PrefixHolder],
+) -> Selection {
+    let mut selection = select(gateway, valid, &candidates, held);
+    if valid != latest {
         let key = |member: &Member| (member.id(), member.prefix.clone());
-        let mut edited: HashMap<_, _> = edited.members.into_iter().map(|it| (key(&it), it)).collect();
-        self.members = self.members.iter().filter_map(|member| edited.remove(&key(member))).collect();
-        self
+        let edited = select(gateway, latest, &candidates, held).members;
+        let mut edited: HashMap<_, _> = edited.into_iter().map(|it| (key(&it), it)).collect();
+        selection.members =
+            selection.members.iter().filter_map(|member| edited.remove(&key(member))).collect();
     }
+    selection
 }
 
 /// `candidates` gives the connections of a namespace, and `held` is the last selection's `prefixes`.

@@ -13,12 +13,8 @@ pub fn shifts(autoscaler: &HorizontalPodAutoscaler, workload: &Workload, sidecar
     });
     let metrics = spec.flat_map(|spec| spec.metrics.iter().flatten()).flat_map(|metric| &metric.resource);
     let warn = |resource: &String| {
-        let usages = [
-            Usage::stated(&sidecar.container["resources"]),
-            Usage::of_pod(workload.pod_spec(), &Usage::default()),
-        ];
-        let [ours, whole] = usages.map(|usage| usage.get(&format!("requests.{resource}")));
-        let share = (100 * ours?).checked_div(whole?).filter(|percent| *percent > 0)?;
+        let [ours, whole] = Usage::requests(resource, &sidecar.container, workload.pod_spec());
+        let share = (100 * ours).checked_div(whole).filter(|percent| *percent > 0)?;
         Some(format!(
             "the sidecar has {share}% of each pod's {resource} request, so HorizontalPodAutoscaler {} sees a lower \
              utilization and scales up later; give it a ContainerResource metric for the application",

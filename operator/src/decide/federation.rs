@@ -97,13 +97,12 @@ impl Directory {
     pub fn for_gateway(
         &self,
         id: &Id,
-        (valid, latest): (&[MemberRef], &[MemberRef]),
+        entries: (&[MemberRef], &[MemberRef]),
         before: &Membership,
     ) -> (Federation, Membership) {
         let within = |namespace: &str| self.connections.get(namespace).into_iter().flat_map(BTreeMap::values);
-        let select = |entries| gateway::select((&id.namespace, &id.name), entries, within, &before.prefixes);
         let Selection { mut members, left_out, prefixes } =
-            if valid == latest { select(valid) } else { select(valid).narrowed_by(select(latest)) };
+            gateway::select_narrowed((&id.namespace, &id.name), entries, within, &before.prefixes);
         for member in &mut members {
             let found = self.connections.get(&member.namespace).and_then(|there| there.get(&member.name));
             member.endpoint =

@@ -16,6 +16,11 @@ pub struct Sighting {
 }
 
 impl Sighting {
+    /// Whether any of these pods has a sidecar that does not start.
+    pub fn any_fails(all: &[Self]) -> bool {
+        all.iter().any(|seen| seen.pod.is_failing())
+    }
+
     pub fn has_loaded(&self, revision: &str) -> bool {
         self.report.as_ref().is_ok_and(|report| report.revision == revision)
     }

@@ -66,7 +66,7 @@ impl Plan {
         if *omits_seccomp_profile {
             settings = json!([settings, "no seccomp profile"]);
         }
-        let keeps_ports = workload.sidecar_ports(names).or(survey.running) == Some(ports);
+        let keeps_ports = survey.present(names, workload) == Some(ports);
         Ok(Self { drift, sidecar, mark, settings: short_digest(&settings.to_string()), keeps_ports })
     }
 }

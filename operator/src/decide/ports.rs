@@ -50,6 +50,11 @@ impl Survey {
         }
     }
 
+    /// The ports that the sidecar has now.
+    pub fn present(&self, names: Names<'_>, workload: &Workload) -> Option<Ports> {
+        workload.sidecar_ports(names).or(self.running)
+    }
+
     fn ours(&self, names: Names<'_>, workload: &Workload) -> Vec<u16> {
         let all = workload.sidecar_ports(names).into_iter().chain(self.running);
         all.flat_map(|ports| [ports.mcp, ports.admin]).collect()
@@ -85,7 +90,7 @@ pub fn choose_ports(
         }
     }
 
-    let present = workload.sidecar_ports(names).or(survey.running);
+    let present = survey.present(names, workload);
     let mut pick = |wanted: Option<u16>, present: Option<u16>, from: u16| {
         // A Service may send to a port that is stated or in use on purpose, to expose the sidecar itself.
         let others = (from..=u16::MAX).chain(FIRST_PORT..from).filter(|port| !survey.targeted.contains(port));

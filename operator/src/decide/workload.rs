@@ -16,6 +16,9 @@ use serde_json::{Value, json};
 use super::{Mark, Sidecar, covers, ports::Ports};
 use crate::names::Names;
 
+/// The kinds of probe that connect to a port.
+const NETWORK_PROBES: [&str; 3] = ["httpGet", "tcpSocket", "grpc"];
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[cfg_attr(test, derive(serde::Serialize))]
 #[serde(default)]
@@ -116,7 +119,7 @@ impl Workload {
             let declared = items(&container["ports"]).iter().map(|port| &port["containerPort"]);
             let probed = ["startupProbe", "readinessProbe", "livenessProbe"]
                 .into_iter()
-                .flat_map(|probe| ["httpGet", "tcpSocket", "grpc"].map(|how| &container[probe][how]["port"]));
+                .flat_map(|probe| NETWORK_PROBES.map(|how| &container[probe][how]["port"]));
             let user = format!("container {}", name_of(container));
             taken.extend(declared.chain(probed).filter_map(port_number).map(|port| (port, user.clone())));
         }

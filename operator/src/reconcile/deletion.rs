@@ -23,7 +23,7 @@ impl Pass<'_> {
         self.close().await?;
         // The garbage collector goes on trying.
         match self.remove(Kind::Service).await {
-            Ok(_) | Err(Error::Refused(_)) => {}
+            Ok(()) | Err(Error::Refused(_)) => {}
             Err(error) => return Err(error),
         }
         self.visit_pods().await;

@@ -37,7 +37,7 @@ impl Pass<'_> {
 
     pub(super) async fn keep_budget(&self, spec: &Spec, deployment: &ObjectMeta) -> Result<(), Stop> {
         if !needs_disruption_budget(spec) {
-            return Ok(self.remove(Kind::PodDisruptionBudget).await.map(drop)?);
+            return Ok(self.remove(Kind::PodDisruptionBudget).await?);
         }
         match self.ensure(Kind::PodDisruptionBudget, self.owner.disruption_budget(spec, deployment)).await {
             // Someone has given the Deployment a budget of their own.
@@ -46,12 +46,11 @@ impl Pass<'_> {
         }
     }
 
-    /// Returns whether there was anything to delete.
-    pub(super) async fn remove(&self, kind: Kind) -> Result<bool, Error> {
+    pub(super) async fn remove(&self, kind: Kind) -> Result<(), Error> {
         let actual: Option<PartialObjectMeta> = self.objects.get(kind, &self.id.names().object()).await?;
         match actual.filter(|actual| is_made_for(self.id, &actual.metadata)) {
-            Some(actual) => self.objects.delete(kind, &actual.metadata).await.map(|()| true),
-            None => Ok(false),
+            Some(actual) => self.objects.delete(kind, &actual.metadata).await,
+            None => Ok(()),
         }
     }
 }

@@ -58,7 +58,7 @@ impl Pass<'_> {
     }
 
     pub(super) fn sidecar_fails(&self) -> bool {
-        self.seen.sightings.iter().any(|seen| seen.pod.is_failing())
+        Sighting::any_fails(&self.seen.sightings)
     }
 
     /// A touch that fails costs only time, since the kubelet gets there by itself.

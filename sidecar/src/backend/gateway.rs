@@ -205,6 +205,7 @@ impl Backend for Gateway {
         report.warnings.extend(self.policy.review(&Offered {
             tools: by_name.keys().copied().collect(),
             signature: &|name| Some(by_name.get(name)?.signature()),
+            is_marked_public: &|_| false,
             resources: None,
             has_prompts: offers.iter().any(|offer| !offer.prompts.is_empty()),
         }));

@@ -177,13 +177,13 @@ impl Backend for Mcp {
                 .restricts_prompts()
                 .then(|| timeout(patience, self.directory.prompts(Freshness::Recent)));
             let prompts = OptionFuture::from(prompts).await.and_then(|fetched| fetched.ok()?);
-            let marked = tools
-                .iter()
-                .filter(|(_, it)| it.is_marked_public && self.policy.trusts_upstream_public_tools);
-            let policy = Policy::clone(&self.policy).with_public_tools(marked.map(|(name, _)| name.as_str()));
-            report.warnings.extend(policy.review(&Offered {
+            let trusts_marks = self.policy.trusts_upstream_public_tools;
+            report.warnings.extend(self.policy.review(&Offered {
                 tools: tools.keys().map(String::as_str).collect(),
                 signature: &|name| Some(tools.get(name)?.signature.clone()),
+                is_marked_public: &|name| {
+                    trusts_marks && tools.get(name).is_some_and(|it| it.is_marked_public)
+                },
                 resources: None,
                 has_prompts: prompts.is_some_and(|all| !all.is_empty()),
             }));

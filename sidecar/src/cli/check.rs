@@ -95,6 +95,7 @@ fn check(
                 let offered = Offered {
                     tools: tools.keys().map(String::as_str).collect(),
                     signature: &|name| Some(listing::signature(&tools.get(name)?.definition())),
+                    is_marked_public: &|_| false,
                     resources: None,
                     has_prompts: false,
                 };

@@ -22,6 +22,7 @@ use crate::{
     http,
     protocol::{Server, stdio},
     registry::{self, Mounted, Registry, Reloader, Source},
+    supervisor::Stops,
     telemetry::{Spans, Telemetry},
     upstream::Collector,
     workbench::insist_on_one,
@@ -155,30 +156,23 @@ impl Serve {
 /// SIGTERM drains, and a second one means that nobody wants to wait. SIGUSR1, which stands for the preStop
 /// hook, drains after [`LAME_DUCK`].
 fn drain_on_signal(server: Arc<Server>) -> io::Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let mut pre_stop = signal(SignalKind::user_defined1())?;
+    let (mut stops, mut pre_stop) = (Stops::listen()?, signal(SignalKind::user_defined1())?);
     tokio::spawn(async move {
-        let mut stop = async || {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-            }
-        };
         let lame_duck = async {
             pre_stop.recv().await;
             server.is_lame_duck.store(true, Ordering::Relaxed);
             tokio::time::sleep(LAME_DUCK).await;
         };
         let was_stopped = tokio::select! {
-            () = stop() => true,
+            () = stops.next() => true,
             () = lame_duck => false,
         };
         tracing::info!("draining");
         server.draining.cancel();
         if !was_stopped {
-            stop().await;
+            stops.next().await;
         }
-        stop().await;
+        stops.next().await;
         std::process::exit(1);
     });
     Ok(())

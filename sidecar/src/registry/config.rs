@@ -63,10 +63,9 @@ impl Config {
     }
 
     pub fn is_narrowed(&self) -> bool {
-        self.valid
-            .as_ref()
-            .zip(self.connection.as_ref())
-            .is_some_and(|(valid, newest)| !valid.connection.offers_the_same_as(newest))
+        let versions =
+            self.valid.as_ref().zip(self.connection.as_ref()).filter(|_| !self.problems.is_empty());
+        versions.is_some_and(|(valid, newest)| !valid.connection.offers_the_same_as(newest))
     }
 
     pub fn is_gateway(&self) -> bool {

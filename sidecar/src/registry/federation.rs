@@ -35,10 +35,13 @@ impl Federator {
             }
             let within =
                 |namespace: &str| Vec::from_iter(candidates.iter().filter(|it| it.namespace == namespace));
-            let select =
-                |entries| gateway::select((&gateway.namespace, &gateway.name), entries, within, held);
             let newest = gateway.gateway.as_ref().map_or(&[][..], |newest| &newest.connections);
-            let Selection { members, left_out, prefixes } = select(entries).narrowed_by(select(newest));
+            let Selection { members, left_out, prefixes } = gateway::select_narrowed(
+                (&gateway.namespace, &gateway.name),
+                (entries, newest),
+                within,
+                held,
+            );
             *held = prefixes;
             for member in &members {
                 joined.entry(member.id()).or_default().gateway_keys.insert(id.clone(), key.clone());

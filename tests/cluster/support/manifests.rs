@@ -101,6 +101,13 @@ pub fn scripted(mut shop: Value, script: &str) -> Value {
     shop
 }
 
+/// Mounts the ConfigMap `name`, which need not exist, at `/etc/{name}`.
+pub fn mount_config_map(shop: &mut Value, name: &str) {
+    let pod = &mut shop["spec"]["template"]["spec"];
+    pod["volumes"] = json!([{"name": name, "configMap": {"name": name, "optional": true}}]);
+    pod["containers"][0]["volumeMounts"] = json!([{"name": name, "mountPath": format!("/etc/{name}")}]);
+}
+
 /// The fields of a connection to a [`scripted`] workload.
 pub fn to_script(kind: &str, name: &str) -> Value {
     merged(target(kind, name), json!({"tools": [tool("product", "/product.txt")]}))

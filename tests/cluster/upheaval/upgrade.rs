@@ -39,6 +39,17 @@ fn await_new_operator() {
     eventually(|| operator_pods().iter().all(is_new), |all| *all);
 }
 
+fn sidecar_pods(ns: &Namespace) -> Vec<Value> {
+    ns.list("pods --selector=mcp.outrigger.dev/sidecar")
+}
+
+/// Each test has four pods with a sidecar.
+#[track_caller]
+fn await_new_sidecars(ns: &Namespace) {
+    let is_upgraded = |pod: &Value| pod["spec"].to_string().contains("localhost/outrigger:local");
+    eventually(|| sidecar_pods(ns).iter().map(is_upgraded).collect::<Vec<_>>(), |all| *all == [true; 4]);
+}
+
 fn client_by_digest() -> Value {
     json!({"name": "new", "apiKeySha256": sha256(NEW_KEY), "tools": ["*"]})
 }
@@ -60,8 +71,7 @@ fn old_sidecars_serve_and_take_edits_and_close_on_what_they_do_not_know() {
     ns.edit("recreate", broken_tools());
     ns.wait_for("recreate", "InvalidSpec");
     let probes = STRATEGIES.map(|(_, name)| Probe::start(&ns, name));
-    let pods = || ns.list("pods --selector=mcp.outrigger.dev/sidecar");
-    let before = lives(&pods());
+    let before = lives(&sidecar_pods(&ns));
     let calls = Traffic::start(&recreate, |url| curl_call(url, KEY, "product"));
 
     upgrade("image.tag=local,sidecar.maxConcurrentUpgrades=0");
@@ -108,12 +118,11 @@ fn old_sidecars_serve_and_take_edits_and_close_on_what_they_do_not_know() {
     ns.edit("set", two_tools.clone());
     ns.edit("recreate", two_tools);
     ns.edit("proxy", json!({"openapi": null}));
-    assert_eq!(lives(&pods()), before);
+    assert_eq!(lives(&sidecar_pods(&ns)), before);
     probes.iter().for_each(|probe| probe.assert_restarts(0));
 
     upgrade("sidecar.maxConcurrentUpgrades=4");
-    let is_upgraded = |pod: &Value| pod["spec"].to_string().contains("localhost/outrigger:local");
-    eventually(|| pods().iter().map(is_upgraded).collect::<Vec<_>>(), |all| *all == [true; 4]);
+    await_new_sidecars(&ns);
     for name in names {
         ns.serving(name);
     }
@@ -149,9 +158,7 @@ fn the_second_releases_gateways_holds_and_sidecars_carry_over() {
     calls.assert_all(Reply::has_product);
 
     upgrade("sidecar.maxConcurrentUpgrades=4");
-    let pods = || ns.list("pods --selector=mcp.outrigger.dev/sidecar");
-    let is_upgraded = |pod: &Value| pod["spec"].to_string().contains("localhost/outrigger:local");
-    eventually(|| pods().iter().map(is_upgraded).collect::<Vec<_>>(), |all| *all == [true; 4]);
+    await_new_sidecars(&ns);
     eventually(|| call(&url, KEY, "rolling__product"), Reply::has_product);
     let after = ns.get("mcpg/company")["status"].take();
     assert_eq!([&after["prefixes"], &after["publicKey"]], [&before["prefixes"], &before["publicKey"]]);

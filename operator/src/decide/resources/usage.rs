@@ -46,6 +46,12 @@ impl Usage {
         peak.merge(running, Amount::max).merge(Self::stated(&spec["resources"]), |_, whole_pod| whole_pod)
     }
 
+    /// What a sidecar requests of a resource, and what its whole pod does.
+    pub fn requests(resource: &str, container: &Value, pod_spec: &Value) -> [Amount; 2] {
+        [Self::stated(&container["resources"]), Self::of_pod(pod_spec, &Self::default())]
+            .map(|usage| usage.get(&format!("requests.{resource}")).unwrap_or(0))
+    }
+
     pub fn get(&self, name: &str) -> Option<Amount> {
         self.0.get(name).copied()
     }

@@ -73,7 +73,7 @@ impl<'a> Facts<'a> {
     }
 
     pub fn sidecar_fails(&self) -> bool {
-        self.sightings.iter().any(|it| it.pod.is_failing())
+        Sighting::any_fails(self.sightings)
     }
 
     /// Whether the template has lost a sidecar that pods still run. They are being replaced anyway, so putting

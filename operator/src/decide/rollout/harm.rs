@@ -48,10 +48,8 @@ pub(super) fn harm(facts: &Facts<'_>, trial: Option<&RolloutTrial>) -> Option<Fi
 /// A pod that replaces another had room before it had the sidecar. An extra one may just be waiting for a
 /// new node, unless it is the sidecar that asks for most of what is lacking.
 fn is_too_large(workload: &Workload, sidecar: &Sidecar, why: &str) -> bool {
-    let ours = Usage::stated(&sidecar.container["resources"]);
-    let whole = Usage::of_pod(workload.pod_spec(), &Usage::default());
     ["cpu", "memory"].into_iter().filter(|name| why.contains(&format!("Insufficient {name}"))).any(|name| {
-        let [ours, whole] = [&ours, &whole].map(|usage| usage.get(&format!("requests.{name}")).unwrap_or(0));
+        let [ours, whole] = Usage::requests(name, &sidecar.container, workload.pod_spec());
         workload.surge() == 0 || 2 * ours >= whole
     })
 }

@@ -7,7 +7,7 @@ use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Workload, items, name_of};
+use super::{NETWORK_PROBES, Workload, items, name_of};
 use crate::{
     decide::Sidecar,
     names::{CONNECTION_PREFIX, CONTAINER_PREFIX, Names, SIDECAR_LABEL, short_digest},
@@ -70,9 +70,7 @@ impl Workload {
     pub fn probes_the_application(&self) -> bool {
         items(&self.pod_spec()["containers"]).iter().all(|container| {
             let probes = ["readinessProbe", "startupProbe"].map(|probe| &container[probe]);
-            probes
-                .iter()
-                .any(|probe| ["httpGet", "tcpSocket", "grpc"].iter().any(|how| probe[how].is_object()))
+            probes.iter().any(|probe| NETWORK_PROBES.iter().any(|how| probe[how].is_object()))
         })
     }
 
