@@ -72,7 +72,20 @@ fn avoids_the_ports_that_a_service_targets_or_a_pod_answers_on() {
 #[ignore = "needs the local cluster: make test-cluster"]
 fn connections_that_arrive_together_restart_a_workload_once_and_a_replace_does_not_undo_them() {
     let ns = Namespace::new();
-    let probes = ns.probed_shops(|_| {});
+    // The Deployment's old pod is gone before the operator has seen the replace. The StatefulSet's takes its
+    // time, since a StatefulSet lets a pod that it has created become ready before it replaces that one.
+    let timed = |shop: &mut Value| {
+        let name = shop["metadata"]["name"].clone();
+        let pod = &mut shop["spec"]["template"]["spec"];
+        if name == "recreate" {
+            pod["terminationGracePeriodSeconds"] = 0.into();
+            pod["containers"][0]["readinessProbe"]["initialDelaySeconds"] = 10.into();
+        } else if name == "set" {
+            pod["terminationGracePeriodSeconds"] = 11.into();
+            pod["containers"][0]["lifecycle"] = json!({"preStop": {"sleep": {"seconds": 10}}});
+        }
+    };
+    let probes = ns.probed_shops(timed);
     let names = STRATEGIES
         .map(|(kind, name)| ["a", "b", "c"].map(|end| (format!("{name}-{end}"), target(kind, name))));
     let connections = names.as_flattened().iter().map(|(name, target)| connection(name, target.clone()));
@@ -83,7 +96,9 @@ fn connections_that_arrive_together_restart_a_workload_once_and_a_replace_does_n
     assert_eq!(ns.shops("/metadata/generation"), [2, 2, 2]);
     probes.iter().for_each(|probe| probe.assert_restarts(1));
 
-    ns.send("replace", STRATEGIES.map(|(kind, name)| shop_as(kind, name))).unwrap();
+    let mut shops = STRATEGIES.map(|(kind, name)| shop_as(kind, name));
+    shops.iter_mut().for_each(timed);
+    ns.send("replace", shops).unwrap();
     for (kind, name) in STRATEGIES {
         ns.until(&format!("{kind}/{name}"), |seen| sidecars(seen).len() == 3);
     }

@@ -38,6 +38,16 @@ pub struct Rollout {
     sidecar: Option<String>,
     application: String,
     state: State,
+    /// Not stored: a new leader waits for the workload to be healthy, which at worst costs a restart.
+    lost: Option<Lost>,
+}
+
+/// A sidecar that someone else took out of the template. It is remembered until the workload is healthy again,
+/// since the pods that ran it can be gone before the operator has put it back.
+#[derive(Clone, Debug, PartialEq)]
+struct Lost {
+    digest: String,
+    had_passed_trial: bool,
 }
 
 /// `fallback` is the sidecar to go back to. Without one, going back removes the sidecar.
@@ -86,11 +96,18 @@ impl Rollout {
             sidecar: facts.intact_sidecar(),
             application: facts.workload.application(),
             state: State::Steady,
+            lost: None,
         };
         let before = if self.workload_uid == seen.workload_uid { self } else { &seen };
+        let seen = Self { lost: before.lost(facts), ..seen.clone() };
         let (state, step) = match (event, before.state.clone()) {
-            (Event::Observed, _) => before.after_edit(&seen, facts).advance(facts).act(facts),
-            (Event::Proven(sidecar), state) => state.write(*sidecar, facts),
+            (Event::Observed, _) => {
+                before.after_edit(&seen, facts).advance(facts).act(seen.is_repair(facts), facts)
+            }
+            (Event::Proven(sidecar), state) => {
+                let has_worked = seen.has_worked(&sidecar, facts);
+                state.write(*sidecar, has_worked, facts)
+            }
             (Event::Written, State::BackingOut { hold, fallback }) => State::held(hold, fallback),
             (Event::Written, state) => (state, Step::Rest),
         };
@@ -118,6 +135,28 @@ impl Rollout {
             }
             state => state.clone(),
         }
+    }
+
+    /// The sidecar that the template has lost, at this look or an earlier one, unless the operator took it out.
+    fn lost(&self, facts: &Facts<'_>) -> Option<Lost> {
+        if facts.intact_sidecar().is_some() || self.is_held() || facts.workload.is_healthy() {
+            return None;
+        }
+        let just_lost =
+            self.sidecar.clone().map(|digest| Lost { digest, had_passed_trial: self.is_steady() });
+        just_lost.or_else(|| self.lost.clone())
+    }
+
+    /// Whether the template has lost its sidecar, and the pods are still being replaced because of that. Putting
+    /// it back at once saves a restart.
+    pub fn is_repair(&self, facts: &Facts<'_>) -> bool {
+        facts.pods_run_lost_sidecar() || (self.lost.is_some() && facts.workload.ready_pods() == 0)
+    }
+
+    /// Whether the application has already run beside this very sidecar, and passed a trial.
+    fn has_worked(&self, sidecar: &Sidecar, facts: &Facts<'_>) -> bool {
+        self.lost.as_ref().is_some_and(|lost| lost.had_passed_trial && lost.digest == sidecar.mark.digest())
+            || facts.sightings.iter().any(|it| it.pod.mark == sidecar.mark && facts.has_settled(it))
     }
 
     pub fn is_steady(&self) -> bool {
@@ -179,7 +218,7 @@ impl State {
         }
     }
 
-    fn act(self, facts: &Facts<'_>) -> (Self, Step) {
+    fn act(self, is_repair: bool, facts: &Facts<'_>) -> (Self, Step) {
         let trial = match self {
             Self::Held { hold, fallback } => return Self::held(hold, fallback),
             Self::BackingOut { hold, fallback } => return Self::backing_out(hold, fallback),
@@ -194,7 +233,7 @@ impl State {
         if let Some(Shortage { cause, refitted, is_admitted_without_sidecar }) = facts.shortage {
             // The service is down, so other resources cost it no restart.
             if let Some(refitted) = refitted {
-                return self.write(refitted.clone(), facts);
+                return self.write(refitted.clone(), false, facts);
             }
             if can_back_out && (matches!(self, Self::Trial { .. }) || *is_admitted_without_sidecar) {
                 let harm = Reason::PodsNotCreated.because(format!("its pods were refused: {cause}"));
@@ -202,6 +241,7 @@ impl State {
             }
         }
         let step = match facts.plan.filter(|plan| plan.drift != Drift::None) {
+            Some(_) if is_repair => Step::Prove,
             Some(plan) => gate(&self, plan, facts).map_or(Step::Prove, Step::Wait),
             None => Step::Rest,
         };
@@ -209,15 +249,13 @@ impl State {
     }
 
     /// Puts a change on trial. What it replaces becomes the fallback, if that has been seen to work.
-    fn write(self, sidecar: Sidecar, facts: &Facts<'_>) -> (Self, Step) {
+    fn write(self, sidecar: Sidecar, has_worked: bool, facts: &Facts<'_>) -> (Self, Step) {
         let fallback = match self {
             Self::Trial { fallback, .. } | Self::Settling { fallback, answering_since: None, .. } => fallback,
             _ => facts.installed().filter(|present| present.mark != sidecar.mark && !facts.sidecar_fails()),
         };
         // A sidecar that is only put back cannot be why a new version of the application fails.
-        let is_put_back =
-            facts.sightings.iter().any(|it| it.pod.mark == sidecar.mark && facts.has_settled(it));
-        (Self::Trial { trial: facts.trial(!is_put_back), fallback }, Step::Write(sidecar))
+        (Self::Trial { trial: facts.trial(!has_worked), fallback }, Step::Write(sidecar))
     }
 
     fn back_out(self, harm: Finding, facts: &Facts<'_>) -> (Self, Step) {

@@ -120,7 +120,7 @@ impl Pass<'_> {
         let facts = self.facts(site);
         let can_wait = matches!(site.drift(), Some(Drift::Absent | Drift::Reshaped))
             && site.workload.wanted_pods() > 0
-            && !(facts.is_standalone || facts.is_repair() || facts.sidecar_fails());
+            && !(facts.is_standalone || self.memory.rollout.is_repair(&facts) || facts.sidecar_fails());
         can_wait.then(|| self.context.batches.lock().join(self.id, &site.target, Instant::now()))
     }
 

@@ -76,9 +76,8 @@ impl<'a> Facts<'a> {
         Sighting::any_fails(self.sightings)
     }
 
-    /// Whether the template has lost a sidecar that pods still run. They are being replaced anyway, so putting
-    /// it back at once saves a restart.
-    pub fn is_repair(&self) -> bool {
+    /// Whether the template has lost a sidecar that pods still run.
+    pub(super) fn pods_run_lost_sidecar(&self) -> bool {
         let is_alike = |one: &Mark, other: &Mark| one.workload == other.workload && one.shape == other.shape;
         self.plan.is_some_and(|plan| self.sightings.iter().any(|it| is_alike(&it.pod.mark, &plan.mark)))
             && matches!(self.drift(), Drift::Absent | Drift::Altered)

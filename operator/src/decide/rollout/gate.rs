@@ -9,7 +9,7 @@ use crate::decide::{Drift, Finding, Plan, Reason, Workload};
 /// Why the planned change must wait, if it must.
 pub(super) fn gate(state: &State, plan: &Plan, facts: &Facts<'_>) -> Option<Finding> {
     let (workload, is_upgrade) = (facts.workload, plan.drift == Drift::Outdated);
-    if facts.is_standalone || facts.is_repair() || may_be_the_cure(facts, plan) {
+    if facts.is_standalone || may_be_the_cure(facts, plan) {
         return None;
     }
     // The name may be mistyped, and mending it would restart the pods again.

@@ -21,7 +21,7 @@ impl Rollout {
             (Some(_), Some(hold)) => State::BackingOut { hold, fallback },
             (None, Some(hold)) => State::Held { hold, fallback },
         };
-        Self { workload_uid, sidecar, application, state }
+        Self { workload_uid, sidecar, application, state, lost: None }
     }
 
     /// The next leader sees for itself that a trial is settling.

@@ -123,6 +123,38 @@ fn begins_only_on_a_healthy_workload_whose_budget_and_secrets_allow_it() {
 }
 
 #[test]
+fn a_replaced_template_is_repaired_while_its_pods_are_down_even_once_the_old_ones_are_gone() {
+    let (down, up) = (workload_with(json!({})), healthy(json!({})));
+    let half_ready = healthy(json!({"spec": {"replicas": 2}}));
+    let next = |rollout: &Rollout, event, workload: &Workload| {
+        let plan = plan(&Arc::new(spec(json!({}))), workload, "v1", &[]);
+        rollout.transition(event, &Facts { plan: Some(&plan), ..facts(workload, &[], 0) })
+    };
+    let steady = observe(&Rollout::default(), &with(&up, "v1")).0;
+    let on_trial = observe(&observe(&Rollout::default(), &up).0, &with(&up, "v1")).0;
+    for (history, expected) in [
+        (vec![&down], None),
+        (vec![&down, &down], None),
+        (vec![&half_ready, &down], None),
+        (vec![&down, &half_ready], Some(Reason::WorkloadUnhealthy)),
+        (vec![&down, &up, &down], Some(Reason::WorkloadUnhealthy)),
+    ] {
+        let start = (steady.clone(), Step::Rest);
+        let (_, last) =
+            history.iter().fold(start, |(rollout, _), seen| next(&rollout, Event::Observed, seen));
+        assert_eq!((reason(&last), last == Step::Prove), (expected, expected.is_none()), "{history:?}");
+    }
+
+    for (before, image, is_judged) in [(&steady, "v1", false), (&steady, "v2", true), (&on_trial, "v1", true)]
+    {
+        let lost = next(before, Event::Observed, &down).0;
+        let trial =
+            next(&lost, Event::Proven(sidecar(image).into()), &down).0.record().unwrap().trial.unwrap();
+        assert_eq!(trial.patience_seconds.is_some(), is_judged, "{image}");
+    }
+}
+
+#[test]
 fn another_port_does_not_wait_for_an_application_that_the_present_one_keeps_down() {
     let down = with(&workload_with(json!({})), "v1");
     let plan = plan(&Arc::new(spec(json!({"sidecar": {"port": 9000}}))), &down, "v1", &[]);
