@@ -101,13 +101,8 @@ impl Rollout {
         let before = if self.workload_uid == seen.workload_uid { self } else { &seen };
         let seen = Self { lost: before.lost(facts), ..seen.clone() };
         let (state, step) = match (event, before.state.clone()) {
-            (Event::Observed, _) => {
-                before.after_edit(&seen, facts).advance(facts).act(seen.is_repair(facts), facts)
-            }
-            (Event::Proven(sidecar), state) => {
-                let has_worked = seen.has_worked(&sidecar, facts);
-                state.write(*sidecar, has_worked, facts)
-            }
+            (Event::Observed, _) => before.after_edit(&seen, facts).advance(facts).act(&seen, facts),
+            (Event::Proven(sidecar), state) => state.write(*sidecar, &seen, facts),
             (Event::Written, State::BackingOut { hold, fallback }) => State::held(hold, fallback),
             (Event::Written, state) => (state, Step::Rest),
         };
@@ -218,7 +213,7 @@ impl State {
         }
     }
 
-    fn act(self, is_repair: bool, facts: &Facts<'_>) -> (Self, Step) {
+    fn act(self, rollout: &Rollout, facts: &Facts<'_>) -> (Self, Step) {
         let trial = match self {
             Self::Held { hold, fallback } => return Self::held(hold, fallback),
             Self::BackingOut { hold, fallback } => return Self::backing_out(hold, fallback),
@@ -233,7 +228,7 @@ impl State {
         if let Some(Shortage { cause, refitted, is_admitted_without_sidecar }) = facts.shortage {
             // The service is down, so other resources cost it no restart.
             if let Some(refitted) = refitted {
-                return self.write(refitted.clone(), false, facts);
+                return self.write(refitted.clone(), rollout, facts);
             }
             if can_back_out && (matches!(self, Self::Trial { .. }) || *is_admitted_without_sidecar) {
                 let harm = Reason::PodsNotCreated.because(format!("its pods were refused: {cause}"));
@@ -241,7 +236,7 @@ impl State {
             }
         }
         let step = match facts.plan.filter(|plan| plan.drift != Drift::None) {
-            Some(_) if is_repair => Step::Prove,
+            Some(_) if rollout.is_repair(facts) => Step::Prove,
             Some(plan) => gate(&self, plan, facts).map_or(Step::Prove, Step::Wait),
             None => Step::Rest,
         };
@@ -249,13 +244,14 @@ impl State {
     }
 
     /// Puts a change on trial. What it replaces becomes the fallback, if that has been seen to work.
-    fn write(self, sidecar: Sidecar, has_worked: bool, facts: &Facts<'_>) -> (Self, Step) {
+    fn write(self, sidecar: Sidecar, rollout: &Rollout, facts: &Facts<'_>) -> (Self, Step) {
         let fallback = match self {
             Self::Trial { fallback, .. } | Self::Settling { fallback, answering_since: None, .. } => fallback,
             _ => facts.installed().filter(|present| present.mark != sidecar.mark && !facts.sidecar_fails()),
         };
         // A sidecar that is only put back cannot be why a new version of the application fails.
-        (Self::Trial { trial: facts.trial(!has_worked), fallback }, Step::Write(sidecar))
+        let is_put_back = rollout.has_worked(&sidecar, facts);
+        (Self::Trial { trial: facts.trial(!is_put_back), fallback }, Step::Write(sidecar))
     }
 
     fn back_out(self, harm: Finding, facts: &Facts<'_>) -> (Self, Step) {
