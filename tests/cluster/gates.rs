@@ -79,7 +79,7 @@ fn connections_that_arrive_together_restart_a_workload_once_and_a_replace_does_n
         let pod = &mut shop["spec"]["template"]["spec"];
         if name == "recreate" {
             pod["terminationGracePeriodSeconds"] = 0.into();
-            pod["containers"][0]["readinessProbe"]["initialDelaySeconds"] = 10.into();
+            pod["containers"][0]["readinessProbe"]["initialDelaySeconds"] = 20.into();
         } else if name == "set" {
             pod["terminationGracePeriodSeconds"] = 11.into();
             pod["containers"][0]["lifecycle"] = json!({"preStop": {"sleep": {"seconds": 10}}});
