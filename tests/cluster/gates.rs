@@ -99,13 +99,7 @@ fn connections_that_arrive_together_restart_a_workload_once_and_a_replace_does_n
     let mut shops = STRATEGIES.map(|(kind, name)| shop_as(kind, name));
     shops.iter_mut().for_each(timed);
     ns.send("replace", shops).unwrap();
-    let is_back_up = |seen: &Value| {
-        let status = &seen["status"];
-        status["observedGeneration"] == seen["metadata"]["generation"]
-            && status["updatedReplicas"] == 1
-            && status["readyReplicas"] == 1
-    };
-    let recreate = ns.until("deployment/recreate", |seen| sidecars(seen).len() == 3 || is_back_up(seen));
+    let recreate = ns.until("deployment/recreate", |seen| sidecars(seen).len() == 3 || is_rolled_out(seen));
     assert_eq!(sidecars(&recreate).len(), 3, "it came back up before it was repaired");
     for (kind, name) in STRATEGIES {
         ns.until(&format!("{kind}/{name}"), |seen| sidecars(seen).len() == 3);

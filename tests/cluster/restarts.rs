@@ -28,11 +28,7 @@ fn clients_come_and_go_with_no_restart_and_deletions_take_turns() {
     probes.iter().for_each(|probe| probe.assert_restarts(1));
 
     ns.run("delete mcpc --all --wait=false");
-    let is_rolling = |shop: &&Value| {
-        let status = &shop["status"];
-        status["observedGeneration"] != shop["metadata"]["generation"]
-            || ["replicas", "updatedReplicas", "readyReplicas"].iter().any(|count| status[count] != 1)
-    };
+    let is_rolling = |shop: &&Value| !is_rolled_out(shop);
     let with_sidecar = || {
         let shops = ns.list("deployments,statefulsets");
         assert!(shops.iter().filter(is_rolling).count() <= 1, "two workloads restart at once: {shops:#?}");

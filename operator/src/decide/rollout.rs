@@ -91,15 +91,12 @@ pub enum Step {
 
 impl Rollout {
     pub fn transition(&self, event: Event, facts: &Facts<'_>) -> (Self, Step) {
-        let seen = Self {
-            workload_uid: facts.workload.metadata.uid.clone().unwrap_or_default(),
-            sidecar: facts.intact_sidecar(),
-            application: facts.workload.application(),
-            state: State::Steady,
-            lost: None,
-        };
-        let before = if self.workload_uid == seen.workload_uid { self } else { &seen };
-        let seen = Self { lost: before.lost(facts), ..seen.clone() };
+        let workload_uid = facts.workload.metadata.uid.clone().unwrap_or_default();
+        let (is_same_workload, sidecar) = (self.workload_uid == workload_uid, facts.intact_sidecar());
+        let lost = if is_same_workload && sidecar.is_none() { self.lost(facts) } else { None };
+        let application = facts.workload.application();
+        let seen = Self { workload_uid, sidecar, application, state: State::Steady, lost };
+        let before = if is_same_workload { self } else { &seen };
         let (state, step) = match (event, before.state.clone()) {
             (Event::Observed, _) => before.after_edit(&seen, facts).advance(facts).act(&seen, facts),
             (Event::Proven(sidecar), state) => state.write(*sidecar, &seen, facts),
@@ -132,9 +129,9 @@ impl Rollout {
         }
     }
 
-    /// The sidecar that the template has lost, at this look or an earlier one, unless the operator took it out.
+    /// For a template with no intact sidecar: the one that it has lost, unless the operator took that out.
     fn lost(&self, facts: &Facts<'_>) -> Option<Lost> {
-        if facts.intact_sidecar().is_some() || self.is_held() || facts.workload.is_healthy() {
+        if self.is_held() || facts.workload.is_healthy() {
             return None;
         }
         let just_lost =

@@ -126,13 +126,7 @@ impl Namespace {
     /// Waits until a Deployment has only new and ready pods, and returns them.
     #[track_caller]
     pub fn settled(&self, name: &str) -> Vec<Value> {
-        let deployment = self.until(&format!("deployment/{name}"), |seen| {
-            let (status, wanted) = (&seen["status"], &seen["spec"]["replicas"]);
-            status["observedGeneration"] == seen["metadata"]["generation"]
-                && ["replicas", "updatedReplicas", "readyReplicas"]
-                    .iter()
-                    .all(|count| status[count] == *wanted)
-        });
+        let deployment = self.until(&format!("deployment/{name}"), is_rolled_out);
         eventually(|| self.pods(name), |pods| deployment["spec"]["replicas"] == pods.len())
     }
 
@@ -193,6 +187,13 @@ pub fn lives(pods: &[Value]) -> Vec<Value> {
         ])
     };
     pods.iter().map(life).collect()
+}
+
+/// Whether a Deployment or StatefulSet has all of its pods, and only new and ready ones.
+pub fn is_rolled_out(workload: &Value) -> bool {
+    let (status, wanted) = (&workload["status"], &workload["spec"]["replicas"]);
+    status["observedGeneration"] == workload["metadata"]["generation"]
+        && ["replicas", "updatedReplicas", "readyReplicas"].iter().all(|count| status[count] == *wanted)
 }
 
 /// The names of a workload's init containers.
