@@ -233,8 +233,7 @@ impl State {
             }
         }
         let step = match facts.plan.filter(|plan| plan.drift != Drift::None) {
-            Some(_) if rollout.is_repair(facts) => Step::Prove,
-            Some(plan) => gate(&self, plan, facts).map_or(Step::Prove, Step::Wait),
+            Some(plan) => gate(rollout, &self, plan, facts).map_or(Step::Prove, Step::Wait),
             None => Step::Rest,
         };
         (self, step)

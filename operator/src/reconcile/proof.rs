@@ -55,7 +55,7 @@ impl Pass<'_> {
     ) -> Result<Sidecar, Stop> {
         let (spec, constraints) = (&config.valid, self.constraints().await?);
         // A quota's figures do not show what a rollout or a canary has yet to take, or to give back.
-        let shares_quota = constraints.has_quota() && workload.wanted_pods() > 0;
+        let shares_quota = constraints.charges_quota(workload);
         if shares_quota && !self.context.shared.pacer.lock().is_quota_free(self.id, Instant::now()) {
             return Err(quota_is_busy().into());
         }

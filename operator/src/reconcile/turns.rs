@@ -51,7 +51,7 @@ impl Pass<'_> {
 
     /// A quota's figures do not show what a rollout has yet to take, or to give back.
     pub(super) async fn take_quota(&mut self, workload: &Workload) -> Result<(), Stop> {
-        let shares_quota = self.constraints().await?.has_quota() && workload.wanted_pods() > 0;
+        let shares_quota = self.constraints().await?.charges_quota(workload);
         if shares_quota && !self.context.shared.pacer.lock().take_quota(self.id, Instant::now()) {
             self.keep_verifying();
             return Err(quota_is_busy().into());

@@ -65,6 +65,11 @@ impl Constraints {
         !self.quotas.is_empty()
     }
 
+    /// Whether a rollout of this workload takes from a quota. One with no replicas starts no pod.
+    pub fn charges_quota(&self, workload: &Workload) -> bool {
+        self.has_quota() && workload.wanted_pods() > 0
+    }
+
     /// Changes with the rules, and not with how much of a quota is in use.
     pub fn digest(&self) -> String {
         let quotas: Vec<_> = self.quotas.iter().map(|quota| &quota.spec).collect();

@@ -3,13 +3,13 @@
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
 
-use super::{Facts, State};
+use super::{Facts, Rollout, State};
 use crate::decide::{Drift, Finding, Plan, Reason, Workload};
 
 /// Why the planned change must wait, if it must.
-pub(super) fn gate(state: &State, plan: &Plan, facts: &Facts<'_>) -> Option<Finding> {
+pub(super) fn gate(rollout: &Rollout, state: &State, plan: &Plan, facts: &Facts<'_>) -> Option<Finding> {
     let (workload, is_upgrade) = (facts.workload, plan.drift == Drift::Outdated);
-    if facts.is_standalone || may_be_the_cure(facts, plan) {
+    if facts.is_standalone || rollout.is_repair(facts) || may_be_the_cure(facts, plan) {
         return None;
     }
     // The name may be mistyped, and mending it would restart the pods again.
