@@ -1,4 +1,4 @@
-//! Serves /healthz and /metrics. Health does not depend on the API server: a restart would not bring it back.
+//! Serves /healthz and /metrics. Health ignores the API server, since a restart cannot fix its outage.
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 

@@ -1,4 +1,4 @@
-//! Everything that talks to the API server or to a sidecar.
+//! The operator's I/O: watches and requests to the API server, and requests to sidecars.
 
 mod autoscalers;
 mod client;
@@ -31,9 +31,9 @@ pub use self::{
 };
 use crate::connection::{ResourceKind, Stored};
 
-/// A list is held in memory a page at a time.
+/// Lists are paginated, so that only one page is in memory at a time.
 const PAGE_SIZE: u32 = 100;
-/// A connection can take megabytes.
+/// Connections are listed in smaller pages, because a single connection can take megabytes.
 pub const CONNECTIONS_PAGE_SIZE: u32 = 5;
 
 #[derive(Debug, thiserror::Error)]
@@ -62,7 +62,7 @@ impl From<kube::Error> for Error {
             kube::Error::Api(status) if has_cause(&status, "NamespaceTerminating") => Self::NamespaceEnding,
             kube::Error::Api(status) if lacks_namespace(&status) => Self::NamespaceGone,
             kube::Error::Api(status) if matches!(status.code, 404 | 409) => Self::Stale,
-            // 500 is how an admission webhook that is down refuses, and a policy may choose 401.
+            // An admission webhook that is down causes a 500, and an admission policy may deny with 401.
             kube::Error::Api(status) if matches!(status.code, 400 | 401 | 403 | 413 | 422 | 500) => {
                 Self::Refused(status.message)
             }
@@ -75,12 +75,12 @@ fn has_cause(status: &Status, reason: &str) -> bool {
     status.details.iter().flat_map(|details| &details.causes).any(|cause| cause.reason == reason)
 }
 
-/// Unlike any other 404, this one does not pass: the object is still listed, and takes no write.
+/// Whether the namespace is gone. Retrying this 404 is futile: the object stays listed but rejects writes.
 fn lacks_namespace(status: &Status) -> bool {
     status.code == 404 && status.details.as_ref().is_some_and(|details| details.kind == "namespaces")
 }
 
-/// One namespace, or all of them.
+/// The part of the cluster that a controller watches: one namespace, or all namespaces.
 #[derive(Clone)]
 pub struct Scope {
     pub client: Client,
@@ -118,7 +118,7 @@ impl Scope {
     }
 }
 
-/// A watch that outlives errors, such as a restart of the API server.
+/// Starts a watch that retries with backoff after errors, such as a restart of the API server.
 pub fn watch<K>(api: Api<K>, config: watcher::Config) -> impl Stream<Item = watcher::Event<K>> + Send
 where
     K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,

@@ -1,7 +1,8 @@
-//! A McpConnection as the API server stores it, or a McpGateway, which is kept as a connection with no target is.
+//! A McpConnection or McpGateway as the API server stores it. A gateway is reconciled like a connection
+//! without `targetRef`.
 //!
-//! Its spec and status stay JSON text. A watch fails as a whole on one object that it cannot decode, so
-//! decoding this type must succeed whatever a user has written.
+//! The spec and status stay JSON text. One undecodable object fails a whole watch, so this type must
+//! deserialize whatever a user has written.
 
 use std::{borrow::Cow, collections::BTreeMap};
 
@@ -41,15 +42,15 @@ pub struct Stored {
     pub metadata: ObjectMeta,
     spec: Option<Box<RawValue>>,
     status: Option<Box<RawValue>>,
-    /// The length and the workload of a spec that was too large to keep.
+    /// The byte length and target workload of a spec whose text was dropped for being too large.
     #[serde(skip)]
     shed: Option<(usize, Option<TargetRef>)>,
 }
 
-/// A longer spec is not kept, but fetched when it is needed, so that memory does not grow with its size.
+/// The largest spec that is cached. A larger spec is fetched on demand, to bound memory use.
 pub const SMALL_SPEC: usize = 16 * 1024;
 
-/// Leaves out the annotations and managed fields, which repeat the spec in size and in depth.
+/// Skips the annotations and managed fields, which can be as large and as deeply nested as the spec.
 fn metadata<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMeta, D::Error> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
@@ -102,7 +103,7 @@ impl Id {
         Self { kind: ResourceKind::McpConnection, namespace: namespace.into(), name: name.into() }
     }
 
-    /// The resource of the other kind, whose objects would have the same names.
+    /// The same-named gateway of a connection, or vice versa. Their owned objects' names would collide.
     pub fn namesake(&self) -> Self {
         let kind =
             if self.kind.is_connection() { ResourceKind::McpGateway } else { ResourceKind::McpConnection };
@@ -148,7 +149,7 @@ impl Stored {
         self.shed.is_none()
     }
 
-    /// The workload that the spec asks for, valid or not. It takes no judging, so deleting can use it.
+    /// The workload that the spec targets. Works on an unvalidated or invalid spec, so deletion can use it.
     pub fn target(&self) -> Option<TargetRef> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -163,7 +164,7 @@ impl Stored {
             .filter(|it| is_object_name(&it.name))
     }
 
-    /// What a gateway needs to know of this connection. It takes the spec, so it comes before [`shed`](Self::shed).
+    /// What a gateway needs to know of this connection. Reads the spec, so call before [`shed`](Self::shed).
     pub fn candidate(&self) -> Candidate {
         let (id, meta) = (self.id(), &self.metadata);
         let created = meta.creation_timestamp.as_ref().map_or(0, |time| time.0.as_second());
@@ -183,12 +184,12 @@ impl Stored {
         self.status_part()
     }
 
-    /// A status that cannot be read is as good as none: the next reconcile replaces it.
+    /// An unreadable status is treated as empty, and the next reconcile replaces it.
     fn status_part<T: DeserializeOwned + Default>(&self) -> T {
         self.status.as_ref().and_then(|status| json::parse(status.get()).ok()).unwrap_or_default()
     }
 
-    /// The merge patch that adds or removes the finalizer, unless it is already so.
+    /// The merge patch that adds or removes the finalizer, or `None` if no change is needed.
     pub fn finalizer_patch(&self, wanted: bool) -> Option<Value> {
         let all = self.metadata.finalizers.iter().flatten().map(String::as_str);
         let (ours, others): (Vec<_>, Vec<_>) = all.partition(|name| *name == FINALIZER);

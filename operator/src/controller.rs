@@ -1,4 +1,4 @@
-//! Joins the watches of one scope to the reconciler.
+//! Runs the controllers of one scope, connecting its watches to the reconciler.
 
 use std::{
     sync::Arc,
@@ -23,20 +23,20 @@ use crate::{
     upkeep,
 };
 
-/// Reconciles spend their time waiting, some of it on sidecars that do not answer.
+/// Concurrency is high because reconciles mostly wait on I/O, including on unresponsive sidecars.
 const CONCURRENCY: u16 = 64;
 const RECONCILE_TIMEOUT: Duration = Duration::from_secs(60);
 const RETRY_STALE: Duration = Duration::from_millis(200);
 const RETRY_FAILED: Duration = Duration::from_secs(5);
 const HOUSEKEEPING: Duration = Duration::from_secs(5);
 
-/// `number` tells the scope from the others.
+/// Runs the controllers of one scope. `number` is the scope's unique index.
 pub async fn run(scope: Scope, number: usize, shared: Arc<Shared>) {
     let (waker, mut news) = mpsc::unbounded_channel();
     shared.directory.wake_through(waker.clone());
     let (autoscalers, autoscalers_watch) = Autoscalers::watch(&scope);
     let context = Arc::new(Context::new(scope.client.clone(), shared.clone(), autoscalers, waker));
-    // A reconcile that ran before the pods were listed would report that there are none.
+    // Wait for the watches to sync, or an early reconcile would report that there are no pods.
     let watches =
         context.objects.watches(&scope).into_iter().chain([context.pods.watch(&scope), autoscalers_watch]);
     let in_step = join_all(watches.map(StreamExt::into_future)).await.into_iter().map(|(_, rest)| rest);
@@ -59,7 +59,7 @@ pub async fn run(scope: Scope, number: usize, shared: Arc<Shared>) {
     );
 }
 
-/// The objects of one kind, the way to wake one, and the work of reconciling them.
+/// Returns the store of one kind, a sender that requeues an object, and the future that runs reconciles.
 fn controller(
     scope: &Scope,
     number: usize,
@@ -81,7 +81,7 @@ fn controller(
             }
             let event = event.modify(Stored::shed);
             writer.apply_watcher_event(&event);
-            // Until a list is complete, the store has the objects from before it.
+            // The store keeps its old objects until a relist completes, so reconcile only then.
             stream::iter(match event {
                 Event::Apply(connection) => vec![Ok(connection)],
                 Event::InitDone => {
@@ -131,7 +131,7 @@ fn retry(error: &Error) -> Action {
     Action::requeue(if matches!(error, Error::Stale) { RETRY_STALE } else { RETRY_FAILED })
 }
 
-/// Deals with what no connection accounts for, and so no reconcile sees.
+/// Cleans up what no reconcile covers: the state of deleted connections, and orphaned sidecars.
 async fn keep_house(context: &Context, [connections, gateways]: &[Store<Stored>; 2]) {
     if connections.wait_until_ready().await.is_err() {
         return;

@@ -1,4 +1,4 @@
-//! Every decision, as a function of what was observed. Nothing here does I/O or reads a clock.
+//! The operator's decisions, as pure functions of observed state. Nothing here does I/O or reads a clock.
 
 mod admission;
 mod autoscaler;
@@ -58,7 +58,7 @@ pub use self::{
     workload::{Drift, Workload},
 };
 
-/// Whether `actual` says all that `wanted` says. The API server adds defaults, so equality is too strict.
+/// Whether `wanted` is a subset of `actual`. The API server adds defaults, so equality is too strict.
 pub fn covers(actual: &Value, wanted: &Value) -> bool {
     match (actual, wanted) {
         (_, Value::Object(fields)) => fields.iter().all(|(name, wanted)| covers(&actual[name], wanted)),

@@ -1,4 +1,4 @@
-//! Keeps the [`Directory`] in step with the watches of every scope, and wakes those whom a change concerns.
+//! Keeps the [`Directory`] in sync with every scope's watches, and requeues the resources a change affects.
 
 use std::{
     collections::HashSet,
@@ -13,14 +13,14 @@ use crate::{
     decide::Directory,
 };
 
-/// Members wait no longer for the list of gateways, which never comes if their CRD is not installed.
+/// How long members wait for the initial list of gateways, which never arrives if that CRD is missing.
 const PATIENCE: Duration = Duration::from_secs(15);
 
 pub struct SharedDirectory {
     directory: Mutex<Directory>,
-    /// Each scope's number with each kind that it has yet to list.
+    /// The (scope index, kind) pairs whose initial list has not completed.
     unlisted: Mutex<HashSet<(usize, ResourceKind)>>,
-    /// One for each scope, which passes over the ids that are not its own.
+    /// One requeue channel per scope. Each scope ignores the ids that are not its own.
     wakers: Mutex<Vec<UnboundedSender<Id>>>,
     began: Instant,
 }
@@ -47,14 +47,14 @@ impl SharedDirectory {
         }
     }
 
-    /// A scope has listed all of `kind`, and what `is_gone` was not in the list.
+    /// Marks a scope's list of `kind` as complete, and removes the entries for which `is_gone` is true.
     pub fn listed(&self, scope: usize, kind: ResourceKind, is_gone: impl Fn(&Id) -> bool) {
         let known = self.directory.lock().ids();
         known.iter().filter(|id| id.kind == kind && is_gone(id)).for_each(|id| self.set(id, None));
         self.unlisted.lock().remove(&(scope, kind));
     }
 
-    /// Nothing while it lacks what `reader` needs. A new leader would otherwise take members or keys away.
+    /// `None` until the lists that `reader` needs have synced, or a new leader would drop members or keys.
     pub fn read(&self, reader: &Id) -> Option<MutexGuard<'_, Directory>> {
         let lacks_others = self.unlisted.lock().iter().any(|(_, kind)| *kind != reader.kind);
         let directory = self.directory.lock();

@@ -1,10 +1,9 @@
 //! The operator: keeps a sidecar beside the workload that each `McpConnection` names, and a Deployment for
 //! each `McpGateway`.
 //!
-//! [`cluster`] observes and writes, [`decide`] is pure, and [`reconcile`] takes one connection through
-//! both, once [`judge`] has checked its spec. The order of a reconcile is that of urgency:
-//! first the configuration, which carries revoked
-//! keys, then the Service and the workload, and last the status.
+//! [`cluster`] observes and writes, [`decide`] is pure, and [`reconcile`] takes one connection through both,
+//! once [`judge`] has validated its spec. A reconcile does the most urgent work first: the configuration,
+//! which carries revocations, then the Service and the workload, and last the status.
 
 mod admin;
 mod cluster;
@@ -160,7 +159,7 @@ async fn run(client: Client, scopes: &[Scope], options: Run) -> Result<(), Fatal
             info!("leading");
             metrics.set_leading(true);
             tokio::select! {
-                // After a stall, find out that the lease has gone before writing anything.
+                // Poll the lease first, so that a stalled process notices losing it before any write.
                 biased;
                 () = lease.hold() => warn!("lost the lease"),
                 () = lead(&client, scopes, &options, &metrics) => {}

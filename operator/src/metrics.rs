@@ -1,4 +1,4 @@
-//! The operator's own metrics.
+//! The operator's Prometheus metrics.
 
 use std::time::Duration;
 

@@ -1,5 +1,5 @@
-//! Takes one connection from what is there to what its spec asks for. Any step can be repeated, and none
-//! relies on memory for more than speed or patience, so the operator may die between any two.
+//! Reconciles one connection. Every step is idempotent, and in-memory state affects only speed and timing, so
+//! the operator can safely crash between any two steps.
 
 mod closing;
 mod config;
@@ -33,17 +33,17 @@ use crate::{
 };
 
 const RETRY_NOT_YET: Duration = Duration::from_millis(250);
-/// How often a connection looks whether a canary has ended, or its turn has come.
+/// The requeue delay while a connection waits for a canary to finish or for a rollout permit.
 const SOON: Duration = Duration::from_secs(1);
-/// How often a workload is looked at while time alone may turn its state into harm.
+/// The requeue delay while a workload could reach a rollback deadline without any watch event.
 const WATCH: Duration = Duration::from_secs(3);
-/// A new connection's first status waits this long for a canary, which saves a write for each of many.
+/// How long a new connection's first status waits for a canary. This saves one write per connection.
 const FIRST_STATUS: Duration = Duration::from_secs(15);
 
-/// Only a gateway's pods know how its members are. They are asked often just after a change.
+/// The shortest and longest poll interval for a gateway's pods, the only source of its members' states.
 const FOLLOW_MEMBERS: (Duration, Duration) = (Duration::from_millis(300), Duration::from_secs(5));
 
-/// One reconcile of one connection.
+/// The state of a single reconcile of one connection.
 struct Pass<'a> {
     context: &'a Context,
     id: &'a Id,
@@ -52,23 +52,23 @@ struct Pass<'a> {
     memory: &'a mut Memory,
     owner: Owner,
     previous: McpConnectionStatus,
-    /// The rest of a gateway's status, as this pass has left it.
+    /// The gateway-only part of the status, as updated by this reconcile.
     membership: Membership,
     seen: Observation,
-    /// The connection's resource version, if this pass has moved it.
+    /// The connection's new resource version, if this reconcile has saved its rollout state.
     version: Option<String>,
-    /// How long until something is due that no watch will announce.
+    /// The requeue delay: the time until the next deadline that no watch event will signal.
     next_look: Duration,
     just_touched: bool,
-    /// Whether a change is still being proven, even if the status shows why the last attempt failed.
+    /// Whether preflight checks are still running, even if the status shows why the last attempt failed.
     is_verifying: bool,
 }
 
-/// Why a step did not end.
+/// Why a reconcile step did not complete.
 enum Stop {
-    /// Someone has to act, and the status says so.
+    /// The step is blocked, usually until a user acts, and the status reports why.
     Obstacle(Finding),
-    /// Trying again may do.
+    /// An error that a retry may fix.
     Failed(Error),
 }
 
@@ -87,7 +87,7 @@ impl From<Error> for Stop {
     }
 }
 
-/// Returns how long until the connection should be looked at again.
+/// Reconciles the connection. Returns the requeue delay, or `None` to wait for the next event.
 pub async fn reconcile(connection: Arc<Stored>, context: &Context) -> Result<Option<Duration>, Error> {
     let id = connection.id();
     let memory = context.memory(&connection);
@@ -134,7 +134,7 @@ impl Pass<'_> {
                 let Some(federation) = self.federation(&valid, &latest) else { return Ok(RETRY_NOT_YET) };
                 self.converge(&Config { latest: latest.clone(), valid, federation }).await?;
             }
-            // With nothing good to go on serving, pods must not keep a configuration that grants access.
+            // There is no valid spec to serve, so pods must not keep a configuration that grants access.
             None => {
                 self.close().await?;
                 self.visit_pods().await;
@@ -170,7 +170,7 @@ impl Pass<'_> {
         self.next_look = self.next_look.min(within);
     }
 
-    /// Has the next pass go on with the proof, and keeps this connection in its batch until then.
+    /// Requeues to continue the preflight checks, and keeps this connection in its batch until then.
     fn keep_verifying(&mut self) {
         self.is_verifying = true;
         self.look_again(SOON);
@@ -201,7 +201,7 @@ impl Pass<'_> {
                 self.seen.obstacle = Some(finding.reason.because(message));
             }
             Err(Stop::Obstacle(finding)) => self.seen.obstacle = Some(finding),
-            // However long trying again takes, the status must say that callers are not cut off.
+            // Report the error rather than only retry: the status must show that revoked callers have access.
             Err(Stop::Failed(error)) if self.seen.exposure().is_some() => {
                 self.seen.obstacle = Some(Reason::WriteRefused.because(error.to_string()));
             }
@@ -210,9 +210,9 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// Keeps the ConfigMap and the Service.
+    /// Reconciles the ConfigMap, the Service and, for a gateway, the signing key.
     async fn offer(&mut self, config: &Config) -> Result<(), Stop> {
-        // Whatever is wrong with the key, a revocation must reach the pods.
+        // Write the ConfigMap even if the signing key fails, because revocations must reach the pods.
         let key = if config.valid.members.is_some() { self.keep_signing_key().await } else { Ok(()) };
         if !matches!(key, Err(Stop::Failed(Error::Stale))) {
             self.hand_off(config).await?;

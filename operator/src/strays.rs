@@ -1,5 +1,5 @@
-//! Removes sidecars that no connection asks for. `kubectl rollout undo` brings one back long after its
-//! connection has gone, and a connection that is deleted while no operator is installed leaves one behind.
+//! Removes orphaned sidecars. `kubectl rollout undo` can restore a sidecar long after its connection was
+//! deleted, and deleting a connection while no operator is installed leaves its sidecar behind.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -16,7 +16,7 @@ use crate::{
     reconcile::{Context, withdraw},
 };
 
-/// If something puts a stray back, such as a manifest exported with its sidecar, pods roll no more often.
+/// The least time between removals of one sidecar, which an exported manifest may keep restoring.
 const PAUSE: Duration = Duration::from_secs(60 * 60);
 
 #[derive(Default)]
@@ -49,19 +49,19 @@ impl Strays {
     }
 }
 
-/// A connection whose status lags its spec may be about to claim any workload.
+/// Whether the connection uses this workload. If its status lags its spec, it may use any workload.
 fn claims(connection: &Stored, workload: &TargetRef) -> bool {
     let status = connection.status();
     status.observed_generation != connection.metadata.generation || status.workload.as_ref() == Some(workload)
 }
 
 async fn remove(context: &Context, id: &Id, workload: &TargetRef) -> Result<bool, Error> {
-    // The watch may lag, and removing a sidecar that is wanted would roll the pods twice.
+    // Bypass the cache, which may be stale: removing a wanted sidecar would restart the pods twice.
     let live = id.api(&context.client).get_opt(&id.name).await?;
     if live.is_some_and(|live| claims(&live, workload)) {
         return Ok(false);
     }
-    // A reader of its own, which no connection can be called, leaves the connection's subscriptions alone.
+    // Read under a name that no connection can have, so that no connection's cache subscriptions change.
     let reader = Id::of_connection(&id.namespace, "");
     let removed = withdraw(&context.objects.view(&reader), id, workload).await;
     context.objects.forget(&reader);

@@ -1,4 +1,4 @@
-//! What the chart runs after `helm uninstall`. Connections and their sidecars stay as they are.
+//! Removes the finalizers and the Lease after `helm uninstall`. Connections and sidecars stay as they are.
 
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::{
@@ -29,7 +29,7 @@ pub async fn remove_lease(client: Client, name: &str) -> Result<(), Error> {
     }
 }
 
-/// Whether there was nothing left to remove.
+/// Removes the finalizer from every resource of `kind`. Returns true if none was left to remove.
 async fn pass(scope: &Scope, kind: ResourceKind) -> Result<bool, Error> {
     let (mut is_done, mut page) = (true, ListParams::default().limit(CONNECTIONS_PAGE_SIZE));
     loop {
@@ -48,7 +48,7 @@ async fn pass(scope: &Scope, kind: ResourceKind) -> Result<bool, Error> {
     }
 }
 
-/// Whether the connection needs another look.
+/// Returns whether the connection must be checked again, because it was patched or the patch conflicted.
 async fn remove_finalizer(client: &Client, connection: &Stored) -> Result<bool, Error> {
     let Some(patch) = connection.finalizer_patch(false) else { return Ok(false) };
     let api = connection.id().api(client);

@@ -1,5 +1,5 @@
-//! Follows what belongs to no one connection, or may outlive it: canaries, the rollouts of deleted
-//! connections, and the pods that a StatefulSet is stuck on.
+//! Background tasks for work that is shared between connections or outlives them: monitoring canaries,
+//! tracking the rollouts of deleted connections, and deleting pods that block a StatefulSet.
 
 use std::{
     collections::HashSet,
@@ -24,9 +24,9 @@ const OFTEN: Duration = Duration::from_millis(500);
 const SELDOM: Duration = Duration::from_secs(3);
 const TIMEOUT: Duration = Duration::from_secs(30);
 const AT_ONCE: usize = 16;
-/// How long a quota takes to give back a deleted canary's share, and a claimed canary to be created.
+/// The time allowed for a deleted canary's quota to be released, and for a claimed canary to be created.
 const LAG: Duration = Duration::from_secs(1);
-/// A canary that has not gone by this age is on a node that has stopped answering.
+/// A canary that is still terminating at this age is assumed to be on an unresponsive node.
 const GIVEN_UP: Duration = Duration::from_secs(3 * 60);
 
 pub async fn run(context: &Context) {
@@ -77,7 +77,7 @@ async fn follow_canary(context: &Context, key: &CanaryKey, age: Duration) -> Res
     Ok(())
 }
 
-/// Frees the turn of each workload that has replaced its pods since it lost a sidecar.
+/// Releases the permit of each workload that has finished rolling out the removal of a sidecar.
 async fn follow_withdrawals(context: &Context) {
     let rolling = context.withdrawals.lock().clone();
     for key in rolling {
@@ -117,7 +117,7 @@ async fn unstick(context: &Context) {
 }
 
 async fn read(context: &Context, namespace: &str, target: &TargetRef) -> Result<Option<Workload>, Error> {
-    // No connection can have this name, so none loses its subscriptions.
+    // Read under a name that no connection can have, so that no connection's cache subscriptions change.
     let reader = Id::of_connection(namespace, "#upkeep");
     let workload = context.objects.view(&reader).get(Kind::Workload(target.kind), &target.name).await;
     context.objects.forget(&reader);

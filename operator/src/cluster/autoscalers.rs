@@ -1,5 +1,5 @@
-//! The HorizontalPodAutoscalers of a scope. Their status changes all the time, so they wake nobody, and a
-//! connection sees a change at its next look.
+//! Caches a scope's HorizontalPodAutoscalers. Their status changes constantly, so their events trigger no
+//! reconcile; a connection sees a change at its next reconcile.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ use crate::connection::Id;
 pub struct Autoscalers(Store<HorizontalPodAutoscaler>);
 
 impl Autoscalers {
-    /// The stream must be polled. It has an item, which is empty, whenever the watch has come into step.
+    /// The caller must poll the stream. It yields an empty item each time the cache has synced.
     pub fn watch(scope: &Scope) -> (Self, BoxStream<'static, Vec<Id>>) {
         let mut writer = Writer::<HorizontalPodAutoscaler>::default();
         let store = Self(writer.as_reader());

@@ -1,8 +1,8 @@
-//! The client of the API server.
+//! Builds the API server client, with a filter that keeps one bad spec from breaking a whole list.
 //!
-//! serde_json will not keep a spec as text if an object in it starts with a certain key. That would fail the
-//! whole list, and so let one connection stop all others. With one letter changed the list can be read, and
-//! the key is still reserved, so that spec alone is refused.
+//! serde_json cannot read a spec as a `RawValue` if an object in it starts with serde_json's private marker
+//! key. The whole list would fail, so one connection could block all others. The filter lowercases one letter
+//! of that key. The list then parses, and the key is still reserved, so only that spec is rejected.
 
 use bytes::Bytes;
 use http::Response;
@@ -27,7 +27,7 @@ pub async fn connect() -> kube::Result<Client> {
 
 #[derive(Default)]
 struct Respeller {
-    /// How much of the key the last chunk ended with.
+    /// How many bytes of the marker key were matched at the end of the previous chunk.
     matched: usize,
 }
 

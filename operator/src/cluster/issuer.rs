@@ -1,4 +1,4 @@
-//! The cluster's ServiceAccount issuer and public keys, which sidecars get in place of API access.
+//! Fetches the cluster's ServiceAccount issuer and public keys, so that sidecars need no API access.
 
 use std::{sync::Arc, time::Duration};
 
@@ -34,7 +34,7 @@ impl Issuer {
         })
     }
 
-    /// Follows key rotation. Keys that were once read outlive an error.
+    /// Polls for key rotation. If a fetch fails, the previous keys stay in use.
     pub async fn follow(&self) {
         loop {
             tokio::time::sleep(REFRESH).await;

@@ -1,5 +1,5 @@
-//! Leader election on a Lease. As in client-go, a lease has expired when this replica has watched it stand
-//! still for its duration, so the replicas' clocks need not agree.
+//! Leader election on a Lease. As in client-go, a lease counts as expired once this replica has seen it
+//! unchanged for the lease duration, so the replicas' clocks need not agree.
 //!
 //! No crate does this for our kube: `kube-leader-election` needs an older one, and `kube-lease-manager`
 //! compares wall clocks and goes on leading while it cannot renew.
@@ -16,7 +16,7 @@ use tracing::warn;
 use super::Error;
 
 const DURATION: Duration = Duration::from_secs(15);
-/// A leader that cannot renew stops this long after it last did, well before another may start.
+/// A leader steps down this long after its last renewal, well before another replica may take over.
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_secs(2);
 
@@ -24,7 +24,7 @@ pub struct Lease {
     api: Api<api::Lease>,
     name: String,
     identity: String,
-    /// The resource version last seen, and since when.
+    /// The Lease's latest resource version, and when this replica first saw that version.
     seen: (Option<String>, Instant),
     renewed: Instant,
 }
@@ -63,7 +63,7 @@ impl Lease {
         }
     }
 
-    /// Lets another replica lead at once.
+    /// Gives up the lease, so that another replica can take over without waiting for it to expire.
     pub async fn release(&self) {
         let release = async {
             let mut lease = self.api.get(&self.name).await?;

@@ -1,8 +1,8 @@
 //! A read-through cache of the objects that connections depend on.
 //!
-//! Watches deliver only metadata, and none of it is kept: an event drops the cached copy and wakes the
-//! connections that read it. So memory follows the connections and not the cluster, a reconcile at rest
-//! makes no request, and a Secret's data is never kept.
+//! Watches deliver only metadata, which is not stored: an event invalidates the cached copy and requeues the
+//! connections that read it. So memory use grows with the connections and not with the cluster, a
+//! steady-state reconcile makes no API request, and a Secret's data is never cached.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -77,10 +77,10 @@ impl Kind {
     }
 }
 
-/// An object without its data.
+/// An object's metadata and `immutable` flag, without its data.
 #[derive(Deserialize)]
 pub struct Head {
-    /// Its uid, resource version and labels, and the annotations of a gateway's key.
+    /// Only the uid, resource version, labels, and the annotations of a gateway's signing key.
     pub metadata: ObjectMeta,
     pub immutable: bool,
 }
@@ -102,7 +102,7 @@ impl Objects {
         Self { client, cache: Arc::default(), metrics }
     }
 
-    /// One stream for each kind, of the connections to wake. The first item comes when the watch is in step.
+    /// One stream per kind, of the connections to requeue. The first item means that the watch has synced.
     pub fn watches(&self, scope: &Scope) -> [BoxStream<'static, Vec<Id>>; 9] {
         [
             self.watch::<Secret>(scope, Kind::Secret),
@@ -143,7 +143,7 @@ impl Objects {
             .boxed()
     }
 
-    /// What is read through the view wakes `reader` when it changes, until that reader's next view ends.
+    /// Objects read through the view requeue `reader` when they change, until its next view is dropped.
     pub fn view<'a>(&'a self, reader: &'a Id) -> View<'a> {
         View { objects: self, reader, read: Mutex::default() }
     }
@@ -153,7 +153,7 @@ impl Objects {
     }
 }
 
-/// The objects in one connection's namespace, for one reconcile.
+/// Cached access to the objects in one connection's namespace, for the length of one reconcile.
 pub struct View<'a> {
     objects: &'a Objects,
     reader: &'a Id,
@@ -183,7 +183,7 @@ impl View<'_> {
         self.read(self.key(kind, name, false)).await
     }
 
-    /// The Services that the operator did not make. They are needed only for a change, and so not cached.
+    /// Lists the Services that the operator does not manage. Uncached, since only a rollout needs them.
     pub async fn services_of_others(&self) -> Result<Vec<Service>, Error> {
         let api = Api::<Service>::namespaced(self.objects.client.clone(), &self.reader.namespace);
         Ok(api.list(&ListParams::default().labels(&format!("{MANAGED_BY_LABEL}!={MANAGER}"))).await?.items)
@@ -215,7 +215,7 @@ impl View<'_> {
         self.objects.cache.lock().discard(&key);
     }
 
-    /// Deletes the very object that `metadata` came from.
+    /// Deletes the object, with a uid precondition that protects a newer object of the same name.
     pub async fn delete(&self, kind: Kind, metadata: &ObjectMeta) -> Result<(), Error> {
         let name = metadata.name.as_deref().unwrap_or_default();
         let same = Preconditions { uid: metadata.uid.clone(), resource_version: None };
@@ -258,7 +258,7 @@ impl View<'_> {
         }
         if !key.whole {
             let head = self.send(requests.get_metadata(&key.name, &params)).await?;
-            // Metadata shows that someone has set `immutable`, but not to what.
+            // `managedFields` shows whether `immutable` is set, but its value takes a full GET.
             let may_be_immutable = |head: &Value| {
                 let managers = head["metadata"]["managedFields"].as_array();
                 managers.is_none_or(|all| all.iter().any(|it| it["fieldsV1"]["f:immutable"].is_object()))
@@ -281,8 +281,8 @@ impl View<'_> {
         }
     }
 
-    /// Caches the object less what is large and unused. kubectl copies a Secret's data into an annotation,
-    /// so a head keeps only the operator's own.
+    /// Caches the object without its large, unused fields. kubectl copies a Secret's data into an annotation,
+    /// so a `Head` keeps only the operator's own annotations.
     fn keep(&self, key: &Key, stamp: u64, mut object: Value) -> Arc<str> {
         let metadata = &mut object["metadata"];
         let version = metadata["resourceVersion"].as_str().map(str::to_owned);

@@ -1,4 +1,4 @@
-//! The pods that have a sidecar, by connection. No other pod is watched.
+//! Watches the pods that have a sidecar, and indexes them by connection. No other pod is watched.
 
 mod requests;
 
@@ -22,18 +22,18 @@ pub use self::requests::{PodRequests, Refusal};
 use super::Scope;
 use crate::{connection::Id, decide::SidecarPod, names::SIDECAR_LABEL};
 
-/// A pod that has been ready for this long is not between two crashes.
+/// A pod that has been ready for this long is assumed not to be in a crash loop.
 const STEADY: SignedDuration = SignedDuration::from_secs(20);
 
 #[derive(Default)]
 struct Index {
     by_connection: HashMap<Id, BTreeMap<String, SidecarPod>>,
-    /// The connections of each pod, by namespace and name.
+    /// The connections that have a sidecar in each pod, keyed by the pod's namespace and name.
     by_pod: HashMap<(String, String), Vec<Id>>,
 }
 
 impl Index {
-    /// Records the pod's sidecars in place of those that it had, and returns the connections of both.
+    /// Replaces the pod's recorded sidecars, and returns the connections of both the old and the new.
     fn set(&mut self, pod: &Pod, sidecars: Vec<SidecarPod>) -> Vec<Id> {
         let key = (pod.namespace().unwrap_or_default(), pod.name_any());
         let mut concerned = self.by_pod.remove(&key).unwrap_or_default();
@@ -72,7 +72,7 @@ impl Pods {
         all.filter(|(_, pod)| holds(pod)).map(|(id, pod)| (id.clone(), pod.clone())).collect()
     }
 
-    /// Whether some pod shows that there is nothing wrong with the image itself.
+    /// Whether any pod with this sidecar image has stayed ready, which shows that the image itself works.
     pub fn run_well(&self, image: &str, now: Timestamp) -> bool {
         let index = self.0.lock();
         let mut all = index.by_connection.values().flat_map(BTreeMap::values);
@@ -85,7 +85,7 @@ impl Pods {
         self.0.lock().by_connection.keys().cloned().collect()
     }
 
-    /// The connections to wake. The first item comes when the watch is in step.
+    /// A stream of the connections to requeue. The first item means that the watch has synced.
     pub fn watch(&self, scope: &Scope) -> BoxStream<'static, Vec<Id>> {
         let (index, mut listed) = (self.0.clone(), Index::default());
         let mut woken = move |event: Event<Pod>| match event {

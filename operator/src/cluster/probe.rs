@@ -1,4 +1,4 @@
-//! Asks a sidecar for its report, and a pod which ports it listens on.
+//! Fetches a sidecar's `/status` report, and probes which TCP ports a pod listens on.
 
 use std::{
     collections::BTreeSet,
@@ -19,7 +19,7 @@ use outrigger_crds::report::Report;
 use tokio::{net::TcpStream, time::timeout};
 
 const TIMEOUT: Duration = Duration::from_secs(2);
-/// For an address that may well be silent, as that of a pod which is terminating.
+/// The timeout for an address that may never respond, such as a terminating pod's.
 const SHORT_TIMEOUT: Duration = Duration::from_millis(500);
 const MAX_REPORT: usize = 4 * 1024 * 1024;
 
@@ -27,11 +27,11 @@ pub struct Prober(Client<HttpConnector, Empty<Bytes>>);
 
 impl Prober {
     pub fn new() -> Self {
-        // A pool would hold a socket and its buffers for every pod in the cluster.
+        // Pooling is off, since it would keep a socket and buffers for every pod in the cluster.
         Self(Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build_http())
     }
 
-    /// The report, or the words for a status that says why there is none.
+    /// Fetches the sidecar's report. The error is a message for the connection's status.
     pub async fn report(&self, admin: SocketAddr, is_terminating: bool) -> Result<Report, String> {
         let patience = if is_terminating { SHORT_TIMEOUT } else { TIMEOUT };
         let cause = match timeout(patience, self.fetch(admin)).await {
@@ -51,12 +51,12 @@ impl Prober {
             return Err(format!("answered {}", response.status()).into());
         }
         let body = Limited::new(response.into_body(), MAX_REPORT).collect().await?.to_bytes();
-        // The parser's message would quote whatever else listens there.
+        // Drop the parse error, which could quote the response of another server on that port.
         Ok(json::parse(&body).map_err(|_| "answered with something other than a report")?)
     }
 }
 
-/// Those of `ports` that take a connection at this address.
+/// Returns the `ports` on which the pod accepts a TCP connection.
 pub async fn answering(pod: IpAddr, ports: &BTreeSet<u16>) -> BTreeSet<u16> {
     let knock = async |port: u16| {
         timeout(SHORT_TIMEOUT, TcpStream::connect((pod, port))).await.ok()?.ok().map(|_| port)

@@ -1,5 +1,5 @@
-//! Whether admission treats the application differently because of the sidecar. OpenShift, for one, picks a
-//! pod's security constraints by all of its containers, and sets every container's user from them.
+//! Detects whether adding the sidecar changes how admission mutates the application. OpenShift, for example,
+//! picks a pod's security constraints from all of its containers, and sets every container's user from them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +13,7 @@ pub fn differences(workload: &Workload, one: &Value, other: &Value) -> BTreeSet<
     one.keys().chain(other.keys()).filter(|field| one.get(*field) != other.get(*field)).cloned().collect()
 }
 
-/// A container that a webhook adds is left out, since a mesh's proxy rightly lists the sidecar's ports.
+/// Skips containers injected by webhooks, since a mesh proxy is expected to list the sidecar's ports.
 fn fields(workload: &Workload, pod: &Value) -> BTreeMap<String, Value> {
     let mut fields =
         BTreeMap::from([("the pod's securityContext".into(), pod["spec"]["securityContext"].clone())]);
@@ -24,7 +24,7 @@ fn fields(workload: &Workload, pod: &Value) -> BTreeMap<String, Value> {
             continue;
         }
         for (field, mut value) in container.as_object().cloned().unwrap_or_default() {
-            // The volume of the API token gets a random name.
+            // Ignore volume names, because the API token's volume gets a random name.
             for mount in value.as_array_mut().filter(|_| field == "volumeMounts").into_iter().flatten() {
                 mount["name"].take();
             }

@@ -1,11 +1,11 @@
-//! What the sidecar does to a HorizontalPodAutoscaler, which measures use against all of a pod's requests.
+//! Warns when the sidecar skews a HorizontalPodAutoscaler, which divides usage by the whole pod's requests.
 
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 use kube::ResourceExt;
 
 use super::{Sidecar, Usage, Workload};
 
-/// A warning for each resource by whose utilization `autoscaler` scales this workload.
+/// Returns a warning for each utilization metric of `autoscaler` that the sidecar skews in this workload.
 pub fn shifts(autoscaler: &HorizontalPodAutoscaler, workload: &Workload, sidecar: &Sidecar) -> Vec<String> {
     let spec = autoscaler.spec.iter().filter(|spec| {
         workload.is(&spec.scale_target_ref.kind)

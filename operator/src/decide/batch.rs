@@ -1,4 +1,4 @@
-//! Gathers the connections that change one workload at about the same time, so that its pods restart once.
+//! Batches near-simultaneous changes by several connections to one workload, so that its pods restart once.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -10,25 +10,25 @@ use outrigger_crds::TargetRef;
 use super::Sidecar;
 use crate::connection::Id;
 
-/// A batch is written once nobody has joined it for this long.
+/// The debounce period: a batch is written once no connection has joined it for this long.
 const QUIET: Duration = Duration::from_secs(2);
-/// A connection that is waiting looks again every second. One that has not for this long is left behind.
+/// A waiting connection reconciles every second. After this long without doing so, it leaves the batch.
 const ABSENT: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 struct Change {
     joined: Instant,
     seen: Instant,
-    /// Once it has passed its checks, and its connection's status holds the way back.
+    /// Set once the sidecar has passed its preflight checks and its rollback state is saved in the status.
     proven: Option<Sidecar>,
 }
 
-/// By namespace and workload, the change of each connection.
+/// Each connection's pending change, grouped by namespace and workload.
 #[derive(Debug, Default)]
 pub struct Batches(HashMap<(String, TargetRef), BTreeMap<String, Change>>);
 
 impl Batches {
-    /// Returns the proven sidecars of the others, beside which this connection's must be proven.
+    /// Joins the batch. Returns the other members' proven sidecars, to include in this connection's checks.
     pub fn join(&mut self, connection: &Id, workload: &TargetRef, now: Instant) -> Vec<Sidecar> {
         let batch = self.0.entry(key(connection, workload)).or_default();
         batch.retain(|_, change| now < change.seen + ABSENT);
@@ -45,10 +45,10 @@ impl Batches {
         (newest + QUIET).checked_duration_since(now)
     }
 
-    /// Adds a sidecar that was proven `beside` these. Returns whether all are in, and the caller is to write them.
+    /// Adds a sidecar proven with those in `beside`. True if all are now proven: the caller must write them.
     pub fn complete(&mut self, connection: &Id, sidecar: &Sidecar, beside: &[Sidecar]) -> bool {
         let Some(batch) = self.0.get_mut(&key(connection, &sidecar.mark.workload)) else { return false };
-        // One that came in meanwhile may have the same ports.
+        // A sidecar that was added since the checks began may use the same ports.
         let is_current = others(batch, connection) == beside;
         if let Some(change) = batch.get_mut(&connection.name).filter(|_| is_current) {
             change.proven = Some(sidecar.clone());

@@ -1,5 +1,5 @@
-//! A pod of its own that shows whether the sidecar starts in a namespace, before any application depends
-//! on it. Workloads whose canaries would be alike share one, and its result.
+//! Canary pods, which test that the sidecar starts in a namespace before any application depends on it.
+//! Workloads whose canaries would be identical share one canary and its result.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::{Finding, Reason, Sidecar, Workload, pod, services::selecting};
 use crate::names::{CANARY_LABEL, digest};
 
-/// An image can leave its registry, so a success is not remembered for ever.
+/// How long a success is cached. It expires because an image can be deleted from its registry.
 const REMEMBERED: Duration = Duration::from_secs(10 * 60);
 const NOT_SELECTED: &str = "outrigger-canary";
 const FIRST_RETRY: Duration = Duration::from_secs(15);
@@ -20,7 +20,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(5 * 60);
 const TO_SCHEDULE: Duration = Duration::from_secs(30);
 const TO_START: Duration = Duration::from_secs(120);
 
-/// The canary for this sidecar, less its labels. It pulls and runs the image as the workload's pods would, and mounts nothing.
+/// Builds the unlabelled canary pod. It pulls and runs the image as the workload would, and mounts nothing.
 pub fn canary(workload: &Workload, sidecar: &Sidecar) -> Value {
     let mut container = json!({"name": "canary"});
     for field in ["image", "imagePullPolicy", "args", "env", "resources", "securityContext"] {
@@ -35,13 +35,13 @@ pub fn canary(workload: &Workload, sidecar: &Sidecar) -> Value {
         "terminationGracePeriodSeconds": 1,
         "automountServiceAccountToken": false,
         "enableServiceLinks": false,
-        // Nothing sets this condition, so no Service sends calls here.
+        // This readiness gate is never satisfied, so no Service routes traffic to the canary.
         "readinessGates": [{"conditionType": CANARY_LABEL}],
         "nodeSelector": {"kubernetes.io/os": "linux"},
     });
     let theirs = workload.pod_spec();
     let mut copied = vec!["serviceAccountName", "imagePullSecrets", "securityContext", "tolerations"];
-    // The nodes of a workload that is scaled to zero may be gone too.
+    // Copy node placement only if the workload has replicas: at zero, its nodes may be gone too.
     if workload.wanted_pods() > 0 {
         copied.extend(["nodeSelector", "runtimeClassName"]);
         spec["affinity"] = json!({"nodeAffinity": theirs["affinity"]["nodeAffinity"]});
@@ -55,8 +55,8 @@ pub fn canary(workload: &Workload, sidecar: &Sidecar) -> Value {
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
 }
 
-/// Policies ask for labels, so a canary has the workload's, with another value for each by which the workload
-/// or a Service would select it. A Service may publish pods that are not ready.
+/// The workload's labels, which admission policies may require, with a dummy value for each key that the
+/// workload's or a Service's selector uses. Being unready is not enough: a Service may publish unready pods.
 pub fn canary_labels(workload: &Workload, services: &[Service]) -> BTreeMap<String, String> {
     let (mut labels, selector) = (workload.pod_labels(), workload.selector());
     let by_expression = selector.match_expressions.into_iter().flatten().map(|expression| expression.key);
@@ -69,7 +69,7 @@ pub fn canary_labels(workload: &Workload, services: &[Service]) -> BTreeMap<Stri
     labels
 }
 
-/// What a canary that has existed for `age` has shown, if anything yet.
+/// The result of a canary that has existed for `age`, or `None` if it is too early to tell.
 pub fn verdict(canary: &Pod, age: Duration) -> Option<Result<(), Finding>> {
     let status = canary.status.as_ref()?;
     let container = status.container_statuses.iter().flatten().find(|container| container.name == "canary");
@@ -97,24 +97,24 @@ pub type CanaryKey = (String, String);
 #[derive(Debug, Default)]
 struct Entry {
     running_since: Option<Instant>,
-    /// With the time until which it stands.
+    /// The last result, and when it expires.
     result: Option<(Result<(), Finding>, Instant)>,
     failures: u32,
 }
 
-/// The canaries that run, and what earlier ones showed.
+/// Tracks the running canaries, and caches the results of finished canaries.
 #[derive(Debug, Default)]
 pub struct Canaries(HashMap<CanaryKey, Entry>);
 
 impl Canaries {
-    /// Whether the caller should create this canary, which counts as running from now.
+    /// Whether the caller should create this canary. If so, the canary is marked as running.
     pub fn claim(&mut self, key: &CanaryKey, now: Instant) -> bool {
         let entry = self.0.entry(key.clone()).or_default();
         let is_due =
             entry.running_since.is_none() && entry.result.as_ref().is_none_or(|(_, until)| now >= *until);
         if is_due {
             entry.running_since = Some(now);
-            // A failure stays on show while it is tried again.
+            // Keep a failure during the retry, so that the status still shows it.
             entry.result.take_if(|(result, _)| result.is_ok());
         }
         is_due
@@ -128,7 +128,7 @@ impl Canaries {
         self.0.iter().any(|(key, entry)| key.0 == namespace && entry.running_since.is_some())
     }
 
-    /// Each canary that runs, with its age.
+    /// Returns each running canary with its age, and evicts results that expired long ago.
     pub fn running(&mut self, now: Instant) -> Vec<(CanaryKey, Duration)> {
         let is_recent =
             |entry: &Entry| entry.result.as_ref().is_some_and(|(_, until)| now < *until + REMEMBERED);

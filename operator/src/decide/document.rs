@@ -1,6 +1,6 @@
-//! A connection as the JSON text that a sidecar gets.
+//! Serializes a connection into the JSON document that its sidecars receive.
 //!
-//! Nothing here builds a tree of a spec, which can take fifty times the memory of its text.
+//! The spec is never parsed into a tree, which can take fifty times the memory of its text.
 
 use std::collections::BTreeMap;
 
@@ -11,9 +11,9 @@ use serde_json::{json, value::RawValue};
 
 use crate::connection::Stored;
 
-/// A ConfigMap holds 1 MiB, which the spec shares with the cluster's keys.
+/// A ConfigMap holds at most 1 MiB, and the cluster's public keys need part of that.
 const MAX_BYTES: usize = 900 * 1024;
-/// A JSON reader stops at 128 levels, and the handoff adds a few.
+/// The JSON parser allows 128 levels of nesting, and the handoff file wraps the spec in a few more.
 const MAX_DEPTH: usize = 100;
 
 /// How much of a spec a document has. `enabled` and `access` must reach a sidecar even when the rest cannot.
@@ -22,11 +22,11 @@ pub enum Extent {
     #[default]
     Whole,
     Access,
-    /// With no `access`, nobody may call.
+    /// Only `enabled`. Without `access`, every caller is denied.
     Switch,
 }
 
-/// The document, or the problem that keeps this much of the spec from a sidecar.
+/// Builds the document, or returns why this `extent` of the spec cannot be sent to a sidecar.
 pub fn document(stored: &Stored, extent: Extent) -> Result<String, String> {
     let spec = match extent {
         Extent::Whole => stored.spec().to_owned(),
@@ -45,7 +45,7 @@ pub fn document(stored: &Stored, extent: Extent) -> Result<String, String> {
     let metadata = json!({"name": meta.name, "namespace": meta.namespace, "uid": meta.uid, "generation": meta.generation});
     let needs =
         if has_override_globs(&spec) { format!(r#","{NEEDS_OVERRIDE_GLOBS}":true"#) } else { "".into() };
-    // A connection's document must stay as the first release wrote it, since its digest is recorded.
+    // Omit `kind` for a connection: its digest is stored in the status, so the format must stay stable.
     let kind = if stored.kind.is_connection() {
         "".into()
     } else {

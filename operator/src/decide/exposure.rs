@@ -1,12 +1,12 @@
-//! Whether a caller that the spec has cut off may still get answers.
+//! Detects when a caller whose access was revoked may still be served by a sidecar with stale configuration.
 
 use std::time::{Duration, Instant};
 
 use super::{Finding, Observation, Reason, Sighting};
 
-/// The revision that a sidecar reports while it has no configuration, and so answers nobody.
+/// The revision that a sidecar reports while it has no configuration, and so rejects every call.
 pub const CLOSED: &str = "";
-/// An edit takes about a second to reach a pod.
+/// How long a sidecar may lag before that is an error. An edit normally reaches a pod in about a second.
 const OVERDUE: Duration = Duration::from_secs(15);
 
 impl Observation {
@@ -15,7 +15,7 @@ impl Observation {
         if self.is_closed { Some(CLOSED) } else { self.revision.as_deref() }
     }
 
-    /// A sidecar that takes calls under an earlier revision, in any pod, ready or not. With that revision.
+    /// Finds a sidecar, in a ready or unready pod, that still serves an old revision, and that revision.
     pub fn behind(&self) -> Option<(&Sighting, &str)> {
         let expected = self.expected()?;
         self.sightings.iter().find_map(|seen| {
@@ -42,12 +42,12 @@ impl Observation {
     }
 }
 
-/// The earlier revision that a sidecar was last seen to have, and since when.
+/// The outdated revision that a sidecar was last seen serving, and when that was first seen.
 #[derive(Debug, Default)]
 pub struct Lag(Option<(String, Instant)>);
 
 impl Lag {
-    /// Whether a sidecar has stayed on `behind` for too long. Further edits do not restart the clock.
+    /// Whether a sidecar has served the revision `behind` for too long. Later edits do not reset the timer.
     pub fn is_overdue(&mut self, behind: Option<&str>, now: Instant) -> bool {
         let known = self.0.take().filter(|(revision, _)| Some(&**revision) == behind);
         self.0 = known.or_else(|| Some((behind?.into(), now)));

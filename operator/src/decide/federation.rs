@@ -1,4 +1,4 @@
-//! What gateways and their members need to know of each other, across all namespaces.
+//! A cross-namespace index of gateways and connections, used to resolve gateway members and public keys.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -13,9 +13,9 @@ use crate::{
 
 #[derive(Default)]
 pub struct Directory {
-    /// By namespace, and then by name.
+    /// Keyed by namespace, and then by name.
     connections: HashMap<String, BTreeMap<String, Candidate>>,
-    /// Each with its public key, once it has one.
+    /// Each gateway's public key, or `None` until the gateway has published its key.
     gateways: HashMap<Id, Option<String>>,
 }
 
@@ -24,7 +24,7 @@ fn label(id: &Id) -> String {
 }
 
 impl Directory {
-    /// Notes what `id` now is, and returns those to whom that is news.
+    /// Records a resource's new state (`None` if deleted), and returns the resources to requeue.
     pub fn set(&mut self, id: &Id, stored: Option<&Stored>) -> Vec<Id> {
         let stored = stored.filter(|it| it.metadata.deletion_timestamp.is_none());
         if id.kind.is_connection() {
@@ -92,8 +92,8 @@ impl Directory {
         }
     }
 
-    /// Its members, and its status before any of its pods has reported. It takes the entries of the last valid
-    /// spec and of the latest.
+    /// Resolves a gateway's members, and its membership status before pod reports are merged in. `entries`
+    /// holds `spec.connections` from the last valid spec and from the latest spec.
     pub fn for_gateway(
         &self,
         id: &Id,
@@ -119,8 +119,8 @@ impl Directory {
     }
 }
 
-/// Completes `membership` with what the gateway's pods say. A member is Ready only if it is so for all, and
-/// is left out only once none has it.
+/// Merges the gateway pods' reports into `membership`. A member is Ready only if every pod reports it Ready,
+/// and is shown as left out only once no pod still has it.
 pub fn with_reports<'a>(
     mut membership: Membership,
     reports: impl IntoIterator<Item = &'a Report>,
@@ -194,7 +194,7 @@ mod tests {
         let counts = [0, 1, 2].map(|pods| with_reports(membership.clone(), &reports[..pods]).ready_members);
         assert_eq!(counts, ["0/1", "1/1", "0/1"]);
 
-        // Whether it has withdrawn its consent or has gone, a pod that lags still offers it.
+        // A lagging pod still offers a member that has withdrawn its consent or been deleted.
         let left_out = vec![federation.members[0].status(MemberState::NoConsent)];
         for members in [left_out, Vec::new()] {
             let told = with_reports(Membership { members, ..Membership::default() }, &reports[..1]);

@@ -1,4 +1,4 @@
-//! The reasons that a condition can give. docs/operations.md has the fix for each.
+//! The reasons used in status conditions. docs/operations.md has the fix for each.
 
 use outrigger_crds::Phase;
 
@@ -42,7 +42,7 @@ reasons! {
     Reachable => "True", Active;
     Serving => "True", Active;
 
-    // Flux waits for as long as Ready is not True.
+    // True, because Flux keeps waiting until the Ready condition is True.
     Disabled => "True", Inactive;
 
     NotObserved => "Unknown", Pending;
@@ -91,10 +91,10 @@ pub struct Finding {
     pub message: String,
 }
 
-/// An Event's note holds 1,024 bytes.
+/// An Event's `note` is limited to 1,024 bytes.
 const MAX_MESSAGE: usize = 1000;
 
-/// `text`, cut to fit in a status or an Event.
+/// Truncates `text` to fit in a status or an Event.
 pub fn brief(text: &str) -> String {
     let kept = &text[..text.floor_char_boundary(MAX_MESSAGE)];
     if kept.len() == text.len() { text.into() } else { format!("{kept}...") }

@@ -1,4 +1,4 @@
-//! The file that a connection's sidecars read.
+//! Renders the handoff: the configuration file that a connection's sidecars read from its ConfigMap.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,20 +15,20 @@ use serde_json::{json, value::RawValue};
 use super::{Mount, Spec, document::access_only};
 use crate::names::digest;
 
-/// No such ConfigMap is mounted, so a sidecar that serves [`nothing_on_offer`] reports that it waits for it.
+/// A ConfigMap name that is never mounted. A sidecar serving [`nothing_on_offer`] reports waiting for it.
 const TOO_OLD: &str = "the-spec-needs-a-newer-sidecar";
 const MAX_CONFIG_MAP: usize = 1024 * 1024 - 1024;
 
-/// What sidecars are to serve. An invalid edit changes `enabled` and `access`, and can take things away.
+/// The specs for sidecars to serve. An invalid edit still applies `enabled`, `access` and any removals.
 #[derive(Clone, Debug)]
 pub struct Config {
     pub latest: Arc<Spec>,
-    /// The same as `latest`, while that is valid.
+    /// The last valid spec. It is the same as `latest` unless `latest` is invalid.
     pub valid: Arc<Spec>,
     pub federation: Federation,
 }
 
-/// What a handoff says of the cluster.
+/// The cluster state that goes into a handoff, besides the spec.
 #[derive(Debug, Default)]
 pub struct Surroundings<'a> {
     /// The resource version of each mounted object.
@@ -42,7 +42,7 @@ impl Config {
         self.valid.mounts.union(&self.latest.access_mounts).cloned().collect()
     }
 
-    /// Changes with the spec, the cluster's keys, the federation, and the resource version of any mounted object.
+    /// An id that changes with the spec, the cluster's keys, the federation, or any mounted object's version.
     pub fn revision(&self, around: &Surroundings<'_>) -> String {
         let mut inputs = json!([self.latest.digest, self.valid.digest, around.versions, around.issuer]);
         if !self.federation.is_empty() {
@@ -51,7 +51,7 @@ impl Config {
         format!("{}-{}", self.latest.generation, &digest(&inputs.to_string())[..12])
     }
 
-    /// Takes the documents of `latest` and, while that is invalid, of `valid`.
+    /// Renders the handoff from the latest spec's document and, if that is invalid, the last valid spec's.
     pub fn render(
         &self,
         around: &Surroundings<'_>,
@@ -71,7 +71,7 @@ impl Config {
         };
         let nothing = nothing_on_offer(&self.valid);
         let last_good = Some(valid.unwrap_or(&nothing));
-        // Two large specs do not fit in one ConfigMap, and a revoked key must get through regardless.
+        // Two large specs can overflow a ConfigMap. Drop parts until it fits, so revocations still arrive.
         let mut text = render(latest, last_good)?;
         if text.len() > MAX_CONFIG_MAP {
             text = render(&access_only(latest), last_good)?;
@@ -83,7 +83,7 @@ impl Config {
     }
 }
 
-/// An [`outrigger_crds::handoff::Handoff`] whose connections stay text.
+/// An [`outrigger_crds::handoff::Handoff`] whose connections stay unparsed JSON text.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Text<'a> {
@@ -100,7 +100,7 @@ struct Text<'a> {
     stale_volumes: &'a [String],
 }
 
-/// Whether two handoffs let the same callers do the same. They may differ in revision and in replicas.
+/// Whether two handoffs are equal apart from revision and replicas, and so grant the same access.
 pub fn grant_the_same(one: &str, other: &str) -> bool {
     let terms = |handoff| {
         let mut fields: BTreeMap<&str, &RawValue> = serde_json::from_str(handoff).ok()?;
@@ -113,9 +113,10 @@ pub fn grant_the_same(one: &str, other: &str) -> bool {
     terms(one).is_some_and(|one| Some(one) == terms(other))
 }
 
-/// The `lastGood` beside a valid spec. A sidecar that is too old to read the spec falls back to this and
-/// closes, where it would otherwise go on with tools that ignore the new field. It keeps the certificate, so
-/// that the port does not turn to plain text, and may use only what the first release can read.
+/// The placeholder `lastGood` sent with a valid spec. A sidecar too old to parse the spec falls back to it
+/// and fails closed, instead of serving tools that ignore the new field. The placeholder keeps the TLS
+/// certificate, so that the port does not switch to plaintext, and may use only fields that the first release
+/// can parse.
 fn nothing_on_offer(spec: &Spec) -> String {
     let tls = spec.sidecar.tls.as_ref().map(|tls| json!({"secretRef": {"name": tls.secret_ref.name}}));
     let spec = json!({
@@ -127,9 +128,9 @@ fn nothing_on_offer(spec: &Spec) -> String {
     json!({"metadata": {"name": TOO_OLD}, "spec": spec}).to_string()
 }
 
-/// Whether the sidecar has closed because it cannot read a spec that the operator found valid.
+/// Whether the sidecar has failed closed because it cannot parse a spec that the operator found valid.
 pub fn is_too_old(report: &Report) -> bool {
-    // An unknown field or pair of fields in `access` closes it to every caller, and leaves the offer as it is.
+    // An unknown field or field combination in `access` denies every caller, but leaves the tools loaded.
     let is_unknown = |problem: &String| {
         problem.starts_with("spec.access")
             && ["unknown field", "set exactly one of"].iter().any(|it| problem.contains(it))
@@ -138,8 +139,8 @@ pub fn is_too_old(report: &Report) -> bool {
         || report.problems.iter().any(is_unknown)
 }
 
-/// The document of the last valid spec, in a handoff that was written earlier. Whoever may edit ConfigMaps
-/// could make that copy name any Secret, so it counts only if it has the digest that was recorded.
+/// Finds the last valid spec's document in a stored handoff. Anyone who can edit ConfigMaps could make that
+/// copy refer to any Secret, so it is trusted only if it matches the digest recorded in the status.
 pub fn last_valid_in<'a>(handoff: &'a str, recorded_digest: &str) -> Option<&'a str> {
     let handoff: Text<'_> = serde_json::from_str(handoff).ok()?;
     let documents = handoff.last_good.into_iter().chain([handoff.connection]);

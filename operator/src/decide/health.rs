@@ -1,14 +1,14 @@
-//! What a workload's pods, and their sidecars' reports, say of one revision.
+//! Derives the health of one revision from a workload's pods and their sidecars' reports.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use outrigger_crds::{PodCounts, report::Report};
 
 use super::{Finding, Mark, Reason, SidecarPod, Workload};
 
-/// A pod can be ready a moment before its sidecar answers, or has noticed that the application is up.
+/// A grace period: a pod can be ready just before its sidecar responds or has reached the application.
 const WARM_UP: SignedDuration = SignedDuration::from_secs(15);
 
-/// A pod, and what its sidecar said or why it said nothing.
+/// A pod, with its sidecar's `/status` report or the error from fetching the report.
 #[derive(Clone, Debug)]
 pub struct Sighting {
     pub pod: SidecarPod,
@@ -25,14 +25,14 @@ impl Sighting {
         self.report.as_ref().is_ok_and(|report| report.revision == revision)
     }
 
-    /// Whether a touch could do any good. A sidecar that has only just started may not answer yet.
+    /// Whether forcing a volume refresh could help. A sidecar that has just started may not respond yet.
     pub fn may_lag(&self) -> bool {
         self.pod.admin.is_some()
             && !self.pod.terminating
             && (self.report.is_ok() || self.pod.ready_since.is_some())
     }
 
-    /// Why it is not known what a pod that takes calls has loaded.
+    /// A finding if the pod receives traffic but its report is unavailable, so its revision is unknown.
     pub(super) fn silence(&self, now: Timestamp) -> Option<Finding> {
         let error = self.report.as_ref().err().filter(|_| self.counts(now))?;
         Some(Reason::StatusUnreachable.because(format!(
@@ -42,7 +42,7 @@ impl Sighting {
         )))
     }
 
-    /// Whether the pod takes calls, and has had the time to be judged.
+    /// Whether the pod counts towards the status: it receives traffic, and has warmed up or had time to.
     fn counts(&self, now: Timestamp) -> bool {
         let is_warm = self
             .report
@@ -60,7 +60,7 @@ pub(super) struct Health<'a> {
     now: Timestamp,
     /// The workload's pods that have a sidecar.
     all: Vec<&'a Sighting>,
-    /// Those that take calls. Pods that come and go beside them do not change the status.
+    /// The pods that receive traffic. Other pods that start or terminate do not affect the status.
     ready: Vec<&'a Sighting>,
 }
 
@@ -81,20 +81,20 @@ impl<'a> Health<'a> {
         self.all.iter().map(|seen| &seen.pod).filter(|pod| !pod.terminating)
     }
 
-    /// The reports of the ready pods that have this revision and the mounts that go with it.
+    /// The reports of the ready pods that have loaded this revision and have the mounts that it needs.
     pub fn current(&self) -> impl Iterator<Item = &'a Report> {
         let is_current =
             |seen: &&&Sighting| seen.has_loaded(self.revision) && seen.pod.mark.shape == self.mark.shape;
         self.ready.iter().filter(is_current).filter_map(|seen| seen.report.as_ref().ok())
     }
 
-    /// A report that says what is on offer, preferably a current one.
+    /// A report from a sidecar that is serving tools, preferably from the current revision.
     pub fn offer(&self) -> Option<&'a Report> {
         let any = self.ready.iter().filter_map(|seen| seen.report.as_ref().ok());
         self.current().chain(any).find(|report| report.serving)
     }
 
-    /// Whether a pod that takes calls is known to serve something older.
+    /// Whether a pod that receives traffic is known to serve an older revision.
     fn lags(&self) -> bool {
         self.ready.iter().any(|seen| seen.report.is_ok() && !seen.has_loaded(self.revision))
     }
@@ -103,7 +103,7 @@ impl<'a> Health<'a> {
         PodCounts { current: self.current().count(), total: self.workload.pods().max(self.live().count()) }
     }
 
-    /// `refusal` is why the workload cannot create pods, if it cannot.
+    /// The finding for the SidecarReady condition. `refusal` is why the workload cannot create pods, if any.
     pub fn sidecar(&self, refusal: Option<&str>) -> Finding {
         let refused = refusal.map(|cause| {
             Reason::PodsNotCreated.because(format!("{} cannot create pods: {cause}", self.workload))
@@ -123,7 +123,7 @@ impl<'a> Health<'a> {
         )
     }
 
-    /// Why not every pod has the sidecar in the shape that this revision needs.
+    /// A finding if some pod lacks the sidecar, or lacks the ports, mounts or resources of this revision.
     fn rollout(&self) -> Option<Finding> {
         let workload = self.workload;
         // Another controller may run pods from the template, as Argo Rollouts does with `workloadRef`.
@@ -151,7 +151,7 @@ impl<'a> Health<'a> {
         stuck.map(|(pod, why)| format!("; pod {pod} has no node: {why}")).unwrap_or_default()
     }
 
-    /// Why not every ready pod serves this revision.
+    /// A finding if no pod is ready, or some ready pod is not known to serve this revision.
     fn loading(&self) -> Option<Finding> {
         if self.ready.is_empty() {
             let message = format!("no pod of {} is ready yet{}", self.workload, self.unscheduled());

@@ -1,7 +1,7 @@
-//! Immutable Secrets and ConfigMaps, which a kubelet reads once and then no longer watches.
+//! Tracks mounted immutable Secrets and ConfigMaps, which a kubelet reads once and then stops watching.
 //!
-//! When one is deleted or replaced, pods keep its old contents, and so do new pods on a node that still has it.
-//! Nothing shows when every node has let go, so that name is not trusted again.
+//! When such an object is deleted or replaced, pods keep the old contents, and so do new pods on a node that
+//! still caches it. There is no way to tell when every node has dropped it, so its name is not trusted again.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use super::Mount;
 pub struct Immutables(pub Vec<ImmutableMount>);
 
 impl Immutables {
-    /// Notes the uid that `mount` has now, if it exists. Returns whether its volume may hold an earlier object.
+    /// Records the uid of an immutable `mount`. Returns whether its volume may hold an earlier object's data.
     pub fn is_stale(&mut self, mount: &Mount, uid: Option<&str>, is_immutable: bool) -> bool {
         let volume = mount.volume();
         if let Some(first) = self.0.iter().find(|known| known.volume == volume) {
@@ -23,7 +23,7 @@ impl Immutables {
         false
     }
 
-    /// Forgets all but these, once no pod mounts any other.
+    /// Forgets every object but `mounts`. Call it only once no pod mounts any other object.
     pub fn retain(&mut self, mounts: &BTreeSet<Mount>) {
         self.0.retain(|known| mounts.iter().any(|mount| mount.volume() == known.volume));
     }

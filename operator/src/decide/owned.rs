@@ -1,4 +1,4 @@
-//! The objects that the operator makes for a connection.
+//! Builds the Kubernetes objects that the operator owns for a connection.
 
 use kube::{Resource, api::ObjectMeta};
 use outrigger_crds::handoff::CONFIG_KEY;
@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-/// Goes by name and not by owner reference, which a restore from backup drops.
+/// Checks ownership by an annotation, because a restore from backup drops owner references.
 pub fn is_made_for(connection: &Id, object: &ObjectMeta) -> bool {
     object.annotations.as_ref().and_then(|all| all.get(owner_annotation(connection)))
         == Some(&connection.name)
@@ -56,7 +56,7 @@ impl Owner {
         json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {at.key: seed}})
     }
 
-    /// The port is named, so that old and new pods both serve while a change of number rolls out.
+    /// `targetPort` is a name, so that old and new pods both serve while a new port number rolls out.
     pub fn service(&self, config: &Config) -> Value {
         let spec = &config.valid;
         let (scheme, port) = scheme_and_port(spec);
@@ -72,7 +72,7 @@ impl Owner {
         })
     }
 
-    /// The merge patch that leaves the Service with no pods, and with its address.
+    /// The merge patch that makes the Service select no pods. The Service keeps its cluster IP.
     pub fn closed_service(&self) -> Value {
         json!({"spec": {"selector": {self.id.names().connection_key(): "closed"}}})
     }
@@ -81,7 +81,7 @@ impl Owner {
         self.id.names().endpoint(&self.id.namespace, spec.sidecar.tls.is_some())
     }
 
-    /// The merge patch for the Deployment of a connection that has no target: all but its sidecar.
+    /// The merge patch for the Deployment of a connection without `targetRef`. It leaves out the sidecar.
     pub fn deployment_frame(&self, spec: &Spec, present: &ObjectMeta) -> Value {
         let mut deployment = self.bare_deployment(spec);
         add_pod_settings(&mut deployment, spec, present);
@@ -109,7 +109,7 @@ impl Owner {
         })
     }
 
-    /// It belongs to the Deployment, and so goes whenever that does.
+    /// The Deployment owns the PodDisruptionBudget, so both are garbage-collected together.
     pub fn disruption_budget(&self, spec: &Spec, deployment: &ObjectMeta) -> Value {
         let mut metadata = self.metadata.clone();
         metadata["ownerReferences"] = json!([{"apiVersion": "apps/v1", "kind": "Deployment", "name": deployment.name, "uid": deployment.uid}]);

@@ -1,5 +1,5 @@
-//! Lets only a few workloads restart at a time: to upgrade, to lose a deleted connection's sidecar, or
-//! under one quota.
+//! Limits how many workloads restart at once. A rollout needs a permit (a "turn") to upgrade the sidecar, to
+//! remove a deleted connection's sidecar, or to use a namespace's ResourceQuota.
 
 use std::{
     collections::HashMap,
@@ -11,24 +11,24 @@ use outrigger_crds::TargetRef;
 use super::{Mark, SidecarPod, Workload};
 use crate::connection::Id;
 
-/// A rollout that is stuck for the application's own reasons gives up its turn after this long.
+/// An upgrade permit expires after this long, in case the application's own problems stall the rollout.
 const TURN: Duration = Duration::from_secs(10 * 60);
-/// Someone is waiting for these, so they hold others up for less time.
+/// Removal and quota permits expire sooner, because a user is waiting for those rollouts.
 const SHORT_TURN: Duration = Duration::from_secs(2 * 60);
-/// A new leader first learns of the rollouts that the last one began.
+/// A new leader issues no upgrade permit for this long, while it discovers the rollouts in progress.
 const WARM_UP: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Progress {
     Done,
     Running,
-    /// The new sidecar does not start. Such a rollout keeps its turn, so a bad image spreads no further.
+    /// The new sidecar does not start. The rollout keeps its permit, so that a bad image spreads no further.
     Failing,
 }
 
 impl Progress {
-    /// How far `pods` are from the release in the workload's template. `began` says that the workload has a
-    /// turn, so that a pod which is not ready is part of its upgrade.
+    /// The progress of `pods` towards the sidecar release in the workload's template. `began` is true if the
+    /// workload holds a permit, in which case unready pods count as part of the upgrade.
     pub fn of(workload: &Workload, template: &Mark, pods: &[SidecarPod], began: bool) -> Self {
         let live = || pods.iter().filter(|pod| !pod.terminating && pod.mark.workload == template.workload);
         let is_new = |pod: &SidecarPod| pod.mark.release == template.release;
@@ -50,11 +50,11 @@ impl Progress {
 pub struct Pacer {
     limit: usize,
     opens: Instant,
-    /// When each turn ends.
+    /// When each connection's upgrade permit expires.
     turns: HashMap<Id, Instant>,
-    /// The same for the workloads, each with its namespace, that are losing a sidecar.
+    /// When each sidecar removal's permit expires, keyed by namespace and workload.
     withdrawals: HashMap<(String, TargetRef), Instant>,
-    /// By namespace, the connection whose rollout is drawing on its quota, and until when.
+    /// For each namespace, the connection that holds the quota permit, and when the permit expires.
     quotas: HashMap<String, (Id, Instant)>,
     /// The image that failed in each connection's upgrade.
     failures: HashMap<Id, String>,
@@ -76,7 +76,7 @@ impl Pacer {
         self.turns.contains_key(connection)
     }
 
-    /// Gives the connection a turn, if one is free.
+    /// Gives the connection an upgrade permit, if any is free.
     pub fn admit(&mut self, connection: &Id, now: Instant) -> bool {
         let others = self.turns.iter().filter(|(holder, ends)| *holder != connection && **ends > now).count();
         let admitted = now >= self.opens && others < self.limit;
@@ -86,7 +86,7 @@ impl Pacer {
         admitted
     }
 
-    /// A turn beyond the limit, for a connection that is closed until it gets one. A limit of zero holds it too.
+    /// Issues a permit beyond the limit, for a connection that is down until upgraded, unless the limit is 0.
     pub fn admit_at_once(&mut self, connection: &Id, now: Instant) -> bool {
         if self.limit > 0 {
             self.turns.insert(connection.clone(), now + TURN);
@@ -112,13 +112,13 @@ impl Pacer {
         self.failures.insert(connection.clone(), image);
     }
 
-    /// A connection in which the image failed may try it again, or a mended image could never prove itself.
+    /// Whether `image` failed only in other connections. Where it failed it may be retried, to prove a fix.
     pub fn failed_elsewhere(&self, connection: &Id, image: &str) -> bool {
         self.failures.values().any(|failed| failed == image)
             && self.failures.get(connection).is_none_or(|failed| failed != image)
     }
 
-    /// A limit of zero holds upgrades, but no deletion.
+    /// Issues a permit to remove a sidecar. A limit of zero pauses upgrades, but never blocks deletion.
     pub fn admit_withdrawal(&mut self, workload: &(String, TargetRef), now: Instant) -> bool {
         self.withdrawals.retain(|_, ends| *ends > now);
         let admitted = self.withdrawals.contains_key(workload) || self.withdrawals.len() < self.limit.max(1);

@@ -1,4 +1,4 @@
-//! Which sidecar a workload should have, and whether that is worth restarting its pods for.
+//! Plans which sidecar a workload should have, and whether the change justifies restarting its pods.
 
 use serde_json::json;
 
@@ -10,18 +10,18 @@ use crate::names::{Names, short_digest};
 #[derive(Debug)]
 pub struct Plan {
     pub drift: Drift,
-    /// What to write, if anything is.
+    /// The sidecar to write, if the template needs a write.
     pub sidecar: Sidecar,
     /// The sidecar that pods need for this revision.
     pub mark: Mark,
-    /// A digest of what the connection and the chart ask for, whatever the workload has.
+    /// A digest of the sidecar settings in the connection and the chart, independent of the workload.
     pub settings: String,
-    /// Whether the sidecar has its ports already, so that they are known to be free.
+    /// Whether the sidecar keeps its current ports, which then need no check for conflicts.
     pub keeps_ports: bool,
 }
 
 impl Plan {
-    /// `is_failing` says that the workload's present sidecar does not start.
+    /// `is_failing` is true if the workload's current sidecar does not start.
     pub fn new(
         names: Names<'_>,
         config: &Config,
@@ -38,7 +38,7 @@ impl Plan {
         let needs = Needs { mounts: config.mounts(), pod_ip: spec.needs_pod_ip };
         let (mut sidecar, installed) = (build(&needs, release), workload.installed(names));
 
-        // What is no longer needed stays until the pods roll for another reason.
+        // Unneeded mounts and the pod IP variable stay until the pods restart for another reason.
         let spare = installed.as_ref().and_then(|installed| {
             let present =
                 Some(installed.needs()).filter(|present| present.covers(&needs) && *present != needs)?;
@@ -47,7 +47,7 @@ impl Plan {
         let standing = spare.as_ref().unwrap_or(&sidecar);
         let (drift, mark) = (workload.drift(standing), standing.mark.clone());
 
-        // An edit does not wait for a turn, so it must not bring an image that may be bad.
+        // An edit skips the upgrade queue, so it keeps the installed image: the new image may be bad.
         if let Some(installed) = installed.filter(|_| drift == Drift::Reshaped && !is_failing)
             && installed.image() != release.image
         {
@@ -62,7 +62,7 @@ impl Plan {
         let Release { image, pull_policy, resources, env, omits_seccomp_profile } = release;
         let own = json!([spec.sidecar.port, spec.sidecar.admin_port, spec.sidecar.resources, needs]);
         let mut settings = json!([own, image, pull_policy, resources, env]);
-        // A hold that an earlier operator stored has a digest of the above alone.
+        // Extend the digest only when this is set, so that digests stored by older operators still match.
         if *omits_seccomp_profile {
             settings = json!([settings, "no seccomp profile"]);
         }

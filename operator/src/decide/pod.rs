@@ -1,4 +1,4 @@
-//! What the operator keeps of a pod: one record for each of its sidecars.
+//! The operator's summary of a pod, with one record for each of the pod's sidecars.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -12,7 +12,7 @@ use outrigger_catalog::json;
 use super::{Mark, Touch};
 use crate::names::{CONNECTION_PREFIX, CONTAINER_PREFIX, Names};
 
-/// A container that has ended this often is failing, even at a moment when it runs.
+/// A container that has exited this many times is in a crash loop, even if it is running right now.
 const CRASH_LOOP: i32 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,20 +24,20 @@ pub struct SidecarPod {
     pub created: Timestamp,
     pub terminating: bool,
     pub ready_since: Option<Timestamp>,
-    /// When it stopped being ready. Absent while it is ready, and if it never was.
+    /// When the pod stopped being ready. `None` while it is ready, and if it has never been ready.
     pub unready_since: Option<Timestamp>,
-    /// The sidecar's admin port, while it runs.
+    /// The address of the sidecar's admin port, while the sidecar runs.
     pub admin: Option<SocketAddr>,
-    /// Its MCP port, likewise.
+    /// The address of the sidecar's MCP port, while the sidecar runs.
     pub mcp: Option<SocketAddr>,
     /// Why the sidecar does not start.
     pub failure: Option<String>,
     pub crash_loops: bool,
-    /// Why the pod has no node.
+    /// Why the scheduler cannot place the pod.
     pub unscheduled: Option<String>,
     /// When the last of the application's containers started, if all of them run.
     pub application_started: Option<Timestamp>,
-    /// How a container of the application keeps ending.
+    /// A message that names an application container in a crash loop, if there is any.
     pub application_crash: Option<String>,
     pub touch: Option<Touch>,
 }
@@ -62,7 +62,7 @@ impl SidecarPod {
         let is_running = state.and_then(started).is_some();
         let crashed =
             states().find(|found| !found.name.starts_with(CONTAINER_PREFIX) && is_crash_looping(found));
-        // The kubelet's first report of a pod sets both of these times.
+        // The kubelet's first status sets both `startTime` and Ready=False, which is no loss of readiness.
         let is_later = |since: &Timestamp| {
             status.start_time.as_ref().is_some_and(|start| since.duration_since(start.0).as_secs() > 1)
         };
@@ -90,22 +90,21 @@ impl SidecarPod {
         }
     }
 
-    /// Whether its sidecar does not start.
     pub fn is_failing(&self) -> bool {
         self.failure.is_some() && !self.terminating
     }
 
-    /// Whether it shows a fault, and is not merely slow.
+    /// Whether the pod is crashing, unschedulable or unable to start its sidecar, and not merely slow.
     pub fn is_broken(&self) -> bool {
         self.failure.is_some() || self.application_crash.is_some() || self.unscheduled.is_some()
     }
 
-    /// Whether its application has run this long with no restart.
+    /// Whether the application has run for at least `time` without a restart.
     pub fn has_run_for(&self, time: SignedDuration, now: Timestamp) -> bool {
         self.application_started.is_some_and(|started| now.duration_since(started) >= time)
     }
 
-    /// How long it has been of no use, unless it is ready or on its way out.
+    /// How long the pod has been unready, or `None` if it is ready or terminating.
     pub fn down_for(&self, now: Timestamp) -> Option<SignedDuration> {
         let is_down = self.ready_since.is_none() && !self.terminating;
         is_down.then(|| now.duration_since(self.unready_since.unwrap_or(self.created)))
@@ -116,7 +115,7 @@ pub(super) fn unscheduled(status: &PodStatus) -> Option<String> {
     condition(status, "PodScheduled", "False")?.message.clone()
 }
 
-/// How the container ended, if it is not running again yet.
+/// The container's exit reason and code, if it has terminated and not yet restarted.
 pub(super) fn exit(container: &ContainerStatus) -> Option<String> {
     let ended = container.state.as_ref()?.terminated.as_ref()?;
     Some(format!("{}: exit code {}", ended.reason.as_deref().unwrap_or("Error"), ended.exit_code))

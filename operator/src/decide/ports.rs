@@ -1,5 +1,5 @@
-//! Which ports a sidecar listens on. It starts before the application, so a wrong choice takes the
-//! application's port away.
+//! Chooses the sidecar's ports. The sidecar starts before the application, so a wrong choice would take a
+//! port that the application needs.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use super::{Finding, Reason, SidecarPod, Spec, Workload};
 use crate::names::Names;
 
 const FIRST_PORT: u16 = 8765;
-/// How many free ports are tried on a running pod.
+/// How many candidate ports are probed on a running pod.
 const PROBED: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,14 +16,14 @@ pub struct Ports {
     pub admin: u16,
 }
 
-/// What is known of a workload's ports beyond its template.
+/// Port usage that the workload's pod template does not show.
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
-    /// The ports that the sidecar has in a running pod, which may have outlived its place in the template.
+    /// The sidecar's ports in a running pod. The template may no longer have that sidecar.
     pub running: Option<Ports>,
-    /// The ports that Services send to.
+    /// The `targetPort` numbers of the Services that select the workload's pods.
     pub targeted: BTreeSet<u16>,
-    /// The ports on which a running pod answers.
+    /// The ports on which a running pod accepts connections.
     pub answering: BTreeSet<u16>,
 }
 
@@ -33,7 +33,7 @@ impl Survey {
         Self { running: pods.into_iter().find_map(ports), ..Self::default() }
     }
 
-    /// The ports to try on a running pod: those that the sidecar might be given, and does not have.
+    /// The ports to probe on a running pod: those that the sidecar might be given and does not already use.
     pub fn candidates(&self, names: Names<'_>, spec: &Spec, workload: &Workload) -> BTreeSet<u16> {
         let (taken, ours) = (workload.ports_of_others(names), self.ours(names, workload));
         let free = (spec.sidecar.port.unwrap_or(FIRST_PORT)..=u16::MAX)
@@ -43,7 +43,7 @@ impl Survey {
         free.take(PROBED).chain(stated).filter(|port| !ours.contains(port)).collect()
     }
 
-    /// Notes the ports that answered, of those `tried`. If all did, it was a mesh's proxy that answered.
+    /// Records which `tried` ports are open. If all are, a service mesh proxy accepted them, so none counts.
     pub fn note_answers(&mut self, tried: &BTreeSet<u16>, answered: BTreeSet<u16>) {
         if answered != *tried {
             self.answering.extend(answered);
@@ -61,7 +61,7 @@ impl Survey {
     }
 }
 
-/// Each port is the one in the spec, else the one that the sidecar has now, else the first free one.
+/// Picks each port: the port in the spec, else the sidecar's current port, else the first free port.
 pub fn choose_ports(
     names: Names<'_>,
     spec: &Spec,
@@ -92,7 +92,7 @@ pub fn choose_ports(
 
     let present = survey.present(names, workload);
     let mut pick = |wanted: Option<u16>, present: Option<u16>, from: u16| {
-        // A Service may send to a port that is stated or in use on purpose, to expose the sidecar itself.
+        // Only new ports avoid Service targets: a Service may expose a configured or current port on purpose.
         let others = (from..=u16::MAX).chain(FIRST_PORT..from).filter(|port| !survey.targeted.contains(port));
         let mut candidates = present.into_iter().chain(others);
         let port = wanted.or_else(|| candidates.find(|port| !taken.contains_key(port)));

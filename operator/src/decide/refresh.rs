@@ -1,9 +1,9 @@
-//! When to touch a pod.
+//! Schedules "touches": changes to a pod annotation that make the kubelet refresh the pod's volumes.
 //!
-//! The kubelet refreshes mounted objects about once a minute, or at once when the pod changes. So the
-//! operator changes an annotation. A touch can arrive before the kubelet has seen the new value, so it is
-//! repeated until the sidecar reports the revision. That proves only that the ConfigMap has arrived, and
-//! each Secret comes by a watch of its own, so one more touch follows.
+//! The kubelet refreshes mounted objects about once a minute, or at once when the pod changes. A touch can
+//! arrive before the kubelet has seen the object's new value, so it is retried until the sidecar reports the
+//! revision. That proves only that the ConfigMap has arrived. The kubelet watches each Secret separately, so
+//! one more touch follows.
 
 use std::time::Duration;
 
@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const FOLLOW_UP: Duration = Duration::from_secs(2);
-/// With the waits doubling, the last comes after half a minute. The kubelet's own refresh does the rest.
+/// With exponential backoff, the last attempt comes after 30 seconds. Then the periodic refresh takes over.
 const MAX_ATTEMPTS: u32 = 7;
 
-/// The annotation's value. It holds the whole schedule, so a new leader carries on where the last stopped.
+/// The annotation's value. It holds all of the retry state, so that a new leader can resume the schedule.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Touch {
     pub revision: String,

@@ -1,15 +1,15 @@
-//! Keeps the operator out of a tug of war over a pod template, in which every round would roll the pods.
+//! Backs off when another controller keeps reverting a pod template, since every rewrite restarts the pods.
 
 use std::time::{Duration, Instant};
 
-/// The injection and three repairs.
+/// The writes allowed before backoff begins: the first injection and three repairs.
 const FREE_WRITES: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_secs(5 * 60);
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
-/// A sidecar that stays this long was not removed by a controller.
+/// The backoff resets once the sidecar has stayed intact this long, as no controller is reverting it.
 const PEACE: Duration = Duration::from_secs(10 * 60);
 
-/// The writes to one workload for one generation of a connection.
+/// Counts the writes to one workload for one generation of a connection.
 #[derive(Debug, Default)]
 pub struct Repairs {
     writes: u32,
@@ -27,7 +27,7 @@ impl Repairs {
         }
     }
 
-    /// The length of the pause that is in force, if one is.
+    /// The full length of the current backoff, or `None` if a write is allowed now.
     pub fn pause(&self, now: Instant) -> Option<Duration> {
         let doublings = self.writes.checked_sub(FREE_WRITES)?;
         let wait = FIRST_WAIT.saturating_mul(2u32.saturating_pow(doublings)).min(LONGEST_WAIT);

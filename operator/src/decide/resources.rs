@@ -1,4 +1,4 @@
-//! CPU and memory: what a pod counts for, what its namespace allows, and what the sidecar then asks for.
+//! Computes a pod's CPU and memory, and fits the sidecar's requests and limits to what the namespace allows.
 
 mod constraints;
 mod fit;

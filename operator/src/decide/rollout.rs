@@ -1,4 +1,4 @@
-//! The life of a change to a pod template, as one state machine.
+//! The state machine that rolls out a change to a pod template, and rolls it back if it harms the service.
 //!
 //! ```text
 //!            proven          every pod is ready        the application answers for a minute
@@ -7,8 +7,8 @@
 //!    └──────────────────┴───────── harm ────────────┴─▶ BackingOut ──▶ Held ── something changes ──▶ Steady
 //! ```
 //!
-//! An owner who undoes the sidecar leads straight to `Held`. [`Rollout::transition`] says what to do next, and
-//! the reconciler does only that.
+//! If the workload's owner reverts the sidecar, the state goes straight to `Held`. [`Rollout::transition`]
+//! returns the next step, and the reconciler only carries it out.
 
 mod facts;
 mod gate;
@@ -27,30 +27,30 @@ pub use self::{
 use self::{gate::gate, harm::harm, hold::Hold};
 use super::{Drift, Finding, Reason, Sidecar};
 
-/// An application can answer on one port a moment before it fails to bind another.
+/// How long a change is monitored. An application can respond on one port and then fail to bind another.
 const SETTLING: SignedDuration = SignedDuration::from_secs(60);
 
-/// What the operator remembers of a pod template. The status carries it to the next leader.
+/// The rollout state of one pod template. It is saved in the status, so that a new leader can resume it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rollout {
     workload_uid: String,
-    /// Digests of the template as it was last seen: of its sidecar, if that was intact, and of the rest.
+    /// Digests of the template as last seen: of the sidecar, if intact, and (`application`) of the rest.
     sidecar: Option<String>,
     application: String,
     state: State,
-    /// Not stored: a new leader waits for the workload to be healthy, which at worst costs a restart.
+    /// Not persisted: a new leader waits for the workload to be healthy, which at worst costs a restart.
     lost: Option<Lost>,
 }
 
-/// A sidecar that someone else took out of the template. It is remembered until the workload is healthy again,
-/// since the pods that ran it can be gone before the operator has put it back.
+/// A sidecar that someone else removed from the template. It is remembered until the workload is healthy
+/// again, since the pods that ran it can be gone before the operator has restored it.
 #[derive(Clone, Debug, PartialEq)]
 struct Lost {
     digest: String,
     had_passed_trial: bool,
 }
 
-/// `fallback` is the sidecar to go back to. Without one, going back removes the sidecar.
+/// `fallback` is the sidecar to roll back to. If it is `None`, a rollback removes the sidecar.
 #[derive(Clone, Debug, Default, PartialEq)]
 enum State {
     /// No change is under way.
@@ -58,21 +58,21 @@ enum State {
     Steady,
     /// A change is about to be written, or has yet to reach every pod.
     Trial { trial: RolloutTrial, fallback: Option<Sidecar> },
-    /// Every pod has the change and has been ready, which without a probe says little.
+    /// Every pod has the change and has been ready, which proves little if there is no readiness probe.
     Settling { trial: RolloutTrial, fallback: Option<Sidecar>, answering_since: Option<Timestamp> },
-    /// The change did harm, and the fallback has yet to be written.
+    /// The change harmed the workload, and the rollback has yet to be written.
     BackingOut { hold: Hold, fallback: Option<Sidecar> },
-    /// The template stays as it is until the circumstances change.
+    /// No change is retried until the inputs recorded in `hold` change.
     Held { hold: Hold, fallback: Option<Sidecar> },
 }
 
 #[derive(Debug)]
 pub enum Event {
-    /// A reconcile has looked at the workload.
+    /// A reconcile has read the workload's current state.
     Observed,
     /// This sidecar has passed the checks that [`Step::Prove`] asked for.
     Proven(Box<Sidecar>),
-    /// The template has what the last step asked for.
+    /// The write that the last step asked for has succeeded.
     Written,
 }
 
@@ -83,9 +83,9 @@ pub enum Step {
     Wait(Finding),
     /// Check that the planned sidecar would be admitted and would start.
     Prove,
-    /// Save the rollout, and write this sidecar only if that worked.
+    /// Save the rollout state, and write this sidecar only if saving succeeded.
     Write(Sidecar),
-    /// Write this sidecar, or none, even if the rollout cannot be saved.
+    /// Roll back to this sidecar, or to no sidecar, even if the rollout state cannot be saved.
     Restore(Option<Sidecar>),
 }
 
@@ -106,7 +106,7 @@ impl Rollout {
         (Self { state, ..seen }, step)
     }
 
-    /// The state once a change of the sidecar that the operator has not noted is accounted for.
+    /// Returns the state after accounting for any change to the template's sidecar since it was last seen.
     fn after_edit(&self, seen: &Self, facts: &Facts<'_>) -> State {
         let is_same_application = self.application == seen.application;
         match &self.state {
@@ -121,7 +121,7 @@ impl Rollout {
                     fallback,
                 }
             }
-            // Whoever wrote this sidecar, nothing shows yet that it is harmless.
+            // No matter who wrote this sidecar, it is untested, so start a trial.
             State::Steady if seen.sidecar.is_some() => {
                 State::Trial { trial: facts.trial(is_same_application), fallback: None }
             }
@@ -129,7 +129,7 @@ impl Rollout {
         }
     }
 
-    /// For a template with no intact sidecar: the one that it has lost, unless the operator took that out.
+    /// The sidecar missing from the template, unless the rollout is held or the workload is healthy again.
     fn lost(&self, facts: &Facts<'_>) -> Option<Lost> {
         if self.is_held() || facts.workload.is_healthy() {
             return None;
@@ -139,13 +139,13 @@ impl Rollout {
         just_lost.or_else(|| self.lost.clone())
     }
 
-    /// Whether the template has lost its sidecar, and the pods are still being replaced because of that. Putting
-    /// it back at once saves a restart.
+    /// Whether the sidecar was removed from the template and the pods are still being replaced as a result.
+    /// Restoring the sidecar at once saves a restart.
     pub fn is_repair(&self, facts: &Facts<'_>) -> bool {
         facts.pods_run_lost_sidecar() || (self.lost.is_some() && facts.workload.ready_pods() == 0)
     }
 
-    /// Whether the application has already run beside this very sidecar, and passed a trial.
+    /// Whether the application has already passed a trial with this exact sidecar.
     fn has_worked(&self, sidecar: &Sidecar, facts: &Facts<'_>) -> bool {
         self.lost.as_ref().is_some_and(|lost| lost.had_passed_trial && lost.digest == sidecar.mark.digest())
             || facts.sightings.iter().any(|it| it.pod.mark == sidecar.mark && facts.has_settled(it))
@@ -164,7 +164,7 @@ impl Rollout {
         matches!(self.state, State::BackingOut { .. } | State::Held { .. })
     }
 
-    /// The image that an upgrade brought, if it fails or was backed out. Other workloads are spared it.
+    /// The new image of an upgrade that is failing or was rolled back. Other workloads do not receive it.
     pub fn failed_image(&self, facts: &Facts<'_>) -> Option<String> {
         match &self.state {
             State::BackingOut { hold, .. } | State::Held { hold, .. } => hold.image.clone(),
@@ -174,7 +174,7 @@ impl Rollout {
 }
 
 impl State {
-    /// Moves on as far as the facts allow with no write.
+    /// Applies the state transitions that need no write.
     fn advance(self, facts: &Facts<'_>) -> Self {
         let mark = facts.workload.mark(facts.names);
         let is_in_template = |sidecar: &Option<Sidecar>| mark.as_ref() == sidecar.as_ref().map(|it| &it.mark);
@@ -182,7 +182,7 @@ impl State {
             Self::Trial { fallback, .. } | Self::Settling { fallback, .. } if is_in_template(&fallback) => {
                 Self::Steady
             }
-            // The application has answered beside the sidecar, and a new version's troubles are its own.
+            // The application has worked with this sidecar, so do not blame it for a new application version.
             Self::Trial { ref trial, .. } | Self::Settling { ref trial, .. }
                 if trial.application != facts.workload.application() && self.has_answered(facts) =>
             {
@@ -194,14 +194,14 @@ impl State {
             Self::Settling { trial, fallback, answering_since } => {
                 let answers = facts.all_pods(&trial, |it| facts.answers(it));
                 let answering_since = answers.then(|| answering_since.unwrap_or(facts.now));
-                // A crash can come and go between two looks.
+                // Also check uptime, since a container can crash and recover between two reconciles.
                 let has_passed = answering_since
                     .is_some_and(|since| facts.now.duration_since(since) >= SETTLING)
                     && facts.all_pods(&trial, |it| it.pod.has_run_for(SETTLING, facts.now));
                 if has_passed { Self::Steady } else { Self::Settling { trial, fallback, answering_since } }
             }
             Self::BackingOut { hold, fallback } if is_in_template(&fallback) => Self::Held { hold, fallback },
-            // The edit was taken back, or the owner has put the change in after all.
+            // The template matches the plan: the edit was reverted, or the owner applied the change.
             Self::Held { fallback, .. } if facts.plan.is_some_and(|plan| plan.drift == Drift::None) => {
                 Self::Trial { trial: facts.trial(true), fallback }.advance(facts)
             }
@@ -217,13 +217,13 @@ impl State {
             Self::Trial { ref trial, .. } | Self::Settling { ref trial, .. } => Some(trial),
             Self::Steady => None,
         };
-        // The operator's own Deployment is nothing without the sidecar.
+        // A standalone Deployment has only the sidecar, so it cannot roll back without a fallback.
         let can_back_out = !facts.is_standalone || self.fallback().is_some();
         if let Some(harm) = harm(facts, trial).filter(|_| can_back_out) {
             return self.back_out(harm, facts);
         }
         if let Some(Shortage { cause, refitted, is_admitted_without_sidecar }) = facts.shortage {
-            // The service is down, so other resources cost it no restart.
+            // The service is already down, so changing the sidecar's resources costs no extra restart.
             if let Some(refitted) = refitted {
                 return self.write(refitted.clone(), rollout, facts);
             }
@@ -239,19 +239,19 @@ impl State {
         (self, step)
     }
 
-    /// Puts a change on trial. What it replaces becomes the fallback, if that has been seen to work.
+    /// Starts a trial of `sidecar`. The replaced sidecar becomes the fallback, if it was seen to work.
     fn write(self, sidecar: Sidecar, rollout: &Rollout, facts: &Facts<'_>) -> (Self, Step) {
         let fallback = match self {
             Self::Trial { fallback, .. } | Self::Settling { fallback, answering_since: None, .. } => fallback,
             _ => facts.installed().filter(|present| present.mark != sidecar.mark && !facts.sidecar_fails()),
         };
-        // A sidecar that is only put back cannot be why a new version of the application fails.
+        // A restored sidecar that worked before is not blamed if a new application version fails.
         let is_put_back = rollout.has_worked(&sidecar, facts);
         (Self::Trial { trial: facts.trial(!is_put_back), fallback }, Step::Write(sidecar))
     }
 
     fn back_out(self, harm: Finding, facts: &Facts<'_>) -> (Self, Step) {
-        // The settings may have been mended since this sidecar was made.
+        // Record the settings that produced this sidecar, since the current settings may already be fixed.
         let settings = match &self {
             Self::Trial { trial, .. } | Self::Settling { trial, .. } => &trial.settings,
             _ if facts.drift() == Drift::None => facts.settings(),
@@ -291,7 +291,7 @@ impl State {
         }
     }
 
-    /// The image that the change brings in place of one that worked.
+    /// The template's sidecar image, if it differs from the fallback's.
     fn image_on_trial(&self, facts: &Facts<'_>) -> Option<String> {
         let (fallback, installed) = (self.fallback()?, facts.installed()?);
         (fallback.image() != installed.image()).then(|| installed.image().into())

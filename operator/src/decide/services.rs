@@ -1,4 +1,4 @@
-//! What a namespace's own Services mean for a pod.
+//! Finds the Services that select a pod, and the ports that they target.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +7,7 @@ use k8s_openapi::{
     apimachinery::pkg::util::intstr::IntOrString,
 };
 
-/// The Services that send to a pod with these labels.
+/// The Services that select a pod with these labels.
 pub(super) fn selecting<'a>(
     services: &'a [Service],
     labels: &BTreeMap<String, String>,
@@ -18,7 +18,7 @@ pub(super) fn selecting<'a>(
     })
 }
 
-/// The port numbers that they send to. A port that is given by name is declared, and so known already.
+/// The numeric target ports of the Services that select these labels. Named ports are in the template.
 pub fn targeted_ports(services: &[Service], labels: &BTreeMap<String, String>) -> BTreeSet<u16> {
     let ports = selecting(services, labels).flat_map(|spec| spec.ports.iter().flatten());
     let numbers = ports.filter_map(|port| match port.target_port {

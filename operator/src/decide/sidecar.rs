@@ -1,7 +1,7 @@
-//! What a connection adds to a pod template.
+//! Builds the sidecar container, volumes and metadata that a connection adds to a pod template.
 //!
-//! None of it may keep the application from starting or make it unready: every volume is optional, and
-//! beside an application the container has no probe.
+//! Nothing added may keep the application from starting or make it unready: every volume is optional, and the
+//! container has no probe when it runs beside an application.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,10 +20,10 @@ use crate::{
 const MOUNT_ROOT: &str = "/etc/outrigger";
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const MEMORY_LIMIT: &str = "OUTRIGGER_MEMORY_LIMIT";
-/// The user that the image names.
+/// The uid of the image's default user.
 const NON_ROOT: u32 = 65532;
 
-/// What the chart decides for every sidecar.
+/// The sidecar settings from the Helm chart, which apply to every sidecar.
 #[derive(Clone, Debug, Default)]
 pub struct Release {
     pub image: String,
@@ -33,7 +33,7 @@ pub struct Release {
     pub omits_seccomp_profile: bool,
 }
 
-/// What a spec needs of its pod.
+/// The mounts and environment that a spec needs in its pod.
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Needs {
     pub mounts: BTreeSet<Mount>,
@@ -46,16 +46,16 @@ impl Needs {
     }
 }
 
-/// An annotation of the pod template, and so of each pod, that says which sidecar it has.
+/// Identifies a sidecar. It is stored as an annotation on the pod template, and so on each pod.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
     #[serde(default, skip_serializing_if = "ResourceKind::is_connection")]
     pub kind: ResourceKind,
     pub connection: String,
     pub workload: TargetRef,
-    /// A digest of what the connection decides. A change rolls the pods at once.
+    /// A digest of the settings that come from the connection. A change restarts the pods at once.
     pub shape: String,
-    /// A digest of everything else. A change rolls the pods when it is their turn.
+    /// A digest of the whole container and its volumes. If only this changes, the restart needs a permit.
     pub release: String,
 }
 
@@ -110,7 +110,7 @@ impl Sidecar {
         if !release.omits_seccomp_profile {
             container["securityContext"]["seccompProfile"] = json!({"type": "RuntimeDefault"});
         }
-        // The pod's user would override the image's, and the kubelet would refuse to start the container.
+        // A root `runAsUser` on the pod would override the image's user and violate `runAsNonRoot`.
         if workload.runs_as_root() {
             container["securityContext"]["runAsUser"] = NON_ROOT.into();
         }
@@ -121,13 +121,14 @@ impl Sidecar {
             container["lifecycle"] = json!({"preStop": {"sleep": {"seconds": 2}}});
         } else {
             container["restartPolicy"] = "Always".into();
-            // A native sidecar gets SIGTERM only once the application has exited, and no edit meanwhile.
+            // Drain in preStop: a native sidecar gets SIGTERM only after the application exits, and receives
+            // no configuration edits in the meantime.
             container["lifecycle"] =
                 json!({"preStop": {"exec": {"command": ["outrigger", "drain", ports.mcp.to_string()]}}});
         }
 
         let mounted: Vec<_> = needs.mounts.iter().map(|mount| (mount.kind as u8, &mount.name)).collect();
-        // A sidecar that an earlier operator wrote must keep its shape, or all workloads would roll at once.
+        // Keep this digest stable across operator versions, or all workloads would restart at once.
         let mut shape = json!([ports.mcp, ports.admin, mounted, own_resources, workload.runs_as_root()]);
         if needs.pod_ip {
             set_variable(
@@ -147,11 +148,11 @@ impl Sidecar {
         Self { mark, container, volumes }
     }
 
-    /// With resources that suit the namespace. The mark stays, so a change of its rules rolls no pod.
+    /// Fits the resources to the namespace. The mark is unchanged, so new quotas or ranges restart no pod.
     pub fn fitted(&self, spec: &Spec, workload: &Workload, constraints: &Constraints) -> Self {
         let mut fitted = self.clone();
         fitted.container["resources"] = fit(self, &json!(spec.sidecar.resources), workload, constraints);
-        // Without a limit, Kubernetes would give the node's whole memory.
+        // Without a memory limit, the downward API would report the node's whole memory.
         if fitted.container["resources"]["limits"]["memory"].is_string() {
             let limit = json!({"resourceFieldRef": {"resource": "limits.memory"}});
             set_variable(&mut fitted.container, MEMORY_LIMIT, limit);
@@ -171,12 +172,12 @@ impl Sidecar {
         self.container["restartPolicy"].is_null()
     }
 
-    /// The list of the pod spec that the container goes in.
+    /// The pod spec field that the container belongs in.
     pub fn list(&self) -> &'static str {
         if self.is_standalone() { "containers" } else { "initContainers" }
     }
 
-    /// The needs that it meets.
+    /// The mounts and environment that this sidecar provides.
     pub fn needs(&self) -> Needs {
         let config = format!("{}config", self.names().volume_prefix());
         let mount = |volume: &Value| {
@@ -197,7 +198,7 @@ impl Sidecar {
         }
     }
 
-    /// The pod template's labels and annotations.
+    /// The labels and annotations to add to the pod template.
     pub fn metadata(&self) -> Value {
         let key = self.names().connection_key();
         json!({
@@ -206,7 +207,7 @@ impl Sidecar {
         })
     }
 
-    /// A pod template that has this and nothing else.
+    /// A pod template that contains only this sidecar.
     pub fn template(&self) -> Value {
         json!({"metadata": self.metadata(), "spec": {self.list(): [self.container], "volumes": self.volumes}})
     }
@@ -219,8 +220,8 @@ fn set_variable(container: &mut Value, name: &str, source: Value) {
     }
 }
 
-/// Nothing for `resources: {}`. A limit with no request would reserve the whole limit, which may fit on no
-/// node, so a missing request is the smallest limit that the CRD allows.
+/// Fills in missing requests with the smallest limits that the CRD allows. Kubernetes would otherwise request
+/// the whole limit, which may fit on no node. Returns `None` for `resources: {}`.
 fn with_requests(resources: &ResourceRequirements) -> Option<Value> {
     let mut requests = json!({"cpu": "10m", "memory": "32Mi"});
     for (name, quantity) in resources.requests.iter().flatten() {
@@ -230,12 +231,12 @@ fn with_requests(resources: &ResourceRequirements) -> Option<Value> {
     (*resources != ResourceRequirements::default()).then(|| json!({"requests": requests, "limits": limits}))
 }
 
-/// Each volume with its mount. Objects are mounted whole, so that a new key rolls no pod.
+/// Each volume with its mount. Objects are mounted whole, so that adding a key restarts no pod.
 fn volumes(names: Names<'_>, mounts: &BTreeSet<Mount>) -> impl Iterator<Item = (Value, Value)> {
     let config_map = |name: &str| json!({"configMap": {"name": name, "optional": true}});
     let fixed = [
         ("config".to_owned(), format!("{MOUNT_ROOT}/{CONFIG_DIR}"), config_map(&names.object())),
-        // Kubernetes gives the pod's API token to every container that has nothing mounted here.
+        // Masks the pod's API token, which Kubernetes mounts in every container that leaves this path free.
         ("no-token".to_owned(), TOKEN_PATH.to_owned(), json!({"downwardAPI": {}})),
     ];
     let mounted = mounts.iter().map(move |Mount { kind, name }| {

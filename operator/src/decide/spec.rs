@@ -1,4 +1,4 @@
-//! One generation of a connection, judged once and reduced to what the operator acts on.
+//! Validates one generation of a connection's spec, and reduces it to the fields that the operator uses.
 
 use std::{collections::BTreeSet, fmt};
 
@@ -20,9 +20,9 @@ use crate::{
     names::{Names, digest, is_object_name},
 };
 
-/// A status has room for only the first few.
+/// Only the first few problems are kept, to bound the size of the status.
 const MAX_PROBLEMS: usize = 20;
-/// Each is a volume of every pod, and a watch of every kubelet.
+/// Mounts are capped because each adds a volume to every pod and a watch to every kubelet involved.
 const MAX_MOUNTS: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -48,7 +48,7 @@ impl MountKind {
 }
 
 impl Mount {
-    /// Where a sidecar finds it, below the root of its volumes.
+    /// The object's directory, relative to the sidecar's mount root.
     pub fn volume(&self) -> String {
         format!("{}/{}", self.kind.directory(), self.name)
     }
@@ -60,11 +60,11 @@ impl fmt::Display for Mount {
     }
 }
 
-/// A verdict, which stays small however large the spec is.
+/// The validation result and summary of a spec. It stays small however large the spec is.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Spec {
     pub generation: i64,
-    /// The connection as a sidecar gets it, if that is small enough to keep.
+    /// The connection's JSON document for sidecars, if it is small enough to cache.
     pub document: Option<String>,
     /// How much of the spec the document has.
     #[serde(skip)]
@@ -75,29 +75,29 @@ pub struct Spec {
     pub problems: Vec<String>,
     pub enabled: bool,
     pub workload: TargetRef,
-    /// Whether `workload` is a Deployment of the operator's own.
+    /// Whether the operator creates `workload` itself, because the spec has no `targetRef`.
     pub standalone: bool,
     pub sidecar: Sidecar,
     pub mounts: BTreeSet<Mount>,
-    /// Those of `mounts` that `access` refers to, which applies even when the rest is invalid.
+    /// The mounts that `access` refers to. `access` applies even when the rest of the spec is invalid.
     pub access_mounts: BTreeSet<Mount>,
     pub needs_sessions: bool,
     pub needs_issuer: bool,
     pub needs_pod_ip: bool,
     pub upstream_port: Option<u16>,
-    /// For a gateway, its `connections`.
+    /// A gateway's `spec.connections`. `None` for a connection.
     pub members: Option<Vec<MemberRef>>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Scrutiny {
     Check,
-    /// For a document that has passed before, perhaps under an operator with other limits.
+    /// Skips validation, for a document that passed before, perhaps under an operator with other limits.
     Trust,
 }
 
 impl Spec {
-    /// Takes time and memory that the spec's author controls, so only a worker of the judge calls it.
+    /// The spec's author controls this call's time and memory, so run it only in a judge worker process.
     pub fn examine(document: &str, scrutiny: Scrutiny) -> serde_json::Result<Self> {
         let connection = Connection::read(&json::parse::<Value>(document)?);
         let found = match scrutiny {
@@ -151,7 +151,7 @@ impl Spec {
             access_mounts,
             needs_sessions: connection.needs_sessions(),
             needs_issuer: spec.access.clients.iter().any(|client| client.service_account.is_some()),
-            // A gateway's replicas tell each other apart by it.
+            // A gateway's replicas identify each other by pod IP.
             needs_pod_ip: pod_ip::is_host_of(&spec.upstream.url) || connection.gateway.is_some(),
             members: connection.gateway.as_ref().map(|gateway| gateway.connections.clone()),
             upstream_port: loopback_port(&pod_ip::on_loopback(&spec.upstream.url)),
@@ -162,14 +162,14 @@ impl Spec {
         self.problems.is_empty()
     }
 
-    /// The verdict on a connection that is within every limit, reached in this process.
+    /// Validates in this process, without a worker. The spec must be within the size and depth limits.
     #[cfg(test)]
     pub fn judge(stored: &crate::connection::Stored) -> Self {
         Self::examine(&super::document(stored, Extent::Whole).unwrap(), Scrutiny::Check).unwrap()
     }
 }
 
-/// The application listens here, whether or not its pod template says so.
+/// The port of a loopback upstream URL. The application uses it, even if its template does not declare it.
 fn loopback_port(url: &str) -> Option<u16> {
     let url = url::Url::parse(url).ok()?;
     let is_loopback = match url.host()? {

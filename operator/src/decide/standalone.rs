@@ -1,4 +1,4 @@
-//! The settings of the pods of a connection's own Deployment, and how many may be evicted at once.
+//! Pod settings and the disruption budget for a standalone Deployment (a connection without `targetRef`).
 
 use kube::api::ObjectMeta;
 use outrigger_catalog::json;
@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 
 use super::Spec;
 
-/// On the Deployment: the pod settings last written. Only these are ever taken away, so that what an
-/// administrator or a policy has added stays.
+/// The Deployment annotation that records the pod settings last written. Only those settings are ever
+/// removed, so that anything added by an administrator or a policy stays.
 const WRITTEN: &str = "mcp.outrigger.dev/pod-settings";
 const OS_LABEL: &str = "kubernetes.io/os";
 const SPREAD: &str = "topologySpreadConstraints";
@@ -22,7 +22,7 @@ const SETTINGS: [&str; 7] = [
     SPREAD,
 ];
 
-/// Adds the connection's pod settings to the merge patch for a Deployment that has this metadata.
+/// Adds the connection's pod settings to a Deployment's merge patch. `present` is its current metadata.
 pub(super) fn add_pod_settings(patch: &mut Value, spec: &Spec, present: &ObjectMeta) {
     let own_pods = patch["spec"]["selector"]["matchLabels"].clone();
     let wanted = settings(&spec.sidecar, &own_pods);
@@ -47,7 +47,7 @@ pub(super) fn add_pod_settings(patch: &mut Value, spec: &Spec, present: &ObjectM
         (!wanted.is_empty()).then(|| json!(wanted).to_string()).into();
 }
 
-/// The pod settings that are set, by their names in the spec.
+/// The pod settings that the spec sets, keyed by field name.
 fn settings(sidecar: &Sidecar, own_pods: &Value) -> Map<String, Value> {
     let mut sidecar = sidecar.clone();
     sidecar.node_selector.remove(OS_LABEL);
@@ -69,9 +69,9 @@ fn place<'a>(template: &'a mut Value, setting: &str) -> &'a mut Value {
     }
 }
 
-/// Prefers another node for each pod that has these labels, and never leaves one unscheduled for that.
+/// A topology spread constraint that prefers different nodes for these pods, but never blocks scheduling.
 ///
-/// It names no zone, since the scheduler would then stop spreading on nodes that have no zone label.
+/// It does not spread by zone, since the scheduler would then stop spreading on nodes without a zone label.
 pub(super) fn spreading(labels: &Value) -> Value {
     let mut constraint =
         json!({"topologyKey": "kubernetes.io/hostname", "maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"});
@@ -79,7 +79,7 @@ pub(super) fn spreading(labels: &Value) -> Value {
     json!([constraint])
 }
 
-/// The pods of an earlier revision are about to go, and so are not counted.
+/// Makes the constraint count only this Deployment's pods of the same revision: older pods are about to go.
 fn count_own_pods(constraint: &mut Value, labels: &Value) {
     constraint["labelSelector"] = json!({"matchLabels": labels});
     if constraint["matchLabelKeys"].is_null() {
@@ -87,7 +87,7 @@ fn count_own_pods(constraint: &mut Value, labels: &Value) {
     }
 }
 
-/// A budget for one pod would either block every drain or protect nothing.
+/// A PodDisruptionBudget for a single pod would either block every drain or protect nothing.
 pub fn needs_disruption_budget(spec: &Spec) -> bool {
     spec.sidecar.replicas.is_some_and(|replicas| replicas > 1)
         && spec.sidecar.disruption_budget != Some(false)

@@ -1,4 +1,4 @@
-//! The status, from everything that a reconcile saw.
+//! Computes a connection's status from what a reconcile observed.
 
 use std::time::Duration;
 
@@ -18,21 +18,21 @@ use super::{
 
 const MAX_LISTED: usize = 50;
 
-/// What a reconcile saw. Without a valid spec, now or earlier, there is nothing to see.
+/// What a reconcile observed. Most fields stay empty if the connection has no valid spec to serve.
 #[derive(Debug, Default)]
 pub struct Observation {
     /// The generation and digest of the last valid spec.
     pub valid: Option<(i64, String)>,
     pub revision: Option<String>,
-    /// Sidecars are to have no configuration, in place of that revision.
+    /// Whether sidecars should have no configuration, and so reject every call, instead of `revision`.
     pub is_closed: bool,
-    /// Why they have one all the same.
+    /// Why the configuration could not be removed although `is_closed` is set.
     pub cannot_close: Option<String>,
-    /// Whether one has stayed on an earlier revision for too long.
+    /// Whether a sidecar has stayed on an old revision for too long.
     pub is_overdue: bool,
     pub endpoint: Option<String>,
     pub absent: Vec<Mount>,
-    /// The objects that have taken the place of immutable ones.
+    /// The mounted objects that replaced immutable objects of the same name.
     pub replaced: Vec<Mount>,
     pub immutable_mounts: Vec<ImmutableMount>,
     pub issuer_error: Option<String>,
@@ -40,7 +40,7 @@ pub struct Observation {
     pub target: Option<TargetRef>,
     /// The workload, and the sidecar that it should run.
     pub placed: Option<(Workload, Mark)>,
-    /// Why the ConfigMap, the Service or the workload is not as it should be.
+    /// Why the ConfigMap, the Service or the workload could not be brought to its desired state.
     pub obstacle: Option<Finding>,
     /// Why the workload cannot create pods.
     pub refusal: Option<String>,
@@ -118,8 +118,8 @@ impl Observation {
         }
     }
 
-    /// The first error, else the first thing that is awaited. A disabled connection needs nothing to work,
-    /// but it is inactive only once every pod is known to have stopped serving.
+    /// The Ready condition: the first error, else the first pending finding. A disabled connection ignores
+    /// those, but becomes inactive only once every pod is known to have stopped serving.
     fn ready(&self, spec: &Spec, findings: [&Finding; 4], now: Timestamp) -> Finding {
         let first = |phase| findings.into_iter().find(|finding| finding.reason.phase() == phase).cloned();
         let loading =
@@ -137,7 +137,7 @@ impl Observation {
     fn accepted(&self, spec: &Spec, current: &[&Report]) -> Finding {
         if !spec.is_valid() {
             let problems = spec.problems.join("; ");
-            // A sidecar whose only problems are in `access` has nothing to narrow.
+            // A sidecar whose only problems are in `access` uses the latest tools, so it keeps no old ones.
             let keeps_all = |report: &&Report| {
                 report.serving
                     && !report.narrowed
@@ -154,7 +154,7 @@ impl Observation {
                 None => problems,
             });
         }
-        // What is missing is the cause of a sidecar's problems, and SecretsResolved reports it.
+        // Skip reports with missing keys: those cause the problems, and SecretsResolved reports them.
         let mut able = current.iter().filter(|report| !is_too_old(report));
         match able.find(|report| !report.problems.is_empty() && report.missing.is_empty()) {
             Some(report) => Reason::RejectedBySidecar.because(report.problems.join("; ")),
@@ -165,7 +165,7 @@ impl Observation {
     fn secrets(&self, current: &[&Report]) -> Option<Finding> {
         self.valid.as_ref()?;
         Some(if let Some(mount) = self.replaced.first() {
-            // A sidecar that ignores the old contents reports their keys as missing.
+            // A sidecar that ignores the stale contents reports that object's keys as missing.
             let ignores =
                 |report: &&Report| report.missing.iter().any(|it| it.starts_with(&format!("{mount},")));
             let effect = match current.iter().all(ignores) {
@@ -237,7 +237,7 @@ pub fn ready_condition(status: &McpConnectionStatus) -> Option<&Condition> {
     status.conditions.iter().find(|condition| condition.type_ == "Ready")
 }
 
-/// Whether Ready has changed in a way that deserves an Event. The moments that an edit takes do not.
+/// Whether the Ready condition's change deserves an Event. The transient states of an edit do not.
 pub fn is_news(previous: &McpConnectionStatus, status: &McpConnectionStatus) -> bool {
     let gist =
         |status| ready_condition(status).map(|ready| (ready.reason.as_str(), ready.observed_generation));
@@ -246,8 +246,8 @@ pub fn is_news(previous: &McpConnectionStatus, status: &McpConnectionStatus) -> 
     gist(status).is_some_and(|(reason, _)| !passing.contains(&reason)) && gist(status) != gist(previous)
 }
 
-/// How long until the next look. Watches report everything except what sidecars say, which is asked for
-/// often just after a change, and less as `unchanged` grows.
+/// The requeue delay. Sidecar reports cannot be watched, so they are polled: often just after a change, and
+/// less often the longer the status has been `unchanged`.
 pub fn next_look(status: &McpConnectionStatus, seen: &Observation, unchanged: Duration) -> Duration {
     let seconds = Duration::from_secs;
     let any_answer = seen.sightings.iter().any(|sighting| sighting.report.is_ok());

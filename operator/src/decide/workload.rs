@@ -1,6 +1,6 @@
-//! A Deployment, StatefulSet or DaemonSet, and what it has of a sidecar.
+//! A common view of a Deployment, StatefulSet or DaemonSet, and of the sidecars in its pod template.
 //!
-//! Containers and volumes stay JSON, so that fields newer than this program survive a patch.
+//! Containers and volumes stay raw JSON, so that a patch preserves fields that this build does not know.
 
 mod patch;
 mod progress;
@@ -38,7 +38,7 @@ pub enum Drift {
     Reshaped,
     /// The chart asks for another image, environment or resources.
     Outdated,
-    /// Someone else has edited it.
+    /// Someone else has edited the sidecar.
     Altered,
 }
 
@@ -65,7 +65,7 @@ impl Workload {
         self.kind == kind
     }
 
-    /// The object, such as another operator's resource, that controls this one.
+    /// The kind and name of the workload's controlling owner, such as another operator's resource.
     pub fn controller(&self) -> Option<String> {
         let owner =
             self.metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;
@@ -111,7 +111,7 @@ impl Workload {
         self.sidecar(names).is_some() && self.sidecar_ports(names).is_none() && self.mark(names).is_none()
     }
 
-    /// The ports that other containers declare or are probed on, each with its user.
+    /// The ports that other containers declare or are probed on, each with the container that uses it.
     pub fn ports_of_others(&self, names: Names<'_>) -> BTreeMap<u16, String> {
         let ours = names.container();
         let mut taken = BTreeMap::new();
@@ -133,7 +133,7 @@ impl Workload {
         Some(Ports { mcp: number(names.mcp_port())?, admin: number(names.admin_port())? })
     }
 
-    /// Whether the sidecar, as it stands, listens where another container means to.
+    /// Whether the installed sidecar uses a port that another container declares or is probed on.
     pub fn sidecar_takes_a_port(&self, names: Names<'_>) -> bool {
         let taken = self.ports_of_others(names);
         self.sidecar_ports(names)
@@ -150,7 +150,7 @@ impl Workload {
         if mark.release != wanted.mark.release {
             return Drift::Outdated;
         }
-        // The API server rewrites quantities, and other tools tune them and add variables.
+        // Ignore resources and env: the API server normalizes quantities, and other tools edit both.
         let mut fixed = wanted.container.clone();
         for field in ["resources", "env"] {
             fixed[field] = json!({});

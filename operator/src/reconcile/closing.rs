@@ -1,4 +1,4 @@
-//! Closes a connection's endpoint by whatever means the cluster allows.
+//! Shuts off a connection's endpoint by deleting its ConfigMap or, failing that, emptying its Service.
 
 use kube::core::PartialObjectMeta;
 use serde::de::IgnoredAny;
@@ -11,7 +11,7 @@ use crate::{
 };
 
 impl Pass<'_> {
-    /// Deletes the ConfigMap, without which sidecars refuse every call. Returns whether it has just done so.
+    /// Deletes the ConfigMap, without which sidecars reject every call. Returns whether this call deleted it.
     pub(super) async fn close(&mut self) -> Result<bool, Error> {
         self.seen.is_closed = true;
         let name = self.id.names().object();

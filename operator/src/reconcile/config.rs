@@ -1,4 +1,4 @@
-//! Keeps the ConfigMap that sidecars read.
+//! Reconciles the ConfigMap that holds the handoff, the sidecars' configuration file.
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use outrigger_crds::handoff::CONFIG_KEY;
@@ -12,7 +12,7 @@ use crate::{
 };
 
 impl Pass<'_> {
-    /// Writes the handoff and, if that changed it, has the kubelets fetch it.
+    /// Writes the handoff and, if it changed, touches the pods so that their kubelets refresh the volume.
     pub(super) async fn hand_off(&mut self, config: &Config) -> Result<(), Stop> {
         let issuer = config.latest.needs_issuer.then(|| self.context.shared.issuer.current()).transpose();
         let issuer =
@@ -41,7 +41,7 @@ impl Pass<'_> {
         };
         let handoff = config.render(around, &latest, valid.as_deref()).map_err(Error::from)?;
         let mut outcome = self.ensure(Kind::ConfigMap, self.owner.config_map(&handoff)).await;
-        // An edit may take something away, so sidecars must not go on without it.
+        // The write was rejected and may revoke access, so fail closed rather than serve the old handoff.
         if matches!(outcome, Err(Stop::Obstacle(_)))
             && !grant_the_same(&self.stored_handoff().await?, &handoff)
         {
@@ -54,7 +54,7 @@ impl Pass<'_> {
         outcome
     }
 
-    /// Keeps no copy, and goes by the ConfigMap's resource version to see that it is still right.
+    /// Writes a handoff too large to cache, using the ConfigMap's resource version to detect changes.
     async fn write_large_handoff(
         &mut self,
         config: &Config,
@@ -92,14 +92,15 @@ impl Pass<'_> {
         }
         let handoff = self.stored_handoff().await?;
         let Some(found) = last_valid_in(&handoff, &spec.digest) else {
-            // The only copy is gone, so the next reconcile closes the connection.
+            // The only copy of the last valid spec is gone, so the next reconcile closes the endpoint.
             self.memory.verdicts.handed = None;
             return Err(Error::Stale);
         };
         Ok(found.into())
     }
 
-    /// A refusal to show an object is returned too, since it must not hold a revocation back.
+    /// Reads the mounted objects' versions. A denied read is returned alongside the result, because it must
+    /// not stop a revocation from being written.
     async fn mounted_objects(
         &mut self,
         config: &Config,
@@ -127,7 +128,7 @@ impl Pass<'_> {
                 continue;
             };
             self.seen.replaced.extend(is_stale.then_some(mount));
-            // A revision that depended on a handoff's version would change with every write of it.
+            // Ignore a mounted handoff's version, or each write of it would change the revision again.
             let manager = metadata.labels.as_ref().and_then(|labels| labels.get(MANAGED_BY_LABEL));
             let is_handoff = kind == Kind::ConfigMap && manager.is_some_and(|manager| manager == MANAGER);
             around.versions.push(metadata.resource_version.filter(|_| !is_handoff));

@@ -1,4 +1,4 @@
-//! What outlives a reconcile.
+//! The state that is kept in memory between reconciles.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -21,7 +21,7 @@ use crate::{
     metrics::Metrics,
 };
 
-/// What every scope has in common.
+/// The state shared by all scopes.
 pub struct Shared {
     pub release: Release,
     pub pacer: Mutex<Pacer>,
@@ -33,25 +33,25 @@ pub struct Shared {
     pub metrics: Arc<Metrics>,
 }
 
-/// What is remembered of one connection.
+/// The in-memory state of one connection.
 pub(super) struct Memory {
     pub verdicts: Verdicts,
     /// The revision of a large handoff, and the resource version of the ConfigMap that was seen to hold it.
     pub handed: Option<(String, String)>,
-    /// The workload last written to, in case the status that would record it was never written.
+    /// The workload last written to, in case the status update that records it failed.
     pub workload: Option<TargetRef>,
-    /// The uid and generation that the last write left, and the sidecar that it asked for. If a webhook
-    /// rewrote that sidecar, the same write again would change nothing.
+    /// The workload's uid and generation after the last write, and the sidecar written. If a mutating webhook
+    /// altered that sidecar, repeating the write would change nothing.
     pub written: Option<(Option<String>, Option<i64>, Mark)>,
     pub repairs: Repairs,
     /// When the status last changed.
     pub changed: Instant,
-    /// These two, and not the status that a watch may deliver late, are the newest.
+    /// This and `immutables` are authoritative, because the status from a watch may be stale.
     pub rollout: Rollout,
     pub immutables: Immutables,
     pub lag: Lag,
     pub shortfall: Option<Shortfall>,
-    /// Why the last attempt to prove a change failed, and the generation that it was for.
+    /// The generation whose preflight checks last failed, and why they failed.
     pub disproof: Option<(i64, Finding)>,
 }
 
@@ -67,9 +67,9 @@ pub struct Context {
     pub canaries: Mutex<Canaries>,
     /// The workloads, each with its namespace, that are rolling because a connection was deleted.
     pub withdrawals: Mutex<HashSet<(String, TargetRef)>>,
-    /// Wakes a connection whose verdict has come.
+    /// Requeues a connection when the validation of its spec has finished.
     pub judged: UnboundedSender<Id>,
-    /// With the uid of the connection that each is about.
+    /// Each connection's state, with its uid to detect that the connection was deleted and recreated.
     memories: Mutex<HashMap<Id, (Option<String>, SharedMemory)>>,
 }
 
@@ -99,7 +99,7 @@ impl Context {
         PodRequests { client: &self.client, namespace, metrics: &self.shared.metrics }
     }
 
-    /// Learns of an image that failed under an earlier leader, before any reconcile can hand it on.
+    /// Loads a failed image recorded by a previous leader, before any reconcile can roll it out elsewhere.
     pub fn recall_failure(&self, connection: &Stored) {
         if let Some(image) = connection.status().rollout.and_then(|record| record.hold?.image) {
             self.shared.pacer.lock().note_failure(&connection.id(), image);
@@ -130,7 +130,7 @@ impl Context {
         memory
     }
 
-    /// Drops all that is held for connections that no longer exist, once their last reconcile has ended.
+    /// Drops the state of connections that no longer exist, once their last reconcile has ended.
     pub fn forget_unless(&self, exists: impl Fn(&Id) -> bool) {
         self.memories.lock().retain(|id, (_, memory)| {
             let keep = exists(id) || Arc::strong_count(memory) > 1;

@@ -1,4 +1,4 @@
-//! Takes a deleted connection away: its endpoint at once, and its sidecar when that is safe.
+//! Finalizes a deleted connection: closes its endpoint at once, and removes its sidecar when that is safe.
 
 use std::time::{Duration, Instant};
 
@@ -16,12 +16,12 @@ const CLOSING: Duration = Duration::from_millis(250);
 const RETRY_REFUSED: Duration = Duration::from_secs(5);
 
 impl Pass<'_> {
-    /// Closes the endpoint, restores the workload, and only then lets the connection go.
+    /// Closes the endpoint, restores the workload, and only then removes the finalizer.
     pub(super) async fn finalize(mut self, connection: &Stored) -> Result<Option<Duration>, Error> {
         let Some(patch) = connection.finalizer_patch(false) else { return Ok(None) };
         self.context.batches.lock().leave(self.id);
         self.close().await?;
-        // The garbage collector goes on trying.
+        // A rejected delete is ignored, because the garbage collector will retry it.
         match self.remove(Kind::Service).await {
             Ok(()) | Err(Error::Refused(_)) => {}
             Err(error) => return Err(error),
@@ -61,7 +61,7 @@ impl Pass<'_> {
         }
 
         let (key, pacer) = ((self.id.namespace.clone(), target.clone()), &self.context.shared.pacer);
-        // The budget may be spent only because of the sidecar, or of another's withdrawal.
+        // Skip the disruption budget if this sidecar, or another's removal, may be what exhausted it.
         let is_disrupted = self.memory.rollout.is_rolling_out()
             || self.seen.sightings.iter().any(|seen| seen.pod.is_broken())
             || pacer.lock().is_withdrawing(&key, Instant::now());
@@ -86,7 +86,8 @@ impl Pass<'_> {
         outcome
     }
 
-    /// The rules may have changed since the application's pods were last created.
+    /// Removes the sidecar unless admission would reject the new pods for a reason other than quota. Policies
+    /// may have changed since the application's pods were last created.
     async fn withdraw_if_admitted(&self, target: &TargetRef, workload: &Workload) -> Result<(), Stop> {
         let pod = workload.pod_without(self.id.names());
         match self.pod_requests().dry_run(&pod).await {

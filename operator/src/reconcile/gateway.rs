@@ -1,4 +1,4 @@
-//! What only a gateway has: members, replicas that know each other, and a signing key.
+//! Reconciles the gateway-only state: the members, the replicas' addresses and the signing key.
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use outrigger_crds::handoff::Federation;
@@ -16,7 +16,7 @@ use crate::{
 };
 
 impl Pass<'_> {
-    /// Nothing until the directory is complete.
+    /// The gateway and member data for the handoff, or `None` until the directory has synced.
     pub(super) fn federation(&mut self, valid: &Spec, latest: &Spec) -> Option<Federation> {
         let directory = self.context.shared.directory.read(self.id)?;
         let Some(entries) = &valid.members else { return Some(directory.for_member(self.id)) };
@@ -24,7 +24,7 @@ impl Pass<'_> {
         let (federation, membership) = directory.for_gateway(self.id, entries, &self.membership);
         drop(directory);
         self.membership = membership;
-        // A pod that is not ready yet may be so before the others have heard of it.
+        // Include starting pods, which could become ready before the other replicas learn of them.
         let pods = self
             .context
             .pods
@@ -34,7 +34,7 @@ impl Pass<'_> {
         Some(Federation { replicas: pods.filter_map(|pod| pod.mcp).collect(), ..federation })
     }
 
-    /// Makes the key if there is none, so deleting its Secret rotates it.
+    /// Creates the signing key's Secret if it is missing, so deleting the Secret rotates the key.
     pub(super) async fn keep_signing_key(&mut self) -> Result<(), Stop> {
         let name = self.id.names().signing_key().name;
         let Some(Head { metadata: found, .. }) = self.objects.head(Kind::Secret, &name).await? else {
@@ -50,7 +50,7 @@ impl Pass<'_> {
                 )
                 .await;
             self.objects.uncache(Kind::Secret, &name);
-            // The watch has yet to show it.
+            // Retry the reconcile, since the watch has not delivered the new Secret yet.
             return Err(created.err().unwrap_or(Error::Stale).into());
         };
         let public = found.annotations.as_ref().and_then(|all| all.get(PUBLIC_KEY_ANNOTATION));

@@ -11,7 +11,7 @@ use crate::{
 };
 
 impl Pass<'_> {
-    /// Returns whether it had to write.
+    /// Creates the object, or patches it to match `wanted`. Returns whether a write was needed.
     pub(super) async fn ensure(&self, kind: Kind, mut wanted: Value) -> Result<bool, Stop> {
         let name = self.id.names().object();
         let write = match self.objects.get::<Value>(kind, &name).await? {
@@ -40,7 +40,7 @@ impl Pass<'_> {
             return Ok(self.remove(Kind::PodDisruptionBudget).await?);
         }
         match self.ensure(Kind::PodDisruptionBudget, self.owner.disruption_budget(spec, deployment)).await {
-            // Someone has given the Deployment a budget of their own.
+            // Someone else has created a PodDisruptionBudget of this name, so leave theirs in place.
             Err(Stop::Obstacle(finding)) if finding.reason == Reason::NameConflict => Ok(()),
             outcome => outcome.map(drop),
         }

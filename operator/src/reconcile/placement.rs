@@ -1,4 +1,4 @@
-//! Puts the sidecar in its workload, and takes it out of any other.
+//! Injects the sidecar into the target workload, and removes it from any previous target.
 
 use std::time::Instant;
 
@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-/// Restores a workload, or deletes it if it was made for the connection. Returns whether it had to.
+/// Removes the sidecar, or deletes the workload if the operator created it. Returns whether it wrote.
 pub async fn withdraw(objects: &View<'_>, connection: &Id, target: &TargetRef) -> Result<bool, Error> {
     let kind = Kind::Workload(target.kind);
     let Some(workload) = objects.get::<Workload>(kind, &target.name).await? else { return Ok(false) };
@@ -52,7 +52,7 @@ impl Pass<'_> {
         let plan = match self.plan(config, &workload, &self.known_ports(&spec.workload)) {
             Ok(plan) => plan,
             Err(finding) => {
-                // The application has come to want a port that the sidecar holds, and the application wins.
+                // The application now declares one of the sidecar's ports, so remove the sidecar to free it.
                 if workload.sidecar_takes_a_port(names) {
                     self.memory.rollout = Rollout::default();
                     withdraw(&self.objects, self.id, &spec.workload).await?;
@@ -73,7 +73,7 @@ impl Pass<'_> {
             self.take_stock(config, &site.workload);
             self.seen.placed = Some((site.workload, plan.mark));
         }
-        // The present sidecar serves this revision well enough.
+        // A delayed upgrade is only a warning, since the current sidecar can serve this revision.
         if let Some(wait) = obstacle.filter(|it| is_upgrade && it.reason.phase() == Phase::Pending) {
             self.seen.awaits_upgrade = Some(format!("{UPGRADE_WAITS}: {}", wait.message));
             return Ok(());
@@ -81,7 +81,7 @@ impl Pass<'_> {
         outcome
     }
 
-    /// Undoes any harm in the workload that has the sidecar, when an obstacle has kept the pass from it.
+    /// Runs the rollout without a plan, so that rollbacks still happen when an earlier step was blocked.
     pub(super) async fn guard(&mut self) -> Result<(), Error> {
         let Some(target) = self.memory.workload.clone().or_else(|| self.previous.workload.clone()) else {
             return Ok(());
@@ -92,12 +92,12 @@ impl Pass<'_> {
         };
         match self.roll(&mut Site::new(target, workload, None)).await {
             Err(Stop::Failed(error)) => Err(error),
-            // The status shows the obstacle that came first.
+            // The status reports the earlier obstacle instead.
             Ok(()) | Err(Stop::Obstacle(_)) => Ok(()),
         }
     }
 
-    /// Notes what follows from the sidecar that the workload has.
+    /// Forgets the immutable objects that are no longer mounted, and collects autoscaler warnings.
     fn take_stock(&mut self, config: &Config, workload: &Workload) {
         let Some(installed) = workload.installed(self.id.names()) else { return };
         if self.seen.sightings.iter().all(|seen| seen.pod.mark == installed.mark) {
@@ -132,7 +132,7 @@ impl Pass<'_> {
         )
     }
 
-    /// The target, or the connection's own Deployment, which is made here if need be.
+    /// Fetches the target workload. A standalone Deployment is first created or updated.
     async fn find_workload(&self, config: &Config) -> Result<Workload, Stop> {
         let Spec { workload: target, standalone, .. } = &*config.valid;
         let kind = Kind::Workload(target.kind);

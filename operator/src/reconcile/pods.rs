@@ -1,4 +1,4 @@
-//! Asks each sidecar what it has loaded, and hurries the kubelets of those that are behind.
+//! Polls each sidecar for its loaded revision, and triggers a volume refresh in the pods that lag.
 
 use std::time::Instant;
 
@@ -20,7 +20,7 @@ use crate::{
 const PODS_AT_ONCE: usize = 32;
 
 impl Pass<'_> {
-    /// For a revision so new that no sidecar need be asked.
+    /// Touches every running pod without polling its sidecar first, for a handoff that was just written.
     pub(super) async fn touch_all(&mut self, revision: &str) {
         let touch = Touch { revision: revision.into(), attempt: 1, time: Timestamp::now() };
         let running = self.context.pods.of(self.id).into_iter().filter(|pod| pod.admin.is_some());
@@ -43,7 +43,7 @@ impl Pass<'_> {
         let behind = self.seen.behind().map(|(_, revision)| revision);
         self.seen.is_overdue = self.memory.lag.is_overdue(behind, Instant::now());
 
-        // The watch will bring the touches just made, and with them another reconcile.
+        // If the pods were just touched, their watch events will trigger another reconcile.
         let Some(revision) = self.seen.expected().filter(|_| !self.just_touched) else { return };
         let now = Timestamp::now();
         let mut due = Vec::new();
@@ -61,7 +61,7 @@ impl Pass<'_> {
         Sighting::any_fails(&self.seen.sightings)
     }
 
-    /// A touch that fails costs only time, since the kubelet gets there by itself.
+    /// A failed touch only delays the edit, since the kubelet also refreshes volumes periodically.
     async fn touch(&self, touches: Vec<(String, Touch)>) {
         let api = &Api::<Pod>::namespaced(self.context.client.clone(), &self.id.namespace);
         let touch = |(pod, touch): (String, Touch)| async move {

@@ -1,4 +1,4 @@
-//! Shows that a workload's new pods will be admitted and will start, before its old ones are given up.
+//! Preflight checks that a workload's new pods will be admitted and will start, before any pod is replaced.
 
 use std::{net::IpAddr, time::Instant};
 
@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-/// How many of a workload's pods are asked which ports they listen on.
+/// How many of a workload's pods are probed for open ports.
 const PODS_SURVEYED: usize = 3;
 
 impl Pass<'_> {
@@ -23,7 +23,7 @@ impl Pass<'_> {
         Ok(Constraints::new(ranges, self.objects.list(Kind::ResourceQuota).await?))
     }
 
-    /// The planned sidecar, fitted to the namespace, once it is known to work there and beside those of `batch`.
+    /// Checks the planned sidecar together with those in `batch`, and returns it fitted to the namespace.
     pub(super) async fn prove(
         &mut self,
         config: &Config,
@@ -32,7 +32,7 @@ impl Pass<'_> {
         batch: Option<&[Sidecar]>,
     ) -> Result<Sidecar, Stop> {
         match self.try_to_prove(config, plan, &workload.with(batch.unwrap_or_default())).await {
-            // What is wrong stays on show while it is tested again.
+            // Keep reporting the previous failure while the checks run again.
             Err(Stop::Obstacle(waiting)) if waiting.reason == Reason::Verifying => {
                 self.keep_verifying();
                 let disproof = self.memory.disproof.clone().filter(|(about, _)| *about == self.generation);
@@ -54,7 +54,7 @@ impl Pass<'_> {
         workload: &Workload,
     ) -> Result<Sidecar, Stop> {
         let (spec, constraints) = (&config.valid, self.constraints().await?);
-        // A quota's figures do not show what a rollout or a canary has yet to take, or to give back.
+        // Quota usage is unreliable during another rollout or a canary, so wait for those to finish.
         let shares_quota = constraints.charges_quota(workload);
         if shares_quota && !self.context.shared.pacer.lock().is_quota_free(self.id, Instant::now()) {
             return Err(quota_is_busy().into());
@@ -113,7 +113,7 @@ impl Pass<'_> {
         let (pods, bare) = (self.pod_requests(), workload.pod_without(self.id.names()));
         let with = match pods.dry_run(&workload.pod_with(sidecar)).await? {
             Ok(with) => with,
-            // A pod that replaces another needs no room beside it.
+            // Without surge, the old pod frees its quota before the new pod is created.
             Err(refusal) if workload.surge() == 0 && is_over_quota(&refusal.message) => return Ok(()),
             Err(refusal) => return Err(refused("its new pods", refusal).into()),
         };
@@ -122,7 +122,7 @@ impl Pass<'_> {
         }
         let Ok(without) = pods.dry_run(&bare).await? else { return Ok(()) };
         let mut changed = differences(workload, &with, &without);
-        // A webhook may give every pod a value of its own.
+        // Ignore fields that differ between identical dry runs: a webhook may set a unique value per pod.
         if !changed.is_empty()
             && let Ok(again) = pods.dry_run(&bare).await?
         {
@@ -136,7 +136,7 @@ impl Pass<'_> {
         })
     }
 
-    /// Starts the canary unless its result is known. The operator's upkeep follows it from there.
+    /// Starts the canary unless its result is cached. The background upkeep task then monitors the pod.
     async fn consult_canary(&self, workload: &Workload, sidecar: &Sidecar) -> Result<(), Stop> {
         let pod = canary(workload, sidecar);
         let key =

@@ -47,7 +47,7 @@ impl Pass<'_> {
                     json!(McpGatewayStatus { common, membership, selector: Some(selector) })
                 }
             };
-            // Names the resource version, so that a status is never written over one that it has not seen.
+            // Include the resource version, so that a newer status is never overwritten.
             let version = self.version.as_ref().or(connection.metadata.resource_version.as_ref());
             self.patch_status(json!({"metadata": {"resourceVersion": version}, "status": status})).await?;
             self.memory.changed = Instant::now();
@@ -59,7 +59,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// Writes the rollout ahead of the change that it describes, so that the next leader knows of both.
+    /// Saves the rollout state before the template is written, so that a new leader can still roll back.
     pub(super) async fn save_rollout(&mut self) -> Result<(), Error> {
         let record = self.memory.rollout.record();
         if record != self.previous.rollout {
@@ -74,7 +74,7 @@ impl Pass<'_> {
         Ok(api.patch_status(&self.id.name, &params, &Patch::Merge(patch)).await?)
     }
 
-    /// kube's recorder would fold Events that share a reason into the first, and lose their messages.
+    /// Creates the Event directly: kube's recorder merges Events with the same reason and loses messages.
     async fn emit(&self, connection: &Stored, phase: Phase, reason: &str, note: &str) {
         info!(%phase, reason, note, "changed");
         let event = Event {

@@ -1,4 +1,4 @@
-//! Gathers a rollout's facts, and takes the steps that its state machine asks for.
+//! Gathers the inputs of the rollout state machine, and carries out the steps that it returns.
 
 use std::time::Instant;
 
@@ -12,11 +12,11 @@ use crate::{
     decide::{Config, Drift, Event, Facts, Plan, Reason, Shortage, Sidecar, Step, Workload},
 };
 
-/// One workload, as one reconcile finds it.
+/// A workload and its rollout inputs, for one reconcile.
 pub(super) struct Site<'a> {
     pub target: TargetRef,
     pub workload: Workload,
-    /// What it should have. Absent while something else is in the way.
+    /// The desired configuration and sidecar. `None` while another problem blocks the reconcile.
     pub goal: Option<(&'a Config, Plan)>,
     budgets: Vec<PodDisruptionBudget>,
     constraints: String,
@@ -36,7 +36,7 @@ impl<'a> Site<'a> {
 impl Pass<'_> {
     pub(super) async fn roll(&mut self, site: &mut Site<'_>) -> Result<(), Stop> {
         self.gather(site).await?;
-        // The proven sidecars of other connections, if this one's change goes with theirs.
+        // `batch` holds the other connections' proven sidecars, if this change is batched with theirs.
         let (mut event, mut batch) = (Event::Observed, None);
         loop {
             event = match self.transition(site, event) {
@@ -66,13 +66,13 @@ impl Pass<'_> {
         }
     }
 
-    /// Each list that is read wakes the connection when it changes, so none is read while all is well.
+    /// Reading a list subscribes the connection to its changes, so lists are read only when needed.
     async fn gather(&mut self, site: &mut Site<'_>) -> Result<(), Error> {
         site.shortage = self.shortage(site).await?;
         let has_pod_down = self.seen.sightings.iter().any(|it| it.pod.down_for(Timestamp::now()).is_some());
         let may_do_harm = self.sidecar_fails() || (has_pod_down && !self.memory.rollout.is_steady());
         if may_do_harm {
-            // Time alone may turn this into harm.
+            // A rollback deadline may pass without any watch event.
             self.look_again(WATCH);
         }
         if has_pod_down || self.memory.rollout.is_held() || site.shortage.is_some() {
@@ -115,7 +115,7 @@ impl Pass<'_> {
         step
     }
 
-    /// An upgrade has a turn of its own, and what may end an outage waits for nobody.
+    /// Joins the workload's batch. Upgrades are paced separately, and a possible outage fix never waits.
     fn join_batch(&self, site: &Site<'_>) -> Option<Vec<Sidecar>> {
         let facts = self.facts(site);
         let can_wait = matches!(site.drift(), Some(Drift::Absent | Drift::Reshaped))
@@ -136,7 +136,7 @@ impl Pass<'_> {
                 .because("waiting for the other connections of this workload")
                 .into());
         }
-        // A refit costs the quota nothing more, and its service is down.
+        // A resource refit skips the quota permit: it needs no more quota, and the service is down.
         if site.shortage.as_ref().is_none_or(|it| it.refitted.is_none()) {
             self.take_quota(&site.workload).await?;
         }
@@ -167,7 +167,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// Writes a template that has this sidecar, or none.
+    /// Writes the pod template. `sidecar` is the sidecar that the write leaves in it, if any.
     async fn write_template(
         &mut self,
         site: &mut Site<'_>,
@@ -176,7 +176,7 @@ impl Pass<'_> {
     ) -> Result<(), Error> {
         site.workload =
             self.objects.write(Kind::Workload(site.target.kind), &site.target.name, write).await?;
-        // A webhook may have rewritten it.
+        // Recompute the drift, since a mutating webhook may have altered the sidecar.
         if let Some((_, plan)) = &mut site.goal {
             plan.drift = sidecar.map_or(Drift::Absent, |sidecar| site.workload.drift(sidecar));
         }

@@ -1,4 +1,4 @@
-//! Finds out why a workload that has the sidecar lacks pods.
+//! Diagnoses why a workload that has the sidecar cannot create its pods.
 
 use std::time::{Duration, Instant};
 
@@ -8,18 +8,18 @@ use crate::{
     decide::{Drift, Shortage, Sidecar, Workload, is_over_quota},
 };
 
-/// A controller gets this long to create a pod before the operator asks why it has not.
+/// A workload's controller gets this long to create a pod before the operator investigates.
 const FIRST_INQUIRY: Duration = Duration::from_secs(5);
 const NEXT_INQUIRY: Duration = Duration::from_secs(10);
 
-/// A spell during which the workload lacks pods.
+/// A period during which the workload is missing pods.
 pub(super) struct Shortfall {
     next_inquiry: Instant,
     pub cause: Option<String>,
 }
 
 impl Pass<'_> {
-    /// What is found, if the workload has lacked pods for a while and it is time to ask again.
+    /// Diagnoses the missing pods. `None` if none is missing, no check is due yet, or no cause is found.
     pub(super) async fn shortage(&mut self, site: &Site<'_>) -> Result<Option<Shortage>, Error> {
         let (workload, names, now) = (&site.workload, self.id.names(), Instant::now());
         let Some(installed) = workload.installed(names).filter(|_| workload.lacks_pods()) else {
@@ -53,7 +53,7 @@ impl Pass<'_> {
             let recorded = pods.last_failure(workload.metadata.uid.as_deref().unwrap_or_default()).await?;
             cause = recorded.or_else(|| Some("its controller gives no reason".into()));
         }
-        // In a rollout, an old pod holds its share of a quota until it has gone.
+        // A quota error can be transient in a rollout, since an old pod uses quota until it is gone.
         if self.memory.rollout.is_rolling_out() && cause.as_deref().is_some_and(is_over_quota) {
             let all = pods.selected_by(workload.selector()).await?;
             let is_passing = all.iter().any(|pod| pod.metadata.deletion_timestamp.is_some())

@@ -1,4 +1,4 @@
-//! Has a change wait for its turn: among upgrades, under a quota, and after another controller has undone it.
+//! Delays a template write for an upgrade permit, a quota permit, or the backoff after repeated reverts.
 
 use std::time::Instant;
 
@@ -10,7 +10,7 @@ use crate::decide::{Drift, Finding, Pacer, Plan, Progress, Reason, Workload};
 pub(super) const UPGRADE_WAITS: &str = "a sidecar upgrade is waiting for its turn";
 
 impl Pass<'_> {
-    /// Whether this is the time for the planned write.
+    /// Whether the planned write may proceed now. Takes an upgrade permit if the write needs one.
     pub(super) fn is_due(&mut self, workload: &Workload, plan: &Plan) -> Result<bool, Finding> {
         let (now, metadata) = (Instant::now(), &workload.metadata);
         let written = self.memory.written.as_ref().filter(|(uid, ..)| *uid == metadata.uid);
@@ -39,7 +39,7 @@ impl Pass<'_> {
             let message = format!("{image} failed in another workload; correct the chart's image values");
             return if is_bad { Err(Reason::SidecarNotStarting.because(message)) } else { Ok(true) };
         }
-        // A sidecar that does not start holds its pod down, so what may be the fix skips the queue.
+        // A failing sidecar keeps its pod down, so an upgrade that may fix it needs no permit.
         let needs_turn = workload.wanted_pods() > 0 && !self.sidecar_fails();
         let is_closed =
             self.previous.conditions.iter().any(|it| it.reason == Reason::SidecarOutdated.as_str());
@@ -49,7 +49,7 @@ impl Pass<'_> {
         Ok(!waits)
     }
 
-    /// A quota's figures do not show what a rollout has yet to take, or to give back.
+    /// Takes the namespace's quota permit. Quota usage is unreliable mid-rollout, so rollouts run serially.
     pub(super) async fn take_quota(&mut self, workload: &Workload) -> Result<(), Stop> {
         let shares_quota = self.constraints().await?.charges_quota(workload);
         if shares_quota && !self.context.shared.pacer.lock().take_quota(self.id, Instant::now()) {
@@ -59,7 +59,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// Keeps the connection's turns for as long as it has a use for them.
+    /// Reports progress to the pacer, and releases the permits that the connection no longer needs.
     pub(super) fn track_turns(&self, workload: &Workload, plan: &Plan, obstacle: Option<Reason>) {
         let image_fails = obstacle == Some(Reason::SidecarNotStarting)
             && !self.memory.rollout.is_held()

@@ -1,5 +1,5 @@
-//! Has each generation judged in the background. A reconcile that waited for its verdict would hold one of
-//! the few slots that all tenants share.
+//! Validates each generation of a spec in a background task. A reconcile that waited for the result would
+//! occupy one of the few reconcile slots that all tenants share.
 
 use std::sync::Arc;
 
@@ -12,14 +12,14 @@ use crate::{cluster::Error, connection::Stored, decide::Spec};
 #[derive(Default)]
 pub(super) struct Verdicts {
     latest: Option<Arc<Spec>>,
-    /// The valid spec that the ConfigMap has.
+    /// The last valid spec that was written to the ConfigMap.
     pub handed: Option<Arc<Spec>>,
     pending: Option<Pending>,
 }
 
 struct Pending {
     generation: Option<i64>,
-    /// The verdict, and the last valid spec if that had to be recovered.
+    /// The validation result, and the last valid spec if it had to be recovered from the ConfigMap.
     outcome: oneshot::Receiver<Result<(Spec, Option<Spec>), Error>>,
     _task: AbortOnDropHandle<()>,
 }
@@ -36,7 +36,7 @@ impl Verdicts {
 }
 
 impl Memory {
-    /// The verdict on this generation. Until there is one, the connection is woken when it comes.
+    /// This generation's validation result. If `None`, the connection is requeued once the result is ready.
     pub(super) fn verdict(
         &mut self,
         connection: &Arc<Stored>,

@@ -1,5 +1,5 @@
-//! The cache's bookkeeping. A reply and a watch event can pass each other, so each entry has a stamp that
-//! every event moves, and a reply is kept only if nothing newer can have been missed.
+//! The object cache's entries and invalidation. An API response can race with a watch event, so every event
+//! increments the entry's stamp, and a response is cached only if no newer change can have been missed.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -9,7 +9,7 @@ use std::{
 use super::Kind;
 use crate::connection::Id;
 
-/// In place of a name: the list of all objects of the kind.
+/// The wildcard name, under which the list of all objects of a kind is cached.
 pub const ALL: &str = "*";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,7 +17,7 @@ pub struct Key {
     pub kind: Kind,
     pub namespace: String,
     pub name: String,
-    /// The whole object, or only its head.
+    /// True for the whole object, false for only its `Head`.
     pub whole: bool,
 }
 
@@ -30,7 +30,7 @@ pub enum Change {
 #[derive(Default)]
 struct Entry {
     readers: HashSet<Id>,
-    /// The object's JSON, which is `null` for one known to be absent, and the event that would announce it.
+    /// The watch event that matches the cached state, and the object's JSON (`null` if it does not exist).
     content: Option<(Change, Arc<str>)>,
     last_event: Option<Change>,
     stamp: u64,
@@ -47,7 +47,7 @@ impl Cache {
         self.entries.entry(key.clone()).or_default().readers.insert(reader.clone());
     }
 
-    /// Ends the reader's subscriptions to everything but `keys`.
+    /// Unsubscribes the reader from everything but `keys`, and evicts the entries that have no reader left.
     pub fn retain_for(&mut self, reader: &Id, keys: HashSet<Key>) {
         for key in self.subscriptions.remove(reader).unwrap_or_default().difference(&keys) {
             let Some(entry) = self.entries.get_mut(key) else { continue };
@@ -61,13 +61,13 @@ impl Cache {
         }
     }
 
-    /// The cached JSON, or the stamp with which to fill the entry.
+    /// Returns the cached JSON or, on a miss, the stamp to pass to `fill`.
     pub fn get(&self, key: &Key) -> Result<Arc<str>, u64> {
         let entry = self.entries.get(key).ok_or(0u64)?;
         entry.content.as_ref().map(|(_, text)| text.clone()).ok_or(entry.stamp)
     }
 
-    /// Drops the cached JSON before a write, which may fail because it is out of date.
+    /// Invalidates the entry before a write, which may fail because the cached copy is stale.
     pub fn discard(&mut self, key: &Key) -> u64 {
         let Some(entry) = self.entries.get_mut(key) else { return 0 };
         entry.content = None;
@@ -82,7 +82,7 @@ impl Cache {
         }
     }
 
-    /// Notes a watch event, and returns the readers to whom it is news.
+    /// Records a watch event, and returns the readers to requeue. Skips entries that already reflect it.
     pub fn changed(&mut self, kind: Kind, namespace: &str, name: &str, change: &Change) -> Vec<Id> {
         let mut woken = Vec::new();
         for (name, whole) in [(name, true), (name, false), (ALL, true)] {
@@ -98,7 +98,7 @@ impl Cache {
         woken
     }
 
-    /// The watch began again, so any object of the kind may have changed.
+    /// Invalidates every entry of `kind` after its watch restarted, since events may have been missed.
     pub fn relisted(&mut self, kind: Kind) -> Vec<Id> {
         let mut woken = Vec::new();
         for (_, entry) in self.entries.iter_mut().filter(|(key, _)| key.kind == kind) {

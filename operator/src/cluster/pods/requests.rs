@@ -1,4 +1,4 @@
-//! Requests about pods that no watch follows. They are made only while a workload is changing or in trouble.
+//! Uncached API requests about pods. They are made only while a workload is changing or unhealthy.
 
 use k8s_openapi::{
     api::core::v1::{Event, Pod},
@@ -14,14 +14,14 @@ use serde_json::Value;
 
 use crate::{cluster::Error, metrics::Metrics};
 
-/// Enough of a workload's pods to tell how they fare.
+/// The most pods of one workload that are listed. A sample is enough to assess the workload.
 const SAMPLE: u32 = 100;
 
 /// The API server's reason for not admitting a pod.
 #[derive(Debug)]
 pub struct Refusal {
     pub message: String,
-    /// The pod is malformed, so no namespace would take it.
+    /// The pod failed validation (422), so it would be rejected in any namespace.
     pub is_invalid: bool,
 }
 
@@ -36,7 +36,7 @@ impl PodRequests<'_> {
         Api::namespaced(self.client.clone(), self.namespace)
     }
 
-    /// Takes the pod through admission, stores nothing, and returns the pod as it would be stored.
+    /// Runs the pod through admission as a dry run, and returns the pod as it would be stored.
     pub async fn dry_run(&self, pod: &Value) -> Result<Result<Value, Refusal>, Error> {
         self.post(pod, true).await
     }
@@ -45,13 +45,13 @@ impl PodRequests<'_> {
         Ok(self.dry_run(pod).await?.is_ok())
     }
 
-    /// A pod of this name that exists already will do.
+    /// Creates the pod. An existing pod of the same name counts as success.
     pub async fn create(&self, pod: &Value) -> Result<Option<Refusal>, Error> {
         self.metrics.count_write("Pod");
         Ok(self.post(pod, false).await?.err())
     }
 
-    /// The pod stays JSON, so that fields newer than this program are judged too.
+    /// The pod stays raw JSON, so that admission also sees fields that this build does not know.
     async fn post(&self, pod: &Value, dry_run: bool) -> Result<Result<Value, Refusal>, Error> {
         let params = PostParams { dry_run, ..PostParams::default() };
         let request =
@@ -75,7 +75,7 @@ impl PodRequests<'_> {
         Ok(self.api().get_opt(name).await?)
     }
 
-    /// Deletes the pod that has this uid. Never by force, which can crash a kubelet that has no pod cgroups.
+    /// Deletes the pod with this uid. Never force-deletes, which can crash a kubelet without pod cgroups.
     pub async fn delete(&self, name: &str, uid: Option<String>) -> Result<(), Error> {
         let params = DeleteParams::default().preconditions(Preconditions { uid, resource_version: None });
         self.metrics.count_write("Pod");
@@ -90,7 +90,7 @@ impl PodRequests<'_> {
         Ok(self.api().list(&ListParams::default().labels_from(&selector).limit(SAMPLE)).await?.items)
     }
 
-    /// What the controller of the workload with this uid last said about a pod that it could not create.
+    /// The message of the latest `FailedCreate` Event of the workload with this uid.
     pub async fn last_failure(&self, uid: &str) -> Result<Option<String>, Error> {
         let params = ListParams::default().fields(&format!("involvedObject.uid={uid},reason=FailedCreate"));
         let events = Api::<Event>::namespaced(self.client.clone(), self.namespace).list(&params).await?;
@@ -101,7 +101,7 @@ impl PodRequests<'_> {
     }
 }
 
-/// Drops the random end of a generated name, which would make the status differ at every attempt.
+/// Strips the random suffix from the pod name in `message`, so that retries do not change the status.
 fn without_name(message: &str, pod: &Value) -> String {
     let name = message.split('"').nth(1).unwrap_or_default();
     match pod["metadata"]["generateName"].as_str() {

@@ -1,4 +1,4 @@
-//! A namespace's LimitRanges and ResourceQuotas.
+//! Evaluates a namespace's LimitRanges and ResourceQuotas against a pod.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -39,7 +39,7 @@ impl fmt::Display for Shortage {
     }
 }
 
-/// Whether a refusal is for lack of quota. That is the last check of admission, so all others have passed.
+/// Whether a pod was rejected for quota. Quota is the last admission check, so all other checks passed.
 pub fn is_over_quota(refusal: &str) -> bool {
     refusal.contains("exceeded quota")
 }
@@ -65,18 +65,18 @@ impl Constraints {
         !self.quotas.is_empty()
     }
 
-    /// Whether a rollout of this workload takes from a quota. One with no replicas starts no pod.
+    /// Whether a rollout of this workload consumes quota. A workload with no replicas starts no pod.
     pub fn charges_quota(&self, workload: &Workload) -> bool {
         self.has_quota() && workload.wanted_pods() > 0
     }
 
-    /// Changes with the rules, and not with how much of a quota is in use.
+    /// A digest of the LimitRange and quota specs. Current quota usage does not affect it.
     pub fn digest(&self) -> String {
         let quotas: Vec<_> = self.quotas.iter().map(|quota| &quota.spec).collect();
         short_digest(&json!([self.ranges, quotas]).to_string())
     }
 
-    /// Every value of one field for `resource`, in the LimitRanges for a Container or for a Pod.
+    /// The values of `field` for `resource` in all LimitRange items of type `kind` (Container or Pod).
     pub(super) fn bounds(
         &self,
         kind: &str,
@@ -87,7 +87,7 @@ impl Constraints {
         items.filter_map(move |item| amount(field(item), resource))
     }
 
-    /// What the pod counts for, once the LimitRanges have filled in their defaults.
+    /// The pod's effective requests and limits, after the LimitRange defaults are applied.
     pub fn usage(&self, pod_spec: &Value) -> Usage {
         let mut defaults = Usage::default();
         for item in self.ranges.iter().filter(|item| item.type_ == "Container") {
@@ -100,14 +100,14 @@ impl Constraints {
         Usage::of_pod(pod_spec, &defaults)
     }
 
-    /// Whether a quota on this pod counts `name`, which each of its containers must then state.
+    /// Whether a quota that applies to this pod caps `name`, which every container must then set.
     pub(super) fn counts(&self, pod_spec: &Value, name: &str) -> bool {
         let usage = self.usage(pod_spec);
         let mut quotas = self.quotas.iter().filter(|quota| applies(quota, pod_spec, &usage));
         quotas.any(|quota| quota.spec.as_ref().is_some_and(|spec| amount(&spec.hard, name).is_some()))
     }
 
-    /// What is lacking to replace all of the workload's pods, and at least one, with pods of this spec.
+    /// The quotas with too little left to replace all of the workload's pods (at least one) with `pod_spec`.
     pub fn shortages(&self, workload: &Workload, pod_spec: &Value) -> Vec<Shortage> {
         let (wanted, surge) = (workload.wanted_pods().max(1) as Amount, workload.surge() as Amount);
         let pods = [workload.pod_spec(), pod_spec].map(|spec| (spec, self.usage(spec)));

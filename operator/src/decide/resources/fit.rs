@@ -1,4 +1,4 @@
-//! Adapts the sidecar's default resources to its namespace. What the connection states is left as it is.
+//! Fits the sidecar's default resources to its namespace. Values set in the connection are never changed.
 
 use serde_json::Value;
 
@@ -10,9 +10,9 @@ use crate::decide::{Sidecar, Workload};
 
 struct Resource {
     name: &'static str,
-    /// The lowest limit with which the sidecar serves.
+    /// The lowest limit at which the sidecar still works.
     floor: Amount,
-    /// The limit to start from where one is required, and neither the chart nor a LimitRange has one.
+    /// The starting limit when a limit is required and neither the chart nor a LimitRange gives a default.
     usual: Amount,
     step: Amount,
 }
@@ -21,11 +21,12 @@ const RESOURCES: [Resource; 2] = [
     Resource { name: "memory", floor: 64 * MEBIBYTE, usual: 256 * MEBIBYTE, step: MEBIBYTE },
     Resource { name: "cpu", floor: 50, usual: 500, step: 1 },
 ];
-/// Under a quota on limits, the application has this many times the sidecar's, so that it can still scale.
+/// Under a quota on limits, the sidecar's limit is capped at the application's limit divided by this number,
+/// so that the application has quota left to scale.
 const APPLICATION_SHARES: Amount = 4;
 
-/// The resources nearest to the sidecar's that the namespace admits. If there are none, they are the
-/// smallest that work, and the API server or the quota's arithmetic will say what is wrong with them.
+/// The resources closest to the sidecar's that the namespace admits. If nothing fits, returns the smallest
+/// workable values, and the API server or the quota check then reports the problem.
 pub fn fit(sidecar: &Sidecar, stated: &Value, workload: &Workload, constraints: &Constraints) -> Value {
     let (mut sidecar, stated) = (sidecar.clone(), Usage::stated(stated));
     for resource in &RESOURCES {
@@ -48,14 +49,14 @@ pub fn fit(sidecar: &Sidecar, stated: &Value, workload: &Workload, constraints: 
     sidecar.container["resources"].take()
 }
 
-/// What the sidecar may have of one resource.
+/// The range of requests and limits that the sidecar may have for one resource.
 struct Room {
-    /// Absent where it needs no limit.
+    /// `None` if the sidecar needs no limit.
     highest: Option<Amount>,
     lowest: Amount,
     stated_request: Option<Amount>,
     least_request: Option<Amount>,
-    /// Each cap on limit over request, with the limit and the request that count beside the sidecar's.
+    /// Each `maxLimitRequestRatio`, with the other containers' limit and request that count towards it.
     ratios: Vec<(Amount, Amount, Amount)>,
     step: Amount,
 }

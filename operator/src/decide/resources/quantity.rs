@@ -1,4 +1,4 @@
-//! Kubernetes quantities, as thousandths of their unit.
+//! Parses and formats Kubernetes quantities, which are held as thousandths of their unit.
 
 pub type Amount = i128;
 
@@ -11,7 +11,7 @@ pub fn parse(text: &str) -> Option<Amount> {
     let mut units = binary.chain(decimal.zip((-3..).map(|power| 1000f64.powi(power))));
     let value =
         units.find_map(|(suffix, scale)| Some(text.strip_suffix(suffix)?.parse::<f64>().ok()? * scale))?;
-    // The API server caps a quantity at 2^63, and sums of those still fit.
+    // The API server caps a quantity at 2^63, and sums of such quantities still fit in an `i128`.
     (0.0..=2f64.powi(63)).contains(&value).then(|| (value * 1000.0).round() as Amount)
 }
 

@@ -1,4 +1,4 @@
-//! What a container or a pod counts for, in a quota's words: `requests.cpu`, `limits.memory` and so on.
+//! A container's or pod's effective resources, keyed as in a quota: `requests.cpu`, `limits.memory`, etc.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use super::quantity::{self, Amount};
 pub struct Usage(pub(super) BTreeMap<String, Amount>);
 
 impl Usage {
-    /// What a `resources` field says.
+    /// Parses a `resources` field, without applying defaults.
     pub fn stated(resources: &Value) -> Self {
         let amounts = ["requests", "limits"].into_iter().flat_map(|side| {
             resources[side].as_object().into_iter().flatten().filter_map(move |(name, amount)| {
@@ -20,7 +20,7 @@ impl Usage {
         Self(amounts.collect())
     }
 
-    /// A missing request is the limit, and what is still missing comes from `defaults`.
+    /// A missing request defaults to the limit. Any value that is still missing comes from `defaults`.
     fn of_container(container: &Value, defaults: &Self) -> Self {
         let stated = Self::stated(&container["resources"]).0;
         let implied = stated.iter().filter_map(|(name, amount)| {
@@ -29,7 +29,7 @@ impl Usage {
         Self(defaults.0.clone().into_iter().chain(implied).chain(stated.clone()).collect())
     }
 
-    /// The most that the pod has at any time. An init container runs beside the sidecars before it.
+    /// The pod's peak resources. An init container runs alongside the native sidecars listed before it.
     pub fn of_pod(spec: &Value, defaults: &Self) -> Self {
         let containers = |list: &str| spec[list].as_array().into_iter().flatten();
         let (mut running, mut peak) = (Self::default(), Self::default());
@@ -46,7 +46,7 @@ impl Usage {
         peak.merge(running, Amount::max).merge(Self::stated(&spec["resources"]), |_, whole_pod| whole_pod)
     }
 
-    /// What a sidecar requests of a resource, and what its whole pod does.
+    /// Returns the sidecar container's request for `resource`, and then the whole pod's.
     pub fn requests(resource: &str, container: &Value, pod_spec: &Value) -> [Amount; 2] {
         [Self::stated(&container["resources"]), Self::of_pod(pod_spec, &Self::default())]
             .map(|usage| usage.get(&format!("requests.{resource}")).unwrap_or(0))

@@ -1,4 +1,4 @@
-//! All that a rollout's next step depends on.
+//! The observed inputs to the rollout state machine.
 
 use k8s_openapi::{api::policy::v1::PodDisruptionBudget, jiff::Timestamp};
 use outrigger_crds::RolloutTrial;
@@ -14,21 +14,21 @@ pub struct Facts<'a> {
     pub now: Timestamp,
     pub names: Names<'a>,
     pub workload: &'a Workload,
-    /// Whether the workload is a Deployment of the operator's own.
+    /// Whether the workload is a Deployment that the operator created for a connection without `targetRef`.
     pub is_standalone: bool,
-    /// The connection's pods, and what their sidecars say.
+    /// The connection's pods, with their sidecars' reports.
     pub sightings: &'a [Sighting],
-    /// Absent while something else is in the way. Nothing new is begun then, but harm is still undone.
+    /// `None` while another problem blocks the reconcile. No change starts then, but rollbacks still happen.
     pub plan: Option<&'a Plan>,
     pub generation: i64,
     pub is_enabled: bool,
     /// Whether `upstream.url` is the application in the same pod.
     pub upstream_is_in_pod: bool,
-    /// The Secrets and ConfigMaps that the spec names, and that do not exist.
+    /// The Secrets and ConfigMaps that the spec refers to but that do not exist.
     pub absent: &'a [Mount],
-    /// The namespace's, if the plan has a change to make.
+    /// The namespace's PodDisruptionBudgets. Loaded only if the plan changes the template.
     pub budgets: &'a [PodDisruptionBudget],
-    /// A digest of the namespace's LimitRanges and quotas, if the rollout is held or the workload in trouble.
+    /// A digest of the LimitRanges and quotas. Set only if the rollout is held, or pods are down or missing.
     pub constraints: &'a str,
     pub shortage: Option<&'a Shortage>,
 }
@@ -47,7 +47,7 @@ impl<'a> Facts<'a> {
         self.workload.installed(self.names)
     }
 
-    /// With no plan, any sidecar is as good as another.
+    /// Without a plan, any installed sidecar counts as up to date.
     pub(super) fn drift(&self) -> Drift {
         let unplanned = || if self.installed().is_some() { Drift::None } else { Drift::Absent };
         self.plan.map_or_else(unplanned, |plan| plan.drift)
@@ -76,20 +76,20 @@ impl<'a> Facts<'a> {
         Sighting::any_fails(self.sightings)
     }
 
-    /// Whether the template has lost a sidecar that pods still run.
+    /// Whether the sidecar was removed or altered in the template while pods still run it.
     pub(super) fn pods_run_lost_sidecar(&self) -> bool {
         let is_alike = |one: &Mark, other: &Mark| one.workload == other.workload && one.shape == other.shape;
         self.plan.is_some_and(|plan| self.sightings.iter().any(|it| is_alike(&it.pod.mark, &plan.mark)))
             && matches!(self.drift(), Drift::Absent | Drift::Altered)
     }
 
-    /// The pods that have the template's sidecar, and are not on their way out.
+    /// The pods that have the template's sidecar and are not terminating.
     pub(super) fn current_pods(&self) -> impl Iterator<Item = &'a Sighting> + use<'a> {
         let mark = self.workload.mark(self.names);
         self.sightings.iter().filter(move |it| !it.pod.terminating && Some(&it.pod.mark) == mark.as_ref())
     }
 
-    /// Whether the rollout is complete, with as many pods of which this holds as there were when it began.
+    /// Whether the rollout is complete, and `holds` is true of as many pods as were wanted when it began.
     pub(super) fn all_pods(&self, trial: &RolloutTrial, holds: impl Fn(&Sighting) -> bool) -> bool {
         let enough = self.workload.wanted_pods().min(trial.pods).max(1);
         self.current_pods().filter(|it| holds(it)).count() >= enough
@@ -97,8 +97,8 @@ impl<'a> Facts<'a> {
             && !self.workload.has_old_pods()
     }
 
-    /// Whether the pod's application is known to be up: the kubelet or the sidecar has reached it, or it has
-    /// outlasted the longest start that it may have.
+    /// Whether the pod's application is known to be up: a kubelet probe or the sidecar has reached it, or it
+    /// has run for longer than the workload's startup deadline.
     pub(super) fn answers(&self, seen: &Sighting) -> bool {
         let upstream = seen.report.as_ref().ok().and_then(|report| report.upstream.as_ref());
         seen.pod.ready_since.is_some()

@@ -1,4 +1,4 @@
-//! Whether this is a time to restart a workload's pods.
+//! Decides whether it is safe to restart a workload's pods now.
 
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
@@ -6,13 +6,13 @@ use kube::ResourceExt;
 use super::{Facts, Rollout, State};
 use crate::decide::{Drift, Finding, Plan, Reason, Workload};
 
-/// Why the planned change must wait, if it must.
+/// Returns why the planned change must wait, or `None` if it may proceed.
 pub(super) fn gate(rollout: &Rollout, state: &State, plan: &Plan, facts: &Facts<'_>) -> Option<Finding> {
     let (workload, is_upgrade) = (facts.workload, plan.drift == Drift::Outdated);
     if facts.is_standalone || rollout.is_repair(facts) || may_be_the_cure(facts, plan) {
         return None;
     }
-    // The name may be mistyped, and mending it would restart the pods again.
+    // The missing object's name may be a typo, and correcting it would restart the pods again.
     if let Some(absent) = facts.absent.first().filter(|_| !is_upgrade) {
         return Some(
             Reason::WaitingForMount.because(format!("{workload} is left as it is until {absent} exists")),
@@ -22,7 +22,7 @@ pub(super) fn gate(rollout: &Rollout, state: &State, plan: &Plan, facts: &Facts<
     if matches!(state, State::Trial { .. }) && !is_upgrade {
         return None;
     }
-    // Backing out of an upgrade would also take back a change that has yet to be seen to work.
+    // Rolling back an upgrade would also revert an earlier change that has not yet been seen to work.
     let is_unproven = is_upgrade && matches!(state, State::Settling { answering_since: None, .. });
     if is_unproven || !workload.is_healthy() {
         return Some(Reason::WorkloadUnhealthy.because(format!(
@@ -33,7 +33,7 @@ pub(super) fn gate(rollout: &Rollout, state: &State, plan: &Plan, facts: &Facts<
     budget_in_the_way(workload, facts.budgets)
 }
 
-/// Whether the present sidecar may be what keeps pods down, so that waiting for them could last for ever.
+/// Whether the current sidecar may be why pods are down, so that waiting for healthy pods could deadlock.
 fn may_be_the_cure(facts: &Facts<'_>, plan: &Plan) -> bool {
     let workload = facts.workload;
     let changes_ports_or_resources = plan.drift == Drift::Reshaped
@@ -45,7 +45,7 @@ fn may_be_the_cure(facts: &Facts<'_>, plan: &Plan) -> bool {
     facts.sidecar_fails() || (changes_ports_or_resources && is_in_trouble)
 }
 
-/// A rollout evicts nothing, so Kubernetes itself would not hold it to a budget.
+/// Finds a PodDisruptionBudget that allows no disruption. Kubernetes checks only evictions, not rollouts.
 pub fn budget_in_the_way(workload: &Workload, budgets: &[PodDisruptionBudget]) -> Option<Finding> {
     let is_spent = |budget: &&PodDisruptionBudget| {
         let selector = budget.spec.as_ref().and_then(|spec| spec.selector.as_ref());

@@ -1,7 +1,7 @@
-//! Whether the sidecar is what keeps a workload's pods down.
+//! Decides whether the sidecar is the reason that a workload's pods are down.
 //!
-//! Backing out restarts pods too. So a change that is on trial is blamed readily, and a sidecar that has
-//! worked only when the service is down anyway.
+//! A rollback restarts pods too. So a change on trial is rolled back at the first clear failure, but a
+//! sidecar that has worked is rolled back only when the service is down anyway.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use outrigger_crds::RolloutTrial;
@@ -13,7 +13,7 @@ use crate::{
 };
 
 const ON_TRIAL: SignedDuration = SignedDuration::from_secs(10);
-/// Longer than the kubelet's first wait before it restarts a container.
+/// This is longer than the kubelet's first backoff before it restarts a container.
 const AFTER_TRIAL: SignedDuration = SignedDuration::from_secs(20);
 
 pub(super) fn harm(facts: &Facts<'_>, trial: Option<&RolloutTrial>) -> Option<Finding> {
@@ -45,8 +45,9 @@ pub(super) fn harm(facts: &Facts<'_>, trial: Option<&RolloutTrial>) -> Option<Fi
     })
 }
 
-/// A pod that replaces another had room before it had the sidecar. An extra one may just be waiting for a
-/// new node, unless it is the sidecar that asks for most of what is lacking.
+/// Whether the sidecar is why a pod is unschedulable. Without surge, the pod fitted before it had the
+/// sidecar. A surge pod may just be waiting for a new node, unless the sidecar makes up half or more of its
+/// request.
 fn is_too_large(workload: &Workload, sidecar: &Sidecar, why: &str) -> bool {
     ["cpu", "memory"].into_iter().filter(|name| why.contains(&format!("Insufficient {name}"))).any(|name| {
         let [ours, whole] = Usage::requests(name, &sidecar.container, workload.pod_spec());
@@ -54,7 +55,7 @@ fn is_too_large(workload: &Workload, sidecar: &Sidecar, why: &str) -> bool {
     })
 }
 
-/// An application that is only slow, as when it replays a log, gets all the time that its workload allows.
+/// Reports a crash loop or a missed startup deadline. A slow start, such as a log replay, is no failure.
 fn application_fails(workload: &Workload, pod: &SidecarPod, down_for: SignedDuration) -> Option<String> {
     let deadline = workload.start_deadline();
     let is_overdue = pod.unready_since.is_none() && down_for >= deadline;
@@ -63,7 +64,7 @@ fn application_fails(workload: &Workload, pod: &SidecarPod, down_for: SignedDura
         .or_else(|| is_overdue.then(|| format!("it was not ready after {deadline:#}")))
 }
 
-/// Whether the pod may be one that a StatefulSet waits for in vain.
+/// Whether the pod may be blocking a StatefulSet's rollout by never becoming ready.
 pub fn may_be_stuck(pod: &SidecarPod, now: Timestamp) -> bool {
     let has_served = pod.unready_since.is_some();
     pod.down_for(now).is_some()
@@ -71,8 +72,8 @@ pub fn may_be_stuck(pod: &SidecarPod, now: Timestamp) -> bool {
         && (!has_served || pod.is_broken())
 }
 
-/// Whether to delete the pod. A StatefulSet replaces no pod until it is ready, even when its sidecar has
-/// left the template. One that is only slow is left to finish, since its successor would start all over.
+/// Whether to delete the pod. A StatefulSet never replaces an unready pod, even if the pod's sidecar is no
+/// longer in the template. A pod that is only slow is left to finish, since its replacement would start over.
 pub fn is_stuck(workload: &Workload, pod: &SidecarPod, now: Timestamp) -> bool {
     let present = workload.mark(Names(&pod.mark.connection));
     let is_overdue = now.duration_since(pod.created) >= workload.start_deadline();

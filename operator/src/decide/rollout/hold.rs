@@ -1,4 +1,4 @@
-//! Why a change is not tried again, and what must happen first.
+//! Holds a failed or reverted change: records why it is not retried, and what must change before a retry.
 
 use serde_json::json;
 
@@ -11,14 +11,14 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Hold {
     pub finding: Finding,
-    /// A digest of what must change before the next attempt.
+    /// A digest of the inputs that must change before the next attempt.
     pub circumstances: String,
     /// The image that failed in an upgrade.
     pub image: Option<String>,
 }
 
 impl Hold {
-    /// `settings` are those that failed, and `has_sidecar` says that the workload is left with one.
+    /// `settings` is the failed settings' digest. `has_sidecar` is true if the workload keeps a sidecar.
     pub fn new(finding: Finding, settings: &str, has_sidecar: bool, facts: &Facts<'_>) -> Self {
         Self {
             circumstances: circumstances(finding.reason, settings, has_sidecar, facts),
@@ -34,7 +34,7 @@ impl Hold {
     }
 }
 
-/// While an earlier sidecar serves, an edit of tools or access must stay live, and so retries nothing.
+/// While an older sidecar serves, editing tools or access must not restart pods, so it triggers no retry.
 fn circumstances(reason: Reason, settings: &str, has_sidecar: bool, facts: &Facts<'_>) -> String {
     let edit = (!has_sidecar).then_some(facts.generation);
     let relevant = match (reason, edit) {
@@ -45,11 +45,11 @@ fn circumstances(reason: Reason, settings: &str, has_sidecar: bool, facts: &Fact
     short_digest(&relevant.to_string())
 }
 
-/// Someone has changed the sidecar in the template. If they should have their way, this says why.
+/// Called when the template's sidecar has changed. Returns a finding if the operator should not restore it.
 pub(super) fn undoing(facts: &Facts<'_>, is_same_application: bool) -> Option<Finding> {
     let (workload, drift) = (facts.workload, facts.drift());
     let last_written = workload.last_written(facts.names);
-    // An earlier leader may have written it, or another connection along with its own.
+    // A previous leader may have written this sidecar, or another connection as part of a batch.
     let is_own = last_written.is_some() && last_written == facts.intact_sidecar().as_ref();
     if drift == Drift::None || is_own || facts.is_standalone {
         return None;
@@ -60,7 +60,7 @@ pub(super) fn undoing(facts: &Facts<'_>, is_same_application: bool) -> Option<Fi
              has stopped; leave out spec.targetRef, and point spec.upstream.url at the application's Service"
         )));
     }
-    // An edit that changes the application too is about the application.
+    // An edit that also changes the application is a new deployment, not a rollback of the sidecar.
     let is_undo = drift != Drift::Altered && is_same_application && last_written.is_some();
     (is_undo && workload.wanted_pods() > 0).then(|| {
         let retry = if drift == Drift::Absent { "edit the connection" } else { "undo that" };

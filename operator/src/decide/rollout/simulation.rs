@@ -1,5 +1,5 @@
-//! Drives the state machine through seeded histories of pods, refused writes and leader changes, and holds it
-//! to the first promise: the service is never harmed.
+//! Simulates the rollout state machine with seeded random pod failures, rejected writes and leader changes,
+//! and checks that the service is never harmed.
 
 mod cluster;
 
@@ -18,12 +18,12 @@ use crate::decide::{
 
 const SEEDS: u64 = 150;
 const TICK: i64 = 5;
-/// People and faults stir things up until then.
+/// Random user actions and faults are injected until this many seconds have passed.
 const STORM: i64 = 400;
 /// Long enough for a hang to reach its deadline, and for three slow pods to start.
 const CALM: i64 = 2400;
 
-/// The operator, with what it has stored and what goes wrong around it.
+/// The simulated operator, with its persisted state and its fault injection.
 struct Operator {
     rng: Rng,
     memory: Rollout,
@@ -35,7 +35,7 @@ struct Operator {
     fault_rate: f32,
     writes: usize,
     back_outs: usize,
-    /// One for each edit, upgrade and `kubectl replace`, and for each back-out that a leader took to its grave.
+    /// One for each edit, upgrade and `kubectl replace`, and for each rollback forgotten in a leader change.
     allowed_writes: usize,
 }
 
@@ -64,7 +64,7 @@ impl Operator {
     }
 
     fn reconcile(&mut self, cluster: &mut Cluster) {
-        // As when the ConfigMap is refused.
+        // Sometimes there is no plan, as when the ConfigMap write is rejected.
         let has_plan = self.rng.f32() >= self.fault_rate;
         let shortage = cluster.is_refusing_pods.then(|| Shortage {
             is_admitted_without_sidecar: cluster.workload.ready_pods() == 0,
@@ -125,7 +125,7 @@ fn unstick(cluster: &mut Cluster) {
     }
 }
 
-/// Now and then does what people do.
+/// Occasionally injects an edit, an upgrade, a `kubectl replace` or a leader change.
 fn stir(operator: &mut Operator, cluster: &mut Cluster, ports: &[Arc<Spec>]) {
     match operator.rng.u32(..100) {
         0 => {

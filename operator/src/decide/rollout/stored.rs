@@ -1,4 +1,4 @@
-//! A rollout as `status.rollout` holds it, where the state shows in which of `trial` and `hold` are set.
+//! Converts a rollout to and from `status.rollout`, which encodes the state by setting `trial` and `hold`.
 
 use outrigger_catalog::json;
 use outrigger_crds::{RolloutHold, RolloutRecord, RolloutTrial};
@@ -24,7 +24,7 @@ impl Rollout {
         Self { workload_uid, sidecar, application, state, lost: None }
     }
 
-    /// The next leader sees for itself that a trial is settling.
+    /// `Settling` is stored as `Trial`, since a new leader can derive it from the pods.
     pub fn record(&self) -> Option<RolloutRecord> {
         let (trial, hold) = match &self.state {
             State::Steady => (None, None),

@@ -10,8 +10,8 @@ use crate::{
 };
 
 impl Workload {
-    /// The server-side apply that adds a sidecar. Like the patches below, it names the resource version,
-    /// so two connections cannot both take a port that each saw free.
+    /// The server-side apply patch that adds a sidecar. Like the patches below, it includes the resource
+    /// version (optimistic locking), so two connections cannot both take a port that each saw as free.
     pub fn injection(&self, sidecar: &Sidecar) -> Value {
         let ObjectMeta { name, uid, resource_version, .. } = &self.metadata;
         json!({
@@ -22,8 +22,8 @@ impl Workload {
         })
     }
 
-    /// The merge patch that replaces a sidecar. This and [`Self::withdrawal`] go by name: after
-    /// `kubectl rollout undo` kubectl owns the sidecar's fields too, and an apply could remove none of them.
+    /// The merge patch that replaces a sidecar. Like [`Self::withdrawal`], it matches by name: after
+    /// `kubectl rollout undo`, kubectl co-owns the sidecar's fields, so an apply could not remove them.
     pub fn replacement(&self, sidecar: &Sidecar) -> Value {
         let names = Names(&sidecar.mark.connection);
         let mut containers = items(&self.pod_spec()[sidecar.list()]).to_vec();
@@ -39,7 +39,7 @@ impl Workload {
         let at = first.unwrap_or(volumes.len());
         volumes.splice(at..at, &sidecar.volumes);
         let mut spec = json!({sidecar.list(): containers, "volumes": volumes});
-        // A Deployment from an earlier operator gets this when it rolls anyway.
+        // Add spreading to a Deployment from an older operator now, while its pods restart anyway.
         if sidecar.is_standalone() && self.pod_spec()["topologySpreadConstraints"].is_null() {
             spec["topologySpreadConstraints"] = spreading(&self.spec["selector"]["matchLabels"]);
         }
@@ -48,7 +48,7 @@ impl Workload {
         patch
     }
 
-    /// This workload, as it would be with these sidecars too.
+    /// Returns a copy of this workload with `sidecars` added or replaced.
     pub fn with(&self, sidecars: &[Sidecar]) -> Self {
         sidecars.iter().fold(self.clone(), |mut workload, sidecar| {
             let patch = workload.replacement(sidecar);
@@ -57,11 +57,11 @@ impl Workload {
         })
     }
 
-    /// The one merge patch that writes `sidecar` and those of other connections.
+    /// A single merge patch that writes `sidecar` and the sidecars of other connections in its batch.
     pub fn joint_replacement(&self, sidecar: &Sidecar, others: &[Sidecar]) -> Value {
         let mut patch = json!({});
         others.iter().for_each(|other| json_patch::merge(&mut patch, &self.replacement(other)));
-        // This one's lists have all the containers and volumes.
+        // A merge patch replaces whole lists, so the last patch must have all containers and volumes.
         json_patch::merge(&mut patch, &self.with(others).replacement(sidecar));
         patch
     }
@@ -71,7 +71,7 @@ impl Workload {
         self.metadata.labels.as_ref()?.get(&names.connection_key())
     }
 
-    /// The merge patch that takes out all that a connection added, if anything is there.
+    /// The merge patch that removes everything that a connection added, or `None` if nothing is there.
     pub fn withdrawal(&self, names: Names<'_>) -> Option<Value> {
         let mut patch = self.removal(names).or_else(|| self.last_written(names).map(|_| json!({})))?;
         patch["metadata"]["labels"] = json!({names.connection_key(): null});
@@ -114,8 +114,8 @@ impl Workload {
     }
 }
 
-/// A label for the workload itself, written with its template. `kubectl rollout undo` and `kubectl replace` can leave the same template,
-/// but only the first leaves this.
+/// A label on the workload itself that records the sidecar last written. `kubectl rollout undo` and
+/// `kubectl replace` can leave the same template, but only the undo keeps this label.
 fn witness(sidecar: &Sidecar) -> Value {
     json!({sidecar.names().connection_key(): sidecar.mark.digest()})
 }

@@ -1,15 +1,15 @@
-//! How a workload replaces its pods, and how far it has come.
+//! Reads a workload's update strategy and rollout progress.
 
 use k8s_openapi::jiff::SignedDuration;
 use serde_json::Value;
 
 use super::{Workload, items};
 
-/// What Kubernetes gives a Deployment to make progress, unless its owner says otherwise.
+/// The Kubernetes default for a Deployment's `progressDeadlineSeconds`.
 const PROGRESS_DEADLINE_SECONDS: i64 = 600;
 
 impl Workload {
-    /// The first of these status fields that is set. A DaemonSet has its own words for the same counts.
+    /// Reads the first of these status fields that is set. A DaemonSet names the same counts differently.
     fn count(&self, fields: [&str; 2]) -> usize {
         fields.iter().find_map(|field| self.status[field].as_u64()).unwrap_or(0) as usize
     }
@@ -31,7 +31,7 @@ impl Workload {
         self.pods() > self.count(["updatedReplicas", "updatedNumberScheduled"])
     }
 
-    /// Whether its controller has seen the present template, so that the counts are about that.
+    /// Whether the workload's controller has seen the current generation, so that the counts are up to date.
     pub fn is_observed(&self) -> bool {
         self.status["observedGeneration"].as_i64() >= self.metadata.generation
     }
@@ -72,12 +72,12 @@ impl Workload {
         self.spec["updateStrategy"]["type"] == "OnDelete"
     }
 
-    /// Whether a new template replaces pods with no one's help.
+    /// Whether a template change replaces pods automatically.
     pub fn rolls_by_itself(&self) -> bool {
         !self.is_paused() && !self.updates_on_delete()
     }
 
-    /// How many pods beyond the wanted ones it runs during a rollout.
+    /// How many extra pods the workload runs during a rollout (`maxSurge`).
     pub fn surge(&self) -> usize {
         let strategy = self.spec.get("strategy").unwrap_or(&self.spec["updateStrategy"]);
         let (surge, wanted) = (&strategy["rollingUpdate"]["maxSurge"], self.wanted_pods());
@@ -86,12 +86,12 @@ impl Workload {
         count.or(surge.as_u64().map(|count| count as usize)).unwrap_or(0).min(wanted)
     }
 
-    /// Whether a StatefulSet would make this pod anew from its present template.
+    /// Whether a StatefulSet would recreate this pod from the current template, given its `partition`.
     pub fn updates_pod(&self, name: &str) -> bool {
         name.rsplit_once('-').and_then(|(_, ordinal)| ordinal.parse().ok()) >= Some(self.partition())
     }
 
-    /// Whether it should be creating a pod, and has not.
+    /// Whether the workload's controller should have created another pod, and has not.
     pub fn lacks_pods(&self) -> bool {
         let all_are_up = self.count(["availableReplicas", "numberAvailable"]) >= self.pods();
         let waits_for_a_pod = self.spec["podManagementPolicy"] == "OrderedReady" && !all_are_up;
@@ -99,7 +99,7 @@ impl Workload {
         self.replica_failure().is_some() || (self.is_observed() && is_short)
     }
 
-    /// Why a Deployment's new pods are refused, as by a quota. The other kinds say so only in Events.
+    /// Why a Deployment cannot create pods, such as a full quota. Other kinds report this only in Events.
     pub fn replica_failure(&self) -> Option<&str> {
         let failed = |condition: &&Value| {
             (condition["type"] == "ReplicaFailure" && condition["status"] == "True")

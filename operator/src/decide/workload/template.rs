@@ -1,4 +1,4 @@
-//! The pods that a workload's template makes, with a sidecar or without.
+//! Reads a workload's pod template, and builds the pods that it would create with or without a sidecar.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +22,7 @@ impl Workload {
         Some(Sidecar { mark: self.mark(names)?, container: self.sidecar(names)?.clone(), volumes })
     }
 
-    /// A digest of the owner's part of the template, which no connection changes.
+    /// A digest of the template without any sidecars, so it changes only when the application does.
     pub fn application(&self) -> String {
         let mut spec = self.pod_spec().as_object().cloned().unwrap_or_default();
         let lists = ["initContainers", "containers", "volumes"].map(|list| {
@@ -33,14 +33,14 @@ impl Workload {
                 .cloned()
                 .collect::<Value>()
         });
-        // With no application, the spreading is the operator's too.
+        // In a standalone Deployment, the topology spread constraints come from the operator too.
         if items(&lists[1]).is_empty() {
             spec.shift_remove("topologySpreadConstraints");
         }
         short_digest(&json!([spec, lists, self.owners("labels"), self.owners("annotations")]).to_string())
     }
 
-    /// The template's labels or annotations, less those of connections.
+    /// The template's labels or annotations, without those that the operator added.
     pub fn owners(&self, field: &str) -> Map<String, Value> {
         let mut all = self.template()["metadata"][field].as_object().cloned().unwrap_or_default();
         all.retain(|key, _| !key.starts_with(CONNECTION_PREFIX) && key != SIDECAR_LABEL);
@@ -51,7 +51,7 @@ impl Workload {
         LabelSelector::deserialize(&self.spec["selector"]).unwrap_or_default()
     }
 
-    /// The labels of its pods, less those of connections.
+    /// The pod labels, without those that the operator added.
     pub fn pod_labels(&self) -> BTreeMap<String, String> {
         let text = |(key, value): (String, Value)| Some((key, value.as_str()?.to_owned()));
         self.owners("labels").into_iter().filter_map(text).collect()
@@ -61,12 +61,12 @@ impl Workload {
         Selector::try_from(selector.clone()).is_ok_and(|selector| selector.matches(&self.pod_labels()))
     }
 
-    /// The containers of the application, init containers among them.
+    /// The application's containers, including its init containers.
     pub fn own_containers(&self) -> impl Iterator<Item = &Value> {
         self.containers().filter(|container| !name_of(container).starts_with(CONTAINER_PREFIX))
     }
 
-    /// Whether a ready pod has answered the kubelet on a port, in each of the application's containers.
+    /// Whether every application container has a network probe, so that a ready pod has accepted a request.
     pub fn probes_the_application(&self) -> bool {
         items(&self.pod_spec()["containers"]).iter().all(|container| {
             let probes = ["readinessProbe", "startupProbe"].map(|probe| &container[probe]);
@@ -86,7 +86,7 @@ impl Workload {
         pod
     }
 
-    /// A pod such as the workload's controller would create after this patch.
+    /// Builds a pod like those that the workload's controller would create after this patch.
     fn pod_after(&self, patch: Option<Value>) -> Value {
         let mut pod = self.template().clone();
         if let Some(patch) = patch {

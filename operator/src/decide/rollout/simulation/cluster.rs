@@ -1,4 +1,4 @@
-//! A model of one workload: its controller, its kubelet, and an application that may want the sidecar's port.
+//! Simulates one workload: its controller, its kubelet, and an application that may need the sidecar's port.
 
 use fastrand::Rng;
 use k8s_openapi::jiff::Timestamp;
@@ -15,7 +15,7 @@ use crate::{
 
 pub const NAMES: Names<'_> = Names("shop");
 pub const BAD_IMAGE: &str = "bad";
-/// An admission policy refuses pods that have it.
+/// An admission policy rejects pods that use this image.
 pub const FORBIDDEN_IMAGE: &str = "forbidden";
 const CONTESTED_PORT: u16 = 8765;
 const BACKOFF: i64 = 10;
@@ -39,7 +39,7 @@ pub enum Conflict {
 pub struct Pod {
     sidecar: Option<Sidecar>,
     created: i64,
-    /// It is unready for reasons of its own until then.
+    /// The pod is unready until this time, for reasons unrelated to the sidecar.
     pub sick_until: i64,
 }
 
@@ -125,7 +125,7 @@ impl Cluster {
         self.pods.iter().filter(|pod| pod.sidecar.is_some()).map(sighting).collect()
     }
 
-    /// What the workload's controller does in one moment.
+    /// Runs one step of the workload's controller.
     pub fn control(&mut self) {
         let (wanted, template) = (self.workload.wanted_pods(), self.workload.installed(NAMES));
         let is_ready = Vec::from_iter(self.pods.iter().map(|pod| self.status(pod).ready_since.is_some()));
