@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::{Auth, GatewayRef, KeyRef, Proxy, schema};
 
-/// What is wrong with a [`Client`] that has no way to be matched, or several.
+/// The validation message for a [`Client`] that sets no credential, or more than one.
 pub const ONE_CREDENTIAL: &str =
     "set exactly one of apiKeyRef, apiKeySha256, serviceAccount, claims, gateway; or gateway with claims";
 

@@ -11,7 +11,7 @@ pub fn definition() -> Result<Value, serde_json::Error> {
 /// The CustomResourceDefinition of McpGateway, as JSON.
 pub fn gateway_definition() -> Result<Value, serde_json::Error> {
     let mut definition = definition_of::<McpGateway>()?;
-    // The scale subresource cannot be read while its field is absent.
+    // The scale subresource cannot be read while `replicas` is absent, so give that field a default.
     let spec = &mut definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
     spec["default"] = json!({});
     spec["properties"]["sidecar"]["default"] = json!({});
@@ -23,13 +23,13 @@ fn definition_of<K: CustomResourceExt>() -> Result<Value, serde_json::Error> {
     let mut definition = serde_json::to_value(K::crd())?;
     if let Some(schema) = definition.pointer_mut("/spec/versions/0/schema/openAPIV3Schema") {
         remove_defaults(schema);
-        // Flux takes an object with no status for one that is ready.
+        // Flux treats an object without a status as ready, so default the status to "not yet observed".
         schema["properties"]["status"]["default"] = json!({"observedGeneration": -1});
     }
     Ok(definition)
 }
 
-/// Defaults belong to the code that reads a spec, so that what is stored is what the user wrote.
+/// Defaults are applied when a spec is read, so that the API server stores only what the user wrote.
 fn remove_defaults(schema: &mut Value) {
     let Some(schema) = schema.as_object_mut() else { return };
     schema.shift_remove("default");

@@ -1,4 +1,4 @@
-//! The files that are made from the types and committed. `make generate` rewrites them.
+//! Generates and checks the committed CRDs, JSON Schema and reference. `make generate` rewrites them.
 
 mod json_schema;
 
@@ -10,7 +10,7 @@ use crate::{definition, gateway_definition};
 
 const NOTICE: &str = "Made from crds/src by `make generate`. Do not edit.";
 
-/// The objects of both resources. A gateway's paths start with its kind.
+/// Every object schema in both CRDs, by path. A gateway's paths start with `McpGateway.`.
 fn all_objects(definitions: &[Value; 2]) -> Vec<(String, Vec<Field<'_>>)> {
     let roots = definitions.iter().zip(["", "McpGateway."]).flat_map(|(definition, kind)| {
         let schema = &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
@@ -24,12 +24,12 @@ fn definitions() -> [Value; 2] {
 }
 
 fn yaml(definition: &Value) -> String {
-    // Through text, since the YAML serializer does not know serde_json's exact numbers.
+    // Convert through text, since the YAML serializer cannot handle serde_json's arbitrary-precision numbers.
     let document: serde_yaml::Value = serde_yaml::from_str(&definition.to_string()).unwrap();
     format!("# {NOTICE}\n{}", serde_yaml::to_string(&document).unwrap())
 }
 
-/// A field of the resource, with its place: `spec.tools[]` is the parent of `spec.tools[].name`.
+/// One field of an object in a CRD's schema.
 struct Field<'a> {
     name: &'a str,
     schema: &'a Value,
@@ -68,7 +68,7 @@ fn type_name(schema: &Value) -> String {
 fn reference() -> String {
     let definitions = definitions();
     let all = all_objects(&definitions);
-    // Objects of one shape, such as every reference to a Secret key, share the table of the first.
+    // Objects with identical fields, such as all Secret key references, link to the first one's table.
     let first_like = |fields: &[Field<'_>]| {
         let shape = |field: &Field<'_>| (field.name.to_owned(), field.schema.clone());
         let same = |other: &[Field<'_>]| other.iter().map(shape).eq(fields.iter().map(shape));

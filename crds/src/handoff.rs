@@ -1,4 +1,4 @@
-//! What the operator hands to a sidecar: one file in a ConfigMap, beside the mounted objects.
+//! The handoff: the configuration file that the operator passes to a sidecar in a ConfigMap.
 //!
 //! A sidecar started with `--mounted DIR` reads `DIR/config/config.json`,
 //! `DIR/secrets/{name}/{key}` and `DIR/configmaps/{name}/{key}`. Any of them may be missing. During
@@ -16,9 +16,9 @@ pub const CONFIG_KEY: &str = "config.json";
 pub const SECRETS_DIR: &str = "secrets";
 pub const CONFIG_MAPS_DIR: &str = "configmaps";
 
-/// A key beside `spec`, in a connection whose `openapi.overrides` has globs. A sidecar refuses any field or
-/// word that it does not know, but would pass over a known field's new meaning. Each such meaning gets a key
-/// like this, which older sidecars refuse.
+/// A marker key beside `spec`, set when `openapi.overrides` has globs. A sidecar rejects unknown fields and
+/// enum values, but cannot notice that a known field has a new meaning. So each new meaning gets a marker key
+/// like this, which older sidecars reject.
 pub const NEEDS_OVERRIDE_GLOBS: &str = "needsOverrideGlobs";
 
 /// The content of [`CONFIG_KEY`]. It is one file so that a sidecar never sees half of an edit.
@@ -30,9 +30,9 @@ pub struct Handoff {
     /// The McpConnection as stored, valid or not: `spec`, and the `name`, `namespace`, `uid` and
     /// `generation` of its `metadata`. A McpGateway has its `kind` too.
     pub connection: Value,
-    /// What to offer if `connection` does not compile. Its `enabled` and `access` are never used.
-    /// Beside an invalid connection it is the last valid one. Beside a valid one it offers nothing, so
-    /// that a sidecar which is too old for the spec closes.
+    /// The connection to serve if `connection` does not compile. Its `enabled` and `access` are never used.
+    /// With an invalid `connection`, this is the last valid version. With a valid `connection`, this is a
+    /// placeholder without tools, so that a sidecar too old for the spec fails closed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_good: Option<Value>,
     /// What a sidecar needs to check ServiceAccount tokens without the API server.
@@ -40,13 +40,13 @@ pub struct Handoff {
     pub cluster_issuer: Option<ClusterIssuer>,
     #[serde(skip_serializing_if = "Federation::is_empty")]
     pub federation: Federation,
-    /// The volumes that count as empty, as `secrets/{name}` or `configmaps/{name}`. Their objects were deleted
-    /// or replaced, and a kubelet never refreshes one that was immutable.
+    /// The volumes to treat as empty, as `secrets/{name}` or `configmaps/{name}`. Their immutable objects
+    /// were deleted or replaced, and a kubelet never refreshes the volume of an immutable object.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stale_volumes: Vec<String>,
 }
 
-/// What a gateway knows of its members, and a member of its gateways.
+/// For a gateway, its members, signing key and replicas. For a member, its gateways' public keys.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Federation {
@@ -76,7 +76,7 @@ pub struct Member {
     pub endpoint: Option<String>,
     pub tools: Option<Vec<String>>,
     pub gets_tokens: bool,
-    /// Whether it needs callers' tokens, and its entry has not said whether it may have them.
+    /// Whether the member needs callers' tokens, but its entry in the gateway leaves `passToken` unset.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub lacks_tokens: bool,
 }

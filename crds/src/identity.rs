@@ -1,4 +1,4 @@
-//! Credentials that tell the upstream who is calling.
+//! The settings for upstream credentials that carry the caller's identity: token exchange and signed JWTs.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

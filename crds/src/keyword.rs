@@ -1,4 +1,4 @@
-/// Declares an enum of fixed words that is read without regard to letter case.
+/// Declares an enum of string keywords that are parsed case-insensitively.
 macro_rules! keyword {
     ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)+ }) => {
         $(#[$meta])*

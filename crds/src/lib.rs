@@ -1,7 +1,7 @@
-//! The `McpConnection` and `McpGateway` resources, and what the operator and a sidecar tell each other.
+//! The `McpConnection` and `McpGateway` resources, and the messages between the operator and a sidecar.
 //!
-//! These types say what can be written; `outrigger-catalog` says whether it makes sense. Every doc
-//! comment on a field becomes its description in the CRD, so they are written for `kubectl explain`.
+//! These types define the syntax, and `outrigger-catalog` validates the meaning. Doc comments on fields
+//! become descriptions in the CRD, so they are written for `kubectl explain`.
 
 mod access;
 mod definition;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 const MAX_LENGTH: usize = 24;
 const MAX_CUSTOM_NAMES: usize = 10_000;
 
-/// Methods beyond the usual seven that are registered as changing nothing.
+/// The methods beyond the usual seven that are registered as safe (read-only).
 const SAFE: [&str; 4] = ["PROPFIND", "QUERY", "REPORT", "SEARCH"];
 const OTHERS: [&str; 10] =
     ["COPY", "LINK", "LOCK", "MKCALENDAR", "MKCOL", "MOVE", "PROPPATCH", "PURGE", "UNLINK", "UNLOCK"];
@@ -46,12 +46,12 @@ impl Method {
         }
     }
 
-    /// Whether it is known to change nothing.
+    /// Whether the method is known to be safe (read-only).
     pub fn is_safe(self) -> bool {
         matches!(self, Self::Get | Self::Head | Self::Options) || SAFE.contains(&self.as_str())
     }
 
-    /// A method that only some service knows. Its name is kept for good, so that `Method` can be `Copy`.
+    /// Parses a nonstandard method. Its name is interned and never freed, so that `Method` can be `Copy`.
     fn custom(word: &str) -> Result<Self, String> {
         static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
         let name = word.to_ascii_uppercase();
@@ -71,7 +71,7 @@ impl Method {
     }
 }
 
-/// Takes only the well-known methods. A manifest may name any.
+/// Parses only the well-known methods. Deserializing a manifest also accepts custom methods.
 impl FromStr for Method {
     type Err = String;
 

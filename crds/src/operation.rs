@@ -1,4 +1,4 @@
-//! What tools and resources have in common: a request, and what becomes of its answer.
+//! The settings that tools and resources share: the request, response handling, caching and pagination.
 
 use std::collections::BTreeMap;
 

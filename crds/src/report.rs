@@ -1,4 +1,4 @@
-//! What a sidecar says of itself at `/status` on its admin port.
+//! The status report that a sidecar serves at `/status` on its admin port.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,11 +10,11 @@ pub struct Report {
     pub revision: String,
     /// Whether there are tools to serve, from this revision or from the last good one.
     pub serving: bool,
-    /// Whether they are the last good ones, less what an invalid edit takes away. Earlier releases keep them all.
+    /// Whether the last good tools are served minus those an invalid edit removed. Older sidecars keep all.
     pub narrowed: bool,
     /// Why this revision is not served in full, each with its field path.
     pub problems: Vec<String>,
-    /// What is served, but probably not as meant.
+    /// Warnings about configuration that is served but is probably a mistake.
     pub warnings: Vec<String>,
     /// The referenced keys that are absent or empty, as `Secret name, key key (field path)`.
     pub missing: Vec<String>,
@@ -57,11 +57,11 @@ pub struct Skipped {
     pub reason: String,
 }
 
-/// Every tool that a connection can grant. A sidecar has it at `/tools`, for callers inside its pod.
+/// Every tool that a connection can grant. A sidecar serves this at `/tools`, to callers inside its pod.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Offered {
-    /// Each as `tools/list` has it.
+    /// The tool definitions, in the format of `tools/list`.
     pub tools: Vec<serde_json::Value>,
     pub skipped: Vec<Skipped>,
 }

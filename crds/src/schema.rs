@@ -1,14 +1,14 @@
-//! Pieces of OpenAPI schema that the derive cannot express.
+//! OpenAPI schema fragments that `#[derive(JsonSchema)]` cannot express.
 
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
 
-/// Any JSON value, which the API server keeps whole.
+/// Any JSON value. The API server does not prune its fields.
 pub fn any_value(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"x-kubernetes-preserve-unknown-fields": true})
 }
 
-/// Any JSON object, which the API server keeps whole.
+/// Any JSON object. The API server does not prune its fields.
 pub fn any_object(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
@@ -29,14 +29,14 @@ pub fn exactly_one_of(fields: &[&str]) -> Value {
     }])
 }
 
-/// Has the API server refuse a list in which two items share a `name`.
+/// Makes the API server reject a list in which two items share a `name`.
 pub fn unique_names(schema: &mut Schema) {
     schema.insert("x-kubernetes-list-type".into(), json!("map"));
     schema.insert("x-kubernetes-list-map-keys".into(), json!(["name"]));
 }
 
-/// A container's CPU and memory, within bounds that let it start: a sidecar that is killed for memory,
-/// or that fits on no node, would take the application's pod with it.
+/// The schema of the sidecar's CPU and memory, with bounds that let it start. A sidecar that is OOM-killed,
+/// or that fits on no node, would take the application's pod down with it.
 pub fn sidecar_resources(_: &mut SchemaGenerator) -> Schema {
     json_schema!({
         "type": "object",

@@ -1,4 +1,4 @@
-//! The `McpTest` file format, which `outrigger test` runs. It is no resource in a cluster.
+//! The `McpTest` file format, which `outrigger test` runs. It is not a Kubernetes resource.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -117,12 +117,12 @@ pub struct Expect {
     pub that: Option<String>,
 }
 
-/// Tells a field that is null from one that is absent.
+/// Deserializes an explicit null as `Some`, to distinguish it from an absent field.
 fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
     Value::deserialize(deserializer).map(Some)
 }
 
-/// A key with nothing after it is null in YAML.
+/// Deserializes null as the default, because a YAML key without a value is null.
 fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     deserializer: D,
 ) -> Result<T, D::Error> {

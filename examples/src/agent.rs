@@ -1,7 +1,7 @@
 //! An agent: a tool-use loop between the Anthropic Messages API and one MCP endpoint.
 //!
-//! The model gets the endpoint's tools and the question. Each tool that it asks for is called, and the
-//! result or the error goes back to it, until it answers or runs out of turns.
+//! The model gets the endpoint's tools and the question. The agent calls each tool that the model requests
+//! and sends back the result or error, until the model answers or runs out of turns.
 
 mod client;
 mod mcp;
@@ -54,7 +54,7 @@ pub enum Error {
 }
 
 impl Agent {
-    /// The model's answer. Each tool call is logged to standard error.
+    /// Runs the loop and returns the model's answer. Each tool call is logged to standard error.
     pub async fn ask(&self, question: &str) -> Result<String, Error> {
         let client = Client::new();
         let mcp = Mcp { client: &client, endpoint: &self.endpoint };
@@ -65,7 +65,7 @@ impl Agent {
             let blocks = |kind| list(&reply["content"]).iter().filter(move |block| block["type"] == kind);
             match reply["stop_reason"].as_str().unwrap_or("no reason") {
                 "end_turn" => return Ok(blocks("text").filter_map(|block| block["text"].as_str()).collect()),
-                // A tool may change things, so none is called unless the model will see the result.
+                // Tools can have side effects, so skip calls whose results the model would never see.
                 "tool_use" if turn == self.max_turns => break,
                 "tool_use" => {}
                 other => return Err(Error::Stopped(other.into())),
@@ -94,13 +94,13 @@ impl Agent {
     }
 }
 
-/// An MCP tool as the Messages API describes one.
+/// Converts an MCP tool definition to the Messages API's format.
 fn offer(tool: &Value) -> Value {
     let description = tool["description"].as_str().unwrap_or_default();
     json!({"name": tool["name"], "description": description, "input_schema": tool["inputSchema"]})
 }
 
-/// Any failure goes back to the model, which can often correct its call.
+/// Calls the requested tool. A failure is returned to the model, which can often correct its call.
 async fn use_tool(mcp: &Mcp<'_>, request: &Value) -> Value {
     eprintln!("calling {} with {}", request["name"], request["input"]);
     let (is_error, content) = match mcp.call(&request["name"], &request["input"]).await {
@@ -110,7 +110,7 @@ async fn use_tool(mcp: &Mcp<'_>, request: &Value) -> Value {
     json!({"type": "tool_result", "tool_use_id": request["id"], "is_error": is_error, "content": content})
 }
 
-/// An MCP content block as one of the Messages API.
+/// Converts an MCP content block to the Messages API's format.
 fn relay(block: &Value) -> Value {
     match block["type"].as_str().unwrap_or_default() {
         "text" => json!({"type": "text", "text": block["text"]}),

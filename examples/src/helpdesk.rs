@@ -1,5 +1,4 @@
-//! A helpdesk: articles in Markdown, tickets in pages, and staff records that say more than a model
-//! should see.
+//! An example helpdesk API: Markdown articles, paginated tickets, and staff records with private fields.
 
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
@@ -16,7 +15,7 @@ const ARTICLES: [(&str, &str); 3] = [
     ("refunds", "# Refunds\n\nA refund reaches the original card within five working days.\n"),
 ];
 
-/// Each one's id, name, and whether they are at work.
+/// Each support agent's id, name, and whether they are active.
 const AGENTS: [(&str, &str, bool); 3] =
     [("A1", "First line", true), ("A2", "Billing desk", true), ("A3", "Night shift", false)];
 

@@ -1,5 +1,4 @@
-//! Things to try Outrigger with: two REST services that know nothing of MCP, and an agent that knows
-//! nothing of them.
+//! Examples to try Outrigger with: two plain REST services, and a generic MCP agent.
 
 pub mod agent;
 mod helpdesk;

@@ -1,4 +1,4 @@
-//! The HTTP server that both services run on: a bearer token, routes under `/api`, and an open `/health`.
+//! The HTTP server for both example services: `/api` needs a bearer token, and `/health` does not.
 
 use std::{collections::HashMap, convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
@@ -65,7 +65,7 @@ struct Service<A> {
     authorization: String,
 }
 
-/// Serves `api` to callers that have `token`. After `shutdown`, it finishes the requests under way.
+/// Serves `api` to callers that send `token`. After `shutdown`, drains the requests in flight.
 pub async fn serve(api: impl Api, listener: TcpListener, token: &str, shutdown: impl Future<Output = ()>) {
     let service = Arc::new(Service { api: Mutex::new(api), authorization: format!("Bearer {token}") });
     let draining = watch::Sender::new(());

@@ -1,5 +1,5 @@
-//! A shop, with the habits of an old service: products cannot be filtered, and an unknown one is an
-//! error inside a 200.
+//! An example shop API with legacy quirks: products cannot be filtered, and an unknown product gives an error
+//! body with status 200.
 
 use http::StatusCode;
 use serde::{Deserialize, Serialize};

@@ -1,5 +1,5 @@
-//! Fuzz targets for what Outrigger parses itself. Each must give a result or an error for any bytes,
-//! and says whether it accepted them.
+//! Fuzz targets for Outrigger's own parsers. A target must not panic on any input, and returns whether the
+//! input was accepted.
 
 use std::sync::LazyLock;
 
@@ -70,7 +70,7 @@ fn wsdl(bytes: &[u8]) -> bool {
     requests.count() > 0
 }
 
-/// A content type on the first line, and then the answer to a SOAP operation.
+/// Fuzzes SOAP response decoding. The input is a content type on the first line, and then the body.
 fn soap(bytes: &[u8]) -> bool {
     static TYPED: LazyLock<Catalog> = LazyLock::new(|| {
         WSDL.with_document(include_bytes!("../seeds/wsdl/encoded.wsdl")).expect("it is WSDL")
@@ -98,7 +98,7 @@ fn json_text(bytes: &[u8]) -> bool {
     true
 }
 
-/// A content type on the first line, and then a body.
+/// Fuzzes response decoding. The input is a content type on the first line, and then the body.
 fn answer(bytes: &[u8]) -> bool {
     shape(&Shaping::default(), bytes)
 }
@@ -114,7 +114,7 @@ fn shape(shaping: &Shaping, bytes: &[u8]) -> bool {
         && mime == "application/json"
     {
         let made = serde_json::from_str::<Value>(text);
-        // The tree has a lower limit on depth than the text.
+        // Parsing into a `Value` has a lower depth limit than the text path, so allow recursion errors.
         assert!(made.as_ref().err().is_none_or(|error| error.to_string().contains("recursion")), "{text}");
         if let (b"application/json", Ok(sent)) = (content_type, serde_json::from_slice::<Value>(body)) {
             assert_eq!(made.ok(), Some(sent));
@@ -123,7 +123,7 @@ fn shape(shaping: &Shaping, bytes: &[u8]) -> bool {
     !outcome.cut(256).is_error()
 }
 
-/// A tool's arguments, or a resource's URI.
+/// Fuzzes request building. The input is a tool's JSON arguments, or a resource's URI.
 fn call(bytes: &[u8]) -> bool {
     let Ok(given) = serde_json::from_slice::<serde_json::Map<_, _>>(bytes) else {
         return str::from_utf8(bytes).is_ok_and(|uri| CATALOG.resource(uri).is_some());
@@ -153,7 +153,7 @@ fn call(bytes: &[u8]) -> bool {
 mod tests {
     use std::{fs, path::Path};
 
-    /// A seed that is refused at the door would leave the fuzzer little to work from.
+    /// A seed that is rejected immediately would give the fuzzer little coverage to start from.
     #[test]
     fn every_seed_is_accepted() {
         for (name, target) in super::TARGETS {

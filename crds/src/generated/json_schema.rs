@@ -1,11 +1,11 @@
-//! One JSON Schema for every document in a manifest, by which an editor completes and checks it.
+//! Builds one JSON Schema for all documents in a manifest, for completion and validation in editors.
 
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use crate::test::{self, McpTest};
 
-/// A file often has Secrets and workloads too, so a document of any other kind passes.
+/// A manifest often has Secrets and workloads too, so documents of any other kind are accepted.
 pub fn of_any_document(definitions: &[Value; 2]) -> Value {
     let settings = SchemaSettings::draft07().with(|it| (it.inline_subschemas, it.meta_schema) = (true, None));
     let test = (test::KIND.into(), settings.into_generator().into_root_schema_for::<McpTest>().to_value());
@@ -33,7 +33,7 @@ fn of_resource(definition: &Value) -> Value {
     schema
 }
 
-/// From Kubernetes' dialect. The API server drops a field that is unknown, and an editor should mark it.
+/// Converts a Kubernetes schema to JSON Schema. Unknown fields, which the API server prunes, become errors.
 fn convert(schema: &mut Value) {
     let Some(keywords) = schema.as_object_mut() else { return };
     if keywords.contains_key("properties") && !keywords.contains_key("x-kubernetes-preserve-unknown-fields") {

@@ -1,4 +1,4 @@
-//! As much of an MCP client as Outrigger needs: each request is one POST, with no handshake or session.
+//! A minimal MCP client for Outrigger: each request is one POST, with no handshake or session.
 
 use std::{fs, path::PathBuf};
 
