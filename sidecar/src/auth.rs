@@ -1,4 +1,4 @@
-//! Says who is calling, from the `Authorization` header alone. No address earns any trust.
+//! Authenticates the caller from the `Authorization` header alone. No source address is trusted.
 
 mod gateways;
 mod issuer;
@@ -27,10 +27,10 @@ use self::{
 };
 use crate::memory::BUDGETS;
 
-/// A verified token is trusted this long, or until it expires, before it is checked again.
+/// A verified token is cached this long, or until it expires if that is sooner.
 const REMEMBER_FOR: Duration = Duration::from_secs(60);
 
-/// A caller holds their token and its claims, which take about this many times the token's length.
+/// A cached caller holds its token and claims, which take about this many times the token's length.
 const BYTES_PER_TOKEN_BYTE: usize = 6;
 
 type Digest = [u8; 32];
@@ -49,7 +49,7 @@ impl Error {
     }
 }
 
-/// What credentials are checked against, beside the policy.
+/// The inputs, besides the policy, that credentials are checked against.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     /// `{namespace}/{name}`.
@@ -62,7 +62,7 @@ pub struct Context<'a> {
 pub struct Authenticator {
     pub policy: Policy,
     pub anonymous: Arc<Caller>,
-    /// Keys are found by digest, so the time that a lookup takes says nothing about any key.
+    /// Keys are looked up by digest, so lookup timing reveals nothing about any key.
     api_keys: HashMap<Digest, Arc<Caller>>,
     cluster: Option<(Expected, KeySet)>,
     issuer: Option<Arc<Issuer>>,
@@ -97,7 +97,7 @@ impl Authenticator {
         }
     }
 
-    /// With no `policy` it admits nobody.
+    /// Without a `policy`, every caller is refused.
     pub fn new(policy: Option<Policy>, context: Context<'_>, before: &Self, report: &mut Report) -> Self {
         let mut this = Self::admitting(policy.unwrap_or_default());
         report.warnings.extend(this.policy.warnings());
@@ -130,7 +130,7 @@ impl Authenticator {
         Self { issuer, gateways, ..this }
     }
 
-    /// A credential that is wrong is refused, even where none would have done.
+    /// An invalid credential is refused, even where anonymous access is allowed.
     pub async fn authenticate(&self, headers: &HeaderMap) -> Result<Arc<Caller>, Error> {
         let mut values = headers.get_all(header::AUTHORIZATION).iter();
         let credential = match (values.next(), values.next()) {

@@ -1,8 +1,8 @@
-//! What stands behind a connection: a REST service, an MCP server, a gateway's members, or a search over
-//! another backend.
+//! The interface to a connection's backend: a REST service, an MCP server, a gateway's members, or a tool
+//! search in front of another backend.
 //!
-//! A [`Backend`] only resolves a request to a [`Target`]. To invoke that takes a [`Permitted`], and the
-//! only way to one is through the caller's grants.
+//! A [`Backend`] only resolves a request to a [`Target`]. Invoking the target requires a [`Permitted`], which
+//! only the check of the caller's grants can create.
 
 pub mod gateway;
 mod introduction;
@@ -50,17 +50,17 @@ use crate::{
 
 #[async_trait]
 pub trait Backend: Send + Sync {
-    /// What `request` asks for, if there is such a thing. A backend that wraps another may rewrite it.
+    /// Finds the target of `request`, if it exists. A backend that wraps another may rewrite the request.
     async fn resolve<'a>(
         &'a self,
         request: &mut Request,
         context: Context<'_>,
     ) -> Option<Box<dyn Target + 'a>>;
 
-    /// Tells the context's peer of changes, after an acknowledgement. It ends only if it cannot start.
+    /// Sends the peer an acknowledgement, then change notifications. Returns only if it fails to start.
     async fn watch(&self, interests: &Interests, context: Context<'_>) -> String;
 
-    /// Backends with the same source hear the same changes, so a watch can outlast a reload.
+    /// Identifies the source of notifications. A watch continues across a reload if this value is unchanged.
     fn source(&self) -> u64;
 
     async fn list_versions(&self, caller: &Arc<Caller>) -> ListVersions;
@@ -69,17 +69,17 @@ pub trait Backend: Send + Sync {
         upstream.health().await
     }
 
-    /// Adds what only the upstream can say, waiting for it up to `patience`.
+    /// Adds the details that only the upstream knows to the report, waiting for them up to `patience`.
     async fn report(&self, _report: &mut Report, _patience: Duration) {}
 
-    /// Ends whatever it holds open at the upstream.
+    /// Closes any sessions that the backend holds open at the upstream.
     async fn close(&self) {}
 }
 
 /// A tool, resource, prompt or method of one backend.
 #[async_trait]
 pub trait Target: Send + Sync {
-    /// Its name in metrics and audit lines. No caller can make one up.
+    /// The target's name in metrics and audit lines. It is never arbitrary text from a caller.
     fn label(&self) -> &str {
         ""
     }
@@ -88,8 +88,8 @@ pub trait Target: Send + Sync {
         false
     }
 
-    /// What rules judge: once it is validated, as it will be sent. A method that names nothing has none, and
-    /// nor has a tool that only describes others.
+    /// The call as access rules see it; after validation, with the arguments that will be sent. `None` for a
+    /// method that names no tool, resource or prompt, and for a tool that only describes other tools.
     fn subject<'a>(&'a self, request: &'a Request, caller: &Caller) -> Option<Subject<'a>>;
 
     /// The fields that the next hop's rules mask.
@@ -105,7 +105,7 @@ pub trait Target: Send + Sync {
         Ok(())
     }
 
-    /// Its description, if a person must confirm each call.
+    /// The tool's description, if the user must confirm each call.
     fn confirmation(&self) -> Option<&str> {
         None
     }
@@ -113,29 +113,29 @@ pub trait Target: Send + Sync {
     async fn invoke(&self, proof: Proof, request: &mut Request, context: Context<'_>) -> Output;
 }
 
-/// The client, as far as it can be told and asked things before its answer.
+/// The channel for sending the client notifications and questions ahead of the final answer.
 #[async_trait]
 pub trait Peer: Send + Sync {
     async fn notify(&self, _notification: Value) {}
 
-    /// Starts the response, though there is nothing to say yet.
+    /// Starts the response stream before there is any message to send.
     async fn begin(&self) {}
 
-    /// That takes a session and a stream.
+    /// Whether the client can be asked questions, which requires a session and a stream.
     fn can_be_asked(&self) -> bool {
         false
     }
 
-    /// The result that the client gives to `question`, which has a `method` and `params`.
+    /// Sends `question`, which has a `method` and `params`, and waits for the client's result.
     async fn ask(&self, _question: Value) -> Option<Value> {
         None
     }
 
-    /// Passes on an upstream's own question. The answer comes back as a request of its own.
+    /// Forwards an upstream's question without waiting. The client's answer arrives as a separate request.
     async fn forward(&self, _question: Value) {}
 }
 
-/// A client that only waits for its answer.
+/// A peer that drops notifications and cannot be asked questions.
 pub struct Silent;
 
 impl Peer for Silent {}
@@ -144,16 +144,16 @@ impl Peer for Silent {}
 pub struct Context<'a> {
     pub caller: &'a Arc<Caller>,
     pub address: Option<IpAddr>,
-    /// As this caller reaches it.
+    /// The upstream client, with the credential that applies to this caller.
     pub upstream: &'a Arc<Upstream>,
-    /// The rules that the answers to this request must pass through.
+    /// The rules' filters, which every answer to this request must pass through.
     pub screen: Option<&'a Screen<'a>>,
-    /// The caller's headers, of which only `forwardHeaders` go on.
+    /// The caller's headers. Only those in `forwardHeaders` are sent upstream.
     pub headers: &'a HeaderMap,
     pub era: Era,
     pub session: Option<&'a SessionState>,
     pub peer: &'a dyn Peer,
-    /// The request id and trace context.
+    /// The request id and trace context headers.
     pub correlation: &'a [(HeaderName, HeaderValue)],
     pub span: Option<&'a Span>,
     pub tally: Option<&'a Tally>,
@@ -162,17 +162,17 @@ pub struct Context<'a> {
 }
 
 pub enum Output {
-    /// A call's result or any request's failure, not yet in the protocol's terms.
+    /// A call's result or any request's failure, not yet converted to an MCP type.
     Outcome(Outcome),
     Result(Box<ServerResult>),
     Error(ErrorData),
-    /// A page of a list. It stays text, since a tree takes over ten times the room.
+    /// A page of a list, kept as JSON text because a parsed tree takes over ten times the memory.
     Page {
         list: List,
         definitions: Vec<Arc<RawValue>>,
         next_cursor: Option<String>,
     },
-    /// An MCP upstream's whole answer, with whatever fields are unknown here.
+    /// An MCP upstream's whole JSON-RPC response, including any fields unknown to the sidecar.
     Relayed(Value),
 }
 
@@ -181,7 +181,7 @@ impl Output {
         Self::Outcome(Outcome::error(cause, message.to_string()))
     }
 
-    /// A failure of a request that may write. The pipeline drops the verdict if it does not.
+    /// A failure of a request that may write. The pipeline drops the write status if the call is a read.
     pub fn failed_write(cause: Cause, message: impl ToString, may_have_arrived: bool) -> Self {
         let write = Some(Write::of_failure(may_have_arrived));
         Self::Outcome(Outcome::error(cause, message.to_string()).with_write(write))
@@ -193,18 +193,18 @@ impl Output {
 }
 
 pub enum Invalid {
-    /// On a closer look, there is no such tool.
+    /// Validation found that the tool does not exist.
     Unknown,
     Arguments(Output),
 }
 
-/// What one caller's lists depend on.
+/// Digests of one caller's lists, compared to detect changes.
 #[derive(Clone)]
 pub struct ListVersions {
     pub tools: u64,
     pub resources: u64,
     pub prompts: u64,
-    /// Present if the numbers leave the caller's grants out of account.
+    /// Set if the digests do not cover the caller's grants, so that the caller must be compared too.
     pub caller: Option<Arc<Caller>>,
 }
 

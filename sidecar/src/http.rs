@@ -1,4 +1,4 @@
-//! The two HTTP ports: accepts connections, bounds them, and drains them.
+//! Serves the MCP and admin HTTP ports: accepts, limits and drains connections.
 
 mod admin;
 mod body;
@@ -38,7 +38,7 @@ const BACKLOG: u32 = 4096;
 const MAX_ADMIN_CONNECTIONS: usize = 64;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Listens on `address`. `[::]` means every address, on a node without IPv6 too.
+/// Listens on `address`. `[::]` falls back to `0.0.0.0` on a node without IPv6.
 pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     let listen = |address: SocketAddr| {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
@@ -54,7 +54,7 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     }
 }
 
-/// Serves MCP until the server drains, and then until the calls in flight have ended.
+/// Serves MCP until shutdown, and then waits up to `DRAIN_TIMEOUT` for the calls in flight.
 pub async fn serve_mcp(server: Arc<Server>, listener: TcpListener) {
     let connections = TaskTracker::new();
     let overloaded = |address| {
@@ -87,7 +87,7 @@ pub async fn serve_mcp(server: Arc<Server>, listener: TcpListener) {
     }
 }
 
-/// Serves a gateway's members to it, if they are in this process. Their calls end with the gateway's.
+/// Serves in-process members to their gateway. They need no drain, as their calls end with the gateway's.
 pub async fn serve_members(server: Arc<Server>) -> io::Result<()> {
     let serve = |tcp, address, crowding| {
         let (server, never) = (server.clone(), CancellationToken::new());

@@ -1,6 +1,6 @@
 //! The steps of every request, in order. HTTP, stdio and the command line all come through here.
 //!
-//! [`admit`] needs only the headers, so a stranger's body is never read. [`run`] does the rest.
+//! [`admit`] needs only the headers, so it runs before the body is read. [`run`] does the other steps.
 
 mod authenticate;
 mod authorize;
@@ -91,7 +91,7 @@ pub async fn run(
     Ok(record.end(redact::output(admitted, approval.carry_over(ended))))
 }
 
-/// One connection as one reload left it. A request keeps the pipeline that it began with.
+/// One connection's state as of one reload. A request keeps the pipeline that it began with.
 pub struct Pipeline {
     /// `namespace/name`, or empty until a connection has been read.
     pub id: String,
@@ -104,7 +104,7 @@ pub struct Pipeline {
     pub telemetry: Arc<Telemetry>,
 }
 
-/// What a connection serves.
+/// The backend and the resources that serve a validly configured connection.
 pub struct Service {
     pub catalog: Arc<Catalog>,
     pub upstreams: Upstreams,
@@ -117,7 +117,7 @@ pub struct Service {
 }
 
 impl Pipeline {
-    /// It refuses everything.
+    /// A pipeline that refuses every request.
     pub fn unconfigured(telemetry: Arc<Telemetry>) -> Self {
         let (id, authenticator, limiter, approvals) = Default::default();
         Self { id, enabled: false, authenticator, service: None, limiter, approvals, telemetry }

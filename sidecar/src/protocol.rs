@@ -1,7 +1,7 @@
-//! MCP, once, for every backend and transport: messages, eras, sessions, streams and cancellation.
+//! The MCP implementation for all backends and transports: messages, eras, sessions, streams, cancellation.
 //!
-//! rmcp has the types, and the rules by which a result suits a revision. Its server is not used, since it
-//! drops the fields that it does not know, which a relay must pass on.
+//! rmcp provides the types, and the rules that adapt a result to a revision. Its server is not used, since it
+//! drops unknown fields, which a relay must pass on.
 
 mod answer;
 mod cancellations;
@@ -35,16 +35,16 @@ use crate::{
     registry::Registry,
 };
 
-/// How long calls in flight get to end. Kubernetes gives a pod 30 s by default.
+/// How long calls in flight get to finish at shutdown. Kubernetes gives a pod 30 s by default.
 pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 
-/// What outlasts both requests and reloads.
+/// The process-wide state, which outlives requests and reloads.
 pub struct Server {
     pub registry: Arc<Registry>,
     pub sessions: Sessions,
     /// Cancelled when the process has been asked to stop.
     pub draining: CancellationToken,
-    /// Set shortly before that in a pod, so that callers move to another.
+    /// Set in a pod shortly before draining, so that callers move to another pod.
     pub is_lame_duck: AtomicBool,
     cancellations: Cancellations,
     calls: Arc<Slots>,
@@ -66,8 +66,8 @@ impl Server {
         })
     }
 
-    /// Room for `request`, or for a session's stream. Streams have slots of their own, so that listeners
-    /// cannot crowd out calls.
+    /// Takes a concurrency slot for `request`, or for a session's stream if it is `None`. Streams have a
+    /// separate pool, so that listeners cannot crowd out calls.
     pub fn slot(&self, admitted: &Admitted, request: Option<&Request>) -> Result<Slot, Refusal> {
         let is_stream = request.is_none_or(|request| request.method() == "subscriptions/listen");
         let (slots, what) =
@@ -75,7 +75,7 @@ impl Server {
         slots.take(admitted.caller.id()).ok_or(Refusal::Overloaded(what))
     }
 
-    /// Admits the credential of a request that has lasted, under the newest configuration.
+    /// Authenticates and admits a long-running request again, under the newest configuration.
     async fn readmit(&self, inbound: &Inbound) -> Result<Admitted, Refusal> {
         let pipeline = self.registry.snapshot().pipeline(&inbound.pipeline.id).clone();
         pipeline::admit(&Inbound::new(pipeline, inbound.transport, inbound.headers.clone())).await

@@ -1,4 +1,4 @@
-//! Checks the tokens of the gateways that a connection has named.
+//! Verifies tokens from the gateways that a connection's policy admits.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -20,7 +20,7 @@ use super::{
     jwt::{Expected, KeySet, Token},
 };
 
-/// By their tokens' `iss`.
+/// The admitted gateways, keyed by their tokens' `iss`.
 #[derive(Default)]
 pub struct Gateways(HashMap<String, Gateway>);
 
@@ -41,7 +41,7 @@ impl Gateways {
         Self(keys.iter().filter(|(id, _)| policy.admits_gateway(id)).map(gateway).collect())
     }
 
-    /// The one that `token` says it is from.
+    /// The gateway that `token` claims to come from. The token is not verified here.
     pub fn named_by(&self, token: &Token<'_>) -> Option<&Gateway> {
         self.0.get(token.claims.get("iss")?.as_str()?)
     }
@@ -61,7 +61,7 @@ impl Gateway {
         let Some(own) = told.token.take() else {
             return Ok((policy.through_gateway(&self.id, told), expires));
         };
-        // The gateway has checked it.
+        // The gateway has already verified the caller's own token.
         told.claims = Token::parse(own.as_bytes()).map(|own| own.claims).unwrap_or_default();
         Ok((policy.through_gateway(&self.id, told).with_token(Secret::new(own), expires), expires))
     }

@@ -1,4 +1,4 @@
-//! An OIDC issuer, and where its keys are found.
+//! Discovers and fetches an OIDC issuer's signing keys.
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ use crate::upstream::{
 pub struct Issuer {
     pub expected: Expected,
     pub keys: Arc<Keys>,
-    /// What is wrong with its Secrets, other than that they are missing.
+    /// A setup error from the issuer's CA or proxy settings. A missing Secret is not reported here.
     pub problem: Option<String>,
     made_from: (Oidc, [Option<Secret>; 2]),
 }

@@ -16,7 +16,7 @@ const MAX_KEYS: usize = 64;
 /// How far an issuer's clock may run ahead of ours.
 const SKEW: Duration = Duration::from_secs(30);
 
-/// A token that has been parsed, and no more.
+/// A token that has been parsed but not verified.
 pub struct Token<'a> {
     header: Value,
     pub claims: Map<String, Value>,
@@ -31,7 +31,7 @@ impl<'a> Token<'a> {
         let (header, claims) = signed.split_once('.')?;
         let header: Value = json::parse(&decode(header)?).ok()?;
         let claims = json::parse(&decode(claims)?).ok()?;
-        // RFC 7515 demands that every critical extension be understood, and none is.
+        // RFC 7515 requires rejecting unknown critical extensions, and none is supported here.
         header.get("crit").is_none().then_some(Self { header, claims, signed, signature: decode(signature)? })
     }
 
@@ -55,7 +55,7 @@ impl Expected {
         token.claims.get("iss").is_some_and(|issuer| *issuer == self.issuer)
     }
 
-    /// Checks all but the signature, and gives the time at which the token expires.
+    /// Checks everything except the signature, and returns the token's expiry time.
     pub fn check(&self, token: &Token<'_>, now: SystemTime) -> Result<SystemTime, Error> {
         let is_ours = |audience: &Value| *audience == self.audience;
         // Cognito's access tokens have no `aud`, and name the application in `client_id`.
@@ -90,12 +90,12 @@ struct Key {
 
 enum Material {
     Rsa(RsaPublicKeyComponents<Vec<u8>>),
-    /// A curve's point, with the one `alg` that goes with the curve.
+    /// An elliptic curve public key, with the `alg` names and the algorithm that go with its curve.
     Point(&'static [&'static str], &'static dyn VerificationAlgorithm, Vec<u8>),
 }
 
 impl KeySet {
-    /// Reads a JSON Web Key Set, passing over keys that are not for signatures or of an unknown kind.
+    /// Reads a JSON Web Key Set, skipping keys that are not for signatures or are of an unknown type.
     pub fn read(set: &Value) -> Self {
         Self(set["keys"].as_array().into_iter().flatten().filter_map(Key::read).take(MAX_KEYS).collect())
     }

@@ -1,4 +1,4 @@
-//! Keeps an issuer's keys, and decides when they are fetched again.
+//! Caches an issuer's keys, and decides when to refetch them.
 
 use std::{sync::Arc, time::Duration};
 
@@ -12,10 +12,10 @@ use super::{
     jwt::{KeySet, Token},
 };
 
-/// Anyone can send a token with an unknown key, so that must not drive the issuer at will.
+/// The rate limit on fetches, since anyone can trigger one by sending a token with an unknown key.
 const FETCHES: Rate = Rate::new(2, Duration::from_secs(5));
 
-/// Keys of this age are fetched again in the background, so that a withdrawn one stops working.
+/// Keys older than this are refetched in the background, so that a revoked key stops working.
 const MAX_AGE: Duration = Duration::from_secs(300);
 
 type Fetch = dyn Fn() -> BoxFuture<'static, Option<KeySet>> + Send + Sync;
@@ -23,7 +23,7 @@ type Fetch = dyn Fn() -> BoxFuture<'static, Option<KeySet>> + Send + Sync;
 pub struct Keys {
     fetch: Box<Fetch>,
     known: RwLock<Option<(Arc<KeySet>, Instant)>>,
-    /// The bucket of [`FETCHES`]. It is locked during a fetch, so that a burst waits for one.
+    /// The token bucket for [`FETCHES`]. It is locked during a fetch, which concurrent requests share.
     fetches: Arc<Mutex<Option<std::time::Instant>>>,
 }
 
@@ -46,7 +46,7 @@ impl Keys {
         keys.verify(token)
     }
 
-    /// The fetch is a task of its own, so it ends even if every caller gives up first. A failure leaves
+    /// Starts a fetch in its own task, so that it completes even if every caller gives up. A failure leaves
     /// the old keys in place.
     fn refresh(self: &Arc<Self>) {
         let Ok(mut fetches) = self.fetches.clone().try_lock_owned() else { return };

@@ -1,7 +1,7 @@
-//! A McpGateway: many connections, offered as one.
+//! The McpGateway backend, which serves many member connections as one.
 //!
-//! A [`Monitor`] keeps each member's lists, so a list is answered from memory and waits for no member. A call
-//! goes to its member's own endpoint, with a token from the [`Signer`] that names the caller.
+//! A [`Monitor`] caches each member's lists, so list requests never wait for a member. A call is forwarded to
+//! its member's endpoint, with a token from the [`Signer`] that names the caller.
 
 mod index;
 mod link;
@@ -46,7 +46,7 @@ pub type OnChange = Arc<dyn Fn() + Send + Sync>;
 pub struct Gateway {
     catalog: Arc<Catalog>,
     policy: Arc<Policy>,
-    /// By prefix.
+    /// The members, keyed by prefix.
     members: Arc<BTreeMap<String, Member>>,
     left_out: Arc<[MemberStatus]>,
     /// Present with `discovery: search`.
@@ -54,12 +54,12 @@ pub struct Gateway {
     shared: Arc<Shared>,
 }
 
-/// What all members' monitors have in common. While it lasts, they do.
+/// State shared by all members' monitors. Replacing it on a reload restarts every monitor.
 struct Shared {
     signer: Signer,
-    /// The settings that each member's link starts from.
+    /// The template for each member's upstream client.
     upstream: Arc<Upstream>,
-    /// The memory that all members' lists take.
+    /// The total memory used by all members' lists.
     listed_bytes: Arc<AtomicUsize>,
     on_change: OnChange,
 }
@@ -70,7 +70,7 @@ struct Member {
     monitor: Arc<Monitor>,
 }
 
-/// What a gateway is made from.
+/// The inputs for building a gateway.
 pub struct Setup<'a> {
     pub id: String,
     pub catalog: Arc<Catalog>,
@@ -84,7 +84,7 @@ pub struct Setup<'a> {
 }
 
 impl Gateway {
-    /// It takes over the lists and connections of the one `before`.
+    /// Reuses the lists and connections of `before`, the gateway from the previous reload.
     pub fn new(setup: Setup<'_>, before: Option<Self>) -> Self {
         let Setup { id, catalog, policy, discovery, federation, key, upstream, mounts, on_change } = setup;
         let kept = before.as_ref().map(|it| it.shared.clone());

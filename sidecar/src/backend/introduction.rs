@@ -1,4 +1,4 @@
-//! The answer to `initialize` and `server/discover`, for a backend that speaks for itself.
+//! Builds the answer to `initialize` and `server/discover` for backends that do not relay them.
 
 use outrigger_catalog::relay::{Request, era};
 use rmcp::model::{

@@ -1,8 +1,8 @@
-//! An upstream that speaks MCP itself.
+//! The backend that proxies to an upstream MCP server.
 //!
-//! Messages are passed on one at a time and as JSON, so that unknown fields survive and no stream is
-//! buffered. Each client has an [`UpstreamSession`], in whichever era the upstream speaks, and the
-//! [`Directory`] remembers what the upstream lists.
+//! Messages are relayed one at a time and as JSON, so that unknown fields survive and no stream is buffered.
+//! Each client has an [`UpstreamSession`], in whichever protocol era the upstream speaks, and the
+//! [`Directory`] caches the upstream's lists.
 
 mod cached;
 mod directory;
@@ -47,7 +47,7 @@ use crate::{
 
 const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 
-/// The label of whatever the upstream has not listed, since a caller must not make labels up.
+/// The metric label for anything that the upstream has not listed, so that callers cannot invent labels.
 pub(super) const UNLISTED: &str = "(unlisted)";
 
 const MAX_DIRECTORIES: u64 = 64;
@@ -58,17 +58,17 @@ pub struct Mcp {
     catalog: Arc<Catalog>,
     trusts_public_marks: bool,
     policy: Arc<Policy>,
-    /// Whether the upstream can be asked for its lists only on a caller's behalf.
+    /// Whether fetching the upstream's lists requires a caller's credential.
     needs_a_caller: bool,
     directory: Arc<Directory>,
-    /// For each client or caller who has a credential of their own, since they may be shown other lists.
+    /// A directory for each client or caller with its own upstream credential, since their lists may differ.
     own_directories: Cache<u64, Arc<Directory>>,
-    /// For callers that keep no session, in front of an upstream that demands one.
+    /// Upstream sessions for callers that have no session, when the upstream requires one.
     kept: Arc<SessionTable<Arc<UpstreamSession>>>,
 }
 
 impl Mcp {
-    /// It takes over the lists and sessions of the one `before`.
+    /// Reuses the lists and sessions of `before`, the backend from the previous reload.
     pub fn new(
         catalog: Arc<Catalog>,
         upstreams: &Upstreams,
@@ -97,7 +97,7 @@ impl Mcp {
         }
     }
 
-    /// This backend as those reach it who have `upstream`.
+    /// This backend, with the directory that belongs to the credential of `upstream`.
     fn through(&self, upstream: &Arc<Upstream>) -> Cow<'_, Self> {
         if upstream.variant == 0 {
             return Cow::Borrowed(self);
@@ -117,8 +117,8 @@ impl Mcp {
         }
     }
 
-    /// Nothing that holds state upstream is shared between callers. Anonymous ones cannot be told
-    /// apart, so each of their requests has a session of its own.
+    /// Picks the upstream session. A stateful session is never shared between callers. Anonymous callers
+    /// cannot be told apart, so each of their sessionless requests gets a new upstream session.
     fn session_for(&self, context: Context<'_>, endpoint: &Endpoint) -> Arc<UpstreamSession> {
         if let Some(session) = context.session {
             let era = if context.era == Era::Legacy { Era::Legacy } else { self.directory.era() };

@@ -1,4 +1,4 @@
-//! One page of a list whose definitions are JSON text.
+//! Paginates a list whose definitions are JSON text.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::Output;
 
-/// Most lists fit in one page, since some clients never ask for a second.
+/// Pages are large enough for most lists, since some clients never ask for a second page.
 const PAGE_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,7 +45,7 @@ impl List {
     }
 }
 
-/// A cursor is the key of its page's first item, so it survives a reload and suits any replica.
+/// A cursor is the key of its page's first item, so it survives a reload and works on any replica.
 pub fn page<'a>(
     list: List,
     items: impl Iterator<Item = (&'a str, &'a Arc<RawValue>)>,

@@ -1,4 +1,4 @@
-//! The proof that a caller is granted what they ask for.
+//! The type-level proof that a request passed authorization.
 
 use outrigger_catalog::{
     access::Caller,
@@ -7,13 +7,13 @@ use outrigger_catalog::{
 
 use super::{Context, Invalid, Output, Target};
 
-/// Nothing outside this file can make one, so nothing outside it can invoke a target.
+/// Required to invoke a target. Only this file can construct it, so authorization cannot be skipped.
 pub struct Proof(());
 
 pub struct Permitted<'a>(Box<dyn Target + 'a>);
 
 impl<'a> Permitted<'a> {
-    /// A target that is not granted is handed back.
+    /// Checks the caller's grants. If they do not cover the target, it is returned as the error.
     pub fn check(
         target: Box<dyn Target + 'a>,
         need: Need<'_>,

@@ -1,4 +1,4 @@
-//! A REST service, offered as the tools and resources of a catalog.
+//! The backend that serves a REST service as the tools and resources of a catalog.
 
 mod cache;
 mod call;
@@ -22,7 +22,7 @@ use self::{cache::Cache, lists::Definitions, polls::Polls, resources::ResourceRe
 use super::{Backend, Context, ListVersions, Target};
 use crate::sandbox::Sandbox;
 
-/// Each reload makes a new one, which is what empties the cache.
+/// Each reload creates a new backend, and so empties the cache.
 pub struct Rest {
     catalog: Arc<Catalog>,
     sandbox: Arc<Sandbox>,

@@ -1,5 +1,5 @@
-//! `discovery: search`: four tools in front of another backend's. A call through one of them becomes a
-//! call of the tool that it names, before it is authorized.
+//! Implements `discovery: search`: four search tools in front of another backend's tools. A call through a
+//! search tool is rewritten to a call of the tool that it names, before authorization.
 
 use std::sync::Arc;
 
@@ -46,7 +46,7 @@ impl Backend for Search {
     }
 }
 
-/// The call, if `search` answers it. Otherwise `request` is left as the backend behind is to get it.
+/// Returns a target if `search` answers the call. Otherwise `request`, maybe rewritten, is for the backend.
 pub(super) fn intercept<T: Searchable + Send + Sync + 'static>(
     search: &Arc<search::Search<T>>,
     request: &mut Request,

@@ -1,4 +1,4 @@
-//! What backends know of a client's session, or of a `subscriptions/listen`.
+//! The state that backends keep for a client's session, or for a `subscriptions/listen` request.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -12,7 +12,7 @@ const MAX_URI_BYTES: usize = 2048;
 
 #[derive(Default)]
 pub struct SessionState {
-    /// What the client said in `initialize`.
+    /// The client's `initialize` parameters.
     pub hello: Value,
     uris: watch::Sender<BTreeSet<String>>,
     extensions: Mutex<Extensions>,

@@ -1,4 +1,4 @@
-//! Bounds the requests in flight, so that one caller can never take all the room.
+//! Limits concurrent requests, per caller and in total, so that one caller cannot use all the capacity.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::digest;
 
 pub struct Slots {
-    /// For each caller. All of them together get a quarter more.
+    /// The limit per caller. The total limit is a quarter higher.
     limit: usize,
     taken: Mutex<Taken>,
 }

@@ -39,8 +39,8 @@ impl<T: Send + 'static> SessionTable<T> {
         self.entries.lock().drain().map(|(_, entry)| entry.value).collect()
     }
 
-    /// Looks at the session `key`, after opening it with `open` if it is not there. Another caller's
-    /// session looks like none at all.
+    /// Calls `look` on the session `key`, first creating it with `open` if it is missing. Returns `None` for
+    /// another caller's session, as if it did not exist.
     pub fn enter<R>(
         &self,
         key: &str,
@@ -51,7 +51,7 @@ impl<T: Send + 'static> SessionTable<T> {
         let (mut entries, now) = (self.entries.lock(), Instant::now());
         if !entries.contains_key(key) {
             let value = open()?;
-            // Many clients never close a session, so a new one makes room instead of being refused.
+            // Many clients never close a session, so evict an old session instead of refusing the new one.
             if entries.len() >= self.capacity
                 && let Some(evicted) = stalest_of_the_greediest(&entries)
             {

@@ -1,4 +1,4 @@
-//! The admin port. Nothing on it needs a credential, or shows one.
+//! The admin port's routes. None of them requires or reveals a credential.
 
 use std::{
     collections::BTreeMap,
@@ -26,7 +26,7 @@ const PATIENCE: Duration = Duration::from_millis(400);
 pub async fn handle(server: &Server, request: Request<Incoming>, peer: IpAddr) -> Response {
     let registry = &*server.registry;
     match request.uri().path() {
-        // Whatever is wrong with the configuration or the upstream, a restart would not mend it.
+        // Always healthy, since a restart would not fix a bad configuration or a failing upstream.
         "/healthz" => response::with_body(StatusCode::OK, "text/plain", "ok\n"),
         // The operator takes a report to mean that the sidecar still takes calls.
         "/status" if server.draining.is_cancelled() => {
@@ -44,7 +44,7 @@ pub async fn handle(server: &Server, request: Request<Incoming>, peer: IpAddr) -
                 registry.telemetry.metrics.encode(&reports),
             )
         }
-        // A port-forward comes from loopback. A mesh's proxy may come from 127.0.0.6, and is a stranger.
+        // For port-forwards, which come from localhost. A mesh proxy may use 127.0.0.6, and is not trusted.
         "/tools" if peer == Ipv4Addr::LOCALHOST || peer == Ipv6Addr::LOCALHOST => {
             match Box::pin(offered(registry)).await {
                 Ok(offered) => response::json(StatusCode::OK, &offered),

@@ -20,7 +20,7 @@ pub struct Allowance(usize, Duration);
 
 pub const OF_A_CALLER: Allowance = Allowance(MAX_MESSAGE_BYTES, Duration::from_secs(30));
 
-/// A stranger's body is read only so that the refusal can name what was asked for.
+/// The body of a request that was not admitted is read only so that the refusal can name its target.
 pub const OF_A_STRANGER: Allowance = Allowance(16 << 10, Duration::from_millis(200));
 
 pub async fn message(
@@ -38,7 +38,7 @@ pub async fn message(
     protocol::parse(&text, share)
 }
 
-/// Only what has arrived counts against the budget, since a length costs nothing to declare.
+/// Only bytes received count against the memory budget, since a client can declare any length for free.
 async fn collect(mut body: Incoming, limit: usize, share: &mut Share) -> Result<Vec<u8>, Refusal> {
     let mut bytes = Vec::new();
     loop {

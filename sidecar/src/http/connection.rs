@@ -1,4 +1,4 @@
-//! One connection, set up to outlast its caller's habits and to suit a load balancer.
+//! Serves one HTTP connection, with timeouts that suit slow clients and load balancers.
 
 use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
@@ -21,19 +21,19 @@ const MAX_HEAD_BYTES: usize = 32 << 10;
 const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Longer than the 600 s for which Google's load balancers, the most patient, keep a connection.
+/// Longer than the 600 s keep-alive of Google's load balancers, which keep idle connections the longest.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(620);
 
 const LINGER_TIMEOUT: Duration = Duration::from_secs(30);
 const LINGER_SILENCE: Duration = Duration::from_secs(2);
 
-/// While most slots are taken, an idle connection gets no longer than a slow one.
+/// Connection slot usage. While most slots are taken, the idle timeout drops to `HEAD_TIMEOUT`.
 pub struct Crowding {
     pub slots: Arc<Semaphore>,
     pub limit: usize,
 }
 
-/// hyper has one timeout for both an idle connection and a slow head, so these are kept here.
+/// hyper has one timeout for both idle connections and slow headers, so the phases are tracked here.
 #[derive(Clone, Copy)]
 enum Phase {
     AwaitingHead(Instant),
@@ -41,7 +41,7 @@ enum Phase {
     Idle(Instant),
 }
 
-/// Stands for a request, until its response has been written.
+/// A guard that marks the connection idle once the response has been written.
 struct Serving(Arc<Mutex<Phase>>);
 
 impl Drop for Serving {
@@ -106,8 +106,8 @@ async fn overdue(phase: &Mutex<Phase>, crowding: &Crowding) {
     }
 }
 
-/// Closing with unread bytes resets the connection, and a caller who is still sending would never see
-/// why they were refused.
+/// A lingering close. Closing with unread bytes resets the connection, so a caller who is still sending would
+/// never see the refusal.
 async fn linger(mut stream: impl AsyncRead + AsyncWrite + Unpin) {
     stream.shutdown().await.ok();
     let mut discarded = vec![0; 16 << 10];

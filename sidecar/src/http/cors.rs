@@ -1,4 +1,4 @@
-//! Decides which web pages may call, and tells their browsers.
+//! Checks the request's `Origin`, and adds the CORS headers.
 
 use http::{HeaderMap, HeaderValue, StatusCode, header, uri::Authority};
 use url::Position;
@@ -21,7 +21,7 @@ pub fn allowed_origin(Inbound { pipeline, headers, .. }: &Inbound) -> Result<Opt
     if is_allowed { Ok(Some(origin.clone())) } else { Err(Refusal::ForeignOrigin) }
 }
 
-/// An origin that merely equals the `Host` may be a rebound DNS name. A loopback one cannot be.
+/// An origin that merely equals `Host` may be a DNS rebinding attack, so it must also be loopback.
 fn is_own_loopback(origin: &str, headers: &HeaderMap) -> bool {
     let host = origin.split_once("://").map_or("", |(_, host)| host);
     headers.get(header::HOST).is_some_and(|own| own == host)

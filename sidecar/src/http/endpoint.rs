@@ -1,4 +1,4 @@
-//! The MCP port's requests: MCP's Streamable HTTP transport.
+//! Handles the MCP port's requests, implementing MCP's Streamable HTTP transport.
 
 use std::{
     net::IpAddr,
@@ -114,7 +114,7 @@ async fn post(
     }
     let prepare = || {
         let era = Era::of(&request, Some(&inbound.headers)).map_err(Refusal::Protocol)?;
-        // A client may start afresh and still name the session that it lost.
+        // A client that initializes again may still send the id of the session that it lost.
         let is_apart = era == Era::Modern || request.method() == "initialize";
         Ok((
             era,
@@ -127,7 +127,7 @@ async fn post(
     let id = request.id().cloned();
     let streams = match request.method() {
         "subscriptions/listen" => true,
-        // Its response must have the session's id in a header.
+        // Never streamed, since the response needs the new session's id in a header.
         "initialize" => false,
         _ => takes_streams(&inbound.headers),
     };
@@ -151,7 +151,7 @@ async fn post(
     }
 }
 
-/// GET opens a session's own stream, and DELETE closes the session.
+/// GET opens a session's standalone stream, and DELETE closes the session.
 async fn manage_session(
     server: &Arc<Server>,
     inbound: &Arc<Inbound>,

@@ -1,4 +1,4 @@
-//! How a client learns where to log in, and for what (RFC 9728).
+//! OAuth metadata and challenges (RFC 9728), which tell a client where to log in and for which scopes.
 
 use http::{HeaderValue, header, uri::Authority};
 use outrigger_catalog::access::Denied;
@@ -20,7 +20,7 @@ pub fn endpoint_url(inbound: &Inbound, scheme: &str, path: &str) -> String {
     )
 }
 
-/// The `WWW-Authenticate` of a refusal that another credential might avoid.
+/// The `WWW-Authenticate` header for a refusal that another credential might avoid.
 pub fn challenge(inbound: &Inbound, refusal: &Refusal, endpoint_url: &str) -> Option<HeaderValue> {
     let names;
     let denied = match refusal {

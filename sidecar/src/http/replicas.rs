@@ -1,5 +1,5 @@
-//! Hands a legacy session's request to the replica of the gateway that holds the session. So a question and
-//! its answer meet, and a subscription and its stream, however a proxy in front spreads requests.
+//! Session affinity for gateways: forwards a legacy session's request to the replica that holds the session.
+//! Elicitation replies and subscriptions then reach that replica, however a proxy balances requests.
 
 use std::net::IpAddr;
 
@@ -21,22 +21,22 @@ use crate::{
     upstream::client::{self, Client},
 };
 
-/// On a request that has been handed on: its caller's address. It is never handed on again.
+/// Marks a forwarded request, which is never forwarded again. The value is the caller's address.
 const HANDED_ON: HeaderName = HeaderName::from_static("x-outrigger-handed-on");
 
-/// The replica that holds a session, and the way there.
+/// The URL of the replica that holds a session, and a client for it.
 pub struct Holder {
     url: String,
     client: Client,
 }
 
-/// The caller's address, if `peer` is a replica that has handed the request on.
+/// The original caller's address, if `peer` is a replica that forwarded the request.
 pub fn caller_address(gateway: &Connection, peer: IpAddr, headers: &HeaderMap) -> Option<IpAddr> {
     gateway.replicas.iter().find(|replica| replica.ip() == peer)?;
     headers.get(HANDED_ON)?.to_str().ok()?.parse().ok()
 }
 
-/// The other replica that is to answer.
+/// The replica that holds the request's session, or `None` if this replica should answer.
 pub fn holder(gateway: &Connection, headers: &HeaderMap) -> Option<Holder> {
     if gateway.replicas.is_empty() || headers.contains_key(HANDED_ON) {
         return None;
@@ -48,7 +48,7 @@ pub fn holder(gateway: &Connection, headers: &HeaderMap) -> Option<Holder> {
     })
 }
 
-/// Nothing if `holder` cannot be reached, and this replica is to take the session over.
+/// Forwards the request. Returns `None` if `holder` is unreachable, so this replica takes the session over.
 pub async fn hand_on(
     holder: Holder,
     inbound: &Inbound,

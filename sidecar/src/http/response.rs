@@ -17,7 +17,7 @@ pub type Response = http::Response<Body>;
 
 pub struct Body {
     content: Either<Full<Bytes>, StreamBody<Events>>,
-    /// It is dropped when the body has been written.
+    /// A guard that is dropped once the body has been written.
     pub guard: Option<Box<dyn Send>>,
 }
 

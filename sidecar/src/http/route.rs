@@ -1,4 +1,4 @@
-//! Finds the connection that a path leads to.
+//! Routes a URL path to a connection.
 
 use crate::{
     pipeline::{Pipeline, Refusal},
@@ -16,7 +16,7 @@ pub enum Route<'a> {
     Keys,
 }
 
-/// A refusal still has a connection, on whose behalf it is recorded.
+/// A connection is returned even with a refusal, so that the refusal can be recorded under it.
 pub fn find<'s, 'p>(snapshot: &'s Snapshot, path: &'p str) -> (&'s Connection, Result<Route<'p>, Refusal>) {
     let path = path.strip_suffix('/').unwrap_or(path);
     let (endpoint, route) = match path.strip_suffix(WELL_KNOWN).or_else(|| path.strip_prefix(WELL_KNOWN)) {
@@ -36,7 +36,7 @@ pub fn find<'s, 'p>(snapshot: &'s Snapshot, path: &'p str) -> (&'s Connection, R
     };
     match &snapshot.connections[..] {
         _ if let Some(front) = snapshot.front().filter(|_| endpoint == "/mcp") => (front, Ok(route)),
-        // Until there is a connection, there is no telling whether the path is its own.
+        // Until a connection has been loaded, it is unknown whether the path belongs to it.
         [sole] if sole.pipeline.id.is_empty() => (sole, Err(Refusal::NotConfigured)),
         all => {
             // A path that two connections claim leads to neither.

@@ -1,5 +1,5 @@
-//! Responds to an exchange. An answer that comes alone is plain JSON. A response becomes a stream of
-//! events only when something precedes the answer, so until then a refusal can still have its status.
+//! Turns an exchange into an HTTP response. A lone answer is plain JSON. The response becomes an SSE stream
+//! only when an event precedes the answer, so until then a refusal can still set the HTTP status.
 
 use std::{pin::Pin, time::Duration};
 
@@ -17,13 +17,13 @@ use tokio::{sync::mpsc, time::timeout};
 use super::response::{self, Response};
 use crate::protocol::{Answer, Ending, Event};
 
-/// Within the idle timeout of any usual proxy.
+/// Shorter than the idle timeout of common proxies.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
-/// An exchange, which runs for as long as its client waits for it.
+/// An exchange in progress. It is dropped, and so cancelled, when its client disconnects.
 pub struct Running {
     events: mpsc::Receiver<Event>,
-    /// Keeps the channel open, so that the end of the work wakes nobody.
+    /// Keeps the channel open, which avoids a needless wakeup when the work ends.
     _sender: mpsc::Sender<Event>,
     work: MaybeDone<BoxFuture<'static, Ending>>,
 }
@@ -51,7 +51,7 @@ impl Running {
         }
     }
 
-    /// The rest as a stream, which starts with `first` and ends with the answer to `id`.
+    /// Converts the exchange to an SSE stream, which starts with `first` and ends with the answer to `id`.
     pub fn into_stream(self, first: Event, id: Option<Value>) -> Response {
         let rest = stream::unfold(Some((self, id)), |state| async move {
             let (mut running, id) = state?;

@@ -1,4 +1,4 @@
-//! Says who is calling.
+//! Authenticates the caller.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use outrigger_catalog::access::Caller;
 use super::{Inbound, Refusal, Transport};
 
 pub async fn caller(inbound: &Inbound) -> Result<Arc<Caller>, Refusal> {
-    // With no configuration, no credential could be right.
+    // Without a configuration, no credential can be valid.
     inbound.pipeline.service.as_ref().ok_or(Refusal::NotConfigured)?;
     let authenticator = &inbound.pipeline.authenticator;
     let caller = match inbound.transport {

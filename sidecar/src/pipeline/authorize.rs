@@ -1,4 +1,4 @@
-//! Holds a request to its caller's grants.
+//! Authorizes a request against its caller's grants.
 
 use outrigger_catalog::relay::{Need, Request, era::Era};
 use serde_json::json;
@@ -13,7 +13,7 @@ pub fn permit<'a>(
 ) -> Result<Permitted<'a>, Refusal> {
     let need = request.need().map_err(Refusal::MissingParameter)?;
     Permitted::check(target, need, &admitted.caller).map_err(|target| match need {
-        // Being asked for a credential is how a client knows to log in.
+        // A 401, unlike a 403, tells the client to log in.
         _ if admitted.caller.is_anonymous() => Refusal::NoCredential,
         Need::One(kind, name) => {
             Refusal::NotGranted { kind: Some(kind), names: vec![name.into(), target.label().into()] }
@@ -24,7 +24,7 @@ pub fn permit<'a>(
     })
 }
 
-/// A caller may subscribe to a resource, and hear of its changes, if they may read it.
+/// Whether the caller may read `uri`, which is also required to subscribe to it and receive its updates.
 pub async fn may_read(admitted: &Admitted, uri: &str) -> bool {
     let context = admitted.context(Era::Legacy, None, &Silent);
     let mut read = Request::new("resources/read", json!({"uri": uri}));

@@ -1,8 +1,8 @@
-//! Asks a person before a call.
+//! Asks the user to confirm a tool call, through MCP elicitation.
 //!
-//! A 2026-07-28 client is sent away with the question and a ticket, and comes back with both. An older
-//! one is asked within its session. Either way the client relays the answer, so this guards against a
-//! model's mistake and not against a client that lies. That is why a ticket is not signed.
+//! A 2026-07-28 client gets the question and a ticket as its result, and repeats the call with the answer and
+//! the ticket. An older client is asked within its session. Either way the client relays the answer, so this
+//! guards against a model's mistake, not against a lying client. That is why tickets are not signed.
 
 use std::{
     sync::OnceLock,
@@ -39,7 +39,7 @@ const VALID_FOR: Duration = Duration::from_secs(300);
 const MAX_REMEMBERED: u64 = 10_000;
 const INPUT_KEY: &str = "confirm";
 
-/// Marks a `requestState` that holds a ticket, and then the upstream's own state as JSON.
+/// The prefix of a `requestState` that holds a ticket followed by the upstream's own state as JSON.
 const APPROVED: &str = "approved ";
 
 const CANNOT_ASK: &str = "This tool needs a person's confirmation, and this client cannot ask for one: it must \
@@ -48,11 +48,11 @@ const DECLINED: &str =
     "The user did not confirm this call, so nothing was sent. Do not try again unless they ask.";
 const UNANSWERED: &str = "The user's confirmation did not arrive, so nothing was sent.";
 
-/// The tickets that this replica has honoured.
+/// The tickets already redeemed on this replica, remembered to prevent replay.
 #[derive(Default)]
 pub struct Approvals(OnceLock<moka::sync::Cache<String, ()>>);
 
-/// Leave to go on, with the question that was approved if there was one.
+/// Permission to proceed, with the approved question if the user was asked.
 pub struct Approval(Option<Question>);
 
 type Unconfirmed = (Ending, Output);
@@ -63,7 +63,7 @@ struct Question {
     terms: String,
 }
 
-/// Leaves `request` with no trace of the confirmation.
+/// Gets the user's confirmation if the tool needs it, and strips the confirmation's fields from `request`.
 pub async fn ask(
     admitted: &Admitted,
     target: &dyn Target,
@@ -100,7 +100,7 @@ fn refused(why: &str) -> Unconfirmed {
 }
 
 impl Approval {
-    /// When an upstream has questions of its own, the call comes again, and nobody should be asked twice.
+    /// Adds a ticket to an upstream's own question, so that the repeated call is not confirmed twice.
     pub fn carry_over(self, mut ended: Ended) -> Ended {
         if let (Some(question), Ended::Relayed(answer, _)) = (self.0, &mut ended)
             && is_question(answer)
@@ -115,7 +115,7 @@ impl Approval {
 impl Question {
     fn new(admitted: &Admitted, tool: &str, description: &str, mut arguments: Value) -> Self {
         let connection = &admitted.inbound.pipeline.id;
-        // As JSON, no value can pose as a line of the question.
+        // The arguments are shown as JSON, so that no value can pose as a line of the question.
         let message =
             format!("Run {tool} on {connection}?\n\n{}\n\n{arguments:#}", excerpt(description, 500));
         arguments.sort_all_objects();
@@ -127,7 +127,7 @@ impl Question {
         format!("{}.{:x}.{}", unix_seconds(now), fastrand::u64(..), self.terms)
     }
 
-    /// Another replica's clock may be a little ahead.
+    /// Whether `ticket` is recent and for this question. The issuing replica's clock may be a little ahead.
     fn is_answered_by(&self, ticket: &str, now: SystemTime) -> bool {
         let [issued, _, terms] = Vec::from_iter(ticket.splitn(3, '.'))[..] else { return false };
         let is_recent = |issued: u64| issued.abs_diff(unix_seconds(now)) < VALID_FOR.as_secs();
@@ -152,7 +152,7 @@ impl Question {
 }
 
 impl Approvals {
-    /// An approval that is stale, spent or for something else is none, so the question is put again.
+    /// Checks the client's answer, and asks again if its ticket is expired, used or for another call.
     async fn judge(
         &self,
         question: &Question,
@@ -182,7 +182,7 @@ impl Approvals {
         Ok(())
     }
 
-    /// Spends `ticket`, if it is a good one for `question`.
+    /// Marks `ticket` as used, and returns whether it was unused and valid for `question`.
     async fn redeem(&self, question: &Question, ticket: &str, store: Option<&Store>) -> bool {
         let spent = || {
             let cache = moka::sync::Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());

@@ -1,4 +1,4 @@
-//! `spec.enabled`. It comes after authentication, so that a stranger does not learn of it.
+//! Enforces `spec.enabled`. This follows authentication, so unauthenticated callers cannot learn the setting.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! What is known of a request before its body is read.
+//! The state of a request before its body is read.
 
 use std::{
     net::IpAddr,
@@ -16,14 +16,14 @@ use crate::{
     upstream::Upstream,
 };
 
-/// How a request came. On all but HTTP the caller is whoever started the process.
+/// How a request arrived. Except over HTTP, the caller is whoever started the process.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Transport {
     Http(IpAddr),
     Stdio,
-    /// A command that calls a tool. Whoever typed it needs no confirmation.
+    /// A CLI command that calls a tool. The user typed it, so no confirmation is needed.
     Command,
-    /// A command that only looks, and so works on a disabled connection too.
+    /// A command that only inspects and calls no tool, so it also works on a disabled connection.
     DryRun,
 }
 
@@ -33,17 +33,17 @@ pub struct Inbound {
     pub headers: HeaderMap,
     pub request_id: HeaderValue,
     pub began: Instant,
-    /// Set once it is authenticated.
+    /// Set once the request is authenticated.
     pub caller: OnceLock<Arc<Caller>>,
 }
 
-/// A request from a known caller to a connection that is switched on.
+/// An authenticated request to an enabled connection.
 #[derive(Clone)]
 pub struct Admitted {
     pub inbound: Arc<Inbound>,
     pub service: Arc<Service>,
     pub caller: Arc<Caller>,
-    /// As this caller reaches it.
+    /// The upstream client, with the credential that applies to this caller.
     pub upstream: Arc<Upstream>,
 }
 
@@ -53,7 +53,7 @@ impl Inbound {
         Arc::new(Self { pipeline, transport, headers, request_id, began, caller: OnceLock::new() })
     }
 
-    /// A gateway is believed about its caller's address, as it is about their name.
+    /// The caller's IP address. A gateway is trusted to report it, as it is trusted to name the caller.
     pub fn address(&self) -> Option<IpAddr> {
         let Transport::Http(peer) = self.transport else { return None };
         let told = self
@@ -78,7 +78,7 @@ impl Inbound {
 impl Admitted {
     pub async fn list_versions(&self) -> ListVersions {
         let versions = self.service.backend.list_versions(&self.caller).await;
-        // A gateway asks for the masked fields along with the lists.
+        // A gateway refetches the masked fields with the lists, so they are part of the tools' version.
         let masked = self.caller.gateway().map(|_| self.caller.masked());
         ListVersions { tools: digest([(versions.tools, masked)]), ..versions }
     }
@@ -107,7 +107,7 @@ impl Admitted {
     }
 }
 
-/// The caller's `X-Request-Id` if it looks like one, as from an Ingress; else a new one.
+/// The request's `X-Request-Id` (from an Ingress, for example) if it is well formed, or else a new id.
 fn request_id(headers: &HeaderMap) -> HeaderValue {
     let is_id = |id: &&HeaderValue| {
         (1..=128).contains(&id.len())

@@ -1,4 +1,4 @@
-//! Applies the rates of `spec.limits` to every request that needs a grant.
+//! Applies the rate limits of `spec.limits` to every request that needs a grant.
 
 use std::{
     collections::HashMap,
@@ -32,7 +32,7 @@ pub async fn take(
     }
     let caller = (caller.identity(), inbound.address().filter(|_| caller.is_anonymous()));
     let limits = &service.catalog.limits;
-    // The replica counts in any case, so that a store that goes down hands out no fresh burst.
+    // Count locally even with a shared store, so that a store outage does not allow a fresh burst.
     let own = inbound.pipeline.limiter.take(limits, caller, inbound.began);
     let shared = match &service.store {
         Some(store) => Box::pin(take_shared(store, &inbound.pipeline.id, limits, caller)).await,
@@ -47,7 +47,7 @@ async fn take_shared(
     limits: &Limits,
     caller: (&str, Option<IpAddr>),
 ) -> Option<Result<(), Duration>> {
-    // The store has no need of callers' names.
+    // The key is hashed, since the store does not need callers' names.
     let caller = BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, &serde_json::to_vec(&caller).ok()?));
     let buckets = [
         (format!("{connection}:rate"), limits.connection),
@@ -57,14 +57,14 @@ async fn take_shared(
     if buckets.is_empty() { None } else { store.take(&buckets).await }
 }
 
-/// It outlives reloads, so an edit does not hand out a fresh burst.
+/// This replica's rate limiter. It outlives reloads, so that an edit does not allow a fresh burst.
 #[derive(Default)]
 pub struct Limiter {
     buckets: Mutex<Buckets>,
     hasher: RandomState,
 }
 
-/// Each bucket is the time at which it is full again.
+/// Token buckets, each stored as the time at which it will be full again.
 #[derive(Default)]
 struct Buckets {
     rates: [Option<Rate>; 2],
@@ -74,7 +74,7 @@ struct Buckets {
 }
 
 impl Limiter {
-    /// Counts a request against both limits or against neither, and then says how long to wait.
+    /// Counts a request against both limits, or counts it against neither and returns how long to wait.
     fn take(&self, limits: &Limits, caller: impl Hash, now: Instant) -> Result<(), Duration> {
         let rates = [limits.connection, limits.per_caller];
         if rates == [None, None] {
@@ -82,7 +82,7 @@ impl Limiter {
         }
         let mut buckets = self.buckets.lock();
         if buckets.rates != rates {
-            // A debt that was run up at one rate means nothing at another.
+            // Bucket levels from the old rates are meaningless at the new rates.
             *buckets = Buckets { rates, ..Buckets::default() };
         }
         let key = buckets.place_for(self.hasher.hash_one(caller), now);

@@ -1,4 +1,4 @@
-//! Gives every call one summary: what became of its write, why it failed, and its notices.
+//! Attaches a summary to every call: the status of its write, why it failed, and its notices.
 
 use outrigger_catalog::{
     access::Writes,
@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 use super::{Admitted, Transport};
 use crate::backend::Output;
 
-/// How a request has ended, before its summary is put in the answer.
+/// A request's result, before its summary is put in the answer.
 pub enum Ended {
     Own(Outcome),
-    /// An MCP upstream's or a member's answer, with no summary in it.
+    /// An MCP upstream's or a gateway member's answer, with the summary held separately.
     Relayed(Value, Summary),
-    /// It is no call, and has no summary.
+    /// The result of a request that is not a call, and so has no summary.
     Other(Output),
 }
 
@@ -49,13 +49,13 @@ impl Ended {
     }
 }
 
-/// A call that ends before its backend is invoked.
+/// The result of a call that ends before its backend is invoked.
 pub fn unsent(output: Output, writes: Writes) -> Ended {
     match output {
         Output::Outcome(outcome) => {
             Ended::Own(outcome.with_write((writes != Writes::No).then_some(Write::NotSent)))
         }
-        // It is the confirmation's question.
+        // The only `Result` at this point is the confirmation question.
         Output::Result(question) => Ended::Relayed(
             relay::result(json!(question)),
             Summary { is_own_words: true, ..Summary::default() },
@@ -64,7 +64,7 @@ pub fn unsent(output: Output, writes: Writes) -> Ended {
     }
 }
 
-/// A write that its backend gives no account of is unknown.
+/// The result of an invoked call. If the backend reports no status for a write, the status is unknown.
 pub fn of_call(admitted: &Admitted, request: &Request, output: Output, writes: Writes) -> Ended {
     let may_write = writes != Writes::No && admitted.inbound.transport != Transport::DryRun;
     match output {
@@ -87,7 +87,7 @@ pub fn of_call(admitted: &Admitted, request: &Request, output: Output, writes: W
     }
 }
 
-/// A gateway learns with `server/discover` which fields to keep out of its audit log.
+/// Adds the masked fields to a gateway's `server/discover`, so that it can keep them out of its audit log.
 pub fn of_method(admitted: &Admitted, request: &Request, output: Output) -> Output {
     let mut answer = match output {
         _ if admitted.caller.gateway().is_none() || request.method() != "server/discover" => return output,

@@ -1,4 +1,4 @@
-//! Keeps a write from storing `[masked]` or `[redacted]` over the value that it stands for.
+//! Refuses a write that would store the placeholder `[masked]` or `[redacted]` over the real value.
 
 use outrigger_catalog::{
     access::{MASKED, Subject, Writes},
@@ -9,7 +9,7 @@ use outrigger_catalog::{
 use super::Admitted;
 use crate::backend::Output;
 
-/// Where nothing is ever hidden from the caller, such a word is their own text.
+/// A placeholder is refused only if this caller can be shown it. Otherwise it is the caller's own text.
 pub fn check(Admitted { caller, upstream, .. }: &Admitted, subject: &Subject<'_>) -> Result<(), Output> {
     let Some(arguments) = subject.arguments.as_deref().filter(|_| subject.writes != Writes::No) else {
         return Ok(());

@@ -1,4 +1,4 @@
-//! Gives telemetry each call and each refusal.
+//! Records each call and each refusal in telemetry.
 
 use outrigger_catalog::{
     access::{Kind, Writes},
@@ -13,7 +13,7 @@ use crate::{
     telemetry::{self, Ending, Label, Refused},
 };
 
-/// Lists, pings and the like leave no record.
+/// The telemetry record of a call. Lists, pings and the like are not recorded.
 pub struct Record<'a> {
     admitted: &'a Admitted,
     record: Option<telemetry::Record<'a>>,
@@ -38,7 +38,7 @@ pub fn begin<'a>(
 }
 
 impl Record<'_> {
-    /// `context`, with what ties the upstream's logs and traces to this record.
+    /// Returns `context` with the correlation headers, span and tally of this record.
     pub fn continued_in<'c>(&'c self, context: Context<'c>) -> Context<'c> {
         self.record.as_ref().map_or(context, |it| Context {
             correlation: &it.correlation,
@@ -48,7 +48,7 @@ impl Record<'_> {
         })
     }
 
-    /// From now on, a write that is cancelled may have been made.
+    /// Marks a write's status as unknown, since from now on a cancelled call may have taken effect.
     pub fn sending(&mut self, writes: Writes) {
         if let Some(record) = &mut self.record {
             record.write = (writes != Writes::No).then_some(Write::Unknown);
@@ -86,14 +86,14 @@ impl Record<'_> {
         ended.into_output()
     }
 
-    /// A member answers 200 whatever its service did, so then the status that counts is in the summary.
+    /// A member answers 200 whatever its service did, so in that case the real status is in the summary.
     fn has_answer_from_member(&self, ended: &Ended) -> bool {
         matches!(ended, Ended::Relayed(..))
             || self.record.as_ref().is_some_and(|it| it.tally.status() == Some(200))
     }
 }
 
-/// A call's arguments as the audit log has them, if it is to have them.
+/// A call's masked and redacted arguments for the audit log, or `None` if arguments are not audited.
 pub fn arguments(
     Admitted { service, upstream, caller, .. }: &Admitted,
     target: &dyn Target,
@@ -113,7 +113,7 @@ impl Inbound {
     /// Records a refusal, with as much of the request as was read.
     pub fn record_refusal(&self, request: Option<&Request>, refusal: &Refusal) {
         let named = match request.map(Request::need) {
-            // A URI is left out as an argument would be.
+            // A URI can hold data, as an argument can, so only the resource's name is recorded.
             Some(Ok(Need::One(Kind::Resource, uri))) => {
                 let found = self.pipeline.service.as_ref().and_then(|it| it.catalog.resource(uri));
                 found.map(|(resource, _)| (Kind::Resource, resource.name.clone()))

@@ -1,4 +1,4 @@
-//! Takes the connection's credentials out of a result, and then cuts it to size.
+//! Redacts the connection's credentials from a result, and then truncates it to the size limit.
 
 use super::{Admitted, outcome::Ended};
 
@@ -10,8 +10,8 @@ pub fn output(Admitted { service, upstream, .. }: &Admitted, ended: Ended) -> En
             outcome.summary.explain_write();
             Ended::Own(outcome)
         }
-        // An MCP upstream's messages stream, so each is redacted as it arrives. The rest is made of the
-        // configuration, which holds no credential.
+        // An MCP upstream's messages are streamed, so each was redacted as it arrived. Other output is built
+        // from the configuration, which holds no credential.
         Ended::Relayed(..) | Ended::Other(_) => ended,
     }
 }

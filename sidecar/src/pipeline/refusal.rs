@@ -1,4 +1,4 @@
-//! Every reason to turn a request away, and how each is answered and counted.
+//! Every reason to refuse a request, with its HTTP status, JSON-RPC error and metric label.
 
 use std::{borrow::Cow, time::Duration};
 
@@ -17,7 +17,7 @@ pub enum Refusal {
     BadCredential(Cow<'static, str>),
     #[error("the token cannot be checked, because its issuer's keys cannot be fetched")]
     IssuerUnavailable,
-    /// With no kind it is a method. The first name is the one that was asked for, and any would do in a grant.
+    /// No `kind` means a method. The first name is the requested one; a grant of any of the names suffices.
     #[error("this caller is not granted the {} {}", noun(*kind), shortened(&names[0]))]
     NotGranted { kind: Option<Kind>, names: Vec<String> },
     #[error("pages from this origin may not call; see access.allowedOrigins")]
@@ -58,15 +58,15 @@ pub enum Refusal {
     NotJson(String),
     #[error("the request is invalid: {0}")]
     Invalid(String),
-    /// It breaks the rules of its revision, which prescribes this answer.
+    /// The request violates its MCP revision. The value is the response that the revision prescribes.
     #[error("{}", .0["error"]["message"].as_str().unwrap_or_default())]
     Protocol(Value),
 }
 
 impl Refusal {
-    /// Its metric label, HTTP status and JSON-RPC code. What clients do in the normal course has no label.
+    /// The metric label, HTTP status and JSON-RPC code. Refusals that clients cause routinely have no label.
     pub fn class(&self) -> (Option<&'static str>, StatusCode, ErrorCode) {
-        /// JSON-RPC leaves this code to the server. The HTTP status says the rest.
+        /// A JSON-RPC code for server-defined errors. The HTTP status gives the specific reason.
         const REFUSED: ErrorCode = ErrorCode(-32000);
         let (label, status, code) = match self {
             Self::OnlyPost => return (None, StatusCode::METHOD_NOT_ALLOWED, ErrorCode::INVALID_REQUEST),
@@ -99,7 +99,7 @@ impl Refusal {
         (Some(label), status, code)
     }
 
-    /// What the audit log adds to the label.
+    /// The detail that the audit log records next to the label.
     pub fn detail(&self) -> Option<&str> {
         match self {
             Self::BadCredential(detail) => Some(detail),
@@ -147,7 +147,7 @@ impl From<memory::Error> for Refusal {
     }
 }
 
-/// As much of a name that a caller made up as is repeated.
+/// Truncates a caller-supplied name before it is echoed in an error or a log.
 pub fn shortened(name: &str) -> String {
     excerpt(name, 200).into()
 }

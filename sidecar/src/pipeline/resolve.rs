@@ -1,4 +1,4 @@
-//! Finds what a request asks for.
+//! Resolves a request to a tool, resource, prompt or method.
 
 use outrigger_catalog::{
     access::Kind,
@@ -17,7 +17,7 @@ pub async fn target<'a>(
     admitted.service.backend.resolve(request, context).await.ok_or_else(|| unknown(admitted, request))
 }
 
-/// An anonymous caller does not learn what exists beyond what is public.
+/// The refusal for an unknown target. Anonymous callers get a 401, so they cannot probe for non-public names.
 pub fn unknown(Admitted { caller, service, .. }: &Admitted, request: &Request) -> Refusal {
     match (request.need(), request.method()) {
         (Ok(Need::One(kind, name)), _) if caller.is_anonymous() && !caller.may(kind, name) => {

@@ -1,4 +1,4 @@
-//! Applies `keep`, `mask` and `only` to what a backend has relayed.
+//! Applies the rules' `keep`, `mask` and `only` filters to a relayed answer.
 
 use outrigger_catalog::{
     access::{Screen, Writes},
@@ -10,12 +10,12 @@ use serde_json::{Map, Value};
 use super::{Admitted, outcome::Ended};
 use crate::backend::Output;
 
-/// A suggestion is a bare value, of which no rule can tell whose it is or what field it is from.
+/// An empty completion result. Suggestions are bare values, so no rule can tell their owner or field.
 pub fn no_completions() -> Output {
     Output::result(ServerResult::CompleteResult(CompleteResult::default()))
 }
 
-/// A REST backend has screened each answer already, before the tool's expressions saw it.
+/// Filters a relayed answer. The REST backend filters its own, before the tool's expressions see them.
 pub async fn screen(
     admitted: &Admitted,
     screen: Option<&Screen<'_>>,

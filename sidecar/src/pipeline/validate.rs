@@ -1,11 +1,11 @@
-//! Checks a call's arguments, and converts those whose meaning is clear.
+//! Validates a call's arguments, and coerces those whose meaning is unambiguous.
 
 use outrigger_catalog::relay::Request;
 
 use super::{Admitted, Refusal, resolve};
 use crate::backend::{Context, Invalid, Output, Permitted};
 
-/// Invalid arguments are a result, for the model to read. A tool that turns out not to exist is refused.
+/// Invalid arguments give a result for the model to read. A tool that turns out not to exist gives a refusal.
 pub async fn arguments(
     admitted: &Admitted,
     call: &mut Permitted<'_>,

@@ -1,4 +1,4 @@
-//! Puts what the pipeline gave in the terms of the client's era, and writes it.
+//! Converts the pipeline's output to a JSON-RPC response in the client's protocol era, and serializes it.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -20,7 +20,7 @@ use serde_json::{Map, Value, json, value::RawValue};
 use super::Session;
 use crate::{backend::Output, memory::Share, pipeline::Refusal};
 
-/// Room for a typical answer's envelope, and for the escapes in a small one.
+/// Extra buffer capacity for a typical answer's envelope, and for the escapes in a small answer.
 const SLACK_BYTES: usize = 1024;
 
 const DROPPED: &str = "the request was carried out, but too many large answers are waiting to be read, so its \
@@ -53,13 +53,13 @@ struct Page {
 }
 
 impl Answer {
-    /// It counts against `share` until its client has taken it.
+    /// The answer's memory counts against `share` until the client has received it.
     pub fn new(output: Output, request: &Request, era: Era, share: Share) -> Self {
         let (id, size) = (request.id(), size_hint(&output));
         let mut text = String::new();
         let output = match output {
             Output::Outcome(mut outcome) => {
-                // serde escapes a byte at a time, so the text is put in afterwards.
+                // serde escapes a byte at a time, which is slow, so `fill` inserts the text afterwards.
                 if let (None, Content::Text { text: own, .. }) = (outcome.summary.cause, &mut outcome.content)
                 {
                     text = std::mem::take(own);
@@ -71,7 +71,7 @@ impl Answer {
         let (json, code) = match output {
             Output::Result(result) => (fill(write(id, Ok(for_era(*result, era)), size), &text), None),
             Output::Page { list, definitions, next_cursor } => {
-                // Every list has the same fields beside its items.
+                // All list results have the same fields apart from their items, so the tools type serves.
                 let page =
                     ServerResult::ListToolsResult(ListToolsResult { next_cursor, ..Default::default() });
                 let mut rest = json!(for_era(page, era));
@@ -113,7 +113,7 @@ fn write<T: Serialize>(id: Option<&Value>, body: Result<T, ErrorData>, size: usi
     json
 }
 
-/// Puts `text` in the first text block that is empty. An id is never an object, so it cannot pass for one.
+/// Inserts `text` at the first `"text":""`. A request id is never an object, so it cannot match.
 fn fill(mut json: Vec<u8>, text: &str) -> Vec<u8> {
     const EMPTY: &[u8] = br#""text":"""#;
     if !text.is_empty()
@@ -126,7 +126,7 @@ fn fill(mut json: Vec<u8>, text: &str) -> Vec<u8> {
     json
 }
 
-/// JSON that is quoted as text grows by about a fifth.
+/// Estimates the serialized size. JSON grows by about a fifth when it is escaped into a string.
 fn size_hint(output: &Output) -> usize {
     let quoted = |text: &str| text.len() + text.len() / 4;
     match output {
@@ -148,7 +148,7 @@ fn for_era(mut result: ServerResult, era: Era) -> ServerResult {
     result
 }
 
-/// A legacy client would take a 404 for the end of its session.
+/// The HTTP status. A legacy client always gets 200, since it would take a 404 for the end of its session.
 fn status(era: Era, error: Option<i64>) -> StatusCode {
     match error.filter(|_| era == Era::Modern) {
         Some(code::METHOD_NOT_FOUND) => StatusCode::NOT_FOUND,
@@ -159,7 +159,7 @@ fn status(era: Era, error: Option<i64>) -> StatusCode {
     }
 }
 
-/// A tool's failure is a result, for the model to read. Any other is an error.
+/// A tool's failure becomes a result for the model to read. Any other failure becomes a JSON-RPC error.
 fn in_protocol(outcome: Outcome, request: &Request) -> Output {
     let name = request.name().unwrap_or_default();
     match outcome {
@@ -181,7 +181,7 @@ fn in_protocol(outcome: Outcome, request: &Request) -> Output {
     }
 }
 
-/// Notices are blocks of their own, so that the content can still be parsed.
+/// Builds a tool result. Notices go in separate blocks, so that the content can still be parsed.
 pub(super) fn blocks(outcome: Outcome, tool: &str) -> CallToolResult {
     let first = match outcome.content {
         Content::Text { text, .. } => ContentBlock::text(text),

@@ -1,7 +1,7 @@
-//! Lets `notifications/cancelled` find its call.
+//! Routes `notifications/cancelled` to the call that it cancels.
 //!
-//! Request ids are unique only within one client, and several may share a credential. So outside a
-//! session a call is known by its caller, address and id, and is left alone if that describes more than one.
+//! Request ids are unique only per client, and clients may share a credential. So outside a session a call is
+//! keyed by its caller, address and id, and is not cancelled if several calls have that key.
 
 use std::{
     collections::HashMap,
@@ -21,7 +21,7 @@ pub struct Cancellations {
     hasher: RandomState,
 }
 
-/// Where a request's id is unique.
+/// The scope within which a request id is unique.
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
     Caller(&'a Admitted),
@@ -34,7 +34,7 @@ pub struct Registered<'a> {
     cancel: Option<Arc<Notify>>,
 }
 
-/// The map's reference and one call's.
+/// The reference count when exactly one call has a key: the map's reference plus the call's.
 const SOLE: usize = 2;
 
 impl Cancellations {
@@ -70,7 +70,7 @@ impl Registered<'_> {
 
 impl Drop for Registered<'_> {
     fn drop(&mut self) {
-        // The count is only ever changed under the lock.
+        // The reference count only changes under the lock.
         let mut calls = self.all.calls.lock();
         if self.cancel.take().is_some_and(|cancel| Arc::strong_count(&cancel) == SOLE) {
             calls.remove(&self.key);

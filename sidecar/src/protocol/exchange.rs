@@ -1,4 +1,4 @@
-//! One message from a client, and all that goes back to the client because of it.
+//! Handles one message from a client, and everything that is sent back in response.
 
 use std::{future::pending, sync::Arc};
 
@@ -18,17 +18,17 @@ use crate::{
     pipeline::{self, Admitted, Refusal, Transport},
 };
 
-/// How the ids of the sidecar's own questions start.
+/// The id prefix of questions that the sidecar itself asks.
 const OWN_QUESTION: &str = "outrigger-";
 
-/// What goes to a client ahead of its answer.
+/// An event sent to the client ahead of its answer.
 pub enum Event {
-    /// The response starts, though there is nothing to say yet.
+    /// Starts the response stream before there is any message to send.
     Begin,
     Message(Bytes),
 }
 
-/// An answer, or nothing for a message or stream that has none. A refusal has been recorded.
+/// The answer, or `None` for a message or stream that has none. A refusal has already been recorded.
 pub type Ending = Result<Option<Answer>, Refusal>;
 
 pub struct Exchange {
@@ -36,7 +36,7 @@ pub struct Exchange {
     pub(super) admitted: Admitted,
     pub(super) era: Era,
     pub(super) session: Option<Arc<Session>>,
-    /// Absent if the client takes no streams.
+    /// `None` if the client does not accept event streams.
     events: Option<mpsc::Sender<Event>>,
     has_begun: Notify,
 }
@@ -68,7 +68,7 @@ impl Exchange {
         let output = match handled.inspect_err(|it| self.admitted.inbound.record_refusal(Some(&request), it))
         {
             Ok(Some(output)) => output,
-            // What is unknown is an error of the protocol, whose form depends on the era.
+            // An unknown method or name is a JSON-RPC error, whose form depends on the era.
             Err(refusal) if refusal.class().1.is_success() => Output::Error(refusal.to_error()),
             Err(refusal) => return Err(refusal),
             Ok(None) => return Ok(None),
@@ -85,13 +85,13 @@ impl Exchange {
             .then(|| Answer { session: opened, ..Answer::new(output, &request, self.era, self.share()) }))
     }
 
-    /// Feeds the session's own stream.
+    /// Serves the session's standalone stream.
     pub async fn stream(self) -> Ending {
         listener::stream_session(&self).await;
         Ok(None)
     }
 
-    /// Dropping the pipeline's work closes its upstream request.
+    /// Runs the pipeline. Cancellation drops its future, which closes the upstream request.
     async fn run(&self, request: &mut Request) -> Result<Output, Refusal> {
         let call = self.server.cancellations.register(self.scope(), request.id().unwrap_or(&Value::Null));
         let closed = async {
@@ -129,7 +129,7 @@ impl Exchange {
         pipeline::run(&self.admitted, message, self.context()).await.map(drop)
     }
 
-    /// Waits until the response is a stream, which can last, and its caller would no longer be let in.
+    /// Resolves when a reload revokes the caller's access. Only streams are checked, as they can last long.
     async fn revoked(&self) -> Refusal {
         self.has_begun.notified().await;
         let mut snapshots = self.server.registry.subscribe();
@@ -156,7 +156,7 @@ impl Exchange {
         Share::of_caller(self.admitted.caller.id())
     }
 
-    /// With room for one event, a slow client slows the upstream and costs little memory.
+    /// The channel holds one event, so a slow client applies backpressure and costs little memory.
     async fn emit(&self, event: Event) {
         if let Some(events) = &self.events {
             self.has_begun.notify_one();

@@ -1,7 +1,7 @@
-//! Feeds a stream that belongs to no call: a legacy session's own, or a modern `subscriptions/listen`.
+//! Serves a notification stream: a legacy session's standalone stream, or a modern `subscriptions/listen`.
 //!
-//! Such a stream outlives the request that began it. So its credential is admitted anew whenever the
-//! configuration changes, and a revoked key or grant silences it at once.
+//! Such a stream is long-lived, so its credential is checked again whenever the configuration changes.
+//! Revoking a key or grant stops its notifications at once.
 
 use std::{convert::Infallible, time::Duration};
 
@@ -25,7 +25,7 @@ use crate::{
     pipeline::{self, Admitted, Transport},
 };
 
-/// How soon an expired token is noticed when nothing else happens.
+/// How often the credential is checked without a reload, to notice an expired token.
 const RECHECK: Duration = Duration::from_secs(30);
 const REOPEN_AFTER: Duration = Duration::from_secs(1);
 
@@ -37,7 +37,7 @@ struct Listener<'a> {
     state: &'a SessionState,
     known_lists: &'a Mutex<Option<ListVersions>>,
     admitted: watch::Sender<Admitted>,
-    /// Cancelled by the backend's first acknowledgement, ahead of which nothing may be said.
+    /// Signals the backend's first acknowledgement, before which no notification may be sent.
     opened: CancellationToken,
 }
 
@@ -54,7 +54,7 @@ pub async fn listen(exchange: &Exchange, request: &Request) -> Output {
         Err(why) => return Output::Error(ErrorData::invalid_params(why, None)),
     };
     let state = SessionState::default();
-    // The acknowledgement tells the client which of them it got.
+    // URIs that are denied or over the limit are skipped. The acknowledgement lists the accepted ones.
     for uri in uris.into_iter().take(SessionState::MAX_SUBSCRIPTIONS) {
         if pipeline::may_read(admitted, uri).await
             && let Err(too_long) = state.subscribe(uri)
@@ -91,7 +91,7 @@ impl<'a> Listener<'a> {
         Self { exchange, interests, state, known_lists, admitted, opened }
     }
 
-    /// Runs until the caller may no longer listen, or gives the reason why it could not start.
+    /// Runs until shutdown or until the caller loses access. Returns the reason if the stream cannot start.
     async fn run(&self) -> Option<String> {
         tokio::select! {
             biased;
@@ -153,14 +153,14 @@ impl<'a> Listener<'a> {
         }
     }
 
-    /// A session that was opened anonymously belongs to whoever then logs in on it.
+    /// Whether this caller still owns the session. An anonymous session passes to whoever logs in on it.
     fn owns_session(&self) -> bool {
         let Exchange { server, admitted, session, .. } = self.exchange;
         admitted.inbound.transport == Transport::Stdio
             || session.as_ref().is_none_or(|session| server.sessions.enter(&session.id, admitted).is_ok())
     }
 
-    /// Some servers tell every session of every update. One may also be of a part of what was subscribed to.
+    /// Some servers broadcast every update. URIs match by prefix, since an update may be for a sub-resource.
     fn is_unasked_for(&self, notification: &Value) -> bool {
         let updated = notification["params"]["uri"].as_str().unwrap_or_default();
         notification["method"] == UPDATED

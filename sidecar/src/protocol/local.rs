@@ -1,4 +1,4 @@
-//! A client in the same process, for the commands and the console.
+//! An in-process MCP client, for the CLI commands and the console.
 
 use std::sync::Arc;
 
@@ -22,12 +22,12 @@ const MAX_PAGES: usize = 1000;
 
 pub struct Local(Admitted);
 
-/// Whom to act as. By default that is whoever started the process, who has every grant.
+/// The identity to act as. The default is whoever started the process, who has every grant.
 #[derive(Clone, Default)]
 pub struct Acting {
     /// An entry of `access.clients`.
     pub client: Option<String>,
-    /// As if a token had them.
+    /// Claims to assume, as if they came from a token.
     pub claims: Option<Map<String, Value>>,
 }
 
@@ -41,7 +41,7 @@ pub enum Error {
     Failed(String),
 }
 
-/// What a call came to.
+/// The result of a tool call.
 pub enum Called {
     Outcome(Outcome),
     /// The `CallToolResult` of an MCP upstream or a member.
@@ -83,7 +83,7 @@ impl Local {
         &self.0.inbound.request_id
     }
 
-    /// What only the upstream can say. It waits for an MCP upstream's tools.
+    /// The status details that only the upstream knows. This waits for an MCP upstream's tool list.
     pub async fn report(&self) -> Report {
         let mut report = Report::default();
         self.0.service.backend.report(&mut report, std::time::Duration::MAX).await;
@@ -114,7 +114,7 @@ impl Local {
         }
     }
 
-    /// Null if there is no such tool.
+    /// The tool's input schema, or null if there is no such tool.
     pub async fn input_schema(&self, tool: &str) -> Value {
         let target = self.0.service.backend.resolve(&mut call(tool, Map::new()), self.context()).await;
         target.map(|target| target.input_schema()).unwrap_or_default()
@@ -167,7 +167,7 @@ impl Called {
         }
     }
 
-    /// As a client gets it.
+    /// The result as an MCP client would receive it.
     pub fn into_result(self, tool: &str) -> Value {
         match self {
             Self::Outcome(outcome) => json!(blocks(outcome, tool)),

@@ -12,11 +12,11 @@ pub const MAX_MESSAGE_BYTES: usize = 4 << 20;
 const MAX_DEPTH: usize = 64;
 const MAX_VALUES: usize = 50_000;
 
-/// A session keeps its `initialize`, to say it again to an upstream that has restarted.
+/// `initialize` has a lower limit, since a session stores it to replay it to an upstream that has restarted.
 const MAX_HELLO_BYTES: usize = 32 << 10;
 const MAX_HELLO_VALUES: usize = 500;
 
-/// `share` comes to stand for the parsed message.
+/// Parses and checks a message, and resizes the memory reservation `share` to cover the result.
 pub fn parse(text: &[u8], share: &mut Share) -> Result<Request, Refusal> {
     let outline = json::Outline::of(text);
     if outline.depth > MAX_DEPTH {
@@ -43,7 +43,7 @@ pub fn parse(text: &[u8], share: &mut Share) -> Result<Request, Refusal> {
     Ok(request)
 }
 
-/// A message, or its `params`. A repeated key is an error, since a proxy in front may have read the other.
+/// A message, or its `params`. Duplicate keys are errors, since a proxy in front may have read the other.
 #[derive(Default)]
 struct Envelope<const HAS_PARAMS: bool>(Map<String, Value>);
 

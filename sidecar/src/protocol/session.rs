@@ -1,4 +1,4 @@
-//! Sessions, for clients from before 2026-07-28 that must be asked or told something.
+//! Sessions, for clients older than 2026-07-28 that must receive questions or notifications.
 
 use std::{collections::VecDeque, sync::Arc};
 
@@ -20,11 +20,11 @@ pub struct Session {
     pub id: String,
     connection: String,
     pub state: SessionState,
-    /// The lists as the client is taken to know them, so that a new stream can tell what it missed.
+    /// The list versions that the client is assumed to know, so a new stream can announce missed changes.
     pub known_lists: Mutex<Option<ListVersions>>,
     pub closed: CancellationToken,
     stream: Mutex<Option<CancellationToken>>,
-    /// By the digests of their ids, newest first. Nobody here waits for those of an upstream.
+    /// Unanswered questions by id digest, newest first. An upstream's question has no waiter.
     questions: Mutex<VecDeque<(u64, Option<oneshot::Sender<Value>>)>>,
 }
 
@@ -51,14 +51,14 @@ impl Session {
         Arc::new(Self { id, connection, state, known_lists, closed, stream, questions })
     }
 
-    /// Ends the session's stream in favour of a new one, and gives the token that will end that.
+    /// Cancels the session's current stream, and returns the cancellation token for its replacement.
     pub fn replace_stream(&self) -> CancellationToken {
         let ended = self.closed.child_token();
         self.stream.lock().replace(ended.clone()).inspect(|before| before.cancel());
         ended
     }
 
-    /// Takes note of a question on its way to the client.
+    /// Registers a question that is being sent to the client.
     pub fn expect_answer(&self, id: &Value, waiter: Option<oneshot::Sender<Value>>) {
         let mut questions = self.questions.lock();
         questions.retain(|(_, waiter)| !waiter.as_ref().is_some_and(oneshot::Sender::is_closed));
@@ -66,8 +66,8 @@ impl Session {
         questions.push_front((digest([id]), waiter));
     }
 
-    /// An upstream that keeps no sessions could not tell if a client answered a question that was put to
-    /// another, so that is checked here.
+    /// Matches an answer to a question asked in this session. A sessionless upstream could not itself detect
+    /// a client that answers another client's question.
     pub fn take_answer(&self, answer: &Value) -> Asker {
         let (mut questions, id) = (self.questions.lock(), digest([&answer["id"]]));
         let place = questions.iter().position(|(asked, _)| *asked == id);
@@ -79,7 +79,7 @@ impl Session {
     }
 }
 
-/// The sessions of HTTP clients. One that was closed leaves an empty entry, so that it is not taken over.
+/// The sessions of HTTP clients. A closed session leaves a tombstone, so that it cannot be taken over again.
 pub struct Sessions(Arc<SessionTable<Entry>>);
 
 type Entry = Option<(Arc<Session>, DropGuard)>;
@@ -93,7 +93,7 @@ impl Sessions {
         self.0.enter(&session.id, &admitted.caller, || Some(entry(session.clone())), |_| ());
     }
 
-    /// A session that another replica opened goes on here, with nothing but what its id says.
+    /// Finds the session. One that another replica opened is taken over, rebuilt from its id alone.
     pub fn enter(&self, id: &str, admitted: &Admitted) -> Result<Arc<Session>, Refusal> {
         let connection = &admitted.inbound.pipeline.id;
         let take_over = || {

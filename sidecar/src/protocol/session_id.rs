@@ -1,5 +1,5 @@
-//! A session's id says enough for any replica to take the session over: whose it is, and what its client
-//! can be asked. It proves nothing, as every request has its own credential.
+//! Session ids, which encode enough for any replica to take a session over: its owner and its client's
+//! capabilities. An id is not a credential, as every request is authenticated separately.
 
 use std::{
     net::{IpAddr, SocketAddr},
@@ -14,12 +14,12 @@ use serde_json::{Value, json};
 static POD_IP: LazyLock<Option<IpAddr>> =
     LazyLock::new(|| std::env::var(pod_ip::VARIABLE).ok()?.parse().ok());
 
-/// Tells the sessions that this process has ended from those that it never knew. It starts with its pod's tag.
+/// This process's id prefix, which tells its ended sessions from foreign ones. It starts with the pod's tag.
 static PROCESS: LazyLock<String> = LazyLock::new(|| POD_IP.map(tag).unwrap_or_default() + &unguessable());
 
 const ANONYMOUS: &str = "anonymous";
 
-/// Each letter stands for a capability of the client's.
+/// The letter that encodes each client capability in an id.
 const CAPABILITIES: [(char, &str, Option<&str>); 4] = [
     ('f', "elicitation", Some("form")),
     ('u', "elicitation", Some("url")),
@@ -29,7 +29,7 @@ const CAPABILITIES: [(char, &str, Option<&str>); 4] = [
 
 pub fn new(connection: &str, owner: &Caller, hello: &Value) -> String {
     let has = |name: &str, mode: Option<&str>| match (hello["capabilities"][name].as_object(), mode) {
-        // Before there were modes, there were only forms.
+        // An `elicitation` capability with no modes predates them, and means forms.
         (Some(modes), Some(mode)) => modes.contains_key(mode) || (modes.is_empty() && mode == "form"),
         (capability, _) => capability.is_some(),
     };
@@ -38,7 +38,7 @@ pub fn new(connection: &str, owner: &Caller, hello: &Value) -> String {
     format!("{unique}.{}", checksum(&unique, connection, owner.id()))
 }
 
-/// What the client said in `initialize`, if another process gave `id` to `caller`.
+/// Rebuilds the client's `initialize` capabilities, if another process issued `id` to `caller`.
 pub fn hello_in(id: &str, connection: &str, caller: &Caller) -> Option<Value> {
     let (unique, sum) = id.rsplit_once('.').filter(|_| id.len() <= 128 && !id.starts_with(&*PROCESS))?;
     [caller.id(), ANONYMOUS].into_iter().find(|owner| checksum(unique, connection, owner) == sum)?;
@@ -49,8 +49,8 @@ pub fn hello_in(id: &str, connection: &str, caller: &Caller) -> Option<Value> {
     Some(json!({"capabilities": capabilities}))
 }
 
-/// The replica that opened the session, or the one that all agree on once that is gone. Nothing if it is
-/// this one, or if `replicas` is too old to have this one.
+/// The replica that opened the session or, once that is gone, the one chosen by rendezvous hashing. `None` if
+/// that is this replica, or if `replicas` is too old to include this replica.
 pub fn other_holder(id: &str, replicas: &[SocketAddr]) -> Option<SocketAddr> {
     let own = POD_IP.filter(|own| replicas.iter().any(|replica| replica.ip() == *own))?;
     let rank =

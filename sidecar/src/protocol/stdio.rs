@@ -1,4 +1,4 @@
-//! Serves the one client that started the process, a message to a line.
+//! The stdio transport: serves the client that started the process, with one message per line.
 
 use std::{io, sync::Arc};
 
@@ -34,7 +34,7 @@ pub async fn serve(server: Arc<Server>) -> io::Result<()> {
         let mut share = Share::of_caller("");
         match line.and_then(|line| parse(&line, &mut share)) {
             Err(refusal) => client.refuse(None, &refusal).await,
-            // What follows belongs to the session that this opens.
+            // Handled inline, since later messages belong to the session that this opens.
             Ok(request) if request.method() == "initialize" => {
                 client.session = client.answer(request).await;
                 listening = Some(AbortOnDropHandle::new(tokio::spawn(client.clone().listen())));
@@ -46,7 +46,7 @@ pub async fn serve(server: Arc<Server>) -> io::Result<()> {
         }
     }
     draining.cancel();
-    // The writer ends when the last call has let go of it.
+    // The writer ends when the last call has dropped its sender.
     drop((listening, client));
     timeout(DRAIN_TIMEOUT, writing).await.map_or(Ok(()), |written| written?)
 }
@@ -65,7 +65,7 @@ impl Client {
         Exchange::new(self.server.clone(), admitted, era, session, Some(self.output.clone()))
     }
 
-    /// Gives the session that `request` opened, if it did.
+    /// Answers `request`, and returns the session that it opened, if any.
     async fn answer(&self, request: Request) -> Option<Arc<Session>> {
         let admitted = pipeline::admit(&self.inbound()).await.and_then(|admitted| {
             let slot = self.server.slot(&admitted, Some(&request))?;
@@ -95,7 +95,7 @@ impl Client {
         }
     }
 
-    /// The stream cannot be opened again, so it only pauses while the connection is disabled.
+    /// Sends notifications. A stdio client cannot reconnect, so a disabled connection only pauses them.
     async fn listen(self) {
         let mut snapshots = self.server.registry.subscribe();
         loop {
@@ -107,7 +107,7 @@ impl Client {
     }
 }
 
-/// The next line that is not blank. One that is too long is skipped, and refused.
+/// Reads the next non-blank line. A line that is too long is discarded and gives a refusal.
 async fn read_line(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<Result<Vec<u8>, Refusal>>> {
     let (mut line, mut is_too_long) = (Vec::new(), false);
     loop {

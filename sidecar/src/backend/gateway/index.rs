@@ -1,4 +1,4 @@
-//! The search over all members' tools. It is built again when it is next needed after a change.
+//! The search index over all members' tools, rebuilt lazily after a change.
 
 use std::sync::Arc;
 
@@ -18,13 +18,13 @@ type Built = Arc<Search<Arc<Item>>>;
 
 #[derive(Default)]
 pub struct Index {
-    /// With the version of the lists that it was built from.
+    /// The latest index, with the version of the lists that it was built from.
     last: Mutex<Option<(u64, Built)>>,
     building: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Gateway {
-    /// The search, if `request` calls one of its tools.
+    /// The search index, if `request` calls one of the search tools.
     pub(super) async fn search_for(&self, request: &Request) -> Option<Built> {
         let front =
             request.name().filter(|name| request.method() == "tools/call" && search::NAMES.contains(name))?;
@@ -51,7 +51,7 @@ impl Gateway {
         }
     }
 
-    /// Nothing unless `discovery` is `search`.
+    /// The up-to-date search index, or `None` unless `discovery` is `search`.
     pub(super) async fn search(&self) -> Option<Built> {
         let index = self.index.clone()?;
         let versions =
@@ -67,7 +67,7 @@ impl Gateway {
             return Some(search);
         }
         let tools = self.items(List::Tools, |_| true);
-        // It keeps its turn, and its result, even if the caller goes away.
+        // The build holds the lock and stores its result even if the request is cancelled.
         let build = move || {
             let entries = tools.iter().map(|tool| (names::prefix_of(&tool.name), tool.clone(), tool.entry()));
             let search = Arc::new(Search::new(entries, UnknownArguments::default()));

@@ -1,4 +1,4 @@
-//! The way to one member. It is always spoken to in the modern era, so any of its replicas can answer.
+//! The client for one member. It always uses the stateless 2026-07-28 revision, so any replica can answer.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::{
     upstream::{self, SetUpError, Upstream},
 };
 
-/// The most that a member sends in one message: its largest body, in base64.
+/// The size limit of a member's message: its largest possible body, base64-encoded.
 const MAX_MESSAGE_BYTES: usize = 48 << 20;
 
 pub struct Link {
@@ -54,7 +54,7 @@ impl Link {
     }
 }
 
-/// `error`, in a member's terms.
+/// Describes `error` in words that fit a gateway member.
 pub fn describe(error: &Error) -> String {
     match error {
         Error::Denied(status) => {

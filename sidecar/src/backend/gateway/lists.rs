@@ -1,4 +1,4 @@
-//! The members' lists as one, of only what the caller may use.
+//! Merges the members' lists, and filters them by the caller's grants.
 
 use std::sync::Arc;
 
@@ -37,7 +37,7 @@ impl Gateway {
         })
     }
 
-    /// The tools of the search, which are listed in place of the members'.
+    /// The search tools, which are listed in place of the members' tools.
     async fn fronts(&self, caller: &Caller) -> Option<Vec<(String, Arc<RawValue>)>> {
         let search = self.search().await?;
         let useful = search.fronts.iter().filter(|front| search.is_useful(front, caller));

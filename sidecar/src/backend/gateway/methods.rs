@@ -13,7 +13,7 @@ use crate::backend::{Context, List, Output, Proof, Target, introduce};
 
 pub struct Method<'a>(pub &'a Gateway);
 
-/// What a legacy client has set for its session. Each request to a member says it again.
+/// The log level that a legacy client set for its session. It is repeated in each request to a member.
 #[derive(Default)]
 pub struct LogLevel(pub Mutex<Option<&'static str>>);
 
@@ -47,7 +47,7 @@ impl Target for Method<'_> {
     }
 }
 
-/// They do not depend on the members, which come and go.
+/// The capabilities are fixed, since members come and go.
 fn capabilities() -> ServerCapabilities {
     let all = serde_json::json!({
         "tools": {"listChanged": true},

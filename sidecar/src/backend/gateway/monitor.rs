@@ -1,4 +1,4 @@
-//! What the gateway knows of one member, kept up to date for as long as it is one.
+//! Tracks one member's lists and health in a background task, for as long as it is a member.
 
 mod follower;
 mod share;
@@ -18,13 +18,13 @@ use self::{follower::Follower, status::Status};
 use super::link::Link;
 use crate::{backend::Slots, memory::BUDGETS};
 
-/// How long a call waits for a member that was down to be tried again.
+/// How long a call waits for the retry of a member that is down.
 const SECOND_CHANCE: Duration = Duration::from_secs(1);
 
 pub struct Monitor {
     pub id: u64,
     pub link: Arc<Link>,
-    /// Room for calls in flight, so that a slow member cannot take all of the gateway's.
+    /// Limits this member's calls in flight, so that a slow member cannot use up the gateway's capacity.
     pub calls: Arc<Slots>,
     status: watch::Receiver<Status>,
     retry_now: Arc<Notify>,
@@ -32,7 +32,7 @@ pub struct Monitor {
 }
 
 impl Monitor {
-    /// `offer` is listed until the member has been heard.
+    /// Starts the background task. The previous `offer` stays listed until the member answers.
     pub fn start(link: Link, offer: Option<Arc<Offer>>) -> Arc<Self> {
         let (sender, status) = watch::channel(Status { offer, ..Status::default() });
         let (link, retry_now) = (Arc::new(link), Arc::<Notify>::default());
@@ -60,7 +60,7 @@ impl Monitor {
         self.status.clone().wait_for(|it| it.state != MemberState::Connecting).await.ok();
     }
 
-    /// Why the member cannot be called, once it has had another chance.
+    /// Why the member cannot be called, or `None` if it can. A member that is not ready is retried first.
     pub async fn obstacle(&self) -> Option<String> {
         if self.status.borrow().state == MemberState::Ready {
             return None;

@@ -1,4 +1,4 @@
-//! A request about one tool, prompt or resource, which its member answers.
+//! Forwards a request for a tool, prompt or resource to the member that owns it.
 
 use std::{borrow::Cow, sync::Arc};
 
@@ -25,7 +25,7 @@ pub struct Relayed<'a> {
     kind: Kind,
     /// The name or URI, as the caller gave it.
     asked: String,
-    /// Absent while the member is not offered.
+    /// The member's lists, or `None` while they are not available.
     offer: Option<Arc<Offer>>,
     item: Option<Arc<Item>>,
 }
@@ -41,7 +41,7 @@ impl<'a> Relayed<'a> {
             Kind::Prompt => offer.prompts.get(asked).cloned(),
             Kind::Resource => None,
         });
-        // A result may link to a resource that is not listed. Whoever could use a member hears why it is gone.
+        // A result may link to an unlisted resource. If a member is down, granted callers are told why.
         let may_exist =
             item.is_some() || kind == Kind::Resource || (offer.is_none() && caller.may(kind, asked));
         may_exist.then(|| Self { member, kind, asked: asked.into(), offer, item })
@@ -137,7 +137,7 @@ impl Target for Relayed<'_> {
         self.item.as_ref().map(|tool| tool.definition()["inputSchema"].take()).unwrap_or_default()
     }
 
-    /// The member validates in any case. But a rule here must judge the arguments as the member will read them.
+    /// The member validates too, but the gateway's rules must see the arguments as the member will read them.
     async fn validate(&mut self, request: &mut Request, context: Context<'_>) -> Result<(), Invalid> {
         let tool = self.item.as_ref().filter(|_| self.kind == Kind::Tool && context.caller.has_rules());
         let (Some(tool), Some(sent)) = (tool, request.params().get("arguments").filter(|it| it.is_object()))

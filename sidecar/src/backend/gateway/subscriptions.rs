@@ -1,4 +1,4 @@
-//! Passes a client's subscriptions on to the members, in its own name, and their news back.
+//! Forwards a client's resource subscriptions to the members on its behalf, and relays the updates back.
 
 use std::{collections::BTreeMap, future::pending, time::Duration};
 
@@ -17,7 +17,7 @@ use crate::backend::{
 };
 
 const UPDATED: &str = "notifications/resources/updated";
-/// How long the acknowledgement waits for a member's own.
+/// How long the gateway waits for a member's acknowledgement before it sends its own.
 const PATIENCE: Duration = Duration::from_secs(2);
 const OPEN_TIMEOUT: Duration = Duration::from_secs(10);
 const REOPEN_AFTER: Duration = Duration::from_secs(1);
@@ -25,7 +25,7 @@ const REOPEN_AFTER: Duration = Duration::from_secs(1);
 /// One client's subscriptions at one member.
 struct Subscription<'a> {
     member: &'a Member,
-    /// As the member knows them.
+    /// The URIs without the gateway's prefix.
     uris: Vec<&'a str>,
     context: Context<'a>,
 }
@@ -61,7 +61,7 @@ impl Gateway {
 }
 
 impl Subscription<'_> {
-    /// The member's stream, past its acknowledgement.
+    /// Opens the member's stream and consumes its acknowledgement.
     async fn open(&self, patience: Duration) -> Option<Responses> {
         let endpoint =
             self.member.monitor.link.for_caller(self.context, self.member.spec.gets_tokens).ok()?;

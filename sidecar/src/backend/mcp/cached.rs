@@ -1,4 +1,4 @@
-//! One list of the upstream's, fetched when it is needed and once for everyone who waits.
+//! Caches one of the upstream's lists. It is fetched on demand, and concurrent callers share one fetch.
 
 use std::{sync::Arc, time::Duration};
 
@@ -7,13 +7,13 @@ use tokio::time::Instant;
 
 const FRESH_FOR: Duration = Duration::from_secs(15);
 
-/// The least time between two fetches that callers can bring about.
+/// The minimum interval between fetches that callers can trigger.
 const MIN_AGE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Freshness {
     Recent,
-    /// For when the list is about to refuse something.
+    /// Used before refusing a request because of the list, which may be stale.
     Newest,
 }
 
@@ -23,7 +23,7 @@ pub struct Cached<T> {
     fetching: tokio::sync::Mutex<()>,
 }
 
-/// The last list that arrived, and why no newer one has.
+/// The last list fetched successfully, and the error if the latest fetch failed.
 pub struct Listed<T> {
     pub list: Option<Arc<T>>,
     pub failure: Option<Arc<str>>,
@@ -47,7 +47,7 @@ impl<T> Cached<T> {
         if let Some(listed) = self.younger_than(max_age, asked) {
             return listed;
         }
-        // While one caller renews a list that has merely aged, the others go on with it.
+        // Stale-while-revalidate: while one caller refreshes an expired list, the others use the old one.
         let is_renewing = freshness == Freshness::Recent && self.fetching.try_lock().is_err();
         if let Some(listed) = self.younger_than(2 * FRESH_FOR, asked).filter(|_| is_renewing) {
             return listed;
@@ -65,7 +65,7 @@ impl<T> Cached<T> {
         listed
     }
 
-    /// Whatever is known, however old.
+    /// The cached list, however old.
     pub fn last(&self) -> Listed<T> {
         self.held.lock().as_ref().map_or(Listed { list: None, failure: None }, |held| held.listed.clone())
     }
@@ -79,7 +79,7 @@ impl<T> Cached<T> {
         let held = held.as_ref()?;
         let has_changed = self.changed_at.lock().is_some_and(|at| held.began <= at && at <= asked);
         let (age, took) = (asked.saturating_duration_since(held.ended), held.ended - held.began);
-        // What is costly to fetch is fetched less often.
+        // A list that is slow to fetch is cached for longer.
         let is_good = match held.listed.failure {
             Some(_) => age < took.max(MIN_AGE),
             None => age < max_age.max(10 * took) && !has_changed,

@@ -1,5 +1,5 @@
-//! What the upstream lists to the sidecar itself. Requests are judged and named by it, and `/status`
-//! counts it. A client's own lists always come from the upstream.
+//! The sidecar's own cache of the upstream's lists, used to authorize, validate and label requests, and for
+//! the counts in `/status`. A client's list requests always go to the upstream.
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
@@ -26,7 +26,7 @@ const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Directory {
     pub id: u64,
-    /// It has no caller's headers.
+    /// The upstream's endpoint, without any caller's headers.
     pub endpoint: Endpoint,
     pub session: UpstreamSession,
     tools: Cached<Tools>,
@@ -93,7 +93,7 @@ impl Directory {
         listed.map_err(|error| upstream.redactor().display(error))
     }
 
-    /// Takes note of a notification on its way to a client.
+    /// Invalidates a cached list if a notification on its way to a client says that the list changed.
     pub fn note(&self, notification: &Value) {
         match notification["method"].as_str() {
             Some("notifications/tools/list_changed") => self.tools.changed(),
@@ -103,7 +103,7 @@ impl Directory {
         }
     }
 
-    /// Takes note of a list on its way to a client, who may use any of it next.
+    /// Invalidates a cached list that disagrees with one sent to a client, which may use any item next.
     pub fn compare(&self, method: &str, result: &Value) {
         let items = |list: List| result[list.field()].as_array().into_iter().flatten();
         let text = |item: &Value, field: &str| item[field].as_str().unwrap_or_default().to_owned();
@@ -122,7 +122,7 @@ impl Directory {
         }
     }
 
-    /// The newest era that the upstream is known or hoped to speak.
+    /// The upstream's protocol era, assumed to be modern until a handshake shows otherwise.
     pub fn era(&self) -> Era {
         self.session.last_handshake().map_or(Era::Modern, |handshake| handshake.era)
     }
@@ -131,12 +131,12 @@ impl Directory {
         self.session.last_handshake().is_some_and(|handshake| !handshake.has_session())
     }
 
-    /// A session of its own for a client, which skips the handshake if that would leave no state.
+    /// A separate session for one client. It reuses the directory's handshake if that is stateless.
     pub fn private_session(&self) -> UpstreamSession {
         UpstreamSession::bare(self.era(), self.session.last_handshake().filter(|it| !it.has_session()))
     }
 
-    /// Completes `report` with the tools, or with the ones from before if they take too long.
+    /// Adds the tools to `report`, using the cached list if a fetch takes longer than `patience`.
     pub async fn report(self: &Arc<Self>, filter: &Filter, report: &mut Report, patience: Duration) {
         let is_down = report.upstream.as_ref().is_some_and(|it| !it.reachable);
         let (directory, freshness) =
@@ -163,7 +163,7 @@ impl Directory {
     }
 }
 
-/// Gives `add` each item on each page of a list.
+/// Fetches every page of a list, and calls `add` for each item.
 pub async fn each_item(
     session: &UpstreamSession,
     endpoint: &Endpoint,

@@ -1,4 +1,4 @@
-//! HTTP to the upstream's MCP endpoint, and the messages in its responses.
+//! Sends HTTP requests to the upstream's MCP endpoint, and decodes the messages in its responses.
 
 use std::{
     sync::Arc,
@@ -26,27 +26,27 @@ use crate::{
 
 const MAX_REFUSAL_BYTES: usize = 64 << 10;
 
-/// How long a stream gets to end after its answer, so that its connection can be used again.
+/// How long a stream is drained after its answer, so that its connection can be reused.
 const LINGER: Duration = Duration::from_secs(1);
 
-/// The way to the upstream for one request.
+/// The upstream client, headers and size limit for one request.
 #[derive(Clone)]
 pub struct Endpoint {
     pub upstream: Arc<Upstream>,
-    /// The caller's `forwardHeaders`, and whatever else belongs to this request.
+    /// The caller's `forwardHeaders`, and any other per-request headers.
     pub headers: HeaderMap,
     pub max_bytes: usize,
 }
 
-/// The messages of one response, each without the connection's credentials.
+/// The messages of one response, each with the connection's credentials redacted.
 pub struct Messages {
     upstream: Arc<Upstream>,
     source: Source,
     extensions: http::Extensions,
     pub decoder: Decoder,
-    /// How many bytes of messages it has given.
+    /// The total size in bytes of the messages read so far.
     pub size: usize,
-    /// For the last message, which its reader may hold while a slow client takes it.
+    /// The memory reservation for the last message, which may be held while a slow client reads it.
     parsed: Share,
 }
 
@@ -56,7 +56,7 @@ enum Source {
 }
 
 impl Endpoint {
-    /// With the caller's `forwardHeaders`.
+    /// A copy of this endpoint that also sends the caller's `forwardHeaders`.
     pub fn on_behalf_of(&self, caller_headers: &HeaderMap) -> Self {
         let mut endpoint = self.clone();
         for (name, value) in self.upstream.forwarded(caller_headers) {
@@ -75,7 +75,7 @@ impl Endpoint {
         let mut headers = self.headers.clone();
         headers.extend(own_headers);
         headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        // A compressed stream would arrive in lumps.
+        // Compression would buffer a stream and delay its events.
         headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         headers.extend(
             message.as_ref().map(|_| (header::CONTENT_TYPE, HeaderValue::from_static("application/json"))),
@@ -124,7 +124,7 @@ impl Messages {
         matches!(self.source, Source::Events { .. })
     }
 
-    /// The whole body, unless it is a stream.
+    /// The whole body, or an empty slice for a stream.
     pub fn body(&self) -> &[u8] {
         match &self.source {
             Source::Whole(bytes) => bytes,
@@ -165,7 +165,7 @@ impl Messages {
             if let Some(event) = event {
                 return Ok(Some(event.into()));
             }
-            // A stream that breaks has ended, as far as its reader can do anything about it.
+            // A broken stream is treated as ended, since the reader handles both the same way.
             let Some(Ok(frame)) = body.frame().await else { return Ok(None) };
             *rest = frame.into_data().unwrap_or_default();
         }

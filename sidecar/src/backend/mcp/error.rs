@@ -43,7 +43,7 @@ impl Error {
         }
     }
 
-    /// The status of the answer that led to it, if that is known.
+    /// The HTTP status of the response that caused the error, if known.
     pub fn answered(&self) -> Option<StatusCode> {
         match self {
             Self::Upstream(error) => error.answered(),

@@ -1,4 +1,4 @@
-//! Takes a request to the upstream and its answer back, and carries the questions in between.
+//! Forwards a request to the upstream, and relays its questions, notifications and answer to the client.
 
 use std::{sync::Arc, time::Duration};
 
@@ -30,11 +30,11 @@ use crate::{
 const MAX_ROUNDS: usize = 16;
 const MAX_QUESTIONS: usize = 16;
 
-/// After this much silence the response becomes a stream, which a proxy will not take for dead.
+/// After this much silence the response becomes a stream, whose keep-alives prevent a proxy's timeout.
 const QUIET_FOR: Duration = Duration::from_secs(15);
 
 pub struct Forward<'a> {
-    /// It hears of changes to the lists, unless something else follows them.
+    /// The cache to invalidate when a list changes. `None` for a gateway member, which has a monitor.
     directory: Option<&'a Directory>,
     context: Context<'a>,
     pub endpoint: Endpoint,
@@ -67,7 +67,7 @@ impl<'a> Forward<'a> {
         Terms::starting_now(is_read, self.endpoint.max_bytes, timeout)
     }
 
-    /// Does `work` within its time and the upstream's limits, and again if it is a read that may do better.
+    /// Runs `work` within the deadline and the upstream's limits, and retries a read that fails transiently.
     pub async fn attempt<T, F>(&self, terms: Terms, work: impl Fn() -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>>,
@@ -77,7 +77,7 @@ impl<'a> Forward<'a> {
     }
 
     pub async fn send(&self, request: &mut Request, terms: Terms) -> Result<Output, Error> {
-        // The upstream's trace continues ours, and not the caller's.
+        // Replace the caller's trace context in `_meta`, so that the upstream continues the sidecar's span.
         for (name, value) in self.context.correlation {
             if let (Some(_), Ok(value)) = (request.meta().get(name.as_str()), value.to_str()) {
                 request.params_mut()["_meta"][name.as_str()] = value.into();
@@ -105,7 +105,7 @@ impl<'a> Forward<'a> {
                 era::inbound(&mut answer, request, self.context.era);
                 return Ok(Output::Relayed(answer));
             }
-            // A member's own question, such as a confirmation, quotes only the caller.
+            // A member's own question, such as a confirmation, quotes only the caller and needs no filtering.
             if let Some(screen) =
                 self.context.screen.filter(|_| self.directory.is_some() || !summary::is_own_words(&answer))
             {
@@ -160,7 +160,7 @@ impl<'a> Forward<'a> {
         }
     }
 
-    /// Puts a modern upstream's `questions` to a legacy client.
+    /// Asks a legacy client a modern upstream's `questions`, and collects the answers.
     async fn gather(&self, questions: &Value) -> Result<Option<Value>, String> {
         let questions = Vec::from_iter(questions.as_object().into_iter().flatten());
         if questions.len() > MAX_QUESTIONS {

@@ -1,4 +1,4 @@
-//! What was agreed with the upstream: its era, its capabilities, and its session if it keeps any.
+//! The result of the handshake with the upstream: its protocol era, capabilities and session, if any.
 
 use std::{
     sync::{Arc, Weak},
@@ -15,19 +15,19 @@ use url::Url;
 use super::{Endpoint, Error, SESSION_ID};
 use crate::upstream::Upstream;
 
-/// For a message that nobody waits for.
+/// The timeout for fire-and-forget messages, such as a cancellation or a session's DELETE.
 pub const PARTING_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Handshake {
     pub era: Era,
     /// The result of `initialize` or of `server/discover`.
     pub description: Value,
-    /// The protocol's version, and the upstream's session if it gave one.
+    /// The protocol version header, and the session id header if the upstream issued one.
     pub headers: HeaderMap,
-    /// Set once a legacy upstream has been told `initialized`, and of the client's subscriptions.
+    /// Set once a legacy upstream has been sent `initialized` and the client's subscriptions.
     pub completed: OnceCell<()>,
     url: Url,
-    /// Where to end the session. It is weak, so that a credential that was replaced is never sent.
+    /// The client and headers for ending the session. It is weak, so a replaced credential is never sent.
     parting: Mutex<(Weak<Upstream>, HeaderMap)>,
 }
 
@@ -38,7 +38,7 @@ impl Handshake {
         Self { era, description, headers, completed: OnceCell::new(), url, parting }
     }
 
-    /// A handshake outlasts a new credential, but not a new URL.
+    /// Whether the handshake is valid for `endpoint`: it survives a new credential, but not a new URL.
     pub fn carries_over_to(&self, endpoint: &Endpoint) -> bool {
         let holds = self.url == endpoint.upstream.settings.url;
         if holds && self.has_session() {
@@ -56,7 +56,7 @@ impl Handshake {
         endpoint.send(Method::POST, self.headers.clone(), Some(message), false).await.map(drop)
     }
 
-    /// The request that ends the upstream's session, if there is one that was not ended before.
+    /// The request that ends the upstream's session, or `None` if there is none or it was already ended.
     pub fn end(&self) -> Option<impl Future<Output = ()> + use<>> {
         let (upstream, headers) = self.has_session().then(|| std::mem::take(&mut *self.parting.lock()))?;
         let (endpoint, own) =

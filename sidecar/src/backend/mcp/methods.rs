@@ -1,4 +1,4 @@
-//! Every message but `tools/call`. Most pass as they are; those that only one era has are answered here.
+//! Handles every message except `tools/call`. Most are relayed; those specific to one era are translated.
 
 use std::{borrow::Cow, sync::Arc, time::Duration};
 
@@ -20,7 +20,7 @@ use crate::backend::{Context, Output, Proof, SessionState, Target};
 
 const TELL_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// How long a subscription waits to reach a modern upstream, which it does only with an open stream.
+/// How long `resources/subscribe` waits for a modern upstream to acknowledge it on an open stream.
 const SUBSCRIBE_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Method<'a>(Cow<'a, Mcp>, Named);
@@ -36,11 +36,11 @@ impl<'a> Method<'a> {
         Self(mcp, Named::Nothing)
     }
 
-    /// A grant may give the name under which the resource is listed.
+    /// Looks the resource up in the upstream's list, since a grant may refer to it by its listed name.
     pub async fn of_resource(mcp: Cow<'a, Mcp>, caller: &Caller, uri: &str) -> Self {
         let mut listed = mcp.directory.resources(Freshness::Recent).await;
         let found = listed.as_ref().and_then(|all| all.find(uri));
-        // A rule may give that name too.
+        // Refetch before refusing, or if the resource is unknown: rules may use its listed name too.
         if !mcp.view(caller).may_read(uri, found) || (found.is_none() && caller.has_rules()) {
             listed = mcp.directory.resources(Freshness::Newest).await;
         }
@@ -88,7 +88,7 @@ impl Target for Method<'_> {
     async fn invoke(&self, _: Proof, request: &mut Request, context: Context<'_>) -> Output {
         let (mcp, empty) = (&*self.0, || Output::result(ServerResult::empty(())));
         if !request.wants_answer() {
-            // The protocol has no way to say that such a message was lost. The next request finds out why.
+            // MCP cannot report a lost notification or reply. The client's next request will see the error.
             if context.session.is_some() {
                 timeout(TELL_TIMEOUT, tell(&Forward::new(mcp, context), request)).await.ok();
             }
@@ -114,7 +114,7 @@ impl Target for Method<'_> {
             }
             mcp.directory.compare(request.method(), result);
             if request.method() == "tools/list" && mcp.catalog.filter.lost_tool(|_| false).is_some() {
-                // One page cannot tell whether a guarded tool is gone.
+                // A single page cannot show that a guarded tool is gone, so fetch the whole list.
                 mcp.directory.tools(Freshness::Recent).await;
             }
             mcp.view(context.caller).narrow(request.method(), result);
@@ -123,17 +123,17 @@ impl Target for Method<'_> {
     }
 }
 
-/// Passes on a notification, or the answer to a question.
+/// Forwards a client's notification, or its answer to a question.
 async fn tell(Forward { endpoint, session, .. }: &Forward<'_>, message: &Request) -> Result<(), Error> {
     let handshake = session.ready(endpoint).await?;
-    // Getting ready has said this already, and a modern upstream has nothing to be told.
+    // `ready` has already sent `initialized`, and a modern upstream takes no such messages.
     if handshake.era == Era::Modern || message.method() == "notifications/initialized" {
         return Ok(());
     }
     handshake.tell(endpoint, message.as_value().clone()).await
 }
 
-/// Answers `initialize` or `server/discover` from whichever of them the upstream has.
+/// Answers `initialize` or `server/discover`, translating if the upstream supports only the other method.
 async fn describe(forward: &Forward<'_>, request: &mut Request, client: Era) -> Result<Output, Error> {
     let terms = forward.terms(true, None);
     let handshake = forward.attempt(terms, || forward.session.handshake(&forward.endpoint)).await?;
@@ -148,7 +148,7 @@ async fn describe(forward: &Forward<'_>, request: &mut Request, client: Era) -> 
     Ok(Output::Relayed(answer))
 }
 
-/// Answers a method that only a legacy session has, and remembers what it asks for.
+/// Handles a method that only legacy sessions have, and stores the subscription or log level that it sets.
 async fn in_session(
     forward: &Forward<'_>,
     session: &SessionState,

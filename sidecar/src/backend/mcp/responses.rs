@@ -1,4 +1,4 @@
-//! What the upstream sends in response to one request, up to its answer.
+//! Reads the upstream's messages in response to one request, up to and including the answer.
 
 use std::{
     sync::{
@@ -27,12 +27,12 @@ use super::{
 /// Bounds on the wait that an upstream may ask for before its stream is resumed.
 const RESUME_AFTER: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(30));
 
-/// Clients that share a credential also share a session, and all of them count from 1.
+/// Upstream request ids. Clients' ids would collide, since clients with one credential share a session.
 static NEXT_ID: LazyLock<AtomicU64> = LazyLock::new(|| fastrand::u64(1..1 << 30).into());
 
 pub struct Responses {
     pub era: Era,
-    /// The session that the upstream opened with it.
+    /// The session id, if the upstream opened a session with this response.
     pub session: Option<HeaderValue>,
     pub messages: Messages,
     pub status: StatusCode,
@@ -46,13 +46,13 @@ pub enum Incoming {
     Question(Value),
 }
 
-/// A request in flight. A legacy upstream goes on working when a connection closes, so it is told.
+/// A request in flight, cancelled on drop, since a legacy upstream keeps working after a disconnect.
 struct Pending {
     endpoint: Endpoint,
     headers: HeaderMap,
     id: u64,
     cancels: bool,
-    /// Kept so that its session outlasts the request.
+    /// Keeps the upstream session open until the request ends.
     handshake: Option<Arc<Handshake>>,
 }
 
@@ -67,7 +67,7 @@ impl Incoming {
 }
 
 impl Responses {
-    /// Posts `message`, which is `request` in the terms of `era`.
+    /// Posts `message`, which is `request` translated for `era`.
     pub async fn open(
         endpoint: &Endpoint,
         era: Era,
@@ -95,7 +95,7 @@ impl Responses {
         self
     }
 
-    /// How the request was turned away, if that may be because the upstream has forgotten the handshake.
+    /// The upstream's rejection of the request, if the cause may be that it has lost the handshake.
     pub fn rejection(&self) -> Option<Rejection> {
         (!self.status.is_success()).then(|| Rejection::of(self.era, self.status, self.messages.body()))?
     }
@@ -123,7 +123,7 @@ impl Responses {
         }
     }
 
-    /// The answer, for a request of the relay's own.
+    /// Waits for the answer to the sidecar's own request, declining questions and skipping notifications.
     pub async fn answer(&mut self) -> Result<Value, Error> {
         loop {
             match self.next().await? {
@@ -138,13 +138,13 @@ impl Responses {
         result_of(self.answer().await?, method)
     }
 
-    /// Answers a question that no client can be asked.
+    /// Declines an upstream's question when no client can be asked.
     pub async fn decline(&mut self, question: &Value) -> Result<(), Error> {
         let Pending { endpoint, headers, .. } = &self.pending;
         endpoint.send(Method::POST, headers.clone(), Some(declined(question)), false).await.map(drop)
     }
 
-    /// A legacy upstream may close a stream, and have its reader come back for the rest.
+    /// Resumes the stream with `Last-Event-ID`, since a legacy upstream may close it before the answer.
     async fn resume(&mut self) -> Result<(), Error> {
         let decoder = &mut self.messages.decoder;
         let (last_id, retry) = (decoder.last_id.take().filter(|_| self.era == Era::Legacy), decoder.retry);

@@ -1,7 +1,7 @@
-//! The conversation with the upstream on behalf of one client.
+//! The session with the upstream on behalf of one client.
 //!
-//! It shakes hands when it is first used, and again whenever the upstream has forgotten it, so a
-//! restart or an upgrade of the upstream goes unnoticed.
+//! The handshake happens on first use, and again whenever the upstream has lost the session, so clients do
+//! not notice a restart or an upgrade of the upstream.
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -19,13 +19,13 @@ use super::{Endpoint, Error, SESSION_ID, endpoint::Messages, handshake::Handshak
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct UpstreamSession {
-    /// What its client said in `initialize`.
+    /// The client's `initialize` parameters.
     pub hello: Value,
     /// The era to try first.
     prefers: Era,
     handshake: Mutex<Option<Arc<Handshake>>>,
     negotiating: tokio::sync::Mutex<()>,
-    /// A new handshake takes these two over.
+    /// The subscriptions and the log level are restored after each new handshake.
     pub subscriptions: Option<watch::Receiver<BTreeSet<String>>>,
     pub log_level: Mutex<Option<&'static str>>,
 }
@@ -35,7 +35,7 @@ impl UpstreamSession {
         Self { hello: era::hello(hello), subscriptions: Some(subscriptions), ..Self::bare(prefers, None) }
     }
 
-    /// For a client that has said nothing of itself.
+    /// A session for a client that sent no `initialize` parameters.
     pub fn bare(prefers: Era, handshake: Option<Arc<Handshake>>) -> Self {
         let (hello, handshake, (negotiating, log_level)) =
             (era::hello(&Value::Null), handshake.into(), Default::default());
@@ -58,7 +58,7 @@ impl UpstreamSession {
         self.handshake.lock().clone()
     }
 
-    /// The handshake, made if there is none with this upstream.
+    /// Returns the current handshake, performing one if none is valid for this upstream.
     pub async fn handshake(&self, endpoint: &Endpoint) -> Result<Arc<Handshake>, Error> {
         let current = || self.last_handshake().filter(|it| it.carries_over_to(endpoint));
         if let Some(handshake) = current() {
@@ -72,7 +72,7 @@ impl UpstreamSession {
         Ok(self.handshake.lock().insert(handshake).clone())
     }
 
-    /// The handshake, once the upstream is ready for requests under it.
+    /// Returns the handshake, after completing a legacy upstream's initialization.
     pub async fn ready(&self, endpoint: &Endpoint) -> Result<Arc<Handshake>, Error> {
         let handshake = self.handshake(endpoint).await?;
         if handshake.era == Era::Legacy {
@@ -81,10 +81,10 @@ impl UpstreamSession {
         Ok(handshake)
     }
 
-    /// Sends `request`, and sends it again after a new handshake if the upstream has forgotten the old.
+    /// Sends `request`, and resends it after a new handshake if the upstream has lost the session.
     ///
-    /// A call must never run twice, and a server may well speak of sessions after it has run one. So a
-    /// call goes again only if a harmless request is turned away in the very same words.
+    /// A call must never run twice, and a server may report a session error after it has run the call. So a
+    /// request that is not a read is resent only if a harmless probe gets an identical rejection.
     pub async fn send(&self, endpoint: &Endpoint, request: &Request) -> Result<Responses, Error> {
         let handshake = self.ready(endpoint).await?;
         let responses = self.open(endpoint, &handshake, request).await?;
@@ -114,7 +114,7 @@ impl UpstreamSession {
         Ok(responses.await?.under(handshake.clone()))
     }
 
-    /// Opens a legacy upstream's stream for what belongs to no request, if it has one.
+    /// Opens a legacy upstream's standalone GET stream, if it has one.
     pub async fn stream(
         &self,
         endpoint: &Endpoint,
@@ -130,7 +130,7 @@ impl UpstreamSession {
         if status.is_success() {
             return Ok(Some(endpoint.messages(response).await?).filter(Messages::is_stream));
         }
-        // A server with no route for GET answers 404 too. A ping finds out, and shakes hands if need be.
+        // A 404 means a lost session or no GET route. A ping tells which, and renews a lost session.
         self.send(endpoint, &Request::new("ping", json!({}))).await?.answer().await?;
         let was_forgotten = self.last_handshake().is_none_or(|now| !Arc::ptr_eq(&now, handshake));
         if was_forgotten { Err(Error::Status(status)) } else { Ok(None) }
@@ -151,7 +151,7 @@ impl UpstreamSession {
                 .unwrap_or(Err(Error::Unanswered)),
         };
         match (first, self.prefers) {
-            // A failure that says nothing of the upstream's era must not settle it.
+            // A transient failure says nothing about the upstream's era, so do not try the other era.
             (Err(error @ (Error::Upstream(_) | Error::Busy(..))), _) => Err(error),
             (Err(Error::Status(status)), _) if matches!(status.as_u16(), 429 | 502..=504) => {
                 Err(Error::Status(status))

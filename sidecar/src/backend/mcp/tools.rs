@@ -1,4 +1,4 @@
-//! `tools/call`.
+//! Handles `tools/call` for an MCP upstream.
 
 use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
@@ -21,7 +21,7 @@ use crate::backend::{Context, Invalid, List, Output, Proof, Target};
 pub struct ToolCall<'a> {
     mcp: Cow<'a, Mcp>,
     name: String,
-    /// Absent while the upstream has not been seen to list it.
+    /// `None` until the tool has been seen in the upstream's list.
     tool: Option<Arc<Tool>>,
     is_marked_public: bool,
     was_converted: bool,
@@ -32,10 +32,10 @@ impl<'a> ToolCall<'a> {
         let listed = mcp.directory.tools(Freshness::Recent).await;
         let view = mcp.view(caller);
         let tool = listed.list.as_ref().and_then(|tools| tools.get(name)).cloned();
-        // A mark that can no longer be checked is not trusted.
+        // The upstream's public mark is not trusted while its list cannot be fetched.
         let is_marked_public =
             listed.failure.is_none() && tool.as_ref().is_some_and(|it| it.is_marked_public);
-        // Only a caller who is granted the name can have the upstream asked for it.
+        // Only a caller who is granted the name can trigger an upstream lookup of an unlisted tool.
         let may_exist = tool.is_some() || listed.failure.is_some() || caller.may(Kind::Tool, name);
         let is_shown = if listed.list.is_some() { view.shows(name) } else { view.filter.shows(name) };
         (is_shown && may_exist).then(|| Self {
@@ -47,7 +47,7 @@ impl<'a> ToolCall<'a> {
         })
     }
 
-    /// Looks in the client's own list, since the tool may be new, or offered to this session alone.
+    /// Looks the tool up in the client's own list, since it may be new or offered only to this session.
     async fn look_up(&self, context: Context<'_>) -> Result<Option<Arc<Tool>>, Error> {
         let forward = Forward::new(&self.mcp, context);
         let look = || async {
@@ -75,7 +75,7 @@ impl Target for ToolCall<'_> {
     }
 
     fn is_granted(&self, caller: &Caller) -> bool {
-        // Whether a guarded tool was lost is settled by the list in which this one is found.
+        // A missing guarded tool is checked for elsewhere, against the list in which this tool is found.
         View { has_lost_a_tool: false, ..self.mcp.view(caller) }.may_call(&self.name, self.is_marked_public)
     }
 
@@ -107,7 +107,7 @@ impl Target for ToolCall<'_> {
         let unknown = self.mcp.catalog.unknown_arguments;
         let mut accepted = tool.accept(sent, unknown);
         if !matches!(accepted, Ok(None)) {
-            // The schema may have changed, so it is fetched again before it refuses or converts anything.
+            // The cached schema may be stale, so refetch it before refusing or coercing any argument.
             let tools = Box::pin(self.mcp.directory.tools(Freshness::Newest)).await.list.unwrap_or_default();
             if let Some(newest) = tools.get(&self.name).filter(|newest| !Arc::ptr_eq(newest, tool)) {
                 *tool = newest.clone();
@@ -138,7 +138,7 @@ impl Target for ToolCall<'_> {
         }
         let mut forward = Forward::new(&self.mcp, context);
         match &self.tool {
-            // A modern client's own headers go on, for the upstream to check against the body.
+            // Forward a modern client's parameter headers, for the upstream to check against the body.
             Some(tool)
                 if context.headers.contains_key(era::METHOD_HEADER)
                     && context.era == Era::Modern

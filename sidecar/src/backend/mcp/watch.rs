@@ -1,4 +1,4 @@
-//! Passes on what the upstream says outside any call, and opens its stream again whenever that breaks.
+//! Relays the messages that the upstream sends outside any call, and reconnects whenever its stream breaks.
 
 use std::{collections::BTreeSet, pin::pin, time::Duration};
 
@@ -26,7 +26,7 @@ const OPEN_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct Watched(watch::Sender<Option<BTreeSet<String>>>);
 
 impl Watched {
-    /// Waits until `uri` is among them, or there is no such stream.
+    /// Waits until the upstream watches `uri`, or no stream is open.
     pub async fn includes(&self, uri: &str) {
         self.0.subscribe().wait_for(|uris| uris.as_ref().is_none_or(|uris| uris.contains(uri))).await.ok();
     }
@@ -40,7 +40,7 @@ pub struct Watch<'a> {
     stage: Stage,
 }
 
-/// How the upstream's side of the stream has fared.
+/// The state of the stream from the upstream.
 #[derive(PartialEq)]
 enum Stage {
     New,
@@ -75,7 +75,7 @@ impl<'a> Watch<'a> {
         }
     }
 
-    /// It ends well when the client's subscriptions call for another stream.
+    /// Relays one upstream stream. Returns `Ok` when the client's subscriptions change and need a new stream.
     async fn pass_on_one_stream(&mut self, state: &SessionState) -> Result<(), Error> {
         let (endpoint, session) = (self.forward.endpoint.clone(), self.forward.session.clone());
         let handshake =
@@ -83,7 +83,7 @@ impl<'a> Watch<'a> {
         if handshake.era == Era::Modern {
             return self.pass_on_subscription(state).await;
         }
-        // Some servers send a stream's head only with its first event.
+        // Some servers send a stream's response headers only with its first event.
         let mut opening = pin!(session.stream(&endpoint, &handshake));
         let opened = timeout(HEAD_PATIENCE, &mut opening).await.ok().transpose()?;
         self.open(self.interests.acknowledgement(&session.uris(), &handshake.description["capabilities"]))
@@ -92,7 +92,7 @@ impl<'a> Watch<'a> {
             Some(messages) => messages,
             None => opening.await?,
         };
-        // The sidecar may still have news of its own.
+        // The upstream has no stream, but the client's stays open for the sidecar's own notifications.
         let Some(mut messages) = messages else { return std::future::pending().await };
         let peer = self.context.peer;
         loop {
@@ -133,7 +133,7 @@ impl<'a> Watch<'a> {
     async fn open(&mut self, acknowledgement: Value) {
         self.context.peer.notify(acknowledgement).await;
         let was_broken = std::mem::replace(&mut self.stage, Stage::Open) == Stage::Broken;
-        // Anything may have changed while the upstream was away.
+        // Any list may have changed while the stream was broken.
         let Some(handshake) = self.forward.session.last_handshake().filter(|_| was_broken) else { return };
         for list in ["tools", "prompts", "resources"] {
             if handshake.description["capabilities"].get(list).is_some() {

@@ -1,4 +1,4 @@
-//! Keeps the results of reads, and makes one fetch of a burst.
+//! Caches the results of reads, and coalesces concurrent identical reads into one fetch.
 
 use std::{
     sync::{
@@ -27,11 +27,11 @@ type Entry = Arc<(Outcome, Duration)>;
 #[derive(Default)]
 pub struct Cache {
     entries: OnceLock<moka::future::Cache<Key, Entry>>,
-    /// Part of every key, so that a read which overlaps a write is filed where nobody will look.
+    /// A write counter in every key, so that a read which overlaps a write is stored under an obsolete key.
     writes: AtomicU64,
 }
 
-/// Empties the cache when the write ends, however it ends.
+/// A guard that clears the cache when the write ends, even by failure or cancellation.
 pub struct Write<'a>(&'a Cache);
 
 impl Drop for Write<'_> {
@@ -67,7 +67,7 @@ impl Cache {
         digest.finish().as_ref().try_into().expect("SHA-256 gives 32 bytes")
     }
 
-    /// An error is shared with those who waited for it, and then forgotten.
+    /// An error is shared with the callers that waited for the fetch, but is not cached.
     pub async fn get_or_run(&self, key: Key, ttl: Duration, run: impl Future<Output = Outcome>) -> Outcome {
         let entries = self.entries.get_or_init(|| {
             moka::future::Cache::builder()

@@ -1,4 +1,4 @@
-//! Carries out one tool call or resource read, as the host of its plan.
+//! Runs one tool call or resource read, and does the I/O that its plan asks for.
 
 use std::{
     borrow::Cow,
@@ -36,7 +36,7 @@ use crate::{
 
 pub struct Call<'a> {
     pub rest: &'a Rest,
-    /// What tells this call from others with the same arguments: the tool's name, or the resource's URI.
+    /// The tool's name or the resource's URI, which is part of the cache key.
     pub name: &'a str,
     pub operation: &'a Operation,
     pub arguments: &'a Arguments,
@@ -53,11 +53,11 @@ struct Running<'a> {
     pauses: AtomicU64,
     turns: Turns,
     has_redacted: AtomicBool,
-    /// How long the last refusal asked to be left alone.
+    /// The `Retry-After` of the last response, if that was not a success.
     asked_to_wait: Mutex<Option<Duration>>,
 }
 
-/// Callers who have the same one make the same requests and get the same results, so they may share them.
+/// Identifies callers that make the same requests and get the same results, and so may share those results.
 pub type Audience = [u8; 32];
 
 pub fn audience(operation: &Operation, context: Context<'_>) -> Audience {
@@ -76,7 +76,7 @@ impl Call<'_> {
             let _clears_cache = (self.operation.effect != Effect::Read).then(|| cache.write());
             return self.run_uncached().await;
         };
-        // An entry outlives the tokens that the redactor knows, and should be no larger than need be.
+        // Redact before caching, as an entry outlives the tokens that the redactor knows. Cut to save memory.
         let fetch = async {
             let mut outcome = Box::pin(self.run_uncached()).await;
             upstream.redactor().outcome(&mut outcome);
@@ -138,7 +138,7 @@ impl Host for Running<'_> {
     async fn send(&self, mut request: Outgoing, how: Sending) -> Result<Reply, Unsent> {
         let upstream = self.call.context.upstream;
         if self.is_dry_run() {
-            // It was built from masks.
+            // The request was built with masks in place of secrets, so it is safe to show.
             request.secrecy = Secrecy::Open;
             return Err(Outcome::text(upstream.show(&request).to_string(), "text/plain").into());
         }

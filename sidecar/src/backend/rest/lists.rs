@@ -1,4 +1,4 @@
-//! The lists, each of only what the caller may use.
+//! The tool and resource lists, filtered by the caller's grants.
 
 use std::sync::Arc;
 
@@ -13,11 +13,11 @@ use tokio::{sync::OnceCell, task::coop::consume_budget};
 use super::Rest;
 use crate::backend::{List, ListVersions, Output, digest, page};
 
-/// The listed tools as JSON text, written once, when they are first asked for.
+/// The listed tools as JSON text, serialized once, on first use.
 #[derive(Default)]
 pub struct Definitions {
     for_clients: OnceCell<Vec<Definition>>,
-    /// A gateway gets the tools behind a search too, so that its own grants and search reach each.
+    /// A gateway also gets the tools hidden behind search, so that its own grants and search cover each.
     for_gateways: OnceCell<Vec<Definition>>,
 }
 
@@ -32,7 +32,7 @@ async fn write(tools: Vec<&Arc<Tool>>, define: fn(&Tool) -> Value) -> Vec<Defini
     for tool in tools {
         let text: Arc<RawValue> = to_raw_value(&define(tool)).unwrap_or_default().into();
         all.push(Definition { tool: tool.clone(), digest: digest([text.get()]), text });
-        // A large API takes a while, in which other calls go on.
+        // A large API takes a while to serialize, so yield to other calls.
         consume_budget().await;
     }
     all

@@ -1,4 +1,4 @@
-//! The requests that need no grant: the handshake, the lists and a few courtesies.
+//! Handles the requests that need no grant: the handshake, the lists, ping and unsubscribe.
 
 use async_trait::async_trait;
 use outrigger_catalog::{
@@ -42,7 +42,7 @@ impl<'a> Method<'a> {
     }
 
     fn describe(&self, request: &Request, can_notify: bool) -> Output {
-        // There are no prompts, but an empty list suits the clients that ask regardless better than an error.
+        // There are no prompts, but some clients ask anyway and handle an empty list better than an error.
         let mut capabilities =
             ServerCapabilities::builder().enable_tools().enable_resources().enable_prompts().build();
         if let (Some(tools), Some(resources)) = (&mut capabilities.tools, &mut capabilities.resources) {

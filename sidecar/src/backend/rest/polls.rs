@@ -1,7 +1,7 @@
 //! Polls each subscribed resource once for all its listeners.
 //!
-//! The listeners take turns to do the reading. So nothing is polled once their streams have closed,
-//! whatever becomes of their sessions.
+//! There is no background task: whichever listener is due does the read. So polling stops once the listeners'
+//! streams have closed, even if their sessions remain.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -15,10 +15,10 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use super::{Rest, call::Audience, resources::ResourceRead};
 use crate::backend::{Context, SessionState, Target};
 
-/// Templates have endless URIs, and each one polled is load on the upstream.
+/// A template matches unlimited URIs, and each polled URI adds load on the upstream.
 const MAX_POLLED: usize = 256;
 
-/// How long a subscription waits for the content against which changes are measured.
+/// How long a subscription waits for the baseline content, against which changes are detected.
 const PRIME_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
@@ -34,7 +34,7 @@ struct Reading {
     next_at: Instant,
 }
 
-/// The content that a client is taken to know, by URI. It is kept while a session has no stream.
+/// A digest of the content that a client is assumed to know, by URI. It survives between a session's streams.
 #[derive(Default)]
 struct Known(Mutex<HashMap<String, u64>>);
 
@@ -52,7 +52,7 @@ impl Polls {
 }
 
 impl Poll {
-    /// The newest reading. If that is older than `every`, `read` makes another from the last content.
+    /// The latest reading. If it is older than `every`, calls `read` with the previous digest for a new one.
     async fn newest<F>(&self, every: Duration, read: impl FnOnce(Option<u64>) -> F) -> Reading
     where
         F: Future<Output = Option<u64>>,
@@ -68,7 +68,7 @@ impl Poll {
 }
 
 impl Rest {
-    /// Returns once any later change of the resource will be noticed.
+    /// Subscribes, and reads the baseline content before returning so that later changes are noticed.
     pub(super) async fn subscribe(
         &self,
         read: &ResourceRead<'_>,
@@ -164,7 +164,7 @@ impl Rest {
         let read = |before| async move {
             let content = Box::pin(read.poll(context)).await;
             if content.is_some() && content != before {
-                // A listener's next read must not find what came before.
+                // Clear the cache, so that a notified listener does not read the old content.
                 self.cache.clear();
             }
             content

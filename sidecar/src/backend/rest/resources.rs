@@ -1,4 +1,4 @@
-//! `resources/read` and `resources/subscribe`.
+//! Handles `resources/read` and `resources/subscribe` for a REST service.
 
 use std::borrow::Cow;
 
@@ -26,7 +26,7 @@ pub struct ResourceRead<'a> {
     pub resource: &'a Resource,
     pub uri: String,
     variables: Map<String, Value>,
-    /// Absent until they are validated, and for fixed text.
+    /// The validated variables. `None` before validation, and for a resource with fixed text.
     arguments: Option<Arguments>,
 }
 
@@ -60,7 +60,7 @@ impl<'a> ResourceRead<'a> {
         }
     }
 
-    /// A listener's context has none, since it is for no one resource.
+    /// The rules' filters for this resource. A listener's context covers many resources, so it has none.
     fn screen<'c>(&self, caller: &'c Caller) -> Option<Screen<'c>> {
         caller.rules_for(&self.as_subject()).screen()
     }
@@ -70,7 +70,7 @@ impl<'a> ResourceRead<'a> {
         Subject::resource(&self.uri, Some(names), Some(Cow::Borrowed(&self.variables)))
     }
 
-    /// What its listeners have in common, if they share a poll.
+    /// Listeners with the same key share one poll.
     pub fn poll_key(&self, context: Context<'_>) -> (String, Audience) {
         let ResourceContent::Fetched(operation) = &self.resource.content else {
             return (self.uri.clone(), Audience::default());
@@ -81,7 +81,7 @@ impl<'a> ResourceRead<'a> {
         )
     }
 
-    /// A digest of what a read would give. It serves a whole audience, so no caller's headers go on.
+    /// Reads the content and returns its digest. A poll is shared, so no caller's headers are forwarded.
     pub async fn poll(&self, context: Context<'_>) -> Option<u64> {
         let (headers, screen) = (&HeaderMap::new(), self.screen(context.caller));
         let outcome = self
@@ -90,7 +90,7 @@ impl<'a> ResourceRead<'a> {
             .run_uncached()
             .await;
         match outcome.content {
-            // Being gone is a change. A failure to look is not.
+            // A resource that is not found counts as a change. Any other failure does not.
             _ if outcome.is_error() => outcome.summary.is_not_found().then_some(0),
             Content::Text { text, .. } => Some(digest([text])),
             Content::Binary { bytes, .. } => Some(digest([bytes])),

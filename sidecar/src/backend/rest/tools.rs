@@ -1,4 +1,4 @@
-//! `tools/call`.
+//! Handles `tools/call` for a REST service.
 
 use std::borrow::Cow;
 
@@ -17,7 +17,7 @@ use crate::backend::{Context, Invalid, Output, Proof, Target};
 pub struct ToolCall<'a> {
     rest: &'a Rest,
     tool: &'a Tool,
-    /// Absent until they are validated.
+    /// `None` until the arguments are validated.
     arguments: Option<Arguments>,
 }
 

@@ -1,5 +1,5 @@
-//! Has large answers shaped one at a time. Converting one can keep a thread busy for a second, and a crowd
-//! of them would leave none for other callers.
+//! Processes large answers one at a time, under a global lock. Converting one can keep a thread busy for a
+//! second, so many at once would starve other callers.
 
 use std::{
     future::poll_fn,
@@ -14,18 +14,18 @@ pub const LARGE_BYTES: usize = 128 << 10;
 
 static TURN: Mutex<()> = Mutex::const_new(());
 
-/// One call's way to ask for a turn.
+/// One call's flag for requesting the lock.
 #[derive(Default)]
 pub struct Turns(AtomicBool);
 
 impl Turns {
-    /// What follows, up to the call's next wait, is done in a turn.
+    /// Makes the code that follows run under the lock, until the call next yields.
     pub async fn take(&self) {
         self.0.store(true, Relaxed);
         yield_now().await;
     }
 
-    /// A turn lasts for one poll of `call`, so none is ever held through a wait.
+    /// Drives `call`. The lock is held for a single poll, so it is never held while the call waits.
     pub async fn run<T>(&self, call: impl Future<Output = T>) -> T {
         let (mut call, mut turn) = (pin!(call), None);
         loop {
@@ -41,7 +41,7 @@ impl Turns {
                 return done;
             }
             turn = Some(TURN.lock().await);
-            // The runtime looks at its sockets before it comes back to a task that has yielded.
+            // Yield, so that the runtime polls its sockets before the CPU-heavy work starts.
             yield_now().await;
         }
     }

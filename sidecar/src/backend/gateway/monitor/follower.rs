@@ -1,4 +1,4 @@
-//! Asks a member for its lists, listens for their changes, and keeps trying while it is down.
+//! Fetches a member's lists, listens for changes to them, and retries while the member is down.
 
 use std::{future::pending, sync::Arc, time::Duration};
 
@@ -21,9 +21,9 @@ use crate::{
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
 const PATIENCE: Duration = Duration::from_secs(10);
-/// The lists are fetched anew this often, since not every MCP upstream says when its own change.
+/// The lists are refetched this often, since not every MCP upstream announces its changes.
 const RENEW: Duration = Duration::from_secs(5 * 60);
-/// The wait between attempts grows with the time that they have been failing, within these bounds.
+/// The bounds of the retry backoff, which grows with the length of the outage.
 const RETRY: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(5));
 
 pub struct Follower {
@@ -49,11 +49,11 @@ impl Follower {
         }
     }
 
-    /// It ends well when the stream of changes does, as when one of the member's pods stops.
+    /// Returns `Ok` after `RENEW`, or when the change stream ends, as when one of the member's pods stops.
     async fn follow(&mut self) -> Result<(), Error> {
         let (endpoint, began) = (self.link.for_itself()?, Instant::now());
         let session = UpstreamSession::modern(&endpoint, &json!({}));
-        // It is opened first, so that no change falls between a list and the stream.
+        // Open the stream before fetching the lists, so that no change in between is missed.
         let mut changes = in_time(listen(&session, &endpoint)).await?;
         let mut is_stale = true;
         while began.elapsed() < RENEW {
@@ -66,7 +66,7 @@ impl Follower {
             is_stale = match timeout(HEARTBEAT, next_change(changes.as_mut())).await {
                 Ok(None) => break,
                 Ok(Some(())) => {
-                    // An edit is often told once for each list.
+                    // Debounce, since one edit often causes a notification for each list.
                     timeout(RETRY.0, async { while next_change(changes.as_mut()).await.is_some() {} })
                         .await
                         .ok();
@@ -124,7 +124,7 @@ async fn discover(session: &UpstreamSession, endpoint: &Endpoint) -> Result<Valu
     session.send(endpoint, &Request::new("server/discover", json!({}))).await?.result("server/discover").await
 }
 
-/// Nothing, for a member whose MCP upstream has no such stream.
+/// Opens the member's stream of list changes, or returns `None` if its MCP upstream has no such stream.
 async fn listen(session: &UpstreamSession, endpoint: &Endpoint) -> Result<Option<Responses>, Error> {
     let lists = json!({"toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true});
     let request = Request::new("subscriptions/listen", json!({"notifications": lists}));

@@ -7,7 +7,7 @@ use std::sync::{
 
 use crate::{backend::mcp::Error, memory::BUDGETS};
 
-/// One member's part of the memory that all lists may take.
+/// One member's reservation in the memory budget for all lists.
 pub struct Share {
     bytes: usize,
     of_all: Arc<AtomicUsize>,

@@ -1,4 +1,4 @@
-//! What a member lists, and whether it answers.
+//! A member's health and its last known lists.
 
 use std::{sync::Arc, time::Duration};
 
@@ -11,7 +11,7 @@ use crate::{
     upstream,
 };
 
-/// How long the tools of a member that does not answer stay listed.
+/// How long an unreachable member's tools stay listed.
 const GRACE: Duration = Duration::from_secs(5 * 60);
 
 #[derive(Clone, Default)]
@@ -20,12 +20,12 @@ pub struct Status {
     pub failure: Option<String>,
     pub offer: Option<Arc<Offer>>,
     pub down_since: Option<Instant>,
-    /// It takes requests and answers none, so the calls in flight are lost too.
+    /// The last check timed out, so the member is taken to be hung and its calls in flight are failed too.
     pub is_silent: bool,
 }
 
 impl Status {
-    /// A member that refuses the gateway has withdrawn its consent, and so gets no grace.
+    /// Records a failure. A member that denies the gateway access is delisted at once, with no grace period.
     pub fn fail(&mut self, error: &Error, now: Instant) {
         let down_since = *self.down_since.get_or_insert(now);
         let is_refused = matches!(error, Error::Denied(_));
