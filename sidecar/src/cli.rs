@@ -23,8 +23,8 @@ use crate::{
     workbench::{Acting, Config, Files, Wire, Workbench},
 };
 
-/// One thread carries more calls than a legacy service can take. A second keeps a large body from
-/// holding up the others, and more would only cost memory on a large node.
+/// One thread handles more calls than a legacy service can take. A second keeps a large body from blocking
+/// other calls, and more threads would only cost memory on a large node.
 const MAX_THREADS: usize = 2;
 
 #[derive(Subcommand)]
@@ -111,12 +111,12 @@ pub fn block_on(command: impl Future<Output = Result<(), Failure>>) -> Result<()
     };
     let runtime = builder.worker_threads(threads).enable_all().build()?;
     let result = runtime.block_on(command);
-    // A read of stdin, or a DNS lookup, may never return.
+    // Do not wait for blocking tasks: a read of stdin or a DNS lookup may never return.
     runtime.shutdown_background();
     result
 }
 
-/// Writes a line to stdout. A reader that has seen enough, as `head` does, is no failure.
+/// Writes a line to stdout. A broken pipe, as from `head`, is not an error.
 pub fn print(text: impl std::fmt::Display) -> Result<(), Failure> {
     match writeln!(io::stdout(), "{text}") {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
@@ -129,7 +129,7 @@ impl Manifest {
         Files::new(&self.files, self.connection.clone())
     }
 
-    /// A trace of the workbench begins with the fetch of any imported document.
+    /// Loads the files. With `is_traced`, tracing starts first, to capture the fetch of imported documents.
     async fn load(&self, is_traced: bool) -> Result<Workbench, Failure> {
         let workbench = Workbench::new(Wire::default(), io::sink());
         if is_traced {

@@ -1,6 +1,6 @@
-//! How a command fails.
+//! The error type of commands.
 
-/// A line for each reason.
+/// The reasons why a command failed, each printed on its own line.
 pub struct Failure(pub Vec<String>);
 
 impl<E: std::error::Error> From<E> for Failure {

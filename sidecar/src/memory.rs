@@ -1,5 +1,5 @@
-//! Shares the container's memory out. A sidecar that is killed makes its pod unready, so it refuses
-//! work before it runs out.
+//! Divides the container's memory limit into budgets. An OOM-killed sidecar makes its pod unready, so the
+//! sidecar refuses work before it runs out of memory.
 
 use std::{
     hash::{BuildHasher, RandomState},
@@ -24,7 +24,7 @@ pub static BUDGETS: LazyLock<Budgets> = LazyLock::new(|| Budgets::within(limit()
 #[derive(Debug, PartialEq)]
 pub struct Budgets {
     pub total: usize,
-    /// For what upstreams send. What callers send, and have yet to take, has as much again.
+    /// Bytes for bodies from upstreams. Callers' requests and unread replies have a second budget this size.
     pub bodies: usize,
     pub workers: usize,
     pub cache: usize,
@@ -35,7 +35,7 @@ pub struct Budgets {
 }
 
 impl Budgets {
-    /// Nothing grows past 1 GiB, or shrinks below 64 MiB.
+    /// Derives the budgets from `limit`, clamped to between 64 MiB and 1 GiB.
     fn within(limit: usize) -> Self {
         let total = limit.clamp(64 * MIB, 1024 * MIB);
         let connections = (total / (128 * KIB)).min(4096);
@@ -52,7 +52,7 @@ impl Budgets {
     }
 }
 
-/// The lowest of the limits that the operator, the cgroup and the process state.
+/// The lowest of the memory limits from the operator, the cgroup and the process's rlimit.
 fn limit() -> usize {
     let cgroups = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
     let stated = cgroups.map(|path| std::fs::read_to_string(path).ok());
@@ -64,7 +64,7 @@ fn limit() -> usize {
 static FROM_UPSTREAMS: AtomicUsize = AtomicUsize::new(0);
 static OF_ALL_CALLERS: AtomicUsize = AtomicUsize::new(0);
 
-/// Callers are hashed into accounts, so that a crowd of them costs nothing.
+/// Bytes held per caller. Callers are hashed into fixed buckets, so more callers need no more memory.
 static ACCOUNTS: [AtomicUsize; 1024] = [const { AtomicUsize::new(0) }; 1024];
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -75,7 +75,7 @@ pub enum Error {
     NeverFits(usize),
 }
 
-/// One body's part of a budget, until it is dropped. The default is for what an upstream sends.
+/// One body's reservation from a budget, released on drop. The default uses the upstream budget.
 #[derive(Default)]
 pub struct Share {
     bytes: usize,
@@ -83,13 +83,13 @@ pub struct Share {
 }
 
 impl Share {
-    /// One caller may hold half of what all of them may, which leaves room for the others.
+    /// A reservation for one caller, who may hold at most half of the budget that all callers share.
     pub fn of_caller(id: &str) -> Self {
         static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
         Self { bytes: 0, account: Some(&ACCOUNTS[HASHER.hash_one(id) as usize % ACCOUNTS.len()]) }
     }
 
-    /// Each counter that it is part of, with that counter's limit.
+    /// The counters that this reservation is charged to, each with its limit.
     fn counters(&self) -> impl Iterator<Item = (&'static AtomicUsize, usize)> + use<> {
         let pool = if self.account.is_some() { &OF_ALL_CALLERS } else { &FROM_UPSTREAMS };
         self.account.map(|own| (own, BUDGETS.bodies / 2)).into_iter().chain([(pool, BUDGETS.bodies)])
@@ -108,13 +108,13 @@ impl Share {
         Ok(())
     }
 
-    /// Counts an answer until its caller has taken it. The work is done, so one that is larger than the
-    /// budget passes too, but only while the budget has room.
+    /// Charges a reply to the budget until the caller has read it. The work is already done, so even a reply
+    /// larger than the budget is accepted, as long as the budget is not already exceeded.
     pub fn hold(mut self, answer: Vec<u8>) -> Result<Bytes, Error> {
         if answer.len() <= FREE_BYTES {
             return Ok(answer.into());
         }
-        // Two answers must not both take the last of the room.
+        // The lock stops two replies from both passing the check before either is charged.
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock();
         if self.is_full() {
@@ -129,7 +129,7 @@ impl Share {
     }
 
     fn set(&mut self, bytes: usize) {
-        // A wrapping difference subtracts as well as it adds.
+        // With wrapping arithmetic, `fetch_add` also handles a decrease.
         let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
         if change != 0 {
             for (held, _) in self.counters() {
@@ -145,7 +145,7 @@ impl Drop for Share {
     }
 }
 
-/// Bytes that are counted for as long as they live.
+/// Bytes that stay charged to a budget until they are dropped.
 struct Held {
     bytes: Vec<u8>,
     _share: Share,

@@ -41,16 +41,16 @@ pub struct Registry {
 }
 
 pub struct Snapshot {
-    /// Until any has been read, there is one with no id, whose report says why.
+    /// Until a connection has been read, this holds one placeholder with no id, whose report says why.
     pub connections: Vec<Connection>,
-    /// It stands in for a connection that is gone, and refuses everything.
+    /// A placeholder that refuses every request, used for a connection that does not exist.
     absent: Connection,
 }
 
 #[derive(Clone)]
 pub struct Connection {
     pub pipeline: Arc<Pipeline>,
-    /// All but what [`probe`](Self::probe) adds.
+    /// The status report, without the live parts that [`probe`](Self::probe) adds.
     pub report: Report,
     /// For a gateway, where each of its pods serves MCP.
     pub replicas: Arc<[SocketAddr]>,
@@ -81,7 +81,7 @@ impl Registry {
         self.snapshots.subscribe()
     }
 
-    /// Each connection's id, and what [`Connection::probe`] says of it.
+    /// Each connection's id, and its report from [`Connection::probe`].
     pub async fn reports(&self, patience: Duration) -> Vec<(String, Report)> {
         let snapshot = self.snapshot();
         let ids = snapshot.connections.iter().map(|connection| connection.pipeline.id.clone());
@@ -89,7 +89,7 @@ impl Registry {
             .collect()
     }
 
-    /// Has every listener compare its lists, as after a reload.
+    /// A callback that wakes every listener to check its lists for changes, as a reload does.
     fn on_change(&self) -> OnChange {
         let snapshots = self.snapshots.clone();
         Arc::new(move || snapshots.send_modify(|_| ()))
@@ -97,13 +97,13 @@ impl Registry {
 }
 
 impl Snapshot {
-    /// What `/mcp` leads to: the only connection, or the only gateway.
+    /// The connection that is served at `/mcp`: the only connection, or the only gateway.
     pub fn front(&self) -> Option<&Connection> {
         let mut fronts = self.connections.iter().filter(|it| it.is_gateway || self.connections.len() == 1);
         fronts.next().filter(|_| fronts.next().is_none())
     }
 
-    /// The front, or else what refuses everything.
+    /// The connection that is served at `/mcp`, or else the placeholder that refuses every request.
     pub fn sole(&self) -> &Connection {
         self.front().unwrap_or(&self.absent)
     }
@@ -112,14 +112,14 @@ impl Snapshot {
         &self.connections.iter().find(|it| it.pipeline.id == id).unwrap_or(&self.absent).pipeline
     }
 
-    /// Connections share a port, so the first that asks for TLS decides for all.
+    /// Connections share a port, so the first one that configures TLS decides for all of them.
     pub fn tls(&self) -> &Tls {
         self.connections.iter().map(|it| &it.tls).find(|tls| !matches!(tls, Tls::Off)).unwrap_or(&Tls::Off)
     }
 }
 
 impl Connection {
-    /// Its report, with how the upstream is now.
+    /// The connection's report, with the current state of its upstream, store and backend.
     pub async fn probe(&self, patience: Duration) -> Report {
         let (Pipeline { id, service, telemetry, .. }, mut report) = (&*self.pipeline, self.report.clone());
         if let Some(service) = service {

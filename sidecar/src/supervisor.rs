@@ -1,7 +1,7 @@
 //! Keeps the container running when the server crashes.
 //!
-//! Kubernetes takes a pod out of its Services while any container is down, and restarts one ever more
-//! slowly. So in a pod the first process only runs the server as its child, and starts it again.
+//! Kubernetes takes a pod out of its Services while any container is down, and restarts containers with a
+//! growing backoff. So in a pod the first process only runs the server as its child, and restarts it.
 
 mod hook;
 
@@ -21,16 +21,16 @@ use tokio::{
 use self::hook::Hook;
 pub use self::hook::announce;
 
-/// In the server's environment: the process ID of its supervisor.
+/// The environment variable that gives the server its supervisor's process ID.
 const SUPERVISOR: &str = "OUTRIGGER_SUPERVISOR";
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
-/// Short enough that MCP is back within a second, and long enough that a bad start does not spin.
+/// Short enough that MCP is back within a second, and long enough that a crash loop does not spin.
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
-/// A server that has run this long had a good start.
+/// A server that ran this long before it crashed is restarted with no backoff.
 const STEADY: Duration = Duration::from_secs(1);
 
-/// Runs this same command line as a child until told to stop. In that child, it calls `serve`, which
-/// listens on `port`.
+/// Runs this same command line as a child process until told to stop. In the child, this function calls
+/// `serve`, which listens on `port`.
 pub fn supervise(port: u16, serve: impl FnOnce() -> ExitCode) -> ExitCode {
     let outcome = match env::var(SUPERVISOR) {
         Ok(supervisor) => end_with(&supervisor).map(|()| serve()),
@@ -46,7 +46,7 @@ pub fn supervise(port: u16, serve: impl FnOnce() -> ExitCode) -> ExitCode {
     })
 }
 
-/// A server that outlived its supervisor would hold the ports against the next one.
+/// Makes the server die with its supervisor. An orphan would keep the ports from the next server.
 fn end_with(supervisor: &str) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
@@ -55,7 +55,7 @@ fn end_with(supervisor: &str) -> io::Result<()> {
 }
 
 async fn keep_running(port: u16) -> io::Result<ExitCode> {
-    // Orphans come to PID 1 anyway, but a pod that shares its process namespace has another PID 1.
+    // PID 1 adopts orphans anyway, but this process is not PID 1 if the pod shares its process namespace.
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     let mut stops = Stops::listen()?;
@@ -78,7 +78,7 @@ async fn keep_running(port: u16) -> io::Result<ExitCode> {
             () = hook.has_run() => break,
         }
     }
-    // If the container ended now, the application would be unready while it finishes its own requests.
+    // Wait for the stop signal: exiting now would make the pod unready while the application drains.
     stops.next().await;
     Ok(ExitCode::SUCCESS)
 }
@@ -86,18 +86,18 @@ async fn keep_running(port: u16) -> io::Result<ExitCode> {
 fn start() -> io::Result<Pid> {
     let mut server = Command::new(env::current_exe()?);
     server.args(env::args_os().skip(1)).env(SUPERVISOR, process::id().to_string());
-    // A terminal's Ctrl-C must reach the server once. Twice would cut its draining short.
+    // In its own process group, the server gets Ctrl-C only once. A second signal would abort its drain.
     server.process_group(0).spawn().map(|child| Pid::from_child(&child))
 }
 
 enum Ending {
     Stopped(WaitStatus),
-    /// It ended after the preStop hook.
+    /// The server exited after the preStop hook ran.
     Drained,
     Crashed(WaitStatus),
 }
 
-/// Passes on each request to stop, and reaps every child, until the server has ended.
+/// Forwards stop signals and the preStop hook to the server, and reaps children, until the server exits.
 async fn watch(server: Pid, stops: &mut Stops, hook: &Hook, children: &mut unix::Signal) -> Ending {
     let (mut is_stopping, mut is_ending) = (false, false);
     loop {
@@ -148,7 +148,7 @@ fn next_pause(last: Duration, ran_for: Duration) -> Duration {
 }
 
 fn exit_code(status: WaitStatus) -> ExitCode {
-    // A server that is stopped before it has set its handlers has nothing to drain.
+    // A server that was killed before it installed its signal handlers had nothing to drain.
     let had_nothing_to_drain = [Signal::TERM, Signal::USR1]
         .iter()
         .any(|signal| status.terminating_signal() == Some(signal.as_raw()));

@@ -38,7 +38,7 @@ pub struct Telemetry {
 #[derive(Clone, Copy)]
 pub struct Origin<'a> {
     pub connection: &'a str,
-    /// Absent if the credential was not accepted.
+    /// `None` if the caller's credential was not accepted.
     pub caller: Option<&'a Caller>,
     pub request_id: &'a HeaderValue,
     pub address: Option<IpAddr>,
@@ -51,7 +51,7 @@ pub struct Refused<'a> {
     pub detail: Option<&'a str>,
 }
 
-/// What a request asks for, by the name that it is recorded under.
+/// The tool, resource or prompt that a request is for, as metrics, audit lines and spans name it.
 #[derive(Clone, Copy)]
 pub struct Label<'a> {
     pub kind: Kind,
@@ -61,15 +61,15 @@ pub struct Label<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     Success,
-    /// With the upstream's status, if that is what makes it an error.
+    /// Includes the upstream's status, if that status is the reason for the error.
     Error(Cause, Option<StatusCode>),
-    /// The caller went away first.
+    /// The caller cancelled or disconnected before the call ended.
     Cancelled,
-    /// The human was asked. The call will come again with their answer.
+    /// The user was asked for input. The client will repeat the call with the answer.
     InputRequired,
-    /// The human did not say yes, or could not be asked.
+    /// The user did not confirm the call, or could not be asked.
     NotConfirmed,
-    /// An access rule did not allow it.
+    /// An access rule denied the call.
     Refused,
 }
 
@@ -104,7 +104,7 @@ impl Telemetry {
     ) -> Self {
         let metrics = Metrics::new();
         let log = Output::new(io::stderr(), metrics.log_dropped.clone());
-        // Libraries log what callers send, which is theirs to keep.
+        // Only Outrigger's own events are logged, since libraries would log callers' private data.
         let ours = Targets::new().with_target("outrigger", level);
         let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(log.clone());
         tracing_subscriber::registry().with(lines).with(ours).try_init().ok();
@@ -117,7 +117,7 @@ impl Telemetry {
         self.audit.write_json(&Line { reason: Some(reason), status: Some(status.as_u16()), detail, ..line });
     }
 
-    /// Begins the record of a call. `label` must be a name from the catalog, as it becomes a label.
+    /// Starts recording a call. `label` must be a name from the catalog, since it becomes a metric label.
     pub fn begin<'a>(
         &'a self,
         origin: Origin<'a>,
@@ -143,7 +143,7 @@ impl Telemetry {
         }
     }
 
-    /// Gives what is still queued a moment to get out.
+    /// Waits briefly for queued spans, audit lines and log lines to be written.
     pub fn flush(&self) {
         self.spans.flush();
         self.audit.flush();
@@ -151,7 +151,7 @@ impl Telemetry {
     }
 }
 
-/// A call in progress. It is recorded when dropped, so one that is cancelled is recorded too.
+/// A call in progress. It is recorded on drop, so that a cancelled call is recorded too.
 pub struct Record<'a> {
     telemetry: &'a Telemetry,
     origin: Origin<'a>,
@@ -162,7 +162,7 @@ pub struct Record<'a> {
     pub tally: Tally,
     arguments: Option<Value>,
     ending: Ending,
-    /// The rule that refused it.
+    /// The access rule that denied the call.
     pub rule: Option<String>,
     pub write: Option<Write>,
 }

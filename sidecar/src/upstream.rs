@@ -70,9 +70,9 @@ use crate::{sandbox::Sandbox, telemetry::Tally};
 #[derive(Clone)]
 pub struct Upstream {
     pub settings: Arc<catalog::upstream::Upstream>,
-    /// Zero for the connection's own. Those of clients and callers each have another.
+    /// Zero for the connection's shared upstream. Each per-client or per-caller copy has a random ID.
     pub variant: u64,
-    /// What it was made from. While that stays the same, so do its pool, token and circuit.
+    /// The spec and Secrets it was built from. Until they change, its pool, token and breaker are reused.
     made_from: Arc<(crds::Upstream, Vec<Option<Secret>>)>,
     link: Result<Arc<Link>, SetUpError>,
     pub caller_headers: HeaderMap,
@@ -108,7 +108,7 @@ impl Upstream {
             concurrency.set_limit(match (settings.max_concurrent, settings.protocol) {
                 (Some(limit), _) => Limit::Fixed(limit),
                 (None, Protocol::Rest) => Limit::Learned,
-                // A stream or a question keeps a call open for long, which says nothing about load.
+                // Streams and elicitations keep MCP calls open, so their latency says nothing about load.
                 (None, Protocol::Mcp) => Limit::None,
             });
             Arc::new_cyclic(|this| Self {
@@ -129,7 +129,7 @@ impl Upstream {
         })
     }
 
-    /// These settings for a gateway's member, which is in the cluster and so behind no egress proxy.
+    /// A copy that points at a gateway's member. Members are in the cluster, so no egress proxy is used.
     pub fn at(&self, url: &str, mounts: &Mounts) -> Self {
         let mut settings = catalog::upstream::Upstream::clone(&self.settings);
         let parsed = url.parse().map(|url| settings.url = url).map_err(|_| SetUpError::Url);
@@ -139,7 +139,7 @@ impl Upstream {
         Self { link, settings: settings.into(), concurrency, ..self.sibling() }
     }
 
-    /// What is wrong with its Secrets, other than that they are missing.
+    /// Why the upstream could not be set up, unless the reason is a missing Secret.
     pub fn problem(&self) -> Option<String> {
         self.link
             .as_ref()
@@ -148,12 +148,12 @@ impl Upstream {
             .map(|error| format!("spec.upstream: {error}"))
     }
 
-    /// Knows every credential that this upstream has lately been sent.
+    /// A redactor for every credential that was recently sent to this upstream.
     pub fn redactor(&self) -> Arc<Redactor> {
         self.link.as_ref().map(|link| link.credentials.redactor()).unwrap_or_default()
     }
 
-    /// `$secrets`.
+    /// The value of `$secrets` in expressions.
     pub fn secrets(&self) -> Result<Map<String, Value>, Error> {
         let named = self.link.as_ref().map_err(Clone::clone)?.named.iter();
         Ok(named
@@ -161,7 +161,7 @@ impl Upstream {
             .collect())
     }
 
-    /// `$cookies`, after a login if there has been none.
+    /// The value of `$cookies` in expressions. Logs in first if there is no session yet.
     pub async fn cookies(&self) -> Result<Map<String, Value>, Error> {
         match &self.login {
             Some(login) => login.cookies().await,
@@ -183,7 +183,7 @@ impl Upstream {
         }
     }
 
-    /// Those of a caller's headers that go on to the upstream.
+    /// The caller's headers that are on the allowlist for forwarding to the upstream.
     pub fn forwarded<'a>(
         &'a self,
         sent: &'a HeaderMap,
@@ -192,7 +192,7 @@ impl Upstream {
         names.flat_map(|name| sent.get_all(name).iter().map(move |value| (name, value)))
     }
 
-    /// Sends `request` until it is answered for good, or no more attempts are allowed.
+    /// Sends `request`, and retries until the outcome is final or no more attempts are allowed.
     pub async fn exchange(
         self: &Arc<Self>,
         request: &Outgoing,

@@ -42,7 +42,7 @@ impl Workbench {
         Self { wire, registry }
     }
 
-    /// Loads `configs` afresh, and insists that all of it is valid. Gives the warnings.
+    /// Loads `configs` from scratch and returns the warnings. Fails if any config has a problem.
     pub async fn load(&self, configs: &[Config]) -> Result<Vec<String>, Failure> {
         insist_on_one(configs)?;
         Reloader::start(self.registry.clone(), configs, Duration::MAX).await;
@@ -67,7 +67,7 @@ impl Workbench {
         Ok((updates, address))
     }
 
-    /// Runs `then` after each reload, for as long as the workbench is there.
+    /// Runs `then` after each reload, for as long as the workbench exists.
     pub fn on_reload(&self, then: impl Fn() + Send + 'static) {
         let mut snapshots = self.registry.subscribe();
         tokio::spawn(async move {
@@ -77,12 +77,12 @@ impl Workbench {
         });
     }
 
-    /// Each connection's `namespace/name` and report, with how its upstream is now.
+    /// Each connection's `namespace/name` and report, with its upstream's current health.
     pub async fn reports(&self) -> Vec<(String, Report)> {
         self.registry.reports(PATIENCE).await
     }
 
-    /// The value of `expression` over the JSON `input`, within the limits that any expression has.
+    /// Evaluates `expression` on the JSON `input`, within the sandbox's usual limits.
     pub async fn evaluate(
         &self,
         expression: &Expression,
@@ -95,7 +95,7 @@ impl Workbench {
         }
     }
 
-    /// Whether what is in front is an MCP upstream, and not a gateway or a REST service.
+    /// Whether the connection at `/mcp` relays an MCP upstream, and is not a gateway or a REST service.
     pub fn relays_a_server(&self) -> bool {
         let front = self.registry.snapshot().sole().clone();
         !front.is_gateway && front.pipeline.service.as_ref().is_some_and(|it| it.catalog.is_relayed())

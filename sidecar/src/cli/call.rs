@@ -1,4 +1,4 @@
-//! `outrigger call`. Whoever runs it can read the Secrets, so it needs no grant and asks no confirmation.
+//! `outrigger call`: calls one tool. Its user can read the Secrets, so it needs no grant or confirmation.
 
 use std::{
     ffi::OsString,
@@ -43,8 +43,8 @@ pub struct CallTool {
     record: Option<PathBuf>,
 }
 
-/// Lets `call -f a.yaml b.yaml TOOL` name several files, as the other commands do. No tool's name has
-/// a dot or a slash in it.
+/// Inserts `-f` before each extra file, so that `call -f a.yaml b.yaml TOOL` works like the other commands. A
+/// file is told from a tool by its dot or slash, which no tool name has.
 pub fn separate_files(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let mut all: Vec<OsString> = Vec::new();
     for word in words {
@@ -116,7 +116,7 @@ fn parse_arguments(schema: &Value, words: &[String]) -> Result<Map<String, Value
         let types = &schema["properties"][name]["type"];
         let takes_text =
             types == "string" || types.as_array().is_some_and(|types| types.contains(&"string".into()));
-        // A file's content may itself be JSON.
+        // A file's content may itself be JSON, so only an object with `base64` or `text` is parsed.
         let takes_a_file = schema["properties"][name]["anyOf"][1]["properties"]["base64"].is_object();
         let parsed = json::parse(text)
             .ok()
@@ -144,7 +144,7 @@ fn show(outcome: Outcome) -> Result<(), Failure> {
     }
 }
 
-/// Text is printed as it is, and any other block as JSON.
+/// Prints an MCP upstream's result: text blocks as they are, and other blocks as JSON.
 fn show_relayed(result: &Value) -> Result<(), Failure> {
     let blocks = result["content"].as_array().into_iter().flatten();
     let lines = blocks.map(|block| block["text"].as_str().map_or_else(|| block.to_string(), String::from));

@@ -1,4 +1,4 @@
-//! `outrigger check`. It contacts nothing, so it suits CI.
+//! `outrigger check`: validates manifests. It contacts nothing, so it suits CI.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -73,7 +73,7 @@ fn check(
 ) -> Result<String, Vec<String>> {
     let references = connection.references();
     let (mounts, mut problems) = files.bundle().mounts(&connection.namespace, &references);
-    // In a cluster they are usually applied from elsewhere.
+    // A missing Secret or ConfigMap is only a warning, since those are usually applied separately.
     let absent =
         references.iter().filter(|it| !mounts.has(it) && problems.iter().all(|known| known.path != it.path));
     absent.for_each(|reference| warn(format!("not in these files: {reference}")));
@@ -108,7 +108,7 @@ fn check(
     }
 }
 
-/// The tools of a gateway's members, by their names there, if all of them can be told from the files.
+/// The tools of a gateway's members, by prefixed name, or `None` unless the files determine them all.
 fn members_tools(
     federation: &Federation,
     files: &Files,

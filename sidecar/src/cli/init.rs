@@ -73,7 +73,7 @@ impl Init {
     }
 
     fn print_drafted(&self, format: Format, flag: &str, source: &str) -> Result<(), Failure> {
-        // A command holds credentials, so an error never repeats what may be one.
+        // A curl command may hold credentials, so an error must never echo an argument that may be one.
         let is_command = matches!(format, Format::Curl)
             && source.contains(char::is_whitespace)
             && !Path::new(source).exists();
@@ -117,7 +117,7 @@ impl Init {
             );
         }
         if self.embed {
-            // They end up in a ConfigMap, so whoever applies it should know which they are.
+            // The files end up in a ConfigMap, so whoever applies it should know which they are.
             for file in bundle.files.iter().filter_map(|file| file.to_file_path().ok()) {
                 eprintln!("bundled {file:?}");
             }
@@ -131,7 +131,7 @@ impl Init {
 
 fn file_url(path: &str) -> io::Result<Url> {
     let path = std::path::absolute(path)?;
-    // A pipe has no real path, and needs none.
+    // A pipe has no canonical path, and needs none.
     let path = path.canonicalize().unwrap_or(path);
     Url::from_file_path(path).map_err(|()| io::ErrorKind::InvalidInput.into())
 }
@@ -148,7 +148,7 @@ fn read(path: impl AsRef<Path>) -> io::Result<Bytes> {
     read_all(File::open(path)?)
 }
 
-/// Reads one byte more than a document may have, so that whoever parses it can refuse it.
+/// Reads up to one byte past the size limit, so that the parser can detect an oversized document.
 fn read_all(source: impl Read) -> io::Result<Bytes> {
     let mut document = Vec::new();
     source.take(MAX_BYTES as u64 + 1).read_to_end(&mut document)?;

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::Failure;
 use crate::workbench::{Called, Event, Hop, RawAnswer};
 
-/// How the names start of headers that are for proxies and browsers.
+/// Name prefixes of the response headers that matter only to proxies and browsers.
 const UNRECORDED_HEADERS: [&str; 13] = [
     "accept-ranges",
     "access-control-",
@@ -52,7 +52,7 @@ pub fn test(
     })
 }
 
-/// A test has no login, so it leaves out one, and the requests that were refused for the lack of it.
+/// The responses to record. Tests do not log in, so this omits logins and the requests rejected before them.
 fn answers(events: &[Event]) -> Result<Vec<Answer>, Failure> {
     let (mut kept, mut follows_login) = (Vec::<&Hop>::new(), false);
     for hop in events.iter().filter_map(|event| if let Event::Hop(hop) = event { Some(&**hop) } else { None })
@@ -97,7 +97,7 @@ fn answer(Hop { request, answer, .. }: &Hop) -> Result<Answer, Failure> {
             first => json!([first, value]),
         };
     }
-    // A multipart body has a new boundary each time.
+    // A multipart body is not matched, since its boundary changes each time.
     let sent = request.body.as_deref().filter(|body| !body.is_empty() && !body.starts_with(b"--"));
     pattern.body = sent.and_then(body_value);
 
@@ -136,7 +136,7 @@ fn body_value(bytes: &[u8]) -> Option<Value> {
     tree.or_else(|| str::from_utf8(bytes).ok().map(Value::from))
 }
 
-/// Adds `test` as a document of its own, so that nothing in the file is rewritten.
+/// Appends `test` as a new YAML document, so that nothing in the file is rewritten.
 pub fn append(path: &Path, test: &McpTest, redactor: &Redactor) -> Result<(), Failure> {
     let (mut document, mut text) = (json!(test), "\n---".to_owned());
     // An argument may repeat a credential.

@@ -1,4 +1,4 @@
-//! `outrigger serve`.
+//! `outrigger serve`: runs the MCP server and the admin port, and drains them on a signal.
 
 use std::{
     io,
@@ -30,7 +30,7 @@ use crate::{
 
 /// How long the first callers wait for an imported document before they are served without it.
 const PATIENCE: Duration = Duration::from_secs(3);
-/// How long a pod that is ending still takes new connections, which its Service may yet send.
+/// How long a terminating pod still accepts connections, since its Service may still route to it.
 const LAME_DUCK: Duration = Duration::from_secs(2);
 const REBIND_EVERY: Duration = Duration::from_secs(1);
 
@@ -77,7 +77,7 @@ impl Serve {
         let server = Server::new(registry, CancellationToken::new());
         drain_on_signal(server.clone())?;
         let result = self.serve(&server).await;
-        // The span exporter needs the runtime to keep turning.
+        // Flush on a blocking thread, since the span exporter needs the runtime to keep running.
         tokio::task::spawn_blocking(move || server.registry.telemetry.flush()).await?;
         result
     }
@@ -109,8 +109,8 @@ impl Serve {
         Ok(())
     }
 
-    /// Starts the admin port once the MCP port is bound, so that a report is never from a sidecar
-    /// that cannot be called.
+    /// Starts the admin port only after the MCP port is bound, so that a sidecar never reports its status
+    /// before it can be called.
     async fn bind_all(
         &self,
         server: &Arc<Server>,
@@ -135,7 +135,7 @@ impl Serve {
         Ok(mcp)
     }
 
-    /// In a pod it keeps trying, since a sidecar that exits makes the whole pod unready.
+    /// Binds `address`. In a pod it retries forever, since a sidecar that exits makes the pod unready.
     async fn bind(&self, address: SocketAddr, flag: &str) -> Result<TcpListener, Failure> {
         let mut has_complained = false;
         loop {
@@ -153,8 +153,8 @@ impl Serve {
     }
 }
 
-/// SIGTERM drains, and a second one means that nobody wants to wait. SIGUSR1, which stands for the preStop
-/// hook, drains after [`LAME_DUCK`].
+/// SIGTERM starts a drain, and a second SIGTERM exits at once. SIGUSR1, which the supervisor sends for the
+/// preStop hook, starts a drain after [`LAME_DUCK`].
 fn drain_on_signal(server: Arc<Server>) -> io::Result<()> {
     let (mut stops, mut pre_stop) = (Stops::listen()?, signal(SignalKind::user_defined1())?);
     tokio::spawn(async move {
@@ -178,7 +178,7 @@ fn drain_on_signal(server: Arc<Server>) -> io::Result<()> {
     Ok(())
 }
 
-/// The usual 1,024 is less than the connections that are allowed.
+/// Raises the limit on open files, since the usual 1,024 is below the number of connections allowed.
 fn raise_file_limit() {
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).ok();

@@ -1,4 +1,4 @@
-//! `outrigger tools`.
+//! `outrigger tools`: lists the tools as an agent will see them.
 
 use clap::Args;
 use outrigger_catalog::{Catalog, excerpt, relay::listing::tokens};
@@ -48,7 +48,7 @@ fn table(tools: &[Value], catalog: &Catalog, skipped: &[Skipped]) -> String {
     for tool in tools {
         let (name, size) = (name(tool), tool.to_string().len());
         total += size;
-        // An MCP upstream gives only hints of what its tools do.
+        // An MCP upstream's tools have only hints and no known effect, so they show `-`.
         let effect = catalog.tool(&name).map_or("-", |known| known.effect.as_str());
         let summary = tool["description"].as_str().and_then(|it| it.trim().split(char::is_control).next());
         lines.push(format!(

@@ -1,10 +1,10 @@
-//! A trace as text for a terminal.
+//! Formats a trace as text for a terminal.
 
 use outrigger_catalog::printable;
 
 use crate::workbench::{Event, Hop, RawAnswer};
 
-/// Lines that were sent start with `>`, lines that came with `<`, and a step's value with `=`.
+/// Request lines start with `>`, response lines with `<`, and a step's value with `=`.
 pub fn describe(event: &Event) -> String {
     match event {
         Event::Step { name, value } => marked('=', &format!("step {name}: {value}")),

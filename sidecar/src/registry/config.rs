@@ -1,7 +1,7 @@
-//! Reads a connection and its Secrets from disk, and decides what stands after a bad edit.
+//! Reads a connection and its Secrets from disk, and decides what is served after an invalid edit.
 //!
-//! What is served falls back to the last good version, less what the edit takes away. Access never does: it
-//! comes from the newest text and the newest Secrets, so a revoked key cannot live on.
+//! The catalog falls back to the last valid version, minus whatever the edit removes. Access never falls
+//! back: it comes from the newest manifest and the newest Secrets, so a revoked key stops working.
 
 use std::sync::Arc;
 
@@ -26,9 +26,9 @@ pub struct Valid {
 #[derive(Clone, Default)]
 pub struct Config {
     pub revision: String,
-    /// As it was last written, valid or not.
+    /// The newest version of the connection, valid or not.
     pub connection: Option<Connection>,
-    /// What is offered: that version, or after a bad edit what is left of `last_good`.
+    /// The version that is served: the newest, or after an invalid edit `last_good` narrowed by that edit.
     pub valid: Option<Arc<Valid>>,
     /// The newest version that compiled.
     last_good: Option<Arc<Valid>>,
@@ -42,7 +42,7 @@ pub struct Config {
 }
 
 impl Config {
-    /// What `source` says now, given what it said `before`. That is at least one, if only for the problems.
+    /// Rereads `source`, with `before` as the fallback. Returns at least one config, to carry any problems.
     pub fn read_all(source: &mut dyn Source, before: &[Self]) -> Arc<[Self]> {
         let ((handoffs, problems), nothing) = (source.read(), [Self::default()]);
         if handoffs.is_empty() {
@@ -120,7 +120,7 @@ impl Config {
     }
 
     fn narrow(&self, good: &Arc<Valid>, edit: &Connection, problems: &[Problem]) -> Option<Arc<Valid>> {
-        // The operator's stand-in for a spec that this sidecar is too old for offers nothing already.
+        // Another name marks the operator's fallback for outdated sidecars, which already offers nothing.
         if good.connection.name != edit.name {
             return Some(good.clone());
         }

@@ -1,4 +1,4 @@
-//! Keeps a connection's OpenAPI or WSDL document fresh, and its imported tools with it.
+//! Fetches and refreshes a connection's OpenAPI or WSDL document, and imports its tools.
 
 use std::{sync::Arc, time::Duration};
 
@@ -24,7 +24,7 @@ const FETCH_TIMEOUT: Duration = Duration::from_secs(60);
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 const LAST_RETRY: Duration = Duration::from_secs(5);
 
-/// What the last fetch gave, once there has been one.
+/// The result of the last fetch, or `None` until the first has ended.
 type Fetched = Option<Result<Bytes, String>>;
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ struct Fetcher {
     _task: AbortOnDropHandle<()>,
 }
 
-/// The catalog last made, and what it was made from.
+/// The most recently built catalog, and its inputs.
 struct Imported {
     valid: Arc<Valid>,
     document: Bytes,
@@ -49,7 +49,7 @@ struct Imported {
 }
 
 impl Documents {
-    /// Waits until the first fetch has ended, and says whether there is one.
+    /// Waits until the first fetch has ended. Returns false if there is nothing to fetch.
     pub async fn first_fetch(&mut self) -> bool {
         match &mut self.fetcher {
             Some(fetcher) => fetcher.fetched.wait_for(Option::is_some).await.is_ok(),
@@ -57,7 +57,7 @@ impl Documents {
         }
     }
 
-    /// Waits until a fetch has something new to say.
+    /// Waits until a fetch gives a different result from the previous one.
     pub async fn changed(&mut self) {
         if let Some(fetcher) = &mut self.fetcher
             && fetcher.fetched.changed().await.is_ok()
@@ -102,7 +102,7 @@ impl Documents {
         Arc::new(valid.catalog.clone())
     }
 
-    /// The outer error says why there is no document yet, and the inner one why it is of no use.
+    /// The outer error says why there is no document yet, and the inner error why it is unusable.
     async fn newest(
         &mut self,
         importer: Option<&Arc<Importer>>,
@@ -180,7 +180,7 @@ async fn follow(
     }
 }
 
-/// An import that the upstream denies is left out. Any other failure may pass, so it fails the whole.
+/// Skips an import that the upstream denies. Any other failure may be transient, so it fails the fetch.
 async fn fetch_with_imports(upstream: &Upstream, target: &str, terms: Terms) -> Result<Bytes, String> {
     let url = format!("{}{target}", &upstream.settings.url[..Position::BeforePath]);
     let mut bundle = Bundle::new(url.parse().map_err(|error| format!("its URL is invalid: {error}"))?);

@@ -1,4 +1,4 @@
-//! Joins the gateways of `-f` files to their members, as the operator does in a cluster.
+//! Resolves the members of the gateways in `-f` files, as the operator does in a cluster.
 
 use std::collections::HashMap;
 
@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 
 use crate::backend::gateway::SigningKey;
 
-/// For each gateway, its last valid `connections` and who holds its prefixes.
+/// For each gateway, its last valid `connections` list and which member owns each name prefix.
 #[derive(Default)]
 pub struct Federator(HashMap<String, (Vec<MemberRef>, Vec<PrefixHolder>)>);
 
 impl Federator {
-    /// The federation of each of `objects` that has one. Each comes with its `namespace/name`.
+    /// The federation of each gateway and member. Input and output are both keyed by `namespace/name`.
     pub fn join(&mut self, objects: &[(String, &Value)]) -> HashMap<String, Federation> {
         let (gateways, connections): (Vec<_>, Vec<_>) =
             objects.iter().partition(|(_, object)| is_gateway(object));

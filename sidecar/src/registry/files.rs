@@ -20,9 +20,9 @@ use super::{
 };
 
 pub struct Files {
-    /// Each file with the documents that it last held. Text that is not YAML is no edit yet.
+    /// Each file with its last parsed documents, which are kept while the file is not valid YAML.
     files: Vec<(PathBuf, Vec<Value>)>,
-    /// Which connection to take, if not all.
+    /// The connection to select, or `None` for all.
     name: Option<String>,
     should_retry: bool,
     federator: Federator,
@@ -43,7 +43,7 @@ impl Files {
         self.load_and(|_, _| ())
     }
 
-    /// Also shows each file's bytes to `inspect`, since a pipe cannot be read twice.
+    /// Like `load`, but also passes each file's bytes to `inspect`, since a pipe cannot be read twice.
     pub fn load_and(&mut self, mut inspect: impl FnMut(&Path, &[u8])) -> Vec<Problem> {
         let mut problems = Vec::new();
         self.should_retry = false;

@@ -26,7 +26,7 @@ pub struct Loader {
     mcp: Option<Mcp>,
     mounts: Option<Mounts>,
     good_loads: i64,
-    /// The report that was logged last, while a newer one has yet to be.
+    /// The last report that was logged. It is set only while a newer report is waiting to be logged.
     logged: Option<Report>,
 }
 
@@ -110,7 +110,7 @@ impl Loader {
             &valid.catalog,
             mounts,
             &registry.sandbox,
-            // A gateway's requests go to its members, whose own are the ones to watch.
+            // A gateway is not traced or mocked: only its members' requests to their upstreams are.
             registry.wire.as_ref().filter(|_| connection.gateway.is_none()),
         );
         report.problems.extend(upstream.problem());
@@ -176,7 +176,7 @@ impl Loader {
         }
     }
 
-    /// Forgets the metrics of a connection that is gone.
+    /// Removes the metrics of a deleted connection.
     pub fn retire(self) {
         let pipeline = &self.connection.pipeline;
         pipeline.telemetry.metrics.forget_names(&pipeline.id, names(pipeline));
@@ -237,7 +237,7 @@ fn gateway_setup<'a>(
     }
 }
 
-/// The names that are labels of its metrics.
+/// The tool and resource names that appear as label values in the pipeline's metrics.
 fn names(pipeline: &Pipeline) -> HashSet<&str> {
     let catalogs = pipeline.service.iter().map(|service| &service.catalog);
     let names =

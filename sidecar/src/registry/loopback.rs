@@ -1,5 +1,5 @@
-//! The port on which a gateway reaches the members that its own process serves. So `-f` files take the same
-//! path as a cluster. It is opened only when there is such a member.
+//! The loopback port on which a gateway reaches members in its own process, so that `-f` files use the same
+//! code path as a cluster. The port is opened only when there is such a member.
 
 use std::{
     net::{Ipv4Addr, SocketAddr, TcpListener},
@@ -13,7 +13,7 @@ use tokio::sync::{RwLock, SetOnce};
 pub struct Loopback {
     address: OnceLock<Option<SocketAddr>>,
     listener: SetOnce<TcpListener>,
-    /// A reload holds it, since a gateway asks for its members before they are published.
+    /// Write-locked during a reload, so that a gateway's requests wait until its members are published.
     pub(super) reloading: RwLock<()>,
 }
 

@@ -19,7 +19,7 @@ use super::source::{Source, problem_in, read_watched};
 
 pub struct Mounted {
     root: PathBuf,
-    /// The kubelet updates a volume by swapping a link in it, which changes the directory.
+    /// The directories to watch. The kubelet updates a volume by swapping a symlink in its directory.
     volumes: BTreeSet<PathBuf>,
     /// The volumes that the handoff says to ignore.
     stale: Vec<PathBuf>,
@@ -36,7 +36,7 @@ impl Mounted {
     }
 }
 
-/// The kubelet's own entries are folders.
+/// The keys in a mounted volume. Directories are skipped, since they are the kubelet's own entries.
 fn keys_in(volume: &Path, should_retry: &mut bool) -> impl Iterator<Item = String> + use<> {
     let entries = fs::read_dir(volume);
     *should_retry |= entries.as_ref().is_err_and(|error| error.kind() != ErrorKind::NotFound);

@@ -1,4 +1,4 @@
-//! Keeps a [`Loader`] for each connection, and publishes what they build.
+//! Runs reloads: keeps a [`Loader`] for each connection, and publishes each new snapshot.
 
 use std::{sync::Arc, time::Duration};
 
@@ -14,7 +14,7 @@ pub struct Reloader {
 }
 
 impl Reloader {
-    /// Applies `configs`, giving imported documents, and then gateways' members, up to `patience` to arrive.
+    /// Loads `configs`. Waits up to `patience` for imported documents, and again for gateways' members.
     pub async fn start(registry: Arc<Registry>, configs: &[Config], patience: Duration) -> Self {
         let reloading = registry.loopback.reloading.write().await;
         let mut reloader = Self { registry: registry.clone(), loaders: Vec::new() };
@@ -52,7 +52,7 @@ impl Reloader {
         }
     }
 
-    /// Leaves one loader for each of `configs`, in the same order.
+    /// Loads each of `configs` with its own loader, in the same order, and retires the other loaders.
     async fn apply(&mut self, configs: &[Config]) {
         let mut before = std::mem::take(&mut self.loaders);
         for config in configs {

@@ -1,4 +1,4 @@
-//! Where configuration comes from.
+//! The trait for a source of configuration, and helpers that read its files.
 
 use std::{
     fs::File,
@@ -12,24 +12,24 @@ use outrigger_crds::handoff::Handoff;
 const MAX_FILE_BYTES: u64 = 32 << 20;
 
 pub trait Source: Send + 'static {
-    /// The connections as they are written now, and what went wrong in reading them.
+    /// Reads the current connections, and returns them with any problems in reading them.
     fn read(&mut self) -> (Vec<Handoff>, Vec<Problem>);
 
     fn mounts(&mut self, namespace: &str, references: &[Reference]) -> (Mounts, Vec<Problem>);
 
-    /// The paths that change when any of the above would.
+    /// The paths to watch for changes to the connections or their mounts.
     fn paths(&self) -> Vec<PathBuf>;
 
-    /// Whether the last read met a fault that can pass with no file changing.
+    /// Whether the last read hit a transient error, which can clear without any file changing.
     fn should_retry(&self) -> bool;
 
-    /// Whether the connection has been deleted, so that nothing read before may stand.
+    /// Whether the connection has been deleted, so that no earlier version may be served.
     fn is_withdrawn(&self) -> bool {
         false
     }
 }
 
-/// Sets `should_retry` on a fault that is the system's, as when descriptors run out.
+/// Reads a file, and sets `should_retry` on a system error, such as running out of file descriptors.
 pub fn read_watched(path: &Path, should_retry: &mut bool) -> io::Result<Vec<u8>> {
     read_file(path).inspect_err(|error| {
         *should_retry |= !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::FileTooLarge)

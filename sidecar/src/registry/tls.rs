@@ -13,7 +13,7 @@ use crate::upstream::{
     tls::{self, Error, identity, provider},
 };
 
-/// How the MCP port greets a connection.
+/// The TLS state of the MCP port.
 #[derive(Clone)]
 pub enum Tls {
     Off,
@@ -21,12 +21,12 @@ pub enum Tls {
         acceptor: TlsAcceptor,
         to_replicas: Client,
     },
-    /// TLS is wanted but there is no certificate. Plain text would be worse than no answer.
+    /// TLS is configured, but there is no usable certificate. The port must not fall back to plain text.
     Unusable,
 }
 
 impl Tls {
-    /// A certificate that cannot be used leaves the one before it in place.
+    /// Loads the certificate. If the new certificate is unusable, the previous one stays in use.
     pub fn reload(&self, spec: Option<&ServerTls>, mounts: &Mounts, report: &mut Report) -> Self {
         let Some(spec) = spec else { return Self::Off };
         let error = match Self::on(&spec.secret_ref, mounts) {

@@ -1,4 +1,4 @@
-//! Follows a source on a thread of its own, so that a slow disk or a large file delays no call.
+//! Watches a configuration source on its own thread, so that a slow disk or a large file delays no call.
 //!
 //! It polls: inotify instances are a per-node resource that a sidecar in every pod would exhaust.
 
@@ -16,7 +16,7 @@ use super::{Config, Source};
 
 const POLL: Duration = Duration::from_millis(100);
 
-/// How long files must rest before they are read, so that half of a save is not taken for an edit.
+/// The debounce time: files must be unchanged this long, so that a half-written file is not read.
 const SETTLE: Duration = Duration::from_millis(30);
 
 /// A read that failed is tried again after this many polls.
@@ -35,7 +35,7 @@ pub fn watch(mut source: Box<dyn Source>) -> watch::Receiver<Arc<[Config]>> {
             if has_changed || (source.should_retry() && poll.is_multiple_of(POLLS_PER_RETRY)) {
                 let before = sender.borrow().clone();
                 let now = Config::read_all(&mut *source, &before);
-                // A retry that fails as before is no news.
+                // A retry that finds the same problems does not trigger a reload.
                 if has_changed || !now.iter().map(|it| &it.problems).eq(before.iter().map(|it| &it.problems))
                 {
                     sender.send_replace(now);
@@ -46,7 +46,7 @@ pub fn watch(mut source: Box<dyn Source>) -> watch::Receiver<Arc<[Config]>> {
     receiver
 }
 
-/// Waits until the files rest, and says whether they differ from how they were `seen`.
+/// Waits until the files stop changing, and returns whether they differ from `seen`.
 fn settle(source: &dyn Source, seen: &mut Stamps) -> bool {
     let mut has_changed = false;
     loop {

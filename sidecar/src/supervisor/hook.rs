@@ -1,7 +1,7 @@
-//! How the preStop hook tells the supervisor that the pod has begun to end.
+//! The socket through which the preStop hook tells the supervisor that the pod is terminating.
 //!
-//! The kubelet signals a native sidecar only once the application has exited, and refreshes no volume
-//! meanwhile, so no revocation would arrive. It does run the hook at once.
+//! The kubelet signals a native sidecar only after the application has exited, and refreshes no volume
+//! meanwhile, so a revocation would never arrive. But it runs the preStop hook at once.
 
 use std::io;
 
@@ -14,7 +14,7 @@ fn address(port: u16) -> String {
     format!("\0outrigger-drain-{port}")
 }
 
-/// What the hook runs.
+/// Notifies the supervisor. The preStop hook runs this.
 pub async fn announce(port: u16) -> io::Result<()> {
     UnixStream::connect(address(port)).await.map(drop)
 }
@@ -32,7 +32,7 @@ impl Hook {
         while let Some(listener) = &self.0
             && let Ok((peer, _)) = listener.accept().await
         {
-            // On the host's network, any process of the node can connect.
+            // With `hostNetwork`, any process on the node can connect, so the peer's user ID is checked.
             if peer.peer_cred().is_ok_and(|peer| peer.uid() == getuid().as_raw()) {
                 return;
             }

@@ -86,7 +86,7 @@ impl<'a> Line<'a> {
     }
 }
 
-/// The arguments, or the start of their text if they would swamp the log.
+/// The redacted arguments, or a truncated string of them if they are too long for the log.
 pub fn audited_arguments(mut arguments: Value, redactor: &Redactor) -> Value {
     redactor.value(&mut arguments);
     match excerpt(&arguments.to_string(), MAX_ARGUMENT_CHARS) {

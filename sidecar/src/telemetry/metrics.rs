@@ -1,4 +1,4 @@
-//! Prometheus metrics. Every label value comes from the configuration or from this code, or is a status.
+//! Prometheus metrics. Label values come only from the configuration, this code or an HTTP status.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -106,7 +106,7 @@ impl Metrics {
         self.valid.with_label_values(&[connection]).set(is_valid.into());
     }
 
-    /// Drops the series of what is no longer offered, so that renames do not pile up.
+    /// Removes the series of tools and resources that no longer exist, so that renames do not leak series.
     pub fn forget_names<'a>(&self, connection: &str, names: impl IntoIterator<Item = &'a str>) {
         let names = HashSet::<&str>::from_iter(names);
         let failures = if names.is_empty() { Vec::new() } else { self.failures.collect() };
@@ -135,7 +135,7 @@ impl Metrics {
         self.upstream_up.with_label_values(&[connection]).set(is_up.into());
     }
 
-    /// With the members as `reports` have them now.
+    /// Renders all metrics as Prometheus text, after it sets the gateway member gauges from `reports`.
     pub fn encode(&self, reports: &[(String, Report)]) -> String {
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock();

@@ -1,5 +1,4 @@
-//! A stream of lines that never makes its writers wait. If the reader stalls, whole lines are dropped
-//! and counted.
+//! A non-blocking writer for log and audit lines. If the reader stalls, whole lines are dropped and counted.
 
 use std::{io, sync::Arc, thread, time::Duration};
 
@@ -9,7 +8,7 @@ use serde::Serialize;
 
 const MAX_QUEUED_BYTES: usize = 1 << 20;
 
-/// Lines gather this long between writes, so that a busy sidecar makes few system calls.
+/// Lines are batched for this long between writes, so that a busy sidecar makes few system calls.
 const GATHER: Duration = Duration::from_millis(10);
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -81,7 +80,7 @@ impl Shared {
     }
 }
 
-/// `tracing` writes each event whole.
+/// `tracing` writes each event in a single call, so an event is never partly dropped.
 impl io::Write for &Output {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         self.add(|lines| lines.extend_from_slice(line));

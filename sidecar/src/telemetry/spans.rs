@@ -1,6 +1,6 @@
 //! OpenTelemetry spans over OTLP, set up by the standard `OTEL_*` variables.
 //!
-//! With no endpoint nothing is exported, but a caller's trace context still goes on upstream.
+//! With no endpoint nothing is exported, but a caller's trace context is still propagated to the upstream.
 
 use std::{collections::HashMap, env, time::Duration};
 
@@ -30,7 +30,7 @@ const CONTEXT_FIELDS: [&str; 2] = ["traceparent", "tracestate"];
 #[derive(Default)]
 pub struct Spans(Option<(SdkTracerProvider, SdkTracer)>);
 
-/// Our own span, the caller's context if we make none, or nothing.
+/// Holds our own span if spans are exported, and otherwise the caller's trace context, if any.
 pub struct Span(Option<Context>, Option<SdkTracer>);
 
 impl Spans {
@@ -47,7 +47,7 @@ impl Spans {
     }
 
     pub fn begin(&self, origin: Origin<'_>, label: Label<'_>, headers: &HeaderMap, meta: &Value) -> Span {
-        // `_meta` belongs to this one request, while a header may be the whole session's.
+        // `_meta` wins because it belongs to this request, while a header may cover the whole session.
         let parent = extract(|name| meta.get(name)?.as_str())
             .or_else(|| extract(|name| headers.get(name)?.to_str().ok()));
         let Some((_, tracer)) = &self.0 else { return Span(parent, None) };
@@ -81,7 +81,7 @@ impl Span {
         Some(Self(Some(parent.with_span(span.start_with_context(tracer, parent))), None))
     }
 
-    /// The trace context, for the upstream to continue.
+    /// The headers that propagate the trace context to the upstream.
     pub fn headers(&self) -> Vec<(HeaderName, HeaderValue)> {
         let Some(context) = &self.0 else { return Vec::new() };
         let mut fields = HashMap::new();

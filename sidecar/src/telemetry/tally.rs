@@ -1,4 +1,4 @@
-//! Counts what one call asks of its upstream.
+//! Counts one call's upstream attempts, and the time spent waiting for them.
 
 use std::time::{Duration, Instant};
 
@@ -17,15 +17,15 @@ struct State {
 
 #[derive(Clone, Copy, Default)]
 pub struct Totals {
-    /// Each step, page and retry is one. A redirect belongs to the attempt that met it.
+    /// Each step, page and retry counts as one attempt. Following a redirect does not.
     pub attempts: u32,
-    /// Of the attempt that ended last, if it was answered.
+    /// The status of the attempt that ended last, if it got a response.
     pub status: Option<StatusCode>,
-    /// Attempts that overlap count once, so it is never more than the call took.
+    /// The time with at least one attempt in flight, so it never exceeds the call's duration.
     pub waited: Duration,
 }
 
-/// An attempt under way. It ends when dropped, so one that times out is counted too.
+/// An attempt in progress. It ends on drop, so that an attempt that times out is counted too.
 pub struct Counted<'a> {
     tally: Option<&'a Tally>,
     pub status: Option<StatusCode>,

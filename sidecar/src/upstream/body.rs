@@ -25,7 +25,7 @@ pub enum Error {
     Encoding(String),
 }
 
-/// The whole of `body`, decompressed. `limit` applies before and after that.
+/// Reads and decompresses all of `body`. `limit` applies to both the raw and the decompressed size.
 pub async fn read(mut body: Incoming, headers: &HeaderMap, limit: usize) -> Result<Bytes, Error> {
     let declared = usize::try_from(body.size_hint().lower()).ok().filter(|declared| *declared <= limit);
     let mut buffer = Buffer::new(limit, declared.ok_or(Error::TooLarge(limit))?)?;
@@ -47,7 +47,7 @@ pub fn decode(sent: Bytes, headers: &HeaderMap, limit: usize) -> Result<Bytes, E
 fn decompress(encoding: &[u8], mut bytes: &[u8], limit: usize) -> Result<Option<Buffer>, Error> {
     let mut decoded = Buffer::new(limit, 0)?;
     match &encoding.to_ascii_lowercase()[..] {
-        // A stream may have several members. Whatever else follows it, such as PHP's last newline, is dropped.
+        // Gzip may have several members. Trailing bytes, such as PHP's final newline, are dropped.
         b"gzip" | b"x-gzip" => loop {
             decoded.fill(GzDecoder::new(&mut bytes))?;
             if !bytes.starts_with(&GZIP_MAGIC) {
@@ -66,7 +66,7 @@ fn decompress(encoding: &[u8], mut bytes: &[u8], limit: usize) -> Result<Option<
     Ok(Some(decoded))
 }
 
-/// RFC 1950: the method is 8, and the first two bytes are a multiple of 31.
+/// RFC 1950: the compression method is 8, and the first two bytes, as a number, are a multiple of 31.
 fn has_zlib_header(bytes: &[u8]) -> bool {
     matches!(*bytes, [method, flags, ..] if method & 0x8f == 8 && u16::from_be_bytes([method, flags]).is_multiple_of(31))
 }
@@ -79,8 +79,8 @@ struct Buffer {
 }
 
 impl Buffer {
-    /// A declared length counts at once. Otherwise a crowd of bodies would each fill a little and all be
-    /// refused, and leave the heap full of holes.
+    /// Reserves the declared length from the memory budget up front. Otherwise many concurrent bodies would
+    /// each be partly read and then all be refused, which fragments the heap.
     fn new(limit: usize, declared: usize) -> Result<Self, Error> {
         let mut share = Share::default();
         share.resize(declared)?;

@@ -1,4 +1,4 @@
-//! A circuit breaker: after enough failures in a row, one trial per cooldown until one succeeds.
+//! A circuit breaker. After enough consecutive failures, it allows one trial per cooldown until one succeeds.
 
 use std::time::Duration;
 

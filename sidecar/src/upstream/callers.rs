@@ -1,5 +1,5 @@
-//! The upstream as each caller reaches it: with their client's credential, their own token or
-//! session, and the headers that name them. All share one pool, concurrency limit and circuit breaker.
+//! Selects the upstream for each caller, with their client's credential, their own token or session, and
+//! their identity headers. All callers share one connection pool, concurrency limit and circuit breaker.
 
 use std::{
     collections::HashMap,
@@ -27,9 +27,9 @@ const MAX_IDLE: Duration = Duration::from_secs(600);
 pub struct Upstreams {
     pub shared: Arc<Upstream>,
     by_client: HashMap<String, (MadeFrom, Arc<Upstream>)>,
-    /// It outlives reloads, and so do the tokens in it.
+    /// The per-caller upstreams. This cache survives reloads, and so do the tokens in it.
     by_caller: Option<Cache<[u8; 32], Arc<Upstream>>>,
-    /// Whether a tool's own request may say who is calling.
+    /// Whether a tool's request template may include the caller's identity.
     requests_name_callers: bool,
     sandbox: Arc<Sandbox>,
 }
@@ -37,7 +37,7 @@ pub struct Upstreams {
 type MadeFrom = (crds::Auth, Vec<Option<Secret>>);
 
 impl Upstreams {
-    /// A client's session or token lasts for as long as its credential and `shared` stay the same.
+    /// Reuses a client's session or token from `before` if its credential and `shared` are unchanged.
     pub fn new(
         before: Option<&Self>,
         shared: Arc<Upstream>,
@@ -72,7 +72,7 @@ impl Upstreams {
         Self { shared, by_client, by_caller, requests_name_callers, sandbox: sandbox.clone() }
     }
 
-    /// Whether a request that is nobody's would lack the credential that it needs.
+    /// Whether a request made on behalf of no caller would lack the credential that it needs.
     pub fn needs_a_caller(&self) -> bool {
         let settings = &self.shared.settings;
         settings.names_the_caller() || (settings.auth.is_none() && !self.by_client.is_empty())
@@ -91,7 +91,8 @@ impl Upstreams {
         all.filter_map(|it| it.link.as_ref().ok()?.credentials.public_key()).collect()
     }
 
-    /// Where the caller cannot be named, it refuses every request. It never falls back to a shared credential.
+    /// The upstream for `caller`. If the caller's identity cannot be passed on, the returned upstream refuses
+    /// every request: it never falls back to a shared credential.
     pub async fn of(&self, caller: &Caller) -> Arc<Upstream> {
         let own = caller.clients().iter().find_map(|client| self.by_client.get(client));
         let base = own.map_or(&self.shared, |(_, upstream)| upstream);
@@ -116,7 +117,7 @@ impl Upstreams {
     }
 }
 
-/// Differs for any two callers that an expression or an issuer could tell apart.
+/// A cache key that differs for any two callers that an expression or a token issuer could tell apart.
 pub fn fingerprint(upstream: u64, caller: &Caller) -> [u8; 32] {
     let mut digest = Context::new(&SHA256);
     digest.update(&upstream.to_le_bytes());
@@ -130,7 +131,7 @@ impl Upstream {
         Self { variant: fastrand::u64(1..), ..self.clone() }
     }
 
-    /// Whether each caller needs one of their own. A cookie that was set for one must not go with another's call.
+    /// Whether each caller needs a separate upstream, so that no identity or cookie leaks between callers.
     fn is_personal(&self, requests_name_callers: bool) -> bool {
         self.settings.names_the_caller() || (requests_name_callers && self.settings.keeps_cookies())
     }
@@ -166,7 +167,7 @@ impl Upstream {
                 Ok(value @ (Value::Number(_) | Value::Bool(_))) => value.to_string(),
                 _ => return Err(no_value()),
             };
-            // A server would trim it, and so take ` alice` for another.
+            // A server would trim the whitespace, and so mistake the user ` alice` for `alice`.
             let value = HeaderValue::from_bytes(text.as_bytes()).ok().filter(|_| text.trim() == text);
             caller_headers
                 .insert(name, value.ok_or_else(|| format!("this caller's {name} does not fit in a header"))?);

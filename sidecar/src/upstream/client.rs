@@ -1,4 +1,4 @@
-//! The HTTP client, for upstreams, issuers and collectors alike.
+//! The HTTP client that is used for upstreams, token issuers and telemetry collectors.
 
 mod dial;
 mod origin;
@@ -18,11 +18,11 @@ use serde::de::DeserializeOwned;
 pub use self::origin::Origin;
 use super::{body, proxy::Proxies};
 
-/// For the small exchanges with an issuer or a collector.
+/// The limits for short requests to a token issuer or a telemetry collector.
 const SMALL_TIMEOUT: Duration = Duration::from_secs(10);
 const SMALL_BYTES: usize = 1 << 20;
 
-/// An issuer's metadata chooses where its keys are, so the number of origins needs a bound.
+/// Bounds the cached origins, since an issuer's metadata can point to keys at any origin.
 const MAX_ORIGINS: usize = 8;
 
 #[derive(Clone)]
@@ -37,7 +37,7 @@ struct Shared {
 pub struct Settings {
     pub proxies: Proxies,
     pub keeps_alive: bool,
-    /// A URL, and the name that the certificate of its origin has in place of its host.
+    /// A URL, and the TLS server name to verify for its origin instead of the URL's host.
     pub server_name: Option<(Uri, ServerName<'static>)>,
 }
 
@@ -75,7 +75,7 @@ impl Client {
         Self(Arc::new(Shared { tls: tls.into(), settings, origins: Mutex::default() }))
     }
 
-    /// The connections to the origin of `url`.
+    /// The connection pool for the origin of `url`, created on first use.
     pub fn origin(&self, url: &Uri) -> Result<Arc<Origin>, Error> {
         let mut origins = self.0.origins.lock();
         if let Some(known) = origins.iter().find(|origin| origin.serves(url)) {
@@ -92,7 +92,7 @@ impl Client {
         self.origin(request.uri())?.send(request, is_read).await
     }
 
-    /// Sends `request` and reads a small answer, within a short time.
+    /// Sends `request` and reads the whole response, within `SMALL_TIMEOUT` and `SMALL_BYTES`.
     pub async fn fetch(&self, request: Request<Bytes>) -> Result<Response<Bytes>, Error> {
         let exchange = async {
             let (head, incoming) = self.send(request).await?.into_parts();

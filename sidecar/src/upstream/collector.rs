@@ -1,4 +1,4 @@
-//! Lends the HTTP client to the span exporter, whose thread has no runtime of its own.
+//! Adapts the HTTP client for the OpenTelemetry span exporter, whose thread has no async runtime.
 
 use bytes::Bytes;
 use http::{Request, Response};

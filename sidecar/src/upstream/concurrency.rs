@@ -1,4 +1,4 @@
-//! Holds calls back so that the upstream gets no more at once than it can take.
+//! The concurrency limiter, which queues calls so that the upstream is not overloaded.
 
 mod window;
 
@@ -16,17 +16,17 @@ use self::window::{Ticket, Window};
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Limit {
     Fixed(u16),
-    /// From how the upstream answers.
+    /// Adapts to the latency and order of the upstream's responses.
     #[default]
     Learned,
     None,
 }
 
-/// It outlives reloads, so that calls under the old settings count against the new.
+/// The limiter survives reloads, so that calls begun under the old settings count against the new limit.
 #[derive(Default)]
 pub struct Concurrency {
     state: Mutex<State>,
-    /// Calls wait here in order. Only the first of them watches for room.
+    /// Calls wait on this lock in FIFO order. Only the holder watches for a free slot.
     queue: tokio::sync::Mutex<()>,
     changed: Notify,
 }
@@ -39,7 +39,7 @@ struct State {
     waiting: usize,
 }
 
-/// One request in flight, until it is dropped.
+/// A permit for one request in flight. Dropping it frees the slot.
 pub struct Slot {
     of: Arc<Concurrency>,
     ticket: Ticket,
@@ -80,7 +80,7 @@ impl Concurrency {
         }
     }
 
-    /// A slot for a request that is in flight already, whatever the limit.
+    /// Takes a slot regardless of the limit, for a request that is already in flight.
     pub fn occupy(self: &Arc<Self>) -> Slot {
         self.admit(&mut self.state.lock())
     }

@@ -1,4 +1,4 @@
-//! The one place where an upstream's secrets are exposed. Each kind of credential has a file.
+//! Adds the upstream's credentials to requests, and tracks them for redaction. Each kind has its own file.
 
 mod basic;
 mod digest;
@@ -34,20 +34,20 @@ use super::{
     client::{self, Client, Origin},
 };
 
-/// How many leased secrets are redacted. A slow call may still echo one that has been replaced.
+/// How many recent tokens are redacted. A slow call may still echo a token that has been replaced.
 const REMEMBERED: usize = 4;
 const REMEMBERED_OF_LOGINS: usize = 96;
 
-/// Has secrets redacted from now on.
+/// A callback that registers secrets for redaction.
 type Remember<'a> = &'a (dyn Fn(Vec<Secret>) + Sync);
 
-/// One way to prove to an upstream who is calling.
+/// A scheme for authenticating to an upstream.
 #[async_trait]
 trait Credential: Send + Sync {
-    /// Adds itself to a request that is complete in every other way.
+    /// Adds the credential to a request that is otherwise complete.
     async fn apply(&self, request: &mut Request<Bytes>) -> Result<Lease, Error>;
 
-    /// Sends a request that it has been applied to. A handshake, if it needs one, happens here.
+    /// Sends a request after `apply`. A scheme that needs a handshake performs it here.
     async fn send(
         &self,
         origin: &Origin,
@@ -58,17 +58,17 @@ trait Credential: Send + Sync {
         Ok(origin.send(request, is_read).await?)
     }
 
-    /// Whether `reply` turns `lease` down, in which case the next request gets another.
+    /// Whether `reply` rejects the token in `lease`. If so, the next request gets a new token.
     fn is_rejected(&self, _lease: &Lease, _reply: &Parts) -> bool {
         false
     }
 
-    /// The same with no cookies, for another caller. Nothing, if it never keeps any.
+    /// A copy with no cookies, for another caller. `None` if this scheme never keeps cookies.
     fn without_cookies(&self) -> Option<Box<dyn Credential>> {
         None
     }
 
-    /// What it was set up with, to be redacted.
+    /// The configured secrets, which must be redacted.
     fn secrets(&self) -> Vec<Secret>;
 }
 
@@ -76,7 +76,7 @@ trait Credential: Send + Sync {
 #[derive(Default)]
 pub struct Lease(Option<Secret>);
 
-/// Gives each caller a credential of their own.
+/// Creates a separate credential for each caller.
 trait Issuer: Send + Sync {
     fn credential(&self, caller: &Caller) -> Result<Box<dyn Credential>, String>;
 
@@ -84,7 +84,7 @@ trait Issuer: Send + Sync {
         Vec::new()
     }
 
-    /// The JSON Web Key that checks what it signs.
+    /// The public JSON Web Key that verifies the tokens that this issuer signs.
     fn public_key(&self) -> Option<Value> {
         None
     }
@@ -92,10 +92,10 @@ trait Issuer: Send + Sync {
 
 enum Source {
     None,
-    /// A login adds its own.
+    /// The login session adds its own cookies and headers.
     Login,
     Fixed(Box<dyn Credential>),
-    /// A request that is nobody's, such as a health check, goes without.
+    /// A request made for no caller, such as a health check, gets no credential.
     PerCaller(Box<dyn Issuer>),
 }
 
@@ -104,7 +104,7 @@ pub struct Credentials {
     headers: Arc<[Header]>,
     source: Source,
     fixed: Redactor,
-    /// The tokens of all clients and callers, so that none is shown another's.
+    /// The tokens of all clients and callers, redacted for everyone so that nobody sees another's token.
     live: Arc<LiveTokens>,
     is_shared: bool,
     remembered: usize,
@@ -112,7 +112,7 @@ pub struct Credentials {
 }
 
 impl Credentials {
-    /// The `secrets` are redacted along with its own.
+    /// `secrets` are extra values to redact, besides those in the headers and the credential.
     pub fn new(
         upstream: &Upstream,
         mounts: &Mounts,
@@ -133,7 +133,7 @@ impl Credentials {
         Ok(Self { headers, source, fixed, live, is_shared: true, remembered, leased })
     }
 
-    /// Those of a client that has `auth` of its own.
+    /// The credentials for a client that has its own `auth`.
     pub fn with_auth(
         &self,
         auth: Option<&Auth>,
@@ -143,7 +143,7 @@ impl Credentials {
         Ok(self.with_source(Source::new(auth, mounts, client)?, remembered(auth)))
     }
 
-    /// Those of `caller`, unless these do for everyone.
+    /// The credentials for `caller`, or `None` if all callers can share `self`.
     pub fn on_behalf_of(&self, caller: &Caller) -> Result<Option<Self>, String> {
         let source = match &self.source {
             Source::None => None,
@@ -198,7 +198,7 @@ impl Credentials {
         self.auth().is_some_and(|auth| auth.is_rejected(lease, reply))
     }
 
-    /// Redacts `live` from now on. Those that were live longest ago are forgotten first.
+    /// Redacts the secrets in `live` from now on. The least recently used secrets are evicted first.
     pub fn remember(&self, live: impl IntoIterator<Item = Secret>) {
         let ((secrets, redactor), mut has_changed) = (&mut *self.leased.lock(), false);
         for secret in live {

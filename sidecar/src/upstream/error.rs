@@ -27,7 +27,7 @@ pub enum Error {
         "the write was sent twice, with a new login in between, and each time it answered {0} as if the session had ended; check expiredWhen"
     )]
     SentTwice(StatusCode),
-    /// A write's answer said that the session had ended, and there is no new one to send it in.
+    /// The response to a write said that the session had ended, and no new session could be opened.
     #[error("{1}")]
     AfterRefusal(StatusCode, Box<Error>),
     /// The request was refused, and must be built anew for the new session.
@@ -37,7 +37,7 @@ pub enum Error {
     Http(#[from] client::Error),
     #[error(transparent)]
     Redirect(#[from] redirect::Error),
-    /// A write was redirected, and what came next failed.
+    /// A write was redirected, and following the redirect failed.
     #[error("{1}")]
     AfterRedirect(Vec<Redirect>, Box<Error>),
     #[error("the upstream keeps failing, so it is left alone; try again in {} s", .0.as_secs() + 1)]
@@ -69,7 +69,7 @@ impl Error {
         }
     }
 
-    /// The status of the answer that led to it, if one came.
+    /// The status of the response that caused this error, if there was a response.
     pub fn answered(&self) -> Option<StatusCode> {
         use redirect::Error::{Ambiguous, OtherOrigin};
         match self {
@@ -83,7 +83,7 @@ impl Error {
         }
     }
 
-    /// Whether the same request might do better in a moment.
+    /// Whether a retry of the same request might succeed.
     pub(super) fn is_transient(&self) -> bool {
         use client::Error::{Body, Broken, Connect};
         matches!(self, Self::Http(Connect(_) | Broken(_) | Body(body::Error::Broken(_))))
@@ -129,7 +129,7 @@ pub enum SetUpError {
 }
 
 impl SetUpError {
-    /// A missing Secret is reported on its own, and not as a problem.
+    /// Whether a Secret is missing. Reports list missing Secrets separately from problems.
     pub fn is_missing(&self) -> bool {
         matches!(self, Self::Missing(_) | Self::Tls(tls::Error::Missing(_)))
     }

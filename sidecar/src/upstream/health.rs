@@ -1,4 +1,4 @@
-//! Probes the upstream when someone asks how it is, so that an idle sidecar leaves it alone.
+//! Probes the upstream's health on demand only, so that an idle sidecar sends it no traffic.
 
 use std::{sync::Arc, time::Duration};
 
@@ -12,7 +12,7 @@ use super::Upstream;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 const FRESH_FOR: Duration = Duration::from_secs(1);
 
-/// How long an asker waits for a probe before it takes the answer of the one before.
+/// How long a health query waits for a new probe before it returns the previous result.
 const PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! The cookies of one session.
+//! The cookie jar of one session.
 
 use cookie_store::{CookieStore, RawCookie};
 use http::{HeaderMap, HeaderValue, header};
@@ -9,13 +9,13 @@ use url::Url;
 const MAX_COOKIES: usize = 64;
 const MAX_COOKIE_BYTES: usize = 4096;
 
-/// It only ever meets one origin. A service that is reached on loopback sets its cookies for its public
-/// name, and often for https, so neither is held against a cookie.
+/// A jar serves only one origin. A service that is reached on loopback still sets cookies for its public
+/// name, and often for https, so the `Domain` and `Secure` attributes are ignored.
 #[derive(Default)]
 pub struct Jar(CookieStore);
 
 impl Jar {
-    /// Takes the cookies that an answer to `target` sets, and says whether there were any.
+    /// Stores the cookies that a response to `target` sets, and returns whether there were any.
     pub fn store(&mut self, target: &str, answer: &HeaderMap) -> bool {
         let Some(url) = url_of(target) else { return false };
         for line in answer.get_all(header::SET_COOKIE).iter().filter(|line| line.len() <= MAX_COOKIE_BYTES) {
@@ -34,7 +34,7 @@ impl Jar {
         answer.contains_key(header::SET_COOKIE)
     }
 
-    /// Adds its cookies to a request for `target`. No argument can stand in for one of them.
+    /// Adds the cookies for `target` to a request. A tool argument cannot override a stored cookie.
     pub fn add_to(&self, target: &str, request: &mut HeaderMap) {
         let Some(url) = url_of(target) else { return };
         let own = Vec::from_iter(self.0.get_request_values(&url));
@@ -54,7 +54,7 @@ impl Jar {
         self.0.iter_unexpired().map(|cookie| (cookie.name().into(), cookie.value_trimmed().into())).collect()
     }
 
-    /// Those that look like credentials. Redacting `lang=en-US` would corrupt data.
+    /// The cookie values that look like credentials. Redacting others, like `lang=en-US`, would corrupt data.
     pub fn secrets(&self) -> impl Iterator<Item = Secret> {
         let is_credential = |cookie: &&cookie_store::Cookie<'_>| {
             let name = cookie.name().to_ascii_lowercase();

@@ -1,4 +1,4 @@
-//! The way to an upstream: its connections, and what is added to every request.
+//! The transport to an upstream: its connection pool, and the credentials and headers added to requests.
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ use super::{
 pub struct Link {
     pub origin: Arc<Origin>,
     pub credentials: Credentials,
-    /// The members of `$secrets`.
+    /// The named secrets that expressions read as `$secrets`.
     pub named: Vec<(String, Secret)>,
     client: Client,
     url: Uri,
@@ -49,9 +49,9 @@ impl Link {
         })
     }
 
-    /// The same connections, with the credential of `settings`.
+    /// A link that shares this connection pool, but uses the credential in `settings`.
     pub fn with_settings(&self, settings: &Upstream, mounts: &Mounts) -> Result<Self, SetUpError> {
-        // The client of a plain upstream has no roots for a token endpoint.
+        // The client of a plain HTTP upstream has no root certificates for an HTTPS token endpoint.
         let client = match &settings.auth {
             Some(Auth::OAuth2(..) | Auth::TokenExchange(..)) => {
                 client(settings, &self.url, Proxies::new(settings.proxy.as_ref(), mounts)?, mounts)?
@@ -65,7 +65,7 @@ impl Link {
         })
     }
 
-    /// The same connections, with the caller's own token if there is to be one.
+    /// A link that shares this connection pool, with the caller's own credential if one is needed.
     pub fn on_behalf_of(self: &Arc<Self>, caller: &Caller) -> Result<Arc<Self>, String> {
         let own = self.credentials.on_behalf_of(caller)?;
         Ok(own.map_or_else(|| self.clone(), |own| self.with_credentials(own).into()))
@@ -84,7 +84,7 @@ impl Link {
         caller_headers: &HeaderMap,
         is_read: bool,
     ) -> Result<Response<Incoming>, Error> {
-        // A write is never sent twice. Its next call finds a fresh credential.
+        // If the credential is rejected, only a read is resent. The next call gets a fresh one either way.
         let mut may_repeat = is_read;
         loop {
             let mut sent = self.build(request).await?;

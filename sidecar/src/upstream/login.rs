@@ -1,6 +1,6 @@
 //! `auth.login`: keeps a session with the upstream, and logs in again when that has ended.
 //!
-//! It is no `Credential`, since it sends requests of its own and reads the bodies of answers.
+//! A login does not implement `Credential`, since it sends its own requests and reads response bodies.
 
 mod backoff;
 mod host;
@@ -27,25 +27,25 @@ pub struct Login {
     plan: Arc<login::Login>,
     sandbox: Arc<Sandbox>,
     upstream: Weak<Upstream>,
-    /// It stays until a new one replaces it, as it may still be good for other requests.
+    /// The session is kept until a new one replaces it, since it may still work for other requests.
     current: Mutex<Option<Arc<Session>>>,
-    /// For a session that is turned away although the password is known to be right.
+    /// This caller's own backoff, for a session that is rejected although the password is known to work.
     own_backoff: Mutex<Backoff>,
     account: Arc<Account>,
-    /// The connection's own session also serves the health probe, whose answers prove no password.
+    /// False for the shared session, which also serves health probes, whose success proves no password.
     is_a_callers: bool,
 }
 
-/// What all callers' sessions share, so that together they try a wrong password no more often than one would.
+/// State shared by all callers' sessions, so that more callers do not mean more tries of a wrong password.
 #[derive(Default)]
 struct Account {
     backoff: Mutex<Backoff>,
     logging_in: Arc<tokio::sync::Mutex<()>>,
-    /// The caller's session that was last given an answer, until the password is next doubted.
+    /// The per-caller login that last had a request accepted. Cleared when the password is suspected.
     last_served: Mutex<Weak<Login>>,
 }
 
-/// Stands for the requests of one method and path.
+/// A hash of a request's method and path.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Route(u64);
 
@@ -71,7 +71,7 @@ impl Login {
         Arc::new(Self { plan, sandbox, upstream, current, own_backoff, account, is_a_callers: false })
     }
 
-    /// The same account in a session of its own.
+    /// A login for the same account, with a separate session.
     pub fn for_another_caller(&self, upstream: Weak<Upstream>) -> Arc<Self> {
         let (plan, sandbox, account) = (self.plan.clone(), self.sandbox.clone(), self.account.clone());
         Arc::new(Self {
@@ -85,8 +85,8 @@ impl Login {
         })
     }
 
-    /// Makes `attempt` in a session, and once more in a new one if the upstream says that it has ended.
-    /// A request that is tied to the session is left to its caller to build anew.
+    /// Runs `attempt` in a session, and once more in a new session if the upstream says that the first has
+    /// ended. A request that is tied to the session is not resent: the caller must rebuild it.
     pub(super) async fn with_session<T, F: Future<Output = Result<T, Error>>>(
         self: &Arc<Self>,
         request: &Outgoing,
@@ -134,7 +134,8 @@ impl Login {
         }
     }
 
-    /// While another caller's session works, it is this caller whom the service turns away, and only they wait.
+    /// Starts a backoff after a new session was rejected. If another caller's session works, the password
+    /// must be right, so only this caller backs off. Otherwise the whole account does.
     fn suspect(self: &Arc<Self>, why: &str) -> Error {
         let last_served = std::mem::take(&mut *self.account.last_served.lock()).upgrade();
         let is_own = last_served.is_some_and(|other| !Arc::ptr_eq(&other, self));
@@ -148,7 +149,7 @@ impl Login {
         Ok(self.session(None, Occasion::Call).await?.cookies())
     }
 
-    /// Why calls cannot log in, if that is so. It logs in unless that has been refused.
+    /// Why calls cannot log in, if they cannot. Tries a login first, unless the last one was rejected.
     pub async fn problem(self: &Arc<Self>, health_check: Option<&Outgoing>) -> Option<String> {
         if matches!(self.account.backoff.lock().cause(), None | Some(Cause::Unreachable)) {
             self.session(None, Occasion::Probe).await.ok();
@@ -159,7 +160,7 @@ impl Login {
         backoff.problem().filter(|_| backoff.cause() != Some(Cause::Suspected) || !is_of_use)
     }
 
-    /// A session other than the `refused` one. A burst of calls makes one login.
+    /// Returns a session other than `refused`, and logs in if needed. Concurrent calls share one login.
     async fn session(
         self: &Arc<Self>,
         refused: Option<&Arc<Session>>,
@@ -174,7 +175,7 @@ impl Login {
         if let Some(session) = usable() {
             return Ok(session);
         }
-        // A session that refuses what it once accepted has truly ended, whatever is suspected of the password.
+        // A session that rejects a route it once accepted has really ended, even if the password is suspect.
         let has_ended =
             refused.is_some_and(|it| matches!(occasion, Occasion::Refusal(route) if it.forget(route)));
         if let Some(problem) =
@@ -182,7 +183,7 @@ impl Login {
         {
             return Err(Error::Login(problem));
         }
-        // It runs to its end even if every caller leaves, so that a wrong password is always counted.
+        // The login is spawned so that it finishes, and a wrong password is counted, even if callers leave.
         let login = self.clone();
         let task = tokio::spawn(async move { (login.log_in(occasion).await, drop(turn)).0 });
         task.await.unwrap_or_else(|error| Err(Error::Login(error.to_string())))
@@ -192,7 +193,7 @@ impl Login {
         let upstream =
             self.upstream.upgrade().ok_or_else(|| Error::Login("the connection has changed".into()))?;
         let session = Arc::new(Session::new(self.plan.clone(), self.sandbox.clone(), occasion));
-        // The login is the account's, and names no caller.
+        // The login belongs to the shared account, so it carries no caller's identity headers.
         let nobodys = Upstream { caller_headers: Default::default(), ..Upstream::clone(&upstream) };
         if let Err((cause, why)) = host::log_in(&nobodys, &session).await {
             let why = upstream.redactor().display(why);

@@ -1,4 +1,4 @@
-//! Chooses the egress proxy for a host. Loopback never has one.
+//! Chooses the egress proxy for a host. Loopback is never proxied.
 
 use std::net::IpAddr;
 
@@ -19,10 +19,10 @@ use super::{
 
 #[derive(Clone)]
 pub struct Proxy {
-    /// It holds no credential.
+    /// The proxy's address, without any user name or password.
     pub url: Uri,
     pub authorization: Option<HeaderValue>,
-    /// What is in `authorization`, to be redacted.
+    /// The secrets in `authorization`, which must be redacted.
     secrets: Vec<Secret>,
 }
 
@@ -33,7 +33,7 @@ type Setting = Option<Result<Proxy, String>>;
 pub struct Proxies {
     http: Setting,
     https: Setting,
-    /// As in `NO_PROXY`.
+    /// The hosts that bypass the proxy, in the format of `NO_PROXY`.
     exceptions: String,
 }
 

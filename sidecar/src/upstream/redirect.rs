@@ -25,7 +25,7 @@ pub enum Error {
     TooMany,
 }
 
-/// The redirects that one request has met.
+/// The redirects that one request has received.
 pub struct Trail {
     follows: bool,
     redirects: Vec<Redirect>,
@@ -61,7 +61,7 @@ impl Trail {
         Self { follows, redirects: Vec::new() }
     }
 
-    /// Adds the redirects to the last answer, or to the error that a write ended in.
+    /// Attaches the redirects to the final response, or to the error if a redirected write failed.
     pub fn end(
         self,
         answer: Result<(Parts, Bytes), super::Error>,
@@ -77,7 +77,7 @@ impl Trail {
         }
     }
 
-    /// The request to send after `response`, if there is to be one.
+    /// The next request, if `response` is a redirect to follow.
     fn next<B>(
         &mut self,
         base: &Url,
@@ -99,8 +99,8 @@ impl Trail {
     }
 }
 
-/// The path and query of `location`, or its URL if that is on another origin. Such a URL is given
-/// without its query, which may be a signature.
+/// Returns the path and query of `location`, or `Err` with its URL if it is on another origin. That URL omits
+/// the query, which may hold a signature.
 fn resolve(base: &Url, request: &Outgoing, location: &str) -> Result<String, String> {
     let from = Url::parse(&format!("{}{}", &base[..Position::BeforePath], request.target));
     let to = from.and_then(|from| from.join(location)).map_err(|_| "an invalid URL")?;
@@ -114,12 +114,12 @@ fn redirected(request: &Outgoing, status: StatusCode, target: String) -> Result<
     let mut next = Outgoing { target, ..request.clone() };
     match (status.as_u16(), &request.method) {
         (307 | 308, _) | (_, &Method::GET | &Method::HEAD) => {}
-        // As a browser does after a form.
+        // Switch to GET, as a browser does after it submits a form.
         (303, _) | (302, &Method::POST) => {
             next.headers.remove(header::CONTENT_TYPE);
             (next.method, next.body) = (Method::GET, Bytes::new());
         }
-        // A GET in its place would report a write that never happened.
+        // Following with a GET would report success for a write that never happened.
         (_, method) => return Err(Error::Ambiguous(status, method.clone())),
     }
     Ok(next)

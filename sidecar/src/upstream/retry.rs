@@ -1,4 +1,4 @@
-//! Tries a read again when that might help. A write gets one attempt.
+//! Retries reads after transient failures, with backoff. A write gets one attempt.
 
 mod budget;
 
@@ -13,10 +13,10 @@ use super::{Error, Terms, Upstream};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 
-/// An upstream that asks for more patience than this is passed on to the model instead.
+/// If `Retry-After` is longer than this, there is no retry and the model gets the upstream's response.
 const MAX_WAIT: Duration = Duration::from_secs(30);
 
-/// How the end of an attempt counts for retries and the circuit breaker.
+/// The outcome of an attempt, as the retry policy and the circuit breaker see it.
 pub trait Attempt {
     fn status(&self) -> Result<StatusCode, &Error>;
 
@@ -42,7 +42,7 @@ impl Attempt for Error {
 }
 
 impl Upstream {
-    /// Makes attempts, each in its turn, until one ends for good or no more are allowed.
+    /// Runs `attempt`, with a permit each time, until the outcome is final or no more retries are allowed.
     pub async fn retrying<T, E, F>(&self, terms: Terms, mut attempt: impl FnMut() -> F) -> Result<T, E>
     where
         T: Attempt,
@@ -58,13 +58,13 @@ impl Upstream {
             let wait = self.pause(retry, result.as_ref().map_or_else(E::status, T::status), asked, terms);
             let Some(wait) = wait else { return result };
             tokio::time::sleep(wait).await;
-            // The last failure says more than that the circuit has opened, or that no turn came.
+            // The last failure is more informative than an open circuit or a timeout waiting for a permit.
             let Ok(next) = self.turn(terms).await else { return result };
             (turn, retry) = (next, retry + 1);
         }
     }
 
-    /// How long to wait before the retry numbered `retry`, if there is to be one.
+    /// How long to wait before retry number `retry`, or `None` if there should be no retry.
     fn pause(
         &self,
         retry: u8,
@@ -84,7 +84,7 @@ impl Upstream {
     }
 }
 
-/// How long a refusing upstream asks to be left alone.
+/// The delay that the `Retry-After` header asks for, in seconds or as a date.
 pub fn retry_after(reply: &Reply, now: SystemTime) -> Option<Duration> {
     let text = reply.headers.get(header::RETRY_AFTER)?.to_str().ok()?.trim();
     let until = || Some(httpdate::parse_http_date(text).ok()?.duration_since(now).unwrap_or_default());

@@ -1,4 +1,4 @@
-//! A request as a person may see it, in a dry run, a trace or a test. No Secret is read for it.
+//! Renders a request with its secrets masked, for a dry run, a trace or a test. No Secret is read.
 
 use std::fmt;
 
@@ -68,7 +68,8 @@ impl Upstream {
     }
 }
 
-/// A redirect or a later page changes a request after it was built. What has changed has no masked twin.
+/// Uses the masked copy that was built with the request. A redirect or pagination can change the request
+/// afterwards, and a changed query or body has no masked copy, so it is withheld.
 fn without_secrets(request: &Outgoing) -> Shown {
     let (built, masked) = match &request.secrecy {
         Secrecy::Open => Some((request, request)),
@@ -103,7 +104,7 @@ pub(super) fn text(value: &HeaderValue) -> String {
     String::from_utf8_lossy(value.as_bytes()).into_owned()
 }
 
-/// As HTTP text.
+/// Formats the request as HTTP text.
 impl fmt::Display for Shown {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}{}", self.method, self.origin, self.target)?;

@@ -1,7 +1,7 @@
-//! The Valkey or Redis server through which replicas share rates and spent approvals.
+//! The client for the Valkey or Redis server where replicas share rate limits and used approvals.
 //!
-//! Every question may get no answer, and the replica then goes by its own count. No call waits for a server
-//! that is known to be down.
+//! Any query may return `None`, and the replica then falls back to its local state. No call waits for a
+//! server that is known to be down.
 
 use std::{sync::Arc, time::Duration};
 
@@ -25,7 +25,8 @@ const PATIENCE: Duration = Duration::from_secs(1);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
 
-/// [`Rate::take`] on each key, or on none, by the server's clock. It gives the microseconds to wait, or 0.
+/// A Lua script that applies [`Rate::take`] to all keys or to none, using the server's clock. It returns the
+/// microseconds to wait, or 0.
 const TAKE: &str = "
 local time = redis.call('TIME')
 local now, owed = time[1] * 1000000 + time[2], {}
@@ -38,12 +39,12 @@ for i, key in ipairs(KEYS) do
 end
 return 0";
 
-/// Its settings, its password and its CA.
+/// The store's settings, password and CA. The connection is reused until they change.
 type MadeFrom = (limits::Store, [Option<Secret>; 2]);
 
 pub struct Store {
     made_from: MadeFrom,
-    /// Nothing until the first attempt to connect has ended.
+    /// `None` until the first attempt to connect has ended.
     connection: watch::Sender<Option<Result<MultiplexedConnection, String>>>,
     has_failed: Arc<Notify>,
     _task: AbortOnDropHandle<()>,
@@ -66,11 +67,11 @@ impl Store {
         })
     }
 
-    /// Takes a request from all of `buckets` or from none, and then says how long to wait.
+    /// Charges one request to all of `buckets`. If any is empty, charges none and returns the time to wait.
     pub async fn take(&self, buckets: &[(String, Rate)]) -> Option<Result<(), Duration>> {
         let mut script = redis::cmd("EVAL");
         script.arg(TAKE).arg(buckets.len());
-        // A debt that was run up at one rate means nothing at another.
+        // The key includes the rate, since a bucket's state is meaningless at another rate.
         let micros = |rate: &Rate| [rate.interval, rate.period].map(|it| (it.as_micros() as u64).max(1));
         for (key, [interval, period]) in buckets.iter().map(|(key, rate)| (key, micros(rate))) {
             script.arg(format!("outrigger:{key}:{interval}:{period}"));
@@ -82,7 +83,7 @@ impl Store {
         Some(if wait == 0 { Ok(()) } else { Err(Duration::from_micros(wait)) })
     }
 
-    /// Whether no replica has claimed `key` within `period`.
+    /// Claims `key` for `period`. Returns false if a replica has already claimed it.
     pub async fn claim(&self, key: &str, period: Duration) -> Option<bool> {
         let mut set = redis::cmd("SET");
         set.arg(format!("outrigger:{key}")).arg(1).arg("NX").arg("EX").arg(period.as_secs());
@@ -161,7 +162,7 @@ async fn connect(
     let config = AsyncConnectionConfig::new().set_response_timeout(None);
     let (mut connection, driver) = MultiplexedConnection::new_with_config(&login, stream, config).await?;
     let (mut driver, ping) = (Box::pin(driver), redis::cmd("PING"));
-    // A server that hangs, or wants a password, still accepts connections.
+    // Send a PING, since a server that hangs or needs a password still accepts connections.
     tokio::select! {
         answer = ping.exec_async(&mut connection) => answer?,
         () = &mut driver => return Err("it closed the connection".into()),

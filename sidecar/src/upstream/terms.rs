@@ -1,4 +1,4 @@
-//! The limits that all the requests of one call share.
+//! The deadline, size limit and retry flags for the upstream requests of one call.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::Error;
 
-/// What one call may cost, over all its attempts and pages.
+/// The limits of one call. The deadline covers all of its attempts and pages.
 #[derive(Clone, Copy)]
 pub struct Terms {
     pub(super) is_read: bool,
@@ -20,7 +20,7 @@ pub struct Terms {
     pub(super) deadline: Instant,
 }
 
-/// What decides whether a request is sent again in a new session.
+/// The flags that decide whether a request is resent in a new session.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Repeat {
     pub is_read: bool,
@@ -41,7 +41,7 @@ impl Terms {
         }
     }
 
-    /// The terms of one request of the call.
+    /// The same limits, with the flags of one request of the call.
     pub fn for_request(
         self,
         Sending { is_read, follows_redirects, is_tied_to_session, is_repeat, .. }: Sending,
@@ -57,7 +57,7 @@ impl Terms {
         }
     }
 
-    /// Waits between two requests, unless the call's time would be over by then.
+    /// Sleeps between two requests, or fails at once if the sleep would pass the deadline.
     pub async fn pause(self, duration: Duration) -> Result<(), Error> {
         if Instant::now() + duration >= self.deadline {
             return Err(Error::TimedOut(self.timeout));
@@ -66,7 +66,7 @@ impl Terms {
         Ok(())
     }
 
-    /// Gives up on `work` when the call's time is over.
+    /// Cancels `work` at the call's deadline.
     pub fn bound<T>(self, work: impl Future<Output = T>) -> impl Future<Output = Result<T, Error>> {
         timeout_at(self.deadline, work).map_err(move |_| Error::TimedOut(self.timeout))
     }

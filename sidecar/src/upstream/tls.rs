@@ -1,4 +1,4 @@
-//! TLS configuration from mounted PEM.
+//! Builds TLS configuration from the PEM certificates and keys in mounted Secrets.
 
 mod explain;
 mod verifier;
@@ -53,8 +53,8 @@ pub fn client(
     })
 }
 
-/// Trusts only a server that has the first certificate of this chain, at any address. That is how replicas
-/// know each other, since a certificate does not name a pod's address.
+/// Pins the first certificate of `chain`, and skips the host name check. Replicas authenticate each other
+/// this way, since a certificate does not name a pod's address.
 pub fn pinned(chain: &KeyRef, mounts: &Mounts) -> Result<ClientConfig, Error> {
     let leaf = certificates(chain, mounts)?.into_iter().take(1).collect();
     let verifier = Arc::new(Verifier { checks_name: false, ..verifier(chain, leaf)? });

@@ -1,6 +1,6 @@
-//! Keeps each request, raw answer and step of a call, for a person to read.
+//! Records each request, raw response and step of a call, for a person to read.
 //!
-//! It is redacted only when it is taken, since a token may become known after it was first seen.
+//! A trace is redacted only in `take`, since a value may be recognized as a token after it was recorded.
 
 use std::{
     sync::{
@@ -22,7 +22,7 @@ use parking_lot::Mutex;
 use super::{Error, Shown, Upstream, link::Link, shown::text};
 use crate::telemetry::REQUEST_ID;
 
-/// Over all the answers of one trace.
+/// The limit on the total size of the response bodies in one trace.
 const MAX_BODY_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
@@ -55,13 +55,13 @@ pub struct Hop {
 pub struct RawAnswer {
     pub status: StatusCode,
     pub headers: Vec<(String, String)>,
-    /// Absent if it was not read, is part of a login, or is past the limit.
+    /// `None` if the body was not read, belongs to a login, or would exceed `MAX_BODY_BYTES`.
     pub body: Option<Bytes>,
-    /// Until the headers came.
+    /// The time until the response headers arrived.
     pub took: Duration,
 }
 
-/// A hop under way. It travels in its response's extensions, until the body has been read.
+/// A traced request in progress. Its response's extensions carry it, so that the body can be added later.
 #[derive(Clone)]
 pub struct OpenHop {
     event: Arc<Mutex<Event>>,
@@ -70,7 +70,7 @@ pub struct OpenHop {
 }
 
 impl Trace {
-    /// Starts afresh. With `only`, requests that have another `X-Request-Id` are left out.
+    /// Starts a new recording. With `only`, requests that have a different `X-Request-Id` are left out.
     pub fn begin(&self, only: Option<HeaderValue>) {
         *self.0.lock() = Some(Recording { only, ..Recording::default() });
     }
@@ -110,7 +110,7 @@ impl Recording {
 }
 
 impl Upstream {
-    /// A traced call skips the cache, or there would be nothing to see.
+    /// Whether a trace is being recorded. A traced call skips the cache, or the trace would be empty.
     pub fn is_traced(&self) -> bool {
         self.wire.as_ref().is_some_and(|wire| wire.trace.0.lock().is_some())
     }

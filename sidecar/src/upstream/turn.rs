@@ -1,4 +1,4 @@
-//! Leave for one attempt, from the concurrency limit and the circuit breaker.
+//! A permit for one attempt, issued by the concurrency limiter and the circuit breaker.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ pub struct Turn<'a> {
 
 impl Turn<'_> {
     pub fn end(self, attempt: Result<StatusCode, &Error>) {
-        // A caller who has no credential says nothing of the upstream.
+        // A setup or token failure says nothing about the upstream's health, so the breaker ignores it.
         let was_tried = !matches!(attempt, Err(Error::SetUp(_) | Error::Token(_)));
         if let Some(breaker) = self.upstream.breaker.as_ref().filter(|_| was_tried) {
             breaker.record(match attempt {
@@ -40,8 +40,8 @@ impl Upstream {
         Ok(Turn { upstream: self, slot })
     }
 
-    /// Like `fetch`. A service goes on working after its caller has left, so under
-    /// `maxConcurrent` the request counts until it is answered or times out.
+    /// Like `fetch`, but under `maxConcurrent` a cancelled request keeps a slot until it is answered or times
+    /// out, since the service goes on working after its caller has left.
     pub(super) async fn fetch_in_turn(
         self: &Arc<Self>,
         request: &Outgoing,
@@ -63,7 +63,7 @@ impl Upstream {
     }
 }
 
-/// A request that takes a slot of its own if its call is dropped.
+/// A guard that keeps a concurrency slot for a spawned request if its call is cancelled.
 struct Running<'a> {
     task: Option<JoinHandle<Result<Reply, Error>>>,
     concurrency: &'a Arc<Concurrency>,

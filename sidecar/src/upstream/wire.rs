@@ -1,4 +1,4 @@
-//! Lets a command watch the requests to an upstream, or answer them in its place. A sidecar has no wire.
+//! Lets a command trace the requests to an upstream, or answer them from a mock. `serve` does not use it.
 
 use std::{convert::Infallible, sync::Arc};
 
@@ -14,7 +14,7 @@ use super::{Error, SetUpError, Shown, Trace, Upstream, client::Error::Broken};
 #[derive(Default)]
 pub struct Wire {
     pub trace: Trace,
-    /// With one, nothing is contacted: there is no login, token endpoint or store either.
+    /// A mock upstream. If set, nothing is contacted, not even for a login, a token or the rate limit store.
     pub stand_in: Option<Arc<dyn StandIn>>,
 }
 
@@ -47,7 +47,7 @@ impl Upstream {
     }
 }
 
-/// Takes `answer` through a connection in memory, so that it is read as a real one is.
+/// Passes `answer` through an in-memory HTTP connection, so that it is read like a real response.
 async fn receive(answer: Response<Bytes>) -> hyper::Result<Response<Incoming>> {
     let (near, far) = tokio::io::duplex(64 << 10);
     let service = service_fn(move |_| std::future::ready(Ok::<_, Infallible>(answer.clone().map(Full::new))));

@@ -1,4 +1,4 @@
-//! The text of a manifest whose tools were drafted from recorded requests.
+//! Writes a manifest whose tools were drafted from recorded requests.
 
 use outrigger_catalog::import::draft::Draft;
 use serde_json::Value;
@@ -30,7 +30,7 @@ pub fn write(draft: &Draft) -> String {
     frame.around(&upstream, draft.credential.as_ref(), &tools)
 }
 
-/// `value` on one line, as both YAML 1.1 and 1.2 read it.
+/// Formats `value` in YAML flow style, on one line, so that YAML 1.1 and 1.2 read it alike.
 fn flow(value: &Value) -> String {
     match value {
         Value::String(text) => string(text),
@@ -51,7 +51,7 @@ fn string(text: &str) -> String {
     if is_word && !is_keyword {
         return text.into();
     }
-    // JSON leaves these as they are, and YAML takes them for line breaks or refuses them.
+    // JSON leaves these characters unescaped, but YAML reads them as line breaks or rejects them.
     let escape = |c: char| match c {
         '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
             format!("\\u{:04x}", u32::from(c))

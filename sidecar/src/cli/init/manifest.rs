@@ -1,4 +1,4 @@
-//! The text of a starting manifest. Whatever comes from the document is quoted, so that it stays one value.
+//! Writes a starting manifest. Text from the API document is quoted, so that it cannot inject YAML.
 
 use std::io::{self, Read};
 
@@ -34,7 +34,7 @@ pub fn write(outline: &Outline, origin: &Origin<'_>) -> io::Result<String> {
     Ok(connection + &config_map.unwrap_or_default())
 }
 
-/// What every starting manifest has.
+/// The parts that all starting manifests share.
 pub struct Frame<'a> {
     pub name: String,
     title: Option<&'a str>,
@@ -45,7 +45,7 @@ impl<'a> Frame<'a> {
         Self { name: object_name(title.unwrap_or_default()), title }
     }
 
-    /// `upstream` and `tools` are whole lines, indented for their places.
+    /// Renders the manifest around `upstream` and `tools`, which are whole lines, already indented.
     pub fn around(&self, upstream: &str, credential: Option<&Credential>, tools: &str) -> String {
         let name = &self.name;
         let instructions =
@@ -70,7 +70,7 @@ spec:
     }
 }
 
-/// A document's own server is often its maker's, so only one on loopback is taken at its word.
+/// Writes the upstream's URL. A document often names its author's server, so only loopback is trusted.
 pub fn upstream(server: &str, fetched_from: Option<&Url>) -> String {
     let declared = http_url(server).ok();
     let on_loopback = declared.as_ref().filter(|url| url.scheme() == "http" && is_secure(url));

@@ -20,7 +20,7 @@ use super::{
 };
 
 const OPERATIONS_SHOWN: usize = 50;
-/// An operation that starts like this is the example of an override.
+/// The first operation that starts with one of these verbs is used in the example `effect: read` override.
 const READING_VERBS: [&str; 6] = ["get", "list", "find", "search", "read", "query"];
 
 pub async fn write(source: &str, embed: bool) -> Result<String, Box<dyn Error>> {
@@ -66,7 +66,7 @@ async fn with_imports(location: Url, document: &[u8], embed: bool) -> Result<Byt
             "file" => ENDINGS.iter().find_map(saved),
             _ => fetch(url).await.ok().map(|bytes| (bytes.into(), url.clone())),
         };
-        // They end up in a ConfigMap, so whoever applies it should know which they are.
+        // The files end up in a ConfigMap, so whoever applies it should know which they are.
         if let Some((_, url)) = file.as_ref().filter(|_| embed) {
             eprintln!("bundled {:?}", url.as_str());
         }

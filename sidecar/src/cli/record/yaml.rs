@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-/// Blocks of YAML with JSON's scalars, which every version of YAML reads alike and which keep their digits.
+/// Writes YAML with JSON scalars, which all YAML versions read alike and which keep a number's digits.
 pub fn write(value: &Value, depth: usize, text: &mut String) {
     const MAX_LINE: usize = 90;
     let (flow, indent) = (flow(value), "  ".repeat(depth));
@@ -32,7 +32,7 @@ fn flow(value: &Value) -> String {
         ),
         Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(flow)).join(", ")),
         scalar => scalar.to_string().chars().fold(String::new(), |mut text, c| {
-            // JSON allows these in a string, and YAML does not.
+            // JSON allows these characters unescaped in a string, and YAML does not.
             match c {
                 '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
                     text += &format!("\\u{:04x}", c as u32)

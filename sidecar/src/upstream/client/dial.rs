@@ -35,8 +35,8 @@ use crate::upstream::{cause::root_cause, proxy::Proxy, tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// On loopback a connection opens at once, unless the server's listen queue is full. The kernel would
-/// then wait for seconds, so it is tried again sooner.
+/// On loopback a connection opens at once, unless the server's listen queue is full. The kernel would then
+/// wait seconds to retransmit the SYN, so the dialer retries sooner, with a backoff in this range.
 const FIRST_REDIAL: Duration = Duration::from_millis(5);
 const LAST_REDIAL: Duration = Duration::from_millis(100);
 
@@ -50,7 +50,7 @@ pub struct Dialer {
     url: Uri,
     tls: Option<(TlsConnector, ServerName<'static>)>,
     pub proxy: Option<Proxy>,
-    /// One dial at a time waits for room in a listen queue.
+    /// Held during a loopback dial, so that only one dial at a time waits for room in the listen queue.
     queue: Mutex<()>,
     is_stalled: AtomicBool,
 }
@@ -73,7 +73,7 @@ impl Dialer {
         Ok(Self { url: url.clone(), tls, proxy, queue: Mutex::new(()), is_stalled: AtomicBool::new(false) })
     }
 
-    /// The proxy that is sent each request itself, as opposed to a tunnel.
+    /// The proxy, if requests go to it as plain HTTP and not through a CONNECT tunnel.
     pub fn forward_proxy(&self) -> Option<&Proxy> {
         self.proxy.as_ref().filter(|_| self.tls.is_none())
     }
@@ -112,7 +112,7 @@ impl Dialer {
         connected.map_err(|why| format!("the proxy {}: {why}", proxy.url))
     }
 
-    /// A full listen queue means a busy server and not a dead one, so only the call's timeout ends the wait.
+    /// Has no connect timeout, only the call's deadline: a full listen queue means busy, not dead.
     async fn loopback(&self) -> io::Result<TcpStream> {
         let addresses: Vec<SocketAddr> = lookup_host((host(&self.url), port(&self.url))).await?.collect();
         let (_turn, mut connected) = (self.queue.lock().await, Err(io::ErrorKind::AddrNotAvailable.into()));
@@ -134,7 +134,7 @@ impl Dialer {
             let mut connecting = pin!(socket.connect(address));
             match timeout(patience, &mut connecting).await {
                 Ok(connected) => return connected,
-                // On a busy machine the timer may be noticed before the connection is.
+                // On a busy machine the timeout can fire although the connection is already established.
                 Err(_) if same_socket.peer_addr().is_ok() => return connecting.await,
                 Err(_) => self.is_stalled.store(true, Ordering::Relaxed),
             }
@@ -143,7 +143,7 @@ impl Dialer {
     }
 }
 
-/// An IPv6 address comes without its brackets.
+/// The host of `url`, without the brackets of an IPv6 address.
 pub fn host(url: &Uri) -> &str {
     url.host().unwrap_or_default().trim_matches(['[', ']'])
 }

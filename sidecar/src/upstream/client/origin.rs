@@ -16,7 +16,7 @@ use crate::upstream::{cause::root_cause, concurrency::Signs};
 
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// How long before the end that a server announces its connection is given up.
+/// A connection is dropped this long before the idle timeout that its server announces in `Keep-Alive`.
 const IDLE_MARGIN: Duration = Duration::from_secs(1);
 
 const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("outrigger/", env!("CARGO_PKG_VERSION")));
@@ -63,7 +63,7 @@ impl Origin {
         Signs { keeps_alive, serves_many, is_queue_full: self.dialer.is_stalled() }
     }
 
-    /// Opens a connection and sends nothing. Either result is a sentence.
+    /// Opens a TCP connection and sends nothing. Both `Ok` and `Err` hold a message for people.
     pub async fn probe(&self) -> Result<String, String> {
         let address = format!("{}:{}", self.url.host().unwrap_or_default(), dial::port(&self.url));
         self.dialer.tcp().await.map_err(|why| format!("cannot connect to {address}: {why}"))?;
@@ -73,8 +73,8 @@ impl Origin {
         })
     }
 
-    /// When a pooled connection turns out to be dead, a read is sent again on a new one. So is a write
-    /// of which no byte had left.
+    /// If a pooled connection turns out to be dead, a read is resent on a new connection. A write is resent
+    /// only if none of its bytes had been sent.
     pub async fn send(&self, request: Request<Bytes>, is_read: bool) -> Result<Response<Incoming>, Error> {
         let (mut request, purpose) = (self.address(request), if is_read { Use::Read } else { Use::Write });
         if let Some(mut connection) = self.pool.take(purpose) {
@@ -156,7 +156,7 @@ fn same_origin(one: &Uri, other: &Uri) -> bool {
     (one.scheme(), one.authority()) == (other.scheme(), other.authority())
 }
 
-/// How long the connection may lie idle after `response`, if it may be used again at all.
+/// How long the connection may stay idle after `response`, or `None` if it cannot be reused.
 fn idle_lifetime<B>(response: &Response<B>) -> Option<Duration> {
     let items = |name| {
         let lines = response.headers().get_all(name).into_iter().filter_map(|value| value.to_str().ok());

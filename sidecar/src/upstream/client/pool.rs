@@ -1,8 +1,8 @@
-//! The idle connections to one origin, and which of them a request may use.
+//! The pool of idle connections to one origin, and the rules for which of them a request may reuse.
 //!
-//! A server may close a connection just as a request sets out on it. A read is then sent again, but a
-//! write cannot be. So a write gets only a connection of a kind that the server has been seen to keep.
-//! hyper-util's pool has no such choice, and one idle timeout for all servers.
+//! A server may close a connection just as a request is sent on it. A read can then be retried, but a write
+//! cannot. So a write reuses a connection only if the server has been seen to keep similar ones open.
+//! hyper-util's pool cannot choose by request, and has one idle timeout for all servers.
 
 use std::{
     collections::VecDeque,
@@ -17,17 +17,18 @@ use tokio::time::Instant;
 const MAX_IDLE: usize = 128;
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 
-/// A connection that is still open after this long is not one that closes after each answer.
+/// A connection that stays open this long proves that the server does not close after each response.
 const PROOF: Duration = Duration::from_millis(1500);
 
-/// How far a write stays from an idle time that may be the server's limit, since timers run late.
+/// The least margin that a write keeps below the longest idle time seen, since timers fire late.
 const MARGIN: Duration = Duration::from_millis(500);
 
-/// How long writes stay off the pool after the server has closed a connection unannounced.
+/// How long writes avoid pooled connections after the server has closed one without warning.
 const DISTRUST_FOR: Duration = Duration::from_secs(300);
 
-/// A server that takes one connection at a time cannot answer a new one while an old one is open. A
-/// new one that waits this long has idle ones closed, and after the second time, busy ones too.
+/// A server that handles one connection at a time cannot answer a new one while an old one is open. So idle
+/// connections are closed once a new one has waited `MAKE_WAY_AFTER`. After `TAKE_TURNS_AFTER`, busy
+/// connections are closed too, when their response ends.
 const MAKE_WAY_AFTER: Duration = Duration::from_millis(50);
 const TAKE_TURNS_AFTER: Duration = Duration::from_secs(1);
 
@@ -43,9 +44,9 @@ pub enum Use {
 
 pub struct Connection<S> {
     pub sender: S,
-    /// What it was last used for, if it came from the pool.
+    /// Whether its previous request was a read or a write, if it came from the pool.
     last_use: Option<Use>,
-    /// Held from its first answer on, to count such connections.
+    /// Held from the first response on. The reference count is used to count such open connections.
     answered: Option<Arc<()>>,
 }
 
@@ -58,7 +59,7 @@ struct Idle<S> {
 
 pub struct Pool<S> {
     state: Mutex<State<S>>,
-    /// Held by the new connection that has waited longest, which looks out for all of them.
+    /// Held by the longest-waiting new connection, which runs `make_way` on behalf of all of them.
     lookout: tokio::sync::Mutex<()>,
 }
 
@@ -71,10 +72,10 @@ struct State<S> {
     has_sweeper: bool,
 }
 
-/// What the server has been seen to do.
+/// The keep-alive behaviour that has been observed from the server.
 #[derive(Default)]
 struct Habits {
-    /// Whether it keeps a connection open after a read, and after a write.
+    /// Whether the server keeps a connection open after a read, and after a write. Indexed by `Use`.
     keeps_after: [bool; 2],
     longest_idle: Duration,
     distrusted_until: Option<Instant>,
@@ -106,7 +107,7 @@ impl<S: Open> Pool<S> {
         if let Some(place) = idle.iter().rposition(|it| habits.allow(purpose, it, now)) {
             return idle.remove(place).map(|it| Connection { last_use: Some(it.last_use), ..it.connection });
         }
-        // The new connection takes the place of an old one. The oldest stays, to show how long it lasts.
+        // The new connection replaces an idle one. The oldest is kept, to measure the server's idle timeout.
         let newest = idle.pop_back()?;
         if !habits.is_distrusted(now) && idle.iter().all(|older| older.last_use != newest.last_use) {
             idle.push_back(newest);
@@ -135,12 +136,12 @@ impl<S: Open> Pool<S> {
         }
     }
 
-    /// Notes that a pooled connection failed.
+    /// Records that a pooled connection failed, so that writes avoid the pool for a while.
     pub fn distrust(&self) {
         self.state.lock().habits.distrust(Instant::now());
     }
 
-    /// Runs for as long as a new connection waits for its answer.
+    /// Closes connections that may block a new one. Poll it while the new one waits for its response.
     pub async fn keep_way_clear(&self) -> Infallible {
         let (began, _lookout) = (Instant::now(), self.lookout.lock().await);
         while self.make_way(began.elapsed()) {
@@ -149,8 +150,8 @@ impl<S: Open> Pool<S> {
         std::future::pending().await
     }
 
-    /// Closes what may stand in the way of a new connection that has `waited` for its answer. Gives
-    /// false once the server is known to have no need of that.
+    /// Closes the connections that may block a new one, which has `waited` for its response. Returns false
+    /// once the server is known to serve several connections at once.
     fn make_way(&self, waited: Duration) -> bool {
         let mut state = self.state.lock();
         if state.habits.serves_many {
@@ -183,7 +184,7 @@ impl<S: Open> Pool<S> {
 }
 
 impl Habits {
-    /// Whether `idle` is still of use, and what that says about the server.
+    /// Returns whether `idle` is still usable, and records what its state shows about the server.
     fn check<S: Open>(&mut self, idle: &Idle<S>, now: Instant) -> bool {
         let (age, is_open) = (now - idle.since, idle.connection.sender.is_open());
         if is_open {

@@ -1,43 +1,43 @@
-//! Learns how many requests an upstream can work on at once.
+//! An adaptive concurrency limit: learns how many requests an upstream can work on at once.
 //!
-//! A service that queues requests answers in order, and each takes longer than the one before. One
-//! that works on them together answers as fast as ever, or out of order. Holding calls back from the
-//! first costs them nothing, since they would only wait there instead.
+//! A service that queues requests answers in order, with rising latency. A service that works on them in
+//! parallel answers with steady latency, or out of order. Limiting calls to a queueing service adds no delay,
+//! since they would otherwise wait in its queue.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-/// Where it starts, and the least that it falls to. Python's `http.server` can queue five.
+/// The window's initial and minimum width. Python's `http.server` can queue five connections.
 const FLOOR: usize = 4;
 
-/// How much wider it may get than a load that the upstream has taken in its stride.
+/// The window may grow to this multiple of a load that the upstream handled without slowing down.
 const GROWTH: usize = 8;
 
-/// With no answer to learn from for this long, it doubles at each step, since calls may just be slow.
+/// After this long with no response, the window doubles every `STEP`, since calls may just be slow.
 const SILENCE: Duration = Duration::from_millis(250);
 const MAX_SILENCE: Duration = Duration::from_secs(30);
 const STEP: Duration = Duration::from_millis(40);
 
-/// The queueing that is harmless on connections that are open already.
+/// The queueing delay that is tolerated when the server keeps connections alive.
 const HARMLESS_WAIT: Duration = Duration::from_millis(50);
 
 /// Answers this close together may have been read in any order.
 const JITTER: Duration = Duration::from_millis(10);
 
-/// How many queued answers in a row narrow it.
+/// The window shrinks after this many consecutive responses that show queueing.
 const STREAK: usize = 3;
 
-/// How long the fastest answer is believed while it holds calls back.
+/// How long the baseline latency is trusted at the minimum width, before it is measured again.
 const FASTEST_FOR: Duration = Duration::from_secs(2);
 
-/// What the connections to the upstream show.
+/// What the connection pool and the dialer have observed about the upstream.
 #[derive(Clone, Copy, Default)]
 pub struct Signs {
     pub keeps_alive: bool,
-    /// It has answered on one connection while it kept another.
+    /// The server has answered on one connection while it kept another open.
     pub serves_many: bool,
-    /// Its listen queue takes no more.
+    /// The server's listen queue is full.
     pub is_queue_full: bool,
 }
 
@@ -45,20 +45,20 @@ pub struct Signs {
 pub struct Ticket {
     number: usize,
     sent_at: Instant,
-    /// How many requests were in flight before it.
+    /// How many requests were already in flight when this request was sent.
     ahead: usize,
 }
 
 pub struct Window {
     width: usize,
     sent: usize,
-    /// The shortest latency since the upstream was last idle, and when that was.
+    /// The baseline: the shortest latency since `idle_at`, when the upstream was last idle.
     fastest: Option<Duration>,
     idle_at: Instant,
-    /// The last request to be sent of those that have been answered, and when its answer came.
+    /// The highest ticket number that has been answered, and when that response came.
     newest_answered: Option<(usize, Instant)>,
     queued_in_a_row: usize,
-    /// The upstream is left to fall idle, to see how fast it is now.
+    /// New requests are held until the upstream is idle, to measure the baseline latency again.
     is_draining: bool,
     patience: Duration,
     widen_at: Instant,
@@ -94,7 +94,7 @@ impl Window {
         Ticket { number: self.sent, sent_at: now, ahead }
     }
 
-    /// `in_flight` counts this request too.
+    /// Adjusts the window after a response. `in_flight` includes the request that was answered.
     pub fn answered(&mut self, ticket: Ticket, in_flight: usize, are_calls_waiting: bool, signs: Signs) {
         let now = Instant::now();
         let latency = now - ticket.sent_at;
@@ -119,7 +119,7 @@ impl Window {
         self.widen_at = now + self.patience;
     }
 
-    /// To be called while calls wait. Gives the time to call it again.
+    /// Call this while calls wait: it doubles the window if no response comes. Returns when to call again.
     pub fn widen_if_silent(&mut self, signs: Signs) -> Instant {
         let now = Instant::now();
         if self.widen_at <= now {

@@ -23,13 +23,13 @@ impl Header {
     pub fn mounted(name: HeaderName, scheme: &str, at: &KeyRef, mounts: &Mounts) -> Result<Self, SetUpError> {
         let secret = mounts.secret(at)?;
         let value = sensitive(scheme, secret).ok_or_else(|| SetUpError::NotAHeader(at.clone()))?;
-        // A whole header such as `Token abc` or `session=abc` may be echoed without its first word.
+        // An upstream may echo only the `abc` of `Token abc` or `session=abc`, so that is redacted too.
         let separator = if name == COOKIE { b'=' } else { b' ' };
         let rest = secret.expose().splitn(2, |byte| *byte == separator).nth(1).map(Secret::new);
         Ok(Self { name, value, secrets: rest.into_iter().chain([secret.clone()]).collect() })
     }
 
-    /// It replaces any header of the same name, but joins other cookies.
+    /// Replaces any header of the same name, except that a `Cookie` header is merged.
     pub fn set(&self, headers: &mut HeaderMap) {
         let cookies = headers.get(&self.name).filter(|_| self.name == COOKIE);
         let value = cookies.and_then(|given| join_cookies(&self.value, given));
@@ -49,7 +49,7 @@ impl Credential for Header {
     }
 }
 
-/// The configured cookies, and those of `given` that do not share a name with one.
+/// The configured cookies, plus the cookies in `given` that have other names.
 fn join_cookies(configured: &HeaderValue, given: &HeaderValue) -> Option<HeaderValue> {
     fn cookies(header: &HeaderValue) -> impl Iterator<Item = &[u8]> {
         header.as_bytes().split(|byte| *byte == b';').map(<[u8]>::trim_ascii)

@@ -38,7 +38,7 @@ pub struct OAuth2 {
 pub struct Endpoint {
     client: Client,
     url: Url,
-    /// All of the form but the grant.
+    /// The encoded form fields, except for those of the grant.
     form: Secret,
     basic: Option<HeaderValue>,
     pub secrets: [Secret; 2],
@@ -102,7 +102,7 @@ impl Endpoint {
         }))
     }
 
-    /// The tokens of one grant. None is used after `not_after`.
+    /// A credential that fetches and renews tokens with `grant`. No token is used after `not_after`.
     pub fn tokens(self: &Arc<Self>, grant: &[(&str, &str)], not_after: Option<SystemTime>) -> OAuth2 {
         let grant = form_urlencoded::Serializer::new(String::new()).extend_pairs(grant).finish();
         let parts = [grant.as_bytes(), self.form.expose()].into_iter().filter(|part| !part.is_empty());

@@ -15,7 +15,7 @@ pub struct Query {
 
 #[async_trait]
 impl Credential for Query {
-    /// The key replaces any that a link or a redirect brought along.
+    /// Replaces any parameter of the same name that came with a link or a redirect.
     async fn apply(&self, request: &mut Request<Bytes>) -> Result<Lease, Error> {
         let (url, key) = (request.uri(), String::from_utf8_lossy(self.key.expose()));
         let is_other =

@@ -1,4 +1,4 @@
-//! Spaces out logins that fail, so that a wrong password does not get the account locked.
+//! Backs off after failed logins, so that a wrong password does not get the account locked.
 
 use std::time::Duration;
 
@@ -11,11 +11,11 @@ const WHILE_UNREACHABLE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
-    /// No password was judged.
+    /// The upstream never checked the password.
     Unreachable,
     /// A step of the login failed.
     Refused,
-    /// The login seemed to work, and its session did not.
+    /// The login seemed to succeed, but the upstream rejected its session.
     Suspected,
 }
 
@@ -33,7 +33,7 @@ impl Backoff {
         self.last = Some((cause, why, Instant::now() + wait));
     }
 
-    /// The steps have succeeded, which settles nothing about a session that was suspected.
+    /// Records that the login steps succeeded. That does not clear `Suspected`, where they succeeded too.
     pub fn logged_in(&mut self) {
         match self.cause() {
             Some(Cause::Refused) => self.clear(),
@@ -54,7 +54,7 @@ impl Backoff {
         self.last.as_ref().map(|(_, why, _)| format!("the login failed: {why}"))
     }
 
-    /// Why there is to be no login now, if there is not.
+    /// If the backoff forbids a login now, returns the message that says why.
     pub fn wait(&self, despite_suspicion: bool) -> Option<String> {
         let (cause, why, until) = self.last.as_ref()?;
         let left = until.saturating_duration_since(Instant::now());

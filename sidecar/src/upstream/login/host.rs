@@ -24,7 +24,7 @@ struct Attempt<'a> {
     upstream: &'a Upstream,
     session: &'a Session,
     terms: Terms,
-    /// Whether the upstream may have seen a credential, and answered for itself.
+    /// Whether the login may have reached the upstream itself, and so may count towards a lockout.
     may_have_judged: AtomicBool,
 }
 
@@ -53,7 +53,7 @@ impl Host for Attempt<'_> {
             Ok(reply) => !matches!(reply.status.as_u16(), 502..=504),
             Err(error) => error.may_have_arrived(),
         };
-        // A page that is fetched before any credential is sent counts only if it refuses.
+        // A read that carries no credential counts as a login attempt only if it gets a 4xx.
         let is_harmless = how.is_read && !how.has_credentials;
         let is_refusal = answer.as_ref().is_ok_and(|reply| reply.status.is_client_error());
         self.may_have_judged.fetch_or(was_heard && (!is_harmless || is_refusal), Relaxed);

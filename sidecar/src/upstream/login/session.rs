@@ -1,4 +1,4 @@
-//! What one login gave: cookies, headers, and a record of what they have been good for.
+//! The session from one login: its cookies, its headers, and the routes on which it has been accepted.
 
 use std::{
     collections::VecDeque,
@@ -24,7 +24,7 @@ use crate::{
 
 const MAX_ROUTES: usize = 64;
 
-/// In `Token 8f14e45f`, only the long word is the credential.
+/// The shortest word of a header that is redacted. In `Token 8f14e45f`, only the long word is secret.
 const MIN_TOKEN_BYTES: usize = 8;
 
 pub struct Session {
@@ -39,7 +39,7 @@ pub struct Session {
 #[derive(Default)]
 struct State {
     jar: Jar,
-    /// With the cookies that they were computed from.
+    /// The cached session headers, with the cookies that they were computed from.
     headers: Option<(Map<String, Value>, HeaderMap)>,
     accepted: VecDeque<Route>,
     has_accepted_any: bool,
@@ -55,7 +55,7 @@ impl Session {
         self.state.lock().jar.values()
     }
 
-    /// Sends one hop with the session's cookies and headers, and keeps the cookies that come back.
+    /// Sends one request with the session's cookies and headers, and stores the cookies that come back.
     pub async fn send(
         &self,
         upstream: &Upstream,
@@ -98,7 +98,8 @@ impl Session {
         if has_ended { Err(Error::SessionEnded(status)) } else { Ok(()) }
     }
 
-    /// Takes note of an accepted request, and says whether that proves the login: one was refused before it.
+    /// Records that `route` was accepted. Returns true if that proves that the login works, because this
+    /// session was opened when the previous one was rejected on the same route.
     pub(super) fn accept(&self, route: Route) -> bool {
         let mut state = self.state.lock();
         state.has_accepted_any = true;
@@ -114,7 +115,7 @@ impl Session {
     pub(super) fn take_blame(&self, route: Route) -> bool {
         let mut state = self.state.lock();
         let is_suspect = match self.occasion {
-            // It may have waited for hours, and simply expired.
+            // A probe's session may have sat unused for hours, and simply expired.
             Occasion::Probe => false,
             Occasion::Refusal(refused) if refused == route => !state.accepted.contains(&route),
             Occasion::Refusal(_) | Occasion::Call => !state.has_accepted_any,
@@ -122,10 +123,10 @@ impl Session {
         is_suspect && !std::mem::replace(&mut state.is_blamed, true)
     }
 
-    /// Whether `route` was accepted. It says so only once.
+    /// Returns whether `route` was accepted. If so, clears the accepted routes, so it is true only once.
     pub(super) fn forget(&self, route: Route) -> bool {
         let mut state = self.state.lock();
-        // Its end is then no sign of a wrong password, however often it is refused.
+        // A session that once worked is no sign of a wrong password, however often it is rejected.
         state.is_blamed |= state.accepted.contains(&route);
         state.accepted.contains(&route).then(|| state.accepted.clear()).is_some()
     }

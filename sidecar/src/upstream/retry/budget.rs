@@ -1,9 +1,9 @@
-//! Bounds retries as a share of calls, so that a failing upstream does not get three times its load.
+//! The retry budget: caps retries at a share of calls, so that a failing upstream's load does not triple.
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-/// The most retries that can be saved up, which is also how many there are at first.
+/// The maximum and initial balance, in retries.
 const RESERVE: f64 = 20.0;
 const PER_CALL: f64 = 0.2;
 const PER_SECOND: f64 = 2.0;
@@ -22,7 +22,7 @@ impl Budget {
         *balance = RESERVE.min(*balance + PER_CALL);
     }
 
-    /// Takes one retry, if there is one.
+    /// Spends one retry, or returns false if the budget is empty.
     pub fn withdraw(&self) -> bool {
         let (balance, counted_at) = &mut *self.0.lock();
         let elapsed = std::mem::replace(counted_at, Instant::now()).elapsed();

@@ -25,7 +25,7 @@ pub fn explain(error: io::Error) -> String {
         Some(Error::AlertReceived(AlertDescription::HandshakeFailure)) => {
             return format!("the TLS handshake failed ({error}); {TOO_OLD}. Or it wants tls.clientCertRef");
         }
-        // Old servers hang up on a greeting that they do not understand.
+        // Old servers close the connection on a ClientHello that they do not understand.
         None if matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset) => {
             Some(TOO_OLD)
         }

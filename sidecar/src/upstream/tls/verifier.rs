@@ -1,4 +1,4 @@
-//! Checks a server's certificate against `caRef`, which may be that very certificate.
+//! Verifies a server's certificate against `caRef`, which holds a CA or the server's own certificate.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use rustls::{
 pub struct Verifier {
     pub chains: Arc<WebPkiServerVerifier>,
     pub trusted: Vec<CertificateDer<'static>>,
-    /// Whether one of `trusted` must name the server too.
+    /// Whether a certificate that is itself in `trusted` must also match the server name.
     pub checks_name: bool,
 }
 
@@ -37,7 +37,7 @@ impl ServerCertVerifier for Verifier {
         }
         match verify_server_name(&ParsedCertificate::try_from(certificate)?, name) {
             _ if !self.checks_name => {}
-            // `openssl req -x509` writes no names by default. That it is this certificate is enough.
+            // `openssl req -x509` writes no subjectAltName by default. An exact certificate match is enough.
             Err(Error::InvalidCertificate(CertificateError::NotValidForNameContext {
                 presented, ..
             })) if presented.is_empty() => {}
@@ -69,8 +69,8 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-/// The faults that do not matter in a certificate that is trusted itself. Its dates are checked before
-/// any of these is found, and its names are checked again.
+/// Whether `error` can be ignored for a certificate that is trusted directly. Validity dates are checked
+/// before any of these errors can occur, and the server name is checked again afterwards.
 fn is_excused(error: &CertificateError) -> bool {
     use CertificateError::{NotValidForNameContext, UnknownIssuer, UnsupportedSignatureAlgorithmContext};
     matches!(
@@ -79,7 +79,7 @@ fn is_excused(error: &CertificateError) -> bool {
     ) || cause(error) == Some(&webpki::Error::CaUsedAsEndEntity)
 }
 
-/// What rustls has no name of its own for.
+/// The underlying webpki error, for failures that rustls has no variant for.
 pub fn cause(error: &CertificateError) -> Option<&webpki::Error> {
     let CertificateError::Other(other) = error else { return None };
     other.0.downcast_ref()

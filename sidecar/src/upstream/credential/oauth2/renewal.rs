@@ -1,4 +1,4 @@
-//! Keeps a token, and decides when the next one is fetched.
+//! Caches a token, and renews it before it expires, with backoff after failures.
 
 use std::{sync::Arc, time::Duration};
 
@@ -9,11 +9,11 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-/// When a token that does not say how long it lasts is renewed.
+/// The lifetime that is assumed, to schedule renewal, for a token that states none.
 pub const DEFAULT_LIFETIME: Duration = Duration::from_secs(300);
 const MAX_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// How long a renewal holds up calls that could use the old token.
+/// How long a call waits for a renewal before it uses the old token, if that is still valid.
 const PATIENCE: Duration = Duration::from_millis(500);
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
@@ -36,9 +36,9 @@ pub struct Tokens {
 #[derive(Default)]
 struct State {
     held: Option<Held>,
-    /// When the last fetch that is over ended, and how.
+    /// The end time and result of the last completed fetch.
     last: Option<(Instant, Result<Token, String>)>,
-    /// When the fetch under way began, and the sign that it is over.
+    /// The start time of the fetch in progress, and a signal that fires when it ends.
     fetching: Option<(Instant, CancellationToken)>,
     backoff: Duration,
 }
@@ -73,7 +73,7 @@ impl Tokens {
         {
             over.cancelled().await;
         }
-        // Whoever waited through a fetch shares its result, good or bad.
+        // Every call that waited for a fetch shares its result, whether a token or an error.
         let state = self.state.lock();
         let last =
             || state.last.clone().map_or_else(|| Err("the fetch was cut off".into()), |(_, result)| result);
@@ -85,7 +85,7 @@ impl Tokens {
         self.state.lock().held.take_if(|held| held.token.secret == *secret);
     }
 
-    /// The fetch is a task of its own, so it ends even if every caller gives up first.
+    /// Spawns the fetch as a task, so that it completes even if every caller gives up first.
     fn renew(self: &Arc<Self>, began: Instant) -> CancellationToken {
         let (this, over) = (self.clone(), CancellationToken::new());
         let until_over = over.clone().drop_guard();

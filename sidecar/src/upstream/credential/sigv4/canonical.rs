@@ -1,4 +1,4 @@
-//! The one spelling of a request that both sides sign.
+//! Builds SigV4's canonical request: the normalized form that both client and server sign.
 
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
@@ -8,13 +8,13 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 pub struct Target {
     pub path: String,
     pub query: String,
-    /// The path and query to send. Servers disagree on characters such as `+`, so they go escaped as signed.
+    /// The path and query to send, percent-encoded as signed, since servers disagree on characters like `+`.
     pub sent: String,
 }
 
 impl Target {
     pub fn new(url: &Uri, is_s3: bool) -> Self {
-        // An object's key is signed as it is. Any other path is normalized, and escaped a second time.
+        // An S3 object key is signed as it is. Any other path is normalized and percent-encoded again.
         let (path, mut sent) = if is_s3 {
             let path = Vec::from_iter(url.path().split('/').map(escape_anew)).join("/");
             (path.clone(), path)
@@ -51,8 +51,8 @@ fn normalized(path: &str) -> String {
     format!("/{}", segments.join("/"))
 }
 
-/// The names of the signed headers, and a line for each. Others, such as the trace context, are left
-/// for proxies to change.
+/// The names of the signed headers, and a canonical line for each. Other headers, such as the trace context,
+/// are not signed, so that proxies may change them.
 pub fn headers(all: &HeaderMap) -> (String, Vec<u8>) {
     let is_signed = |name: &&str| {
         matches!(*name, "content-md5" | "content-type" | "date" | "host" | "range")
