@@ -1,4 +1,4 @@
-//! Tools from other descriptions of a service.
+//! Imports tools from other descriptions of a service: OpenAPI, WSDL and recorded requests.
 //!
 //! A connection's OpenAPI or WSDL document is imported whenever it changes, and this file joins its operations
 //! to the catalog. Recorded requests are [`draft`]ed once, into tools for a person to edit.
@@ -44,7 +44,7 @@ pub enum DocumentSource {
     ConfigMap(KeyRef),
 }
 
-/// Why a whole document is of no use, with the field that names it.
+/// Why a whole document cannot be imported. The message starts with the spec field that names the document.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("spec.openapi: {0}")]
@@ -53,7 +53,7 @@ pub enum Error {
     Wsdl(#[from] wsdl::Error),
 }
 
-/// The field that imports tools, and the settings that both kinds of document have.
+/// The name of the spec field that imports tools (`wsdl` or `openapi`), and the settings common to both.
 pub(crate) fn settings(spec: &crds::McpConnectionSpec) -> Option<(&'static str, Cow<'_, crds::OpenApi>)> {
     let wsdl = spec.wsdl.as_ref().map(|wsdl| ("wsdl", Cow::Owned(wsdl.common())));
     wsdl.or(spec.openapi.as_ref().map(|openapi| ("openapi", Cow::Borrowed(openapi))))
@@ -102,12 +102,12 @@ impl Importer {
         self.wsdl.is_some()
     }
 
-    /// What to call its kind of document.
+    /// The name of the document's format, for messages.
     pub fn format(&self) -> &'static str {
         if self.is_wsdl() { "WSDL" } else { "OpenAPI" }
     }
 
-    /// The document in `key`, if it is there. A WSDL document takes its imports from the other keys.
+    /// Reads the document from a mounted ConfigMap key, if present. WSDL imports come from the other keys.
     pub fn mounted(&self, key: &KeyRef, mounts: &Mounts) -> Option<Result<Vec<u8>, Error>> {
         let document = mounts.config(key)?;
         let beside = |other: &str| mounts.config(&KeyRef { name: key.name.clone(), key: other.into() });
@@ -117,7 +117,7 @@ impl Importer {
         })
     }
 
-    /// Whether `newer` still marks as public all that this does.
+    /// Whether every override that marks its tool as public here still does so in `newer`.
     pub(crate) fn keeps_public_marks(&self, newer: &crds::McpConnectionSpec) -> bool {
         settings(newer).is_some_and(|(_, newer)| self.public_overrides.is_subset(&public_overrides(&newer)))
     }
@@ -168,7 +168,7 @@ fn public_overrides(spec: &crds::OpenApi) -> BTreeSet<String> {
     marked.map(|(key, _)| key.clone()).collect()
 }
 
-/// Tries the settings on a stand-in, so that a typo shows before the document has arrived.
+/// Compiles an override on a dummy tool, so that a typo is reported before the document has been loaded.
 fn check_override(settings: crds::ToolOverride, upstream: &Upstream, at: &Field<'_>) {
     for (at, argument) in at.items("arguments", &settings.arguments) {
         at.require(

@@ -1,4 +1,4 @@
-//! An operation as filters, overrides and names see it, whatever kind of document it is from.
+//! The view of an OpenAPI or WSDL operation that filters, overrides and tool naming work on.
 
 use outrigger_crds::Method;
 
@@ -6,12 +6,12 @@ use crate::excerpt;
 
 #[derive(Debug, Default)]
 pub(super) struct Candidate<'d> {
-    /// In lower case. `*` stands for all the operations of a path that cannot be read.
+    /// The HTTP method in lower case. `*` stands for all the operations of a path that cannot be read.
     pub verb: String,
     pub path: &'d str,
     pub id: Option<&'d str>,
     pub tags: Vec<&'d str>,
-    /// The name of its tool, whichever operations are selected.
+    /// The generated tool name. It does not depend on which operations are selected.
     pub name: String,
 }
 
@@ -22,12 +22,12 @@ impl Candidate<'_> {
         self.verb.parse().ok()
     }
 
-    /// Its method and its whole path, as an override's key has them.
+    /// The method and the untruncated path, in the form of a key of `overrides`.
     pub fn route(&self) -> String {
         format!("{} {}", self.verb.to_uppercase(), self.path)
     }
 
-    /// Such as `GET /orders/{id}`.
+    /// The method and a truncated path for messages, such as `GET /orders/{id}`.
     pub fn label(&self) -> String {
         format!("{} {}", self.verb.to_uppercase(), excerpt(self.path, 300).replace(char::is_control, " "))
     }

@@ -1,4 +1,4 @@
-//! Makes tools of a document's selected operations, and accounts for each that gives none.
+//! Converts a document's selected operations to tools, and reports why any of them is skipped.
 
 use std::collections::{HashMap, HashSet};
 
@@ -13,30 +13,30 @@ use super::{
 };
 use crate::{binding::Binding, problem::Problem};
 
-/// What the connection already has or supplies.
+/// The tool names that the connection already uses, and the parts of a request that it supplies itself.
 #[derive(Clone, Debug, Default)]
 pub struct Taken {
     pub tool_names: Vec<String>,
-    /// In lower case.
+    /// Header names, in lower case.
     pub headers: Vec<String>,
     pub query: Vec<String>,
-    /// Whether its URL has a path, which replaces that of the document's servers.
+    /// Whether the upstream URL has a path, which replaces the base path of the document's servers.
     pub base_path: bool,
 }
 
 #[derive(Debug)]
 pub struct Imported {
     pub report: Import,
-    /// What was imported, but probably not as meant.
+    /// Problems that did not stop the import, but suggest that the result is not what was intended.
     pub warnings: Vec<Problem>,
 }
 
-/// What a document says of a tool, beyond what a manifest can.
+/// The parts of an imported tool that a manifest cannot express.
 #[derive(Default)]
 pub(super) struct Extras {
-    /// What writes its body, if its arguments do not say that.
+    /// The XML or SOAP serializer for the request body, if the arguments alone do not define the body.
     pub binding: Option<Binding>,
-    /// The names of the fields of its answer, with spaces between them.
+    /// The field names of the response, separated by spaces, for the search index.
     pub answer_fields: Box<str>,
 }
 
@@ -44,8 +44,8 @@ pub(super) type Converted = (Tool, Extras);
 
 /// Passes the tool of each selected operation to `add`, with its overrides applied.
 ///
-/// `convert` gets an operation's position, and the media type that an override chooses. Its outer error
-/// ends the import. Its inner one, like an error from `add`, is the reason to skip that operation.
+/// `convert` takes an operation's index and the media type chosen by an override. Its outer error aborts the
+/// import. Its inner error, like an error from `add`, is the reason to skip that one operation.
 pub(super) fn collect<E>(
     operations: &[Candidate<'_>],
     selection: &Selection,
@@ -59,7 +59,7 @@ pub(super) fn collect<E>(
     let mut convert = |index: usize| {
         let wanted = selection.settings(&operations[index]).content_type;
         let converted = convert(index, wanted.as_deref())?;
-        // A glob's media type says nothing of an operation that has no body.
+        // A `contentType` from a glob override is ignored for an operation that has no body.
         let is_own = selection.own(&operations[index]).is_some_and(|it| it.content_type.is_some());
         if converted.is_err() && wanted.is_some() && !is_own {
             let plain = convert(index, None)?.ok().filter(|(tool, _)| tool.request.content_type.is_none());
@@ -68,7 +68,7 @@ pub(super) fn collect<E>(
         Ok(converted)
     };
 
-    // Whether an override's argument is there shows only in the tools.
+    // Overrides of arguments can only be checked against converted tools, so convert those operations first.
     let mut early = HashMap::new();
     for &(index, _) in selected.iter().filter(|(_, it)| !selection.settings(it).arguments.is_empty()) {
         early.insert(index, convert(index)?);
@@ -76,7 +76,7 @@ pub(super) fn collect<E>(
     let tools = early.iter().filter_map(|(&index, converted)| Some((index, &converted.as_ref().ok()?.0)));
     selection.review_arguments(operations, tools, &mut review);
 
-    // A name in `overrides` may be that of another tool, which then keeps it.
+    // If an override renames a tool to the name of another tool, the other tool keeps the name.
     let mut names: HashSet<&str> = taken.tool_names.iter().map(String::as_str).collect();
     let kept: HashSet<&str> =
         selected.iter().filter(|(_, it)| selection.name_of(it) == it.name).map(|(_, it)| &*it.name).collect();

@@ -1,4 +1,4 @@
-//! Reads curl commands. None is run, and no file that one names is opened.
+//! Parses curl commands into recorded requests. It runs no command and opens no file that a command names.
 
 mod shell;
 
@@ -34,7 +34,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Recording, Error> {
     let is_curl = |word: &String| matches!(word.rsplit(['/', '\\']).next(), Some("curl" | "curl.exe"));
     let mut recording = Recording::default();
     for words in shell::commands(&text).ok_or(Error::OpenQuote)? {
-        // A prompt or `sudo` may stand before it.
+        // A shell prompt or `sudo` may come before `curl`.
         if let Some(start) = words.iter().take(3).position(is_curl) {
             let request = Command::parse(&words[start + 1..]).request(&mut recording);
             recording.requests.push(request.ok_or(Error::NoUrl(recording.requests.len() + 1))?);
@@ -49,7 +49,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Recording, Error> {
 
 #[derive(Default)]
 struct Command<'w> {
-    /// By their long names. A switch has an empty value.
+    /// Each option's long name and value. A flag has an empty value.
     options: Vec<(&'w str, &'w str)>,
     operands: Vec<&'w str>,
 }
@@ -71,7 +71,7 @@ impl<'w> Command<'w> {
         command
     }
 
-    /// As in `-sSX POST` and `-XPOST`.
+    /// Parses a group of short options, as in `-sSX POST` and `-XPOST`.
     fn add_short(&mut self, letters: &'w str, words: &mut impl Iterator<Item = &'w str>) {
         for (at, letter) in letters.char_indices() {
             let name = SHORT.iter().find(|(it, _)| *it == letter).map(|(_, name)| *name);
@@ -95,7 +95,7 @@ impl<'w> Command<'w> {
         self.values(|it| it == name).last()
     }
 
-    /// An operand may be the value of an option that is not known here, so the likeliest is taken.
+    /// Picks the operand that looks most like a URL, since others may be values of unknown options.
     fn url(&self) -> Option<&'w str> {
         let find = |is_url: fn(&str) -> bool| self.operands.iter().copied().find(|it| is_url(it));
         let named = self.last("url").or_else(|| find(|it| it.contains("://")));

@@ -1,7 +1,7 @@
-//! Hand-mapped tools for a person to edit, drafted from recorded requests.
+//! Drafts hand-mapped tools from recorded requests (Postman, HAR or curl), for a person to edit.
 //!
-//! A recording holds credentials and people's data, under any name. So a draft takes names and types from
-//! it, and a value only where its field is known to be harmless, such as `action` or `Accept`.
+//! A recording can hold credentials and personal data under any name. So a draft copies names and types, and
+//! copies a value only if its field is known to be harmless, such as `action` or `Accept`.
 
 mod address;
 mod body;
@@ -42,24 +42,24 @@ pub enum Format {
 #[derive(Debug)]
 pub struct Draft {
     pub title: Option<String>,
-    /// Nothing if the host is a variable with no value.
+    /// `None` if the host is a variable with no value.
     pub origin: Option<Url>,
-    /// How the recorded requests signed in.
+    /// How the recorded requests authenticated.
     pub credential: Option<Credential>,
-    /// As they stand in `spec.tools`. Each of them compiles.
+    /// Entries for `spec.tools`. Each has been checked to compile.
     pub tools: Vec<Value>,
-    /// What was left out, or is left to do.
+    /// Messages for the user about what was left out or remains to be done.
     pub notes: Vec<String>,
 }
 
-/// What drafting one request adds to the draft, beside its tool.
+/// The credentials and notes that are collected while requests are drafted.
 #[derive(Default)]
 struct Findings {
     credentials: Vec<Credential>,
     notes: IndexSet<String>,
 }
 
-/// Drafts the requests to `host`, or else to the host that has the most different ones.
+/// Drafts tools from the requests to `host` or, by default, to the host with the most distinct routes.
 pub fn draft(format: Format, bytes: &[u8], host: Option<&str>) -> Result<Draft, Error> {
     let mut recording = match format {
         Format::Postman => postman::read(bytes),
@@ -106,7 +106,7 @@ pub fn draft(format: Format, bytes: &[u8], host: Option<&str>) -> Result<Draft, 
 
 type Located<'r> = (Address, &'r Request);
 
-/// A connection has one upstream.
+/// Keeps only the requests to one origin, since a connection has one upstream.
 fn of_one_host<'r>(
     mut requests: Vec<Located<'r>>,
     wanted: Option<&str>,

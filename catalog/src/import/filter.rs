@@ -1,4 +1,4 @@
-//! One item of `include` or `exclude`.
+//! Matches operations against one filter of `include` or `exclude`.
 
 use outrigger_crds::{Method, OperationFilter};
 use wildmatch::WildMatch;
@@ -6,17 +6,17 @@ use wildmatch::WildMatch;
 use super::{candidate::Candidate, glob::PathGlob};
 use crate::problem::Field;
 
-/// An operation, with the name that its override leaves it.
+/// An operation and its tool name, after any rename by an override.
 pub(super) type Named<'a> = (&'a Candidate<'a>, &'a str);
 
-/// Matches an operation that passes one test of each list.
+/// Matches an operation that passes at least one test in every list (tags, methods, paths and ids).
 #[derive(Clone, Debug)]
 pub(super) struct Filter {
     pub field: String,
-    /// Whether it may match nothing.
+    /// Whether the filter may match nothing without a warning.
     pub is_optional: bool,
     lists: Vec<Vec<Test>>,
-    /// The operation ids that it spells out, with no wildcard.
+    /// The operation ids that the filter lists literally, with no wildcard.
     exact_ids: Vec<String>,
 }
 
@@ -44,7 +44,7 @@ impl Filter {
         for (at, glob) in at.items("paths", &spec.paths) {
             at.require(glob.starts_with(['/', '*']), format_args!("{glob:?} must start with / or *"));
         }
-        // A misspelt method would exclude nothing.
+        // Reject a misspelt method, which would silently exclude nothing.
         for (at, method) in at.items("methods", &spec.methods) {
             at.check(method.as_str().parse::<Method>());
         }
@@ -81,7 +81,7 @@ impl Filter {
         self.lists.iter().flatten().any(|test| matches!(&test.wanted, Wanted::Tag(it) if *it == tag))
     }
 
-    /// The tags, paths and ids that no operation has.
+    /// The tag, path and id tests that match no operation.
     pub fn idle_tests(&self, operations: &[Named<'_>]) -> Vec<&Test> {
         let tests = self.lists.iter().flatten().filter(|test| !matches!(test.wanted, Wanted::Method(_)));
         tests.filter(|test| !operations.iter().any(|it| test.passes(*it))).collect()

@@ -1,6 +1,6 @@
-//! Patterns for the paths of operations.
+//! Glob matching for operation paths.
 //!
-//! wildmatch knows no segments, and the crates for file globs read a path's `{id}` or `[0]` as syntax.
+//! wildmatch has no notion of path segments, and file glob crates treat `{id}` or `[0]` in a path as syntax.
 
 /// `*` stays within a segment and `**` crosses them. `/a/**` covers `/a` too, `/a/**/b` covers `/a/b`, and
 /// a final slash makes no difference.
@@ -12,7 +12,7 @@ enum Piece {
     Byte(u8),
     WithinSegment,
     Anything,
-    /// `/**` as a whole segment: nothing, or a slash and anything.
+    /// `/**` as a whole segment. It matches the empty string, or a slash followed by anything.
     Segments,
 }
 
@@ -34,7 +34,7 @@ impl PathGlob {
 
     pub fn matches(&self, path: &str) -> bool {
         let path = path.trim_end_matches('/').as_bytes();
-        // Whether the pieces so far can match the first `n` bytes, for each `n`.
+        // `reached[n]` is whether the pieces so far can match the first `n` bytes of the path.
         let mut reached: Vec<bool> = (0..=path.len()).map(|length| length == 0).collect();
         for piece in &self.0 {
             let (mut was_reached, mut running) = (false, false);

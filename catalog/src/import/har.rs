@@ -1,4 +1,4 @@
-//! Reads the requests that a browser saved as HAR, without those that only load a page.
+//! Reads the requests in a browser's HAR file, skipping page loads and static assets.
 
 use super::recording::{Body, Error, MAX_REQUESTS, Pair, Recording, Request, root, text};
 use crate::document::Node;
@@ -41,7 +41,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Recording, Error> {
         return Err(Error::TooManyRequests);
     }
     let mut kept: Vec<&Node> = entries.iter().filter(|entry| !is_noise(entry)).collect();
-    // Pages are the only answers that a service without an API has.
+    // Drop HTML pages only if some response is JSON: a service without an API serves nothing but pages.
     if kept.iter().any(|entry| answer_type(entry).ends_with("json")) {
         kept.retain(|entry| !(is_method(entry, "GET") && answer_type(entry) == "text/html"));
     }

@@ -1,4 +1,4 @@
-//! Names for tools and arguments that every client accepts.
+//! Generates tool and argument names that every MCP client accepts.
 
 use std::collections::{HashMap, HashSet};
 
@@ -14,8 +14,8 @@ fn in_argument_name(c: char) -> bool {
     in_tool_name(c) || c == '.'
 }
 
-/// Names each operation. Grants go by name, so a name must never pass to another operation when the
-/// document is reordered: operations that want the same one are told apart by a hash, not by a count.
+/// Gives each operation a tool name. Grants refer to names, so reordering the document must never move a name
+/// to another operation. Collisions are therefore resolved with a hash suffix, not a counter.
 pub(super) fn name_tools(operations: Vec<&mut Candidate<'_>>) {
     let wanted: Vec<String> = operations.iter().map(|operation| wanted_name(operation)).collect();
     let mut claims = HashMap::<(&str, bool), usize>::new();
@@ -45,8 +45,8 @@ fn words(text: &str, allowed: fn(char) -> bool) -> String {
     text.split(|c| !allowed(c)).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
 }
 
-/// Ends the ASCII `name` with the FNV-1a hash of `identity`. The hash is part of the public contract, so
-/// it cannot be the standard library's, which may change.
+/// Appends the FNV-1a hash of `identity` to the ASCII `name`. The hash is part of the public contract, so it
+/// cannot be the standard library's, which may change.
 fn with_hash(name: &str, identity: &str) -> String {
     let hash = identity
         .bytes()
@@ -54,7 +54,7 @@ fn with_hash(name: &str, identity: &str) -> String {
     format!("{}_{hash:08x}", shortened(name, MAX_LENGTH - 9))
 }
 
-/// A long name loses words from its middle: its first tells the verb, and its last the object.
+/// Shortens a name by cutting words from the middle, since the first is the verb and the last the object.
 fn shortened(name: &str, length: usize) -> String {
     if name.len() <= length {
         return name.into();
@@ -64,8 +64,8 @@ fn shortened(name: &str, length: usize) -> String {
     format!("{start}{}", end.split_once('_').filter(|_| start.ends_with('_')).map_or(end, |(_, words)| words))
 }
 
-/// A name for each argument, given its name on the wire and its location. The first that can keep its
-/// wire name does.
+/// Gives each argument a unique, valid name, from its name on the wire and its location. If several share a
+/// valid wire name, the first keeps it.
 pub(super) fn of_arguments(arguments: &[(&str, &str)]) -> Vec<String> {
     let mut used = HashSet::new();
     let mut claim = |name: &str| {
@@ -88,7 +88,7 @@ pub(super) fn of_arguments(arguments: &[(&str, &str)]) -> Vec<String> {
     arguments.iter().zip(kept).map(name).collect()
 }
 
-/// Comparisons are spelled out, since they are all that tells `StartTime<` from `StartTime>`.
+/// Makes a wire name valid. Operators become words, so that `StartTime<` and `StartTime>` stay distinct.
 fn alias(wire: &str) -> String {
     let signs = [("<=", " lte "), (">=", " gte "), ("<", " lt "), (">", " gt "), ("!", " not ")];
     words(

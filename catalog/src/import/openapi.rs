@@ -1,9 +1,9 @@
 //! Turns the operations of a Swagger 2.0 or OpenAPI 3 document into tools.
 //!
-//! Each selected operation becomes the [`Tool`] that a person would have mapped by hand, and is then
-//! compiled like one. Documents are read forgivingly: where one is unclear, a schema accepts more rather
-//! than less, since the service checks its own input. An operation whose request cannot be known is
-//! skipped with a reason, and never takes the others with it.
+//! Each selected operation becomes the [`Tool`] that a person would have mapped by hand, and is then compiled
+//! the same way. Parsing is lenient: where a document is unclear, a schema accepts more rather than less,
+//! since the service validates its own input. An operation whose request cannot be determined is skipped with
+//! a reason, and never fails the rest of the import.
 
 mod answer;
 mod arguments;
@@ -43,7 +43,7 @@ use crate::document;
 
 const MAX_OPERATIONS: usize = 20_000;
 
-/// Why a whole document is of no use.
+/// Why a whole document cannot be imported.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("the document is not valid gzip: {0}")]
@@ -64,7 +64,7 @@ pub enum Error {
     TooComplex,
 }
 
-/// Why one operation is no tool.
+/// Why one operation is skipped instead of becoming a tool.
 #[derive(Clone, Debug, thiserror::Error)]
 enum Skip {
     #[error("it refers to {0:?}, which is in another document; bundle them with `outrigger init --embed`")]

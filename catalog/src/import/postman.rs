@@ -10,7 +10,7 @@ use crate::document::Node;
 
 pub(super) fn read(bytes: &[u8]) -> Result<Recording, Error> {
     let root = root(bytes)?;
-    // Postman's own API wraps a collection.
+    // Postman's own API wraps the collection in a `collection` key.
     let collection = if root.has("collection") { root.get("collection") } else { &root };
     if !matches!(collection.get("item"), Node::List(_)) {
         return Err(Error::NotPostman);

@@ -1,4 +1,4 @@
-//! Requests as someone once made them, whichever tool saved them.
+//! The common model of recorded HTTP requests, whether they come from Postman, HAR or curl.
 
 use std::collections::HashMap;
 
@@ -40,7 +40,7 @@ pub(super) struct Recording {
     pub requests: Vec<Request>,
     /// The value of each `{{variable}}` that has one.
     pub variables: HashMap<String, String>,
-    /// The ways to sign in that are saved beside the headers.
+    /// Authentication settings that were saved outside the headers, such as Postman's `auth`.
     pub credentials: Vec<Credential>,
     pub secrets: Vec<String>,
     pub notes: Vec<String>,
@@ -51,9 +51,9 @@ pub(super) struct Request {
     pub title: Option<String>,
     pub description: Option<String>,
     pub method: String,
-    /// Without its query. It may hold `{{variables}}`, as may any value.
+    /// The URL without its query. Like any recorded value, it may contain `{{variables}}`.
     pub url: String,
-    /// What is known of the variables in the path.
+    /// The saved values and descriptions of the variables in the path.
     pub path_variables: Vec<Pair>,
     pub query: Vec<Pair>,
     pub headers: Vec<Pair>,
@@ -100,7 +100,7 @@ impl Request {
         found.map(|header| &*header.value)
     }
 
-    /// In lower case, and without parameters.
+    /// The `Content-Type` in lower case, without its parameters.
     pub fn media_type(&self) -> Option<String> {
         Some(self.header("content-type")?.split(';').next()?.trim().to_ascii_lowercase())
     }
@@ -111,7 +111,7 @@ impl Request {
         }
     }
 
-    /// Reads `text` by the request's media type. People send JSON under any type, so that is tried first.
+    /// Parses `text` by the request's media type. JSON is tried first, since people send it under any type.
     pub fn set_body(&mut self, text: &str) {
         let media_type = self.media_type().unwrap_or_default();
         let json = text.trim_start().starts_with(['{', '[', '/']).then(|| json(text)).flatten();
@@ -142,7 +142,7 @@ fn parts(text: &str) -> Vec<Pair> {
     text.lines().filter_map(part).collect()
 }
 
-/// JSON as people keep it in a client: with comments, and with variables in place of values.
+/// Parses JSON as saved in an API client: comments are dropped, and unquoted `{{variables}}` become null.
 pub(super) fn json(mut text: &str) -> Option<Value> {
     fn after<'t>(text: &'t str, end: &str) -> &'t str {
         text.split_once(end).map_or("", |(_, rest)| rest)
@@ -168,7 +168,7 @@ pub(super) fn json(mut text: &str) -> Option<Value> {
     json::parse(&plain).ok()
 }
 
-/// The one JSON value in a saved file.
+/// Parses a saved file and returns its root value.
 pub(super) fn root(bytes: &[u8]) -> Result<Node, Error> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     Ok(document::read(&text, Slips::Forgive)?.into_iter().next().unwrap_or(Node::Null))

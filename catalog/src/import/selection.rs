@@ -1,4 +1,4 @@
-//! Which operations become tools, and with which settings.
+//! Decides which operations become tools, and which overrides apply to each.
 
 mod review;
 mod settings;
@@ -22,7 +22,7 @@ pub struct Selection {
     include: Option<Vec<Filter>>,
     exclude: Vec<Filter>,
     overrides: BTreeMap<String, ToolOverride>,
-    /// The keys that are globs, the one that spells out the most first.
+    /// The override keys that are globs, most specific (most literal characters) first.
     globs: Vec<(String, WildMatch)>,
 }
 
@@ -33,7 +33,7 @@ impl Selection {
             spec.include.as_ref().is_none_or(|include| !include.is_empty()),
             "an empty list selects nothing; leave it out for the default, or write [{}] for everything",
         );
-        // One name cannot be for several tools.
+        // An override that sets `name` is never a glob, since several tools cannot share a name.
         let globs = spec.overrides.iter().filter(|(key, it)| key.contains(['*', '?']) && it.name.is_none());
         let mut globs = Vec::from_iter(globs.map(|(key, _)| (key.clone(), WildMatch::new(key))));
         globs.sort_by_key(|(key, _)| Reverse(key.chars().filter(|it| !matches!(it, '*' | '?')).count()));
@@ -46,7 +46,7 @@ impl Selection {
         }
     }
 
-    /// A key such as `GET /files/{*path}` is no glob in a document that has just that.
+    /// Drops the globs that name one of `operations` literally, as a key like `GET /files/{*path}` may.
     pub(super) fn among(&self, operations: &[Candidate<'_>]) -> Self {
         let exact: HashSet<_> =
             operations.iter().flat_map(|it| self.overrides_of(it)).map(|(key, _)| key).collect();
@@ -58,12 +58,12 @@ impl Selection {
         let named = (operation, self.name_of(operation));
         let any = |filters: &[Filter]| filters.iter().any(|filter| filter.matches(named));
         let by_default = operation.method() == Some(Method::Get);
-        // Nothing is known of an unreadable path, so it is reported unless it is excluded.
+        // An unreadable path has unknown operations, so it is selected, and thus reported, unless excluded.
         (self.include.as_deref().map_or(by_default, any) || operation.verb == Candidate::UNREADABLE)
             && !any(&self.exclude)
     }
 
-    /// The overrides that name `operation`, the one that applies first.
+    /// The overrides whose keys name `operation` exactly, in order of precedence. Only the first applies.
     fn overrides_of(&self, operation: &Candidate<'_>) -> Vec<(&String, &ToolOverride)> {
         let route = operation.route();
         let id = operation.id.filter(|id| *id != operation.name && *id != route);
@@ -71,8 +71,8 @@ impl Selection {
         keys.filter_map(|key| self.overrides.get_key_value(key)).collect()
     }
 
-    /// The overrides whose globs match `operation`. Only a glob with a space is tried on its route, since
-    /// `*Order*` would otherwise mean all that lies under `/Orders`.
+    /// The overrides whose globs match `operation`. Only a glob with a space is matched against `METHOD
+    /// /path`, since `*Order*` would otherwise match everything under `/Orders`.
     fn globs_of(&self, operation: &Candidate<'_>) -> Vec<(&String, &ToolOverride)> {
         let matching = self.globs.iter().filter(|(key, glob)| {
             let mut names = [self.name_of(operation), &operation.name].into_iter().chain(operation.id);
@@ -81,12 +81,12 @@ impl Selection {
         matching.filter_map(|(key, _)| self.overrides.get_key_value(key)).collect()
     }
 
-    /// The override that names `operation`.
+    /// The override that names `operation` exactly, not through a glob.
     pub(super) fn own(&self, operation: &Candidate<'_>) -> Option<&ToolOverride> {
         self.overrides_of(operation).first().map(|(_, settings)| *settings)
     }
 
-    /// All that the overrides say of `operation`.
+    /// The merged settings of all the overrides that apply to `operation`.
     pub(super) fn settings(&self, operation: &Candidate<'_>) -> ToolOverride {
         let globs = Vec::from_iter(self.globs_of(operation).into_iter().map(|(_, settings)| settings));
         settings::merge(self.own(operation), &globs)

@@ -1,7 +1,7 @@
 //! Turns the SOAP operations of a WSDL 1.1 document into tools.
 //!
-//! A tool is compiled like one that a person mapped, and then bound to the types that write its envelope
-//! and read its answer. An operation whose request cannot be known is skipped with a reason.
+//! Each tool is compiled like a hand-mapped tool, then bound to the types that serialize its SOAP envelope
+//! and parse its response. An operation whose request cannot be determined is skipped with a reason.
 
 mod built_in;
 pub mod bundle;
@@ -37,7 +37,7 @@ const PASSWORD: &str = "wsdl.usernameToken";
 const MAX_OPERATIONS: usize = 20_000;
 const MAX_WARNINGS: usize = 10;
 
-/// Why a whole document is of no use.
+/// Why a whole document cannot be imported.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("the document is not valid gzip: {0}")]
@@ -93,7 +93,7 @@ impl Settings {
     }
 }
 
-/// The member that `spec` adds to `$secrets`.
+/// The entry that `spec` adds to `$secrets`: the UsernameToken's password, if there is one.
 pub(crate) fn secret(spec: &crds::Wsdl) -> Option<(String, crds::KeyRef)> {
     Some((PASSWORD.into(), spec.username_token.as_ref()?.password_ref.clone()))
 }
@@ -147,7 +147,7 @@ fn candidates<'d>(operations: &'d [definitions::Operation<'d>]) -> Vec<Candidate
     candidates
 }
 
-/// What a starting manifest needs to know of a document.
+/// A summary of a WSDL document, for generating a starter manifest.
 #[derive(Debug)]
 pub struct Outline {
     pub title: Option<String>,

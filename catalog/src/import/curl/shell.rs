@@ -1,10 +1,10 @@
 //! Splits text into commands and words, as a shell would.
 //!
-//! The crates for this know neither `$'…'` nor cmd's `^`, which browsers write in "Copy as cURL".
+//! Existing crates support neither `$'…'` nor cmd's `^` escapes, which browsers write in "Copy as cURL".
 
 use std::{iter::Peekable, str::Chars};
 
-/// `$NAME` becomes `{{NAME}}`. Gives nothing if a quote is not closed.
+/// Returns the words of each command, with `$NAME` rewritten to `{{NAME}}`, or `None` if a quote is unclosed.
 pub(super) fn commands(text: &str) -> Option<Vec<Vec<String>>> {
     let text = text.replace("\r\n", "\n").replace("`\n", " ");
     let text = if text.contains("^\"") || text.contains("^\n") { without_carets(&text) } else { text };
@@ -14,7 +14,7 @@ pub(super) fn commands(text: &str) -> Option<Vec<Vec<String>>> {
         match c {
             '#' if word.is_none() => while chars.next_if(|c| *c != '\n').is_some() {},
             '\\' if chars.next_if_eq(&'\n').is_some() => {}
-            // People leave a URL's `&` unquoted, so only one at the end of a word ends a command.
+            // People leave `&` unquoted in URLs, so inside a word it does not end the command.
             '&' if word.is_some() && chars.peek().is_some_and(|c| c.is_alphanumeric()) => {
                 word.as_mut()?.push(c)
             }
@@ -31,7 +31,7 @@ pub(super) fn commands(text: &str) -> Option<Vec<Vec<String>>> {
     Some(commands)
 }
 
-/// Adds `first` to `word`, or all that it quotes.
+/// Appends `first` to `word`. If `first` starts a quote, an escape or a variable, appends that instead.
 fn push(first: char, chars: &mut Peekable<Chars<'_>>, word: &mut String) -> Option<()> {
     match first {
         '\\' => word.extend(chars.next()),
@@ -65,7 +65,7 @@ fn push(first: char, chars: &mut Peekable<Chars<'_>>, word: &mut String) -> Opti
 
 fn push_variable(chars: &mut Peekable<Chars<'_>>, word: &mut String) {
     let name: String = if chars.next_if_eq(&'{').is_some() {
-        // What follows the name, as in `${KEY:-default}`, may be a credential.
+        // Keep only the name: the rest, as in `${KEY:-default}`, may be a credential.
         let inside: String = chars.by_ref().take_while(|c| *c != '}').collect();
         inside.chars().take_while(is_in_name).collect()
     } else {

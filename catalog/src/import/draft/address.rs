@@ -7,7 +7,7 @@ use url::{Position, Url};
 use super::secrets::{Secrets, has_token};
 use crate::import::recording::Request;
 
-/// Past this many, a tool is refused anyway.
+/// Bounds the search for duplicate names. A tool with more placeholders is rejected anyway.
 const MAX_PLACEHOLDERS: usize = 1000;
 const MAX_VARIABLE_HOPS: usize = 8;
 const MAX_VARIABLE_BYTES: usize = 2000;
@@ -24,7 +24,7 @@ pub(super) struct Placeholder {
     pub name: String,
     pub description: Option<String>,
     pub has_slashes: bool,
-    /// The version that the recording used, if this is one.
+    /// The recorded value, if this placeholder is an API version such as `v2`.
     pub default: Option<String>,
 }
 
@@ -39,7 +39,7 @@ impl Address {
 
         let mut previous = "";
         for segment in path.split('/') {
-            // Java puts a session's id after a semicolon.
+            // Drop path parameters, where Java puts a session id (`;jsessionid=…`).
             let segment = segment.split(';').next().unwrap_or_default();
             address.path.push('/');
             if segment.contains('{') {
@@ -70,7 +70,7 @@ impl Address {
         }
     }
 
-    /// Postman writes `{{name}}`, and a manual's curl command `{name}`.
+    /// Adds a segment with variables, which are `{{name}}` in Postman and `{name}` in curl examples.
     fn add_variables(
         &mut self,
         mut rest: &str,
@@ -132,7 +132,7 @@ fn split(url: &str) -> (Option<&str>, &str, &str) {
     (scheme, host, path)
 }
 
-/// `url`, with the variables before its path replaced by their values.
+/// Substitutes the variables that come before the path in `url`.
 fn with_host(url: &str, variables: &HashMap<String, String>) -> String {
     let mut url = url.to_owned();
     for _ in 0..MAX_VARIABLE_HOPS {
@@ -148,7 +148,7 @@ fn with_host(url: &str, variables: &HashMap<String, String>) -> String {
     url
 }
 
-/// Such as `42`, `ORD-7`, a UUID or an address, and not `oauth2` or `sha256`.
+/// Whether a path segment looks like an id: `42`, `ORD-7`, a UUID or an email, but not `oauth2` or `sha256`.
 fn is_id(segment: &str) -> bool {
     let word = segment.trim_end_matches(|c: char| c.is_ascii_digit());
     let is_word =
@@ -158,7 +158,7 @@ fn is_id(segment: &str) -> bool {
     (is_code && !is_word) || segment.contains(['@', '%']) || has_token(segment)
 }
 
-/// Such as `v2`, `v1beta1` or `1.0`.
+/// Whether a path segment is an API version, such as `v2`, `v1beta1` or `1.0`.
 fn is_version(segment: &str) -> bool {
     let is_dotted =
         |text: &str| text.split('.').all(|it| (1..=2).contains(&it.len()) && it.parse::<u8>().is_ok());

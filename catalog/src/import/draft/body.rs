@@ -1,4 +1,4 @@
-//! Makes arguments of a recorded body.
+//! Derives tool arguments from a recorded request body.
 
 use outrigger_crds::Location;
 use quick_xml::{Reader, events::Event};
@@ -16,7 +16,7 @@ const MAX_OUTLINE_BYTES: usize = 1500;
 pub(super) struct BodySketch {
     pub content_type: Option<String>,
     pub fields: Vec<Field>,
-    /// The words that tell this operation from others at the same address.
+    /// Body values, such as an RPC method name, that distinguish this operation from others at the same URL.
     pub route: Vec<String>,
     pub expression: Option<String>,
     pub is_read: bool,
@@ -90,7 +90,8 @@ fn of_json(value: &Value, secrets: &Secrets) -> BodySketch {
     sketch
 }
 
-/// A GraphQL query is fixed, and its variables are the arguments. One with a string in it is not copied.
+/// Drafts a GraphQL request as a fixed query whose variables are the arguments. Returns `None` for other
+/// bodies, and for a query that contains a string literal, a comment, a `{{variable}}` or a secret.
 fn of_graphql(members: &Map<String, Value>, secrets: &Secrets) -> Option<BodySketch> {
     let query = members.get("query")?.as_str()?.trim();
     let words: Vec<&str> =
@@ -116,7 +117,7 @@ fn of_graphql(members: &Map<String, Value>, secrets: &Secrets) -> Option<BodySke
     })
 }
 
-/// The elements of an XML text, without their text and their attributes' values.
+/// The tags of an XML document, without text content or attribute values (except for namespaces).
 fn outline(text: &str) -> Option<String> {
     let (mut reader, mut outline) = (Reader::from_str(text), String::new());
     while outline.len() < MAX_OUTLINE_BYTES {

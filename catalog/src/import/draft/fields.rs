@@ -1,4 +1,4 @@
-//! Makes arguments of recorded names and values.
+//! Infers tool arguments and their schemas from recorded names and values.
 
 use indexmap::IndexMap;
 use outrigger_crds::Location;
@@ -7,21 +7,21 @@ use serde_json::{Map, Value, json};
 use super::secrets::{Secrets, folded, has_token};
 use crate::import::recording::Pair;
 
-/// These say which operation is meant, where a service has one address for all.
+/// Names of the parameters that select the operation in a service that has one URL for all operations.
 const ROUTING: &str = "action op operation cmd command do task method module controller route wsfunction \
     jsonrpc apiversion version format";
 const COUNTS: &str = "page pagesize perpage size limit offset skip top count max";
-/// Their values are shown as examples.
+/// Names of enum-like parameters, whose recorded values are shown as examples.
 const CHOICES: &str =
     "status state sort sortby order orderby ordering direction type kind lang locale fields expand";
 
 const MAX_LEVELS: usize = 8;
 
 pub(super) struct Field {
-    /// Nothing for a whole body.
+    /// The name in the request. `None` if the argument is the whole body.
     pub wire_name: Option<String>,
     pub location: Location,
-    /// With no `type`, it takes any value.
+    /// A schema with no `type` accepts any value.
     pub schema: Map<String, Value>,
     pub description: Option<String>,
     pub is_required: bool,
@@ -42,13 +42,13 @@ impl Field {
         }
     }
 
-    /// A body's field that always has this value.
+    /// A body field that always has this value.
     pub fn fixed(name: &str, value: &str) -> Self {
         let schema = json!({"type": "string", "enum": [value]});
         Self { default: Some(value.into()), ..Self::new(Some(name), Location::Body, schema) }
     }
 
-    /// As it stands in `arguments`.
+    /// The field as an entry of a tool's `arguments`.
     pub fn to_value(&self, name: &str) -> Value {
         let mut schema = self.schema.clone();
         let kind = schema.shift_remove("type").unwrap_or("any".into());
@@ -83,7 +83,7 @@ pub(super) fn is_routing(name: &str, value: &str, secrets: &Secrets) -> bool {
     is_among(ROUTING, name) && is_word(value, secrets)
 }
 
-/// A field for each name. One that is given twice takes a list.
+/// Makes one field for each distinct name. A name that is sent more than once becomes an array.
 pub(super) fn of_pairs<'p>(
     pairs: impl Iterator<Item = &'p Pair>,
     location: Location,
@@ -100,7 +100,7 @@ pub(super) fn of_pairs<'p>(
         };
         let is_list = location != Location::Header && (sent.len() > 1 || name.ends_with("[]"));
         let schema = if is_list { json!({"type": "array", "items": one}) } else { one };
-        // Postman has no flag for this, so people write it.
+        // Postman has no flag for required parameters, so people write `[required]` in the description.
         let text = first.description.as_deref().unwrap_or_default();
         let mark = text.to_ascii_lowercase().find("[required]");
         let text = mark.map_or(text.into(), |at| [&text[..at], &text[at + "[required]".len()..]].concat());
@@ -136,12 +136,12 @@ fn of_string(name: &str, value: &str, secrets: &Secrets) -> Value {
     }
 }
 
-/// The schema of values like `value`, which stands under `name`.
+/// Infers a schema from the sample `value` of the field `name`.
 pub(super) fn of_json(name: &str, value: &Value, level: usize, secrets: &Secrets) -> Value {
     match value {
         Value::Null => json!({}),
         Value::Bool(_) => json!({"type": "boolean"}),
-        // A price that happens to be whole is no integer.
+        // Only ids and counts are integers, since a sample price may be a whole number by chance.
         Value::Number(number)
             if number.is_i64() && (folded(name).ends_with("id") || is_among(COUNTS, name)) =>
         {

@@ -1,4 +1,4 @@
-//! Keeps a recording's credentials out of the few texts that a draft copies.
+//! Detects a recording's credentials, and redacts them from the little text that a draft copies.
 
 use std::collections::HashSet;
 
@@ -11,10 +11,10 @@ use crate::{
 
 const MAX_SECRETS: usize = 2000;
 const MAX_PROSE_CHARS: usize = 2000;
-/// A shorter text is part of too many others.
+/// A shorter value is not treated as a secret, since it would match too much unrelated text.
 const MIN_SECRET_BYTES: usize = 4;
 
-/// The recorded credentials that do not look like one.
+/// The recorded credentials that `has_token` would not recognize by their looks.
 pub(super) struct Secrets(HashSet<String>);
 
 impl Secrets {
@@ -43,7 +43,7 @@ impl Secrets {
                 }
             }
         }
-        // A credential that is saved as a variable is that variable's value.
+        // If the credential is a `{{variable}}`, the secret is the variable's value.
         let value_of = |text| {
             let name = str::strip_prefix(text, "{{").and_then(|it| it.strip_suffix("}}"));
             name.map_or(Some(text), |name| recording.variables.get(name).map(String::as_str))
@@ -64,7 +64,7 @@ impl Secrets {
         has_token(text) || self.0.iter().any(|secret| text.contains(&**secret))
     }
 
-    /// `text`, with `…` for each word that may hold a credential.
+    /// Redacts `text`, replacing each word that may hold a credential with `…`.
     pub fn prose(&self, text: &str) -> String {
         let mut text = text.trim().to_owned();
         for secret in self.0.iter().filter(|secret| secret.contains(char::is_whitespace)) {
@@ -87,7 +87,7 @@ fn add_leaves<'v>(value: &'v Value, found: &mut Vec<&'v str>) {
     value.as_array().into_iter().flatten().for_each(|item| add_leaves(item, found));
 }
 
-/// In lower case, and without punctuation.
+/// Normalizes a name to lower-case ASCII letters and digits.
 pub(super) fn folded(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
@@ -116,7 +116,7 @@ pub fn is_sensitive(name: &str) -> bool {
     (is_named || name == "sid") && !HARMLESS.iter().any(|it| name.contains(it))
 }
 
-/// Whether `text` has a run of characters that looks generated.
+/// Whether `text` contains a run of characters that looks randomly generated, like an API key.
 pub(super) fn has_token(text: &str) -> bool {
     text.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| {
         let count = |is: fn(&u8) -> bool| run.bytes().filter(is).count();

@@ -1,4 +1,4 @@
-//! Puts one recorded request's address, query, headers and body together.
+//! Drafts one tool from a recorded request's URL, query, headers and body.
 
 use std::collections::HashMap;
 
@@ -24,12 +24,12 @@ use crate::{
 
 const MAX_ARGUMENTS: usize = 1000;
 
-/// The starts of the headers that browsers, clients and tracers add.
+/// Name prefixes of the headers that browsers, HTTP clients and tracers add. These headers are dropped.
 const NOISY_HEADERS: &str = ": sec- user-agent referer origin accept-language accept-charset cache-control pragma dnt \
     priority upgrade- if-none-match if-modified-since postman-token trace baggage sentry- newrelic x-request-id \
     x-correlation-id x-b3- x-datadog- x-forwarded- x-client-data content-type host";
 const NOISY_QUERY: [&str; 6] = ["_", "_t", "_ts", "_dc", "gclid", "fbclid"];
-/// The ends of the headers whose recorded value is kept.
+/// Name suffixes of the headers whose recorded value is kept as a constant.
 const FIXED_HEADERS: &str =
     "accept soapaction version requestedwith prefer methodoverride amztarget depth tenant";
 
@@ -38,16 +38,16 @@ pub(super) struct Sketch {
     description: Option<String>,
     method: String,
     path: String,
-    /// As `name=value`.
+    /// The constant query parameters, each as `name=value`.
     fixed_query: Vec<String>,
     headers: IndexMap<String, String>,
-    /// Its fields are all of the tool's.
+    /// `body.fields` holds all the tool's arguments, including those in the path, query and headers.
     body: BodySketch,
 }
 
 impl Sketch {
     pub fn new(request: &Request, address: Address, secrets: &Secrets, findings: &mut Findings) -> Self {
-        // Postman names a request that has no name by its URL.
+        // Postman uses the URL as the title of an unnamed request, so ignore such a title.
         let title = request.title.as_deref().filter(|it| !it.contains("://") && !it.contains(['?', '=']));
         let prose = |text: &str| Some(secrets.prose(text)).filter(|it| !it.is_empty());
         let mut sketch = Self {
@@ -91,7 +91,7 @@ impl Sketch {
         sketch
     }
 
-    /// Whether a query parameter is left to the model. Takes it in otherwise.
+    /// Whether a query parameter becomes an argument. If not, it is a credential, a constant or noise.
     fn leaves_parameter(&mut self, pair: &Pair, secrets: &Secrets, findings: &mut Findings) -> bool {
         if is_sensitive(&pair.name) {
             let credential = Credential::Query(pair.name.clone());
@@ -105,7 +105,7 @@ impl Sketch {
         false
     }
 
-    /// Whether a header is left to the model. Takes it in otherwise.
+    /// Whether a header becomes an argument. If not, it is noted as a credential or a constant, or dropped.
     fn leaves_header(&mut self, pair: &Pair, secrets: &Secrets, findings: &mut Findings) -> bool {
         let (name, folded) = (pair.name.to_ascii_lowercase(), folded(&pair.name));
         let value =
@@ -142,7 +142,7 @@ impl Sketch {
         }
     }
 
-    /// What tells operations at one address apart, besides the fixed query.
+    /// The header and body values that distinguish operations at the same URL, such as a SOAP action.
     fn route(&self) -> impl Iterator<Item = &str> {
         let named =
             self.headers.iter().filter(|(name, _)| matches!(&*folded(name), "soapaction" | "xamztarget"));
@@ -150,7 +150,7 @@ impl Sketch {
         actions.chain(self.body.route.iter().map(String::as_str))
     }
 
-    /// Requests that agree in this are one tool.
+    /// The deduplication key: requests with the same key are merged into one tool.
     pub fn identity(&self) -> String {
         let (route, body) = (self.route().collect::<Vec<_>>(), &self.body);
         let is_whole = body.fields.iter().any(|field| field.wire_name.is_none());
@@ -196,7 +196,7 @@ impl Sketch {
         })
     }
 
-    /// As it stands in `spec.tools`.
+    /// The tool as an entry of `spec.tools`.
     pub fn to_value(&self, name: &str) -> Value {
         let fields = &self.body.fields;
         let wanted =

@@ -1,4 +1,4 @@
-//! Collects the names of the fields that an operation answers with, for a search to index.
+//! Collects the field names of an operation's response, for the tool search index.
 
 use std::collections::VecDeque;
 
@@ -10,11 +10,11 @@ use crate::document::Node;
 const MAX_FIELDS: usize = 64;
 const MAX_NAME_BYTES: usize = 64;
 const MAX_DEPTH: usize = 3;
-/// How many schemas are looked at, and how many members of any one list.
+/// Limits on how many schemas are visited, and on how many members of any one list.
 const MAX_SCHEMAS: usize = 200;
 const MAX_MEMBERS: usize = 32;
 
-/// The names in the first successful answer, the outermost first, with spaces between them.
+/// The field names in the first 2xx response, outermost first, separated by spaces.
 pub(super) fn fields(description: &Description, operation: &Node) -> Box<str> {
     let mut answers = operation.get("responses").members().take(MAX_MEMBERS);
     let answer = answers.find(|(status, _)| status.starts_with('2'));
@@ -30,7 +30,7 @@ pub(super) fn fields(description: &Description, operation: &Node) -> Box<str> {
             names.extend((name.len() <= MAX_NAME_BYTES).then_some(name));
             queue.extend((depth < MAX_DEPTH).then_some((field, depth + 1)));
         }
-        // These describe the same level, so they come before the fields within it.
+        // These subschemas describe the same nesting level, so they are visited before nested fields.
         for key in ["items", "allOf", "anyOf", "oneOf"] {
             let parts = schema.get(key).one_or_many().iter().take(MAX_MEMBERS).rev();
             parts.filter(|part| part.is_map()).for_each(|part| queue.push_front((part, depth)));

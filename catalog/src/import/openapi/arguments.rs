@@ -1,4 +1,4 @@
-//! What the model passes: parameters and body alike, before they have names and schemas.
+//! Turns an operation's inputs (parameters and body alike) into tool arguments with names and schemas.
 
 use outrigger_crds::{Argument, ArgumentType, Location, Style};
 use serde_json::json;
@@ -12,15 +12,15 @@ use crate::import::names;
 
 pub(super) const MAX_ARGUMENTS: usize = 1000;
 
-/// About what a compiled argument takes without its texts.
+/// The approximate size of a compiled argument, not counting its strings.
 const ARGUMENT_BYTES: usize = 160;
 
 pub(super) struct Input<'d> {
-    /// Nothing for a whole body.
+    /// The name in the request. `None` if the input is the whole body.
     pub wire_name: Option<&'d str>,
     pub location: Location,
     pub required: bool,
-    /// Says more than the schema's own description.
+    /// Takes precedence over the schema's own description.
     pub description: Option<&'d str>,
     pub content: Content<'d>,
     pub encoding: Encoding,
@@ -28,7 +28,7 @@ pub(super) struct Input<'d> {
 
 pub(super) enum Content<'d> {
     Described(Shape<'d>),
-    /// The document's schema is not that of the JSON which the model passes.
+    /// A ready-made schema, for when the document's schema does not describe the JSON that the model passes.
     Fixed(Schema),
 }
 
@@ -46,8 +46,8 @@ impl Content<'_> {
     }
 }
 
-/// Parameters come first in `inputs`, so that they keep their names. In a body that `overwrites` a record,
-/// no default is filled in: it would replace a stored value that the model never mentioned.
+/// Parameters must come first in `inputs`, so that they keep their names. If the body `overwrites` a record,
+/// its defaults are not filled in, since they would replace stored values that the model never mentioned.
 pub(super) fn arguments<'d>(
     inputs: &[Input<'d>],
     overwrites: bool,
@@ -76,7 +76,7 @@ pub(super) fn arguments<'d>(
             (Content::Fixed(_), Some(how), Some(what)) => Some(format!("{what}\n{how}")),
             (_, described, own) => own.or(described),
         };
-        // The service applies an optional argument's default itself, but refuses a call without a required one.
+        // Only required arguments get a default: the service applies the defaults of optional ones itself.
         let is_filled = input.required && !(overwrites && input.location == Location::Body);
         let default = if is_filled { keywords::usable_default(&schema) } else { None };
         Argument {

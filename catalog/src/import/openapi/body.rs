@@ -1,4 +1,4 @@
-//! An operation's request body: how it is encoded, and whether the model passes it whole.
+//! Reads an operation's request body: its encoding, and whether it is one argument or one per field.
 
 use std::ptr;
 
@@ -20,7 +20,7 @@ use crate::{document::Node, excerpt, xml::layout::Layout};
 pub(super) struct Body<'d> {
     pub content_type: String,
     pub inputs: Vec<Input<'d>>,
-    /// How its one input becomes XML.
+    /// For an XML body, how its single input is serialized.
     pub layout: Option<Layout>,
 }
 
@@ -30,7 +30,7 @@ struct Declared<'d> {
     media_type: &'d str,
     shape: Shape<'d>,
     encodings: &'d Node,
-    /// Whether the operation also takes this schema as multipart.
+    /// Whether the operation also accepts this schema as multipart.
     takes_parts: bool,
 }
 
@@ -63,7 +63,7 @@ impl<'d> BodyReader<'_, 'd> {
         }
     }
 
-    /// The inputs of an `in: querystring` parameter, which is a form that travels as the query.
+    /// The inputs of an `in: querystring` parameter, which describes the whole query string as a form.
     pub fn query_string(&mut self) -> Result<Vec<Input<'d>>, Skip> {
         let Some(parameter) = self.parameters.iter().find(|it| it.place == Place::QueryString) else {
             return Ok(Vec::new());
@@ -107,7 +107,7 @@ impl<'d> BodyReader<'_, 'd> {
             Ok(offered) => offered,
             Err(skip) => return Some(Err(skip)),
         };
-        // Django offers one schema both as JSON and as multipart, but takes files only in the latter.
+        // Django offers one schema as both JSON and multipart, but accepts files only as multipart.
         let for_files = offered.iter().find(|(media_type, content)| {
             Media::of(media_type) == Media::Multipart && self.needs_file(content.get("schema"))
         });
@@ -151,7 +151,7 @@ impl<'d> BodyReader<'_, 'd> {
         }))
     }
 
-    /// flask-smorest puts a form's files in `requestBody`, and its other fields among the parameters.
+    /// Adds `formData` parameters to a form, since flask-smorest puts only the files in `requestBody`.
     fn with_form_data(&mut self, mut body: Body<'d>) -> Result<Body<'d>, Skip> {
         let is_form = matches!(Media::of(&body.content_type), Media::Form | Media::Multipart);
         if is_form && body.inputs.iter().all(|input| input.wire_name.is_some()) {

@@ -1,7 +1,7 @@
-//! Joins a document and the files that it refers to into one.
+//! Bundles an OpenAPI document and the files that it references into a single document.
 //!
-//! Each file is copied once, whole, into a list at the root, and references are pointed there. Nothing is
-//! inlined, so files may refer to each other in circles.
+//! Each file is copied once, whole, into a list at the root, and references are rewritten to point there.
+//! Nothing is inlined, so circular references between files are allowed.
 
 use std::io;
 
@@ -16,10 +16,10 @@ const MAX_FILES: usize = 5000;
 
 #[derive(Debug, Default)]
 pub struct Bundle {
-    /// As JSON. Nothing if the document needs no other file.
+    /// The bundled document as JSON. `None` if the document needs no other file.
     pub document: Option<Vec<u8>>,
     pub files: Vec<Url>,
-    /// The documents that are referred to and not bundled.
+    /// The referenced documents that were not bundled.
     pub missing: IndexSet<String>,
 }
 
@@ -37,14 +37,14 @@ pub enum Error {
 
 struct Bundler<R> {
     read: R,
-    /// Each file, with its content until that has been gone through. The first is the root.
+    /// Each file and its content, which is taken out when the file is walked. The first file is the root.
     files: IndexMap<Url, Value>,
     bytes: usize,
     missing: IndexSet<String>,
 }
 
-/// Bundles `document`, which is at `location`. Only a local document's relative references to JSON and
-/// YAML files are followed, and `read` is asked for no other.
+/// Bundles `document`, which is at `location`. Only a local document's relative references to JSON and YAML
+/// files are followed, and `read` is never called for any other file.
 pub fn bundle(
     document: &[u8],
     location: &Url,
@@ -74,8 +74,8 @@ pub fn bundle(
 }
 
 impl<R: FnMut(&Url) -> io::Result<Vec<u8>>> Bundler<R> {
-    /// Points the references in `value`, a part of the file at `index`, into the bundle, and says whether
-    /// there were any. A file that only an example or a description needs may be absent.
+    /// Rewrites the references in `value`, a part of the file at `index`, to point into the bundle. Returns
+    /// whether any changed. A file that only an example or a description needs may be missing.
     fn walk(&mut self, value: &mut Value, index: usize, is_needed: bool) -> Result<bool, Error> {
         let mut has_changed = false;
         if let Some(Value::String(reference)) = value.get_mut("$ref") {
@@ -120,14 +120,14 @@ impl<R: FnMut(&Url) -> io::Result<Vec<u8>>> Bundler<R> {
         Ok(true)
     }
 
-    /// The position of the file at `path`, as seen from the one at `index`.
+    /// Loads the file at `path`, relative to the file at `index`, and returns its index in the bundle.
     fn load(&mut self, path: &str, index: usize, is_needed: bool) -> Result<Option<usize>, Error> {
         let Some((from, _)) = self.files.get_index(index) else { return Ok(None) };
         let is_document = [".json", ".yaml", ".yml"].iter().any(|it| path.to_ascii_lowercase().ends_with(it));
         let is_relative =
             from.scheme() == "file" && !path.trim_start().starts_with(['/', '\\']) && !path.contains(':');
         let Some(file) = from.join(path).ok().filter(|_| is_document && is_relative) else {
-            // Early Swagger tools write a definition's name alone.
+            // A bare name is not a missing file: early Swagger tools refer to definitions that way.
             if is_needed && (is_document || path.contains('/')) {
                 self.missing.insert(excerpt(path, 200).into());
             }
@@ -154,7 +154,7 @@ impl<R: FnMut(&Url) -> io::Result<Vec<u8>>> Bundler<R> {
     }
 }
 
-/// A schema that fills a file is named after it.
+/// The file's name without its extension. A schema that is a whole file gets this name.
 fn stem(file: &Url) -> String {
     let name = file.path().rsplit('/').next().unwrap_or_default();
     name.rsplit_once('.').map_or(name, |(stem, _)| stem).replace(['~', '%'], "_")

@@ -1,4 +1,4 @@
-//! The document as a whole: its version, its server, and the targets of its references.
+//! Parses an OpenAPI document, finds its version and server URL, and resolves its `$ref`s.
 
 use std::{borrow::Cow, io::Read};
 
@@ -12,7 +12,7 @@ use crate::{
 };
 
 const MAX_REFERENCE_HOPS: usize = 32;
-/// The root's list of bundled files, each as `{name: content}`.
+/// The root key that lists the bundled files, each as `{name: content}`.
 pub(super) const BUNDLED: &str = "x-outrigger-files";
 
 pub(super) struct Description {
@@ -64,7 +64,7 @@ impl Description {
         })
     }
 
-    /// The path of the first server that one of `owners` has, or else the document. The error is a remark.
+    /// The path of the first server in `owners`, or else of the document's server. The error is a warning.
     pub fn base_path(&self, owners: [&Node; 3]) -> Result<String, String> {
         let path = path_of(&owners.into_iter().find_map(server_url).unwrap_or_else(|| self.server()));
         if path.contains(['{', '}']) {
@@ -81,7 +81,7 @@ impl Description {
         self.target(reference).and_then(|node| self.resolve(node)).unwrap_or(&Node::Null).members()
     }
 
-    /// What may be a schema with a name. A bundled file is one schema, or holds several.
+    /// Every node that may be a named schema. A bundled file may be one schema or hold several.
     pub fn named_schemas(&self) -> impl Iterator<Item = (&str, &Node)> {
         let own = ["#/components/schemas", "#/definitions"].into_iter().flat_map(|it| self.members_at(it));
         let files = self.root.get(BUNDLED).items().iter().flat_map(Node::members);
@@ -93,7 +93,7 @@ impl Description {
         own.chain(files).chain(inside).filter(|(_, schema)| schema.is_map())
     }
 
-    /// `node`, or what it refers to.
+    /// Follows `$ref`s from `node` to the final target. A node without `$ref` is returned as it is.
     pub fn resolve<'d>(&'d self, mut node: &'d Node) -> Result<&'d Node, Skip> {
         for _ in 0..MAX_REFERENCE_HOPS {
             let Some(reference) = node.get("$ref").text() else { return Ok(node) };
@@ -111,14 +111,14 @@ impl Description {
                 let decoded = || self.through(&percent_decode_str(pointer).decode_utf8_lossy());
                 (true, self.through(pointer).or_else(decoded))
             }
-            // Early Swagger 2.0 tools name a definition alone.
+            // Early Swagger 2.0 tools refer to a definition by its bare name.
             None => (false, Some(self.root.get("definitions").get(reference)).filter(|node| node.is_map())),
         };
         let skip = if local { Skip::DanglingReference } else { Skip::ExternalReference };
         found.ok_or_else(|| skip(excerpt(reference, 200).into()))
     }
 
-    /// A document in several files has references where whole sections belong, so a pointer may lead through one.
+    /// Looks up a JSON pointer, following `$ref`s on the way: a multi-file document uses them for sections.
     fn through(&self, pointer: &str) -> Option<&Node> {
         tokens(pointer)?.try_fold(&self.root, |node, token| {
             let referred =
@@ -139,7 +139,7 @@ fn child<'d>(node: &'d Node, token: &str) -> Option<&'d Node> {
     }
 }
 
-/// The one value in a file, and whether it had bytes that are not UTF-8.
+/// Parses a file, which may be gzipped. Returns its single root value, and whether it had invalid UTF-8.
 pub(super) fn parse(bytes: &[u8]) -> Result<(Node, bool), Error> {
     let bytes = inflate(bytes)?;
     let (text, _, misencoded) = encoding_rs::UTF_8.decode(&bytes);
@@ -163,7 +163,7 @@ fn inflate(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
         return Ok(bytes.into());
     }
     let inflated = || MultiGzDecoder::new(bytes).take(document::MAX_BYTES as u64 + 1);
-    // Measuring first refuses a gzip bomb without holding it.
+    // Measuring the size first rejects a gzip bomb without buffering it.
     let size = std::io::copy(&mut inflated(), &mut std::io::sink()).map_err(Error::Gzip)? as usize;
     if size > document::MAX_BYTES {
         return Err(document::Error::TooLarge.into());

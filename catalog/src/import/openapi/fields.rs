@@ -1,4 +1,4 @@
-//! Makes arguments of the properties of an object body.
+//! Splits an object request body into one argument per property.
 
 use indexmap::IndexMap;
 use outrigger_crds::{Location, Style};
@@ -23,14 +23,14 @@ pub(super) struct Fields<'a, 'd> {
     pub takes_parts: bool,
     /// OpenAPI's `encoding`, by property.
     pub encodings: &'d Node,
-    /// What the document says of the body as a whole.
+    /// Whether the document marks the whole body as required, if it says.
     pub required: Option<bool>,
     /// The inputs outside the body.
     pub others: &'a [Input<'d>],
 }
 
 impl<'d> Fields<'_, 'd> {
-    /// An input for each property that can be written, or nothing if the body must be passed whole.
+    /// Returns an input for each property that is not read-only, or `None` if the body must be passed whole.
     pub fn of(mut self, body: &Shape<'d>) -> Option<Vec<Input<'d>>> {
         let discriminator = self.inliner.discriminator(body);
         let subtypes = discriminator.iter().flat_map(|it| &it.subtypes).map(|subtype| subtype.schema);
@@ -42,7 +42,7 @@ impl<'d> Fields<'_, 'd> {
             self.add_unlisted(body, &mut properties);
         }
         if properties.is_empty() {
-            // Stripe gives every GET a body that can hold nothing.
+            // Stripe declares an always-empty body on every GET, which needs no argument.
             let holds_nothing = is_plain && body.get("additionalProperties").flag() == Some(false);
             return (holds_nothing && self.required != Some(true)).then(Vec::new);
         }
@@ -52,7 +52,7 @@ impl<'d> Fields<'_, 'd> {
 
         // Many documents forget to say that a body is required, so only an explicit `false` counts.
         let mut required = if self.required == Some(false) { Default::default() } else { body.required() };
-        // A required name that is no property may be a leftover.
+        // Ignore a name in `required` that is not a declared property, since it may be a leftover.
         required.retain(|name| {
             properties.get(name).is_some_and(|sources| !sources.is_empty())
                 || branches.iter().any(|it| it.get("properties").has(name))
@@ -70,7 +70,7 @@ impl<'d> Fields<'_, 'd> {
         });
         let fields: Vec<_> = fields.collect();
         let collides = |field: &Input<'_>| self.others.iter().any(|other| other.wire_name == field.wire_name);
-        // One argument could not keep the files and encodings of a form's fields, so these get aliases.
+        // A whole-body argument would lose per-field files and encodings, so such fields stay separate.
         let is_encoded =
             |field: &Input<'_>| field.encoding.style.is_some() || field.encoding.explode.is_some();
         let must_stay_apart = self.media == Media::Multipart || fields.iter().any(is_encoded);
@@ -78,7 +78,7 @@ impl<'d> Fields<'_, 'd> {
         (apart && !fields.is_empty()).then_some(fields)
     }
 
-    /// Adds the fields that only a condition or `required` tells of, which could not be passed otherwise.
+    /// Adds fields named only in a conditional schema or in `required`, which could not be passed otherwise.
     fn add_unlisted(&mut self, body: &Shape<'d>, properties: &mut IndexMap<&'d str, Vec<&'d Node>>) {
         let mut unlisted = Vec::new();
         for conditional in body.conditionals().take(MAX_BRANCHES) {
@@ -93,8 +93,8 @@ impl<'d> Fields<'_, 'd> {
         }
     }
 
-    /// Whether a field that is sent as a string may stand for a file. Django REST framework describes a
-    /// file by the URL that it answers with, and only a model's real URL fields have a length.
+    /// Whether a string field may really be a file upload. Django REST framework describes a file field by
+    /// the URL that it returns, and gives a `maxLength` only to real URL fields.
     fn may_be_file(&mut self, shape: &Shape<'d>, part_type: Option<&str>) -> bool {
         let one = if shape.is("array") { &self.inliner.field(&shape.schemas("items")) } else { shape };
         let is_url = one.get("format").text() == Some("uri") && !one.has("maxLength");
@@ -113,7 +113,7 @@ impl<'d> Fields<'_, 'd> {
         let files =
             if self.media == Media::Multipart { files(&shape, part_type, self.inliner) } else { None };
         let or_file = files.is_none() && self.takes_parts && self.may_be_file(&shape, part_type);
-        // A list in a field of no type is one JSON value. As repeated parts, all but the last could be lost.
+        // Send an untyped field as JSON. A list sent as repeated parts could lose all but its last item.
         let is_any = shape.types().is_empty() && shape.choices().next().is_none() && declared.is_null();
         let encoding = if self.takes_parts && is_any && files.is_none() {
             Encoding { style: Some(Style::Json), or_file, ..Encoding::default() }
@@ -122,7 +122,7 @@ impl<'d> Fields<'_, 'd> {
         } else if declared.has("style") || declared.has("explode") {
             parameters::styled(declared, Location::Body)
         } else {
-            // With no style, OpenAPI writes a field by its content type, which is JSON for an object.
+            // With no style, OpenAPI serializes a field by its content type, which is JSON for an object.
             let is_json = shape.is("object") || (shape.is("array") && part == Media::Json);
             Encoding { style: is_json.then_some(Style::Json), ..Encoding::default() }
         };
@@ -131,8 +131,8 @@ impl<'d> Fields<'_, 'd> {
     }
 }
 
-/// Whether `properties` tells all that an object may hold. Branches that only say which of them are
-/// required do not count.
+/// Whether `properties` lists every member that the object may have. Branches that only say which properties
+/// are required are ignored.
 fn is_plain_object(body: &Shape<'_>, branches: &[Shape<'_>]) -> bool {
     let adds_nothing = |branch: &Shape<'_>| {
         !branch.has("properties")
@@ -148,7 +148,7 @@ fn is_plain_object(body: &Shape<'_>, branches: &[Shape<'_>]) -> bool {
 fn all_properties<'d>(body: &Shape<'d>, branches: &[Shape<'d>]) -> IndexMap<&'d str, Vec<&'d Node>> {
     let mut properties = body.properties();
     for (name, sources) in branches.iter().flat_map(Shape::properties) {
-        // Where branches share a field, their enums are likely to differ.
+        // Drop the enum of a field that several branches share, since their enums are likely to differ.
         properties
             .entry(name)
             .and_modify(|known| known.retain(|it| !it.has("enum") && !it.has("const")))
@@ -157,7 +157,7 @@ fn all_properties<'d>(body: &Shape<'d>, branches: &[Shape<'d>]) -> IndexMap<&'d 
     properties
 }
 
-/// The argument for a file or a list of files, if `shape` is one.
+/// The argument schema for a file or a list of files, or `None` if `shape` is neither.
 pub(super) fn files<'d>(
     shape: &Shape<'d>,
     part_type: Option<&str>,
@@ -165,7 +165,7 @@ pub(super) fn files<'d>(
 ) -> Option<Content<'d>> {
     let one = if shape.is("array") { &inliner.field(&shape.schemas("items")) } else { shape };
     let mut file = file("The file", part_type.map_or(Media::Text, Media::of));
-    // Of a list or a range of types, the caller says which it is.
+    // If the media type is a list or a wildcard, the caller chooses the actual type.
     let part_type = part_type.or(one.get("contentMediaType").text()).filter(|it| !it.contains([',', '*']));
     file.extend(part_type.map(|it| ("contentMediaType".into(), excerpt(it, 200).into())));
     if shape.is("array") {
@@ -174,7 +174,7 @@ pub(super) fn files<'d>(
     one.is_file().then_some(Content::Fixed(file))
 }
 
-/// The schema of a file's content. Compiling the tool adds the form that has a name and a type.
+/// The schema of a file's content. Compiling the tool adds the alternative with a file name and media type.
 pub(super) fn file(what: &str, media: Media) -> Schema {
     let is_binary = media == Media::Binary;
     let how = if is_binary { "in base64" } else { "as text" };

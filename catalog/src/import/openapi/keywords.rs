@@ -1,6 +1,6 @@
-//! The keywords of a schema that hold no further schema, repaired into JSON Schema 2020-12.
+//! Converts the schema keywords that have no subschemas (`enum`, `minimum`, …) to JSON Schema 2020-12.
 //!
-//! Only known keywords with sound values are copied, so whatever a document holds, the result compiles.
+//! Only known keywords with valid values are copied, so the result compiles whatever the document contains.
 
 use std::collections::{HashMap, HashSet};
 
@@ -18,7 +18,7 @@ const MAX_PATTERN_BYTES: usize = 1000;
 const MAX_PATTERNS: usize = 2000;
 const MAX_SAMPLE_BYTES: usize = 200;
 
-/// Remembers which patterns compile, since finding out is slow.
+/// Caches whether each regex pattern compiles, since compiling is slow.
 #[derive(Default)]
 pub(super) struct Patterns(HashMap<String, bool>);
 
@@ -39,7 +39,7 @@ impl Patterns {
     }
 }
 
-/// What `shape` demands of a value of `types`, apart from its type and its members.
+/// The validation keywords of `shape` that apply to `types`, other than the type itself and subschemas.
 pub(super) fn constraints(shape: &Shape<'_>, types: &[&str], patterns: &mut Patterns) -> Map<String, Value> {
     let mut schema = Map::new();
     let allows = |name| types.is_empty() || types.contains(&name);
@@ -89,14 +89,14 @@ pub(super) fn samples(shape: &Shape<'_>, types: &[&str]) -> impl Iterator<Item =
     default.into_iter().chain(example.map(|value| ("examples".into(), json!([value]))))
 }
 
-/// The schema's default, unless it is blank or breaks the schema, as generators' placeholders do.
+/// The schema's default, unless it is empty or fails validation, as generators' placeholder values do.
 pub(super) fn usable_default(schema: &Map<String, Value>) -> Option<Value> {
     let default = schema.get("default").filter(|default| *default != "")?;
     let schema = crate::schema::Schema::new(&schema.clone().into(), false);
     schema.faults_of_default(default).is_empty().then(|| default.clone())
 }
 
-/// Makes `property` show that it takes `values`, and take no others if they are `complete`.
+/// Lists `values` in the schema `property`. Other values are rejected only if the list is `complete`.
 pub(super) fn show_values(property: &mut Map<String, Value>, values: &[&str], complete: bool) {
     let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     if let Some(Value::Array(own)) = property.get_mut("enum") {
@@ -121,7 +121,7 @@ pub(super) fn show_values(property: &mut Map<String, Value>, values: &[&str], co
     }
 }
 
-/// The values that `shape` lists, if all can be read as one of `types`.
+/// The `enum` or `const` values of `shape`, if all of them can be coerced to one of `types`.
 pub(super) fn enumeration(shape: &Shape<'_>, types: &[&str]) -> Option<Vec<Value>> {
     let listed =
         if shape.has("const") { std::slice::from_ref(shape.get("const")) } else { shape.get("enum").items() };
@@ -136,7 +136,7 @@ pub(super) fn enumeration(shape: &Shape<'_>, types: &[&str]) -> Option<Vec<Value
     Some(values)
 }
 
-/// `node` as one of `types`. Generators write `"1"` for an integer, and people `1` for a string.
+/// Coerces `node` to one of `types`. Generators write `"1"` for an integer, and people `1` for a string.
 fn scalar(node: &Node, types: &[&str]) -> Option<Value> {
     let allows = |name| types.is_empty() || types.contains(&name);
     let numeric = || {
@@ -157,7 +157,7 @@ fn is_whole(number: &Number) -> bool {
     number.as_f64().is_some_and(|number| number.fract() == 0.0)
 }
 
-/// Leaves out numbers such as `1e999999` and `1e-999999`, which exact arithmetic would expand.
+/// Parses a number. Rejects extremes such as `1e999999` and `1e-999999`, which exact arithmetic would expand.
 fn number(node: &Node) -> Option<Number> {
     let text = node.text().filter(|text| text.len() <= 64)?;
     let exponent = text.split_once(['e', 'E']).map_or(Ok(0), |(_, exponent)| exponent.parse::<i32>());
@@ -165,14 +165,14 @@ fn number(node: &Node) -> Option<Number> {
     text.parse().ok().filter(|number: &Number| number.as_f64().is_some())
 }
 
-/// Draft 4 makes a bound exclusive with a flag; later drafts with a keyword of its own.
+/// Reads a minimum or maximum. The `exclusive` keyword is a flag in Draft 4, and a number in later drafts.
 fn bound(shape: &Shape<'_>, inclusive: &str, exclusive: &str) -> Option<(String, Value)> {
     let keyword = if shape.get(exclusive).is_true() { exclusive } else { inclusive };
     let modern = number(shape.get(exclusive)).map(|limit| (exclusive.into(), limit.into()));
     modern.or_else(|| Some((keyword.into(), number(shape.get(inclusive))?.into())))
 }
 
-/// Java generators write 0 and 2147483647 for no limit.
+/// Reads length or item limits, ignoring the 0 and 2147483647 that Java generators write for no limit.
 fn counts(shape: &Shape<'_>, least: &str, most: &str) -> Vec<(String, Value)> {
     let count = |keyword: &str| {
         let count = number(shape.get(keyword)).filter(is_whole)?.as_f64()?;

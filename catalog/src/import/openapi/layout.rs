@@ -1,4 +1,4 @@
-//! Reads a body's `xml` objects, so that the model passes values and not markup.
+//! Builds an XML layout from a body schema's `xml` objects, so that the model passes JSON and not markup.
 
 use std::{collections::HashMap, ptr};
 
@@ -15,10 +15,10 @@ use crate::{
 };
 
 const MAX_NODES: usize = 2000;
-/// About what a node or a property takes without its texts.
+/// The approximate size of a node or a property, not counting its strings.
 const NODE_BYTES: usize = 100;
 
-/// Nothing if the root element has no name, or the schema is too large.
+/// Returns `None` if the root element has no name or the schema is too large.
 pub(super) fn of<'d>(root: &Shape<'d>, inliner: &mut Inliner<'d>) -> Option<Layout> {
     let referred = || root.get("$ref").text()?.rsplit('/').next().filter(|_| root.is("object"));
     let name = root.get("xml").get("name").text().or_else(referred);
@@ -53,7 +53,7 @@ pub(super) fn of<'d>(root: &Shape<'d>, inliner: &mut Inliner<'d>) -> Option<Layo
     Some(Layout(nodes))
 }
 
-/// `nodeType` is OpenAPI 3.2's, and `x-text` is what earlier documents say for text.
+/// `nodeType` is from OpenAPI 3.2. Earlier documents mark text content with `x-text`.
 fn node(shape: &Shape<'_>) -> Node {
     let xml = shape.get("xml");
     let (text, kind) = (|key| xml.get(key).text().map(String::from), xml.get("nodeType").text());
@@ -75,7 +75,7 @@ fn node(shape: &Shape<'_>) -> Node {
     }
 }
 
-/// Has `layout` write the body. Its argument also takes the whole document as text.
+/// Makes `layout` serialize the `body` argument, which then also accepts a whole XML document as a string.
 pub(super) fn bind(body: &mut Argument, layout: Layout) -> Binding {
     let mut schema = body.schema.take().unwrap_or_default();
     match schema.get("type").and_then(|kind| kind.as_str()) {

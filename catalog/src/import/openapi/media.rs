@@ -1,9 +1,9 @@
-//! Chooses among the media types that an operation takes and gives.
+//! Chooses among an operation's request and response media types.
 
 use super::description::Description;
 use crate::document::Node;
 
-/// The best kind comes first.
+/// Kinds of media type, in order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Media {
     Json,
@@ -13,7 +13,7 @@ pub(super) enum Media {
     Any,
     Xml,
     Text,
-    /// What cannot be text, such as an image.
+    /// A type that cannot be text, such as an image.
     Binary,
 }
 
@@ -34,7 +34,7 @@ impl Media {
     }
 }
 
-/// What to put in a header for `media_type`, which may be a range, a list or no media type at all.
+/// A valid header value for `media_type`, which may be a wildcard, a list or malformed.
 pub(super) fn concrete(media_type: &str) -> String {
     let first = media_type.split(',').next().unwrap_or_default().trim();
     let named = first.parse::<mime::Mime>().ok().filter(|_| !first.contains('*') && first.len() <= 200);
@@ -56,8 +56,8 @@ fn essence(media_type: &str) -> String {
     media_type.split([';', ',']).next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
-/// Lower is better. ASP.NET and Kubernetes list `json-patch+json` first, though its body is not the object
-/// that they describe.
+/// Ranks a media type; lower is better. JSON Patch is the last choice among JSON types: ASP.NET and
+/// Kubernetes list it first, but its body is not the object that their schema describes.
 pub(super) fn rank(media_type: &str) -> (Media, u8) {
     let within_kind = match &*essence(media_type) {
         "application/json" => 0,
@@ -76,7 +76,7 @@ pub(super) fn swagger_list<'d>(description: &'d Description, operation: &'d Node
 
 pub(super) const MAX_MEDIA_TYPES: usize = 50;
 
-/// An `Accept` header, if JSON is one answer among others or has a type of its own.
+/// An `Accept` header that asks for JSON, if the operation offers JSON and not just `application/json`.
 pub(super) fn accept(description: &Description, operation: &Node) -> Option<String> {
     let successes =
         operation.get("responses").members().take(100).filter(|(status, _)| status.starts_with('2'));
@@ -89,7 +89,7 @@ pub(super) fn accept(description: &Description, operation: &Node) -> Option<Stri
     offered.iter().any(|it| essence(it) != "application/json").then(|| concrete(best))
 }
 
-/// Whether `wanted`, a media type or a word of `request.contentType`, means `media_type`.
+/// Whether `media_type` matches `wanted`, a media type or a `request.contentType` shorthand such as `form`.
 pub(super) fn is_meant(wanted: &str, media_type: &str) -> bool {
     let kind = |text: &str| match &*essence(text) {
         "json" => Media::Json,

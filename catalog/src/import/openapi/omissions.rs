@@ -1,4 +1,4 @@
-//! Names what an operation declares and its tool does not send.
+//! Produces warnings for the parts of an operation's declared request that its tool does not send.
 
 use outrigger_crds::Location;
 
@@ -21,7 +21,7 @@ pub(super) struct Declaration<'a, 'd> {
 }
 
 impl Declaration<'_, '_> {
-    /// `content_type` is that of the body that the tool sends.
+    /// Returns a warning for each omission. `content_type` is the media type of the body that the tool sends.
     pub fn omissions(&self, content_type: Option<&str>) -> Vec<String> {
         let of_parameter = |parameter: &Parameter<'_>| {
             Some(format!("its parameter {:?} {}", excerpt(parameter.name, 100), self.fault(parameter)?))

@@ -9,14 +9,14 @@ use crate::{
 
 const VERBS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 
-/// Many paths can refer to one item, so what is read of it is bounded.
+/// Limits on how much of a path item is read, since many paths can refer to the same item.
 const MAX_PATH_FIELDS: usize = 200;
 const MAX_TAGS: usize = 100;
 const MAX_ID_BYTES: usize = 1000;
 
 pub(super) struct Operation<'d> {
     pub node: &'d Node,
-    /// What it shares with the other operations of its path.
+    /// The path item, which is shared with the other operations of the same path.
     pub path_item: Result<PathItem<'d>, Skip>,
 }
 
@@ -27,7 +27,7 @@ pub(super) struct PathItem<'d> {
     pub referred: &'d Node,
 }
 
-/// Every operation of the document: how it is selected and, at the same position, what it says.
+/// Lists every operation, in two parallel lists: the candidates for selection, and their definitions.
 pub(super) fn all(description: &Description) -> Result<(Vec<Candidate<'_>>, Vec<Operation<'_>>), Error> {
     let (mut candidates, mut operations) = (Vec::new(), Vec::new());
     let paths = description.root.get("paths");
@@ -57,7 +57,7 @@ pub(super) fn all(description: &Description) -> Result<(Vec<Candidate<'_>>, Vec<
             return Err(Error::TooManyOperations);
         }
     }
-    // An operation with an unusual method must not change the name of another.
+    // Name non-standard methods separately, so that they cannot change the name of a standard operation.
     let (usual, others): (Vec<_>, Vec<_>) = candidates.iter_mut().partition(|it| VERBS.contains(&&*it.verb));
     [usual, others].into_iter().for_each(names::name_tools);
     Ok((candidates, operations))
@@ -73,7 +73,7 @@ fn candidate<'d>(verb: &str, path: &'d str, node: &'d Node) -> Candidate<'d> {
     }
 }
 
-/// Generators also write methods that OpenAPI does not have, and AWS has an extension for any method.
+/// A path item's operations, including non-standard methods from generators and AWS's any-method extension.
 fn verbs(path_item: &Node) -> impl Iterator<Item = (&str, &Node)> {
     let is_operation = |(key, node): &(&str, &Node)| {
         VERBS.iter().any(|verb| verb.eq_ignore_ascii_case(key))

@@ -1,4 +1,4 @@
-//! What a starting manifest needs to know of a document.
+//! Summarizes an OpenAPI document, for generating a starter manifest.
 
 use indexmap::IndexMap;
 use outrigger_crds::Method;
@@ -19,7 +19,7 @@ pub struct Outline {
     pub credential: Option<Credential>,
 }
 
-/// The best kind comes first.
+/// Authentication methods, in order of preference.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Credential {
     Bearer,
@@ -29,7 +29,7 @@ pub enum Credential {
     },
     Basic,
     Query(String),
-    /// A token from a flow that needs a person.
+    /// A token from a flow that needs an interactive login.
     UserToken,
 }
 

@@ -1,4 +1,4 @@
-//! An operation's path, query, header and cookie parameters.
+//! Reads an operation's path, query, header and cookie parameters.
 
 use http::header::ACCEPT;
 use indexmap::IndexMap;
@@ -37,7 +37,7 @@ pub(super) enum Place {
 }
 
 impl<'d> Parameter<'d> {
-    /// The parameters of a path, and those of its operation, which replace them.
+    /// Merges a path's parameters with its operation's. The operation's parameters take precedence.
     pub fn all(description: &'d Description, owners: [&'d Node; 3]) -> Result<Vec<Self>, Skip> {
         let [referred, own, operation] = owners.map(|owner| description.resolve(owner.get("parameters")));
         let lists = [referred?.items(), own?.items(), operation?.items()];
@@ -45,7 +45,7 @@ impl<'d> Parameter<'d> {
             return Err(Skip::TooManyArguments);
         }
         let mut parameters = IndexMap::new();
-        // A document that was converted from Postman has its blank rows.
+        // A document converted from Postman keeps Postman's blank rows as empty parameters.
         let is_blank = |node: &Node| {
             node.is_null() || (node.get("name").text() == Some("") && node.get("in").text() != Some("body"))
         };
@@ -84,7 +84,7 @@ impl<'d> Parameter<'d> {
         Ok(Self { name, place, node })
     }
 
-    /// Where the model's value goes, unless it is a body or the connection supplies it.
+    /// Where this parameter's argument goes. `None` for a path or body, or if the connection supplies it.
     fn open_location(&self, template: &Template<'_>, taken: &Taken) -> Option<Location> {
         let is_taken = |header: &str| taken.headers.iter().any(|it| it.eq_ignore_ascii_case(header));
         let (location, supplied) = match self.place {
@@ -120,7 +120,7 @@ impl<'d> Parameter<'d> {
                 (shape, if collected { collection(self.node, location) } else { styled(self.node, location) })
             }
         };
-        // Azure's Swagger documents say the same with an extension.
+        // Azure's Swagger documents express `allowReserved` with an extension.
         let allow_reserved = matches!(location, Location::Path | Location::Query)
             && ["allowReserved", "x-ms-skip-url-encoding"].iter().any(|key| self.node.get(key).is_true());
         Ok(Input {
@@ -134,8 +134,8 @@ impl<'d> Parameter<'d> {
     }
 }
 
-/// Springfox makes a body parameter of each method argument that it cannot place. Sending one of them
-/// would lose the others.
+/// Rejects an operation with several bodies, since sending one would lose the others. Springfox declares a
+/// body parameter for each method argument that it cannot map.
 fn one_body(parameters: &[Parameter<'_>]) -> Result<(), Skip> {
     let Some(body) = parameters.iter().find(|it| it.place == Place::Body) else { return Ok(()) };
     let is_rival =
@@ -183,7 +183,7 @@ pub(super) fn inputs<'d>(
             inputs.push(parameter.input(description, location)?);
         }
     }
-    // A path such as `/find?q={text}` may call `text` a path parameter.
+    // A path such as `/find?q={text}` may declare `text` as a path parameter, though it is in the query.
     for &(wire_name, name) in template.in_query.iter().take(MAX_ARGUMENTS) {
         let is_sent =
             inputs.iter().any(|it| it.wire_name == Some(wire_name) && it.location == Location::Query)
@@ -211,7 +211,7 @@ fn collection(parameter: &Node, location: Location) -> Encoding {
     Encoding { style, explode: Some(repeats), ..Encoding::default() }
 }
 
-/// OpenAPI 3's `style` and `explode`. A style that makes no sense in `location` gives way to its default.
+/// Reads OpenAPI 3's `style` and `explode`. A style that is invalid in `location` falls back to the default.
 pub(super) fn styled(owner: &Node, location: Location) -> Encoding {
     let fits = |style: &Style| match style {
         Style::Label | Style::Matrix => location == Location::Path,
@@ -219,7 +219,7 @@ pub(super) fn styled(owner: &Node, location: Location) -> Encoding {
         _ => matches!(location, Location::Query | Location::Body),
     };
     let written: Option<Style> = owner.get("style").text().and_then(|style| style.parse().ok());
-    // `simple` in a query can only mean a list with commas.
+    // In a query, `simple` can only mean a comma-separated list.
     let explode = owner.get("explode").flag().or((written == Some(Style::Simple)).then_some(false));
     Encoding { style: written.filter(fits), explode, ..Encoding::default() }
 }

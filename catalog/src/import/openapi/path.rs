@@ -1,4 +1,4 @@
-//! Reduces the path templates that frameworks write to plain `{name}` placeholders.
+//! Normalizes framework-specific path templates to plain `{name}` placeholders.
 
 use super::Skip;
 
@@ -6,12 +6,12 @@ pub(super) struct Template<'d> {
     /// The path, and the fixed part of its query.
     pub text: String,
     pub placeholders: Vec<Placeholder<'d>>,
-    /// The query parameters that the path gives a placeholder, each with that placeholder's name.
+    /// The query parameter and placeholder names of each `?key={name}` in the path.
     pub in_query: Vec<(&'d str, &'d str)>,
 }
 
 pub(super) struct Placeholder<'d> {
-    /// As it stands between the braces, such as `id:[0-9]+`.
+    /// The original text between the braces, such as `id:[0-9]+`.
     pub written: &'d str,
     pub name: &'d str,
 }
@@ -28,7 +28,7 @@ impl Placeholder<'_> {
 }
 
 impl<'d> Template<'d> {
-    /// A fragment is there only to make the path's key unique, and is dropped.
+    /// A `#fragment` is dropped, since documents use it only to make a key of `paths` unique.
     pub fn parse(base: &str, path: &'d str) -> Result<Self, Skip> {
         let mut template = Self { text: format!("{base}/"), placeholders: Vec::new(), in_query: Vec::new() };
         let path = path.trim();
@@ -55,7 +55,7 @@ impl<'d> Template<'d> {
         };
         let end = text.find(closes).ok_or(Skip::Path)?;
         let written = &text[1..end];
-        // RFC 6570's `{?page,size}` repeats the query parameters.
+        // Skip RFC 6570's `{?page,size}`, which only repeats the declared query parameters.
         if !written.starts_with(['?', '&']) {
             let name = written.split([':', '=']).next().unwrap_or_default();
             let name = name.trim_matches(['{', '}', '*', '+', '?', ' ']);

@@ -1,8 +1,8 @@
-//! What an import leaves out of the tools that it makes.
+//! A bounded, deduplicated list of warnings about what an import left out of its tools.
 
 use indexmap::IndexSet;
 
-/// Of each kind, so that one kind cannot crowd out another.
+/// The limit applies to each kind of warning separately, so that one kind cannot crowd out another.
 const MAX_LISTED: usize = 10;
 
 #[derive(Default)]

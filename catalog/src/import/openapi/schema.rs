@@ -1,8 +1,8 @@
-//! Writes out a schema with no `$ref`, within a budget.
+//! Inlines a schema's `$ref`s, within a size budget.
 //!
-//! Where a schema is cut, for recursion or for size, it keeps its type and accepts any content. That is
-//! also why `oneOf` becomes `anyOf` and `not` is dropped: both would turn a looser part into a stricter
-//! whole.
+//! A schema that is truncated, for recursion or for size, keeps its type and accepts any content. That is
+//! also why `oneOf` becomes `anyOf` and `not` is dropped: under either keyword, a looser subschema could make
+//! the whole schema stricter.
 
 mod choice;
 
@@ -19,18 +19,18 @@ use super::{
 use crate::{document::Node, excerpt};
 
 pub(super) const MAX_TOOL_BYTES: usize = 1 << 20;
-/// What one tool may spend below the first level of its arguments.
+/// One tool's budget for the schemas nested below the top level of its arguments.
 const MAX_NESTED_BYTES: usize = 32 << 10;
-/// For a whole document: what its tools keep, and all the schemas that are written on the way.
+/// Budgets for a whole document: the bytes that its tools keep, and all bytes written, even if discarded.
 const MAX_KEPT_BYTES: usize = 32 << 20;
 const MAX_WRITTEN_BYTES: usize = 256 << 20;
-/// Counts arrays and choices too, which a `Detail` does not.
+/// The maximum schema depth. Unlike `Detail::levels`, it also counts arrays and choices.
 const MAX_NESTING: usize = 20;
 const MAX_DESCRIPTION_CHARS: usize = 2000;
 
 pub(super) type Schema = Map<String, Value>;
 
-/// How many levels of properties are written out, and how many are described.
+/// How many levels of properties are written out, and how many of those get descriptions and examples.
 #[derive(Clone, Copy)]
 struct Detail {
     levels: usize,
@@ -39,7 +39,7 @@ struct Detail {
     subtypes: bool,
 }
 
-/// Tried in order until a tool fits.
+/// The `(levels, described)` pairs of `Detail`, tried in order until a tool's schemas fit the budget.
 const DETAILS: [(usize, usize); 9] =
     [(12, 12), (12, 1), (8, 0), (6, 0), (4, 0), (3, 0), (2, 0), (1, 0), (0, 0)];
 
@@ -53,7 +53,7 @@ pub(super) struct Inliner<'d> {
     written_bytes: usize,
 }
 
-/// One try at writing the schemas of one tool. Its methods give nothing once it is over budget.
+/// One attempt to write a tool's schemas at a given detail. Its methods return `None` once over budget.
 struct Attempt<'a, 'd> {
     inliner: &'a mut Inliner<'d>,
     detail: Detail,
@@ -84,7 +84,7 @@ impl<'d> Inliner<'d> {
         let with_subtypes = details(true).into_iter().filter(|detail| detail.levels > 0);
         let mut has_subtypes = false;
         for detail in with_subtypes.chain(details(false)) {
-            // Without subtypes, a second try at the same depth would fail like the first.
+            // If the schemas have no subtypes, retrying the same depth without them would fail again.
             if !detail.subtypes && !has_subtypes && detail.levels > 0 {
                 continue;
             }
@@ -106,7 +106,7 @@ impl<'d> Inliner<'d> {
         Err(Skip::TooLarge)
     }
 
-    /// Counts what a tool holds beside its schemas.
+    /// Charges the document's budget for memory that a tool holds outside its schemas.
     pub fn keep(&mut self, bytes: usize) {
         self.kept_bytes += bytes;
     }
@@ -122,7 +122,7 @@ impl<'d> Inliner<'d> {
         discriminator
     }
 
-    /// A field that cannot be resolved accepts anything, so that its operation stays usable.
+    /// Resolves a field's schema. If that fails, the field accepts anything, so its operation stays usable.
     pub fn field(&mut self, sources: &[&'d Node]) -> Shape<'d> {
         let shape = Shape::of(self.description, sources).unwrap_or_else(|skip| {
             self.unresolved.add(format!("a field accepts any value, because {skip}"));
@@ -142,8 +142,8 @@ impl<'d> Attempt<'_, 'd> {
         (fits && !self.inliner.is_exhausted()).then_some(())
     }
 
-    /// `chosen` holds the choices that this same value is already a branch of. A subtype often extends
-    /// the very schema that lists it.
+    /// `chosen` holds the choices already expanded for this same value. They are not expanded again, since a
+    /// subtype often extends the very schema that lists it.
     fn schema(&mut self, shape: &Shape<'d>, level: usize, chosen: &[&'d Node]) -> Option<Schema> {
         let types = shape.types();
         let mut schema = self.own_keywords(shape, &types, level);
@@ -186,7 +186,7 @@ impl<'d> Attempt<'_, 'd> {
             schema.extend(keywords::samples(shape, types));
         }
         schema.extend(keywords::constraints(shape, types, &mut self.inliner.patterns));
-        // The keywords for this are not published, since in a tool they ask the proxy to decode the text.
+        // Describe the media type and encoding in prose: as keywords they make the sidecar decode the text.
         if let Some(how) = content(shape).filter(|_| level <= self.detail.described) {
             let what = schema.get("description").and_then(Value::as_str).map(|it| format!("{it}\n"));
             schema.insert("description".into(), (what.unwrap_or_default() + &how).into());
@@ -198,7 +198,7 @@ impl<'d> Attempt<'_, 'd> {
     }
 
     fn items(&mut self, shape: &Shape<'d>, level: usize) -> Option<Schema> {
-        // Beside a tuple's `prefixItems`, `items` speaks only of the rest.
+        // With a tuple's `prefixItems`, `items` applies only to the remaining items.
         let sources = if shape.has("prefixItems") { Vec::new() } else { shape.schemas("items") };
         let item = self.inliner.field(&sources);
         let mut schema = match tuple(shape) {
@@ -225,7 +225,7 @@ impl<'d> Attempt<'_, 'd> {
         let (mut properties, mut required) = (Schema::new(), Vec::new());
         for (&name, sources) in &declared {
             let property = self.inliner.field(sources);
-            // Strict clients take a property named `$ref` for a reference.
+            // Strict clients mistake a property named `$ref` for a reference.
             if !property.is_read_only() && name != "$ref" {
                 self.spend(name.len() + 4, level)?;
                 properties.insert(name.into(), self.schema(&property, level, &[])?.into());
@@ -253,12 +253,12 @@ impl<'d> Attempt<'_, 'd> {
     }
 }
 
-/// Whether a valid object may hold members that neither `properties` nor `additionalProperties` tells of.
+/// Whether a valid object may have members that neither `properties` nor `additionalProperties` describes.
 fn has_unlisted_members(shape: &Shape<'_>) -> bool {
     shape.has("patternProperties") || shape.has("discriminator") || shape.choices().next().is_some()
 }
 
-/// The schemas of the places of a tuple that has no further items.
+/// The schema for each position of a tuple, if the tuple allows no further items.
 fn tuple<'d>(shape: &Shape<'d>) -> Option<&'d [Node]> {
     let places = shape.get(if shape.has("prefixItems") { "prefixItems" } else { "items" }).items();
     let is_closed = shape.get("maxItems").text() == Some(&places.len().to_string())
@@ -266,7 +266,7 @@ fn tuple<'d>(shape: &Shape<'d>) -> Option<&'d [Node]> {
     (is_closed && !places.is_empty()).then_some(places)
 }
 
-/// What a string holds, and how it is written.
+/// A sentence that describes a string's `contentMediaType` and `contentEncoding`.
 fn content(shape: &Shape<'_>) -> Option<String> {
     let text = |keyword| shape.get(keyword).text().map(|text| excerpt(text, 100));
     match (text("contentMediaType"), text("contentEncoding")) {
@@ -278,7 +278,7 @@ fn content(shape: &Shape<'_>) -> Option<String> {
 }
 
 fn prose(shape: &Shape<'_>) -> Option<String> {
-    // A title of one word is a class or field name, but protobuf generators put comments there.
+    // A short title is just a class or field name. A longer one may be a comment from a protobuf generator.
     let title = || shape.get("title").text().filter(|title| title.split_whitespace().nth(3).is_some());
     shape.get("description").text().or_else(title).and_then(short_prose)
 }

@@ -1,4 +1,4 @@
-//! One level of a schema, seen through its `$ref` and `allOf`.
+//! A merged view of one level of a schema, with its `$ref` and `allOf` resolved.
 
 use std::{collections::HashSet, ptr};
 
@@ -56,13 +56,13 @@ impl<'d> Shape<'d> {
         self.parts().find(|part| part.has(keyword))
     }
 
-    /// What this shape adds to `base`.
+    /// Removes the parts shared with `base`, leaving what this shape adds.
     pub fn without(mut self, base: &Self) -> Self {
         self.parts.retain(|part| !base.parts().any(|known| ptr::eq(known, *part)));
         self
     }
 
-    /// The branches of its outermost `oneOf` or `anyOf`, besides null.
+    /// The non-null branches of the outermost `oneOf` or `anyOf`.
     pub fn listed(&self) -> Vec<&'d Node> {
         let only = || self.part_with("discriminator").map(alternatives).unwrap_or_default();
         self.choices().next().map_or_else(only, |(_, branches)| branches)
@@ -97,7 +97,7 @@ impl<'d> Shape<'d> {
         self.parts.iter().map(|part| (*part, alternatives(part))).filter(|(_, branches)| branches.len() > 1)
     }
 
-    /// The parts that lead to further schemas. Meeting the same ones inside themselves is recursion.
+    /// The parts that have subschemas. Finding the same parts nested inside them means recursion.
     pub fn identity(&self) -> Vec<*const Node> {
         let nests = |part: &Node| {
             ["properties", "items", "prefixItems", "additionalProperties", "discriminator"]
@@ -108,7 +108,7 @@ impl<'d> Shape<'d> {
         self.parts.iter().filter(|part| nests(part)).map(|part| ptr::from_ref(*part)).collect()
     }
 
-    /// How many entries a look at this shape goes through.
+    /// The number of entries visited when this shape is read, as an estimate of the cost.
     pub fn breadth(&self) -> usize {
         let lists = |part: &Node| part.get("required").items().len() + branches(part).len();
         self.parts.iter().map(|part| 1 + part.get("properties").members().len() + lists(part)).sum()
@@ -127,7 +127,7 @@ impl<'d> Shape<'d> {
         self.get("readOnly").is_true()
     }
 
-    /// The JSON types that it allows, besides a null that `is_nullable` adds. Empty means any.
+    /// The allowed JSON types, without the null that `is_nullable` adds. An empty list means any type.
     pub fn types(&self) -> Vec<&'static str> {
         if self.get("x-kubernetes-int-or-string").is_true()
             || self.get("format").text() == Some("int-or-string")
@@ -153,7 +153,7 @@ impl<'d> Shape<'d> {
         self.types() == [json_type]
     }
 
-    /// Whether it stands for raw bytes. Base64 in a string does not: that is sent as the text it is.
+    /// Whether the value is raw bytes. A base64 string does not count, since it is sent as text.
     pub fn is_file(&self) -> bool {
         self.get("type").text().is_some_and(|name| name.eq_ignore_ascii_case("file"))
             || self.get("format").text() == Some("binary")

@@ -1,4 +1,4 @@
-//! Discriminators: which schemas a value can have, and the property whose value tells them apart.
+//! Resolves discriminators: the subtypes of a schema, and the property value that selects each subtype.
 
 use std::{collections::HashMap, ptr};
 
@@ -10,7 +10,7 @@ use crate::document::Node;
 const MAX_SUBTYPES: usize = 500;
 const MAX_VALUE_BYTES: usize = 200;
 
-/// The named schemas of a document, and which extends which.
+/// A document's named schemas and their inheritance through `allOf`.
 pub(super) struct Hierarchy<'d> {
     description: &'d Description,
     by_name: HashMap<&'d str, &'d Node>,
@@ -21,14 +21,14 @@ pub(super) struct Hierarchy<'d> {
 pub(super) struct Discriminator<'d> {
     pub property: &'d str,
     pub subtypes: Vec<Subtype<'d>>,
-    /// Whether the values are surely all. Without a mapping they are the schemas' names, which
-    /// generators write even when the service takes other words.
+    /// Whether the values are known to be exhaustive. Without a `mapping` they are the schemas' names, which
+    /// generators write even when the service expects other values.
     pub is_complete: bool,
 }
 
 pub(super) struct Subtype<'d> {
     pub schema: &'d Node,
-    /// Empty if the document does not tell.
+    /// The discriminator values that select this subtype. Empty if the document does not say.
     pub values: Vec<&'d str>,
 }
 
@@ -78,7 +78,7 @@ impl<'d> Hierarchy<'d> {
         for subtype in subtypes.iter_mut().filter(|subtype| subtype.values.is_empty()) {
             subtype.values.extend(self.implied_value(subtype.schema));
         }
-        // A schema that is itself one of the subtypes can only be that one, or one that extends it.
+        // If the shape is itself a subtype, keep only that subtype and its descendants.
         let is_subtype =
             |part: &&Node| !ptr::eq(*part, base) && subtypes.iter().any(|it| ptr::eq(it.schema, *part));
         if let Some(own) = shape.parts().find(is_subtype) {
@@ -96,7 +96,7 @@ impl<'d> Hierarchy<'d> {
         self.description.resolve(schema).unwrap_or(schema)
     }
 
-    /// A mapping gives a reference, or a schema's name. What it gives in vain accepts anything.
+    /// Resolves a `mapping` target, a reference or a schema name. An unresolved target accepts anything.
     fn mapped(&self, target: &'d Node) -> &'d Node {
         let found = target
             .text()
@@ -105,7 +105,7 @@ impl<'d> Hierarchy<'d> {
     }
 
     fn implied_value(&self, schema: &'d Node) -> Option<&'d str> {
-        // A further choice has no value of its own, only those of its branches.
+        // A nested choice has no discriminator value of its own; only its branches do.
         if (schema.has("oneOf") || schema.has("anyOf")) && !schema.has("discriminator") {
             return None;
         }
@@ -134,7 +134,7 @@ impl<'d> Discriminator<'d> {
     }
 }
 
-/// The name of the property that discriminates `schema`. Swagger gives it alone.
+/// The name of `schema`'s discriminator property. Swagger gives it as a bare string.
 pub(super) fn property(schema: &Node) -> Option<&str> {
     let declared = schema.get("discriminator");
     declared

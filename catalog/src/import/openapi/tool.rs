@@ -1,4 +1,4 @@
-//! Puts one operation's path, parameters, body and prose together.
+//! Builds the tool for one OpenAPI operation from its path, parameters, body and description.
 
 use outrigger_crds::{Method, Request, Tool};
 

@@ -1,7 +1,7 @@
-//! Finds the filters and overrides that have no effect, and withholds what they may have been for.
+//! Warns of filters and overrides that have no effect, and withholds the operations they may have protected.
 //!
-//! A document does not say that an operation was renamed. So when a setting that protects matches
-//! nothing, every operation that it could have meant is withheld until the manifest is corrected.
+//! A document does not record that an operation was renamed. So when a protective setting matches nothing,
+//! the import fails closed: every operation that it could have meant is withheld until the manifest is fixed.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -20,7 +20,7 @@ const NO_MATCH: &str = "matches no operation in the document";
 
 pub(in crate::import) struct Review {
     pub warnings: Vec<Problem>,
-    /// For each operation, the field for whose sake it is withheld.
+    /// For each operation, the path of the ineffective setting that causes it to be withheld, if any.
     pub withheld: Vec<Option<String>>,
 }
 
@@ -58,8 +58,8 @@ impl Selection {
         review
     }
 
-    /// Finds the arguments that no tool of their override has. A pinned one may have been renamed, and
-    /// would then be the model's to set.
+    /// Warns of overridden arguments that none of the override's tools has. If such an argument is pinned,
+    /// the tools are withheld: it may have been renamed, which would let the model set it.
     pub(in crate::import) fn review_arguments<'t>(
         &self,
         operations: &[Candidate<'_>],
@@ -95,12 +95,12 @@ impl Selection {
         self.include.iter().flatten().any(|filter| filter.spells_out(operation))
     }
 
-    /// Whether the manifest knows `operation` as it is called today, so that it is not the renamed one.
+    /// Whether the manifest refers to `operation` by its current name, so it cannot be the renamed one.
     fn knows(&self, operation: Named<'_>) -> bool {
         self.includes_by_id(operation) || self.own(operation.0).is_some()
     }
 
-    /// Whether `operation` may once have passed `test`, which nothing passes any more.
+    /// Whether `operation` may have passed `test` before a rename. No operation passes `test` now.
     fn may_have_passed(&self, test: &Test, operation: Named<'_>) -> bool {
         let is_new = |tag: &&str| !self.include.iter().flatten().any(|filter| filter.has_tag(tag));
         match test.wanted {
@@ -112,7 +112,7 @@ impl Selection {
 }
 
 impl Reviewer<'_> {
-    /// Names each mistyped value, or else the whole filter if it matches nothing.
+    /// Warns of each value in `filter` that matches nothing, or else of a filter that matches nothing.
     fn filter(&mut self, filter: &Filter, excludes: bool) {
         if filter.is_optional {
             return;
@@ -192,7 +192,7 @@ impl Review {
     }
 }
 
-/// Whether a tool without these settings would do or tell more than the manifest allows.
+/// Whether the override is protective: without it, the tool would do or reveal more than the manifest allows.
 fn protects(settings: &ToolOverride) -> bool {
     settings.confirm
         || settings.arguments.iter().any(|argument| argument.value.is_some())

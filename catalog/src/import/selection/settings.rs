@@ -1,10 +1,10 @@
-//! Joins the overrides that mean one operation, and applies them to its tool.
+//! Merges the overrides that match one operation, and applies them to its tool.
 
 use outrigger_crds::{ArgumentOverride, Effect, Location, Tool, ToolOverride};
 
 use crate::schema::Schema;
 
-/// `exact` counts most, and then each of `globs` in turn. No override lifts another's confirmation.
+/// `exact` takes precedence, then each of `globs` in order. No override can turn off another's `confirm`.
 pub(super) fn merge(exact: Option<&ToolOverride>, globs: &[&ToolOverride]) -> ToolOverride {
     let mut all = exact.cloned().unwrap_or_default();
     let has = |effect: &Effect| globs.iter().any(|glob| glob.effect == Some(*effect));
@@ -79,7 +79,7 @@ fn adjust(settings: ArgumentOverride, tool: &mut Tool) -> Result<(), String> {
     } else if argument.required || argument.location == Some(Location::Path) {
         return Err(format!("its override hides {}, which is required; give it a value", settings.name));
     } else {
-        // As a computed null, it would clear a field that takes null.
+        // Remove the hidden argument instead of sending null, which would clear a nullable field.
         tool.arguments.remove(position);
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Simple types as JSON Schema: those of XML Schema itself, and the facets that restrict them.
+//! Maps XML Schema's built-in simple types, and the facets that restrict them, to JSON Schema.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ const MAX_ENUM: usize = 2000;
 const STRINGS: &str = "string normalizedString token language Name NCName NMTOKEN NMTOKENS ID IDREF IDREFS \
     ENTITY ENTITIES QName NOTATION anyURI anySimpleType gYear gYearMonth gMonth gMonthDay gDay";
 
-/// `anyType` comes first.
+/// Every built-in type. `anyType` must come first, so that its index is `ANY`.
 pub(super) fn all() -> Vec<(Name, Content)> {
     let text = |more: Value| (Scalar::String, more);
     let integer = |more: Value| (Scalar::Integer, more);
@@ -53,7 +53,7 @@ pub(super) fn all() -> Vec<(Name, Content)> {
     any.into_iter().chain(simple).chain([array]).collect()
 }
 
-/// The item of an encoded array, whose name does not matter.
+/// The item field of a SOAP-encoded array. Its element name does not matter.
 pub(super) fn item(field: Field) -> Arc<Field> {
     let name = if field.name.local.is_empty() { Name::new("", "item") } else { field.name };
     Arc::new(Field { key: name.local.clone(), name, kind: field.kind, is_nillable: true, ..Field::default() })
@@ -71,13 +71,13 @@ pub(super) fn simple(scalar: Scalar, more: Value) -> Content {
     Content::Simple(scalar, schema.into())
 }
 
-/// A pattern is only shown, since XML Schema has a dialect of its own.
+/// Applies a restriction's facets. A pattern is described but not enforced: XSD has its own regex dialect.
 pub(super) fn restrict(scalar: Scalar, base: &Map<String, Value>, restriction: &Element) -> Content {
     let parse = |scalar: Scalar, text: &str| {
         json::parse::<Value>(&scalar.json(text)?).ok().filter(|value| !value.is_null())
     };
     let is_number = matches!(scalar, Scalar::Integer | Scalar::Number);
-    // The length of binary data counts its bytes.
+    // Length facets of binary data count bytes, so they do not apply to its encoded text.
     let is_text = scalar == Scalar::String && !base.contains_key("contentEncoding");
     let (mut schema, mut values) = (base.clone(), Vec::new());
     for facet in &restriction.children {

@@ -1,4 +1,4 @@
-//! A document with the files that it imports. Whoever has the I/O asks a [`Bundle`] what to read next.
+//! Bundles a WSDL document with its imports. It does no I/O: the caller asks a [`Bundle`] what to read next.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -23,41 +23,41 @@ use crate::{
 
 pub const MAX_BYTES: usize = 32 << 20;
 pub const MAX_FILES: usize = 500;
-/// Elements and attributes, in all files together.
+/// The limit on elements and attributes, in all files together.
 pub(super) const MAX_NODES: usize = 1_000_000;
 
-/// What a saved file's name may have after that in its location.
+/// The extensions to try when looking for the saved file of an import location.
 pub const ENDINGS: [&str; 3] = ["", ".xsd", ".wsdl"];
 
 #[derive(Default, Serialize, Deserialize)]
 struct File {
-    /// Empty if it could not be had.
+    /// Empty if the file could not be read.
     text: String,
-    /// The position of the file that each location in it means.
+    /// Maps each import location in this file to the index of the imported file.
     links: BTreeMap<String, usize>,
 }
 
 pub struct Bundle {
     files: Vec<File>,
     urls: IndexSet<Url>,
-    /// The document's origin, and those at which it says that the service is.
+    /// The document's origin, and the origins of the service addresses that it declares.
     origins: HashSet<Origin>,
     bytes: usize,
 }
 
 impl Bundle {
-    /// `url` is where the document is. A `file:` URL stands for anything but a server.
+    /// `url` is the document's location. Use a `file:` URL for any source that is not a server.
     pub fn new(url: Url) -> Self {
         Self { files: Vec::new(), origins: [url.origin()].into(), urls: [url].into(), bytes: 0 }
     }
 
-    /// The file to [`add`](Self::add) next, starting with the document. From a server, it is always at
-    /// the document's origin.
+    /// The file to [`add`](Self::add) next, starting with the document itself. For a document from a server,
+    /// the URL is always at the document's origin.
     pub fn wanted(&self) -> Option<&Url> {
         self.urls.get_index(self.files.len())
     }
 
-    /// Adds the wanted file, or that there is none.
+    /// Adds the content of the wanted file, or `None` if it could not be read.
     pub fn add(&mut self, bytes: Option<&[u8]>) -> Result<(), Error> {
         let (Some(url), text) = (self.wanted().cloned(), decode(bytes.unwrap_or_default())?) else {
             return Ok(());
@@ -75,7 +75,7 @@ impl Bundle {
                 file.links.extend(target.map(|target| (location.into(), self.urls.insert_full(target).0)));
             }
         }
-        // The document itself is kept in any case, so that importing it says what is wrong.
+        // The root document is kept even if invalid, so that importing it reports what is wrong.
         if root.is_some() || self.files.is_empty() {
             file.text = text;
         }
@@ -83,13 +83,13 @@ impl Bundle {
         if self.bytes > MAX_BYTES || self.urls.len() > MAX_FILES { Err(Error::TooLarge) } else { Ok(()) }
     }
 
-    /// A service often calls itself by another name than the one that it is reached at.
+    /// Resolves an import. A service often advertises another host, so the document's own origin is used.
     fn resolve(&self, base: &Url, location: &str) -> Option<Url> {
         let (named, mut url) = (base.join(location).ok()?, base.clone());
         if base.scheme() == "file" {
-            // An address or an absolute path stands for a copy that was saved beside the document.
+            // A URL or an absolute path refers to a copy that was saved next to the document.
             let is_relative = Url::parse(location).is_err() && !location.starts_with(['/', '\\']);
-            // As in `Service?xsd=types.xsd` and `Service.svc?xsd=xsd0`.
+            // The file name may be in the query, as in `Service?xsd=types.xsd` and `Service.svc?xsd=xsd0`.
             let name = named.query().unwrap_or(named.path()).rsplit(['/', '=']).next()?;
             return if is_relative && named.query().is_none() {
                 Some(named)
@@ -106,14 +106,14 @@ impl Bundle {
     pub fn finish(mut self) -> Vec<u8> {
         if self.files.iter().skip(1).all(|file| file.text.is_empty()) {
             let text = self.files.drain(..).next().unwrap_or_default().text;
-            // The mark counts for more than a declaration of the encoding that the file once had.
+            // The text is now UTF-8, and a byte order mark overrides its original encoding declaration.
             return if text.starts_with('[') { text.into() } else { format!("\u{feff}{text}").into() };
         }
         serde_json::to_vec(&self.files).unwrap_or_default()
     }
 }
 
-/// The document in `key` of a ConfigMap, with the other keys that it imports.
+/// Bundles the document in `key` of a ConfigMap with the other keys that it imports.
 pub(crate) fn of_keys<'m>(key: &str, value: impl Fn(&str) -> Option<&'m [u8]>) -> Result<Vec<u8>, Error> {
     let mut bundle = Bundle::new(Url::parse(&format!("file:///{key}")).map_err(|_| Error::NotWsdl)?);
     while let Some(url) = bundle.wanted() {
@@ -143,7 +143,7 @@ pub(super) fn schemas(root: &Element) -> impl Iterator<Item = &Element> {
     root.all("types").flat_map(|types| types.all("schema")).chain(root.is("schema").then_some(root))
 }
 
-/// The types of the SOAP encoding and of `xml:` are known without their schemas.
+/// The import locations in a file, except for the namespaces that are built in, such as SOAP encoding.
 fn locations(root: &Element) -> impl Iterator<Item = &str> {
     let known = [crate::soap::ENCODING, tree::XML, crate::soap::XSD, "http://schemas.xmlsoap.org/wsdl/"];
     let links = schemas(root).flat_map(|schema| &schema.children).chain(root.all("import"));
@@ -182,7 +182,7 @@ impl Files {
         }
     }
 
-    /// Each root with the position of its file.
+    /// Each file's index and root element.
     pub fn roots(&self) -> impl Iterator<Item = (usize, &Element)> {
         self.0.iter().enumerate().filter_map(|(file, (root, _))| Some((file, root.as_ref()?)))
     }
@@ -192,7 +192,7 @@ impl Files {
         Some((file, self.0.get(file)?.0.as_ref()?))
     }
 
-    /// The locations that lead to no file.
+    /// The import locations for which no file was read.
     pub fn unread(&self) -> impl Iterator<Item = String> {
         let all = self.roots().flat_map(|(file, root)| locations(root).map(move |location| (file, location)));
         let unread = all.filter(|(file, location)| self.linked(*file, location).is_none());

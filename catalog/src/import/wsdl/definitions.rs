@@ -1,4 +1,4 @@
-//! Finds the operations of a document: services lead to ports, those to bindings, and those to port types.
+//! Finds a WSDL document's operations by following services to ports, bindings and port types.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -16,13 +16,13 @@ use crate::{
 
 pub(super) struct Definitions<'d> {
     files: &'d Files,
-    /// By kind, namespace and name. Each is also there under no namespace, for careless references.
+    /// Definitions by kind and qualified name. Each is also stored with no namespace, for sloppy references.
     named: HashMap<(&'d str, Name), Defined<'d>>,
     /// The ids of the policies that ask for WS-Addressing.
     addressing: HashSet<&'d str>,
 }
 
-/// With its target namespace.
+/// A definition and its target namespace.
 type Defined<'d> = (&'d Element, &'d str);
 
 pub(super) struct Port<'d> {
@@ -39,11 +39,11 @@ pub(super) struct Port<'d> {
 
 pub(super) struct Operation<'d> {
     pub name: &'d str,
-    /// Such as `/OrderPort/getOrder`, for filters and reports.
+    /// A synthetic path such as `/OrderPort/getOrder`, for filters and reports.
     pub path: String,
     pub port: Rc<Port<'d>>,
     pub bound: &'d Element,
-    /// As its port type has it.
+    /// The operation's element in the port type. `bound` is its element in the binding.
     pub declared: Option<&'d Element>,
 }
 
@@ -70,7 +70,7 @@ impl<'d> Definitions<'d> {
         exact.or_else(|| self.named.get(&(kind, Name::new("", &name.local)))).copied()
     }
 
-    /// Each port type's operations, through the port named `wanted` or else its first of the oldest SOAP.
+    /// Lists each port type's operations, via the port `wanted` or else its first port (SOAP 1.1 preferred).
     pub fn operations(&self, wanted: Option<&str>) -> Result<Vec<Operation<'d>>, Error> {
         let mut ports = self.ports();
         if let Some(wanted) = wanted {
@@ -90,7 +90,7 @@ impl<'d> Definitions<'d> {
             all.take(MAX_OPERATIONS).for_each(|it| declared.entry(it.get("name")).or_default().push(it));
             let port = Rc::new(port);
             for bound in port.binding.all("operation") {
-                // Overloads share a name, and differ in that of their input.
+                // Overloaded operations share a name, and differ in the name of their input.
                 let (name, overloads) = (bound.get("name"), declared.get(&bound.get("name")));
                 let overloads = overloads.map_or(&[][..], Vec::as_slice);
                 let input = |operation: &'d Element| operation.child("input")?.get("name");
@@ -119,7 +119,7 @@ impl<'d> Definitions<'d> {
         Ok(operations)
     }
 
-    /// The ports of all services. A binding is a port too, with no address.
+    /// The ports of all services, followed by each binding as a port with no address.
     fn ports(&self) -> Vec<Port<'d>> {
         let all =
             |kind| self.files.roots().flat_map(move |(_, root)| root.all(kind).map(move |it| (root, it)));

@@ -1,4 +1,4 @@
-//! What an operation's messages hold, by its style.
+//! Works out the fields of an operation's input, output and headers, in RPC or document style.
 
 use std::sync::Arc;
 
@@ -44,7 +44,7 @@ pub(super) fn read<'d>(
     Ok(Messages {
         input: reader.message("input")?,
         header,
-        // An answer with no known type is still read, as plain XML.
+        // A response whose type is unknown is still parsed, as plain XML.
         output: declared.child("output").map(|_| reader.message("output").unwrap_or_default()),
         is_encoded: is_encoded(bound),
     })
@@ -98,7 +98,7 @@ impl<'d> Reader<'_, 'd> {
             let wrapper = Some(Name::new(namespace, &format!("{name}{suffix}")));
             return Ok(Message { wrapper, content: Arc::new(Complex::new(fields, false)) });
         }
-        // One part that is a plain record gives its fields, which is how most services pass parameters.
+        // Most services wrap their parameters in one part of a plain complex type, so unwrap its fields.
         if let [field] = &fields[..]
             && !self.compiler.is_extended(field.kind)
             && let Content::Complex(content) = self.compiler.content(field.kind, 0)

@@ -1,6 +1,6 @@
-//! The JSON Schemas that a model is shown for a document's types.
+//! Generates the JSON Schemas that the model sees for a WSDL document's types.
 //!
-//! Where one is cut short it accepts anything, and writing the envelope checks the names and the shape.
+//! A truncated schema accepts anything. Writing the envelope still checks the names and the structure.
 
 use std::sync::Arc;
 
@@ -19,9 +19,9 @@ const DEPTHS: [usize; 6] = [12, 6, 4, 3, 2, 1];
 const MAX_NESTED_BYTES: usize = 32 << 10;
 const MAX_TOOL_BYTES: usize = 1 << 20;
 const MAX_KEPT_BYTES: usize = 32 << 20;
-/// With the attempts that did not fit.
+/// The budget for all bytes generated, including attempts that did not fit.
 const MAX_TRIED_BYTES: usize = 8 * MAX_KEPT_BYTES;
-/// About what a field takes without its texts.
+/// The approximate size of a field, not counting its strings.
 const FIELD_BYTES: usize = 40;
 
 type Schema = Map<String, Value>;
@@ -73,7 +73,7 @@ struct Attempt<'t> {
     levels: usize,
     limit: usize,
     bytes: usize,
-    /// The types around the one being described.
+    /// The stack of types that enclose the current one, to limit depth and detect recursion.
     open: Vec<TypeId>,
 }
 
@@ -178,7 +178,7 @@ impl Attempt<'_> {
             if !subtype.is_abstract && !names.contains(&&*name.local) {
                 names.push(&*name.local);
             }
-            // At the last level, the names alone may still fit.
+            // At the smallest depth, omit the subtypes' fields, since their names alone may still fit.
             for field in complex.fields.iter().skip(inherited).filter(|_| self.levels > 1).collect::<Vec<_>>()
             {
                 let depth = self.open.len();
@@ -206,7 +206,7 @@ impl Attempt<'_> {
     }
 }
 
-/// Whether it says more than a type, and so may refuse what another subtype allows under the same key.
+/// Whether a schema constrains more than the type, and so may reject another subtype's value for that key.
 fn is_detailed(schema: &Value) -> bool {
     schema.as_object().is_some_and(|it| it.keys().any(|key| key != "type" && key != "description"))
 }

@@ -1,4 +1,4 @@
-//! Puts one operation's address, action, arguments and prose together.
+//! Builds the tool for one SOAP operation from its address, action, arguments and documentation.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -22,7 +22,7 @@ use crate::{
 
 const MAX_ARGUMENTS: usize = 1000;
 const MAX_DESCRIPTION_CHARS: usize = 4000;
-/// An action is a URI, so what is not ASCII is escaped too.
+/// The bytes to percent-encode in a quoted SOAP action. It is a URI, so non-ASCII bytes are encoded too.
 const NOT_IN_QUOTES: &AsciiSet = &CONTROLS.add(b'"').add(b'\\');
 
 pub(super) struct Converter<'a> {
@@ -105,7 +105,7 @@ impl<'a> Converter<'a> {
             kind: Some(ArgumentType::Any),
             required: field.presence == Presence::Required,
             schema: Some(schema),
-            // The binding places it.
+            // The SOAP binding puts the value in the envelope.
             location: Some(Location::None),
             ..Argument::default()
         });
@@ -136,7 +136,7 @@ impl<'a> Converter<'a> {
     }
 }
 
-/// As a computed argument, the password is masked and redacted like any of `$secrets`.
+/// The password as a computed argument, so that it is masked and redacted like any value of `$secrets`.
 fn password(others: &[Argument]) -> Argument {
     let names = (0..).map(|count| format!("wsse.password{count}"));
     let name = names.into_iter().find(|name| others.iter().all(|it| it.name != *name)).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Compiles a document's XML Schemas into [`Types`].
 //!
-//! A type that cannot be known becomes [`Content::Missing`], which costs only the operations that use it.
+//! An unresolvable type becomes [`Content::Missing`], so only the operations that use it are skipped.
 
 mod complex;
 
@@ -22,29 +22,29 @@ use crate::{
     xml::tree::{Element, Name},
 };
 
-/// Declarations and fields, counted each time that a group or a base type repeats them.
+/// The work budget: declarations and fields, counted each time that a group or a base type repeats them.
 const MAX_WORK: usize = 500_000;
-/// How deep base types and groups may lead.
+/// The maximum nesting depth of base types and groups.
 const MAX_DEPTH: usize = 64;
 const MAX_DESCRIPTION_CHARS: usize = 500;
 
-/// A part of a schema.
+/// A node of an XML Schema, with the schema that contains it.
 #[derive(Clone)]
 struct Source<'d> {
     node: &'d Element,
     schema: &'d Element,
-    /// The schema's target, or that of the schema which includes it.
+    /// The schema's target namespace or, if it has none, that of the including schema.
     namespace: Arc<str>,
 }
 
 pub(super) struct Compiler<'d> {
     types: Types,
-    /// Elements, attributes and groups, by their kind.
+    /// Top-level elements, attributes and groups, by kind and name.
     globals: HashMap<(&'d str, Name), Source<'d>>,
     /// The types whose content is yet to be compiled.
     pending: HashMap<TypeId, Source<'d>>,
     anonymous: HashMap<(*const Element, Arc<str>), TypeId>,
-    /// The elements that may stand in for each one.
+    /// The members of each substitution group, by the name of its head element.
     substitutes: HashMap<Name, Vec<Name>>,
     work: usize,
 }
@@ -58,7 +58,7 @@ impl<'d> Source<'d> {
         Name { namespace: self.namespace.clone(), local: self.node.get("name").unwrap_or_default().into() }
     }
 
-    /// A schema with no target takes on that of the one which includes it.
+    /// Resolves a qualified name. A schema with no target namespace adopts that of the including schema.
     fn resolve(&self, qualified: &str) -> Name {
         let name = self.node.resolve(qualified);
         let adopts = name.namespace.is_empty() && self.schema.get("targetNamespace").is_none();
@@ -146,7 +146,7 @@ impl<'d> Compiler<'d> {
         id
     }
 
-    /// Its content is what a type gets that needs itself to be compiled.
+    /// Registers a type to compile later. Its placeholder content is the error that a circular type gets.
     fn add_pending(&mut self, name: Option<Name>, source: Source<'d>) -> TypeId {
         let id = self.add(name, Content::Missing("one of its types is derived from itself".into()));
         self.types.list[id].is_abstract = source.is_set("abstract");
@@ -189,7 +189,7 @@ impl<'d> Compiler<'d> {
     pub fn element(&mut self, name: &Name) -> Result<Field, String> {
         let mut source = self.global("element", name)?;
         let field = self.declared(&source, name.clone());
-        // An element with no type has that of the one for which it stands in.
+        // An element with no type inherits the type of its substitution group's head.
         if field.kind == ANY
             && let Some(head) = source.reference("substitutionGroup")
         {
@@ -199,7 +199,7 @@ impl<'d> Compiler<'d> {
         Ok(field)
     }
 
-    /// What an element or attribute says of itself, wherever it is used.
+    /// The field for an element or attribute declaration, without the details specific to each use.
     fn declared(&mut self, source: &Source<'d>, name: Name) -> Field {
         let prose = source.node.child("annotation").and_then(|it| it.child("documentation"));
         Field {
@@ -212,7 +212,7 @@ impl<'d> Compiler<'d> {
         }
     }
 
-    /// The type that `attribute` names, or that stands within the node.
+    /// The node's inline anonymous type, or else the type that `attribute` names.
     fn type_of(&mut self, source: &Source<'d>, attribute: &str) -> TypeId {
         let Some(node) = source.node.child("complexType").or(source.node.child("simpleType")) else {
             return source.reference(attribute).map_or(ANY, |name| self.named(&name));
@@ -260,7 +260,7 @@ impl<'d> Compiler<'d> {
     }
 }
 
-/// `text` on one line, if there is any.
+/// Collapses whitespace in `text` and truncates it to `limit`. Returns `None` if it is blank.
 pub(super) fn words(text: &str, limit: usize) -> Option<String> {
     let words = Vec::from_iter(text.split_whitespace().take(limit)).join(" ");
     Some(excerpt(&words, limit).into_owned()).filter(|words| !words.is_empty())

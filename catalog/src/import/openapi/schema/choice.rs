@@ -1,4 +1,4 @@
-//! Writes a value that can take several forms: `oneOf`, `anyOf`, or the subtypes of a discriminator.
+//! Writes the schema of a value with alternatives: `oneOf`, `anyOf`, or the subtypes of a discriminator.
 
 use std::ptr;
 
@@ -23,7 +23,7 @@ impl<'d> Attempt<'_, 'd> {
         level: usize,
         chosen: &[&'d Node],
     ) -> Option<()> {
-        // A subtype may repeat the discriminator that has just led to it.
+        // A subtype may repeat its parent's discriminator, which must not be expanded again.
         let is_new =
             |it: &Discriminator<'_>| !chosen.iter().any(|made| subtypes::property(made) == Some(it.property));
         let Some(discriminator) = self.inliner.discriminator(shape).filter(is_new) else {
@@ -42,7 +42,7 @@ impl<'d> Attempt<'_, 'd> {
         Some(())
     }
 
-    /// Each branch holds only what its subtype adds to `shape`.
+    /// Adds a branch for each subtype, with only the parts that the subtype adds to `shape`.
     fn add_subtypes(
         &mut self,
         schema: &mut Schema,
@@ -66,7 +66,7 @@ impl<'d> Attempt<'_, 'd> {
         Some(())
     }
 
-    /// Shows in an object's schema which values its discriminating property takes.
+    /// Lists the discriminator property's values in an object's schema.
     fn tag(
         &mut self,
         schema: &mut Schema,
@@ -100,7 +100,7 @@ impl<'d> Attempt<'_, 'd> {
         Some(())
     }
 
-    /// A schema for a value that fits one of `sources`.
+    /// A schema for a value that matches any of `sources`.
     pub(super) fn any_of(&mut self, sources: &'d [Node], level: usize) -> Option<Schema> {
         let mut schema = Schema::new();
         self.choices += 1;
@@ -134,7 +134,7 @@ fn accepts_anything(branch: &Schema) -> bool {
     !["type", "enum", "anyOf"].iter().any(|keyword| branch.contains_key(*keyword))
 }
 
-/// A choice with a branch that accepts about anything does so too, and is not written.
+/// Writes the branches as `anyOf`, unless one accepts almost anything, which makes the choice pointless.
 fn set_branches(schema: &mut Schema, shape: &Shape<'_>, branches: Vec<Schema>) {
     if branches.is_empty() || branches.iter().any(accepts_anything) {
         return;
@@ -144,7 +144,7 @@ fn set_branches(schema: &mut Schema, shape: &Shape<'_>, branches: Vec<Schema>) {
         let inner = branch.get("anyOf").and_then(Value::as_array).filter(|_| branch.len() == 1).cloned();
         distinct.extend(inner.unwrap_or_else(|| vec![branch.into()]));
     }
-    // The branches say what the value is, and generators write `type: object` above strings.
+    // Leave the type to the branches, since generators write `type: object` even above string branches.
     if shape.is("object") && !schema.contains_key("properties") {
         schema.shift_remove("type");
     }

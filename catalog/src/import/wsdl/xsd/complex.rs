@@ -1,4 +1,4 @@
-//! Flattens a complex type into its fields, those of its base first.
+//! Flattens an XML Schema complex type into a list of fields, inherited fields first.
 
 use std::{collections::VecDeque, sync::Arc};
 
@@ -14,7 +14,7 @@ struct Found {
     is_open: bool,
 }
 
-/// What the groups around an element say of it.
+/// The properties that an element inherits from its enclosing sequences, choices and groups.
 #[derive(Clone, Copy, Default)]
 struct Within {
     is_optional: bool,
@@ -37,7 +37,7 @@ impl<'d> Compiler<'d> {
                 Content::Simple(..) => found.fields.push(text(base)),
                 Content::Complex(base) => {
                     self.spend(base.fields.len())?;
-                    // A restriction lists the elements again, and inherits the rest.
+                    // A restriction redeclares its elements, and inherits only attributes and text.
                     let extends = body.node.is("extension");
                     found.fields.extend(
                         base.fields.iter().filter(|it| extends || it.place != Place::Element).cloned(),
@@ -91,7 +91,7 @@ impl<'d> Compiler<'d> {
             let repeats = node.get("maxOccurs").is_some_and(|it| it != "1");
             let is_optional = within.is_optional || node.get("minOccurs") == Some("0");
             let mut inner = Within { is_optional, repeats: within.repeats || repeats, ..within };
-            // The work done so far is a number that no other group has.
+            // The work counter only grows, so it serves as a unique id for this group.
             let id = Some(self.work);
             match (&*node.name.local, source.reference("ref")) {
                 ("element", _) => self.local_element(
@@ -127,7 +127,7 @@ impl<'d> Compiler<'d> {
         found: &mut Found,
     ) -> Result<(), String> {
         let fields = match source.reference("ref") {
-            // .NET puts a DataSet's own schema there.
+            // .NET refers to a built-in element to embed a DataSet's own schema, so allow any content.
             Some(name) if is_standard(&name) => {
                 found.is_open = true;
                 Vec::new()
@@ -169,7 +169,7 @@ impl<'d> Compiler<'d> {
             _ if usage == Some("prohibited") => return Ok(None),
             Some(name) => match self.global("attribute", &name) {
                 Ok(global) => self.declared(&global, name),
-                // An attribute is text, whatever its type.
+                // An attribute is always text, so a missing declaration is not an error.
                 Err(_) => Field { name, ..Field::default() },
             },
             None => self.declared(source, local_name(source, "attributeFormDefault")),
