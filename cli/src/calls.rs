@@ -1,4 +1,4 @@
-//! Calls, as read from an audit log.
+//! Parses calls from the lines of an audit log.
 
 use outrigger_catalog::json;
 use serde::Deserialize;
@@ -37,7 +37,7 @@ pub struct Call {
 }
 
 impl Call {
-    /// A container's log also has lines for people, which are no calls.
+    /// Returns `None` for a line that is not an audit record, such as a human-readable log message.
     pub fn parse(line: &str) -> Option<Self> {
         Some(Self { line: line.into(), ..json::parse(line).ok()? })
     }
@@ -46,12 +46,12 @@ impl Call {
         self.tool.as_deref().or(self.resource.as_deref()).or(self.prompt.as_deref())
     }
 
-    /// The fixed word for why it failed or was refused.
+    /// The error or reason code of a call that failed or was refused.
     pub fn cause(&self) -> Option<&str> {
         self.error.as_deref().or(self.reason.as_deref())
     }
 
-    /// Its audit line, with the pod that wrote it.
+    /// The original audit line, with the name of the pod that wrote it added.
     pub fn to_json(&self) -> Value {
         let mut line: Value = json::parse(&*self.line).unwrap_or_default();
         line.as_object_mut().map(|fields| fields.insert("pod".into(), self.pod.clone().into()));

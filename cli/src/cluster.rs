@@ -1,4 +1,4 @@
-//! A cluster, as the user's kubeconfig reaches it. Their RBAC is the only authority.
+//! The CLI's Kubernetes client. It uses the user's kubeconfig, and has only the user's RBAC permissions.
 
 mod call;
 mod fixes;
@@ -22,7 +22,7 @@ use outrigger_sidecar::Failure;
 use self::objects::{Listed, Listings};
 use crate::inventory::{Entry, Notice, Place};
 
-/// For one answer of the API server.
+/// The timeout for one request to the API server.
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Args)]
@@ -46,14 +46,14 @@ pub struct Options {
 #[derive(PartialEq)]
 pub enum DefaultScope {
     OwnNamespace,
-    /// Or the context's namespace, for a user who may not list them all.
+    /// All namespaces, falling back to the context's namespace if the user may not list across them.
     Everywhere,
 }
 
 pub struct Cluster {
-    /// The context, or else the server's URL.
+    /// The name of the kubeconfig context, or else the API server's URL.
     pub name: String,
-    /// Absent for all of them.
+    /// `None` means all namespaces.
     pub namespace: Option<String>,
     client: Client,
     narrowed: Option<Notice>,
@@ -154,7 +154,7 @@ impl Place for Cluster {
         (members.into_iter().filter_map(with_entry).collect(), notices)
     }
 
-    /// What the spec alone decides needs no further rights. The rest is asked of a sidecar.
+    /// Lists tools from the spec if possible, which needs no more permissions. Otherwise asks a sidecar.
     async fn offered(&self, entry: &Entry) -> Result<Offered, Notice> {
         match entry.manifest.catalog().ok().filter(|it| it.importer.is_none() && !it.is_relayed()) {
             Some(catalog) => Ok(catalog.offered()),
@@ -163,7 +163,8 @@ impl Place for Cluster {
     }
 }
 
-/// The answer to `request`, or else what to tell the user. `right` is what RBAC calls it, as in `list pods`.
+/// Awaits an API request, and turns a timeout or an error into a notice for the user. `right` is the RBAC
+/// permission that the request needs, such as `list pods`.
 async fn ask<T>(
     right: &str,
     namespace: Option<&str>,

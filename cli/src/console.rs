@@ -1,4 +1,4 @@
-//! `outrigger console`. Its page is built from `ui/`, and is part of this program.
+//! `outrigger console`: serves a local web UI, which is built from `ui/` and embedded in this binary.
 
 mod api;
 mod detail;
@@ -29,7 +29,7 @@ use crate::{
     files::Files,
 };
 
-/// The same port each time lets an open tab work again after a restart, once it has the new token.
+/// A fixed port lets an open tab work again after a restart, once it has the new token.
 const USUAL_ADDRESS: ([u8; 4], u16) = ([127, 0, 0, 1], 8770);
 
 #[derive(Args)]

@@ -1,4 +1,4 @@
-//! `-f` files that run in this process and follow edits.
+//! Runs the connections in `-f` files inside this process, and reloads them when the files change.
 
 mod history;
 
@@ -33,7 +33,7 @@ pub struct Files {
     configs: watch::Receiver<Arc<[Config]>>,
     address: SocketAddr,
     reloads: Arc<AtomicU64>,
-    /// There is one trace, so the playground's calls take turns.
+    /// Serializes playground calls, since they share one trace buffer.
     turn: Mutex<()>,
 }
 
@@ -46,7 +46,7 @@ impl Files {
         Ok(Self { history, workbench, configs, address, reloads, turn: Mutex::default() })
     }
 
-    /// The result and its trace, or nothing if the tool asks for a confirmation that has not been given.
+    /// Returns the result and its trace, or `None` if the tool needs a confirmation that has not been given.
     pub async fn call(
         &self,
         entry: &Entry,

@@ -1,4 +1,4 @@
-//! The connections and gateways of a cluster or of files, and the tools that each offers.
+//! Lists the connections and gateways in a cluster or in files, and the tools that each offers.
 
 mod callers;
 
@@ -26,16 +26,16 @@ pub use self::callers::{Principal, principals};
 /// How many connections are asked for their tools at once.
 pub const AT_ONCE: usize = 16;
 
-/// Where connections are.
+/// A source of connections and gateways: a cluster or local files.
 #[async_trait]
 pub trait Place: Send + Sync {
-    /// With what could not be seen.
+    /// Lists the connections and gateways, with notices about anything that could not be read.
     async fn entries(&self) -> Result<(Vec<Arc<Entry>>, Vec<Notice>), Notice>;
 
-    /// The members of a gateway that consent to it.
+    /// The gateway's members that have consented to it, by naming it in `access.clients`.
     async fn members(&self, gateway: &Entry) -> (Vec<(Member, Arc<Entry>)>, Vec<Notice>);
 
-    /// The tools of a connection that is no gateway.
+    /// The tools of a connection. It is not called for a gateway.
     async fn offered(&self, entry: &Entry) -> Result<Offered, Notice>;
 }
 
@@ -54,11 +54,11 @@ pub struct Entry {
     pub phase: Phase,
     pub endpoint: Option<String>,
     pub tools: Option<usize>,
-    /// As in `2/2`.
+    /// The number of ready, up-to-date pods and the total, as in `2/2`.
     pub pods: Option<String>,
     pub problems: Vec<Notice>,
     pub warnings: Vec<String>,
-    /// It changes when the tools or grants may have.
+    /// An opaque value that changes whenever the tools or grants may have changed.
     pub revision: String,
     #[serde(skip)]
     pub members: Vec<MemberStatus>,
@@ -70,18 +70,18 @@ pub struct Entry {
 pub struct Tools {
     pub all: Vec<Tool>,
     pub skipped: Vec<Skipped>,
-    /// Why some may be missing.
+    /// Why some tools may be missing from the list.
     pub notices: Vec<Notice>,
 }
 
 pub struct Tool {
     pub name: String,
-    /// Its name at the member, for a gateway's tool.
+    /// The tool's name without a gateway's prefix.
     pub own_name: String,
     pub definition: Value,
-    /// Whether its own `_meta` offers it to everyone.
+    /// Whether the tool's own `_meta` marks it as public.
     pub is_public: bool,
-    /// Whether a rule of the member covers it, for a gateway's tool.
+    /// For a gateway's tool, whether one of the member's access rules applies to it.
     pub has_member_rules: bool,
 }
 
@@ -122,7 +122,7 @@ impl std::fmt::Display for Notice {
 impl std::error::Error for Notice {}
 
 impl Entry {
-    /// One of which nothing is known but its manifest.
+    /// An entry with only a manifest, and no status.
     pub fn new(manifest: Connection) -> Self {
         let (phase, endpoint, tools, pods, problems, warnings, revision, members) = Default::default();
         let kind = if manifest.gateway.is_some() { "gateway" } else { "connection" };
@@ -151,7 +151,7 @@ impl Entry {
         self.manifest.gateway.is_some()
     }
 
-    /// A policy that is invalid admits nobody, as in a sidecar.
+    /// The access policy. An invalid policy denies everyone, as it does in a sidecar.
     pub fn policy(&self) -> Policy {
         self.manifest.policy().unwrap_or_default()
     }
@@ -173,7 +173,7 @@ impl Entry {
         tools
     }
 
-    /// If they cannot be had, it gives those that the manifest itself has.
+    /// Lists a connection's tools. If that fails, falls back to the manifest's tools and adds a notice.
     async fn own_tools(&self, place: &dyn Place) -> Tools {
         let (Offered { tools, skipped }, notices) = match place.offered(self).await {
             Ok(offered) => (offered, Vec::new()),
@@ -198,7 +198,7 @@ impl Entry {
 }
 
 impl Tools {
-    /// Those of a member that its gateway offers, under the gateway's names.
+    /// Keeps the member's tools that `gateway` offers, and renames them with the member's prefix.
     fn through(mut self, gateway: &Entry, member: &Member, entry: &Entry) -> Self {
         let (cap, filter) = (entry.policy().gateway(&gateway.id()), ToolFilter::new(member.tools.as_deref()));
         self.all

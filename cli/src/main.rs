@@ -1,7 +1,7 @@
-//! `outrigger` for a laptop or CI: the sidecar's verbs, and those that the sidecar's image does without.
+//! The `outrigger` CLI for a laptop or CI: the sidecar's commands, plus those that the sidecar's image omits.
 //!
-//! Each verb has a module. [`inventory`] says what is offered to whom, and reads that from a [`cluster`]
-//! or from [`files`].
+//! Each command has a module. [`inventory`] lists which tools are offered to whom, and reads that from a
+//! [`cluster`] or from [`files`].
 
 mod calls;
 mod cluster;

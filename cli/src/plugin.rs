@@ -1,4 +1,4 @@
-//! `kubectl outrigger`. It runs the `outrigger` that is installed beside it.
+//! The `kubectl outrigger` plugin, which executes the `outrigger` binary in the same directory.
 
 use std::{
     env,

@@ -1,4 +1,4 @@
-//! `outrigger status`.
+//! `outrigger status`: lists a cluster's connections and gateways, with their problems and suggested fixes.
 
 use std::sync::Arc;
 

@@ -1,8 +1,8 @@
-//! Columns for a terminal.
+//! Formats rows as aligned columns for a terminal.
 
 use outrigger_catalog::printable;
 
-/// The first row is the heading. A cell stays on its line, whatever is in it.
+/// The first row is the heading. Control characters are escaped, so a cell never spans lines.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
     let rows = Vec::from_iter(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
     let widths: [usize; N] = std::array::from_fn(|column| {

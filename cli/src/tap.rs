@@ -1,4 +1,4 @@
-//! `outrigger tap`.
+//! `outrigger tap`: prints a cluster's calls as they happen, from the sidecars' audit logs.
 
 use std::{
     io::{self, Write},
@@ -44,7 +44,7 @@ impl Tap {
     pub async fn run(self) -> Result<(), Failure> {
         let cluster = Arc::new(self.cluster.connect(DefaultScope::OwnNamespace).await?);
         cluster.may_follow_calls().await?;
-        // Whoever may read only logs can still tap.
+        // Check the name only if listing succeeds, so that a user who may read only logs can still tap.
         if let (Some(name), Ok((entries, unseen))) = (&self.name, cluster.entries().await)
             && unseen.is_empty()
             && entries.iter().all(|entry| entry.name != *name)
@@ -65,7 +65,7 @@ impl Tap {
                 Seen::Call(call) if self.json => call.to_json().to_string(),
                 Seen::Call(call) => describe(&call),
             };
-            // A reader such as `head` has seen enough.
+            // Stop quietly when a reader such as `head` closes the pipe.
             if writeln!(io::stdout(), "{line}").is_err() {
                 break;
             }
@@ -85,7 +85,7 @@ impl Tap {
     }
 }
 
-/// Longer than a node keeps logs.
+/// The cap on `--since`, which is longer than a node keeps logs.
 const MAX_PAST: Duration = Duration::from_secs(365 * 24 * 3600);
 
 fn describe(call: &Call) -> String {

@@ -1,4 +1,4 @@
-//! `outrigger test`. It contacts nothing: every request gets a recorded answer.
+//! `outrigger test`: runs McpTest cases offline, answering every upstream request from a recording.
 
 mod difference;
 mod junit;
@@ -46,7 +46,7 @@ struct Verdict {
     suite: String,
     case: String,
     took: Duration,
-    /// Empty if it passed.
+    /// Empty if the case passed.
     faults: Vec<String>,
 }
 
@@ -102,7 +102,7 @@ async fn run_case(
     faults
 }
 
-/// Whether the call failed, and its result. It is an error if the call could not be tried at all.
+/// Returns whether the tool call failed, and its result. `Err` means that the call could not be attempted.
 async fn call(workbench: &Workbench, configs: &[Config], case: &Case) -> Result<(bool, Value), Failure> {
     workbench.load(configs).await?;
     if workbench.relays_a_server() {
@@ -112,7 +112,7 @@ async fn call(workbench: &Workbench, configs: &[Config], case: &Case) -> Result<
     match workbench.client(None, &acting).await?.call(&case.spec.tool, case.spec.arguments.clone()).await {
         Ok(called) => Ok((called.is_error(), called.value())),
         Err(Error::Refused(refusal @ Refusal::NotGranted { .. })) => Ok((true, refusal.to_string().into())),
-        // A misspelt tool must not pass for the error that a case expects.
+        // A misspelt tool name must fail the case, even if the case expects an error.
         Err(error) => Err(error.into()),
     }
 }

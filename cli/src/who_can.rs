@@ -1,4 +1,4 @@
-//! `outrigger who-can`.
+//! `outrigger who-can`: shows which callers may call which tools in a cluster.
 
 use clap::Args;
 use futures::{StreamExt, stream};

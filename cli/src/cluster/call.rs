@@ -17,7 +17,7 @@ use super::{Cluster, pods::Port};
 use crate::inventory::{Entry, Notice};
 
 impl Cluster {
-    /// The result, or nothing if the tool asks for a confirmation that has not been given.
+    /// Returns the tool's result, or `None` if the tool asks for a confirmation that has not been given.
     pub async fn call(
         &self,
         entry: &Entry,
@@ -87,7 +87,7 @@ impl Cluster {
     }
 }
 
-/// The body is one message, or a stream of events that ends with the answer.
+/// Extracts the JSON-RPC response from a body that is either plain JSON or an event stream that ends with it.
 fn last_message(mut body: Bytes) -> Value {
     json::parse(&body).unwrap_or_else(|_| {
         let mut decoder = Decoder::new(body.len());

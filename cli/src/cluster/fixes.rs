@@ -1,4 +1,4 @@
-//! What to do about each reason that a condition can give.
+//! Suggests a fix for each `reason` that a status condition can have.
 
 pub fn fix(reason: &str) -> Option<&'static str> {
     Some(match reason {

@@ -20,7 +20,7 @@ use crate::{
     inventory::Notice,
 };
 
-/// Each is a connection to the API server.
+/// The limit on log streams, each of which holds a connection to the API server.
 const MAX_STREAMS: usize = 200;
 const MAX_PAST_LINES: i64 = 5000;
 const LOOK_EVERY: Duration = Duration::from_secs(2);
@@ -41,7 +41,7 @@ struct Container {
 }
 
 impl Cluster {
-    /// Fails at once where following could only wait.
+    /// Checks the permissions for following logs, to fail at once instead of retrying forever.
     pub async fn may_follow_calls(&self) -> Result<(), Notice> {
         let Some(container) = self
             .running_pods(self.namespace.as_deref(), SIDECAR_LABEL)
@@ -66,7 +66,8 @@ impl Cluster {
         }
     }
 
-    /// The calls of the `past`, and then new ones until the receiver is dropped. `only` is a namespace and a name.
+    /// Streams the calls of the last `past`, then new calls until the receiver is dropped. `only` limits the
+    /// stream to one connection, by namespace and name.
     pub fn follow_calls(
         self: &Arc<Self>,
         only: Option<(Option<String>, String)>,
@@ -124,12 +125,12 @@ impl Follower {
                 }
                 Err(notice) => self.tell(notice).await,
             }
-            // A long list is a load on the API server.
+            // Poll less often with many pods, since a long list is a load on the API server.
             sleep(LOOK_EVERY * (1 + streams.len() as u32 / 50)).await;
         }
     }
 
-    /// A stream ends when its container restarts, or when a proxy finds it idle. The next goes on from there.
+    /// Follows one log, and resumes it when a container restart or a proxy's idle timeout ends the stream.
     async fn follow_log(self: Arc<Self>, container: Container, was_there: bool) {
         let (pods, mut last) = (self.cluster.pods(Some(&container.namespace)), None::<Timestamp>);
         let mut tail_lines = Some(if was_there && self.past.is_zero() { 0 } else { MAX_PAST_LINES });
@@ -150,7 +151,7 @@ impl Follower {
                 .await
             {
                 Ok(stream) => {
-                    // `sinceTime` is only to the second, so some lines come again.
+                    // `sinceTime` has a resolution of one second, so skip the lines that are sent again.
                     let (mut lines, seen) = (std::pin::pin!(stream.lines()), last);
                     while let Some(Ok(line)) = lines.next().await {
                         let Some((Ok(time), line)) =
@@ -180,7 +181,7 @@ impl Follower {
 }
 
 impl Container {
-    /// A pod is believed only about its own namespace.
+    /// Parses an audit line. A pod is trusted to report only calls in its own namespace.
     fn call(&self, line: &str) -> Option<Call> {
         let mut call =
             Call::parse(line).filter(|it| it.connection.split('/').next() == Some(&self.namespace))?;

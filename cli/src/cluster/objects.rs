@@ -17,7 +17,7 @@ use super::{Cluster, ask, fixes::fix, page::Page, status_of};
 use crate::inventory::{Entry, Notice};
 
 const PAGE: u32 = 250;
-/// One view of the console asks for the same list several times.
+/// How long a list is cached, since one console view asks for the same list several times.
 const FRESH_FOR: Duration = Duration::from_secs(2);
 
 pub struct Listed {
@@ -28,12 +28,12 @@ pub struct Listed {
 
 type Listing = Arc<[Listed]>;
 
-/// By URL path.
+/// A cache of recent lists, by URL path.
 #[derive(Default)]
 pub struct Listings(Mutex<HashMap<String, (Instant, Listing)>>);
 
 impl Cluster {
-    /// Objects are read as JSON, so that one with a field from a newer release hides no other.
+    /// Lists objects as untyped JSON, so that one with a field from a newer release cannot fail the list.
     pub(super) async fn list<K: Resource<DynamicType = ()>>(
         &self,
         namespace: Option<&str>,
@@ -77,7 +77,7 @@ fn read(object: &Value) -> Listed {
         problems
             .push(unseen.with_fix("If this lasts, see that the operator runs and watches this namespace."));
     }
-    // Ready repeats the first of the others, and NotObserved follows from any of them.
+    // Skip duplicates: Ready repeats the first unmet condition, and NotObserved follows from any other.
     let unmet = status.conditions.iter().filter(|it| it.status != "True");
     for condition in unmet.filter(|it| it.reason != "NotObserved" || it.type_ == "Ready") {
         let notice = Notice {

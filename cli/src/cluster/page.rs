@@ -1,4 +1,4 @@
-//! Reads one page of a list, so that an object which cannot be parsed hides no other.
+//! Parses one page of a Kubernetes list, so that an unparsable object does not fail the whole page.
 
 use std::collections::BTreeMap;
 
@@ -7,12 +7,12 @@ use outrigger_catalog::json::{self, RAW_VALUE_START};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-/// A field of the spec is given up as a whole. As in a sidecar, `access` then outlasts broken tools.
+/// Salvage stops at the spec's top-level fields. As in a sidecar, `access` then survives broken `tools`.
 const SALVAGE_LEVELS: u8 = 2;
 
 pub struct Page {
     pub objects: Vec<Value>,
-    /// The token that asks for the next page.
+    /// The `continue` token for the next page.
     pub next: Option<String>,
 }
 
@@ -33,7 +33,7 @@ impl Page {
     }
 }
 
-/// The reason takes the place of what cannot be parsed, which leaves the spec invalid and not just smaller.
+/// Replaces each unparsable field with its error message, so the spec is invalid and not silently incomplete.
 fn salvage(raw: &RawValue, levels: u8) -> Value {
     json::parse(raw.get()).unwrap_or_else(|error| {
         match (serde_json::from_str::<BTreeMap<String, &RawValue>>(raw.get()), levels.checked_sub(1)) {

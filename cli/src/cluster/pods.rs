@@ -1,4 +1,4 @@
-//! Finds sidecars, and reaches their ports through the API server.
+//! Finds sidecar pods, and sends them HTTP requests through a port-forward.
 
 use bytes::Bytes;
 use http::{Request, Response};
@@ -36,7 +36,7 @@ impl Cluster {
         Ok(ask("list pods", namespace, self.pods(namespace).list(&params)).await?.items)
     }
 
-    /// A ready pod's port, if there is such a pod.
+    /// Finds the port called `name` on one of the entry's running pods, preferring a ready pod.
     pub(super) async fn port(&self, entry: &Entry, name: &str) -> Result<Port, Notice> {
         let mut pods =
             self.running_pods(Some(&entry.namespace), &Names(&entry.name).connection_key()).await?;

@@ -1,4 +1,4 @@
-//! What the console's page asks for. It is private to the page, and may change in any release.
+//! The JSON API behind the console's page. It is private to the page, and may change in any release.
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
@@ -25,12 +25,12 @@ use crate::{
 
 const MAX_BODY_BYTES: usize = 4 << 20;
 const PLOTTED: Duration = Duration::from_secs(15 * 60);
-/// A write is how a closed tab is noticed.
+/// The interval of keep-alive lines. A closed tab is only detected when a write fails.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 pub struct Api {
     pub mode: Mode,
-    /// The files, or the kubeconfig context.
+    /// The file names or the kubeconfig context, for display.
     pub source: String,
     pub namespace: Option<String>,
 }
@@ -107,7 +107,7 @@ impl Api {
         })
     }
 
-    /// An endless stream, with a line of JSON for each call.
+    /// Streams calls without end, as one line of JSON each.
     async fn calls(&self, only: Option<Arc<Entry>>) -> Response {
         let entries = self.entries().await.map(|(entries, _)| entries).unwrap_or_default();
         let gateways = HashSet::<_>::from_iter(entries.iter().filter(|it| it.is_gateway()).map(|it| it.id()));

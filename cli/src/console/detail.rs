@@ -1,4 +1,4 @@
-//! One connection's page: its tools, who may call them, and how to set a client up.
+//! Builds the data for one connection's page: its tools, who may call them, and client setup snippets.
 
 use outrigger_catalog::relay::listing::{effect, tokens};
 use outrigger_crds::Discovery;

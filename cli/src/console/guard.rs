@@ -1,4 +1,4 @@
-//! Keeps other web pages, and other users of this machine, away from the console.
+//! Protects the console from other web pages and other local users, with a token and Host and Origin checks.
 
 use std::net::IpAddr;
 
@@ -21,7 +21,7 @@ impl Guard {
         Ok(Self { token: BASE64_URL_SAFE_NO_PAD.encode(bytes.expose()) })
     }
 
-    /// Digests are compared, so that the time taken says nothing of the token.
+    /// Checks the bearer token. It compares digests, so that timing reveals nothing about the token.
     pub fn has_token(&self, headers: &HeaderMap) -> bool {
         let given =
             headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
@@ -31,7 +31,8 @@ impl Guard {
     }
 }
 
-/// A page whose DNS name was pointed at loopback still sends that name. The port is free, for SSH tunnels.
+/// Requires a loopback `Host`, against DNS rebinding, and a matching `Origin` if one is sent. Any port is
+/// allowed, for SSH tunnels.
 pub fn is_own_page(headers: &HeaderMap) -> bool {
     let Some(host) = headers.get(header::HOST).and_then(|it| Authority::try_from(it.as_bytes()).ok()) else {
         return false;

@@ -1,4 +1,4 @@
-//! Calls a tool for the console's page. Nothing that may write is sent before it is confirmed.
+//! Calls a tool from the console's playground. A tool that may write is called only after confirmation.
 
 use std::time::Instant;
 
@@ -14,7 +14,7 @@ use serde_json::{Map, Value, json};
 use super::api::Mode;
 use crate::inventory::{Entry, Notice};
 
-/// A browser is slow with more.
+/// Longer values in a trace are truncated, since they make the browser slow.
 const MAX_SHOWN_CHARS: usize = 1 << 20;
 
 #[derive(Deserialize)]

@@ -1,4 +1,4 @@
-//! The console's responses.
+//! Helpers that build the console's HTTP responses.
 
 use std::convert::Infallible;
 

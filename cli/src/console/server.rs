@@ -1,4 +1,4 @@
-//! The console's HTTP server: the page's files, and the way to its API.
+//! The console's HTTP server, which serves the page's static files and routes requests to the API.
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
@@ -70,7 +70,7 @@ async fn route(guard: &Guard, api: &Api, request: Request<Incoming>) -> Response
         "/console.js" => file("text/javascript; charset=utf-8", include_bytes!("../../ui/dist/console.js")),
         "/console.css" => file("text/css; charset=utf-8", include_bytes!("../../ui/dist/console.css")),
         "/favicon.svg" => file("image/svg+xml", include_bytes!("../../ui/dist/favicon.svg")),
-        // The page finds its own way from the address.
+        // Any other path gets the page, which does its own client-side routing.
         _ => file("text/html; charset=utf-8", include_bytes!("../../ui/dist/index.html")),
     }
 }

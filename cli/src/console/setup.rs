@@ -1,4 +1,4 @@
-//! Text to copy into common clients. It names a variable for the key, and never holds one.
+//! Configuration snippets for common MCP clients. They use a placeholder for the key, never a real key.
 
 use outrigger_catalog::names::Names;
 use serde_json::{Value, json};

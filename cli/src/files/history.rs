@@ -1,4 +1,4 @@
-//! Keeps the latest lines of this process's own audit log, and hands on new ones.
+//! Buffers the latest calls in this process's own audit log, and broadcasts new calls to subscribers.
 
 use std::{collections::VecDeque, io, sync::Arc};
 
@@ -28,7 +28,7 @@ impl History {
         Writer { history: self.clone(), unended: Vec::new() }
     }
 
-    /// What is kept, and then what comes. It ends if its reader falls far behind.
+    /// Streams the buffered calls, then new calls. The stream ends if its reader falls far behind.
     pub fn follow(&self) -> mpsc::Receiver<Seen> {
         let ((sender, receiver), mut state) = (mpsc::channel(2 * MAX_KEPT), self.0.lock());
         state.kept.iter().for_each(|call| _ = sender.try_send(call.clone()));

@@ -1,4 +1,4 @@
-//! The kinds of caller that a connection or gateway admits.
+//! Lists the principals that may call a connection or gateway.
 
 use outrigger_catalog::access::{Caller, Kind, Policy};
 use outrigger_crds::Client;
@@ -7,13 +7,13 @@ use super::{Entry, Tool};
 
 pub struct Principal {
     pub name: String,
-    /// How it proves who it is.
+    /// A description of how the principal authenticates.
     pub credential: String,
     pub roles: Vec<String>,
     pub caller: Caller,
 }
 
-/// Each client, each role that a token can give, and whoever has no credential.
+/// Lists each client, each role that a token can carry, and the anonymous caller if it may call any tool.
 pub fn principals(entry: &Entry, policy: &Policy, tools: &[Tool]) -> Vec<Principal> {
     let access = &entry.manifest.spec.access;
     let clients = access.clients.iter().filter_map(|client| Principal::of_client(entry, policy, client));
@@ -57,7 +57,7 @@ impl Principal {
         })
     }
 
-    /// It may match several clients, and then has the grants of them all.
+    /// A ServiceAccount may match several clients, and then has the grants of them all.
     pub fn of_service_account(policy: &Policy, namespace: &str, name: &str) -> Self {
         let caller = policy.service_account(&format!("system:serviceaccount:{namespace}:{name}"));
         match caller.clients().join(",") {
@@ -84,7 +84,7 @@ impl Principal {
         tool.is_public || self.caller.may(Kind::Tool, &tool.name)
     }
 
-    /// Whether a rule may refuse its calls to `tool`, or hide part of their answers.
+    /// Whether a rule may refuse this principal's calls to `tool`, or hide part of their results.
     pub fn is_under_rules(&self, tool: &Tool) -> bool {
         tool.has_member_rules || self.caller.has_rules_for_tool(&tool.name)
     }

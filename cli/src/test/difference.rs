@@ -1,4 +1,4 @@
-//! Says where a value is not as expected.
+//! Describes the differences between an expected and an actual JSON value.
 
 use outrigger_catalog::excerpt;
 use serde_json::{Number, Value};
@@ -40,7 +40,7 @@ fn compare(path: &str, expected: &Value, found: Option<&Value>, lines: &mut Vec<
         (Value::Null, None) => {}
         (_, Some(found)) if expected == found => {}
         (Value::String(expected), Some(Value::String(found))) => {
-            // Long texts are shown from just before they part.
+            // Show long strings from just before their first difference.
             let same = expected.chars().zip(found.chars()).take_while(|(a, b)| a == b).count();
             let skipped = if same > 100 { same - 20 } else { 0 };
             let [expected, found] =
@@ -53,7 +53,7 @@ fn compare(path: &str, expected: &Value, found: Option<&Value>, lines: &mut Vec<
     }
 }
 
-/// 1.50 is 1.5, but two long ids that round to one float are not the same.
+/// Compares numbers by value: 1.50 equals 1.5, but two long ids that round to the same float differ.
 fn is_same_number(a: &Number, b: &Number) -> bool {
     let is_short = |number: &Number| {
         number.as_str().trim_end_matches(['0', '.']).bytes().filter(u8::is_ascii_digit).count() <= 15

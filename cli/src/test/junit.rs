@@ -1,4 +1,4 @@
-//! The JUnit XML report that CI systems read.
+//! Writes the JUnit XML report that CI systems read.
 
 use std::io;
 
@@ -62,7 +62,7 @@ fn case(writer: &mut Writer<Vec<u8>>, Verdict { suite, case, took, faults }: &Ve
     element.write_inner_content(failure).map(drop)
 }
 
-/// XML has no way to write most control characters, or these two.
+/// Replaces the characters that XML cannot represent: most control characters, U+FFFE and U+FFFF.
 fn text(line: &str) -> String {
     printable(line).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

@@ -10,7 +10,7 @@ use outrigger_catalog::{
 use outrigger_crds::handoff::Handoff;
 use outrigger_sidecar::workbench::{Files, Source};
 
-/// The files, with every Secret of the upstream replaced. So a test gives the same result with and without them.
+/// Replaces every upstream Secret with a placeholder, so that results do not depend on the real Secrets.
 pub struct Placeholders(pub Files);
 
 impl Source for Placeholders {

@@ -1,4 +1,4 @@
-//! Answers a case's requests from its recordings, and notes what does not fit.
+//! A mock upstream that answers a test case's requests from its recordings, and reports mismatches.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 use super::difference;
 
 pub struct Recorded {
-    /// Its field path.
+    /// The recording's field path in the McpTest, for messages.
     pub at: String,
     pub request: RequestPattern,
     pub response: Response<Bytes>,
@@ -27,7 +27,7 @@ pub struct Replay(Mutex<State>);
 struct State {
     shared: Vec<Arc<Recorded>>,
     unused: Vec<Arc<Recorded>>,
-    /// Refusals that were given, which a retry gets again.
+    /// The 429, 502, 503 and 504 responses already served, which are replayed if the request is retried.
     repeatable: Vec<Arc<Recorded>>,
     faults: Vec<String>,
 }
@@ -37,7 +37,7 @@ impl Replay {
         *self.0.lock() = State { shared: shared.into(), unused: own.into(), ..State::default() };
     }
 
-    /// The requests that had no answer or, if there were none, the answers that had no request.
+    /// Ends the case. Reports the requests that matched no recording or, if none, the unused recordings.
     pub fn end(&self) -> Vec<String> {
         let State { mut faults, unused, .. } = std::mem::take(&mut *self.0.lock());
         if faults.is_empty() {
@@ -130,7 +130,7 @@ fn values_of(name: &str, pairs: &[(String, String)]) -> Vec<String> {
     pairs.iter().filter(|(other, _)| other == name).map(|(_, value)| value.clone()).collect()
 }
 
-/// The values of a header or parameter, which people write as numbers and booleans too.
+/// The values of a header or parameter as strings, since people also write them as numbers and booleans.
 pub fn texts(value: &Value) -> Vec<String> {
     match value {
         Value::Null => Vec::new(),

@@ -1,4 +1,4 @@
-//! Reads the McpTests in files, and checks all that can be checked before one runs.
+//! Loads the McpTests from files, and validates them before any test runs.
 
 use std::{
     path::{Path, PathBuf},
@@ -97,7 +97,7 @@ fn recorded(answer: &test::Answer, file: &Path, at: &Field<'_>) -> Recorded {
     for (name, value) in &answer.headers {
         let at = at.field("headers").field(name);
         let Some(name) = at.check(name.parse::<HeaderName>()) else { continue };
-        // The body's own length holds, whatever was once recorded.
+        // Ignore recorded framing headers, since the actual body determines the length.
         if !matches!(name.as_str(), "content-length" | "transfer-encoding") {
             for value in
                 texts(value).iter().filter_map(|text| at.check(HeaderValue::from_bytes(text.as_bytes())))
