@@ -1,4 +1,4 @@
-//! Who may use what. The sidecar proves who a caller is; everything after that is decided here.
+//! Authorization: decides what each caller may use, once the sidecar has authenticated the caller.
 
 mod accounts;
 mod api_key;
@@ -61,7 +61,7 @@ use crate::{
     upstream::{check_proxy, secure_url},
 };
 
-/// The default policy admits nobody.
+/// The compiled form of `spec.access`. The default policy admits nobody.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     /// The keys under which a `permissions` claim may name this connection.
@@ -71,7 +71,7 @@ pub struct Policy {
     clients: HashMap<String, Client>,
     api_keys: Vec<(ApiKey, Client)>,
     service_accounts: ServiceAccounts<Client>,
-    /// By `namespace/name`.
+    /// The clients that name each gateway, keyed by the gateway's `namespace/name`.
     gateways: HashMap<String, GatewayClients>,
     by_claims: claims::Index<Client>,
     scope_rules: Vec<Arc<ScopeRule>>,
@@ -187,8 +187,8 @@ impl Policy {
         Caller::new(None, self.membership([]), self.rules.clone())
     }
 
-    /// Whoever started the process. They are granted everything, and the rules hold for them too.
-    /// With no valid `access` the rules are not known, so there is no such caller.
+    /// The caller who started the process. They are granted everything, but the rules still apply to them.
+    /// Returns `None` if there is no valid `access`, since the rules are then unknown.
     pub fn local(&self) -> Option<Caller> {
         self.own_names.first()?;
         let all = ["*".to_owned()];
@@ -200,12 +200,12 @@ impl Policy {
         )
     }
 
-    /// A caller who has matched the entry `name` of `access.clients`, and nothing else.
+    /// A caller who matches only the `access.clients` entry called `name`.
     pub fn client(&self, name: &str) -> Option<Caller> {
         Some(self.caller("local".into(), self.membership([self.clients.get(name)?])))
     }
 
-    /// Whoever a token's `rolesClaim` gives the role `name`, and nothing else.
+    /// A caller whose token has only the role `name` in its `rolesClaim`, and matches no client.
     pub fn role_holder(&self, name: &str) -> Option<Caller> {
         self.roles_claim()?;
         let mut membership = self.membership([]);
@@ -214,12 +214,12 @@ impl Policy {
         Some(self.caller("local".into(), membership))
     }
 
-    /// What is valid, but probably not meant.
+    /// Warnings about settings that are valid but probably unintended.
     pub fn warnings(&self) -> Vec<String> {
         [self.rules.own_warnings(|role| self.roles.contains_key(role)), self.account_warnings()].concat()
     }
 
-    /// Each API key, and who its holder is.
+    /// Each API key, with the caller that it authenticates.
     pub fn key_holders(&self) -> impl Iterator<Item = (&ApiKey, Caller)> {
         self.api_keys.iter().map(|(key, client)| {
             (key, self.caller(format!("key:{}", client.name), self.membership([client])))
@@ -268,8 +268,8 @@ impl Policy {
     }
 }
 
-/// The id and the identity of a token's holder. Tokens with no subject may be different people's, even
-/// from one application, so each is a caller of its own.
+/// The id and the identity of a token's holder. Tokens with no subject may belong to different people, even
+/// within one application, so each such token counts as a separate caller.
 fn token_names(claims: &Map<String, Value>) -> (String, Option<String>) {
     if let Some(subject) = claims::subject(claims) {
         return (format!("oidc:{subject}"), None);
@@ -286,7 +286,7 @@ pub fn marks_public(meta: &Map<String, Value>) -> bool {
     mark == Some(&Value::Bool(true))
 }
 
-/// An origin as a browser would send it.
+/// Normalizes an origin to the form that a browser sends in the `Origin` header.
 fn parse_origin(text: &str) -> Result<String, String> {
     Url::parse(text)
         .ok()

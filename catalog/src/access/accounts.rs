@@ -1,12 +1,13 @@
-//! Finds a person whose own `upstreamAuth` does not apply to the way that they came. They are refused, since
-//! the service would otherwise take them for the shared account.
+//! Detects callers who have their own `upstreamAuth`, but only for another route (direct, or via a gateway).
+//! They are refused, since the upstream would otherwise see them as the shared account.
 
 use std::collections::HashSet;
 
 use super::{Client, Policy, claims::Claims};
 
 impl Policy {
-    /// The name of the entry that has the account. `identity` is the caller's at `gateway`.
+    /// The name of the client entry that has the caller's `upstreamAuth`, if that entry does not match this
+    /// route. `identity` is the caller's identity at `gateway`.
     pub(super) fn missed_account(
         &self,
         gateway: Option<&str>,
@@ -30,7 +31,7 @@ impl Policy {
         all.filter(has_account).map(|client| client.name.clone()).min()
     }
 
-    /// For each gateway, the first entry with `claims` whose holder would be refused through it.
+    /// For each gateway, warns of the first `claims` client that would be refused through it for this reason.
     pub(super) fn account_warnings(&self) -> Vec<String> {
         let direct = || self.by_claims.rules().filter(|(_, client)| client.has_upstream_auth);
         let mut warnings = Vec::new();

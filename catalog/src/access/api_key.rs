@@ -1,6 +1,8 @@
+//! A client's API key, given as a Secret reference or as a SHA-256 digest.
+
 use outrigger_crds::KeyRef;
 
-/// What `sha256sum` prints for nothing and for an empty line, as when a shell variable is unset.
+/// The SHA-256 digests of an empty string and an empty line, which an unset shell variable produces.
 const OF_NOTHING: [&str; 2] = [
     "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855",
     "01ba4719c80b6fe911b091a7c05124b64eeece964e09c058ef8f9805daca546b",
@@ -8,7 +10,6 @@ const OF_NOTHING: [&str; 2] = [
 
 const HOW: &str = r#"make it with printf %s "$KEY" | sha256sum"#;
 
-/// How a client's API key is known.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ApiKey {
     Mounted(KeyRef),
@@ -18,7 +19,7 @@ pub enum ApiKey {
 impl ApiKey {
     /// The error never repeats `text`, which may be the key itself.
     pub(super) fn from_hex(text: &str) -> Result<Self, String> {
-        // `sha256sum` names its standard input after the digest.
+        // `sha256sum` prints `-` after the digest when it reads standard input.
         let text = text.trim().trim_end_matches('-').trim_end();
         if OF_NOTHING.iter().any(|digest| digest.eq_ignore_ascii_case(text)) {
             return Err(format!("is the digest of an empty key; {HOW}"));

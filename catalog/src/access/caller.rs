@@ -1,3 +1,5 @@
+//! The caller of a request: their identity, their grants and the rules that apply to them.
+
 use std::{sync::Arc, time::SystemTime};
 
 use serde_json::{Map, Value, json};
@@ -13,36 +15,36 @@ use crate::{
     mounts::Secret,
 };
 
-/// Someone whose credential was accepted, or who gave none, with all that they were granted.
+/// An authenticated or anonymous caller, with everything that they were granted.
 #[derive(Clone, Debug)]
 pub struct Caller {
     id: Option<String>,
     membership: Membership,
     rules: Rules,
-    /// `$caller`.
+    /// The value of `$caller` in expressions.
     value: Value,
-    /// Only the holder of an OIDC token has any.
+    /// Set only for the holder of an OIDC token.
     scopes: Option<Arc<Scopes>>,
-    /// The token that it came with, and when that expires.
+    /// The token that the caller presented, and its expiry time.
     token: Option<(Secret, SystemTime)>,
-    /// What rates and the audit log know it by, where that is not its id.
+    /// The caller's name in rate limits and the audit log, if it differs from `id`.
     identity: Option<String>,
-    /// The gateway that it came through, and the fields that the gateway's rules mask.
+    /// The gateway that the caller came through, and the fields that the gateway's rules mask.
     gateway: Option<(String, FieldNames)>,
 }
 
-/// What a caller is in the terms of `access`.
+/// The clients, roles and grants of `spec.access` that a caller matched.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Membership {
-    /// The entries of `access.clients` that it matched, in order.
+    /// The names of the matched `access.clients` entries, in order.
     pub clients: Vec<String>,
     pub roles: Vec<String>,
     pub grants: Vec<Arc<Grant>>,
-    /// The entry that gives this person an upstream account, but only if they come another way.
+    /// The client entry that gives this caller an `upstreamAuth`, but only on another route.
     pub missed_account: Option<String>,
 }
 
-/// Equal callers have the same lists, whatever their tokens say besides.
+/// Equal callers see the same lists of tools, resources and prompts, even if their other claims differ.
 impl PartialEq for Caller {
     fn eq(&self, other: &Self) -> bool {
         (&self.id, &self.membership, &self.scopes) == (&other.id, &other.membership, &other.scopes)
@@ -61,7 +63,7 @@ impl Caller {
         Self { scopes: Some(Arc::new(scopes)), ..self }
     }
 
-    /// Adds what a verified token says of its holder.
+    /// Adds a verified token's claims and subject to `$caller`.
     pub fn with_claims(mut self, claims: Map<String, Value>) -> Self {
         if let Some(subject) = super::claims::subject(&claims) {
             self.value["subject"] = subject.into();
@@ -70,7 +72,7 @@ impl Caller {
         self
     }
 
-    /// For the holder of a token, who is never named after the entry that they matched.
+    /// Sets the identity and subject of a token's holder, whose subject never defaults to the client's name.
     pub(super) fn known_as(mut self, identity: Option<String>, subject: Option<String>) -> Self {
         self.value["subject"] = subject.into();
         Self { identity, ..self }
@@ -88,7 +90,7 @@ impl Caller {
         self.scopes.as_deref()
     }
 
-    /// `{client, subject, roles, claims}`.
+    /// The value of `$caller`: `{client, subject, roles, claims}`.
     pub fn value(&self) -> &Value {
         &self.value
     }
@@ -97,7 +99,7 @@ impl Caller {
         &self.membership.clients
     }
 
-    /// The entry whose `upstreamAuth` is this person's, if it does not match the way that they came.
+    /// The client entry with this caller's `upstreamAuth`, if that entry only matches another route.
     pub fn missed_account(&self) -> Option<&str> {
         self.membership.missed_account.as_deref()
     }
@@ -106,17 +108,17 @@ impl Caller {
         self.token.as_ref().map(|(token, expires)| (token, *expires))
     }
 
-    /// The rules that none of its roles exempts it from.
+    /// The rules that apply to this caller: those that exempt none of the caller's roles.
     pub(super) fn rules(&self) -> impl Iterator<Item = &Rule> {
         self.rules.binding(&self.membership.roles)
     }
 
-    /// The fields that any rule here masks, whoever it binds.
+    /// The fields that any rule of this policy masks, even a rule that this caller is exempt from.
     pub fn masked(&self) -> &FieldNames {
         self.rules.masked()
     }
 
-    /// The fields to hide in its audit lines: those that are masked here, and at its gateway.
+    /// The fields to hide in this caller's audit lines: those masked by this policy or by the gateway.
     pub fn audit_mask(&self) -> impl Iterator<Item = &FieldNames> {
         [self.masked()].into_iter().chain(self.gateway.as_ref().map(|(_, masked)| masked))
     }
@@ -125,12 +127,12 @@ impl Caller {
         self.rules().next().is_some()
     }
 
-    /// Whether `expression` may read a subject that this caller does not have.
+    /// Whether `expression` may read `$caller.subject` although this caller has no subject.
     pub fn is_nobody_to(&self, expression: &Expression) -> bool {
         self.lacks_subject_for(expression.reads())
     }
 
-    /// A caller with no subject must not pass for the owner of whatever has no owner.
+    /// A null subject must not compare equal to the missing owner of a record that has none.
     pub(super) fn lacks_subject_for(&self, reads: &Reads) -> bool {
         reads.has_member(CALLER, "subject") && self.value["subject"].is_null()
     }
@@ -139,7 +141,7 @@ impl Caller {
         self.id.is_none()
     }
 
-    /// Tells callers apart. It is the identity, with the gateway if there is one.
+    /// A unique key for the caller: the identity, plus the gateway if there is one.
     pub fn id(&self) -> &str {
         self.id.as_deref().unwrap_or("anonymous")
     }
@@ -149,12 +151,12 @@ impl Caller {
         self.identity.as_deref().unwrap_or_else(|| self.id())
     }
 
-    /// The `namespace/name` of the gateway that it came through.
+    /// The `namespace/name` of the gateway that the caller came through.
     pub fn gateway(&self) -> Option<&str> {
         self.gateway.as_ref().map(|(gateway, _)| gateway.as_str())
     }
 
-    /// The first entry of `access.clients` that it matched, or else its id.
+    /// The name of the first matched `access.clients` entry, or else the caller's id.
     pub fn name(&self) -> &str {
         self.clients().first().map_or_else(|| self.id(), String::as_str)
     }
@@ -163,8 +165,8 @@ impl Caller {
         self.membership.grants.iter().any(|grant| grant.patterns(kind).matches(name))
     }
 
-    /// Whether it may read `uri`. A grant may name the URI, or the name or template under which the
-    /// resource is `listed`.
+    /// Whether the caller may read `uri`. A grant may match the URI itself, or the name or template under
+    /// which the resource is `listed`.
     pub fn may_read<'a>(&self, uri: &str, listed: impl IntoIterator<Item = &'a str>) -> bool {
         let listed = Vec::from_iter(listed);
         self.may(Kind::Resource, uri)
@@ -176,7 +178,7 @@ impl Caller {
         self.membership.grants.iter().any(|grant| grant.patterns(kind).everything)
     }
 
-    /// Only such a caller may use what is unknown here, since no grant or rule could be held against it.
+    /// Only such a caller may use MCP features unknown to the sidecar, which no grant or rule can check.
     pub fn may_use_everything(&self) -> bool {
         !self.has_rules()
             && self.gateway.is_none()

@@ -5,12 +5,12 @@ use http::HeaderValue;
 
 use super::{Caller, Kind, Policy};
 
-/// Why a request is turned away.
+/// The reason for a 401 or 403.
 #[derive(Clone, Copy)]
 pub enum Denied<'a> {
     NoCredential,
     BadCredential(&'a str),
-    /// A grant of any of `names` would have done.
+    /// The caller has no grant for any of `names`. A grant for one would be enough.
     NotGranted {
         caller: &'a Caller,
         kind: Kind,
@@ -19,12 +19,12 @@ pub enum Denied<'a> {
 }
 
 impl Policy {
-    /// `metadata` is the address of the endpoint's RFC 9728 metadata.
+    /// Builds the header's value. `metadata` is the URL of the endpoint's RFC 9728 metadata.
     pub fn challenge(&self, denied: Denied<'_>, metadata: &str) -> Option<HeaderValue> {
         let mut parameters = vec![("realm", "mcp".to_owned()), ("resource_metadata", metadata.to_owned())];
         let mut scopes: Vec<&str> = self.oidc.iter().flat_map(|it| &it.scopes).map(String::as_str).collect();
         match denied {
-            // The error tells a client to get another token, which only an issuer can give.
+            // `invalid_token` tells a client to get a new token, which only makes sense with an OIDC issuer.
             Denied::BadCredential(why) if self.oidc.is_some() => {
                 parameters.extend([("error", "invalid_token".into()), ("error_description", why.into())]);
             }
@@ -40,7 +40,7 @@ impl Policy {
     }
 }
 
-/// RFC 6750 has no escapes, so what cannot stand between quotes is left out.
+/// Drops the characters that a quoted value cannot hold, since RFC 6750 has no escapes.
 fn quotable(text: &str) -> String {
     text.replace(|c| !matches!(c, ' '..='~') || matches!(c, '"' | '\\'), "")
 }

@@ -18,8 +18,8 @@ pub fn each(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter()
 }
 
-/// The claim at a dotted path. A key may hold dots too, as a URL or a Keycloak client's id does, and
-/// the longest key that leads somewhere is taken.
+/// The claim at a dotted path. A key may contain dots too, as a URL or a Keycloak client id does, so the
+/// longest key through which the path resolves wins.
 fn find<'a>(claims: &'a Claims, path: &str) -> Option<&'a Value> {
     claims.get(path).or_else(|| {
         let mut dots = path.rmatch_indices('.');
@@ -56,7 +56,7 @@ fn scalar(value: &Value) -> Option<Cow<'_, str>> {
     }
 }
 
-/// Rules, filed under the first value that each requires, so that a token meets only likely ones.
+/// Claim matchers, indexed by their first required value, so that a token is tested against only a few.
 #[derive(Clone, Debug)]
 pub struct Index<T> {
     rules: Vec<(Vec<(String, String)>, T)>,

@@ -1,4 +1,4 @@
-//! How a gateway tells a member who is calling: in a token that it signs, for that member alone.
+//! Passes the caller's identity from a gateway to a member, in a token signed for that member only.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -8,7 +8,7 @@ use super::{Caller, FieldNames, Membership, Policy};
 /// The claim that holds a [`Delegation`].
 pub const CLAIM: &str = "caller";
 
-/// The token travels in a header, so past this many bytes of names it says that every field is masked.
+/// The token must fit in a header, so a longer list of masked names is replaced with "all fields".
 const MAX_MASKED_BYTES: usize = 2048;
 
 /// The audience of a connection's or gateway's tokens. `id` is `namespace/name`.
@@ -26,7 +26,7 @@ pub struct Delegation {
     /// Absent for an anonymous caller.
     pub identity: Option<String>,
     pub subject: Option<String>,
-    /// Left empty beside a token, which has them.
+    /// Empty when `token` is set, since the token carries the claims.
     pub claims: Map<String, Value>,
     /// The caller's own token, for a member that exchanges it.
     pub token: Option<String>,
@@ -48,7 +48,7 @@ impl Delegation {
         }
     }
 
-    /// The gateway itself, which only asks for lists.
+    /// The delegation for the gateway's own requests, which only fetch lists.
     pub fn of_gateway(gateway: &str) -> Self {
         let identity = Some(own_identity(gateway));
         Self { subject: identity.clone(), identity, ..Self::default() }
@@ -64,18 +64,18 @@ impl Policy {
         self.gateways.contains_key(gateway)
     }
 
-    /// The most that any caller of the gateway `id` gets here.
+    /// A caller with every grant that any caller of the gateway `id` can have on this connection.
     pub fn gateway(&self, id: &str) -> Caller {
         self.caller(id.into(), self.widest_membership(id))
     }
 
-    /// The caller whom `gateway` vouches for. Only the entries that name the gateway match them.
+    /// The caller that `gateway` has authenticated. Only client entries that name the gateway can match.
     pub fn through_gateway(&self, gateway: &str, delegation: Delegation) -> Caller {
         let Delegation { identity, subject, claims, masked, .. } = delegation;
         let membership = match &identity {
             Some(identity) if *identity == own_identity(gateway) => self.widest_membership(gateway),
             _ => {
-                // The holder of an API key has no claims, and is matched by their subject.
+                // An API key's holder has no claims, so the subject is matched as the `sub` claim.
                 let mut known = claims.clone();
                 known.extend(subject.clone().map(|subject| ("sub".into(), subject.into())));
                 let clients = self.gateways.get(gateway).into_iter().flat_map(|it| it.matching(&known));
@@ -83,7 +83,7 @@ impl Policy {
                 Membership { missed_account, ..self.membership(clients) }
             }
         };
-        // A key's name at the gateway may be another's here, and sessions go by the id.
+        // Sessions are keyed by id, and a key at the gateway may share its name with another key here.
         let id = identity.as_ref().map(|identity| format!("{identity} via {gateway}"));
         Caller::new(id, membership, self.rules.clone())
             .with_claims(claims)
@@ -91,7 +91,7 @@ impl Policy {
             .through(gateway, masked.unwrap_or_else(FieldNames::all))
     }
 
-    /// A gateway lists all that any of its callers is granted, but is none of them.
+    /// The union of all its callers' grants, so a gateway can list everything without matching their entries.
     fn widest_membership(&self, gateway: &str) -> Membership {
         let clients = self.gateways.get(gateway);
         let mut membership = self.membership(clients.into_iter().flat_map(|it| &it.for_all));

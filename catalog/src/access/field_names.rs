@@ -1,4 +1,4 @@
-//! Finds the names of fields in keys and in text, however a format has spelt them.
+//! Finds masked field names in keys and in text, in any letter case, escaping or data format.
 
 use std::borrow::Cow;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::escapes;
 
-/// No rule can name this, so it stands for all fields.
+/// The wildcard for all fields. A rule's `mask` cannot contain it.
 const ALL: &str = "*";
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 
@@ -51,20 +51,21 @@ impl FieldNames {
         self.iter().any(|name| same_name(name, text))
     }
 
-    /// A quick look that rules out most strings: plain ASCII with no escape of any kind, and no name in it.
+    /// A fast path for most strings: true if `text` is ASCII with no escapes and contains none of the names.
     pub(super) fn is_absent_from(&self, text: &str) -> bool {
         let has = |name: &[u8]| text.as_bytes().windows(name.len()).any(|it| it.eq_ignore_ascii_case(name));
         text.bytes().all(|byte| byte.is_ascii() && !matches!(byte, b'%' | b'\\' | b'&'))
             && !self.iter().any(|name| has(name.as_bytes()))
     }
 
-    /// Whether `text` could be the header of a table, as `id;ssn` could.
+    /// Whether `text` could be a CSV header line that contains one of the names, such as `id;ssn`.
     pub(super) fn is_header_line(&self, text: &str) -> bool {
         text.contains(DELIMITERS)
             && text.split(DELIMITERS).any(|cell| self.has(cell.trim_matches([' ', '"'])))
     }
 
-    /// XML gives a field as `@ssn` or `hr:ssn`. CSV gives `"ssn"` after a space, and `ssn_3` if it repeats.
+    /// Whether `key` is one of the names, in any format. XML gives a field as `@ssn` or `hr:ssn`. CSV keeps
+    /// the quotes of `"ssn"` after a space, and gives `ssn_3` for a repeated column.
     pub(super) fn names_key(&self, key: &str) -> bool {
         self.has(key)
             || self.any_mention(&fold(key), |before, after| {
@@ -76,7 +77,7 @@ impl FieldNames {
             })
     }
 
-    /// Whether `text` has a name other than as a word of a sentence, as in `<ssn>`, `ssn=` or `'ssn':`.
+    /// Whether `text` uses a name as a label, as in `<ssn>`, `ssn=` or `'ssn':`, and not in a sentence.
     pub(super) fn labels_a_value_in(&self, text: &str) -> bool {
         let is_label = |text: &str| {
             let folded =
@@ -94,7 +95,7 @@ impl FieldNames {
         is_label(&String::from_utf8_lossy(&escapes::decode(&escapes::decode(text.as_bytes()))))
     }
 
-    /// Whether `test` holds of what stands before and after some name in `folded`.
+    /// Whether `test` accepts the text before and after any occurrence of a name in `folded`.
     fn any_mention(&self, folded: &str, test: impl Fn(&str, &str) -> bool) -> bool {
         self.iter().filter(|name| folded.contains(name)).any(|name| {
             folded.match_indices(name).any(|(at, _)| test(&folded[..at], &folded[at + name.len()..]))
@@ -102,7 +103,8 @@ impl FieldNames {
     }
 }
 
-/// In text of several lines, a comma or a line's end may belong to the header of a table.
+/// Whether a name with this text around it is a word in a sentence. In multi-line text, a comma or a line
+/// break after the name is no proof of that, since it may be part of a CSV header.
 fn is_prose(before: &str, after: &str, is_one_line: bool) -> bool {
     let word = after.trim_start_matches(['"', '\'']);
     let is_quoted = word.len() < after.len();
@@ -123,7 +125,7 @@ fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '-'
 }
 
-/// Whether a server that ignores letter case would take one name for the other.
+/// Whether a case-insensitive server would treat the two names as equal.
 pub(super) fn same_name(one: &str, other: &str) -> bool {
     if one.is_ascii() && other.is_ascii() {
         one.eq_ignore_ascii_case(other)
@@ -139,7 +141,7 @@ pub(super) fn fold(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Go takes `ſ` for `s`, and the Kelvin sign for `k`.
+/// Unicode case folding. Go, for example, treats `ſ` as `s` and the Kelvin sign as `k`.
 fn folded(text: &str) -> impl Iterator<Item = char> {
     text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase)
 }

@@ -1,3 +1,5 @@
+//! Grants: the allowlists of tools, resources and prompts that a client or role may use.
+
 use std::{collections::HashSet, sync::Arc};
 
 use wildmatch::WildMatch;
@@ -53,7 +55,7 @@ pub(crate) fn check_tool_pattern(pattern: &str, at: &Field<'_>) {
     at.require(is_glob, "only * and ? are wildcards; list each name or pattern on its own");
 }
 
-/// Plain names are kept apart from globs, so that a long list of them costs one lookup.
+/// Exact names are stored separately from globs, so that a long list of names costs one hash lookup.
 #[derive(Debug, Default, PartialEq)]
 pub struct Patterns {
     pub everything: bool,

@@ -1,4 +1,4 @@
-//! Holds a request to its rules, before anything is sent.
+//! Checks a request against the access rules before anything is sent upstream.
 
 use serde_json::{Map, Value};
 
@@ -8,7 +8,7 @@ use crate::{
     expression::{ARGS, Evaluate, INPUT, Predicate, Reads, Step, Verdict},
 };
 
-/// A request that a rule refuses.
+/// A rule's refusal of a request.
 pub struct Breach<'a> {
     pub rule: &'a str,
     pub message: String,
@@ -35,7 +35,7 @@ impl Rule {
         if self.keep.is_some() && subject.writes == Writes::Directly {
             return Err(format!("The rule {name} cannot tell whose record this write would change."));
         }
-        // The input of `require` is the arguments, and that of `keep` is a record.
+        // In `require`, `.` is the arguments. In `keep`, `.` is a record, so only `$args` reads them.
         let of_require = self.require.iter().flat_map(|it| [(it.reads(), ARGS), (it.reads(), INPUT)]);
         for (reads, root) in of_require.chain(self.keep.iter().map(|it| (it.test.reads(), ARGS))) {
             match subject.arguments.as_deref() {
@@ -56,7 +56,7 @@ impl Rule {
     }
 }
 
-/// An expression that fails refuses.
+/// Whether `require` is true. An expression that fails counts as false.
 async fn is_met(
     require: &Predicate,
     args: &Map<String, Value>,
@@ -77,7 +77,7 @@ async fn is_met(
     }
 }
 
-/// Some servers read `Amount` as `amount`, which the rule would not have seen.
+/// Refuses `Amount` if the rule reads `amount`: the rule would miss it, but some servers ignore case.
 fn check_spelling(args: &Map<String, Value>, reads: &Reads, root: &str) -> Result<(), String> {
     match reads.under(root).find_map(|path| misspelt_member(args, &path.steps, reads)) {
         Some(name) => Err(format!("The argument {} must be spelled just so.", excerpt(name, 80))),
@@ -85,7 +85,7 @@ fn check_spelling(args: &Map<String, Value>, reads: &Reads, root: &str) -> Resul
     }
 }
 
-/// The name that the rule reads, if `object` has it in another letter case along `path`.
+/// The name that the rule reads, if `object` has that key in a different letter case along `path`.
 fn misspelt_member<'a>(object: &Map<String, Value>, path: &'a [Step], reads: &'a Reads) -> Option<&'a str> {
     object.iter().find_map(|(key, value)| match path.split_first() {
         Some((Step::Field(name), rest)) if name == key => misspelt(value, rest, reads),

@@ -1,4 +1,4 @@
-//! `keep`: judges all in an answer that could be a record, and takes out what fails.
+//! The `keep` filter: tests everything in a response that could be a record, and removes those that fail.
 
 use std::collections::HashSet;
 
@@ -20,7 +20,7 @@ pub(super) struct Keep {
     pub test: Predicate,
     /// The fields of a record that the test reads.
     fields: FieldNames,
-    /// Whether it may read any field. Then every object must pass, and none is known to be a record.
+    /// Whether the test may read any field. If so, records cannot be recognized, so every object must pass.
     pub reads_everything: bool,
 }
 
@@ -31,7 +31,7 @@ impl Keep {
         Self { fields: paths.filter_map(|path| path.member()).collect(), reads_everything, test }
     }
 
-    /// Compact `json` without the records that fail.
+    /// Returns the compact `json` without the records that fail the test.
     pub async fn filter(
         &self,
         json: &str,
@@ -44,7 +44,7 @@ impl Keep {
             true => Some(false),
             false => self.test.quick(record, args, caller.value()).map(|it| it != Verdict::False),
         };
-        // Records that need jq pass for now, so that one trip to a worker judges them all.
+        // Records that need jq pass provisionally, so that one call to a worker can test them all.
         let mut undecided = Vec::new();
         let filtered = self.walk(json, at, &mut |record| {
             quick(record).unwrap_or_else(|| {
@@ -76,7 +76,7 @@ impl Keep {
         if walk.along(json, at, &mut kept)? { Ok((kept, walk.records)) } else { Err(Withheld::NotKept) }
     }
 
-    /// Whether `json` is an object with a field that the test reads, and so surely a record.
+    /// Whether `json` is an object with a field that the test reads, which identifies it as a record.
     fn is_record(&self, json: &str) -> bool {
         !self.reads_everything && self.test.reads().under(INPUT).any(|path| has_field(json, &path.steps))
     }
@@ -86,7 +86,8 @@ impl Keep {
     }
 }
 
-/// An object on the way that lacks the next name, as the `metadata` of a list does, does not have the field.
+/// Whether `json` has the field at `path`. An object along the path that lacks the next key, as a list's
+/// `metadata` may, does not count.
 fn has_field(json: &str, path: &[Step]) -> bool {
     let (Some((Step::Field(name), rest)), Some(mut members)) = (path.split_first(), read::members(json))
     else {
@@ -98,7 +99,7 @@ fn has_field(json: &str, path: &[Step]) -> bool {
     })
 }
 
-/// Each method that writes gives false if its value must go as a whole.
+/// One filtering pass over a response. A method that writes returns false if its whole value must be dropped.
 struct Walk<'a, 'j> {
     keep: &'a Keep,
     passes: &'a mut dyn FnMut(&'j str) -> bool,
@@ -106,7 +107,7 @@ struct Walk<'a, 'j> {
 }
 
 impl<'j> Walk<'_, 'j> {
-    /// A value on the way to the records.
+    /// Filters a value that lies on the `at` path to the records.
     fn along(&mut self, json: &'j str, at: &Location<'_>, kept: &mut String) -> Result<bool, Withheld> {
         match at.next(json) {
             Next::Records => self.records(json, kept),
@@ -134,7 +135,7 @@ impl<'j> Walk<'_, 'j> {
         }
     }
 
-    /// A list of records, or one.
+    /// Filters a list of records, or a single record.
     fn records(&mut self, json: &'j str, kept: &mut String) -> Result<bool, Withheld> {
         let one = |walk: &mut Self, record: &'j str, kept: &mut String| {
             let is_kept = walk.judge(record, 0);
@@ -164,7 +165,7 @@ impl<'j> Walk<'_, 'j> {
         Ok(true)
     }
 
-    /// A member of an envelope that `at` does not name. It may hold further records, such as related ones.
+    /// Filters an envelope member outside the `at` path. It may hold more records, such as related ones.
     fn beside(&mut self, json: &'j str, depth: usize, kept: &mut String) -> Result<bool, Withheld> {
         if let Some(items) = read::items(json) {
             let mut array = List::array(kept);
@@ -194,7 +195,8 @@ impl<'j> Walk<'_, 'j> {
         Ok(true)
     }
 
-    /// What passes without having any of the test's fields may be a wrapper around records that do not.
+    /// Tests a record. An object that passes without having any of the tested fields may be a wrapper around
+    /// records that fail, so its contents are tested too.
     fn judge(&mut self, record: &'j str, depth: usize) -> bool {
         (self.passes)(record)
             && (location::is_flat(record) || self.keep.is_record(record) || self.contents_pass(record, depth))

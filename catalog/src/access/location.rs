@@ -1,23 +1,23 @@
-//! A rule's `at`: where in an answer the records are.
+//! Follows a rule's `at` path to the records in a response.
 
 use super::Withheld;
 use crate::{expression::Step, json::read};
 
-/// The search for records reads each level again, so it goes no deeper than this.
+/// The depth limit of the search for records, which scans the text again at each level.
 pub(super) const MAX_DEPTH: usize = 32;
 
 pub(super) const MISPLACED: Withheld =
     Withheld::Unreadable("its records are not where the rule says; see its `at`");
 
-/// What is left of one rule's path, and of the paths of other rules of its kind that have led here too.
+/// The rest of one rule's `at` path, and of the paths of other `keep` (or `only`) rules with the same prefix.
 pub(super) struct Location<'a> {
     own: &'a [Step],
     others: Vec<&'a [Step]>,
 }
 
-/// Where a path goes on from a value.
+/// The next step of an `at` path from a value.
 pub(super) enum Next<'a> {
-    /// The path ends, or the value has another shape. One rule may cover a list and its detail.
+    /// The path ends, or does not fit the value, which lets one rule cover both a list and a single record.
     Records,
     Items(Location<'a>),
     Member(&'a str, Location<'a>),
@@ -43,7 +43,7 @@ impl<'a> Location<'a> {
         }
     }
 
-    /// Whether another rule has its records under the quoted `key`.
+    /// Whether another rule's path continues through `key`, which is a quoted JSON string.
     pub fn is_anothers(&self, key: &str) -> bool {
         self.others.iter().any(|other| matches!(other.first(), Some(Step::Field(name)) if is_key(key, name)))
     }
@@ -58,7 +58,7 @@ pub(super) fn holds_a_list_of_objects(json: &str) -> bool {
     let mut rest = json;
     loop {
         let (string, after) = read::next_string(rest).unwrap_or_default();
-        // In an object, a key comes between a comma and a brace.
+        // `,{` only occurs in an array, since in an object a key follows each comma.
         let between = &rest[..rest.len() - string.len() - after.len()];
         if between.contains("[{") || between.contains(",{") {
             return true;
@@ -70,13 +70,13 @@ pub(super) fn holds_a_list_of_objects(json: &str) -> bool {
     }
 }
 
-/// Whether compact `json` surely has no object, list or quoted document inside it.
+/// A fast check. True means that compact `json` has no nested object, array or embedded document.
 pub(super) fn is_flat(json: &str) -> bool {
     let inside = json.as_bytes().get(1..).unwrap_or_default();
     memchr::memchr3(b'{', b'[', b'<', inside).or_else(|| memchr::memchr(b'\\', inside)).is_none()
 }
 
-/// The text of a JSON string that holds a document of its own, which may hold records.
+/// The text of a JSON string, if it looks like an embedded JSON or XML document, which may hold records.
 pub(super) fn quoted_document(json: &str) -> Option<std::borrow::Cow<'_, str>> {
     let text = json.starts_with('"').then(|| read::text(json))??;
     text.trim_start_matches('\u{feff}').trim_start().starts_with(['{', '[', '<', '"']).then_some(text)

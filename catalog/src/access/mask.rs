@@ -1,4 +1,4 @@
-//! `mask`: hides the values of named fields in compact JSON, and whatever may be such a value.
+//! The `mask` filter: hides the values of named fields in compact JSON, and anything that may be one.
 
 use serde_json::{Map, Value};
 
@@ -8,7 +8,7 @@ use crate::json::{self, Splice, read};
 pub const MASKED: &str = "[masked]";
 const QUOTED_MASKED: &str = r#""[masked]""#;
 
-/// How often JSON may be quoted within JSON. Each level is read again.
+/// How deeply JSON may be nested inside JSON strings. Each level is scanned again.
 const MAX_QUOTING: usize = 4;
 
 /// The keys under which an object such as `{"name": "ssn", "value": …}` says which field it holds.
@@ -17,12 +17,12 @@ const LABELS: [&str; 3] = ["name", "key", "field"];
 const UNLABELLED: Withheld = Withheld::Unreadable("it names a masked field apart from its values");
 
 impl FieldNames {
-    /// Nothing, if there is nothing to hide.
+    /// Returns the masked JSON, or `None` if there is nothing to hide.
     pub(super) fn mask(&self, compact: &str) -> Result<Option<String>, Withheld> {
         self.mask_within(compact, 0)
     }
 
-    /// Masks a tree, or hides all of it if that cannot be done.
+    /// Masks the fields in a parsed value, or replaces the whole value if that fails.
     pub fn mask_value(&self, value: &mut Value) {
         if self.is_all() {
             *value = MASKED.into();
@@ -65,7 +65,7 @@ impl FieldNames {
         if !has_loose_values {
             return Ok(masked);
         }
-        // This is rare, and needs to know which object a value is in.
+        // Only this rare case parses a tree, because it needs to know which object each value is in.
         let mut tree = json::parse(masked.as_deref().unwrap_or(compact)).map_err(|_| UNLABELLED)?;
         let mut found = Loose::default();
         self.mask_loose_values(&mut tree, &mut found);
@@ -76,7 +76,7 @@ impl FieldNames {
         }
     }
 
-    /// JSON in a string is masked as JSON. Any other text that labels a value with a name is hidden whole.
+    /// Masks JSON that is embedded in a string. Other text that uses a name as a label is hidden entirely.
     fn mask_text(&self, text: &str, quoting: usize) -> Option<String> {
         if self.is_empty() {
             return None;
@@ -94,7 +94,7 @@ impl FieldNames {
         }
     }
 
-    /// Whether some list holds the lines of a table, as a CSV that was read with the wrong delimiter does.
+    /// Whether an array holds unsplit table rows, as when a CSV was parsed with the wrong delimiter.
     fn has_unsplit_table(&self, value: &Value) -> bool {
         let is_header = |item: &Value| {
             let line = item.as_object().and_then(|row| row.values().next()).unwrap_or(item);
@@ -113,7 +113,7 @@ impl FieldNames {
         let is_name = |value: &Value| value.as_str().is_some_and(|text| self.has(text));
         match value {
             Value::Array(items) => {
-                // A CSV of one column that has a title gives `[{"Staff": "ssn"}, {"Staff": "078…"}]`.
+                // A one-column CSV with a title line becomes `[{"Staff": "ssn"}, {"Staff": "078…"}]`.
                 let is_heading = |row: &Map<String, Value>| {
                     row.len() == 1 && row.iter().all(|(key, value)| !is_label(key) && is_name(value))
                 };
@@ -139,7 +139,7 @@ impl FieldNames {
     }
 }
 
-/// What is known of the values that no key of their own names.
+/// Findings about values that are identified by position or by a label, and not by their own key.
 #[derive(Default)]
 struct Loose {
     /// A masked field's name is itself a value, as in the header of a table.

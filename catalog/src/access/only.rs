@@ -1,4 +1,4 @@
-//! `only`: shows just the listed fields of each record.
+//! The `only` filter: reduces each record to an allowlist of fields.
 
 use super::{
     Withheld,
@@ -6,7 +6,7 @@ use super::{
 };
 use crate::json::{List, copy, read};
 
-/// The names of fields, with dots between the levels.
+/// The allowed fields, as dotted paths such as `address.city`.
 pub(super) struct Only<'a>(pub Vec<&'a str>);
 
 impl Only<'_> {
@@ -16,7 +16,7 @@ impl Only<'_> {
         Ok(shown)
     }
 
-    /// A value on the way to the records.
+    /// Filters a value that lies on the `at` path to the records.
     fn along(&self, json: &str, at: &Location<'_>, shown: &mut String) -> Result<bool, Withheld> {
         match at.next(json) {
             Next::Records => {
@@ -39,7 +39,7 @@ impl Only<'_> {
             Next::Member(name, rest) => {
                 let (is_record, mut object) = (self.is_record(json), List::object(shown));
                 for (key, value) in read::members(json).into_iter().flatten() {
-                    // An envelope keeps its count and its link to the next page.
+                    // An envelope keeps its scalar members, such as a count or a link to the next page.
                     let is_plain =
                         !value.starts_with(['{', '[']) && location::quoted_document(value).is_none();
                     object.push(Some(key), |shown| match location::is_key(key, name) {
@@ -55,7 +55,7 @@ impl Only<'_> {
         Ok(true)
     }
 
-    /// Writes the listed fields of an object, or of each object in a list. Any other value has none.
+    /// Writes the allowed fields of an object, or of each object in a list. Drops any other value but null.
     fn select(&self, json: &str, shown: &mut String) -> Result<bool, Withheld> {
         if let Some(members) = read::members(json) {
             let mut object = List::object(shown);

@@ -1,4 +1,4 @@
-//! Finds a caller's address behind the proxies that are trusted.
+//! Finds a caller's IP address in `X-Forwarded-For`, behind trusted proxies.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -11,7 +11,7 @@ use crate::problem::Field;
 pub struct TrustedProxies(Vec<IpNet>);
 
 impl TrustedProxies {
-    /// `at` is `access`.
+    /// `at` is the spec's `access` field.
     pub(super) fn compile(specs: &[String], at: &Field<'_>) -> Self {
         let parse = |text: &str| {
             let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
@@ -20,8 +20,8 @@ impl TrustedProxies {
         Self(at.items("trustedProxies", specs).filter_map(|(at, text)| at.check(parse(text))).collect())
     }
 
-    /// Each proxy appends the address that it heard from, and a caller may write anything ahead of that.
-    /// So the list is read from its end, for as long as its writer is trusted.
+    /// Each proxy appends its peer's address, and a caller can forge the entries before those. So the header
+    /// is read from right to left, for as long as the entry was written by a trusted proxy.
     pub fn caller_address(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
         let lines = headers.get_all("x-forwarded-for").into_iter().rev();
         let mut hops = lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b','));
@@ -35,7 +35,7 @@ impl TrustedProxies {
     }
 }
 
-/// Some proxies add the port.
+/// Parses one `X-Forwarded-For` entry. Some proxies add the port.
 fn parse_hop(hop: &[u8]) -> Option<IpAddr> {
     let hop = str::from_utf8(hop).ok()?.trim();
     hop.parse().or_else(|_| hop.parse().map(|it: SocketAddr| it.ip())).ok()

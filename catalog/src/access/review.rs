@@ -1,35 +1,35 @@
-//! Warns of rules that match nothing or refuse more than their author may expect, and of public writes.
+//! Lints a policy: warns of rules that match nothing or refuse more than expected, and of public write tools.
 
 use serde_json::{Map, json};
 
 use super::{Kind, Policy, Rule, Rules, Writes};
 use crate::expression::{ARGS, CALLER, INPUT, Path, Predicate, Verdict};
 
-/// A warning names no more tools than this.
+/// The most tools that one warning names.
 const MAX_NAMED: usize = 3;
 
-/// What a rule's author must know of a tool.
+/// The facts about a tool that the rules are checked against.
 #[derive(Clone, Debug)]
 pub struct Signature {
     pub writes: Writes,
-    /// Each argument, and whether every call has it. Absent if the tool does not list them.
+    /// Each argument's name, and whether every call has it. `None` if the tool does not list its arguments.
     pub arguments: Option<Vec<(String, bool)>>,
 }
 
 /// All that a connection or a gateway offers.
 pub struct Offered<'a> {
     pub tools: Vec<&'a str>,
-    /// It is asked only about the tools that are public, or that `require` or `keep` covers.
+    /// Looks up a tool. Called only for tools that are public, or that a `require` or `keep` rule covers.
     pub signature: &'a dyn Fn(&str) -> Option<Signature>,
     /// Whether a tool's own `meta` makes it public.
     pub is_marked_public: &'a dyn Fn(&str) -> bool,
-    /// Their names, if all are known.
+    /// The names of the resources, if all are known.
     pub resources: Option<Vec<&'a str>>,
     pub has_prompts: bool,
 }
 
 impl Policy {
-    /// What is valid, but probably not meant, given what is offered.
+    /// Warnings about settings that are valid but probably unintended, given what the endpoint offers.
     pub fn review(&self, offered: &Offered<'_>) -> Vec<String> {
         let anyone = self.anonymous();
         let writes = |name| {
@@ -49,7 +49,7 @@ impl Policy {
 }
 
 impl Rules {
-    /// What can be told from `access` alone.
+    /// The warnings that follow from `spec.access` alone, without knowing the tools.
     pub(super) fn own_warnings(&self, is_role: impl Fn(&str) -> bool) -> Vec<String> {
         self.each_warning(|rule| {
             let unknown = rule.except_roles.iter().filter(|role| !is_role(role));
@@ -75,7 +75,7 @@ impl Rule {
         let tools =
             self.tools.iter().enumerate().map(|(index, glob)| ("tools", index, glob, Some(&offered.tools)));
         let resources = self.resources.iter().enumerate().map(|(index, pattern)| {
-            // A URI may be one of a template's.
+            // A URI pattern is not checked, since it may match an expansion of a URI template.
             let names = offered.resources.as_ref().filter(|_| !pattern.written.to_string().contains(':'));
             ("resources", index, &pattern.written, names)
         });
@@ -101,7 +101,7 @@ impl Rule {
         }.into())
     }
 
-    /// The comparisons of claims and of records' fields. Those of arguments depend on the tool.
+    /// Warns of comparisons of claims or record fields that may be missing. Arguments are checked per tool.
     fn review_comparisons(&self) -> Vec<String> {
         let of_keep = self.keep.iter().flat_map(|keep| unguarded(&keep.test)).map(|paths| ("keep", paths));
         let of_require =
@@ -162,13 +162,13 @@ impl Rule {
 }
 
 impl Signature {
-    /// Nothing, if it has no such argument.
+    /// Whether every call has the argument `name`, or `None` if the tool has no such argument.
     fn always_has(&self, name: &str) -> Option<bool> {
         self.arguments.as_ref()?.iter().find(|(known, _)| known == name).map(|(_, always)| *always)
     }
 }
 
-/// The operands of each comparison that fails its rule if they are missing, and has no default or test for that.
+/// The operands of each comparison that fails the rule if they are missing, and has no default or null check.
 fn unguarded(predicate: &Predicate) -> impl Iterator<Item = &[Path]> {
     let reads = predicate.reads();
     let may_be_missing = |path: &Path| {

@@ -1,4 +1,4 @@
-//! `access.rules`, and which of them cover a request.
+//! Compiles `access.rules`, and selects the rules that cover a request.
 
 use std::sync::Arc;
 
@@ -44,7 +44,7 @@ pub struct Covering<'a> {
 }
 
 impl Rules {
-    /// `at` is `access`.
+    /// `at` is the spec's `access` field.
     pub(super) fn compile(specs: &[crds::Rule], at: &Field<'_>) -> Self {
         at.field("rules")
             .require(specs.len() <= MAX_RULES, format_args!("must have at most {MAX_RULES} items"));
@@ -57,7 +57,7 @@ impl Rules {
         self.all.iter().filter(|rule| !rule.except_roles.iter().any(|role| roles.contains(role)))
     }
 
-    /// The fields that any rule masks. No role exempts whoever reads the audit log.
+    /// The fields that any rule masks. `exceptRoles` is ignored, since it does not apply to the audit log.
     pub(super) fn masked(&self) -> &FieldNames {
         &self.masked
     }
@@ -142,7 +142,7 @@ impl Caller {
         self.rules().any(|rule| rule.covers_tool(name))
     }
 
-    /// Whether some answer may have shown this caller a masked value.
+    /// Whether responses to this caller can contain the `[masked]` placeholder.
     pub fn has_masks(&self) -> bool {
         self.rules().any(|rule| !rule.mask.is_empty() || !rule.only.is_empty())
     }
@@ -151,7 +151,7 @@ impl Caller {
         self.rules().count()
     }
 
-    /// For what belongs to no one call, every rule counts.
+    /// All of the caller's rules, for messages that do not belong to one particular call.
     pub fn all_rules(&self) -> Covering<'_> {
         Covering { caller: self, rules: self.rules().collect() }
     }
@@ -162,7 +162,7 @@ impl<'a> Covering<'a> {
         self.rules.is_empty()
     }
 
-    /// What the answer must pass through, if anything.
+    /// The filter that the response must pass through, or `None` if no rule filters responses.
     pub fn screen(&self) -> Option<Screen<'a>> {
         Screen::of(self.caller, &self.rules)
     }

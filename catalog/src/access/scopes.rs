@@ -1,4 +1,4 @@
-//! What a token's holder could gain by asking its issuer for more scopes.
+//! Works out which OAuth scopes a caller should request to gain a missing grant.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use super::{
     grant::{Grant, Kind},
 };
 
-/// Grants that a token earns with these scopes, if it has the other claims too.
+/// The grants that a token gets if it has both `scopes` and `other_claims`.
 #[derive(Debug, PartialEq)]
 pub struct ScopeRule {
     pub scopes: Vec<String>,
@@ -18,13 +18,13 @@ pub struct ScopeRule {
 
 #[derive(Debug, PartialEq)]
 pub struct Scopes {
-    /// The token's scopes that mean something to this connection.
+    /// The token's scopes that this connection advertises or can match.
     held: Vec<String>,
     within_reach: Vec<Arc<ScopeRule>>,
 }
 
 impl Scopes {
-    /// The scopes of a token that would be granted one of `names` and lose nothing.
+    /// The smallest set of scopes that grants one of `names` and includes the scopes already held.
     pub fn to_ask_for(&self, kind: Kind, names: &[&str]) -> Option<Vec<&str>> {
         let allows = |grant: &Arc<Grant>| names.iter().any(|name| grant.patterns(kind).matches(name));
         let rules = self.within_reach.iter().filter(|rule| rule.grants.iter().any(allows));

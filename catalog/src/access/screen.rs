@@ -1,4 +1,4 @@
-//! Applies `keep`, `mask` and `only` to a decoded answer, which stays text.
+//! Filters a decoded response by the `keep`, `mask` and `only` rules, working on its JSON text.
 
 use std::borrow::Cow;
 
@@ -17,17 +17,17 @@ pub struct Screen<'a> {
     masked: Cow<'a, FieldNames>,
 }
 
-/// An answer that has been through a screen.
+/// A response after filtering.
 pub struct Screened {
     pub shown: String,
-    /// The records that were kept, with all their fields. Absent if that is what is shown.
+    /// The kept records before `mask` and `only` were applied. `None` if that is the same as `shown`.
     pub intact: Option<String>,
     pub records: Records,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Withheld {
-    /// The answer is one record, and is not the caller's.
+    /// The response is a single record, and `keep` rejected it.
     #[error("it holds no record that this caller may see")]
     NotKept,
     #[error("an access rule cannot read it: {0}")]
@@ -35,7 +35,7 @@ pub enum Withheld {
 }
 
 impl<'a> Screen<'a> {
-    /// Nothing, if none of `rules` looks at answers.
+    /// Returns `None` if none of `rules` filters responses.
     pub(super) fn of(caller: &'a Caller, rules: &[&'a Rule]) -> Option<Self> {
         let rules = Vec::from_iter(rules.iter().copied().filter(|rule| rule.screens()));
         let masked = match &rules[..] {
@@ -50,7 +50,7 @@ impl<'a> Screen<'a> {
         self.rules.iter().any(|rule| rule.keep.is_some())
     }
 
-    /// Whether it shows only what it knows to be allowed. That rules out errors and prose.
+    /// Whether `keep` or `only` applies. They show only data known to be allowed, so never errors or prose.
     pub fn is_allowlist(&self) -> bool {
         self.drops_records() || self.selects_fields()
     }
@@ -84,9 +84,9 @@ impl<'a> Screen<'a> {
         })
     }
 
-    /// Nothing, if there is nothing to hide.
+    /// Applies `mask` and `only`. Returns `None` if there is nothing to hide.
     fn hide_fields(&self, compact: &str) -> Result<Option<String>, Withheld> {
-        // With no names too, masking hides the CSV values that may have slipped into a column that `only` lists.
+        // `only` needs the masking pass too: CSV values may have shifted into an allowed column.
         let hides = !self.masked.is_empty() || self.selects_fields();
         let mut shown = if hides { self.masked.mask(compact)? } else { None };
         let selecting = self.rules.iter().filter(|rule| !rule.only.is_empty());
@@ -98,7 +98,7 @@ impl<'a> Screen<'a> {
         Ok(shown)
     }
 
-    /// Masks an error's body. `keep` and `only` cannot tell where its records are, so then none is shown.
+    /// Masks an error's body. Returns `None` under `keep` or `only`, which cannot locate records in an error.
     pub fn apply_to_error(&self, json: &str) -> Option<String> {
         let data = data(json).ok().filter(|_| !self.is_allowlist())?;
         Some(self.masked.mask(&data).ok()?.unwrap_or(data))
@@ -109,13 +109,13 @@ impl<'a> Screen<'a> {
     }
 }
 
-/// `json` made compact, so that each key has one spelling.
+/// Checks `json` and compacts it, so that each key has only one spelling.
 fn data(json: &str) -> Result<String, Withheld> {
     if Outline::of(json.as_bytes()).values > MAX_ANSWER_VALUES {
         return Err(Withheld::Unreadable("it has too many values; narrow the call"));
     }
     match json::compact(json) {
-        // Prose may tell a masked value as well as a field can.
+        // Free text can reveal a masked value just as a field can.
         Ok(text) if text.starts_with('"') => Err(Withheld::Unreadable("it is text, and not data")),
         Ok(data) => Ok(data),
         Err(_) => Err(Withheld::Unreadable("it is not JSON")),

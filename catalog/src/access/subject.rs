@@ -1,4 +1,4 @@
-//! What a request asks for, in the same terms for every backend.
+//! A backend-independent description of a request, which is all that access rules see.
 
 use std::borrow::Cow;
 
@@ -6,13 +6,13 @@ use serde_json::{Map, Value};
 
 use super::{Kind, Uri};
 
-/// It has no default, so a backend cannot leave out a part that some rule depends on.
+/// It has no `Default`, so that a backend cannot omit a field that a rule depends on.
 pub struct Subject<'a> {
     pub kind: Kind,
-    /// Its name and, for a resource, the template that it is listed under. Absent if they are not known.
+    /// The name and, for a resource, the URI template that it is listed under. `None` if unknown.
     pub names: Option<Vec<&'a str>>,
     pub uri: Option<Uri<'a>>,
-    /// The arguments, or a template's variables, as the upstream will take them. Absent if that is not known.
+    /// The arguments, or a URI template's variables, as the upstream will read them. `None` if unknown.
     pub arguments: Option<Cow<'a, Map<String, Value>>>,
     pub writes: Writes,
 }
@@ -23,7 +23,7 @@ pub enum Writes {
     No,
     /// An MCP tool with no hints, which MCP says may write.
     Unstated,
-    /// It first reads, here, so `keep` can judge the record before the write is sent.
+    /// The call makes a read request first, so `keep` can test the record before the write is sent.
     AfterRead,
     Directly,
 }

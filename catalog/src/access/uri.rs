@@ -1,12 +1,12 @@
-//! The one reading of a resource's URI that grants and rules share.
+//! Normalizes resource URIs for both grants and rules.
 //!
-//! Servers decode escapes, resolve dots, join slashes and ignore case, each in its own way. A grant must
-//! hold under every reading, and a rule applies under any.
+//! Servers differ in how they percent-decode, resolve dot segments, merge slashes and ignore case. A grant
+//! must match under every interpretation, while a rule applies if it matches under any.
 
 use percent_encoding::percent_decode_str;
 use wildmatch::WildMatch;
 
-/// A rule is held against each parameter on its own.
+/// Limits the work per URI, since a rule is matched against each query parameter separately.
 const MAX_PARAMETERS: usize = 100;
 
 pub struct Uri<'a> {
@@ -19,14 +19,14 @@ pub struct Uri<'a> {
 pub(super) struct Pattern {
     pub written: WildMatch,
     spellings: Vec<WildMatch>,
-    /// What comes before its first wildcard, if it is a URI and not a name.
+    /// The prefix before the first wildcard, if the pattern is a URI and not a name.
     start: Option<String>,
 }
 
-/// All that servers may take one URI for.
+/// Every way that a server might interpret one URI.
 pub(super) struct Readings {
     spellings: Vec<String>,
-    /// For a template, which stands for many URIs: what they all start with.
+    /// For a URI template, the prefix that all its expansions share.
     start: Option<String>,
 }
 
@@ -41,12 +41,12 @@ impl<'a> Uri<'a> {
         Self { text, is_ambiguous }
     }
 
-    /// Whether it may lead somewhere else than it seems to. Then it matches no grant's glob, and every rule.
+    /// Whether the URI might resolve to another resource. It then matches every rule and no grant glob.
     pub fn is_ambiguous(&self) -> bool {
         self.is_ambiguous
     }
 
-    /// Nothing, if it is ambiguous.
+    /// Returns `None` if the URI is ambiguous.
     pub(super) fn readings(&self) -> Option<Readings> {
         if self.is_ambiguous {
             return None;
@@ -89,7 +89,7 @@ impl Pattern {
     }
 }
 
-/// Whether a server may take `uri` for the `listed` URI, or for one of that template's.
+/// Whether a server might treat `uri` as the `listed` URI, or as an expansion of it if it is a template.
 pub(crate) fn may_mean(listed: &str, uri: &str) -> bool {
     let bare = |uri| canonical(&with_bare_hosts(before(before(uri, '#'), '?')));
     match listed.split_once('{') {
@@ -98,7 +98,7 @@ pub(crate) fn may_mean(listed: &str, uri: &str) -> bool {
     }
 }
 
-/// A path as the most lenient server reads it. Java drops `;x` from a segment, and Windows a closing dot.
+/// Normalizes a path as lenient servers do. Java drops a segment's `;x`, and Windows a trailing dot.
 fn canonical(path: &str) -> String {
     let plain = unescaped(path).to_lowercase();
     let segments = plain.split(['/', '\\']).map(|it| before(it, ';').trim_end_matches(['.', ' ']));
@@ -106,7 +106,7 @@ fn canonical(path: &str) -> String {
     Vec::from_iter(path.split(':').map(|part| part.trim_start_matches('/'))).join(":")
 }
 
-/// `path` with no user or port, and no host in a `file:` URI. A gateway's URI holds a second one.
+/// Strips the user, the port and a `file:` URI's host, also from the URI nested in a gateway's URI.
 fn with_bare_hosts(path: &str) -> String {
     let mut parts = path.split("://");
     let mut bare = parts.next().unwrap_or_default().to_owned();

@@ -1,7 +1,7 @@
 //! Matches a grant's glob against a resource's URI.
 //!
-//! Servers decode escapes, resolve `..`, drop fragments, and take the first or the last of a repeated
-//! parameter. A URI matches only if it would under each of these readings.
+//! Servers may percent-decode, resolve `..`, drop fragments, and take the first or the last of a repeated
+//! parameter. A URI matches only if it would match under each of these interpretations.
 
 use wildmatch::WildMatch;
 
@@ -12,9 +12,9 @@ pub struct UriGlob {
     text: String,
     written: WildMatch,
     decoded: WildMatch,
-    /// What comes before the query, in a glob such as `tickets://open?team=red`.
+    /// The part before the query, in a glob such as `tickets://open?team=red`.
     before_query: Option<WildMatch>,
-    /// The parameters that it names, each with a value that is allowed.
+    /// The query parameters that the glob names, each with a glob for its allowed values.
     parameters: Vec<(String, WildMatch)>,
 }
 
@@ -54,12 +54,12 @@ impl UriGlob {
         match &self.before_query {
             Some(glob) => glob.matches(path) && self.allows_parameters(query),
             None if self.matches_text(path) => true,
-            // A query must not stand in for the path, as `secret?.md` would under `*.md`.
+            // The query must not satisfy a glob that is meant for the path, as `secret?.md` would for `*.md`.
             None => self.text.contains(['?', '=']) && self.allows_parameters(query),
         }
     }
 
-    /// Each named parameter must be there, and have an allowed value every time.
+    /// Each parameter that the glob names must be present, with an allowed value in every occurrence.
     fn allows_parameters(&self, query: &str) -> bool {
         let pairs = query.split(['&', ';']).map(|pair| pair.split_once('=').unwrap_or((pair, "")));
         let given: Vec<_> = pairs.map(|(name, value)| (parameter_name(name), decode(value))).collect();
