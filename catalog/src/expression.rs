@@ -1,7 +1,7 @@
-//! jq expressions. One is checked with its spec, and run by an [`Evaluate`].
+//! jq expressions, which are checked when the spec is compiled and run by an [`Evaluate`].
 //!
-//! jaq has no limit on steps, stack or memory, so the sidecar evaluates in child processes. That is why
-//! an [`Expression`] is only its source, and why values go in and out as compact JSON text.
+//! jaq has no limit on steps, stack or memory, so the sidecar evaluates in child processes. That is why an
+//! [`Expression`] holds source and not a program, and why values go in and out as compact JSON text.
 
 mod arithmetic;
 mod input;
@@ -43,7 +43,7 @@ use crate::{json, problem::Field, reply::Reply};
 /// The source of an expression that is known to compile.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Expression {
-    /// What an error calls it.
+    /// The expression's name in error messages.
     name: Arc<str>,
     source: Arc<str>,
     /// Whether it runs as a [`Predicate`].
@@ -58,29 +58,29 @@ pub struct Job<'a> {
     /// Runs first. Any value but null or false ends the job with [`Output::Caught`].
     pub guard: Option<&'a Expression>,
     pub expressions: &'a [&'a Expression],
-    /// `.`, as compact JSON.
+    /// The input `.`, as compact JSON.
     pub input: &'a str,
     pub args: &'a Map<String, Value>,
-    /// Gives `$status` and `$headers`, which are null without it.
+    /// The source of `$status` and `$headers`, which are null without it.
     pub reply: Option<&'a Reply>,
     pub bindings: Bindings<'a>,
 }
 
-/// All of a [`Job`] but its input, in a form that can be sent to another process.
+/// A [`Job`] without its input, serializable so that it can be sent to a worker process.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Task {
     guard: Option<Expression>,
     expressions: Vec<Expression>,
-    /// As JSON, in the order of their names.
+    /// The variables' values as JSON, in the order of `variables::NAMES`.
     variables: Vec<String>,
 }
 
-/// What a job gave, as compact JSON.
+/// The result of a job, as compact JSON.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Output {
     /// One value for each expression: null if it gave none, and an array if it gave several.
     Values(Vec<String>),
-    /// What the guard found.
+    /// The guard's output, which ended the job.
     Caught(String),
 }
 
@@ -103,19 +103,19 @@ pub enum Error {
     Unavailable(String),
 }
 
-/// Somewhere to run expressions.
+/// An evaluator of expressions, such as a pool of worker processes.
 pub trait Evaluate: Sync {
     fn evaluate(&self, job: Job<'_>) -> impl Future<Output = Result<Output, Error>> + Send;
 }
 
-/// An evaluator that keeps masked values and credentials from its expressions.
+/// An evaluator that hides masked values and credentials from its expressions.
 pub(crate) trait Revealing: Evaluate + Send + Sized {
-    /// The one that hides nothing, for what goes back to the upstream. There is none until something has been
-    /// hidden, unless `has_other_input`.
+    /// An evaluator that hides nothing, for values that are sent back upstream. Returns `None` if the result
+    /// would be the same: nothing has been hidden so far, and `has_other_input` is false.
     fn revealing(&self, has_other_input: bool) -> Option<Self>;
 }
 
-/// Runs expressions on the calling thread with no limits, so a runaway takes the process with it.
+/// Runs expressions on the calling thread with no limits, so a runaway expression can kill the process.
 #[derive(Clone, Copy, Debug)]
 pub struct InProcess;
 
@@ -137,36 +137,36 @@ impl Expression {
         Self::named("the expression", source)
     }
 
-    /// The expression in the field `name` of `at`, if it is set and valid. Errors call it `parent.name`.
+    /// Compiles the field `name` of `at`, if set, and reports a failure. Errors name it `parent.name`.
     pub(crate) fn in_field(at: &Field, parent: &str, name: &str, source: Option<&str>) -> Option<Self> {
         at.field(name).check(Self::named(&format!("{parent}.{name}"), source?))
     }
 
-    /// `name` is its field, from the tool or step that has it.
+    /// Compiles `source`. `name` is the path of its field, relative to the tool or step.
     pub(crate) fn named(name: &str, source: &str) -> Result<Self, Invalid> {
         let traits = program::check(source)?.into();
         Ok(Self { name: name.into(), source: source.into(), is_predicate: false, traits })
     }
 
-    /// This expression as part of a larger one, which the caller knows to be valid.
+    /// Wraps the source in `before` and `after`. The caller must ensure that the result is valid jq.
     pub(crate) fn within(&self, before: &str, after: &str) -> Self {
         let Traits { expects_data, reads, .. } = &*self.traits;
         let traits = Traits { expects_data: *expects_data, reads: reads.clone(), ..Traits::default() }.into();
-        // The line break ends a comment.
+        // The line break ends any trailing `#` comment in the source.
         Self { source: format!("{before}{}\n{after}", self.source).into(), traits, ..self.clone() }
     }
 
-    /// Its steps, if it is no more than a path.
+    /// The steps of the path, if the expression is only a path such as `.a[].b`.
     pub(crate) fn path(&self) -> Option<&[Step]> {
         self.traits.path.as_deref()
     }
 
-    /// Whether it takes its input apart as data, and does not just search it as text.
+    /// Whether the expression treats its input as structured data, and does not just search it as text.
     pub(crate) fn expects_data(&self) -> bool {
         self.traits.expects_data
     }
 
-    /// Reports each variable that it uses and that is out of `reach`. `at` is the tool or step.
+    /// Reports each use of a variable that `reach` does not make available. `at` is the tool or step.
     pub(crate) fn check(&self, reach: Reach<'_>, at: &Field<'_>) {
         self.reads().paths.iter().for_each(|read| reach.check(read, &at.field(&self.name)));
     }
@@ -183,7 +183,7 @@ impl Expression {
         self.reads().has(ITEM)
     }
 
-    /// Whether it reads what earlier steps gave.
+    /// Whether the expression reads the results of earlier steps.
     pub(crate) fn reads_steps(&self) -> bool {
         self.reads().has(STEPS) || self.reads_item()
     }
@@ -214,12 +214,12 @@ impl Expression {
         self.reads().has(STATUS) || self.reads().has(HEADERS)
     }
 
-    /// The value of an expression over `$args`. `.` is the arguments too.
+    /// Evaluates the expression with the arguments as both `$args` and `.`.
     pub async fn value(&self, args: &Map<String, Value>, evaluator: &impl Evaluate) -> Result<Value, Error> {
         self.value_with(Bindings::default(), args, evaluator).await
     }
 
-    /// The same with `$caller`. A simple expression needs no evaluator.
+    /// Like `value`, with `$caller` bound too. A simple expression skips the evaluator.
     pub async fn of_caller(
         &self,
         args: &Map<String, Value>,
@@ -267,7 +267,7 @@ impl<'a> Job<'a> {
         self.guard.into_iter().chain(self.expressions.iter().copied())
     }
 
-    /// Its output, if its expressions are simple enough for that to be had without jq.
+    /// The fast path: runs the job in process without jq. Returns `None` unless every expression is simple.
     pub fn quick(&self) -> Option<Output> {
         let run = Run::new(self.args, self.bindings, self.input.len());
         let gather = |expression: &Expression, wanted| {

@@ -1,4 +1,4 @@
-//! jq's operators. jaq's own do the work, except where they divide or repeat differently.
+//! jq's arithmetic operators. They delegate to jaq, except where its division or string repetition differs.
 
 use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 
@@ -8,7 +8,7 @@ use jaq_std::ValT as _;
 
 use super::value::{Error, Result, Value, float};
 
-/// No worker has room for this many, so it ends as out of memory and not with an overflow.
+/// Caps string repetition. No worker can hold this much, so it fails as out of memory and not by overflow.
 const MAX_REPEATS: f64 = u32::MAX as f64;
 
 fn by_jaq(result: jaq_json::ValR) -> Result {
@@ -63,7 +63,7 @@ impl Div for Value {
 impl Rem for Value {
     type Output = Result;
 
-    /// Both sides are cut to whole numbers first.
+    /// Both operands are truncated to integers first.
     fn rem(self, other: Self) -> Result {
         match (self.as_f64(), other.as_f64()) {
             (Some(left), Some(right)) if left.is_nan() || right.is_nan() => Ok(f64::NAN.into()),

@@ -1,11 +1,11 @@
-//! Tells an expression that takes data apart from one that searches text.
+//! Detects whether an expression treats its input as structured data or as text.
 
 use jaq_core::load::{
     lex::StrPart,
     parse::{BinaryOp, Term},
 };
 
-/// Functions that make sense of a web page.
+/// Functions that take text as input, and so work on an HTML page.
 const TEXT_FUNCTIONS: &str = "css test match capture scan split splits sub gsub contains index rindex indices \
                               startswith endswith ltrimstr rtrimstr trimstr trim ltrim rtrim ascii_downcase \
                               ascii_upcase utf8bytelength @base64";
@@ -13,8 +13,8 @@ const TEXT_FUNCTIONS: &str = "css test match capture scan split splits sub gsub 
 /// Functions that look at their input only through their arguments.
 const PASSING: &str = "null true false empty now error first last limit range isempty";
 
-/// Whether `term` uses its input in any way other than as text. On a web page such an expression fails,
-/// or gives something like `[]` that looks like an answer.
+/// Whether `term` uses its input in any way other than as text. On an HTML page such an expression fails, or
+/// returns something like `[]` that looks like a valid result.
 pub(super) fn expects_data(term: &Term<&str>) -> bool {
     let is_among = |names: &str, name: &str| names.split(' ').any(|known| known == name);
     match term {

@@ -1,4 +1,4 @@
-//! Runs tasks on the calling thread.
+//! Compiles and runs jq tasks with jaq, on the calling thread.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -14,13 +14,13 @@ use super::{
     value::{self, Value},
 };
 
-/// Each program carries its own copy of the standard library, so only so many are kept.
+/// The size of the program cache. Each program carries its own copy of the standard library.
 const MAX_PROGRAMS: usize = 64;
 
-/// An error quotes a string up to this long, which covers the name of a key.
+/// The longest string that an error message quotes, which is enough for the name of a key.
 const MAX_QUOTED: usize = 40;
 
-/// Keeps the programs that it has compiled. It sets no limits: run it where a crash does no harm.
+/// Runs tasks and caches their compiled programs. It sets no limits, so run it where a crash does no harm.
 #[derive(Default)]
 pub struct Interpreter {
     programs: HashMap<(Arc<str>, bool), Program>,
@@ -92,7 +92,7 @@ fn describe(error: value::Error) -> String {
     }
 }
 
-/// jaq's own errors quote whole values, which would show the fields that a transform is there to drop.
+/// Removes the values that jaq's errors quote, since they would leak the fields that a transform drops.
 fn without_data(mut message: &str) -> String {
     let mut short = String::new();
     while let Some(start) = message.find(['[', '{', '"']) {

@@ -1,4 +1,4 @@
-//! The functions that expressions can call: jaq's, with those replaced that differ from jq's.
+//! The jq standard library: jaq's functions, with replacements for those that behave differently from jq's.
 
 mod containers;
 mod delete;
@@ -23,11 +23,11 @@ use crate::html::{Document, Selector};
 
 pub(super) type Data = JustLut<Value>;
 
-/// Functions that reach outside the expression, with the helpers that they are built from.
+/// The denylist: functions with access to the process or its environment, and their helpers.
 pub(super) const WITHHELD: [&str; 7] =
     ["env", "halt", "halt_error", "debug", "debug_empty", "stderr", "stderr_empty"];
 
-/// A table of functions from an input and the values of their arguments to one value.
+/// Defines native functions, each of which maps an input and its argument values to one value.
 macro_rules! table {
     ($($name:literal($input:pat $(, $argument:ident)*) => $body:expr,)+) => {
         [$(native::run::<Data>(($name, v(<[&str]>::len(&[$(stringify!($argument)),*])), |cv| {
@@ -81,12 +81,12 @@ fn own() -> impl Iterator<Item = Fun<Data>> {
     values.into_iter().chain([modify, native::run::<Data>(("!last", [Bind::Fun(())].into(), last_or_null))])
 }
 
-/// Of two with one name, the first is called.
+/// All native functions. If two share a name the first wins, so ours override jaq's.
 pub(super) fn functions() -> impl Iterator<Item = Fun<Data>> {
     own().chain(jaq_core::funs()).chain(jaq_std::funs()).filter(|(name, ..)| !WITHHELD.contains(name))
 }
 
-/// A definition hides any earlier one and any function, so jaq's are left out where `own` has the name.
+/// The functions written in jq. These shadow earlier and native ones, so jaq's are dropped if `own` has them.
 pub(super) fn definitions<'s>() -> impl Iterator<Item = Def<&'s str>> {
     let replaced: Vec<_> = own().map(|(name, arguments, _)| (name, arguments.len())).collect();
     let jaq = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs());

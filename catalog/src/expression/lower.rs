@@ -1,8 +1,8 @@
 //! Rewrites a parsed expression so that jaq's evaluator gives jq's results.
 //!
-//! jaq assigns without paths, takes the outputs of two operands in the other order, forks a `reduce` at
-//! each output of its update, and binds `%` tighter than `*`. Names that start with `!` cannot be written
-//! in a source.
+//! Unlike jq, jaq assigns without paths, combines the outputs of two operands in the opposite order, forks a
+//! `reduce` at each output of its update, and binds `%` tighter than `*`. Generated names start with `!`,
+//! which users cannot write.
 
 use std::mem::take;
 
@@ -20,11 +20,11 @@ type Term<'s> = parse::Term<&'s str>;
 const HELD: [&str; 3] = ["$!0", "$!1", "$!2"];
 const REMAINDER: &str = "!remainder";
 
-/// The functions of several arguments that jq has in C, where the last argument varies slowest.
+/// The multi-argument functions that jq implements in C. In their outputs the last argument varies slowest.
 const IN_C: &str = "atan2 copysign drem fdim fma fmax fmin fmod hypot jn ldexp nextafter nexttoward pow \
                     remainder scalb scalbln setpath yn";
 
-/// Spells `a % b` as `a * !remainder * b`, so that it is parsed with the precedence of `*`.
+/// Rewrites `a % b` as `a * !remainder * b`, so that it is parsed with the precedence of `*`.
 pub(super) fn tokens(all: &mut Vec<Token<&str>>) {
     for mut token in take(all) {
         inside(&mut token);
@@ -86,7 +86,7 @@ fn binary<'s>(left: Term<'s>, op: BinaryOp<&'s str>, right: Term<'s>) -> Term<'s
         BinaryOp::Math(_) | BinaryOp::Cmp(_) if !is_single(&left) && !is_single(&right) => {
             bind(right, HELD[0], join(left, op, held()))
         }
-        // As a path, jaq's `//` would also give those of the false values.
+        // In a path expression, jaq's `//` would also yield the paths of false and null values.
         BinaryOp::Alt if !is_single(&left) => {
             let nothing = bind(Term::Call("!empty", Vec::new()), HELD[0], Term::Id);
             let if_true = Term::IfThenElse(vec![(Term::Id, Term::Id)], Some(nothing.into()));
@@ -109,7 +109,7 @@ fn step<'s>(head: Term<'s>, (part, optional): (Part<Term<'s>>, Opt)) -> Term<'s>
     }
 }
 
-/// jq goes on from the last output of an update, or from null if there is none.
+/// Rewrites `reduce` and `foreach` to continue from the update's last output, or from null if it has none.
 fn fold<'s>(name: &str, mut arguments: Vec<Term<'s>>) -> Vec<Term<'s>> {
     let pipe = |left, right| join(left, BinaryOp::Pipe(None), right);
     let last_or_null = |term| Term::Call("!last", vec![term]);

@@ -1,4 +1,4 @@
-//! The expression of an access rule. It is jq, except that a comparison with a missing value fails the rule.
+//! Predicates for access rules: jq, except that a comparison with a missing value fails the rule.
 
 use jaq_core::{
     load::{
@@ -14,7 +14,7 @@ use super::{Bindings, Error, Evaluate, Expression, Item, Job, Output, Reads, Run
 
 type Term<'s> = parse::Term<&'s str>;
 
-/// Makes a [`Verdict`] of the outputs of `_test`, for each item of the input.
+/// The wrapper that maps each input item to a [`Verdict`]. `_test` is replaced with the rule's expression.
 const EACH: &str = r#"map([label $missing | _test] | if . == [[true]] then "True" elif (.[0] | length == 1 and .[0]) then "Truthy" else "False" end)"#;
 
 #[derive(Debug)]
@@ -23,9 +23,9 @@ pub(crate) struct Predicate(Expression);
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 pub(crate) enum Verdict {
     True,
-    /// Its one value is neither a boolean nor null.
+    /// The only output is neither a boolean nor null.
     Truthy,
-    /// It gave false, null, nothing or several values, or compared a value that is missing.
+    /// The output was false, null, empty or several values, or a comparison had a missing operand.
     False,
 }
 
@@ -38,13 +38,13 @@ impl Predicate {
         self.0.reads()
     }
 
-    /// The verdict on compact JSON, if the expression is simple enough for that to be had without jq.
+    /// The fast path: tests compact JSON without jq. Returns `None` unless the expression is simple.
     pub fn quick(&self, input: &str, args: &Map<String, Value>, caller: &Value) -> Option<Verdict> {
         let bindings = Bindings { caller: Some(caller), ..Bindings::default() };
         Run::new(args, bindings, input.len()).verdict(self.0.traits.simple.as_ref()?, Item::Text(input))
     }
 
-    /// The verdict on each of `inputs`, from jq.
+    /// Tests each of `inputs` with jq, in one job.
     pub async fn verdicts(
         &self,
         inputs: &[&str],
@@ -63,7 +63,7 @@ impl Predicate {
     }
 }
 
-/// The program of the predicate `test`: from an array of inputs to the array of their verdicts.
+/// Wraps the predicate `test` in a program that maps an array of inputs to an array of verdicts.
 pub(super) fn program(mut test: Term<'_>) -> Term<'_> {
     fn graft<'s>(term: &mut Term<'s>, test: &mut Term<'s>) {
         match term {
@@ -101,7 +101,7 @@ fn guard_comparisons(term: &mut Term<'_>) {
     }
 }
 
-/// Whether `term` is `null` or lists it, and so asks for a missing value on purpose.
+/// Whether `term` is `null` or a comma list with `null`, which makes a comparison an explicit null check.
 pub(super) fn has_literal_null(term: &Term<'_>) -> bool {
     match term {
         Term::Call("null", arguments) => arguments.is_empty(),

@@ -1,8 +1,8 @@
-# What jq has and jaq lacks or does differently. expression/tests/jq.rs holds all of it to a real jq.
+# The jq builtins that jaq lacks or implements differently. The tests compare all of them with a real jq.
 
 def _need(kind): if type == kind then . else error("cannot use \(tojson) as \(kind)") end;
 
-# A definition cannot call the one that it hides, so `_name` keeps jaq's `name` within reach.
+# A definition cannot call the function that it shadows, so `_name` is an alias for jaq's `name`.
 
 # Generators
 def _range($from; $to; $by): range($from; $to; $by);
@@ -62,7 +62,7 @@ def JOIN($index; rows; key): rows | [., $index[key]];
 def JOIN($index; rows; key; f): JOIN($index; rows; key) | f;
 def JOIN($index; key): [JOIN($index; .[]; key)];
 
-# XML cannot tell a list of one from a single element.
+# In XML, a list with one item looks the same as a single element.
 def toarray: if . == null then [] elif isarray then . else [.] end;
 
 # Strings
@@ -90,7 +90,7 @@ def scan($pattern): scan($pattern; null);
 def split($pattern; $flags): _gaps($pattern; "g" + $flags);
 def splits($pattern; $flags): split($pattern; $flags)[];
 def splits($pattern): splits($pattern; null);
-# Each output of `replacement` makes a result of its own.
+# Each output of `replacement` produces a separate result.
 def sub($pattern; replacement; $flags):
   _gaps($pattern; $flags) as $gaps
   | [match($pattern; $flags) | [_named | replacement]] as $all

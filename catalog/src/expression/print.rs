@@ -14,14 +14,14 @@ pub(super) enum Error {
     TooLarge,
 }
 
-/// An expression's result. Numbers from the input stay as they were sent.
+/// Serializes an expression's result. Numbers from the input keep their original spelling.
 pub(super) fn to_json(value: &Val) -> Result<String, Error> {
     let mut printer = Printer { json: String::new(), is_result: true };
     printer.value(value, 0)?;
     Ok(printer.json)
 }
 
-/// What jq's `tojson` gives, letter for letter. Only the worker's memory limits it.
+/// Serializes exactly as jq's `tojson` does. Only the worker's memory limits the size.
 pub(super) fn as_jq(value: &Val) -> String {
     let mut printer = Printer { json: String::new(), is_result: false };
     _ = printer.value(value, 0);
@@ -81,7 +81,7 @@ impl Printer {
     }
 }
 
-/// The shortest digits, with an exponent where jq has one.
+/// Formats a float with the fewest digits that round-trip, and with an exponent where jq uses one.
 fn computed(float: f64) -> String {
     let scientific = format!("{float:e}");
     let (mantissa, exponent) = scientific.split_once('e').unwrap_or_default();
@@ -94,7 +94,7 @@ fn computed(float: f64) -> String {
     }
 }
 
-/// A decimal literal in the form that jq keeps it in: every significant digit, and no leading zeros.
+/// Normalizes a decimal literal as jq does: every significant digit, and no leading zeros.
 pub(super) fn literal(text: &str) -> String {
     let sign = if text.starts_with('-') { "-" } else { "" };
     let unsigned = text.trim_start_matches(['-', '+']);

@@ -1,4 +1,4 @@
-//! Compiles source into a jaq program that can reach nothing outside its input.
+//! Compiles jq source into a jaq program that has no access to anything but its input and variables.
 
 use std::thread;
 
@@ -26,27 +26,27 @@ const MAX_BYTES: usize = 16 * 1024;
 const MAX_TOKENS: usize = 4096;
 const MAX_NESTING: usize = 64;
 
-/// jaq's compiler recurses once for each operator. These hold the deepest short source, and the deepest
-/// within the limits above. Only the part that is used takes memory, but `RLIMIT_DATA` counts all of it.
+/// The compiler's stack sizes, for a short source and for any source within the limits above. jaq recurses
+/// once per operator. Only the used part of a stack takes memory, but `RLIMIT_DATA` counts all of it.
 pub const COMPILER_STACKS: [usize; 2] = [8 << 20, 64 << 20];
 const SHORT_BYTES: usize = 512;
 
-/// Why a source is not an expression.
+/// A compile error.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(String);
 
-/// What can be told of an expression without running it.
+/// The results of the static analysis of an expression.
 #[derive(Debug, Default)]
 pub(super) struct Traits {
     pub expects_data: bool,
     pub reads: Reads,
     pub simple: Option<Simple>,
-    /// Its steps, if it is no more than a path.
+    /// The steps of the path, if the expression is only a path such as `.a[].b`.
     pub path: Option<Vec<Step>>,
 }
 
-/// Compiles `source` on a stack of its own, so that the caller's is never at risk.
+/// Compiles and analyzes `source` on a separate thread, so that it cannot overflow the caller's stack.
 pub(super) fn check(source: &str) -> Result<Traits, Invalid> {
     if source.len() > MAX_BYTES {
         return Err(Invalid(format!("the expression is longer than {MAX_BYTES} bytes")));
@@ -102,7 +102,7 @@ fn check_tokens(source: &str) -> Result<(), Invalid> {
 
 fn parse(source: &str, is_predicate: bool) -> Result<Term<&str>, Invalid> {
     let mut tokens = Lexer::new(source).lex().map_err(|errors| syntax(source, &load::Error::Lex(errors)))?;
-    // Mistakes are looked for in the tokens as they were written.
+    // Parse the original tokens first, so that syntax errors refer to what the author wrote.
     Parser::new(&tokens).parse(Parser::term).map_err(|errors| {
         let errors = errors.into_iter().map(|(what, found)| (what, Token::opt_as_str(found, source)));
         syntax(source, &load::Error::Parse(errors.collect()))
@@ -117,7 +117,7 @@ fn parse(source: &str, is_predicate: bool) -> Result<Term<&str>, Invalid> {
 }
 
 pub(super) fn compile(source: &str, is_predicate: bool) -> Result<Program, Invalid> {
-    // jaq takes a term that is already parsed only as a definition.
+    // jaq accepts an already parsed term only as a definition.
     let main = Def { name: "!main", args: Vec::new(), body: parse(source, is_predicate)? };
     let entry = Def { name: "main", args: Vec::new(), body: Term::Call("!main", Vec::new()) };
     let arena = Arena::default();
@@ -131,7 +131,7 @@ pub(super) fn compile(source: &str, is_predicate: bool) -> Result<Program, Inval
     })
 }
 
-/// Later errors are mostly echoes of the first.
+/// Reports only the first error, since later ones mostly follow from it.
 fn first(mut errors: impl Iterator<Item = Invalid>) -> Invalid {
     errors.next().unwrap_or_else(|| Invalid("the expression is not valid jq".into()))
 }
@@ -165,7 +165,7 @@ fn undefined(name: &str, kind: &Undefined) -> String {
     }
 }
 
-/// jaq gives each `part` as a slice of `source`.
+/// The byte offset of `part` in `source`. jaq reports locations as slices of the source.
 fn offset(source: &str, part: &str) -> usize {
     part.as_ptr().addr().wrapping_sub(source.as_ptr().addr())
 }

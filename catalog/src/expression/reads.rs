@@ -1,4 +1,4 @@
-//! What an expression reads, worked out from its parsed tree. What cannot be followed counts as read whole.
+//! Static analysis of the paths that an expression reads. An untraceable value counts as fully read.
 
 mod analysis;
 #[cfg(test)]
@@ -29,15 +29,15 @@ pub(crate) struct Reads {
     pub paths: BTreeSet<Path>,
     /// Every field name and string literal.
     pub literals: BTreeSet<String>,
-    /// The operands of each comparison that has no answer if all of them are missing.
+    /// The operands of each comparison that fails a rule if all of them are missing.
     pub comparisons: Vec<Vec<Path>>,
-    /// What it compares with `null` or looks up with `has`.
+    /// The paths that the expression compares with `null`, looks up with `has` or defaults with `//`.
     pub tested_for_null: BTreeSet<Path>,
     pub calls_css: bool,
 }
 
 impl Path {
-    /// The member of its root that it starts with, unless that could be any.
+    /// The first field name of the path, or `None` if the path is the whole root or starts with a wildcard.
     pub fn member(&self) -> Option<&str> {
         if let Some(Step::Field(name)) = self.steps.first() { Some(name) } else { None }
     }

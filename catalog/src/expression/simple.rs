@@ -1,5 +1,5 @@
-//! Expressions that are provably small, and so need no worker: paths, literals, comparisons, logic,
-//! arrays, objects, `map`, `select`, `pick` and `length`. None of them can loop.
+//! The subset of jq that is provably cheap, and so runs in process without a worker: paths, literals,
+//! comparisons, logic, arrays, objects, `map`, `select`, `pick` and `length`. None of them can loop.
 
 mod item;
 mod run;
@@ -19,7 +19,7 @@ pub(super) use self::{item::Item, run::Run};
 use super::Step;
 use crate::json;
 
-/// It bounds the depth of the recursion.
+/// Limiting the length of the source bounds the recursion depth.
 pub(super) const MAX_SOURCE_BYTES: usize = 512;
 
 #[derive(Debug)]
@@ -30,7 +30,7 @@ pub(super) enum Simple {
     Item,
     Argument(String),
     Step(String),
-    /// As JSON.
+    /// A constant, as JSON text.
     Literal(String),
     Field(Key),
     Index(usize),
@@ -178,7 +178,7 @@ impl Simple {
         })
     }
 
-    /// Nothing, if a name is repeated.
+    /// Returns `None` if a key is repeated or a member is not simple.
     fn object(members: impl Iterator<Item = Option<(String, Self)>>) -> Option<Self> {
         let mut known: Vec<(Key, Self)> = Vec::new();
         for member in members {
@@ -195,7 +195,7 @@ impl Simple {
         }
     }
 
-    /// Whether it is `null` or lists it.
+    /// Whether this is `null` or a comma list with `null`.
     fn has_literal_null(&self) -> bool {
         match self {
             Self::Literal(json) => json == "null",

@@ -1,4 +1,4 @@
-//! jaq's value, made to index and slice as jq's does. jaq's evaluator takes those rules from this type.
+//! Wraps jaq's value type to index and slice as jq does. jaq's evaluator takes those rules from this type.
 
 use std::fmt;
 
@@ -21,7 +21,7 @@ impl Value {
         Self(Val::obj(members.into_iter().map(|(name, value)| (Val::utf8_str(name), value.0)).collect()))
     }
 
-    /// The error for a value that is not `wanted`.
+    /// The type error for a value that is not of the `wanted` type.
     pub fn not(&self, wanted: &'static str) -> Error {
         Error::typ(self.clone(), wanted)
     }
@@ -44,12 +44,12 @@ pub(super) fn float(number: &Num) -> f64 {
     jaq_std::ValT::as_f64(&Val::Num(number.clone())).unwrap_or(f64::NAN)
 }
 
-/// The `start` and `end` of a slice, as a path holds it.
+/// The bounds of a slice, which a jq path holds as a `{start, end}` object.
 pub(super) fn bounds(slice: &jaq_json::Map) -> Option<(&Val, &Val)> {
     Some((slice.get(&Val::utf8_str("start"))?, slice.get(&Val::utf8_str("end"))?))
 }
 
-/// The positions that a slice covers among `length` items. A fraction widens it.
+/// The range that a slice covers among `length` items. Fractional bounds are rounded outward.
 pub(super) fn window((start, end): (&Val, &Val), length: usize) -> Result<std::ops::Range<usize>> {
     let position = |bound: &Val, open: usize, round: fn(f64) -> f64| match bound {
         Val::Null => Ok(open),
@@ -64,7 +64,7 @@ pub(super) fn window((start, end): (&Val, &Val), length: usize) -> Result<std::o
     Ok(start..position(end, length, f64::ceil)?.max(start))
 }
 
-/// The position of an index among `length` items, which may lie past their end.
+/// Resolves an index, which counts from the end if negative. The result may be past `length`.
 pub(super) fn position(index: &Num, length: usize) -> Option<usize> {
     let index = Some(float(index)).filter(|index| !index.is_nan())? as isize;
     usize::try_from(index).ok().or_else(|| length.checked_add_signed(index))
@@ -159,7 +159,7 @@ impl jaq_core::ValT for Value {
     }
 }
 
-/// These are jaq's way to assign, and `lower` leaves no assignment for it.
+/// jaq assigns through the `map_*` methods, which are never called because `lower` rewrites every assignment.
 fn never_updated<'a>() -> ValX<'a, Value> {
     Err(Error::str("an assignment was not lowered").into())
 }

@@ -1,4 +1,4 @@
-//! The variables that only some expressions may use.
+//! The variables of expressions, such as `$steps` and `$secrets`, and where each is available.
 
 use serde_json::{Map, Value};
 
@@ -18,30 +18,30 @@ pub(super) const NAMES: [&str; 8] = [ARGS, STATUS, HEADERS, STEPS, ITEM, SECRETS
 
 const OF_CALLER: [&str; 4] = ["client", "subject", "roles", "claims"];
 
-/// Their values.
+/// The values of the variables that only some expressions may use.
 #[derive(Clone, Copy, Default)]
 pub struct Bindings<'a> {
     /// Each step's name, and its value as JSON.
     pub steps: &'a [(&'a str, String)],
-    /// As JSON.
+    /// The value of `$item`, as JSON.
     pub item: Option<&'a str>,
     pub secrets: Option<&'a Map<String, Value>>,
     pub cookies: Option<&'a Map<String, Value>>,
     pub caller: Option<&'a Value>,
 }
 
-/// What is in reach of one field's expression.
+/// The variables that are in scope for one field's expression.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Reach<'a> {
     pub earlier_steps: &'a [&'a str],
     pub has_item: bool,
-    /// Absent unless a request is being built.
+    /// The names in `$secrets`. `None` unless the expression builds a request.
     pub secrets: Option<&'a [String]>,
     pub has_cookies: bool,
 }
 
 impl Reach<'_> {
-    /// Reports a read of a variable that is out of reach, or of a member that it does not have.
+    /// Reports a read of a variable that is out of scope, or of a member that the variable does not have.
     pub(super) fn check(self, read: &Path, at: &Field<'_>) {
         let (variable, member) = (read.root, read.member());
         let lacks = |known: &[&str]| member.map_or(known.is_empty(), |name| !known.contains(&name));
@@ -71,7 +71,7 @@ impl Reach<'_> {
 }
 
 impl Bindings<'_> {
-    /// The values as JSON, with no more in them than `reads` can see.
+    /// The values as JSON, without the members that `reads` never uses.
     pub(super) fn to_json<'r>(self, reads: impl Iterator<Item = &'r Reads> + Clone) -> [String; 5] {
         let object = |variable, members: &mut dyn Iterator<Item = (&str, &dyn ToString)>| {
             let is_used = |name: &str| reads.clone().any(|it| it.has_member(variable, name));

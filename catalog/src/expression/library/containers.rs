@@ -1,4 +1,4 @@
-//! Measuring and searching arrays, objects and strings.
+//! jq's functions for measuring and searching arrays, objects and strings.
 
 use jaq_core::ValT as _;
 use jaq_json::Val;
@@ -39,7 +39,7 @@ pub(super) fn has(value: Value, key: Value) -> Result {
 }
 
 pub(super) fn contains(whole: Value, part: Value) -> Result {
-    // To jq, true and false are two kinds.
+    // jq treats true and false as different types here.
     if kind(&whole.0) != kind(&part.0) || whole.as_bool() != part.as_bool() {
         return Err(Error::str(format_args!("cannot look for {part} in {whole}")));
     }
@@ -71,7 +71,7 @@ pub(super) fn indices(whole: Value, part: Value) -> Result {
     }
 }
 
-/// Among equal items, this finds the one that jq's search does.
+/// Binary search. Among equal items, it finds the same index as jq's `bsearch`.
 pub(super) fn search(sorted: &Value, wanted: &Value) -> Result {
     let items = sorted.items()?;
     let (mut low, mut high) = (0, items.len());

@@ -8,7 +8,7 @@ use crate::expression::value::{bounds, position, window};
 
 type Path<'a> = &'a [Val];
 
-/// What is left of `value`, if anything.
+/// `value` with `paths` deleted, or `None` if a path is empty and so deletes all of it.
 pub(super) fn without(value: &Val, paths: &[Path]) -> Option<Val> {
     let steps: Vec<_> = paths.iter().map(|path| path.split_first()).collect::<Option<_>>()?;
     Some(match value {
@@ -35,7 +35,7 @@ pub(super) fn without(value: &Val, paths: &[Path]) -> Option<Val> {
     })
 }
 
-/// The items among `within` that `path` leads through, and the rest of the path.
+/// The range of indices in `within` that `path` selects, and the rest of the path.
 fn resolve(path: Path<'_>, within: Range<usize>) -> Option<(Range<usize>, Path<'_>)> {
     match path {
         [] => Some((within, path)),

@@ -1,4 +1,4 @@
-//! Changing a value at paths, which is what every assignment comes to.
+//! Sets, updates and deletes values by path. Every jq assignment is rewritten to these operations.
 
 use jaq_core::{Cv, ValT as _, ValX};
 use jaq_json::{Rc, Val};
@@ -9,7 +9,7 @@ use crate::expression::value::{Error, Result, Value, bounds, position, window};
 /// jq refuses to pad an array beyond this.
 const MAX_INDEX: usize = (1 << 29) - 1;
 
-/// `paths |= update`. Each place gets the update's first output, and is deleted if there is none.
+/// Implements `paths |= update`. Each path gets the update's first output, or is deleted if there is none.
 pub(super) fn modify<'a>((mut context, mut value): Cv<'a, Data>) -> ValX<'a, Value> {
     let (update, update_context) = context.pop_fun();
     let (paths, paths_context) = context.pop_fun();
@@ -21,10 +21,10 @@ pub(super) fn modify<'a>((mut context, mut value): Cv<'a, Data>) -> ValX<'a, Val
         })
     });
     let mut emptied = Vec::new();
-    // Once the paths are collected, nothing else holds the value, and it is changed without a copy.
+    // Collecting the paths first drops their reference to the value, so it can be changed without a copy.
     for path in paths.collect::<std::result::Result<Vec<_>, _>>()? {
         let old = get(&value, &path)?;
-        // The same goes for a part that the update adds to. Its place is refilled or deleted below.
+        // Detach the part, so that the update need not copy it either. Its slot is refilled or deleted below.
         if matches!(old.0, Val::Arr(_) | Val::Obj(_)) && !path.iter().any(|step| matches!(step, Val::Obj(_)))
         {
             value = set(value, &path, Value::NULL)?;
@@ -42,7 +42,7 @@ fn get(value: &Value, path: &[Val]) -> Result {
     path.iter().try_fold(value.clone(), |value, step| value.index(&Value(step.clone())))
 }
 
-/// Missing parents are made, and a short array is padded with nulls.
+/// Implements `setpath`. Missing parents are created, and a short array is padded with nulls.
 pub(super) fn set(mut value: Value, path: &[Val], new: Value) -> Result {
     let Some((step, rest)) = path.split_first() else { return Ok(new) };
     let replace = |place: &mut Val, new| set(Value(std::mem::take(place)), rest, new).map(|it| *place = it.0);

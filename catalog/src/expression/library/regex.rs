@@ -1,4 +1,4 @@
-//! Regular expressions in jq's dialect, which is Oniguruma's imitation of Perl.
+//! jq's regular expression functions. Their dialect is Oniguruma's Perl syntax.
 
 use std::{
     cell::RefCell,
@@ -11,7 +11,7 @@ use fancy_regex::{Regex, RegexBuilder};
 
 use crate::expression::value::{Error, Result, Value};
 
-/// A transform applies the same few patterns to every item of a list.
+/// A small cache is enough, since a transform applies the same few patterns to every item of a list.
 const MAX_CACHED: usize = 8;
 
 /// Oniguruma's named classes cover all of Unicode, and Rust's only ASCII.
@@ -59,7 +59,7 @@ impl<'a> Search<'a> {
         Ok(Self { text, regex, is_global: flags.contains('g') })
     }
 
-    /// Unlike Rust's own iterator, this takes an empty match right after another match.
+    /// Visits each match. Unlike Rust's own iterator, it accepts an empty match right after another match.
     fn each(&self, mut take: impl FnMut(Range<usize>, Groups)) -> Result<()> {
         let mut start = Some(0);
         while let Some(from) = start.filter(|from| *from <= self.text.len()) {
@@ -70,7 +70,7 @@ impl<'a> Search<'a> {
             let whole = groups.next().flatten().unwrap_or(from..from);
             let next = || self.text[whole.end..].chars().next().map_or(1, char::len_utf8);
             start = self.is_global.then(|| whole.end + if whole.is_empty() { next() } else { 0 });
-            // jq keeps nothing that an empty match captured by looking around.
+            // For an empty match, jq discards what lookaround groups captured.
             let kept = |group| if whole.is_empty() { whole.clone() } else { group };
             take(whole.clone(), groups.map(|group| group.map(kept)).collect());
         }
@@ -87,21 +87,21 @@ fn compile(pattern: &str, flags: &str) -> Result<Regex> {
         .ignore_whitespace(flags.contains('x'))
         .dot_matches_new_line(flags.contains(['m', 'p']))
         .find_not_empty(flags.contains('n'))
-        // The worker's deadline is the limit.
+        // The worker's deadline already bounds backtracking.
         .backtrack_limit(usize::MAX)
         .build()
         .map_err(|error| Error::str(format_args!("invalid regular expression: {error}")))
 }
 
-/// A class that is the same as `\w` on `text`. Each copy of the whole class takes much memory, and a pattern
-/// such as `\w{1,255}` would not fit in a worker.
+/// A small character class that equals `\w` on `text`. The full Unicode class is large and is copied for each
+/// repetition, so a pattern such as `\w{1,255}` would exceed a worker's memory.
 fn word_class(text: &str) -> String {
     let others: BTreeSet<char> = text.chars().filter(|c| !c.is_ascii()).collect();
     let is_word = |c: &char| WORD.with(|word| word.is_match(&*c.to_string()).unwrap_or(false));
     format!("[0-9A-Za-z_{}]", others.into_iter().filter(is_word).collect::<String>())
 }
 
-/// Respells what the two dialects read differently, for a search of `text`.
+/// Translates an Oniguruma pattern to fancy-regex syntax. The result is only valid for searching `text`.
 fn translate(pattern: &str, text: &str) -> String {
     let ends_in_newline = text.ends_with('\n');
     let word = if pattern.contains('{') && pattern.contains(r"\w") { word_class(text) } else { r"\w".into() };
@@ -117,7 +117,7 @@ fn translate(pattern: &str, text: &str) -> String {
             ('\\', Some(escaped)) => same(1 + escaped.len_utf8()),
             ('[', _) if !in_class => {
                 in_class = true;
-                // A `]` that comes first is a member.
+                // A `]` at the start of a class is a literal.
                 same(
                     ["[^]", "[]", "["]
                         .iter()
@@ -152,7 +152,7 @@ pub(super) fn test(text: &Value, pattern: &Value, flags: &Value) -> Result {
     regex.is_match(text).map(Value::from).map_err(Error::str)
 }
 
-/// The array of what `match` gives. Offsets and lengths count characters.
+/// The outputs of jq's `match`, as an array. Offsets and lengths count characters.
 pub(super) fn matches(text: &Value, pattern: &Value, flags: &Value) -> Result {
     let search = Search::new(text, pattern, flags)?;
     let count = |range: Range<usize>| search.text[range].chars().count();

@@ -1,4 +1,4 @@
-//! Values to text, and back.
+//! jq's functions that convert values to and from text, such as `tonumber`, `join` and `@csv`.
 
 use base64::{
     Engine, alphabet,

@@ -1,5 +1,5 @@
-//! Dates as C has them, in UTC. A broken-down time is an array of the year, the month from 0, the day,
-//! the hour, the minute, the second, the day of the week and the day of the year from 0.
+//! jq's date functions, which follow C's, in UTC. A broken-down time is an array of the year, the month from
+//! 0, the day, the hour, the minute, the second, the day of the week and the day of the year from 0.
 
 use jiff::{
     Timestamp, Zoned,
@@ -12,7 +12,7 @@ use crate::expression::value::{Error, Result, Value};
 
 const DAY: i64 = 24 * 60 * 60;
 
-/// What the C locale means by the directives that depend on a locale.
+/// The expansions of the locale-dependent directives in the C locale.
 const LOCALE: [(&str, &str); 4] =
     [("%c", "%a %b %e %H:%M:%S %Y"), ("%x", "%m/%d/%y"), ("%X", "%H:%M:%S"), ("%r", "%I:%M:%S %p")];
 
@@ -72,7 +72,7 @@ pub(super) fn format(time: &Value, format: &str) -> Result {
     strtime::format(&format, &time).map(Value::from).map_err(Error::str)
 }
 
-/// An offset or a zone is read and ignored, and a field that is absent is zero.
+/// Implements `strptime`. An offset or a time zone is parsed and ignored, and a missing field is zero.
 pub(super) fn parse(text: &str, format: &str) -> Result {
     let mismatch =
         || Error::str(format_args!("cannot read {} as a date in the format {format}", Value::from(text)));
@@ -101,7 +101,7 @@ pub(super) fn parse(text: &str, format: &str) -> Result {
     Ok(all.into_iter().map(|field| Value::from(field as isize)).chain(rest.map(Value::from)).collect())
 }
 
-/// C reads several spellings with one directive, for each of which jiff needs another format.
+/// The jiff formats to try for `format`. One C directive accepts several spellings, and jiff's only one.
 fn spellings(text: &str, format: &str) -> impl Iterator<Item = String> {
     let zone =
         text.split(|c: char| !c.is_ascii_alphabetic()).rfind(|word| !word.is_empty()).unwrap_or_default();

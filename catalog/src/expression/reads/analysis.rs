@@ -1,4 +1,4 @@
-//! Follows values through a term. Each term gives the paths that its outputs may have come from unchanged.
+//! Data-flow analysis of a jq term. Each term yields the paths whose values it may output unchanged.
 
 use std::collections::BTreeSet;
 
@@ -16,14 +16,14 @@ use crate::expression::{predicate::has_literal_null, simple::text, variables::NA
 
 type Term<'s> = parse::Term<&'s str>;
 
-/// Paths multiply along a pipeline. Past these limits they are read whole, and followed no further.
+/// Paths multiply along a pipeline. Past these limits they count as fully read, and tracing stops.
 const MAX_PATHS: usize = 32;
 const MAX_STEPS: usize = 32;
 
 #[derive(Default)]
 struct Analysis<'s> {
     reads: Reads,
-    /// The paths that were reached. One that was never followed further counts as read whole.
+    /// Every path that was visited. A path that no longer path extends counts as fully read.
     reached: BTreeSet<Path>,
     /// The local variables and functions in scope, innermost last.
     scope: Vec<(&'s str, Vec<Path>)>,
@@ -35,7 +35,7 @@ impl Reads {
         analysis.consume(term, &[Path { root: INPUT, steps: Vec::new() }]);
         let Analysis { mut reads, mut reached, .. } = analysis;
         reached.extend(reads.paths.iter().cloned());
-        // In sorted order, a path comes right before those that continue it.
+        // In sorted order, a path comes right before the paths that it is a prefix of.
         let mut reached = reached.into_iter().peekable();
         while let Some(path) = reached.next() {
             if !reached.peek().is_some_and(|next| next.starts_with(&path)) {
@@ -55,7 +55,7 @@ impl<'s> Analysis<'s> {
         outputs
     }
 
-    /// For a term whose outputs are used in some way that is not followed.
+    /// Marks the outputs of `term` as fully read, for uses that the analysis does not trace.
     fn consume(&mut self, term: &Term<'s>, input: &[Path]) -> Vec<Path> {
         let outputs = self.follow(term, input);
         self.read(&outputs)
@@ -68,7 +68,7 @@ impl<'s> Analysis<'s> {
         terms.into_iter().flat_map(|term| self.consume(term, input)).collect()
     }
 
-    /// What is computed from `paths` is a new value, so no path leads to it.
+    /// Marks `paths` as fully read. Returns no paths, since a value computed from them is a new value.
     fn read(&mut self, paths: &[Path]) -> Vec<Path> {
         self.reads.paths.extend(paths.iter().cloned());
         Vec::new()

@@ -1,4 +1,4 @@
-//! A value that is read where it lies. Each method gives nothing where jq's answer is not obvious.
+//! A borrowed JSON value, as text or as a tree. Methods return `None` where jq's result is not obvious.
 
 use std::{borrow::Cow, cmp::Ordering};
 
@@ -14,7 +14,7 @@ pub(in crate::expression) enum Item<'a> {
     Tree(&'a Value),
 }
 
-/// In jq's order.
+/// The JSON types, in jq's sort order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
     Null,
@@ -80,7 +80,7 @@ impl<'a> Item<'a> {
         }
     }
 
-    /// A number that is short enough for no rounding to touch it.
+    /// The number, if it has no exponent and is short enough to parse without rounding.
     pub fn short_number<T: std::str::FromStr>(self) -> Option<T> {
         self.digits().filter(|digits| digits.len() <= 15 && !digits.contains(['e', 'E']))?.parse().ok()
     }

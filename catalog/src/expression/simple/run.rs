@@ -1,5 +1,5 @@
-//! Evaluates a simple expression. It gives nothing where jq would fail, where jq's answer is not obvious,
-//! or when its fuel runs out, and then a worker is asked.
+//! Evaluates a simple expression in process. It returns `None` where jq would fail, where jq's result is not
+//! obvious, or when its fuel runs out. The caller then falls back to a worker.
 
 use std::{cell::Cell, cmp::Ordering};
 
@@ -18,14 +18,14 @@ const BASE_FUEL: usize = 64 << 10;
 const FUEL_PER_INPUT_BYTE: usize = 32;
 const STEP_COST: usize = 16;
 
-/// Takes each output in turn.
+/// A callback that receives each output.
 type Emit<'e> = &'e mut dyn FnMut(Item<'_>) -> Option<()>;
 
 pub(in crate::expression) struct Run<'a> {
     args: &'a Map<String, Value>,
     bindings: Bindings<'a>,
     fuel: Cell<usize>,
-    /// For a predicate: whether it has compared a value that is missing.
+    /// Set only for a predicate: whether a comparison has had a missing operand.
     has_missed: Option<Cell<bool>>,
 }
 
@@ -35,7 +35,7 @@ impl<'a> Run<'a> {
         Self { args, bindings, fuel, has_missed: None }
     }
 
-    /// How many outputs are `wanted`, and those as one value: null for none, and an array for several.
+    /// Counts the `wanted` outputs, and joins them into one value: null for none, and an array for several.
     pub fn gather(
         &self,
         simple: &Simple,
@@ -71,7 +71,7 @@ impl<'a> Run<'a> {
         if self.has_missed.is_some_and(Cell::into_inner) { Some(Verdict::False) } else { verdict }
     }
 
-    /// Ends a predicate whose comparison has no answer. Any other expression goes on as jq does.
+    /// Stops a predicate if a comparison has a missing operand. Other expressions continue, as in jq.
     fn stop_if(&self, is_missing: bool) -> Option<()> {
         let stopped = self.has_missed.as_ref().filter(|_| is_missing).inspect(|it| it.set(true));
         stopped.is_none().then_some(())
@@ -81,7 +81,7 @@ impl<'a> Run<'a> {
         self.only(simple, input, |item| Some(item.is_true()))
     }
 
-    /// What `read` makes of the only output.
+    /// Applies `read` to the single output. Returns `None` unless there is exactly one.
     fn only<T>(
         &self,
         simple: &Simple,
@@ -160,7 +160,7 @@ impl<'a> Run<'a> {
                 let (order, kinds) = self.only(left, input, |left| {
                     self.only(right, input, |right| Some((left.compare(right)?, [left.kind(), right.kind()])))
                 })?;
-                // Whether a string spells the other value is left to jq.
+                // In a predicate, a case such as `"1" != 1` is undecidable, so fall back to jq to detect it.
                 let has = |kind| kinds.contains(&kind);
                 let may_spell =
                     has(Kind::String) && (has(Kind::Number) || has(Kind::True) || has(Kind::False));
