@@ -1,12 +1,12 @@
-//! Reads the escapes of URLs, JSON and XML in place, without copying the text.
+//! Decodes percent-encoding, JSON escapes and XML entities at any position, without copying the text.
 
-/// How many layers of escapes are undone, as in `%252B` or JSON within a JSON string.
+/// How many layers of escapes are decoded, as in `%252B` or JSON within a JSON string.
 const MAX_DEPTH: u8 = 2;
 
-/// The longest escape that ends right before a word: `\\u003e`.
+/// How far `before` looks back: the length of the longest escape expected before a word, `\\u003e`.
 const LOOK_BACK: usize = 7;
 
-/// One decoded byte or character, and where its spelling ends.
+/// One decoded byte or character, and the offset at which its encoded form ends.
 #[derive(Clone, Copy)]
 pub struct Unit {
     bytes: [u8; 4],
@@ -34,7 +34,7 @@ impl Unit {
     }
 }
 
-/// What stands at `at` once `depth` layers are undone.
+/// The byte or character at `at`, after decoding up to `depth` layers of escapes.
 pub fn read(text: &[u8], at: usize, depth: u8) -> Option<Unit> {
     let byte = *text.get(at)?;
     let mut unit = Unit::byte(byte, at + 1);
@@ -47,7 +47,7 @@ pub fn read(text: &[u8], at: usize, depth: u8) -> Option<Unit> {
     Some(unit)
 }
 
-/// Each escape in `text`: its start, a depth to read on at, and what it stands for at that depth.
+/// Each escape in `text`, once per depth: its offset, the depth to continue at, and its decoded value.
 pub fn all(text: &[u8]) -> impl Iterator<Item = (usize, u8, Unit)> {
     memchr::memchr3_iter(b'%', b'\\', b'&', text).flat_map(move |at| {
         let once = read(text, at, 1).filter(|unit| unit.end > at + 1);
@@ -59,7 +59,7 @@ pub fn all(text: &[u8]) -> impl Iterator<Item = (usize, u8, Unit)> {
     })
 }
 
-/// The first byte of what comes right before `at`, which may be spelt as an escape.
+/// The first byte of the character right before `at`, decoded if it is an escape.
 pub fn before(text: &[u8], at: usize) -> Option<u8> {
     let starts = at.saturating_sub(LOOK_BACK)..at;
     let mut readings =
@@ -67,7 +67,7 @@ pub fn before(text: &[u8], at: usize) -> Option<u8> {
     readings.find(|unit| unit.end == at).map(|unit| unit.first())
 }
 
-/// `text` with one layer of escapes undone.
+/// `text` with one layer of escapes decoded.
 pub fn decode(text: &[u8]) -> Vec<u8> {
     let (mut decoded, mut at) = (Vec::with_capacity(text.len()), 0);
     while let Some(unit) = read(text, at, 1) {

@@ -1,10 +1,10 @@
-//! Which headers a spec may set, and to what.
+//! Validates the names and values of the HTTP headers that a spec sets.
 
 use std::sync::Arc;
 
 use http::{HeaderName, HeaderValue, header};
 
-/// These frame the message or the connection, which is the HTTP client's business.
+/// Framing and connection headers, which the HTTP client manages.
 const RESERVED: [&str; 11] = [
     "accept-encoding",
     "connection",
@@ -42,8 +42,8 @@ pub fn value(text: &str) -> Result<HeaderValue, &'static str> {
         .map_err(|_| "a header cannot hold line breaks or control characters")
 }
 
-/// Header names as their author wrote them, such as `SOAPAction`. Names in `Title-Case` are left out,
-/// since the client writes all others that way.
+/// Header names in their author's letter case, such as `SOAPAction`. Names in `Title-Case` are not stored,
+/// since that is the HTTP client's default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Spellings(Option<Arc<[Box<str>]>>);
 

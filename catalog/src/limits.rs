@@ -1,4 +1,4 @@
-//! The rates and sizes of `spec.limits`.
+//! The validated form of `spec.limits`: rate limits, size limits and the shared store.
 
 use std::{
     net::IpAddr,
@@ -22,7 +22,7 @@ pub struct Limits {
     pub store: Option<Store>,
 }
 
-/// The checked form of `limits.store`.
+/// The validated form of `limits.store`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Store {
     pub host: String,
@@ -95,8 +95,8 @@ impl Rate {
         Some(Self { period, interval: period.checked_div(spec.requests)? })
     }
 
-    /// Takes one request from a bucket whose whole state is the time at which it is full again.
-    /// Gives that time anew, or how long the request would have to wait.
+    /// Takes one token. The bucket's only state is `full_at`, the time at which it will be full again.
+    /// Returns the new `full_at`, or how long the request would have to wait.
     pub fn take(self, full_at: Option<Instant>, now: Instant) -> Result<Instant, Duration> {
         let owed = full_at.map_or(Duration::ZERO, |at| at.saturating_duration_since(now)) + self.interval;
         if owed <= self.period { Ok(now + owed) } else { Err(owed - self.period) }

@@ -7,7 +7,7 @@ use secrecy::{ExposeSecret, SecretSlice};
 
 use crate::references::{Reference, ReferenceKind};
 
-/// A mounted value. It prints as a placeholder, and is wiped when dropped.
+/// A mounted value. It prints as a placeholder, and is zeroed when dropped.
 #[derive(Clone, Debug)]
 pub struct Secret(Arc<SecretSlice<u8>>);
 
@@ -27,7 +27,7 @@ impl Secret {
     }
 }
 
-/// For noticing a change. It is not constant-time, so never give it a caller's guess.
+/// Only for detecting a changed value. It is not constant-time, so never use it to check a credential.
 impl PartialEq for Secret {
     fn eq(&self, other: &Self) -> bool {
         self.0.expose_secret() == other.0.expose_secret()
@@ -38,7 +38,7 @@ impl PartialEq for Secret {
 pub struct Mounts(HashMap<(ReferenceKind, String, String), Secret>);
 
 impl Mounts {
-    /// Keeps `bytes` unless they are blank: an empty key must never match an empty credential.
+    /// Stores `bytes` unless they are blank, since an empty key must never match an empty credential.
     pub fn insert(&mut self, reference: &Reference, bytes: Vec<u8>) {
         let value = Secret::new(bytes);
         if !value.expose().trim_ascii().is_empty() {

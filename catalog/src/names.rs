@@ -1,25 +1,25 @@
-//! The names of everything in a cluster that belongs to a connection.
+//! The names of a connection's Kubernetes objects, labels, annotations and ports.
 
 use std::fmt::Write;
 
 use outrigger_crds::{KeyRef, TargetRef, WorkloadKind};
 
 pub const FINALIZER: &str = "mcp.outrigger.dev/sidecar";
-/// On every pod that has a sidecar, so that the operator and Prometheus can watch only those.
+/// A label on every pod that has a sidecar, so that the operator and Prometheus can watch only those pods.
 pub const SIDECAR_LABEL: &str = "mcp.outrigger.dev/sidecar";
-/// With a connection's name: a label that its Service selects, and an annotation that holds a mark.
+/// Plus a connection's name, the key of the pod label that its Service selects, and of the `Mark` annotation.
 pub const CONNECTION_PREFIX: &str = "connection.mcp.outrigger.dev/";
-/// Begins the name of every sidecar container and of its volumes.
+/// The prefix of the names of every sidecar container and its volumes.
 pub const CONTAINER_PREFIX: &str = "outrigger-";
-/// On a pod that only tests the sidecar's image.
+/// A label on a canary pod, which only tests the sidecar's image.
 pub const CANARY_LABEL: &str = "mcp.outrigger.dev/canary";
 pub const MANAGED_BY_LABEL: &str = "app.kubernetes.io/managed-by";
 pub const MANAGER: &str = "outrigger";
-/// On an object that the operator made: the name of the connection that it was made for.
+/// An annotation on each object that the operator creates, with the name of the owning connection.
 pub const OWNER_ANNOTATION: &str = "mcp.outrigger.dev/connection";
-/// The same, for a gateway.
+/// The same annotation for an object that a gateway owns.
 pub const GATEWAY_ANNOTATION: &str = "mcp.outrigger.dev/gateway";
-/// On the Secret that holds a gateway's signing key, so that the operator need not read the key.
+/// An annotation on a gateway's signing key Secret, so that the operator need not read the private key.
 pub const PUBLIC_KEY_ANNOTATION: &str = "mcp.outrigger.dev/public-key";
 
 const MAX_LABEL: usize = 63;
@@ -34,12 +34,12 @@ pub fn digest(text: &str) -> String {
     })
 }
 
-/// Enough of a digest to tell a few things apart.
+/// A prefix of the digest, long enough to distinguish a few names.
 pub fn short_digest(text: &str) -> String {
     digest(text)[..SHORT_DIGEST].into()
 }
 
-/// No other name may go into a URL, or into a volume, where it would keep the pod from starting.
+/// Whether `name` is a valid Kubernetes name. Any other is unsafe in a URL, and in a volume blocks the pod.
 pub fn is_object_name(name: &str) -> bool {
     let is_label = |label: &str| {
         let allowed = label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
@@ -48,8 +48,8 @@ pub fn is_object_name(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(is_label)
 }
 
-/// `name` between two affixes as a DNS label that starts with a letter. A name that does not fit as
-/// it is gets a digest, so that two names never share a label.
+/// Joins `prefix`, `name` and `suffix` into a DNS label that starts with a letter. A name that must be
+/// changed to fit gets a digest, so that two names never share a label.
 fn label(prefix: &str, name: &str, suffix: &str) -> String {
     let plain = format!("{prefix}{name}{suffix}");
     let starts_with_letter = plain.starts_with(|first: char| first.is_ascii_lowercase());
@@ -67,12 +67,12 @@ pub fn target_label(target: &TargetRef) -> String {
     label(&format!("{}-", target.kind.as_str().to_lowercase()), &target.name, "")
 }
 
-/// The names for the connection that has this name.
+/// Derives Kubernetes names from the name of a connection.
 #[derive(Clone, Copy, Debug)]
 pub struct Names<'a>(pub &'a str);
 
 impl Names<'_> {
-    /// The Service, the ConfigMap, and the Deployment of a connection that has no target.
+    /// The name of the Service, the ConfigMap and, for a connection with no target, the Deployment.
     pub fn object(self) -> String {
         label("", self.0, "-mcp")
     }
@@ -82,7 +82,7 @@ impl Names<'_> {
         KeyRef { name: label("", self.0, "-mcp-signing-key"), key: "seed".into() }
     }
 
-    /// Where a connection or gateway is reached.
+    /// The in-cluster URL of a connection or gateway.
     pub fn endpoint(self, namespace: &str, has_tls: bool) -> String {
         format!("{}://{}.{namespace}.svc/mcp", if has_tls { "https" } else { "http" }, self.object())
     }
@@ -91,7 +91,7 @@ impl Names<'_> {
         TargetRef { kind: WorkloadKind::Deployment, name: self.object() }
     }
 
-    /// The container, and the field manager that writes it.
+    /// The name of the sidecar container, and of the field manager that applies it.
     pub fn container(self) -> String {
         label(CONTAINER_PREFIX, self.0, "")
     }

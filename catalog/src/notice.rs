@@ -1,4 +1,4 @@
-//! What a model must know of a result beside its content, such as that it is not complete.
+//! Notices that accompany a result to tell the model, for example, that the result is incomplete.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "camelCase")]
 pub struct Notice {
     pub text: String,
-    /// For a text that quotes the upstream: what a caller under a rule is told instead.
+    /// If `text` quotes the upstream, the replacement text for a caller that an access rule applies to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub without_data: Option<String>,
-    /// Whether it comes before the content, which would mislead without it.
+    /// Whether the notice goes before the content, because the content would mislead without it.
     #[serde(default)]
     pub leads: bool,
 }
@@ -19,7 +19,7 @@ impl Notice {
         Self { text, without_data: Some(without_data.into()), leads: false }
     }
 
-    /// What the result of a write begins with, if `what_happened` may or may not mean that it was made.
+    /// The leading notice for a write when `what_happened` leaves it unclear whether the write succeeded.
     pub(crate) fn unconfirmed(what_happened: &str) -> Self {
         let advice =
             "This does not confirm that the change was made: check before you rely on it or try again.";

@@ -1,10 +1,10 @@
-//! Writes numbers the way old parsers expect them.
+//! Rewrites JSON numbers as plain decimals, for old parsers that cannot read `2.1e7` or `1.0` as an integer.
 
 use serde_json::{Number, Value};
 
-/// Wider than any double.
+/// More digits than any `f64` needs.
 const MAX_DIGITS: usize = 400;
-/// How much longer a call's numbers may become together, since five bytes of `1e399` make 400.
+/// The total growth allowed for a call's numbers, since the five bytes of `1e399` expand to 400.
 const MAX_GROWTH_BYTES: usize = 1 << 20;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -15,7 +15,7 @@ pub enum TooLong {
     Together,
 }
 
-/// Rewrites numbers with no exponent, and whole ones with no fraction, within one limit for them all.
+/// Expands exponents and drops all-zero fractions. All the numbers that it rewrites share one growth limit.
 #[derive(Default)]
 pub struct Normalizer {
     growth: usize,
@@ -45,7 +45,7 @@ pub fn normalize(value: &mut Value) -> Result<(), TooLong> {
     Normalizer::default().normalize(value)
 }
 
-/// Refuses a number that would be too long if it were written out, and changes nothing.
+/// Checks that no number would be too long if its exponent were expanded. The value is not changed.
 pub fn check(value: &Value) -> Result<(), TooLong> {
     match value {
         Value::Number(number) => {
@@ -58,19 +58,19 @@ pub fn check(value: &Value) -> Result<(), TooLong> {
     }
 }
 
-/// The number for a field that takes text. Without an exponent it stays as written, so version 2.0 is not 2.
+/// The number as a string. Without an exponent it stays as written, so that version 2.0 does not become 2.
 pub fn as_text(number: &Number) -> Option<String> {
     let text = Some(number.as_str()).filter(|text| text.len() <= MAX_DIGITS)?;
     if text.contains(['e', 'E']) { plain(text) } else { Some(text.into()) }
 }
 
-/// The mantissa and the exponent, unless that is too large.
+/// The mantissa and the exponent, or `None` if the exponent is too large.
 fn split(number: &str) -> Option<(&str, isize)> {
     let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
     Some((mantissa, exponent.parse::<isize>().ok().filter(|exponent| exponent.unsigned_abs() <= MAX_DIGITS)?))
 }
 
-/// Moves the decimal point in the text, since a trip through a float would lose digits.
+/// Moves the decimal point in the text, since converting through a float would lose digits.
 fn plain(number: &str) -> Option<String> {
     let (sign, unsigned) = number.split_at(usize::from(number.starts_with('-')));
     let (mantissa, exponent) = split(unsigned)?;

@@ -1,7 +1,7 @@
-//! `$(POD_IP)` as the host of `upstream.url`, for an application that listens only on its pod's address.
+//! Supports `$(POD_IP)` as the host of `upstream.url`, for a service that listens only on its pod's address.
 //!
-//! Such a request never leaves the pod, so the URL is checked as one on loopback. The sidecar then puts
-//! the real address in.
+//! Such a request never leaves the pod, so the URL is validated as a loopback URL. The sidecar then
+//! substitutes the real address.
 
 use std::{borrow::Cow, net::IpAddr};
 
@@ -45,7 +45,7 @@ pub(crate) fn check(spec: &McpConnectionSpec, at: &Field<'_>) {
     );
 }
 
-/// Gives `url`, which was compiled from `spec`, the host that [`VARIABLE`] names, if the spec asks for it.
+/// Sets the host of `url`, compiled from `spec`, to the value of [`VARIABLE`] if the spec uses `$(POD_IP)`.
 pub fn resolve(spec: &McpConnectionSpec, url: &mut Url, variable: Option<&str>) -> Result<(), Problem> {
     if !is_host_of(&spec.upstream.url) {
         return Ok(());

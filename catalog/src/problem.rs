@@ -1,8 +1,8 @@
-//! Collects every mistake in a spec, each with the path of its field.
+//! Collects every validation error in a spec, each with the path of its field.
 
 use std::{cell::RefCell, fmt, ops::RangeInclusive, time::Duration};
 
-/// Longer durations are typing mistakes, and would overflow a deadline.
+/// A longer duration is surely a typo, and could overflow a deadline.
 const MAX_DURATION: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -12,20 +12,20 @@ pub struct Problem {
     pub message: String,
 }
 
-/// A field being checked. Checks report to it and carry on, so that one run finds every problem.
 impl Problem {
-    /// Whether it is about the field at this path, or about a part of that field.
+    /// Whether the problem is in the field at this path, or in one of its descendants.
     pub fn is_within(&self, field: &str) -> bool {
         self.path.strip_prefix(field).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     }
 }
 
+/// A field being validated. Checks report to it and continue, so that one run finds every problem.
 pub struct Field<'a> {
     path: String,
     problems: &'a RefCell<Vec<Problem>>,
 }
 
-/// Runs `check` on the field at `path`, and returns its value with what it reported.
+/// Runs `check` on the field at `path`, and returns its value with the problems that it reported.
 pub fn examine<T>(path: &str, check: impl FnOnce(&Field<'_>) -> T) -> (T, Vec<Problem>) {
     let problems = RefCell::default();
     let value = check(&Field { path: path.into(), problems: &problems });
@@ -68,19 +68,19 @@ impl<'a> Field<'a> {
         self.problems.borrow_mut().push(Problem { path: self.path.clone(), message: message.to_string() });
     }
 
-    /// Reports `message` unless `holds`.
+    /// Reports `message` unless `holds` is true.
     pub fn require(&self, holds: bool, message: impl fmt::Display) {
         if !holds {
             self.report(message);
         }
     }
 
-    /// The value of `result`, or nothing once its error is reported.
+    /// Returns the value of `result`, or reports its error and returns `None`.
     pub fn check<T>(&self, result: Result<T, impl fmt::Display>) -> Option<T> {
         result.map_err(|error| self.report(error)).ok()
     }
 
-    /// The number in this field if it is set, which must lie in `range`.
+    /// Returns `value`, and reports a problem if it is outside `range`.
     pub fn within<T: PartialOrd + fmt::Display>(
         &self,
         value: Option<T>,
@@ -94,7 +94,7 @@ impl<'a> Field<'a> {
         Some(value)
     }
 
-    /// The duration in this field if it is set, which must be more than zero.
+    /// Parses the field's duration, if set. It must be more than zero and at most a year.
     pub fn duration(&self, text: Option<&str>) -> Option<Duration> {
         let text = text?;
         self.check(match humantime::parse_duration(text) {

@@ -22,7 +22,7 @@ pub struct Reference {
     pub kind: ReferenceKind,
     pub name: String,
     pub key: String,
-    /// The field that makes the reference.
+    /// The path of the spec field that holds the reference.
     pub path: String,
 }
 
@@ -32,7 +32,7 @@ impl Reference {
         self.path.strip_prefix("spec.") == Some(WSDL_FILES)
     }
 
-    /// Why no such object or key can exist. A valid reference is also safe to use in a file path.
+    /// Reports a name or key that Kubernetes would not allow. A valid reference is also safe in a file path.
     pub fn problem(&self) -> Option<Problem> {
         let is_key = (1..=253).contains(&self.key.len())
             && self.key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
@@ -125,7 +125,7 @@ pub fn of(spec: &McpConnectionSpec) -> Vec<Reference> {
     found.0
 }
 
-/// The keys that a credential names, each with its field.
+/// The Secret keys that `auth` refers to, each with the path of its field.
 pub fn of_auth(auth: &Auth) -> impl Iterator<Item = (&'static str, &KeyRef)> {
     let aws = auth.aws_sig_v4.as_ref();
     let all = [

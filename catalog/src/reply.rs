@@ -1,4 +1,4 @@
-//! What an upstream answered.
+//! An upstream's HTTP response, with its redirects and what access rules did to its body.
 
 use std::ops::Add;
 
@@ -7,40 +7,40 @@ use http::{HeaderMap, StatusCode};
 
 use crate::notice::Notice;
 
-/// An upstream's answer, decompressed and within its size limit.
+/// An upstream's response, decompressed and within its size limit.
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Bytes,
-    /// The redirects that led here. If this answer is itself a redirect, it is the last of them.
+    /// The redirects that led to this response. If it is itself a redirect, it is the last entry.
     pub redirects: Vec<Redirect>,
-    /// Present once a caller's rules have made JSON of the body.
+    /// Set once the caller's access rules have filtered the body, which is then JSON.
     pub screened: Option<Box<Screening>>,
 }
 
-/// What a caller's rules did to a body. The texts here must never reach the caller.
+/// How access rules filtered a body. `intact` and `whole` must never reach the caller.
 #[derive(Clone, Debug, Default)]
 pub struct Screening {
     pub records: Records,
-    /// The records that were kept, with all their fields. Absent if that is the body.
+    /// The kept records before `mask` and `only` were applied. `None` if that is the same as the body.
     pub intact: Option<String>,
-    /// The answer as the upstream sent it, if it is a page of a list or has gaps. Absent if that is the body.
+    /// The unfiltered response, for a page of a list or if `has_gaps`. `None` if the same as the body.
     pub whole: Option<String>,
     pub notices: Vec<Notice>,
 }
 
-/// How the records of an answer fared under `keep`.
+/// How many of a response's records `keep` kept and dropped.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Records {
     pub kept: usize,
     pub dropped: usize,
-    /// Whether something was taken out beside the records at `at`.
+    /// Whether `keep` also removed something outside the rule's `at` path.
     pub has_gaps: bool,
 }
 
 impl Screening {
-    /// The answer in which `errorWhen` finds all that the upstream says of an error, unless that is the body.
+    /// The text for `errorWhen` to check, with the upstream's error details intact. `None` means the body.
     pub(crate) fn for_error_check(&self) -> Option<&str> {
         if self.records.has_gaps { &self.whole } else { &self.intact }.as_deref()
     }
@@ -74,14 +74,14 @@ impl Redirect {
         matches!(status.as_u16(), 301..=303 | 307 | 308)
     }
 
-    /// Where `redirects` led, as in `to /login (302 Found), then to /form (302 Found)`.
+    /// Describes the chain of `redirects`, as in `to /login (302 Found), then to /form (302 Found)`.
     pub(crate) fn route(redirects: &[Self]) -> String {
         let hops = redirects.iter().map(|Self { status, to }| format!("to {to} ({status})"));
         hops.collect::<Vec<_>>().join(", then ")
     }
 
-    /// What the result of a redirected write begins with. Applications answer with a redirect both
-    /// when they have made a change and when they want a login first.
+    /// The leading notice for a redirected write. A redirect is ambiguous: applications send one both after
+    /// making a change and when they want a login first.
     pub fn write_notice(redirects: &[Self]) -> Notice {
         let notice =
             |route: &str| Notice::unconfirmed(&format!("The upstream redirected this write{route}."));
@@ -90,7 +90,7 @@ impl Redirect {
 }
 
 impl Reply {
-    /// All but its body.
+    /// A copy of the status, headers and redirects, without the body.
     pub(crate) fn head(&self) -> Self {
         Self {
             status: self.status,
@@ -104,7 +104,7 @@ impl Reply {
         self.screened.as_ref().map(|it| it.records).unwrap_or_default()
     }
 
-    /// This answer with the fields that rules have hidden, if they have hidden any.
+    /// This response with the fields that rules hid restored, or `None` if they hid none.
     pub(crate) fn intact(&self) -> Option<Self> {
         let body = self.screened.as_ref()?.intact.clone()?.into();
         Some(Self { body, screened: Some(Box::default()), ..self.head() })
@@ -114,7 +114,7 @@ impl Reply {
         !self.redirects.is_empty()
     }
 
-    /// Where this answer points, if it is a redirect that was not followed.
+    /// The target of this response, if it is a redirect that was not followed.
     pub(crate) fn location(&self) -> Option<&str> {
         let points = Redirect::is_status(self.status) && self.headers.contains_key(http::header::LOCATION);
         self.redirects.last().filter(|_| points).map(|redirect| &*redirect.to)

@@ -1,7 +1,7 @@
-//! JSON Schemas: one validator for arguments, results and an MCP upstream's tools.
+//! The JSON Schema validator for arguments, results and an MCP upstream's tools.
 //!
-//! It is our own because a library's cannot be stopped. This one counts its steps, patterns included,
-//! and gives up when a call's [`Budget`] is spent.
+//! It is written here because a library's validator cannot be interrupted. This one counts its steps,
+//! including pattern matching, and gives up when a call's [`Budget`] is spent.
 
 mod budget;
 mod choice;
@@ -35,11 +35,11 @@ use self::{
     run::Run,
 };
 
-/// How many faults of one value the model is told about.
+/// The most validation errors that are reported to the model for one value.
 const MAX_FAULTS: usize = 5;
 const MAX_BYTES: usize = 2 << 20;
 
-/// It is kept as text until a call needs it, since a large API has tens of thousands and uses few.
+/// A schema, kept as text and compiled on first use, since a large API has tens of thousands and uses few.
 #[derive(Debug)]
 pub struct Schema {
     text: Box<str>,
@@ -64,21 +64,21 @@ impl Fault {
         Self::whole("the value takes too much work to check against its schema; use a smaller or simpler one")
     }
 
-    /// The fault as one of the value called `name`.
+    /// Formats the error for the value called `name`, as in `name/pointer: text`.
     pub fn of(&self, name: &str) -> String {
         format!("{name}{}: {}", self.place, self.text)
     }
 }
 
 impl Schema {
-    /// An author who wrote it `by_hand` meant its formats, and wrote its patterns in ECMA-262. A service's
-    /// own schema has patterns in the service's language, and formats that the service may not hold to.
+    /// A schema written `by_hand` has its formats enforced and its patterns read as ECMA-262. An imported
+    /// schema has patterns in the service's own regex dialect, and formats that the service may not follow.
     pub fn new(schema: &Value, by_hand: bool) -> Self {
         let dialect = if by_hand { Dialect::Ecma } else { Dialect::Any };
         Self { text: schema.to_string().into(), asserts_formats: by_hand, dialect, nodes: OnceLock::new() }
     }
 
-    /// A result's schema, whose formats count only in the drafts that say so.
+    /// The schema of a result. Its formats are enforced only before draft 2019-09, as the drafts specify.
     pub fn of_results(schema: &Value) -> Self {
         Self { asserts_formats: Draft::of(schema) < Draft::V2019, ..Self::new(schema, true) }
     }
@@ -87,7 +87,7 @@ impl Schema {
         crate::json::parse(&*self.text).unwrap_or_default()
     }
 
-    /// As any client can load it.
+    /// The schema, rewritten so that every client can load it.
     pub fn to_portable(&self) -> Value {
         let mut schema = self.to_value();
         portable::rewrite(&mut schema, self.dialect);
@@ -99,12 +99,12 @@ impl Schema {
         self.text.len()
     }
 
-    /// Whether it is a schema at all. Nothing is kept, so judging many takes no more memory than one.
+    /// Checks that the schema compiles. The result is not cached, so checking many takes no extra memory.
     pub fn check(&self) -> Result<(), String> {
         self.compile().map(drop)
     }
 
-    /// Like [`check`](Self::check), for a schema that is about to be used.
+    /// Like [`check`](Self::check), but caches the result, for a schema that is about to be used.
     pub fn is_usable(&self) -> bool {
         self.nodes().is_ok()
     }
@@ -120,7 +120,7 @@ impl Schema {
         named.flatten().collect()
     }
 
-    /// What is wrong with `value` as it stands.
+    /// The validation errors of `value`, with no type coercion.
     pub fn faults(&self, value: &Value) -> Vec<Fault> {
         match self.nodes() {
             Ok(nodes) => {
@@ -130,15 +130,15 @@ impl Schema {
         }
     }
 
-    /// What is wrong with a value that the schema itself holds. The work is bounded by the schema's size,
-    /// so that a spec's many defaults cannot add up to a stall, and a value that needs more passes.
+    /// Validates a value from the schema itself, such as a default. The budget follows the schema's size, so
+    /// that a spec's many defaults cannot add up to a stall. A value that exceeds the budget passes.
     pub fn faults_of_default(&self, default: &Value) -> Vec<Fault> {
         let nodes = self.compile().ok();
         let mut budget = Budget::of(2000 + 20 * self.size());
         nodes.and_then(|nodes| faults(&nodes, default, &mut budget).ok()).unwrap_or_default()
     }
 
-    /// Nothing if `value` is valid as it stands, or else the valid value that it clearly means.
+    /// Validates `value`. Returns `None` if it is valid as it is, or the coerced value if coercion fixes it.
     pub fn accept(&self, value: &Value, budget: &mut Budget) -> Result<Option<Value>, Vec<Fault>> {
         let nodes = self.nodes()?;
         let mut run = Run::new(nodes, budget);
@@ -154,12 +154,12 @@ impl Schema {
         }
     }
 
-    /// Whether it is certain to refuse `value` as it stands.
+    /// Whether `value` is certainly invalid, with no coercion. False if the budget runs out.
     pub fn refuses(&self, value: &Value, budget: &mut Budget) -> bool {
         self.nodes().is_ok_and(|nodes| Run::new(nodes, budget).is_valid(ROOT, value) == Ok(false))
     }
 
-    /// `object` without the properties that are forbidden at its top level, if it has any.
+    /// `object` without the top-level properties that the schema forbids, or `None` if it has none of those.
     pub fn without_unknown(&self, object: &Value, budget: &mut Budget) -> Option<Value> {
         Run::new(self.nodes().ok()?, budget).without_unknown(object).ok()?
     }
@@ -183,17 +183,18 @@ fn faults(nodes: &[Node], value: &Value, budget: &mut Budget) -> Result<Vec<Faul
     Ok(if run.is_valid(ROOT, value)? { Vec::new() } else { explain(run, value) })
 }
 
-/// At least one fault of a value that is invalid.
+/// The errors of an invalid value. There is always at least one.
 fn explain(mut run: Run<'_>, value: &Value) -> Vec<Fault> {
     let mut report = Report::default();
     run.budget.switch();
-    // What was found before the steps ran out is still true.
+    // The errors found before the budget ran out are still correct.
     let _ = run.explain(ROOT, value, &mut report);
     run.budget.switch();
     if report.faults.is_empty() { Fault::whole("the value does not match its schema") } else { report.faults }
 }
 
-/// The node `id` and those that apply to the same value: always, or with `alternatives` also sometimes.
+/// The node `id` and the nodes that apply to the same value through `$ref` and `allOf`. With `alternatives`,
+/// the branches of `anyOf` and `oneOf` are included.
 fn in_place(nodes: &[Node], id: Id, alternatives: bool) -> HashSet<Id> {
     let (mut found, mut open) = (HashSet::new(), vec![id]);
     while let Some(id) = open.pop() {

@@ -1,8 +1,8 @@
-//! What the path and query of any request may hold.
+//! Validates and percent-encodes an HTTP request target: the path and the query.
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-/// What cannot stand in a request target. The author's own `%` escapes and delimiters stay.
+/// The characters to percent-encode in a request target. The author's own `%` escapes and delimiters stay.
 pub const ILLEGAL: &AsciiSet =
     &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'\\').add(b'^');
 

@@ -1,4 +1,4 @@
-//! The checked form of `spec.upstream`. It names credentials but holds none.
+//! The validated form of `spec.upstream`. It refers to credentials but never holds their values.
 
 use std::{collections::BTreeMap, net::IpAddr, time::Duration};
 
@@ -20,7 +20,7 @@ const PLAINTEXT: &str = "upstream.tls.allowPlaintext";
 pub struct Upstream {
     pub url: Url,
     pub protocol: crds::Protocol,
-    /// What becomes of an argument that a tool of it does not declare. It is `spec.unknownArguments`.
+    /// `spec.unknownArguments`: how to handle an argument that the upstream's tool does not declare.
     pub unknown_arguments: crds::UnknownArguments,
     pub timeout: Duration,
     pub health_path: Option<String>,
@@ -54,7 +54,7 @@ pub enum Auth {
     Header(HeaderName, KeyRef),
     Query(String, KeyRef),
     OAuth2(Url, Box<crds::OAuth2Auth>),
-    /// With the headers that it sets. The rest is the catalog's `login`.
+    /// Holds the names of the headers that the login sets. The rest is compiled as the catalog's `login`.
     Login(Vec<HeaderName>),
     Digest(crds::DigestAuth),
     AwsSigV4(Box<crds::AwsSigV4Auth>),
@@ -122,13 +122,13 @@ impl Upstream {
         Some(upstream)
     }
 
-    /// These settings with a client's credential in place of their own.
+    /// A copy of these settings with a client's `upstreamAuth` in place of `upstream.auth`.
     pub(crate) fn with_auth(&self, spec: &crds::Auth, at: &Field<'_>) -> Option<Self> {
         let spellings = self.spellings.iter().chain(header_names(spec).map(String::as_str)).collect();
         Some(Self { auth: Some(Auth::compile(spec, &self.tls, at)?), spellings, ..self.clone() })
     }
 
-    /// The headers whose values depend on who calls.
+    /// The headers whose values are computed from the caller.
     pub fn caller_headers(&self) -> impl Iterator<Item = (&HeaderName, &Expression)> {
         self.headers.iter().filter_map(|(name, source)| match source {
             HeaderSource::Caller(expression) => Some((name, expression)),
@@ -136,7 +136,7 @@ impl Upstream {
         })
     }
 
-    /// Whether its credential keeps cookies, which the service may set for the person that a request names.
+    /// Whether the auth method stores cookies, which the service may tie to the user that a request names.
     pub fn keeps_cookies(&self) -> bool {
         matches!(self.auth, Some(Auth::Login(_) | Auth::Digest(_)))
     }
@@ -278,7 +278,7 @@ impl Auth {
     }
 }
 
-/// The headers that a credential names, as it spells them.
+/// The header names in `auth`, in their original letter case.
 fn header_names(auth: &crds::Auth) -> impl Iterator<Item = &String> {
     let key = auth.api_key.iter().filter(|key| key.location == ApiKeyLocation::Header).map(|key| &key.name);
     key.chain(auth.login.iter().flat_map(|login| login.headers.keys()))
@@ -297,7 +297,7 @@ pub fn http_url(text: &str) -> Result<Url, String> {
     Ok(url)
 }
 
-/// Parses a URL that credentials may travel to. `flag` names the field that allows plain text.
+/// Parses a URL that will receive credentials. `flag` names the field that allows plain HTTP.
 pub fn secure_url(text: &str, allow_plaintext: bool, flag: &str) -> Result<Url, String> {
     let url = http_url(text)?;
     if url.scheme() == "http" && !url.host_str().is_some_and(is_loopback) && !allow_plaintext {

@@ -1,8 +1,8 @@
-//! XML as JSON, and back.
+//! Converts between XML and JSON.
 //!
-//! A document is an object with one key, its root. An element that has only text is that string. Any
-//! other is an object: `@name` for an attribute, `#text` for its text, and a key for each child's name,
-//! with an array where the name repeats. An empty element is null.
+//! A document is an object with one key, its root element. An element that has only text is a string. Any
+//! other element is an object: `@name` for an attribute, `#text` for its text, and a key for each child's
+//! name, with an array where the name repeats. An empty element is null.
 
 pub(crate) mod layout;
 mod read;
@@ -15,5 +15,5 @@ pub(crate) mod write;
 pub(crate) use self::read::{declared_charset, read};
 pub use self::write::{WriteError, write};
 
-/// A level of elements can take two of JSON's: an array and an object.
+/// Each level of XML elements can become two levels of JSON: an array and an object.
 const MAX_DEPTH: usize = 100;

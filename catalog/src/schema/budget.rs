@@ -1,12 +1,12 @@
-//! The work that one call's validation may do.
+//! The limit on the work that validating one call may do.
 
 /// Validation runs on the server's own threads, so all of it must take only tens of milliseconds.
 const MAX_STEPS: usize = 4_000_000;
-/// Kept apart, so that a value which used up its steps can still be told what is wrong.
+/// A separate budget for error messages, so that errors can be explained after validation used up its steps.
 const EXPLAINING_STEPS: usize = 1_000_000;
 
-/// A step is about one keyword applied to one value. Counting them, unlike a timer, gives one verdict
-/// on any machine and under any load.
+/// A step is roughly one keyword applied to one value. Unlike a timer, a step count gives the same verdict on
+/// any machine and under any load.
 #[derive(Debug)]
 pub struct Budget {
     steps: usize,
@@ -42,7 +42,7 @@ impl Budget {
         self.steps
     }
 
-    /// Changes over to the steps for explaining, or back.
+    /// Swaps between the validation budget and the budget for error messages.
     pub(super) fn switch(&mut self) {
         std::mem::swap(&mut self.steps, &mut self.for_explaining);
     }

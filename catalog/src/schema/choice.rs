@@ -1,4 +1,4 @@
-//! Guesses which branch of an `anyOf` or `oneOf` a refused value was meant for, by its top level alone.
+//! Guesses which `anyOf` or `oneOf` branch an invalid value was meant for, from its top level alone.
 
 use serde_json::Value;
 
@@ -12,9 +12,9 @@ use super::{
 /// How well a value suits a branch.
 #[derive(Clone, Copy)]
 pub enum Fit<'a> {
-    /// The more, the better.
+    /// A higher score is a better fit.
     Score(isize),
-    /// This node rules the value out, or its property of this name.
+    /// The node that rejects the value. If a name is given, the node rejects that discriminator property.
     RuledOut(Id, Option<&'a str>),
 }
 
@@ -46,7 +46,7 @@ impl<'a> Run<'a> {
             (Keyword::Enum(values), _) if scalar::listed(values, value, self.budget)?.is_none() => ruled_out,
             (Keyword::Tag(name, schema), Value::Object(fields)) => {
                 self.budget.spend(lookup(name))?;
-                // A blank tag may be one that is left out.
+                // A null or empty discriminator may mean that it was omitted.
                 match fields
                     .get(&**name)
                     .filter(|tag| !scalar::is_blank(tag))

@@ -46,7 +46,7 @@ struct Compiler<'s> {
     asserts_formats: bool,
     dialect: Dialect,
     references: References<'s>,
-    /// Each subschema that is used, once. Its index is its id.
+    /// Each subschema in use, without duplicates. Its index is its node id.
     found: Vec<Place<'s>>,
     ids: HashMap<*const Value, Id>,
     pattern_bytes: usize,
@@ -58,7 +58,7 @@ impl<'s> Compiler<'s> {
         match at.schema {
             Value::Bool(true) => {}
             Value::Bool(false) => node.push(Keyword::Never),
-            // Before 2019-09, what stands beside a reference is ignored.
+            // Before 2019-09, the siblings of a `$ref` are ignored.
             Value::Object(keywords) if self.draft < Draft::V2019 && keywords.contains_key("$ref") => {
                 self.references(at, &mut node)?
             }
@@ -112,7 +112,7 @@ impl<'s> Compiler<'s> {
         list.map(ids).transpose()
     }
 
-    /// A service's pattern that cannot be read is left to the service.
+    /// Compiles a pattern. An unusable `pattern` in an imported schema is skipped, for the service to check.
     fn pattern(&mut self, at: &Place<'s>, keyword: &str, text: &str) -> Result<Option<Pattern>, String> {
         self.pattern_bytes += text.len();
         let pattern = match self.pattern_bytes {

@@ -1,6 +1,6 @@
-//! Takes the one clear meaning of a value that its schema refuses, such as `"42"` for an integer.
+//! Type coercion: fixes an invalid value whose meaning is unambiguous, such as `"42"` for an integer.
 //!
-//! Only refused parts change. The result may still be invalid, and then an error names only what is left.
+//! Only invalid parts change. The result may still be invalid, and errors then name only what remains.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ use super::{
     scalar,
 };
 
-/// What becomes of the members that change, by their index. Nothing leaves one out.
+/// The new values of the changed members, by index. `None` removes the member.
 type Edits = BTreeMap<usize, Option<Value>>;
 
 impl Run<'_> {
@@ -34,7 +34,7 @@ impl Run<'_> {
         Ok(converted)
     }
 
-    /// Converts by each of `steps`, each from the result of the one before.
+    /// Applies `convert` for each of `steps`, feeding each result into the next.
     fn in_turn<T>(
         &mut self,
         steps: &[T],
@@ -78,7 +78,7 @@ impl Run<'_> {
     fn choose(&mut self, branches: &[Id], value: &Value) -> Result<Option<Value>, Spent> {
         let mut nearest = None;
         for (place, (branch, fit)) in self.rank(branches, value)?.into_iter().enumerate() {
-            // A value that fits several branches of a `oneOf` has no one meaning.
+            // A value that matches several branches of a `oneOf` is ambiguous.
             if matches!(fit, Fit::RuledOut(..)) || self.is_valid(branch, value)? {
                 break;
             }
@@ -125,7 +125,7 @@ impl Run<'_> {
         Ok(matches!(keyword, Keyword::Properties(properties) if properties.named.contains_key(name)))
     }
 
-    /// `object` without the properties that the schema forbids at its top level, if it has any.
+    /// `object` without the top-level properties that the schema forbids, or `None` if it has none of those.
     pub fn without_unknown(&mut self, object: &Value) -> Result<Option<Value>, Spent> {
         let (nodes, mut edits) = (self.nodes, Edits::new());
         for id in super::in_place(nodes, ROOT, false) {
@@ -160,7 +160,7 @@ fn edited(value: &Value, mut edits: Edits, budget: &mut Budget) -> Result<Option
     Ok(Some(if value.is_object() { kept.collect() } else { kept.map(|(_, item)| item).collect() }))
 }
 
-/// Copies are priced for their memory, of which the whole budget buys some 20 MiB.
+/// Copies are charged by their memory use, so that the whole budget allows about 20 MiB.
 const STEPS_PER_COPIED_VALUE: usize = 20;
 const BYTES_PER_STEP: usize = 5;
 

@@ -1,4 +1,4 @@
-//! Exact arithmetic on a number's text, at a cost that its exponent does not change.
+//! Exact decimal arithmetic on a number's text, at a cost that is independent of the exponent.
 
 use std::{cmp::Ordering, fmt};
 
@@ -11,7 +11,7 @@ pub const MAX_DIVISOR_DIGITS: usize = 36;
 #[derive(Clone, Copy)]
 pub struct Decimal<'a> {
     is_negative: bool,
-    /// The digits from before and after the text's own point.
+    /// The digits before and after the decimal point in the original text.
     digits: [&'a str; 2],
     point: i64,
 }
@@ -65,18 +65,18 @@ impl<'a> Decimal<'a> {
         })
     }
 
-    /// `divisor` is positive and has at most [`MAX_DIVISOR_DIGITS`].
+    /// `divisor` must be positive, with at most [`MAX_DIVISOR_DIGITS`] significant digits.
     pub fn is_multiple_of(&self, divisor: &Decimal<'_>) -> bool {
         let Ok(zeros) = usize::try_from(self.scale() - divisor.scale()) else { return self.sign() == 0 };
         let append = |number: u128, digit: u8| number * 10 + u128::from(digit - b'0');
         let divisor = divisor.digits().fold(0, append);
-        // Zeros only add the factors 2 and 5, and the divisor has fewer of those than it has bits.
+        // Trailing zeros only add factors of 2 and 5, and the divisor has fewer of each than it has bits.
         let digits = self.digits().chain(std::iter::repeat_n(b'0', zeros.min(divisor.ilog2() as usize)));
         digits.fold(0, |rest, digit| append(rest, digit) % divisor) == 0
     }
 }
 
-/// One text for all spellings of a number.
+/// Writes a canonical form, which is the same for every spelling of a number.
 impl fmt::Display for Decimal<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let sign = if self.is_negative { "-" } else { "" };

@@ -1,4 +1,4 @@
-//! Refuses a schema whose references multiply it, which would stall any client that inlines them.
+//! Rejects a schema that grows too large when its `$ref`s are inlined, which would stall a client.
 
 use super::keyword::{Id, Keyword, Node, ROOT};
 
@@ -8,7 +8,7 @@ const MAX_DEPTH: usize = 300;
 #[derive(Clone, Copy)]
 struct Size {
     nodes: usize,
-    /// Nobody can inline a recursive schema, so a reference to one counts as one node.
+    /// A recursive schema cannot be inlined, so a reference to it counts as one node.
     is_recursive: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Says what is wrong with a refused value. It enters only the parts that fail, and stops after a few.
+//! Builds the error messages for an invalid value. It visits only the failing parts, and stops after a few.
 
 use std::cmp::Ordering;
 
@@ -58,7 +58,7 @@ impl Run<'_> {
             for keyword in &nodes[id] {
                 let faults_before = report.faults.len();
                 run.explain_keyword(id, keyword, value, report)?;
-                // After one of these, the rest would add nothing, or would have to read a string that is too long.
+                // After such an error, other keywords would add nothing or scan an overlong string.
                 let is_basic = matches!(
                     keyword,
                     Keyword::Type(_) | Keyword::Enum(_) | Keyword::Size { of: Measure::Characters, .. }
@@ -183,7 +183,7 @@ impl Run<'_> {
                 } else {
                     "is a required property"
                 };
-                // A stray name is often the required one, misspelt.
+                // An unknown property is often a misspelling of the required one.
                 let stray = match declared(&self.nodes[id]) {
                     Some(is_declared) => quoted(names().filter(|name| !is_declared(name)), 5),
                     None => String::new(),
@@ -212,7 +212,7 @@ fn has_members(value: &Value) -> bool {
     super::members::members(value).next().is_some()
 }
 
-/// Tells the names in the node's `properties`, if it has any.
+/// A test for whether the node's `properties` declares a name, or `None` if it declares none.
 fn declared(node: &Node) -> Option<impl Fn(&str) -> bool> {
     node.iter().find_map(|keyword| match keyword {
         Keyword::Properties(it) if !it.named.is_empty() => Some(|name: &str| it.named.contains_key(name)),

@@ -1,4 +1,4 @@
-//! The checks of `format`. Each reads a string once, so they are left to the jsonschema crate.
+//! Validates the `format` keyword. Each check scans a string once, so the jsonschema crate is safe to use.
 
 use std::sync::OnceLock;
 
@@ -26,7 +26,7 @@ const NAMES: [&str; 18] = [
     "uuid",
 ];
 
-/// The check of the format `name`, unless the name is only an annotation.
+/// The validator for the format `name`, or `None` for an unknown format, which is only an annotation.
 pub fn check(name: &str) -> Option<&'static Validator> {
     static CHECKS: [OnceLock<Option<Box<Validator>>>; NAMES.len()] = [const { OnceLock::new() }; NAMES.len()];
     let build =
@@ -34,7 +34,7 @@ pub fn check(name: &str) -> Option<&'static Validator> {
     CHECKS[NAMES.iter().position(|it| *it == name)?].get_or_init(|| build().ok().map(Box::new)).as_deref()
 }
 
-/// The steps that checking `text` takes. A regular expression's group names are compared pairwise.
+/// The budget steps for checking `text`. `regex` is quadratic, since group names are compared pairwise.
 pub fn cost(name: &str, text: &str) -> usize {
     8 + if name == "regex" { text.len() * (1 + text.len() / 64) } else { text.len() / 2 }
 }

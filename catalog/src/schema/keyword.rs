@@ -1,4 +1,4 @@
-//! A compiled schema: nodes of keywords, which name each other by index.
+//! The compiled form of a schema: nodes, which are lists of keywords and refer to each other by index.
 
 use std::{cmp::Ordering, collections::HashSet, fmt::Write};
 
@@ -14,7 +14,7 @@ use super::{
 pub type Id = usize;
 pub const ROOT: Id = 0;
 
-/// A subschema's keywords, the cheapest first, so that `maxLength` spares `pattern` a long string.
+/// A subschema's keywords, cheapest first, so that `maxLength` rejects a long string before `pattern` runs.
 pub type Node = Box<[Keyword]>;
 
 #[derive(Debug)]
@@ -23,7 +23,7 @@ pub enum Keyword {
     Never,
     Type(Types),
     Enum(Box<Values>),
-    /// A property that has one allowed value. It repeats part of `Properties`, to rule out a branch early.
+    /// A discriminator: a property with one allowed value. Also in `Properties`, but rejects a branch early.
     Tag(Box<str>, Id),
     Bound {
         limit: Number,
@@ -36,7 +36,7 @@ pub enum Keyword {
         limit: usize,
         refuses: Ordering,
     },
-    /// These names are required, if the given one is there.
+    /// `required`, or `dependentRequired` if `given` names the property that triggers it.
     Required {
         names: Box<[String]>,
         given: Option<Box<str>>,
@@ -68,9 +68,9 @@ pub enum Keyword {
         then: Option<Id>,
         otherwise: Option<Id>,
     },
-    /// This schema applies if the named property is there.
+    /// `dependentSchemas`: the schema applies if the named property is present.
     Dependent(Box<str>, Id),
-    /// For the members of an object or array that no other keyword speaks of.
+    /// `unevaluatedProperties` or `unevaluatedItems`, for the members that no other keyword covers.
     Unevaluated(Types, Id),
 }
 
@@ -100,7 +100,7 @@ impl Properties {
     }
 }
 
-/// The steps that it takes to find `key` in a hash table.
+/// The budget steps for looking up `key` in a hash table.
 pub fn lookup(key: &str) -> usize {
     2 + key.len() / 16
 }
@@ -153,9 +153,9 @@ pub fn is_whole(number: &Number) -> bool {
 #[derive(Debug)]
 pub struct Values {
     strings: HashSet<Box<str>>,
-    /// The rest, by their [`identity`].
+    /// The values that are not strings, by their [`identity`].
     others: HashSet<String>,
-    /// The start of the list, for an error.
+    /// The start of the list as text, for error messages.
     pub shown: Box<str>,
 }
 
@@ -178,7 +178,7 @@ impl Values {
     }
 }
 
-/// A text that equal values share, whatever their order of keys and spelling of numbers.
+/// A canonical text that is the same for equal values, whatever their key order and number spelling.
 pub fn identity(value: &Value, budget: &mut Budget) -> Result<String, Spent> {
     fn write(value: &Value, text: &mut String, budget: &mut Budget) -> Result<(), Spent> {
         let start = text.len();

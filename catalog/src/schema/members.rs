@@ -1,4 +1,4 @@
-//! Which subschema applies to which member of an object or array.
+//! Finds the subschemas that apply to each member of an object or array.
 
 use serde_json::Value;
 
@@ -8,14 +8,14 @@ use super::{
     run::Run,
 };
 
-/// Where a member stands, and its name if it is a property.
+/// A member's position, and its name if it is a property.
 #[derive(Clone, Copy)]
 pub struct Member<'v> {
     pub index: usize,
     pub name: Option<&'v str>,
 }
 
-/// Takes a member and a schema for it, and says whether to go on.
+/// A callback for a member and its subschema. It returns whether to continue.
 type Visit<'f, 'a, 'v> = dyn FnMut(&mut Run<'a>, Id, Member<'v>, &'v Value) -> Result<bool, Spent> + 'f;
 
 pub fn members(value: &Value) -> impl Iterator<Item = (Member<'_>, &Value)> {
@@ -25,7 +25,7 @@ pub fn members(value: &Value) -> impl Iterator<Item = (Member<'_>, &Value)> {
 }
 
 impl<'a> Run<'a> {
-    /// Visits the members that one keyword of the node `id` speaks of. False if `visit` stopped it.
+    /// Visits the members that one keyword of the node `id` covers. Returns false if `visit` stopped early.
     pub fn each_member<'v>(
         &mut self,
         id: Id,
@@ -81,7 +81,7 @@ impl<'a> Run<'a> {
         Ok(true)
     }
 
-    /// Marks the members that `keyword` speaks of, itself or through the schemas that it applies.
+    /// Marks as evaluated the members that `keyword` covers, directly or through its subschemas.
     fn mark(&mut self, keyword: &Keyword, value: &Value, evaluated: &mut [bool]) -> Result<(), Spent> {
         self.budget.spend(1)?;
         match keyword {

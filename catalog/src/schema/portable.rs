@@ -1,7 +1,7 @@
-//! Rewrites a schema into what every client and model API can load.
+//! Rewrites a schema into a form that every client and model API can load.
 //!
-//! One schema that an API cannot read fails all the tools of a request. The result never refuses a value
-//! that the original accepts, and calls are still checked against the original.
+//! One schema that an API cannot read fails all the tools of a request. The result never rejects a value that
+//! the original accepts, and calls are still validated against the original.
 
 use serde_json::{Map, Value, json};
 
@@ -13,7 +13,7 @@ use super::{
 
 pub fn rewrite(schema: &mut Value, dialect: Dialect) {
     let mut pass = Pass { dialect, references_are_looser: false, saw_reference: false };
-    // Only now is it known that a reference may lead to a part that lost a pattern.
+    // A `$ref` may point to a subschema that lost a pattern, which is known only after the first pass.
     if pass.rewrite(schema) && pass.saw_reference {
         pass.references_are_looser = true;
         pass.rewrite(schema);
@@ -27,7 +27,7 @@ struct Pass {
 }
 
 impl Pass {
-    /// Returns whether the schema accepts more than it did.
+    /// Returns whether the schema now accepts more values than before.
     fn rewrite(&mut self, schema: &mut Value) -> bool {
         let Some(schema) = schema.as_object_mut() else { return false };
         let mut looser = Vec::new();
@@ -54,7 +54,7 @@ impl Pass {
         self.rewrite_patterns(schema) || !looser.is_empty() || (refers && self.references_are_looser)
     }
 
-    /// Returns whether one had to go.
+    /// Rewrites the patterns to portable syntax. Returns whether any had to be removed.
     fn rewrite_patterns(&self, schema: &mut Map<String, Value>) -> bool {
         let mut has_lost = false;
         if let Some(Value::String(text)) = schema.get_mut("pattern") {
@@ -78,7 +78,7 @@ impl Pass {
     }
 }
 
-/// Where a looser part would make the whole stricter, loosens the whole.
+/// Removes or relaxes `keyword` where its loosened subschema would make the schema stricter, as under `not`.
 fn make_room(schema: &mut Map<String, Value>, keyword: &str) {
     let dropped: &[&str] = match keyword {
         "not" => &["not"],
@@ -95,7 +95,7 @@ fn make_room(schema: &mut Map<String, Value>, keyword: &str) {
     schema.retain(|keyword, _| !dropped.contains(&keyword.as_str()));
 }
 
-/// Gives an `enum` or `const` the type of its values.
+/// Adds a missing `type` to an `enum` or `const`, inferred from its values.
 fn add_type(schema: &mut Map<String, Value>) {
     let listed = schema.get("enum").and_then(Value::as_array).map(Vec::as_slice);
     let values =
@@ -132,7 +132,7 @@ pub fn names_type(types: &Value, wanted: &str) -> bool {
     types == wanted || types.as_array().is_some_and(|types| types.iter().any(|kind| kind == wanted))
 }
 
-/// Takes null out of the schema of an argument for which it only means "leave this out".
+/// Removes null from the schema of an argument for which null only means "omitted".
 pub fn remove_null(schema: &mut Value) {
     let Some(schema) = schema.as_object_mut() else { return };
     let is_only_null = |branch: &Value| branch["type"] == "null";

@@ -1,4 +1,4 @@
-//! Finds what a `$ref` names, within its own schema.
+//! Resolves a `$ref` within its own schema document.
 
 use std::{collections::HashMap, rc::Rc};
 
@@ -28,7 +28,7 @@ pub const HOLD_SCHEMAS: [&str; 15] = [
 pub const NAME_SCHEMAS: [&str; 6] =
     ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
 
-/// Each `$id` is joined to the one around it, so long ones would be copied many times.
+/// Each `$id` is resolved against the enclosing one, so a long URI would be copied many times.
 const MAX_URI_BYTES: usize = 1000;
 
 pub type Base = Rc<Url>;
@@ -54,7 +54,7 @@ impl<'s> References<'s> {
     fn add(&mut self, schema: &'s Value, outer: &Base) {
         let Some(keywords) = schema.as_object() else { return };
         let mut base = outer.clone();
-        // Before 2019-09 a reference hides the id beside it, though people expect the root's to count.
+        // Before 2019-09 an id beside a `$ref` is ignored, but authors expect the root's id to count.
         let is_hidden = self.draft < Draft::V2019 && keywords.contains_key("$ref") && !self.bases.is_empty();
         let id = schema[if self.draft == Draft::V4 { "id" } else { "$id" }].as_str().filter(|_| !is_hidden);
         if let Some((own, anchor)) = id.and_then(|id| join(outer, id)) {
@@ -92,8 +92,8 @@ impl<'s> References<'s> {
         Some((target, base))
     }
 
-    /// A dynamic reference goes to the root's anchor of its name if there is one, which is how a schema
-    /// extends another. Anchors of the resources in between are not looked for.
+    /// Resolves a dynamic reference to the root's anchor of the same name if there is one, which is how a
+    /// schema extends another. Anchors in intermediate schema resources are not searched.
     pub fn resolve_dynamic(&self, base: &Base, reference: &'s str) -> Option<(&'s Value, Base)> {
         let anchor = reference.split_once('#').unwrap_or_default().1;
         let is_dynamic = |(target, _): &(&Value, Base)| match anchor {

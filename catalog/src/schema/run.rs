@@ -1,4 +1,4 @@
-//! The state of one validation: its budget, its depth, and what it has already found out.
+//! The state of one validation: its budget, its recursion depth and its cache of verdicts.
 
 use std::{
     collections::HashMap,
@@ -13,30 +13,30 @@ use super::{
     keyword::{Id, Node},
 };
 
-/// How many subschemas may be open at once, which keeps the stack small.
+/// The deepest nesting of subschemas, which keeps the stack small.
 const MAX_DEPTH: usize = 320;
 const MAX_REMEMBERED: usize = 28_000;
-/// A cheaper verdict is quicker to find again than to keep.
+/// A verdict that took fewer steps is faster to recompute than to cache.
 const STEPS_WORTH_REMEMBERING: usize = 64;
 
 pub struct Run<'a> {
     pub nodes: &'a [Node],
     pub budget: &'a mut Budget,
     depth: usize,
-    /// The references that are being followed.
+    /// The stack of references being followed, for detecting cycles.
     following: Vec<Key>,
-    /// Without these, each level of a recursive `oneOf` would multiply the work.
+    /// The cache of verdicts. Without it, each level of a recursive `oneOf` would multiply the work.
     verdicts: HashMap<Key, Verdict, BuildHasherDefault<AddressHasher>>,
 }
 
-/// A subschema, and a value by its address.
+/// A subschema's id and a value's memory address.
 type Key = (Id, usize);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
     Valid,
     Invalid,
-    /// Invalid, and no conversion changes it.
+    /// Invalid, and type coercion cannot change the value.
     Hopeless,
 }
 
@@ -53,7 +53,7 @@ impl<'a> Run<'a> {
         self.verdicts.get(&key(id, value)).copied()
     }
 
-    /// Keeps a verdict if it was costly. `steps_before` is what the budget held when work on it began.
+    /// Caches a verdict if it was costly. `steps_before` is the budget that was left when its work began.
     pub fn remember(&mut self, id: Id, value: &Value, verdict: Verdict, steps_before: usize) {
         if steps_before - self.budget.left() >= STEPS_WORTH_REMEMBERING {
             if self.verdicts.len() >= MAX_REMEMBERED {
@@ -75,7 +75,7 @@ impl<'a> Run<'a> {
         result
     }
 
-    /// Runs `work` on a reference's target, unless it leads back to itself with the same value.
+    /// Runs `work` on a reference's target. Returns `None` on a cycle: the same target with the same value.
     pub fn follow<T>(
         &mut self,
         target: Id,
@@ -94,7 +94,7 @@ impl<'a> Run<'a> {
         result.map(Some)
     }
 
-    /// Runs `work` on a value that is made on the way, whose address another may have later.
+    /// Runs `work` with a separate cache, for a temporary value whose address may be reused later.
     pub fn apart<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let kept = std::mem::take(&mut self.verdicts);
         let result = work(self);
@@ -103,7 +103,7 @@ impl<'a> Run<'a> {
     }
 }
 
-/// No caller chooses an address, so the standard hasher's defence is not worth its time here.
+/// A fast hasher. Callers cannot choose addresses, so the standard hasher's HashDoS defence is not needed.
 #[derive(Default)]
 struct AddressHasher(u64);
 

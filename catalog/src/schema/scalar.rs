@@ -1,4 +1,4 @@
-//! What a string or number means where a schema wants another type.
+//! Coerces a scalar to the type or the `enum` value that a schema expects.
 
 use serde_json::Value;
 
@@ -8,11 +8,11 @@ use super::{
 };
 use crate::{json, number};
 
-/// At this price, a call's JSON text holds about as many values as a request may.
+/// At this cost, JSON embedded in a call's strings can hold about as many values as a request may.
 const STEPS_PER_PARSED_VALUE: usize = 48;
 const MAX_PARSED_DEPTH: usize = 32;
 
-/// Whether it is how clients fill in an optional that they have no value for.
+/// Whether `value` is null or `""`, which clients send for an optional argument that they have no value for.
 pub fn is_blank(value: &Value) -> bool {
     value.is_null() || value == ""
 }
@@ -32,12 +32,12 @@ pub fn may_become(types: Types, value: &Value) -> bool {
     })
 }
 
-/// `value` as one of `types`.
+/// Coerces `value` to one of `types`, if possible.
 pub fn retyped(types: Types, value: &Value, budget: &mut Budget) -> Result<Option<Value>, Spent> {
     Ok(if may_become(types, value) { other_form(value, budget)?.filter(|it| types.admits(it)) } else { None })
 }
 
-/// `value` as one of `values`, as `1` is for `"1"`.
+/// Coerces `value` to one of `values`, such as `"1"` to `1`.
 pub fn listed(values: &Values, value: &Value, budget: &mut Budget) -> Result<Option<Value>, Spent> {
     let form = match value {
         Value::Bool(flag) => Some(flag.to_string().into()),
@@ -47,7 +47,7 @@ pub fn listed(values: &Values, value: &Value, budget: &mut Budget) -> Result<Opt
     Ok(values.contains(&form, budget)?.then_some(form))
 }
 
-/// A number as text, or text as the JSON that it spells.
+/// Converts a number to a string, or parses a string as JSON.
 fn other_form(value: &Value, budget: &mut Budget) -> Result<Option<Value>, Spent> {
     Ok(match value {
         Value::Number(number) => {

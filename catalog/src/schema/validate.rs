@@ -1,4 +1,4 @@
-//! Whether a value is valid. It stops at the first fault and builds no error.
+//! Decides whether a value is valid. It stops at the first failure and builds no error message.
 
 use std::collections::HashSet;
 
@@ -96,7 +96,7 @@ impl Run<'_> {
         Ok(true)
     }
 
-    /// How many of `checks` pass, up to `enough`.
+    /// Counts the `checks` that pass, and stops at `enough`.
     pub fn count<'v>(
         &mut self,
         checks: impl Iterator<Item = (Id, &'v Value)>,

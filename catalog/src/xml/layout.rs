@@ -1,11 +1,11 @@
-//! How plain JSON becomes the XML that an OpenAPI schema's `xml` objects describe.
+//! Writes plain JSON as the XML that an OpenAPI schema's `xml` objects describe.
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::{MAX_DEPTH, WriteError, write};
 
-/// The first node is the root. The others are named by their positions, since a schema may hold itself.
+/// The first node is the root. Nodes refer to each other by index, since a schema may be recursive.
 #[derive(Debug, Default)]
 pub struct Layout(pub Vec<Node>);
 

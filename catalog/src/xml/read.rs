@@ -1,7 +1,7 @@
-//! Reads XML. Each element becomes JSON text as it closes, so no tree is built.
+//! Converts XML to JSON text. Each element is converted as it closes, so no tree is built.
 //!
-//! Namespace prefixes are dropped, since a server may choose others tomorrow. A DTD is skipped: its
-//! entities are never fetched or expanded.
+//! Namespace prefixes are dropped, since a server may change them at any time. A DTD is skipped: its entities
+//! are never fetched or expanded.
 
 use encoding_rs::Encoding;
 use indexmap::IndexMap;
@@ -52,12 +52,12 @@ pub(super) enum Cause {
     TooWide,
 }
 
-/// quick-xml's own message is only the kind of error.
+/// The error's source, since quick-xml's own message only gives the kind of error.
 fn detail(error: &quick_xml::Error) -> String {
     std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string)
 }
 
-/// The encoding in the declaration that `body` opens with.
+/// The encoding named by the XML declaration at the start of `body`.
 pub(crate) fn declared_charset(body: &[u8]) -> Option<&'static Encoding> {
     let body = Some(body.trim_ascii_start()).filter(|body| body.starts_with(b"<?xml"))?;
     let declaration = str::from_utf8(&body[..=memchr::memchr(b'>', body)?]).ok()?;

@@ -1,4 +1,4 @@
-//! XML-RPC as plain values: a struct is an object, an array is an array.
+//! Converts between XML-RPC messages and plain JSON, in which a struct is an object.
 
 use quick_xml::{Reader, events::Event};
 use serde_json::{Value, json};
@@ -78,7 +78,7 @@ pub(crate) fn call(call: &Value) -> Result<String, String> {
     super::write(&document).map_err(|error| error.to_string())
 }
 
-/// What goes in a `<value>`. JSON lacks some types, so `{"$base64": text}` and its like name them.
+/// The content of a `<value>`. `$base64`, `$dateTime` and `$double` objects select types that JSON lacks.
 fn typed(value: &Value) -> Value {
     match value {
         Value::Null => json!({"nil": ""}),

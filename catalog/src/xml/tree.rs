@@ -1,4 +1,4 @@
-//! A document as a tree that knows its namespaces, for readers that follow a schema.
+//! Parses XML into a namespace-aware tree, for readers that follow a schema.
 //!
 //! A DTD is skipped: its entities are never fetched or expanded.
 
@@ -24,7 +24,7 @@ pub const XML: &str = "http://www.w3.org/XML/1998/namespace";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Name {
-    /// Empty for none.
+    /// Empty if the name has no namespace.
     pub namespace: Arc<str>,
     pub local: Arc<str>,
 }
@@ -90,23 +90,23 @@ impl Element {
         self.all(local).next()
     }
 
-    /// What a name such as `tns:Order` means here.
+    /// Resolves a qualified name such as `tns:Order` with the namespaces in scope at this element.
     pub fn resolve(&self, qualified: &str) -> Name {
         let (prefix, local) = qualified.split_once(':').unwrap_or(("", qualified));
         Name { namespace: self.scope.namespace(prefix), local: local.into() }
     }
 
-    /// The name that an attribute holds.
+    /// Resolves the qualified name in an attribute's value.
     pub fn reference(&self, attribute: &str) -> Option<Name> {
         self.get(attribute).map(|qualified| self.resolve(qualified))
     }
 
-    /// How many elements and attributes it is made of.
+    /// The number of elements and attributes in this subtree.
     pub fn size(&self) -> usize {
         1 + self.attributes.len() + self.children.iter().map(Self::size).sum::<usize>()
     }
 
-    /// Whether it or anything in it passes `test`.
+    /// Whether this element or any descendant passes `test`.
     pub fn holds(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self) || self.children.iter().any(|child| child.holds(test))
     }
@@ -135,7 +135,7 @@ struct Builder {
 }
 
 impl Builder {
-    /// Nothing if the document is too large.
+    /// Returns `None` if the document has more than `max_nodes`.
     fn build(mut self, reader: &mut Reader<&[u8]>) -> Result<Option<Element>, Cause> {
         while self.nodes <= self.max_nodes {
             match reader.read_event()? {

@@ -91,7 +91,7 @@ pub fn escape(xml: &mut String, name: &str, text: &str) -> Result<(), WriteError
             '>' => xml.push_str("&gt;"),
             '&' => xml.push_str("&amp;"),
             '"' => xml.push_str("&quot;"),
-            // A parser would normalize these if they were written as they are.
+            // An XML parser would normalize this whitespace if it were not escaped.
             '\t' => xml.push_str("&#9;"),
             '\n' => xml.push_str("&#10;"),
             '\r' => xml.push_str("&#13;"),

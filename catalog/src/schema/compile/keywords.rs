@@ -1,4 +1,4 @@
-//! Reads a subschema's keywords, a family at a time.
+//! Compiles a subschema's keywords, with one method for each group of keywords.
 
 use std::cmp::Ordering;
 
@@ -141,7 +141,7 @@ impl<'s> Compiler<'s> {
                     &base,
                     format_args!("schema{}", reference.trim_matches('#')),
                 )?),
-                // The value is itself a schema, and whoever takes it judges the rest.
+                // A meta-schema reference: check only the type, and leave the rest to the receiver.
                 None if reference.contains("://json-schema.org/") && !reference.contains("#/") => {
                     Keyword::Type(Types::SCHEMA)
                 }

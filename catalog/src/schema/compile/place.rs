@@ -1,4 +1,4 @@
-//! A subschema that is being compiled, whose faults name their place.
+//! Reads the keywords of a subschema that is being compiled, and reports errors with its path.
 
 use std::fmt::Display;
 
@@ -18,7 +18,7 @@ impl<'s> Place<'s> {
         format!("{}/{keyword}: {fault}", self.path)
     }
 
-    /// Most subschemas have so few keywords that looking at each is quicker than hashing.
+    /// Most subschemas have so few keywords that a linear search is faster than hashing.
     pub fn keyword(&self, name: &str) -> Option<&'s Value> {
         match self.schema.as_object()? {
             few if few.len() <= 8 => few.iter().find(|(keyword, _)| *keyword == name).map(|(_, value)| value),
@@ -26,7 +26,7 @@ impl<'s> Place<'s> {
         }
     }
 
-    /// The keyword's value if it is there, which `read` must accept as `what`.
+    /// The keyword's value, if present, parsed by `read`. If `read` fails, the error says it must be `what`.
     pub fn get<T>(
         &self,
         keyword: &str,
@@ -50,7 +50,7 @@ impl<'s> Place<'s> {
     }
 }
 
-/// They decide nothing here, but a client may refuse a tool over a malformed one.
+/// Checks the annotations' types. They do not affect validation, but a client may reject a malformed tool.
 pub fn annotations(at: &Place<'_>) -> Result<(), String> {
     for keyword in ["title", "description", "contentEncoding", "contentMediaType"] {
         at.get(keyword, "a string", Value::as_str)?;
