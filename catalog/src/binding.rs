@@ -1,4 +1,4 @@
-//! What an imported tool knows of its XML, beyond what a manifest can say.
+//! The XML type information of an imported tool, which a manifest cannot express.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ pub struct Binding(pub(crate) Arc<Kind>);
 #[derive(Debug)]
 pub(crate) enum Kind {
     Soap(Box<soap::Request>, soap::Answer),
-    /// One argument is the body: a value to lay out, or text to send as it is.
+    /// One argument is the body: a value to serialize by `layout`, or a string to send unchanged.
     Xml {
         argument: String,
         layout: Layout,

@@ -1,4 +1,4 @@
-//! All that one connection offers.
+//! Compiles a connection's spec into its catalog: the tools, resources and settings that it serves.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -80,7 +80,7 @@ impl Catalog {
         })
     }
 
-    /// Whether the upstream speaks MCP itself, and so has the tools.
+    /// Whether the upstream is an MCP server, which lists its own tools.
     pub fn is_relayed(&self) -> bool {
         self.upstream.protocol == Protocol::Mcp
     }
@@ -100,7 +100,7 @@ impl Catalog {
         Ok(catalog)
     }
 
-    /// The tools that can appear in a list. With discovery by search, its tools replace the imported ones.
+    /// The tools that `tools/list` can show. With `discovery: search`, meta-tools replace the imported tools.
     pub fn listed(&self) -> impl Iterator<Item = &Arc<Tool>> {
         let direct =
             self.tools.values().filter(|tool| self.search.is_none() || tool.source == Source::Manifest);
@@ -138,8 +138,8 @@ impl Catalog {
         self.search.as_deref().filter(|search| search.front(name).is_some())
     }
 
-    /// The tools that `meta` makes public. That is access, so a mark that `newest` has dropped is
-    /// gone even while this older catalog is served.
+    /// The tools that `meta` makes public. This is access control, so a mark that `newest` has removed is
+    /// revoked even while this older catalog is served.
     pub fn marked_public<'a>(&'a self, newest: &crds::McpConnectionSpec) -> Vec<&'a str> {
         let by_hand = newest.tools.iter().filter(|tool| tool.meta.as_ref().is_some_and(marks_public));
         let by_hand: HashSet<&str> = by_hand.map(|tool| tool.name.as_str()).collect();
@@ -152,12 +152,12 @@ impl Catalog {
         marked.map(|tool| tool.name.as_str()).collect()
     }
 
-    /// Whether `tools` has them all: none are relayed, or wait for a document.
+    /// Whether `tools` is complete: the upstream is not an MCP server, and no import is pending.
     pub fn knows_its_tools(&self) -> bool {
         !self.is_relayed() && (self.importer.is_none() || self.import.is_some())
     }
 
-    /// What is amiss with `policy` here, once all that is offered is known.
+    /// Warnings about `policy` for this catalog. There are none until all of its tools are known.
     pub fn access_warnings(&self, policy: &Policy) -> Vec<String> {
         if !self.knows_its_tools() {
             return Vec::new();
@@ -215,7 +215,7 @@ fn resources(specs: &[crds::Resource], upstream: &Upstream, at: &Field<'_>) -> V
     resources.collect()
 }
 
-/// Reports what is valid, but probably not meant.
+/// Reports settings that are valid, but probably unintended.
 fn warn(spec: &crds::McpConnectionSpec, at: &Field<'_>) {
     for (at, tool) in at.items("tools", &spec.tools) {
         report_literal_placeholders(
@@ -231,7 +231,7 @@ fn warn(spec: &crds::McpConnectionSpec, at: &Field<'_>) {
     }
 }
 
-/// Refuses fields that would be ignored because of another.
+/// Reports fields that would be ignored because of another field.
 fn check_parts_agree(spec: &crds::McpConnectionSpec, at: &Field<'_>) {
     let is_rest = spec.upstream.protocol == Protocol::Rest;
     let rest_only = [

@@ -1,4 +1,4 @@
-//! What a gateway decides: who its members are, and under which names it offers what they list.
+//! A gateway's logic, without I/O: selecting its members, and naming their tools, prompts and resources.
 
 mod candidate;
 pub mod names;

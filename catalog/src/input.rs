@@ -1,4 +1,4 @@
-//! What a tool accepts, and the check that a call passes before anything is sent.
+//! A tool's input schema, and the validation of a call's arguments before anything is sent.
 
 mod argument;
 mod computed;
@@ -24,15 +24,15 @@ use crate::{
     schema::{Budget, portable},
 };
 
-/// How many faults the model is told about in one result.
+/// The most validation errors that one result reports.
 const MAX_FAULTS: usize = 10;
 
 /// Who wrote a tool's schemas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
-    /// The spec's author, who meant every word: schemas are checked at once, and formats are asserted.
+    /// The spec's author. Schemas are checked at compile time, and `format` is enforced.
     Manifest,
-    /// A generator, whose `format`s are often stricter than the service that they describe.
+    /// An imported document, whose `format`s are often stricter than the service that they describe.
     Imported,
 }
 
@@ -93,7 +93,7 @@ impl Input {
         &self.arguments
     }
 
-    /// Those that the model sets.
+    /// The arguments that the model sets, as opposed to computed arguments.
     fn offered(&self) -> impl Iterator<Item = &Argument> {
         self.arguments.iter().filter(|argument| argument.value.is_none())
     }
@@ -127,12 +127,12 @@ impl Input {
         self.arguments.iter().map(|argument| argument.name.len() + argument.schema.size()).sum()
     }
 
-    /// Checks a call's arguments, and converts those whose meaning is clear to what their schemas ask for.
+    /// Validates a call's arguments, and coerces a value to its schema's type where that is unambiguous.
     pub fn validate(&self, mut given: Map<String, Value>) -> Result<Arguments, InvalidArguments> {
         let (mut valid, mut faults) = (Map::with_capacity(given.len()), Vec::new());
         let (mut budget, mut numbers) = (Budget::default(), Normalizer::default());
         for argument in self.offered() {
-            // The remaining arguments would be blamed for the work that one before them took.
+            // Stop, or the remaining arguments would fail only because an earlier one used up the budget.
             if budget.is_spent() && !faults.is_empty() {
                 return Err(InvalidArguments(faults));
             }
@@ -177,7 +177,7 @@ impl Input {
     }
 }
 
-/// An argument's schema is its own root, but is published under `properties`.
+/// Rewrites local `$ref`s, since an argument's schema is written as a root but published under `properties`.
 fn rebase_references(schema: &mut Value, name: &str) {
     match schema {
         Value::Object(fields) => {
@@ -195,7 +195,7 @@ fn rebase_references(schema: &mut Value, name: &str) {
     }
 }
 
-/// Strict clients refuse a whole list over one name that is not like this.
+/// Whether `name` is a valid name. Strict clients reject a whole list because of one invalid name.
 pub(crate) fn is_name(name: &str, punctuation: &[u8]) -> bool {
     (1..=64).contains(&name.len())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(&byte))

@@ -1,4 +1,4 @@
-//! The checked form of `upstream.auth.login`.
+//! Compiles and runs `upstream.auth.login`, which opens a session with the upstream.
 
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use outrigger_crds as crds;
@@ -40,7 +40,7 @@ impl Login {
         let headers: Vec<_> = headers.collect();
         let expired_when =
             spec.expired_when.as_ref().and_then(|it| expression("expiredWhen", it, Reach::default()));
-        // Its own steps may set the headers that it adds to later calls.
+        // The login's own steps may set the headers that the login adds to later calls.
         let upstream = Upstream { auth: Some(Auth::Login(Vec::new())), ..upstream.clone() };
         let plan = Plan::of_login(&spec.steps, &upstream, at)?;
         let mut own = headers.iter().map(|(_, it)| it).chain(&expired_when);
@@ -56,7 +56,7 @@ impl Login {
         })
     }
 
-    /// The headers for a later call. One that is null is left out. Those that are not constant are sensitive.
+    /// The headers for a later call. Null values are omitted, and non-constant values are marked sensitive.
     pub async fn headers(
         &self,
         grant: &Grant,
@@ -69,7 +69,7 @@ impl Login {
             Bindings { steps: &steps, secrets: Some(secrets), cookies: Some(cookies), ..Bindings::default() };
         let (mut headers, no_args) = (HeaderMap::new(), Map::new());
         for (name, expression) in &self.headers {
-            // An error may quote a token, so it is not repeated.
+            // The expression's error may quote a token, so it is not reported.
             let failed = || format!("login.headers.{name} gave no text that a header can hold");
             let job = Job { bindings, ..Job::new(std::slice::from_ref(&expression), "null", &no_args) };
             let Ok(Output::Values(json)) = evaluator.evaluate(job).await else { return Err(failed()) };
@@ -85,7 +85,7 @@ impl Login {
         Ok(headers)
     }
 
-    /// Whether `reply` says that the session has ended. An expression that fails on it does not say so.
+    /// Whether `reply` shows that the session has expired. If `expiredWhen` fails, the result is false.
     pub async fn has_expired(&self, reply: &Reply, evaluator: &impl Evaluate) -> bool {
         let Some(expired_when) = &self.expired_when else { return reply.status == StatusCode::UNAUTHORIZED };
         let body = Shaping::short_value(reply).unwrap_or_else(|| "null".into());

@@ -1,7 +1,7 @@
-//! Reads a McpConnection or McpGateway as far as it can be read.
+//! Parses a McpConnection or McpGateway leniently, and validates it.
 //!
-//! One mistake must not hide the next, and `enabled` and `access` must take effect whatever is wrong
-//! beside them. So reading never fails: it gives what made sense, and the problems with the rest.
+//! One mistake must not hide the next, and `enabled` and `access` must take effect despite mistakes in other
+//! fields. So parsing never fails: it returns the valid parts, and the problems with the rest.
 
 mod bundle;
 mod credentials;
@@ -33,7 +33,7 @@ pub struct Connection {
     pub namespace: String,
     pub uid: Option<String>,
     pub generation: Option<i64>,
-    /// What could be read of the spec.
+    /// The spec, with defaults in place of the fields that could not be parsed.
     pub spec: McpConnectionSpec,
     pub gateway: Option<Gateway>,
     unread: lenient::Unread,
@@ -84,12 +84,12 @@ impl Connection {
         format!("{}/{}", self.namespace, self.name)
     }
 
-    /// A switch that cannot be read is off.
+    /// Whether the connection is enabled. An invalid `spec.enabled` counts as false.
     pub fn enabled(&self) -> bool {
         self.spec.enabled.unwrap_or(true) && !self.unread.problems.iter().any(|p| p.path == "spec.enabled")
     }
 
-    /// Whether the two offer the same, whoever they offer it to.
+    /// Whether the two specs are equal apart from `enabled` and `access`.
     pub fn offers_the_same_as(&self, other: &Self) -> bool {
         let offer = |connection: &Self| {
             let spec =
@@ -101,7 +101,7 @@ impl Connection {
         offer(self) == offer(other)
     }
 
-    /// Whether clients of the revisions before 2026-07-28 need a session, and so one replica.
+    /// Whether clients of the revisions before 2026-07-28 need a session, and so session affinity.
     pub fn needs_sessions(&self) -> bool {
         let spec = &self.spec;
         spec.upstream.protocol == Protocol::Mcp
@@ -113,7 +113,7 @@ impl Connection {
     /// Every key of a Secret or ConfigMap that the spec names.
     pub fn references(&self) -> Vec<Reference> {
         let mut all = references::of(&self.spec);
-        // A gateway's `upstream` is made of this one field.
+        // A gateway's `upstream` is synthesized, and its only reference comes from `memberCaRef`.
         for reference in
             all.iter_mut().filter(|it| self.gateway.is_some() && it.path.starts_with("spec.upstream"))
         {
@@ -129,7 +129,7 @@ impl Connection {
         problems
     }
 
-    /// What is offered: all of the spec but `access`.
+    /// Compiles what the connection offers, which is all of the spec except `access`.
     pub fn catalog(&self) -> Result<Catalog, Vec<Problem>> {
         let compiled = examine("spec", |at| {
             self.gateway.iter().for_each(|gateway| gateway.check(at));
@@ -139,7 +139,7 @@ impl Connection {
             .and_then(|catalog| catalog.ok_or_else(Vec::new))
     }
 
-    /// To whom it is offered.
+    /// Compiles `access`, which says who may use the connection.
     pub fn policy(&self) -> Result<Policy, Vec<Problem>> {
         let access = &self.spec.access;
         let is_mcp = self.spec.upstream.protocol == Protocol::Mcp && self.gateway.is_none();
@@ -152,7 +152,7 @@ impl Connection {
             }
             let applies = is_mcp || !access.trust_upstream_public_tools || !self.unread.problems.is_empty();
             at.field("trustUpstreamPublicTools").require(applies, "is only for upstream.protocol: MCP");
-            // A mistake in `upstream` is not one in `access`.
+            // A mistake in `upstream` must not invalidate `access`.
             let (upstream, faults) = examine("", |at| Upstream::compile(&self.spec.upstream, at));
             let is_whole = faults.is_empty()
                 && !self.unread.problems.iter().any(|it| it.path.starts_with("spec.upstream"));
@@ -164,7 +164,7 @@ impl Connection {
         self.judge(compiled, |path| path.starts_with(ACCESS))
     }
 
-    /// Joins the problems of compiling a part with those of reading it and of its references.
+    /// Merges the problems from parsing, compiling and references, for the paths that `in_part` selects.
     fn judge<T>(&self, compiled: (T, Vec<Problem>), in_part: fn(&str) -> bool) -> Result<T, Vec<Problem>> {
         let (value, found) = compiled;
         let references = self.references().into_iter().filter_map(|reference| reference.problem());

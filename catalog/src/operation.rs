@@ -1,4 +1,4 @@
-//! What a tool call and a resource read have in common: arguments, and a plan to carry out with them.
+//! The part that tool calls and resource reads share: the arguments, and the plan to run with them.
 
 use std::{sync::Arc, time::Duration};
 
@@ -14,7 +14,7 @@ use crate::{
 pub struct Operation {
     pub input: Arc<Input>,
     pub plan: Plan,
-    /// That of its strongest step, unless the spec says.
+    /// The effect that the spec sets, or else the strongest effect of any step.
     pub effect: Effect,
     pub cache_ttl: Option<Duration>,
     pub timeout: Duration,

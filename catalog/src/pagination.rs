@@ -1,7 +1,7 @@
 //! Follows a list's pages and joins their items, so that a model gets one answer.
 //!
-//! A walk that stops before the last page always says so. A page that fails fails the call, since totals
-//! over part of a list would look right and be wrong.
+//! Stopping before the last page always adds a notice. If any page fails, the call fails, since totals over
+//! part of a list would look right and be wrong.
 
 mod items;
 mod link;
@@ -42,7 +42,7 @@ pub struct Pagination {
 /// The pages of a list, joined and shaped.
 pub(crate) struct Collected {
     pub outcome: Outcome,
-    /// A step's value as JSON, made without hiding anything. Absent if nothing was hidden.
+    /// A step's unfiltered value as JSON. `None` if nothing was hidden.
     pub intact: Option<String>,
     pub records: Records,
 }
@@ -94,7 +94,7 @@ impl Pagination {
     }
 
     /// Fetches pages from `first` on, while their items fit in `byte_limit`, and shapes the joined list.
-    /// `fetch` is told how many bytes the pages before have left in memory.
+    /// `fetch` also gets the number of bytes that the earlier pages hold in memory.
     pub(crate) async fn collect<F: Future<Output = Result<Reply, Outcome>> + Send>(
         &self,
         shaping: &Shaping,
@@ -150,12 +150,12 @@ impl Pagination {
         Collected { outcome, intact, records }
     }
 
-    /// Whether pages are asked for by number.
+    /// Whether pages are requested by page number or offset.
     fn counts(&self) -> bool {
         matches!(self.kind, PaginationType::Page | PaginationType::Offset)
     }
 
-    /// Whether the only way to learn of another page is to ask for it.
+    /// Whether the only way to find out if another page exists is to request it.
     fn guesses(&self) -> bool {
         self.counts() && self.next.is_none()
     }
@@ -167,7 +167,7 @@ impl Pagination {
         url
     }
 
-    /// `members` are those of the first page, once it has been read.
+    /// Parses one page. `members` remembers the member names of the first page that had items.
     async fn read(
         &self,
         shaping: &Shaping,
@@ -185,7 +185,7 @@ impl Pagination {
         let expressions: Vec<_> = self.items.iter().chain(next).collect();
         let mut values = scope.run(shaping.error_when(), &expressions, &json).await?;
         let mut said = next.and_then(|_| values.pop());
-        // The next page follows the upstream's real last record, and not the last that the caller is shown.
+        // Compute the cursor from the unfiltered page, since rules may have dropped its last record.
         if let Some((next, evaluator)) = self.next.as_ref().zip(scope.evaluator.revealing(whole.is_some())) {
             let values = scope.with(&evaluator).run(None, &[next], whole.unwrap_or(&json)).await;
             said = values.map_err(|_| reply.spoilt("pagination.next failed"))?.pop();
@@ -206,7 +206,7 @@ impl Pagination {
         Ok(Page { items: items.into(), intact, count, next })
     }
 
-    /// A page's items with nothing hidden in them, if anything was. `shown` is the page.
+    /// A page's unfiltered items, or `None` if nothing was hidden. `shown` is the filtered page.
     async fn intact_items(
         &self,
         scope: &Scope<'_, impl Revealing>,
@@ -221,7 +221,7 @@ impl Pagination {
         items.map(Some).ok_or_else(|| scope.reply.spoilt("pagination.items failed"))
     }
 
-    /// The page after `url`, which had `count` items. `said` is the value of `next`, as JSON.
+    /// The URL of the page after `url`, which had `count` items. `said` is the value of `next`, as JSON.
     fn follow(
         &self,
         url: &Url,
@@ -284,13 +284,13 @@ impl Pagination {
         Some(match self.kind {
             _ if changes.is_empty() => narrow.into(),
             PaginationType::Page | PaginationType::Offset => resume.into(),
-            // A cursor is often made of the last record's fields.
+            // A cursor often contains fields of the last record, so it counts as quoted data.
             PaginationType::Link | PaginationType::Cursor => Notice::quoting(resume, narrow),
         })
     }
 }
 
-/// A page that a rule has turned into a 404 says nothing about the end of the list.
+/// Whether the upstream itself answered 404. A 404 made by an access rule does not mean that the list ended.
 fn is_missing(reply: &Reply) -> bool {
     reply.status == StatusCode::NOT_FOUND && !reply.is_redirected() && reply.screened.is_none()
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::excerpt;
 
-/// Why `arguments` must not be sent, if any of them holds one of `placeholders`.
+/// The error message to return if any argument contains one of `placeholders`.
 pub fn refusal(arguments: &Map<String, Value>, placeholders: &[&str]) -> Option<String> {
     let (name, placeholder) = arguments.iter().find_map(|(name, value)| {
         Some((name, placeholders.iter().find(|placeholder| holds(value, placeholder))?))

@@ -1,4 +1,4 @@
-//! What a call does: one request, or several steps in order.
+//! Compiles the plan that a call executes: one request, or several steps in order.
 
 mod build;
 mod exchange;
@@ -39,7 +39,7 @@ enum Kind {
         steps: Vec<Step>,
         /// The tool's own arguments, of which some may be computed.
         input: Arc<Input>,
-        /// What the tool does with the last step's value.
+        /// How the last step's value becomes the tool's result.
         shaping: Box<Shaping>,
     },
 }
@@ -59,7 +59,7 @@ impl Plan {
             return Some((Self(Kind::Request(exchange.into())), input));
         }
         check_belongs_on_a_step(spec, at);
-        // A form can hold any argument, a file too.
+        // Compile the arguments as a multipart form, which accepts any argument, including a file.
         let form = crds::Request {
             method: Method::Post,
             content_type: Some("multipart".into()),
@@ -74,7 +74,7 @@ impl Plan {
         shaping
             .expressions()
             .for_each(|it| it.check(Reach { earlier_steps: &names, ..Reach::default() }, at));
-        // A step is part of an API, so a redirect to a web page is no answer to it.
+        // A step calls an API, so a redirect to an HTML page is an error.
         let mut steps = compile_steps(spec, Expects::Api, upstream, at)?;
         if let Some(last) = steps.last_mut().filter(|last| shaping.is_idle() && !last.repeats()) {
             last.exchange.shaping.is_for_a_value = false;
@@ -83,7 +83,7 @@ impl Plan {
         Some((plan, input))
     }
 
-    /// Steps that take no arguments, and whose values are all that matters.
+    /// The plan of a login. Its steps take no arguments, and only their values are used.
     pub(crate) fn of_login(steps: &[crds::Step], upstream: &Upstream, at: &Field<'_>) -> Option<Self> {
         let spec = crds::Tool { steps: steps.into(), ..Default::default() };
         at.field("steps").require(!steps.is_empty(), "must not be empty");
@@ -121,7 +121,7 @@ impl Plan {
         own.chain(of_steps).any(Expression::reads_caller)
     }
 
-    /// The exchange that the plan is for, which is its last.
+    /// The plan's main exchange, which is its last.
     pub fn main(&self) -> &Exchange {
         self.exchanges().next_back().expect("a plan has a request")
     }
@@ -134,7 +134,7 @@ impl Plan {
         }
     }
 
-    /// Adds what a resource's media type says of its answers.
+    /// Raises the expected kind of response to match a resource's media type.
     pub(crate) fn expecting(&mut self, expects: Expects) {
         if let Kind::Request(exchange) = &mut self.0 {
             exchange.shaping.expecting(expects);
@@ -168,7 +168,7 @@ fn compile_steps(
     Some(steps)
 }
 
-/// Refuses what a tool with steps would ignore.
+/// Reports the fields that a tool with steps would ignore, because they belong on a step.
 fn check_belongs_on_a_step(spec: &crds::Tool, at: &Field<'_>) {
     const MISPLACED: &str = "belongs on a step, since this tool has steps";
     let crds::Response { transform, error_when, pretty, .. } = spec.response.clone();

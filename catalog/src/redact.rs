@@ -1,4 +1,4 @@
-//! Removes credentials that an upstream echoes, and leaves the data around them as it was.
+//! Redacts credentials that an upstream echoes, and leaves the surrounding data unchanged.
 
 mod json;
 mod live;
@@ -28,19 +28,19 @@ use crate::{
 
 pub const PLACEHOLDER: &str = "[redacted]";
 
-/// Shorter values turn up in ordinary data, which replacing them would corrupt.
+/// Shorter credentials are not redacted: they occur in ordinary data, which redaction would corrupt.
 const MIN_LENGTH: usize = 4;
 
-/// Knows each credential as it is, in base64, and with any of its characters escaped.
+/// Finds and replaces each credential: verbatim, in base64, and with any of its characters escaped.
 #[derive(Clone, Default)]
 pub struct Redactor {
     /// Shortest first.
     needles: Vec<Needle>,
-    /// Other callers' tokens, which it knows only as they were issued.
+    /// Other callers' tokens, which are matched only verbatim.
     live: Option<Arc<LiveTokens>>,
 }
 
-/// Where a credential is in a text.
+/// A match of a credential in a text.
 #[derive(Clone)]
 struct Hit {
     range: Range<usize>,
@@ -71,12 +71,12 @@ impl Redactor {
         self
     }
 
-    /// Whether it knows no credential of the connection's own.
+    /// Whether the redactor has none of the connection's own credentials.
     pub fn is_empty(&self) -> bool {
         self.needles.is_empty()
     }
 
-    /// A JSON object, array or string stays valid JSON.
+    /// Redacts `bytes`. A JSON object, array or string stays valid JSON.
     pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         self.clean(bytes, || matches!(bytes.trim_ascii_start(), [b'{' | b'[' | b'"', ..]))
     }
@@ -136,14 +136,14 @@ impl Redactor {
         as_json.unwrap_or_else(|| replace(text, hits.into_iter().map(|hit| (hit.range, PLACEHOLDER)))).into()
     }
 
-    /// What a field's name becomes, if it holds a credential.
+    /// The redacted field name, if the name contains a credential.
     fn key(&self, key: &str) -> Option<String> {
         let hits = self.hits(key.as_bytes());
         let is_spoilt = hits.iter().any(|hit| hit.spoils(0..key.len()));
         is_spoilt.then(|| self.display(key))
     }
 
-    /// Two names that become the same are numbered, so that neither value is lost.
+    /// Redacts field names. Names that then collide are numbered, so that no value is lost.
     fn rename(&self, fields: Map<String, Value>) -> Map<String, Value> {
         let mut renamed = Map::new();
         for (place, (key, value)) in fields.into_iter().enumerate() {
@@ -156,7 +156,7 @@ impl Redactor {
         renamed
     }
 
-    /// In order, with those that overlap joined.
+    /// All matches in `text`, sorted, with overlapping matches merged.
     fn hits(&self, text: &[u8]) -> Vec<Hit> {
         let live = self.live.iter().flat_map(|live| live.find(text));
         let mut hits = Vec::from_iter(live.map(|range| Hit { range, is_common: false }));
@@ -182,14 +182,14 @@ impl Redactor {
 }
 
 impl Hit {
-    /// Whether the field name or number at `token` gives the credential away. One that only contains
-    /// a common word or number does not.
+    /// Whether the field name or number at `token` reveals the credential. A credential that is a common word
+    /// or number is revealed only if it is the whole token.
     fn spoils(&self, token: Range<usize>) -> bool {
         !self.is_common || self.range == token
     }
 }
 
-/// `text` with each range replaced. The ranges start in order.
+/// Returns `text` with each range replaced. The ranges must be sorted by their start.
 fn replace(text: &[u8], edits: impl IntoIterator<Item = (Range<usize>, &'static str)>) -> Vec<u8> {
     let (mut clean, mut from) = (Vec::with_capacity(text.len()), 0);
     for (range, replacement) in edits {
@@ -203,12 +203,12 @@ fn replace(text: &[u8], edits: impl IntoIterator<Item = (Range<usize>, &'static 
     clean
 }
 
-/// Keeps credentials from expressions, which could cut one into pieces that would not be found again.
+/// An evaluator that redacts its input, since an expression could split a credential and evade redaction.
 pub struct Redacting<'a, E, F> {
     pub evaluator: &'a E,
-    /// Asked for each job, since a token may have been fetched since the last.
+    /// Called for each job, since a new token may have been fetched since the last job.
     pub redactor: F,
-    /// Set once an expression has been kept from a credential.
+    /// Set once a credential has been redacted from an expression's input.
     pub has_redacted: &'a AtomicBool,
 }
 

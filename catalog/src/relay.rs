@@ -1,8 +1,8 @@
-//! What the relay to an upstream MCP server decides.
+//! The logic, without I/O, for proxying to an upstream MCP server.
 //!
-//! Messages stay JSON, so that fields and methods that are unknown here pass through. A [`Request`]
-//! says what it needs, and a [`View`] whether a caller has it; [`listing`] holds what the upstream
-//! offers; and [`era`] translates between revisions with a handshake and those without.
+//! Messages stay JSON, so that unknown fields and methods pass through. A [`Request`] names the grant that it
+//! needs, and a [`View`] checks that the caller has it. [`listing`] holds what the upstream offers, and
+//! [`era`] translates between MCP revisions with a handshake and those without.
 
 pub mod era;
 pub mod events;
@@ -38,17 +38,17 @@ pub mod code {
     pub const CANCELLED: i64 = -32800;
 }
 
-/// An answer that still lacks its request's id.
+/// A JSON-RPC result whose `id` is still to be filled in.
 pub fn result(result: Value) -> Value {
     Value::from_iter([("jsonrpc", "2.0".into()), ("id", Value::Null), ("result", result)])
 }
 
-/// An error that still lacks its request's id.
+/// A JSON-RPC error whose `id` is still to be filled in.
 pub fn error(code: i64, message: impl ToString) -> Value {
     json!({"jsonrpc": "2.0", "id": null, "error": {"code": code, "message": message.to_string()}})
 }
 
-/// The object at `key`, put there first if anything else was.
+/// The object at `key`. A missing or non-object value there is first replaced with an empty object.
 pub fn object_at<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
     if !parent.is_object() {
         *parent = json!({});
@@ -60,7 +60,7 @@ pub fn object_at<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
     child
 }
 
-/// Takes `key` out of `parent`, and leaves the order of the rest.
+/// Removes `key` from `parent`, and keeps the order of the other members.
 pub fn remove(parent: &mut Value, key: &str) -> Option<Value> {
     parent.as_object_mut()?.shift_remove(key)
 }

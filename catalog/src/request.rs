@@ -1,7 +1,6 @@
-//! Turns checked arguments into an HTTP request.
+//! Builds an HTTP request from validated arguments.
 //!
-//! An argument is data wherever it lands: it is escaped for its place, and can change neither the
-//! route nor any header but its own.
+//! Each argument is escaped for its location, so it cannot change the route or any header but its own.
 
 mod body;
 mod claims;
@@ -31,14 +30,14 @@ use crate::{
     upstream::Upstream,
 };
 
-/// Servers refuse less than this, and the HTTP client cannot send more.
+/// The limit on path plus query. The HTTP client cannot send more, and servers refuse even shorter URLs.
 const MAX_TARGET_BYTES: usize = 60_000;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// What `allowReserved` still escapes in a path. Java servers cut a segment at `;`, so `..;` would climb.
+/// Encoded in a path despite `allowReserved`. Java servers cut a segment at `;`, so `..;` acts as `..`.
 const RESERVED_IN_PATH: &AsciiSet = &RESERVED_IN_BOTH.remove(b'&').remove(b'+');
-/// What it still escapes in a query: all that could start another parameter, and `+`, which is a space.
+/// The same for a query: characters that could start another parameter, and `+`, which is read as a space.
 const RESERVED_IN_QUERY: &AsciiSet = &RESERVED_IN_BOTH.remove(b'?').remove(b'[').remove(b']');
 const RESERVED_IN_BOTH: &AsciiSet = &RESERVED
     .remove(b'/')
@@ -53,7 +52,7 @@ const RESERVED_IN_BOTH: &AsciiSet = &RESERVED
     .remove(b',')
     .remove(b'=');
 
-/// Escapes all that RFC 3986 does not call unreserved.
+/// Percent-encodes every character outside RFC 3986's unreserved set.
 pub fn encode(text: &str) -> PercentEncode<'_> {
     utf8_percent_encode(text, RESERVED)
 }
@@ -62,7 +61,7 @@ pub fn encode(text: &str) -> PercentEncode<'_> {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outgoing {
     pub method: http::Method,
-    /// The path and query, from the upstream's origin.
+    /// The path and query, relative to the upstream's origin.
     pub target: String,
     pub headers: HeaderMap,
     pub body: Bytes,
@@ -70,19 +69,19 @@ pub struct Outgoing {
     pub secrecy: Secrecy,
 }
 
-/// What stands for a secret in a request that is shown.
+/// The text that replaces a secret when a request is displayed.
 pub const MASK: &str = "********";
 
-/// How much of a request may be shown. An expression can turn a secret into text that no redactor knows.
+/// How much of a request may be displayed. An expression can transform a secret so that redaction misses it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Secrecy {
     #[default]
     Open,
-    /// It was built from credentials. This is the request as it was built, and as built from masks.
+    /// Built from credentials. Holds the real request, and a copy built with each credential masked.
     Masked(Arc<[Outgoing; 2]>),
-    /// It was built from credentials, and there is no masked one.
+    /// Built from credentials, with no masked copy to display.
     Withheld,
-    /// It is part of a login, so its answer is secret too.
+    /// Part of a login, so the response is secret too.
     Login,
 }
 
@@ -133,14 +132,14 @@ impl RequestTemplate {
         Some(template)
     }
 
-    /// Each argument needs a place on the wire that nothing else has.
+    /// Reports an argument whose name and location collide with another argument or a fixed parameter.
     fn check_places(&self, input: &Input, fixed_query: &[String], upstream: &Upstream, at: &Field<'_>) {
         let mut places = HashSet::new();
         for (at, argument) in at.items("arguments", input.arguments()) {
             let mut name = argument.wire_name().to_owned();
             let is_fixed = match argument.location {
                 Location::Header => {
-                    // Only the manifest's author may make a credential.
+                    // Only an argument that the manifest computes may set a credential header.
                     let allowed =
                         |name| if argument.value.is_some() { Ok(name) } else { without_credentials(name) };
                     let header = at.check(upstream.unclaimed(&name).and_then(allowed));

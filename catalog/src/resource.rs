@@ -1,4 +1,4 @@
-//! A checked resource. It is read-only by construction: a GET, or text from the spec.
+//! A validated, compiled resource. It is read-only by construction: a GET, or text from the spec.
 
 mod uri;
 
@@ -73,21 +73,21 @@ impl Resource {
         self.template.variables().next().is_some()
     }
 
-    /// The values of the template's variables, if `uri` is one of this resource's.
+    /// The values of the template's variables, if `uri` matches this resource.
     pub fn variables_in(&self, uri: &str) -> Option<Map<String, Value>> {
         self.template.matches(uri)
     }
 
     /// A grant may name the resource, its template, or the URI being read.
     pub fn is_granted(&self, caller: &Caller, uri: &str) -> bool {
-        // To whoever is granted the resource by name, dots in a query's value are only data.
+        // For a caller who is granted the resource by name, dot segments in the query are harmless data.
         let path = uri.split_once('?').map_or(uri, |(path, _)| path);
         caller.may_read(uri, [self.name.as_str(), &self.uri])
             || (caller.may(Kind::Resource, &self.name) && !Uri::new(path).is_ambiguous())
     }
 }
 
-/// A read is a tool call whose arguments are the URI's variables.
+/// Compiles a resource read as a tool call whose arguments are the URI's variables.
 fn read(
     spec: &crds::Resource,
     request: &crds::Request,

@@ -1,4 +1,4 @@
-//! Turns an upstream's answer into a result: decode, look for an error, transform, check, present.
+//! Turns an upstream response into a tool result: decode, check for errors, transform, validate and format.
 
 mod cause;
 mod csv;
@@ -47,7 +47,7 @@ pub use crate::{
     reply::{Redirect, Reply},
 };
 
-/// What one tool or resource does with its answers.
+/// How one tool or resource turns a response into a result.
 #[derive(Clone, Debug, Default)]
 pub struct Shaping {
     decoder: Decoder,
@@ -59,7 +59,7 @@ pub struct Shaping {
     statuses: Statuses,
     is_write: bool,
     expects: Expects,
-    /// Whether its result is a step's value, and not something for a model to read.
+    /// Whether the result is a step's value for later expressions, rather than content for a model.
     pub(crate) is_for_a_value: bool,
 }
 
@@ -87,12 +87,12 @@ impl Shaping {
         shaping
     }
 
-    /// Adds what the request says about its answers.
+    /// Records whether the request is a read, and which kind of response it expects.
     pub(crate) fn for_request(self, is_read: bool, expects: Expects) -> Self {
         Self { is_write: !is_read, expects, ..self }
     }
 
-    /// Adds what a resource's media type says.
+    /// Raises the expected kind of response to match a resource's media type.
     pub(crate) fn expecting(&mut self, expects: Expects) {
         self.expects = self.expects.max(expects);
     }
@@ -101,12 +101,12 @@ impl Shaping {
         self.error_when.iter().chain(&self.transform)
     }
 
-    /// Whether it leaves a value as it is.
+    /// Whether a value passes through unchanged.
     pub(crate) fn is_idle(&self) -> bool {
         self.passes_through() && !self.pretty
     }
 
-    /// The body of `reply` as a JSON value, if it is short enough to be a refusal.
+    /// The body of `reply` as JSON, if it is small enough to be an error such as an expired session.
     pub(crate) fn short_value(reply: &Reply) -> Option<String> {
         const MAX_REFUSAL_BYTES: usize = 64 << 10;
         match (reply.body.len() <= MAX_REFUSAL_BYTES)
@@ -124,7 +124,7 @@ impl Shaping {
         self.statuses.follows_redirects
     }
 
-    /// The result of `reply`. Its size is not bounded until [`Outcome::cut`].
+    /// Turns `reply` into a result, whose size is not limited until [`Outcome::cut`].
     pub async fn shape(
         &self,
         reply: &Reply,
@@ -149,13 +149,13 @@ impl Shaping {
         outcome
     }
 
-    /// A structured result that has no room for its notices would read as a plain success, so it is an error.
+    /// Fails a structured result whose schema rejects `_notice`, since it would look like a plain success.
     pub(crate) fn check_room_for_notices(&self, mut outcome: Outcome) -> Outcome {
         let has_notices = !outcome.summary.notices.is_empty();
         if let (Some(schema), Some(structured), true) = (&self.schema, &mut outcome.structured, has_notices) {
             outcome.summary.mark(structured);
             if schema.allows(structured) {
-                // The notices may yet change.
+                // The notices may still change, so they are added again later.
                 structured.as_object_mut().map(|members| members.shift_remove(NOTICE_KEY));
             } else {
                 (outcome.structured, outcome.summary.cause) = (None, Some(Cause::BadAnswer));
@@ -164,7 +164,7 @@ impl Shaping {
         outcome
     }
 
-    /// `is_sound` is set once the answer is known to report no error, whatever then becomes of it.
+    /// Sets `is_sound` once the response is known to report no error, even if a later stage fails.
     async fn try_shape(
         &self,
         scope: &Scope<'_, impl Evaluate>,
@@ -193,7 +193,7 @@ impl Shaping {
                 return Ok(Outcome::text(text, mime));
             }
             Body::Empty => return self.shape_empty(scope, is_sound).await,
-            // `errorWhen` is how a download finds the JSON that came in place of its file.
+            // A download may have an `errorWhen`, to detect a JSON error that came instead of the file.
             Body::Binary { mime } if !self.needs_value() => {
                 return Ok(Content::Binary { bytes: reply.body.clone(), mime }.into());
             }
@@ -211,7 +211,7 @@ impl Shaping {
         self.present(reply, transformed.unwrap_or(json))
     }
 
-    /// With no body, only an expression that looks at the status or the headers has anything to say.
+    /// Shapes a response with no body. Only expressions that read the status or the headers are run.
     async fn shape_empty(
         &self,
         scope: &Scope<'_, impl Evaluate>,
@@ -244,7 +244,7 @@ impl Shaping {
         Ok(Outcome { structured, summary, ..Outcome::text(text, "text/plain") })
     }
 
-    /// The body of an answer that is neither an HTTP error nor a fault.
+    /// Decodes the body, and fails if the response is an HTTP error or a protocol fault.
     fn accept(&self, reply: &Reply, notices: &mut Vec<Notice>) -> Result<Body, Failure> {
         let is_accepted = self.statuses.accepts(reply.status);
         let decoder = if is_accepted { self.decoder } else { self.decoder.for_errors() };
@@ -265,7 +265,7 @@ impl Shaping {
         Err(Failure(cause, format!("The upstream answered {}{detail}", reply.status_line())))
     }
 
-    /// One page of a list as JSON, or nothing if it has no body. `items` finds the items in it.
+    /// One page of a list as JSON, or `None` if it has no body. `items` is the `pagination.items` expression.
     pub(crate) fn page(
         &self,
         reply: &Reply,
@@ -289,7 +289,7 @@ impl Shaping {
         }
     }
 
-    /// Whether its result is made from the value that it is given.
+    /// Whether the result depends on the input value, which a transform may ignore.
     pub(crate) fn reads_input(&self) -> bool {
         self.transform.as_ref().is_none_or(|transform| transform.reads().has(INPUT))
     }
@@ -298,7 +298,7 @@ impl Shaping {
         self.error_when.as_ref()
     }
 
-    /// The result of the pages' joined items.
+    /// Transforms, validates and formats `json`: the joined items of all pages, or the last step's value.
     pub(crate) async fn finish(
         &self,
         scope: &Scope<'_, impl Evaluate>,
@@ -313,7 +313,7 @@ impl Shaping {
             self.schema.as_ref().map(|schema| schema.check(&json)).transpose().map_err(|why| {
                 reply.spoilt(format_args!("the result does not match the tool's outputSchema: {why}"))
             })?;
-        // A transform that makes a string is writing prose, as with `jq -r`.
+        // A string from a transform is returned as plain text, as with `jq -r`.
         if self.transform.is_some()
             && json.starts_with('"')
             && let Ok(text) = serde_json::from_str(&json)
@@ -326,7 +326,7 @@ impl Shaping {
 
     fn unreadable(&self, reply: &Reply, body: Body) -> Failure {
         match body {
-            // The body may hold what the transform is there to drop.
+            // Do not quote the body: it may contain data that the transform is meant to remove.
             Body::Malformed { why, .. } if self.transform.is_some() => reply.spoilt(why),
             Body::Malformed { why, text } => reply.spoilt(format_args!("{why}: {text}")),
             Body::Binary { mime } => reply.spoilt(format_args!(

@@ -1,9 +1,9 @@
-//! `discovery: search`: four tools that stand in front of many others.
+//! Implements `discovery: search`: four meta-tools that find, describe and call many unlisted tools.
 //!
-//! They hold no authority of their own. A call through one of them resolves to the tool that it names,
-//! and is then granted, checked, confirmed and recorded as if that tool had been called directly.
+//! The meta-tools grant no access of their own. A call through them resolves to the tool that it names, and
+//! is then authorized, validated, confirmed and audited as if that tool had been called directly.
 //!
-//! A search scores the granted tools by their words (`rank`), and then raises those that find the ids
+//! A search scores the granted tools by their words (`rank`), and then boosts the tools that look up the ids
 //! which the best matches need (`related`).
 
 mod entry;
@@ -48,29 +48,29 @@ const SUMMARY_CHARS: usize = 160;
 const NAMED_FINDERS: usize = 2;
 
 pub struct Search<T = Arc<Tool>> {
-    /// The four tools to list.
+    /// The four meta-tools, which are listed to clients.
     pub fronts: Vec<Arc<Tool>>,
     tools: IndexMap<Box<str>, T>,
     index: Index,
     links: Links,
 }
 
-/// What a call comes down to.
+/// What a call of a meta-tool resolves to.
 pub enum Resolved<'c, T = Arc<Tool>> {
     Call(&'c T),
-    /// It is answered with no request to the upstream.
+    /// The call is answered locally, with no request to the upstream.
     Answer(Outcome),
-    /// It names this tool, which the caller is not granted.
+    /// The call names this tool, which the caller is not granted.
     Denied(String),
 }
 
-/// Whether a call of `name` is about the tool that its `name` argument gives.
+/// Whether the meta-tool `name` takes another tool's name in its `name` argument.
 pub fn takes_a_name(name: &str) -> bool {
     [DESCRIBE, CALL_READ, CALL_WRITE].contains(&name)
 }
 
 impl Search {
-    /// For the tools of one connection.
+    /// Indexes the tools of one connection.
     pub(crate) fn of_tools<'t>(
         tools: impl Iterator<Item = &'t Arc<Tool>>,
         unknown: UnknownArguments,
@@ -80,8 +80,8 @@ impl Search {
 }
 
 impl<T: Searchable> Search<T> {
-    /// Each tool comes with its group, which is its service: ids are found only within a group. Of two
-    /// tools with one name, the first is kept. `unknown` is for the arguments of the four tools.
+    /// Indexes tools, each with its group, which is its service: ids are looked up only within a group. Of
+    /// two tools with the same name, the first is kept. `unknown` applies to the meta-tools' arguments.
     pub fn new<G: Hash + Eq>(
         all: impl IntoIterator<Item = (G, T, Entry)>,
         unknown: UnknownArguments,
@@ -110,19 +110,19 @@ impl<T: Searchable> Search<T> {
         self.tools.get(name)
     }
 
-    /// The four tools need no grant of their own, only something to lead to.
+    /// Whether `caller` may use any indexed tool. The meta-tools need no grant of their own.
     pub fn is_granted(&self, caller: &Caller) -> bool {
         self.tools.keys().any(|name| caller.may(Kind::Tool, name))
     }
 
-    /// Whether `front` leads to a tool that `caller` may use and does not see listed.
+    /// Whether the meta-tool `front` gives access to an unlisted tool that `caller` may use.
     pub fn is_useful(&self, front: &Tool, caller: &Caller) -> bool {
         let leads_to = |tool: &T| matches!(&*front.name, SEARCH | DESCRIBE) || front.name == caller_of(tool);
         let mut hidden = self.tools.values().filter(|tool| !tool.is_listed());
         hidden.any(|tool| leads_to(tool) && caller.may(Kind::Tool, tool.name()))
     }
 
-    /// When it resolves to a call, `given` becomes that call's arguments.
+    /// Resolves a call of a meta-tool. If the result is a call, `given` is replaced with its arguments.
     pub fn resolve(&self, caller: &Caller, front: &Tool, given: &mut Map<String, Value>) -> Resolved<'_, T> {
         let named = given.get("name").and_then(Value::as_str).filter(|_| takes_a_name(&front.name));
         // An anonymous caller does not learn what exists beyond what is public.
@@ -170,7 +170,7 @@ impl<T: Searchable> Search<T> {
         json!({"total": found.len(), "tools": page})
     }
 
-    /// The positions of the tools that `text` finds, the best first. With no words, it finds all in order.
+    /// The indexes of the tools that match `text`, best first. An empty query lists all granted tools.
     fn ranked(&self, text: &str, granted: &[bool]) -> Vec<usize> {
         let query = Query::parse(text);
         let mut found = if query.words.is_empty() {
@@ -183,7 +183,7 @@ impl<T: Searchable> Search<T> {
         found
     }
 
-    /// Adds to `about` what calls the tool at `position`, and which granted tools find the ids that it needs.
+    /// Adds `callWith`, the meta-tool to use, and `findWith`, the granted tools that find the needed ids.
     fn with_directions(&self, about: Value, position: usize, is_granted: impl Fn(usize) -> bool) -> Value {
         let Value::Object(mut about) = about else { return about };
         about.insert("callWith".into(), caller_of(&self.tools[position]).into());
@@ -202,7 +202,7 @@ impl<T: Searchable> Search<T> {
     }
 }
 
-/// Reads and writes go through separate tools, so that a client can let the former run unasked.
+/// The meta-tool that calls `tool`. Reads have their own, so that a client can auto-approve them.
 fn caller_of(tool: &impl Searchable) -> &'static str {
     if tool.is_read() { CALL_READ } else { CALL_WRITE }
 }

@@ -21,7 +21,7 @@ pub(crate) const ENCODING: &str = "http://schemas.xmlsoap.org/soap/encoding/";
 pub(crate) const ENCODING_1_2: &str = "http://www.w3.org/2003/05/soap-encoding";
 const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
 
-/// The key that names a value's type, where that extends the declared one.
+/// The key that names a value's type when it is a subtype of the declared type.
 pub(crate) const TYPE_KEY: &str = "@xsi:type";
 
 /// How deep values may nest.

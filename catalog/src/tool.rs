@@ -1,4 +1,4 @@
-//! A checked tool. Hand-mapped and imported tools both become this type.
+//! A validated, compiled tool. Hand-mapped and imported tools both become this type.
 
 use outrigger_crds::{self as crds, Effect, Method};
 use serde_json::{Map, Value, json};
@@ -18,13 +18,13 @@ use crate::{
 pub struct Tool {
     pub name: String,
     pub title: Option<String>,
-    /// As the model sees it, with the effect's warning in front.
+    /// The description that the model sees, prefixed with a warning if the tool writes.
     pub description: String,
     pub source: Source,
     pub effect: Effect,
     pub confirm: bool,
     pub operation: Operation,
-    /// The names of the fields that its document says it answers with, with spaces between them.
+    /// The response field names from the imported document, separated by spaces, for the search index.
     pub(crate) answer_fields: Box<str>,
     output_schema: Option<Schema>,
     meta: Option<Map<String, Value>>,
@@ -66,12 +66,12 @@ impl Tool {
         })
     }
 
-    /// Whether its own `meta` offers it to callers with no credential.
+    /// Whether the tool's `meta` offers it to anonymous callers.
     pub(crate) fn is_marked_public(&self) -> bool {
         self.meta.as_ref().is_some_and(access::marks_public)
     }
 
-    /// Whether it may do more than add. PUT and PATCH overwrite what was there, and so may MOVE and its like.
+    /// Whether the tool may delete or overwrite data. PUT and PATCH overwrite, and so may MOVE and others.
     pub fn may_destroy(&self) -> bool {
         let overwrites =
             self.writes().any(|method| matches!(method, Method::Put | Method::Patch | Method::Other(_)));
@@ -107,7 +107,7 @@ impl Tool {
         fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
     }
 
-    /// About how long its definition is, without building it.
+    /// Estimates the size of the tool's definition without building it.
     pub fn weight(&self) -> usize {
         self.description.len() + self.operation.input.weight()
     }

@@ -1,6 +1,6 @@
-//! What choosing members needs to know of a connection.
+//! The facts about a connection that a gateway needs to select its members.
 //!
-//! It is read from the spec's text, valid or not, since consent is part of `access`.
+//! They are read from the raw spec, valid or not, since consent is part of `access`, which always applies.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,9 +12,9 @@ pub struct Candidate {
     pub namespace: String,
     pub name: String,
     pub labels: BTreeMap<String, String>,
-    /// Of two that want the last place in a gateway, the lower gets it.
+    /// The creation time. The older of two candidates gets the last free slot in a gateway.
     pub created: i64,
-    /// The gateways that it names, as `namespace/name`.
+    /// The gateways that the connection consents to in `access.clients`, as `namespace/name`.
     pub gateways: BTreeSet<String>,
     pub is_disabled: bool,
     pub exchanges_tokens: bool,

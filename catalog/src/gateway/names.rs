@@ -1,10 +1,10 @@
-//! The names and URIs that a gateway gives. Each depends on one member alone, so none changes when
-//! another joins.
+//! Builds the prefixed names and URIs that a gateway exposes. Each depends on one member alone, so no name
+//! changes when another member joins.
 
 use serde_json::Value;
 
 const MAX_NAME: usize = 64;
-/// It leaves a shortened name room for some of its own letters.
+/// Short enough that a truncated name keeps part of the tool's own name.
 const MAX_PREFIX: usize = 40;
 const SEPARATOR: &str = "__";
 const SCHEME: &str = "outrigger://";
@@ -33,7 +33,7 @@ pub fn prefix_of(name: &str) -> Option<&str> {
     Some(name.split_once(SEPARATOR)?.0)
 }
 
-/// A template stays a template, since only text is put in front of it.
+/// Prefixes a member's URI. A URI template stays a valid template, since only text is prepended.
 pub fn uri(prefix: &str, own: &str) -> String {
     format!("{SCHEME}{prefix}/{own}")
 }
@@ -61,7 +61,7 @@ pub fn prefix_uris(prefix: &str, answer: &mut Value) {
     }
 }
 
-/// A text that is too long ends in a digest of the whole. FNV-1a is the same in every release.
+/// Truncates a long text and appends a hash of the whole. FNV-1a is stable across releases.
 fn shortened(mut text: String, limit: usize) -> String {
     if text.len() > limit {
         let digest =

@@ -1,5 +1,5 @@
-//! What one member lists, under the gateway's names. Definitions stay text, since a tree takes over ten
-//! times the room.
+//! One member's tools, prompts and resources, under the gateway's names. Definitions are stored as JSON text,
+//! since a parsed tree takes over ten times the memory.
 
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
@@ -29,48 +29,48 @@ use crate::{
 
 #[derive(Default)]
 pub struct Offer {
-    /// By their names at the gateway, as are the prompts.
+    /// The tools, like the prompts, are keyed by their names at the gateway.
     pub tools: IndexMap<String, Arc<Item>>,
     pub prompts: IndexMap<String, Arc<Item>>,
-    /// By their URIs at the gateway, as are the templates.
+    /// The resources, like the templates, are keyed by their URIs at the gateway.
     pub resources: IndexMap<String, Arc<Item>>,
     pub templates: IndexMap<String, Arc<Item>>,
     pub uris: Resources,
     /// The fields that the member's rules mask, which the gateway keeps out of its audit log.
     pub masked: FieldNames,
-    /// About how much memory it takes.
+    /// The approximate memory use.
     pub bytes: usize,
-    /// Of all its items, in order.
+    /// A hash of all the items, in order.
     pub digest: u64,
 }
 
 /// A tool, prompt, resource or template.
 pub struct Item {
-    /// Its name or, for a resource, its URI. No other of its list has it.
+    /// The item's name or, for a resource, its URI. It is unique within its list.
     pub key: String,
     pub name: String,
     pub own_name: String,
     pub text: Arc<RawValue>,
     pub digest: u64,
-    /// For a tool, as are the next three.
+    /// The start of the description. This field and the next three apply only to tools.
     summary: Box<str>,
     effect: Effect,
     pub writes: Writes,
-    /// What it is found by, as the text of an [`Entry`], if its member has said.
+    /// The tool's search [`Entry`] as JSON text, if the member sent one.
     entry: Option<Box<str>>,
     checker: OnceLock<Option<Arc<listing::Tool>>>,
     signature: OnceLock<Signature>,
 }
 
-/// Where in a tool's `_meta` a member tells a gateway what the tool is found by.
+/// The key in a tool's `_meta` under which a member sends the tool's search entry to a gateway.
 const ENTRY_KEY: &str = "mcp.outrigger.dev/search";
-/// Where in the `_meta` of `server/discover` a member tells a gateway which fields its rules mask.
+/// The key in the `_meta` of `server/discover` under which a member lists the fields that its rules mask.
 pub const MASKED_KEY: &str = "mcp.outrigger.dev/masked";
-/// What an item takes beside its definition.
+/// The memory that an item uses in addition to its definition.
 const ITEM_BYTES: usize = 400;
 const SUMMARY_CHARS: usize = 200;
 
-/// A member's tool as a gateway gets it.
+/// The tool definition that a member sends to a gateway, which includes the search entry.
 pub fn definition_for_gateways(tool: &Tool) -> Value {
     let mut definition = tool.definition();
     object_at(&mut definition, "_meta")[ENTRY_KEY] = json!(Entry::of_tool(tool));
@@ -87,7 +87,7 @@ impl Item {
         })
     }
 
-    /// What checks a tool's arguments. It is made when it is first needed.
+    /// The validator for a tool's arguments, built on first use.
     pub fn checker(&self) -> Option<&listing::Tool> {
         self.checker.get_or_init(|| Some(listing::Tool::read(&self.definition())?.1)).as_deref()
     }
@@ -132,7 +132,7 @@ impl Searchable for Arc<Item> {
 }
 
 impl Offer {
-    /// An offer with no items yet, from a member that has said `discovered` of itself.
+    /// An empty offer for a member whose `server/discover` result is `discovered`.
     pub fn new(discovered: &Value) -> Self {
         let masked =
             FieldNames::deserialize(&discovered["_meta"][MASKED_KEY]).unwrap_or_else(|_| FieldNames::all());
@@ -198,7 +198,7 @@ impl Offer {
     }
 }
 
-/// `connections[].tools`.
+/// The allowlist of tool name patterns in `connections[].tools`.
 pub struct ToolFilter(Option<Vec<WildMatch>>);
 
 impl ToolFilter {

@@ -1,8 +1,8 @@
 //! Chooses a gateway's members, and gives each its prefix.
 //!
-//! Grants name prefixes, so a prefix must never pass to another connection by itself. Its holder keeps it,
-//! even once gone, until the gateway's own spec says otherwise. A prefix that has no holder on record, as in a
-//! gateway that was created again, goes to nobody if several have an equal claim.
+//! Grants refer to prefixes, so a prefix must never move to another connection automatically. Its holder
+//! keeps it, even after deletion, until the gateway's spec reassigns it. A prefix with no recorded holder, as
+//! in a recreated gateway, goes to nobody if several connections have an equal claim.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -10,12 +10,12 @@ use outrigger_crds::{MemberRef, MemberState, MemberStatus, PrefixHolder, handoff
 
 use super::{Candidate, MAX_MEMBERS, names::default_prefix};
 
-/// A status lists no more than this many that are left out, and remembers no more prefixes.
+/// The most left-out connections, and the most prefixes, that a status records.
 const MAX_REMEMBERED: usize = 2 * MAX_MEMBERS;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Selection {
-    /// In the order of their prefixes, and with no endpoints yet.
+    /// The members, sorted by prefix, with no endpoints yet.
     pub members: Vec<Member>,
     pub left_out: Vec<MemberStatus>,
     pub prefixes: Vec<PrefixHolder>,
@@ -24,15 +24,15 @@ pub struct Selection {
 /// A namespace and a name.
 type Id<'a> = (&'a str, &'a str);
 
-/// The holder of a contested prefix. It stays on record, or one rival would win when the other is away.
+/// The holder of a contested prefix. It stays recorded, or one rival would win while the other is absent.
 const NOBODY: Id<'static> = ("", "");
 
-/// How strongly the spec gives a prefix to a connection.
+/// The priority of a connection's claim to a prefix, lowest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Claim {
     Selected,
     Named,
-    /// Its entry states the prefix.
+    /// The connection's entry sets `prefix` explicitly.
     Stated,
 }
 
@@ -54,8 +54,8 @@ impl Wanted<'_> {
     }
 }
 
-/// The selection of the last `valid` entries. If the `latest` differ, as after an invalid edit, it has only the
-/// members of both, on the terms of the latest.
+/// Selects members by the last `valid` entries. If the `latest` entries differ, as after an invalid edit,
+/// only members that both select are kept, with their settings from the latest.
 pub fn select_narrowed<'a, C: IntoIterator<Item = &'a Candidate>>(
     gateway: Id<'a>,
     (valid, latest): (&'a [MemberRef], &'a [MemberRef]),
@@ -156,7 +156,7 @@ pub fn select<'a, C: IntoIterator<Item = &'a Candidate>>(
     Selection { prefixes: holders.into_iter().map(holder).collect(), ..selection }
 }
 
-/// Who gets each prefix that no connection holds: the one with the strongest claim, if there is just one.
+/// Assigns each free prefix to the connection with the strongest claim, or to `NOBODY` on a tie.
 fn winners<'a>(wanted: &[Wanted<'a>], holders: &BTreeMap<String, Id<'a>>) -> HashMap<String, Id<'a>> {
     let mut best = HashMap::<String, (Claim, Id<'a>)>::new();
     for it in wanted {
@@ -176,8 +176,8 @@ fn winners<'a>(wanted: &[Wanted<'a>], holders: &BTreeMap<String, Id<'a>>) -> Has
     best.into_iter().map(|(prefix, (_, id))| (prefix, id)).collect()
 }
 
-/// The named ones as they are listed, and then the selected ones, oldest first, which is the order in which
-/// they fill the gateway. A connection counts once, by its first entry in that order.
+/// The connections in the order in which they fill the gateway: named connections in spec order, then
+/// selected connections, oldest first. A connection counts once, by its first entry in that order.
 fn wanted<'a, C: IntoIterator<Item = &'a Candidate>>(
     own_namespace: &'a str,
     entries: &'a [MemberRef],
@@ -204,7 +204,7 @@ fn wanted<'a, C: IntoIterator<Item = &'a Candidate>>(
     named.into_iter().chain(selected).filter(|it| seen.insert(it.id)).collect()
 }
 
-/// Those of `held` that the spec has not taken from their holders.
+/// The holders in `held` that keep their prefixes under the current spec.
 fn standing_holders<'a>(
     own_namespace: &str,
     entries: &[MemberRef],
@@ -219,7 +219,7 @@ fn standing_holders<'a>(
         None if (namespace.as_str(), name.as_str()) == NOBODY => {
             entries.iter().any(|it| it.selector.is_some())
         }
-        // It has gone, or lost its label, and may come back.
+        // The holder was deleted or lost its label, and may come back.
         None => {
             let selects_there = |it: &MemberRef| {
                 it.selector.is_some() && it.namespace.as_deref().unwrap_or(own_namespace) == namespace

@@ -27,11 +27,11 @@ pub struct Argument {
     pub(super) required: bool,
     /// Whether null is a value to send, as it is in a PATCH, and not a way to say "unset".
     sends_null: bool,
-    /// Whether its published schema keeps null. A form has no way to send one.
+    /// Whether the published schema allows null. A form cannot send null.
     pub(super) shows_null: bool,
     pub(super) default: Option<Box<Value>>,
     pub schema: Schema,
-    /// Present if it is computed.
+    /// The expression of a computed argument.
     pub value: Option<Expression>,
 }
 
@@ -67,7 +67,7 @@ impl Argument {
         at.field("orFile")
             .require(!spec.or_file || (is_field && has_parts()), "needs a field of a JSON or multipart body");
         let mut schema = full_schema(spec, at);
-        // An optional argument that is passed on as null must not clear a field, unless its schema says so.
+        // A computed null, as from an unset argument, must not clear a field unless its `type` allows null.
         let says_null = spec.value.is_none() || schema.get("type").is_some();
         let sends_null =
             matches!(location, Location::Body | Location::None) && says_null && admits_null(&schema);
@@ -105,7 +105,7 @@ impl Argument {
         argument
     }
 
-    /// Whether `value` is a client's way to give no value: null, or "" where that is neither allowed nor needed.
+    /// Whether `value` means "unset": null, or "" for an optional argument whose schema rejects "".
     pub(super) fn is_left_out(&self, value: &Value, budget: &mut Budget) -> bool {
         match value {
             Value::Null => !self.sends_null,
@@ -118,7 +118,7 @@ impl Argument {
     }
 }
 
-/// Text is an expression, and any other value stands for itself.
+/// Compiles an argument's `value`. A string is a jq expression, and any other value is a constant.
 fn expression(value: &Value, place: usize, at: &Field<'_>) -> Option<Expression> {
     let source = value.as_str().map_or_else(|| value.to_string(), String::from);
     at.check(Expression::named(&format!("arguments[{place}].value"), &source).map_err(|invalid| {
@@ -139,7 +139,7 @@ fn full_schema(spec: &crds::Argument, at: &Field<'_>) -> Value {
         (Some(kind), Some(own)) => {
             at.field("type").require(names_type(own, kind.as_str()), "differs from schema.type")
         }
-        // As strings, none of its values could be passed.
+        // Do not default to `string`: no `enum` value would match, or the value is computed.
         (None, None) if lists_no_string || spec.value.is_some() => {}
         (kind, None) => {
             schema.extend([("type".into(), kind.unwrap_or(ArgumentType::String).as_str().into())])
@@ -170,7 +170,7 @@ fn is_in_a_header(name: &str, request: &crds::Request) -> bool {
     request.headers.values().any(|value| placeholders(value).any(|(_, named)| named == name))
 }
 
-/// The upload that an argument is, or those among its fields. `schema` is widened to admit them.
+/// The upload settings of a file argument, or of its file fields. Widens `schema` to accept file objects.
 fn files(
     spec: &crds::Argument,
     location: Location,
@@ -195,7 +195,7 @@ fn files(
         }
         Encoding::Multipart => Upload::declared(schema),
         Encoding::Raw => {
-            // Plain text is how a service takes base64 that it decodes itself.
+            // A `text/plain` body of base64 is for the service to decode, so it is not a file.
             let is_declared = if content_type.starts_with("text/plain") {
                 schema["format"] == "binary"
             } else {

@@ -1,4 +1,4 @@
-//! Arguments with a `value`, which the model neither sees nor sets.
+//! Evaluates computed arguments: those with a `value`, which the model neither sees nor sets.
 
 use std::borrow::Cow;
 
@@ -20,12 +20,12 @@ pub enum ComputeError {
 }
 
 impl Input {
-    /// The expression of each computed argument, with the argument's place among all of them.
+    /// The index and the expression of each computed argument.
     pub(crate) fn computations(&self) -> impl Iterator<Item = (usize, &Expression)> {
         self.arguments.iter().enumerate().filter_map(|(place, it)| Some((place, it.value.as_ref()?)))
     }
 
-    /// `given` with the computed arguments. They are all computed from `given`, and so not from each other.
+    /// Returns `given` plus the computed arguments. Each is computed from `given`, never from another.
     pub async fn compute<'a>(
         &self,
         given: &'a Arguments,
@@ -52,7 +52,7 @@ impl Input {
         Ok(Cow::Owned(all))
     }
 
-    /// `all` without the arguments that were made of a credential.
+    /// Returns `all` without the arguments that were computed from a credential.
     pub(crate) fn without_credentials(&self, all: &Arguments) -> Arguments {
         let mut rest = all.clone();
         for (place, _) in self.computations().filter(|(_, expression)| expression.reads_credentials()) {
@@ -62,7 +62,7 @@ impl Input {
     }
 }
 
-/// What is sent for a computed value, if anything is.
+/// Validates a computed value, and returns the value to send, or `None` to omit the argument.
 fn settle(argument: &Argument, json: &str, budget: &mut Budget) -> Result<Option<Value>, String> {
     let value: Value = json::parse(json).map_err(|error| format!("is not usable: {error}"))?;
     if argument.is_left_out(&value, budget) {

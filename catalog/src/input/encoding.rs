@@ -1,4 +1,4 @@
-//! How a tool's body is written, which decides what its arguments can carry.
+//! Maps a request's `contentType` to a body encoding, which limits what its arguments can contain.
 
 use http::HeaderValue;
 use outrigger_crds as crds;

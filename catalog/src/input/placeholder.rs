@@ -1,6 +1,6 @@
 //! Finds the `{name}`s in a header's value.
 
-/// Each name in braces, with the place of its opening brace. Other braces, as in JSON, are only text.
+/// Each name in braces, with the offset of its opening brace. Other braces, as in JSON, are literal text.
 pub fn placeholders(text: &str) -> impl Iterator<Item = (usize, &str)> {
     text.match_indices('{').filter_map(|(start, _)| {
         let rest = &text[start + 1..];

@@ -24,7 +24,7 @@ pub struct Upload {
     is_base64: bool,
     /// Whether only the object form is a file, and a string is an ordinary field.
     is_optional: bool,
-    /// The type of a part whose caller names none.
+    /// The default media type, used when the caller gives none.
     pub media_type: Option<Box<Mime>>,
 }
 
@@ -63,7 +63,7 @@ impl Upload {
         Self::is_declared(file).then(|| Self::offer(file))
     }
 
-    /// The upload of a field, or a list of them, that may be given a file in place of a string.
+    /// The upload for a field, or list of fields, that accepts either a string or a file object.
     pub(super) fn optional(schema: &mut Value) -> Self {
         let field = if schema.get("items").is_some() { &mut schema["items"] } else { schema };
         Self { is_optional: true, ..Self::offer(field) }
@@ -76,7 +76,7 @@ impl Upload {
     /// Widens the schema of a file's content to admit the object form.
     pub(super) fn offer(schema: &mut Value) -> Self {
         let upload = Self::new(schema);
-        // Content that is limited to a list or a pattern would escape that limit in another encoding.
+        // Do not widen a schema with an `enum` or pattern, since another encoding would bypass that limit.
         let is_free = ["enum", "const", "pattern", "$ref"].iter().all(|it| schema.get(it).is_none());
         let Some(string) = schema.as_object_mut().filter(|_| is_free) else { return upload };
         string.entry("type").or_insert("string".into());
@@ -105,7 +105,7 @@ impl Upload {
         upload
     }
 
-    /// The file that `value` stands for. `argument` names it in an error.
+    /// Decodes `value` as a file. `argument` is the name to use in an error.
     pub fn read(&self, argument: &str, value: &Value) -> Result<File, InvalidArguments> {
         let file = match value {
             Value::Object(fields) => from_object(fields),
@@ -126,7 +126,7 @@ impl File {
     }
 }
 
-/// Some clients send every object as JSON text. Uploading that text would look like a success.
+/// Parses a file object that a client sent as JSON text. Uploading that text would look like a success.
 fn object_in(text: &str) -> Option<Map<String, Value>> {
     let is_small = || json::Outline::of(text.as_bytes()).values <= FIELDS.len();
     let fields: Map<_, _> = (text.starts_with('{') && is_small()).then(|| json::parse(text).ok())??;
@@ -143,7 +143,7 @@ fn from_object(fields: &Map<String, Value>) -> Result<File, String> {
         _ => return Err("needs exactly one of base64, text".into()),
     };
     let name = name.filter(|name| !name.is_empty());
-    // Old servers join the name to a folder as it is.
+    // Prevent path traversal: old servers append the filename to a directory unchecked.
     if name.is_some_and(|name| name.contains(char::is_control) || name.contains(['/', '\\']) || name == "..")
     {
         return Err("filename must be a plain name, with no folder or control character".into());
@@ -155,7 +155,7 @@ fn from_object(fields: &Map<String, Value>) -> Result<File, String> {
     Ok(File { content, name: name.map(Into::into), media_type: media_type.transpose()? })
 }
 
-/// Takes base64 as people write it: in lines, in either alphabet, with or without padding.
+/// Decodes base64 leniently: with line breaks, in either alphabet, and with or without padding.
 fn decode(text: &str) -> Result<Vec<u8>, String> {
     let standard = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).map(|byte| match byte {
         b'-' => b'+',

@@ -1,4 +1,4 @@
-//! The documents of `-f` files, standing in for a cluster.
+//! Looks up connections, Secrets and ConfigMaps in `-f` files, in place of a cluster.
 
 use std::collections::HashMap;
 
@@ -36,8 +36,8 @@ impl<'a> Bundle<'a> {
         }
     }
 
-    /// The connections and gateways, each with its `namespace/name`. Of two with one kind and name the
-    /// later stands, as it would after `kubectl apply`.
+    /// The connections and gateways, each with its `namespace/name`. Of two with the same kind and name, the
+    /// later wins, as it would after `kubectl apply`.
     pub fn connections(&self) -> Vec<(String, &'a Value)> {
         let id = |object: &Value| Connection::read(&json!({"metadata": object["metadata"]})).id();
         let by_id: IndexMap<_, _> =

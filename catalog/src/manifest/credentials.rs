@@ -1,4 +1,4 @@
-//! `access.clients[].upstreamAuth`. It is access, so it is always read from the newest edit.
+//! Compiles `access.clients[].upstreamAuth`. As part of `access`, it always comes from the newest edit.
 
 use std::sync::Arc;
 
@@ -16,13 +16,13 @@ pub struct ClientCredential {
     pub client: String,
     pub spec: crds::Auth,
     pub secrets: Vec<KeyRef>,
-    /// The upstream as this client reaches it, unless the credential does not fit it.
+    /// The upstream settings with this client's credential, or `None` if the credential is invalid for them.
     pub settings: Option<Upstream>,
     pub login: Option<Arc<Login>>,
 }
 
 impl Connection {
-    /// `upstream` is the one that is served, which an invalid edit leaves as it was.
+    /// `upstream` is the upstream being served, which after an invalid edit is still the last valid version.
     pub fn client_credentials(&self, upstream: &Upstream) -> (Vec<ClientCredential>, Vec<Problem>) {
         examine(ACCESS, |at| compile(&self.spec.access, upstream, at))
     }

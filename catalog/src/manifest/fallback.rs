@@ -1,6 +1,6 @@
-//! What is offered after an invalid edit: the last valid spec, less what the edit takes away or guards.
+//! The fallback after an invalid edit: the last valid spec, plus the edit's removals and restrictions.
 //!
-//! Nothing is added, since what a mistake was meant to say is not known.
+//! Nothing new is offered, since the intent of an invalid edit is unknown.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -11,7 +11,7 @@ use serde_json::json;
 use super::Connection;
 use crate::problem::Problem;
 
-/// A tool or resource in which only these differ still does what it did.
+/// The fields that can change without changing what a tool or resource does.
 const HARMLESS: [&str; 3] = ["title", "description", "confirm"];
 
 impl Connection {
@@ -70,7 +70,7 @@ impl Mistakes<'_> {
         self.0.iter().any(|problem| problem.is_within(field))
     }
 
-    /// Whether each field that differs has a mistake, so that the edit asks for nothing that `old` lacks.
+    /// Whether every changed field is harmless or invalid, so that `old` can still be served.
     fn explain_changes<T: PartialEq + Serialize>(&self, old: &T, new: &T, at: &str) -> bool {
         old == new || {
             let (old, new) = (json!(old), json!(new));
@@ -107,7 +107,7 @@ impl Mistakes<'_> {
         exclude.extend(Vec::from_iter(added));
     }
 
-    /// Takes each override that has no mistake, and `confirm` from any.
+    /// Applies each valid override in `new`. `confirm` is on if either version sets it or it is invalid.
     fn overrides<T: Clone + Default>(
         &self,
         old: &mut BTreeMap<String, T>,

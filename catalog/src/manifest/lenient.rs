@@ -1,4 +1,4 @@
-//! Deserializes a spec past its mistakes, by setting each bad field aside and trying again.
+//! Deserializes a spec despite its mistakes, by removing each invalid field and retrying.
 
 use outrigger_crds::{McpConnectionSpec, McpGatewaySpec, Protocol, Tool, Upstream, UpstreamTls};
 use serde::de::DeserializeOwned;
@@ -18,7 +18,7 @@ pub struct Unread {
 }
 
 impl Unread {
-    /// Whether `problem` is about a stand-in, and so says nothing new.
+    /// Whether `problem` is about a substituted default, and so only repeats a parse error.
     pub fn explains(&self, problem: &Problem) -> bool {
         self.gaps.iter().any(|gap| problem.is_within(gap))
     }
@@ -76,7 +76,7 @@ impl Unread {
     }
 }
 
-/// Reads the larger parts apart, so that a hopeless one costs no other.
+/// Parses the larger parts of a spec separately, so that an unreadable part does not affect the others.
 pub fn read_spec(spec: &Value) -> (McpConnectionSpec, Unread) {
     let mut unread = Unread::default();
     let mut rest = spec.as_object().cloned().unwrap_or_default();
@@ -93,8 +93,8 @@ pub fn read_spec(spec: &Value) -> (McpConnectionSpec, Unread) {
     (McpConnectionSpec { enabled, upstream, tools, resources, access, ..rest }, unread)
 }
 
-/// A gateway is served as a connection is. Its `upstream` has the settings by which members are reached,
-/// and each member puts its own URL there.
+/// Parses a gateway as a connection. Its synthesized `upstream` has the settings for reaching members, and
+/// the URL is replaced for each member.
 pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Gateway, Unread) {
     let mut unread = Unread::default();
     let mut rest = spec.as_object().cloned().unwrap_or_default();
@@ -129,7 +129,7 @@ pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Gateway, Unread) {
     (spec, Gateway { connections, discovery }, unread)
 }
 
-/// A key with nothing after it is unset, as it is for the API server.
+/// Removes null fields, which count as unset, as they do for the Kubernetes API server.
 fn drop_nulls(object: &mut Map<String, Value>) {
     const FREE_FORM: [&str; 6] = ["schema", "outputSchema", "default", "value", "meta", "claims"];
     object.retain(|_, value| !value.is_null());
@@ -157,7 +157,7 @@ fn remove(root: &mut Value, path: &[&Segment]) -> Option<String> {
     parent.as_object_mut()?.shift_remove_entry(&path[last].to_string()).map(|(key, _)| key)
 }
 
-/// Rewords the messages that speak of Rust or say too little.
+/// Rewords the serde messages that mention Rust types or say too little.
 fn plain(root: &Value, path: &[&Segment], message: String) -> String {
     let found = path.iter().fold(root, |value, segment| match segment {
         Segment::Seq { index } => &value[index],

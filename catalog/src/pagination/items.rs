@@ -1,4 +1,4 @@
-//! Tells a page that has no items from a `pagination.items` that names nothing. Both give null.
+//! Extracts a page's items, and distinguishes an empty page from a wrong `pagination.items`: both give null.
 
 use crate::{
     expression::{Evaluate, Expression},
@@ -27,7 +27,7 @@ pub(super) async fn check_null(
     scope: &Scope<'_, impl Evaluate>,
 ) -> Result<(), Failure> {
     let members = members(page);
-    // Many services leave out an empty list. A member that is new, such as `error`, says otherwise.
+    // Many services omit an empty list. A new member, such as `error`, suggests a failure instead.
     if page.starts_with('{') && members.iter().all(|name| known.contains(name)) {
         return Ok(());
     }

@@ -1,7 +1,7 @@
-//! Carries a page's position in a JSON body, as GraphQL and search APIs want it.
+//! Puts the cursor, page number or offset in a JSON request body, as GraphQL and search APIs require.
 //!
-//! A walk tells pages apart by their URLs. So the position travels in the URL, as JSON, and moves to the
-//! body just before the request is sent.
+//! Pages are identified by their URLs. So the position is kept in the URL, as JSON, and moves to the body
+//! just before the request is sent.
 
 use serde_json::Value;
 use url::{Position, Url};
@@ -11,7 +11,7 @@ use crate::{json, response::Cause};
 use crate::{request::Outgoing, response::Outcome};
 
 impl Pagination {
-    /// What stands for the first page of `request`, which goes to `url`.
+    /// The URL that identifies the first page: `url`, plus any position in the body of `request`.
     pub fn first_page(&self, request: &Outgoing, url: Url) -> Url {
         let given = self.in_body.then(|| json::parse::<Value>(&request.body).ok()).flatten();
         match given.and_then(|mut body| place(&mut body, &self.parameter).map(Value::take)) {
@@ -20,7 +20,7 @@ impl Pagination {
         }
     }
 
-    /// `request`, made to ask for the page that `url` stands for.
+    /// A copy of `request` that asks for the page that `url` identifies.
     pub fn page_request(&self, request: &Outgoing, url: &Url) -> Result<Outgoing, Box<Outcome>> {
         if !self.in_body {
             let target = url[Position::BeforePath..Position::AfterQuery].to_owned();
@@ -46,7 +46,7 @@ impl Pagination {
     }
 }
 
-/// The member at a dotted `path`, which is made if it is not there. A number indexes an array.
+/// The member at a dotted `path`, created if it is missing. A number indexes an array.
 fn place<'a>(body: &'a mut Value, path: &str) -> Option<&'a mut Value> {
     path.split('.').try_fold(body, |value, step| match value {
         Value::Array(_) => value.get_mut(step.parse::<usize>().ok()?),

@@ -10,27 +10,27 @@ use url::{Position, Url};
 pub(super) struct Page {
     /// The items as JSON, without the brackets around them.
     pub items: String,
-    /// The same with nothing hidden in them, if anything was.
+    /// The unfiltered items. `None` if nothing was hidden.
     pub intact: Option<String>,
     pub count: usize,
     pub next: Option<Url>,
 }
 
-/// Why a walk ended before the upstream said that it was over.
+/// Why pagination stopped before the last page.
 pub(super) enum Stop {
     Limit { next: Url },
     Repeated,
     OtherOrigin,
 }
 
-/// The pages taken so far, and whether to take another.
+/// The pages collected so far, and the next page to fetch.
 pub(super) struct Walk {
     pub first: Url,
     pub next: Option<Url>,
     pub stop: Option<Stop>,
     /// A JSON array that lacks its closing bracket.
     pub items: String,
-    /// The same with nothing hidden in it, once anything was.
+    /// The unfiltered form of `items`. `None` until something is hidden.
     pub intact: Option<String>,
     pub count: usize,
     pub pages: u16,
@@ -61,12 +61,12 @@ impl Walk {
         }
     }
 
-    /// How much memory its items take.
+    /// The memory that the collected items use.
     pub fn bytes(&self) -> usize {
         self.items.len() + self.intact.as_ref().map_or(0, String::len)
     }
 
-    /// Takes the page that came from `url`.
+    /// Adds the page that was fetched from `url`.
     pub fn add(&mut self, url: Url, page: Page) {
         match self.take(url, page) {
             Ok(next) => self.next = next,
@@ -76,8 +76,8 @@ impl Walk {
 
     fn take(&mut self, url: Url, page: Page) -> Result<Option<Url>, Stop> {
         if page.count > 0 {
-            // A service that ignores the parameter sends the same items under every URL. Masks can make
-            // two pages look alike that are not.
+            // A service that ignores the parameter sends the same items under every URL. Hash the unfiltered
+            // items, since masking can make different pages look alike.
             if !self.contents.insert(self.hasher.hash_one(page.intact.as_ref().unwrap_or(&page.items))) {
                 return Err(Stop::Repeated);
             }
@@ -98,7 +98,7 @@ impl Walk {
 
         let Some(mut next) = page.next else { return Ok(None) };
         next.set_fragment(None);
-        // The upstream's credentials go with every request. `Url::origin` would let `blob:` URLs through.
+        // Credentials go with every request, so stay on the origin. `Url::origin` would allow `blob:` URLs.
         if next[..Position::BeforePath] != self.first[..Position::BeforePath] {
             Err(Stop::OtherOrigin)
         } else if self.visited.contains(&next) {

@@ -14,9 +14,9 @@ use crate::{
 
 pub(super) struct Built<'a> {
     pub request: Outgoing,
-    /// The arguments that its answer's expressions may see.
+    /// The arguments that the response's expressions may see.
     pub args: Cow<'a, Arguments>,
-    /// Whether it holds a value that the caller is not shown.
+    /// Whether the request contains a value that is hidden from the caller.
     pub has_hidden_values: bool,
 }
 
@@ -36,7 +36,7 @@ impl Exchange {
                 let has_hidden_values = !shown.is_ok_and(|(shown, _)| shown == request);
                 Ok(Built { request, args: Cow::Borrowed(args), has_hidden_values })
             }
-            // Only this error is sure to quote no hidden value.
+            // Only the error from the filtered values is certain not to quote a hidden value.
             (Err(_), Err(error)) => Err(error),
             (Err(_), Ok(_)) => Err(Outcome::error(
                 Cause::BadRequest,

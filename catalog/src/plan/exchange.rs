@@ -1,4 +1,4 @@
-//! One request, and what becomes of its answer.
+//! Compiles an exchange: one request template, and the handling of its response.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ pub struct Exchange {
     pub input: Arc<Input>,
     pub request: RequestTemplate,
     pub shaping: Shaping,
-    /// With the upstream's origin.
+    /// The pagination settings, and the upstream's origin.
     pub(super) pagination: Option<(Pagination, Box<str>)>,
     /// Only a read may be sent more than once.
     pub effect: Effect,
@@ -93,7 +93,7 @@ fn origin(url: &Url) -> Box<str> {
     url[..Position::BeforePath].into()
 }
 
-/// What the request's `Accept` header says of its answers.
+/// The kind of response that the request's `Accept` header asks for.
 fn asked_for(spec: &crds::Tool, upstream: &Upstream) -> Expects {
     let own = spec.request.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("accept"));
     let shared = upstream.headers.iter().find_map(|(name, value)| match value {

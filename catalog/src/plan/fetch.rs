@@ -1,4 +1,4 @@
-//! Carries out one exchange: build the request, send it, screen and shape the answer.
+//! Executes one exchange: builds and sends the request, then filters and shapes the response.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -16,14 +16,14 @@ use crate::{
     response::{Cause, Outcome, Reply, Unshown, Write},
 };
 
-/// Over all the steps, items, pages and waits of one call.
+/// The limit for one call, counting all steps, items, pages and polls.
 const MAX_REQUESTS: usize = 1000;
 
 /// What one call has used so far.
 #[derive(Default)]
 pub(super) struct Usage {
     requests: AtomicUsize,
-    /// The bytes of its steps' values.
+    /// The total size of the step values, in bytes.
     pub held: AtomicUsize,
 }
 
@@ -31,10 +31,10 @@ pub(super) struct Fetched {
     pub outcome: Outcome,
     /// For a step: the answer, without its body.
     pub head: Reply,
-    /// For a step: its value as JSON, made without hiding anything. Absent if nothing was hidden.
+    /// For a step: its unfiltered value as JSON. `None` if nothing was hidden.
     pub intact: Option<String>,
     pub records: Records,
-    /// Why the answer to a write that went well is not shown.
+    /// Why the response to a successful write is withheld.
     pub withheld: Option<Withheld>,
 }
 
@@ -51,7 +51,7 @@ impl Exchange {
             tried = Box::pin(self.try_fetch(args, evaluator, usage, true)).await;
         }
         tried.unwrap_or_else(|unsent| {
-            // The host says what became of a write that it tried to send.
+            // The host sets the write status if it tried to send the request. Otherwise nothing was sent.
             let outcome = ending(unsent);
             let write = outcome.summary.write.or((self.effect != Effect::Read).then_some(Write::NotSent));
             outcome.with_write(write).into()
@@ -109,7 +109,7 @@ impl Exchange {
                 Fetched { intact, records, ..outcome.into() }
             }
         };
-        // An error often quotes the value that it objects to, under no name that a mask knows.
+        // An error often quotes the rejected value without its field name, so masking would miss it.
         if has_hidden_values && host.screen().is_some() {
             fetched.outcome = fetched.outcome.without_details();
         }
@@ -133,7 +133,7 @@ impl Exchange {
         Fetched { head: reply.head(), ..fetched }
     }
 
-    /// Whether a write went well is read from its real answer, so that no rule can change the account of it.
+    /// Filters a write's response. Success is judged on the unfiltered response, so no rule can change it.
     async fn screen_write(
         &self,
         reply: Reply,

@@ -1,4 +1,4 @@
-//! What a plan needs from the outside.
+//! The trait through which a plan does I/O and evaluates expressions.
 
 use std::time::Duration;
 
@@ -22,31 +22,32 @@ pub trait Host: Sync {
 
     async fn cookies(&self) -> Result<Map<String, Value>, Outcome>;
 
-    /// How many bytes the pages of a list, or the values of all steps, may come to.
+    /// The byte limit on all pages of a list, or on the values of all steps.
     fn max_bytes(&self) -> usize;
 
-    /// Counts what a call holds between its requests.
+    /// Charges the bytes that a call holds between its requests to the memory budget.
     fn hold(&self, bytes: usize) -> Result<(), Outcome>;
 
-    /// Waits, and tells the client so. It fails if the call's time would be over by then.
+    /// Sleeps, and reports progress to the client. Fails if the sleep would pass the call's deadline.
     async fn pause(&self, step: &str, duration: Duration) -> Result<(), Outcome>;
 
-    /// A login has none.
+    /// The authenticated caller. A login has none.
     fn caller(&self) -> Option<&Caller> {
         None
     }
 
-    /// The rules that each answer must pass through.
+    /// The access rules that filter each response.
     fn screen(&self) -> Option<&Screen<'_>> {
         None
     }
 
-    /// A step's value without the credentials in it, if it has any. An expression could cut them into pieces.
+    /// A step's value with credentials redacted, or `None` if it has none. A later expression could otherwise
+    /// split a credential and evade redaction.
     fn redacted(&self, _json: &str) -> Option<String> {
         None
     }
 
-    /// Whether an expression of this call has been kept from a credential.
+    /// Whether a credential was redacted from the input of any expression in this call.
     fn has_redacted(&self) -> bool {
         false
     }
@@ -56,14 +57,14 @@ pub trait Host: Sync {
         false
     }
 
-    /// Whether its requests will be shown to a person.
+    /// Whether the call's requests will be displayed to a person, as in a trace.
     fn is_watched(&self) -> bool {
         false
     }
 
     fn begin_step(&self, _name: &str) {}
 
-    /// With its value as JSON, or else the outcome with which it ends the call.
+    /// Reports a finished step, with its value as JSON or the outcome that ends the call.
     fn end_step(&self, _name: &str, _result: Result<&str, &Outcome>) {}
 }
 
@@ -71,7 +72,7 @@ pub trait Host: Sync {
 pub enum Purpose {
     /// The expression builds a request, and may need credentials.
     Request,
-    /// It reads an answer, and must not see any.
+    /// The expression reads a response, and must not see credentials.
     Answer,
 }
 
@@ -79,17 +80,17 @@ pub enum Purpose {
 pub struct Sending {
     pub is_read: bool,
     pub follows_redirects: bool,
-    /// Whether it has something of the session in it, and so must be built anew after a login.
+    /// Whether the request uses session cookies, and so must be rebuilt after a new login.
     pub is_tied_to_session: bool,
     pub has_credentials: bool,
-    /// Whether it was sent before, and refused because the session had ended.
+    /// Whether this is a retry after the upstream rejected an expired session.
     pub is_repeat: bool,
 }
 
 pub enum Unsent {
-    /// The call ends with this. In a dry run it is no error.
+    /// The call ends with this outcome, which in a dry run is not an error.
     Final(Box<Outcome>),
-    /// The upstream refused it because the session had ended, and there is a new one.
+    /// The upstream rejected an expired session, and a new login has succeeded.
     LoggedInAgain,
 }
 
@@ -104,10 +105,10 @@ impl From<Outcome> for Unsent {
 pub(super) struct Evaluator<'a> {
     pub host: &'a dyn Host,
     pub purpose: Purpose,
-    /// `$args`, where that is not what a job says: a step's expressions see the tool's arguments.
+    /// Overrides the job's `$args`, since a step's expressions see the tool's arguments.
     pub args: Option<&'a Map<String, Value>>,
     pub bindings: Bindings<'a>,
-    /// The same with nothing masked or redacted in them, if anything is.
+    /// The bindings with nothing masked or redacted. `None` if they equal `bindings`.
     pub intact: Option<Bindings<'a>>,
 }
 

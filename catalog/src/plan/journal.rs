@@ -1,4 +1,4 @@
-//! The account of a plan's steps, which the result gives however the call ends.
+//! Records the writes and notices of a plan's steps, so that the result reports them even after a failure.
 
 use outrigger_crds::Effect;
 
@@ -8,11 +8,11 @@ use crate::response::{Content, Outcome, Summary, Write};
 #[derive(Default)]
 pub(super) struct Journal {
     summary: Summary,
-    /// The writes of the steps that came before, in words.
+    /// A description of each write by an earlier step, for error messages.
     writes: Vec<String>,
 }
 
-/// What became of the items of one `forEach`. They are numbered from 1, with the skipped ones counted.
+/// What happened to the items of one `forEach`. They are numbered from 1, counting the skipped items.
 #[derive(Default)]
 pub(super) struct Items {
     pub total: usize,
@@ -30,7 +30,7 @@ impl Journal {
         self.summary.write
     }
 
-    /// Takes over what one request's result says beside its content.
+    /// Merges one request's write status into the journal, and moves its notices there.
     pub fn note(&mut self, step: &Step, outcome: &mut Outcome) {
         self.summary.write = self.summary.write.max(outcome.summary.write);
         for mut notice in outcome.summary.notices.drain(..) {
@@ -73,7 +73,7 @@ impl Journal {
             .extend(skipped.map(|items| format!("Step {} wrote nothing for {items}.", step.name).into()));
     }
 
-    /// For when the upstream's last answer turns out to report an error.
+    /// Marks the write as unconfirmed, for when the last response turns out to report an error.
     pub fn doubt(&mut self) {
         self.summary.doubt();
     }
@@ -101,7 +101,7 @@ impl Journal {
 
 pub(super) fn prefixed(start: &str, mut outcome: Outcome) -> Outcome {
     if let Content::Text { text, .. } = &mut outcome.content {
-        // It is true only of the step.
+        // Earlier steps may have sent requests, so "nothing was sent" is true only of this step.
         *text = format!("{start}{}", text.replacen("nothing was sent", "this step sent nothing", 1));
     }
     outcome

@@ -1,4 +1,4 @@
-//! Under `keep`, a write is sent only once the reads before it have shown whose record it changes.
+//! Under a `keep` rule, allows a write only after earlier reads have shown that the caller owns the record.
 
 use super::step::Step;
 use crate::{
@@ -7,7 +7,7 @@ use crate::{
     response::{Cause, Outcome},
 };
 
-/// `reads` has each answer that an earlier step has read.
+/// Checks that `write` may be sent. `reads` has the record counts of each response to an earlier read.
 pub(super) fn check(write: &Step, reads: &[(&Step, Records)]) -> Result<(), Outcome> {
     let refuse = |why: String| {
         Err(Outcome::error(
@@ -31,7 +31,7 @@ pub(super) fn check(write: &Step, reads: &[(&Step, Records)]) -> Result<(), Outc
     Ok(())
 }
 
-/// The reads whose kept records `write` goes through one by one, and so never meets another's.
+/// The read steps whose kept records `write` iterates over, so that it never gets another caller's record.
 fn filtered_for<'a>(write: &'a Step, reads: &[(&'a Step, Records)]) -> Vec<&'a str> {
     let iterates =
         |step: &Step, name: &str| step.for_each.as_ref().is_some_and(|it| it.reads().has_member(STEPS, name));

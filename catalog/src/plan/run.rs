@@ -27,7 +27,7 @@ use crate::{
 const MAX_ITEMS: usize = 100;
 const READS_AT_ONCE: usize = 8;
 
-/// A plan under way.
+/// The state of a running plan.
 struct Run<'a> {
     host: &'a dyn Host,
     args: &'a Arguments,
@@ -39,7 +39,7 @@ struct Run<'a> {
 struct Progress<'a> {
     journal: Journal,
     reads: Vec<(&'a Step, Records)>,
-    /// The last answer without its body, and why that is withheld if it is.
+    /// The last response without its body, and the reason if that body is withheld.
     last: (Reply, Option<Withheld>),
 }
 
@@ -119,7 +119,7 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// What the tool makes of the last step's value.
+    /// Turns the last step's value into the tool's result.
     async fn result(&self, shaping: &Shaping, progress: &Progress<'_>) -> Result<Outcome, Outcome> {
         let ((reply, withheld), [shown, real]) = (&progress.last, self.values.last());
         let evaluator = self.evaluator(None);
@@ -128,7 +128,7 @@ impl<'a> Run<'a> {
         let checked =
             scope.with(revealing.as_ref().unwrap_or(&evaluator)).run(shaping.error_when(), &[], real).await;
         if let Err(failure) = checked {
-            // Only what is shown can be quoted.
+            // The error message may quote only the filtered value.
             scope.run(shaping.error_when().filter(|_| withheld.is_none()), &[], shown).await?;
             return Err(Outcome::from(failure).without_details());
         }
@@ -136,7 +136,7 @@ impl<'a> Run<'a> {
             Some(why) => {
                 let mut outcome = shaping
                     .withheld_write(Summary { write: progress.journal.write(), ..Summary::default() }, why);
-                // The step has said why.
+                // The step's own notice already gives the reason.
                 outcome.summary.notices.clear();
                 Ok(outcome)
             }
@@ -207,7 +207,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// All are known before anything is sent for one.
+    /// Evaluates `forEach` to the full list of items, before any request is sent for them.
     async fn items(&self, for_each: &Expression) -> Result<Vec<StepValue>, Outcome> {
         let (shown, real) = self.evaluate(for_each, None, None).await?;
         let split = |json| read::items(json).into_iter().flatten();
@@ -216,13 +216,13 @@ impl<'a> Run<'a> {
             let message = format!("forEach gave {count} items, and may give {MAX_ITEMS}. Narrow the call.");
             return Err(Outcome::error(Cause::TooLarge, message));
         }
-        // If the items depend on what is hidden, there is no telling which shown one is which.
+        // If the two lists differ in length, their items cannot be paired, so each is shown as masked.
         let mut shown = shown.as_deref().filter(|it| split(it).count() == count).into_iter().flat_map(split);
         let mut next_shown = || shown.next().map_or_else(|| json::string(MASKED), String::from);
         Ok(split(&real).map(|item| StepValue::new(next_shown(), Some(item.into()))).collect())
     }
 
-    /// The step's result for one item, once it meets `until`. With no value, the outcome ends the call.
+    /// Runs the step for one item, polling until `until` holds. Without a value, the outcome ends the call.
     async fn fetch(&self, step: &Step, item: Option<&StepValue>) -> (Fetched, Option<StepValue>) {
         loop {
             let mut fetched = step.exchange.fetch(self.args, self.evaluator(item), &self.usage).await;
@@ -240,7 +240,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Takes the value out of `fetched`. There is none if the step has waited, and must read again.
+    /// Takes the value out of `fetched`. If `until` is not met, waits and returns `None` to poll again.
     async fn settle(
         &self,
         step: &Step,
@@ -296,8 +296,8 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The value of `expression` over an answer, or else over the arguments: first from what the caller is
-    /// shown, if that gives one, and then from what is real.
+    /// Evaluates `expression` on a response, or else on the arguments. Returns its value on the filtered
+    /// data, if that evaluation succeeds, and its value on the unfiltered data.
     async fn evaluate(
         &self,
         expression: &Expression,

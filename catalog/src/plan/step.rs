@@ -1,4 +1,4 @@
-//! The checked form of one step.
+//! Validates and compiles one step of a plan.
 
 use std::time::Duration;
 
@@ -21,7 +21,7 @@ pub struct Step {
     pub name: String,
     pub exchange: Exchange,
     pub when: Option<Expression>,
-    /// It gives the items as one array.
+    /// The `forEach` expression, wrapped so that it returns all items as one array.
     pub for_each: Option<Expression>,
     pub until: Option<(Expression, Duration)>,
 }
@@ -76,7 +76,7 @@ impl Step {
     }
 }
 
-/// No model sets a step's arguments. One with no value takes the tool's of the same name, or its default.
+/// Makes a step's argument computed. Without a `value`, it takes the same-named tool argument or its default.
 fn computed(argument: &crds::Argument, tool: &crds::Tool, at: &Field<'_>) -> crds::Argument {
     let is_the_tools = tool.arguments.iter().any(|own| own.name == argument.name);
     let source = match &argument.value {

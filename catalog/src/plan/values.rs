@@ -1,19 +1,19 @@
-//! The values of a plan's steps: as the caller may see them, and as the upstream must get them back.
+//! Stores each step's value in two forms: filtered for the caller, and unfiltered for later requests.
 
 use crate::expression::Bindings;
 
-/// As JSON.
+/// One step's value, as JSON text.
 #[derive(Clone)]
 pub(super) struct StepValue {
     pub shown: String,
-    /// With nothing masked or redacted in it. Absent if that is what is shown.
+    /// The value with nothing masked or redacted. `None` if it equals `shown`.
     pub intact: Option<String>,
 }
 
 #[derive(Default)]
 pub(super) struct StepValues<'a> {
     shown: Vec<(&'a str, String)>,
-    /// Absent while it would be the same.
+    /// The unfiltered values. `None` as long as they equal `shown`.
     intact: Option<Vec<(&'a str, String)>>,
 }
 
@@ -50,13 +50,13 @@ impl<'a> StepValues<'a> {
         self.shown.push((name, value.shown));
     }
 
-    /// The last step's value as it is shown, and as it is.
+    /// The last step's value, first filtered and then unfiltered.
     pub fn last(&self) -> [&str; 2] {
         [&self.shown, self.intact.as_ref().unwrap_or(&self.shown)]
             .map(|all| all.last().map_or("null", |(_, json)| json))
     }
 
-    /// What is shown, and what is real if that differs.
+    /// The filtered bindings for expressions, and the unfiltered bindings if they differ.
     pub fn bindings<'b>(&'b self, item: Option<&'b StepValue>) -> (Bindings<'b>, Option<Bindings<'b>>) {
         let shown = Bindings { steps: &self.shown, item: item.map(|it| &*it.shown), ..Bindings::default() };
         let differs = self.intact.is_some() || item.is_some_and(|it| it.intact.is_some());

@@ -9,7 +9,7 @@ use crate::json::is_key;
 
 const QUOTED_PLACEHOLDER: &str = "\"[redacted]\"";
 
-/// Gives nothing if `text` is not JSON or lines of JSON, or if a credential runs through its structure.
+/// Returns `None` if `text` is not JSON or JSON Lines, or if a credential spans more than one token.
 pub fn redact(text: &[u8], hits: &[Hit]) -> Option<Vec<u8>> {
     serde_json::Deserializer::from_slice(text)
         .into_iter::<IgnoredAny>()
@@ -42,7 +42,7 @@ pub fn redact(text: &[u8], hits: &[Hit]) -> Option<Vec<u8>> {
     Some(replace(text, edits))
 }
 
-/// `range`, widened so that it cuts no escape in two. `boundary` moves from before it to its end.
+/// Widens `range` so that it splits no escape sequence. `boundary` advances from before it to its end.
 fn whole_characters(text: &[u8], boundary: &mut usize, range: &Range<usize>) -> Range<usize> {
     let mut start = *boundary;
     while *boundary < range.end {

@@ -1,4 +1,4 @@
-//! The tokens of all callers. They are too many to search for one by one.
+//! Finds the tokens of all callers in a text by hash lookup, since they are too many to search one by one.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -9,14 +9,14 @@ use std::{
     },
 };
 
-/// A token's last bytes are random, as its first often are not. That many stand for the whole.
+/// Tokens are keyed by this many trailing bytes, which are random, while the leading bytes often are not.
 const TAIL: usize = 16;
 const CAPACITY: usize = 50_000;
 
 #[derive(Default)]
 pub struct LiveTokens {
     known: RwLock<Known>,
-    /// Most connections have none, and take no lock.
+    /// Lets a search skip the lock, since most connections have no tokens.
     has_any: AtomicBool,
 }
 
@@ -42,7 +42,7 @@ impl LiveTokens {
         }
     }
 
-    /// Where in `text` a token is, as it was issued.
+    /// The ranges of `text` that contain a token verbatim.
     pub(super) fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
         let Some(known) = self.has_any.load(SeqCst).then(|| self.known.read().ok()).flatten() else {
             return Vec::new();

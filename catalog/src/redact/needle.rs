@@ -1,4 +1,4 @@
-//! Finds one spelling of a credential in a text.
+//! Searches a text for one encoding of a credential.
 
 use std::ops::Range;
 
@@ -7,15 +7,15 @@ use memchr::memmem::Finder;
 use super::Hit;
 use crate::escapes::{self, Unit};
 
-/// From this length on, nothing turns up in data by chance.
+/// A credential of at least this length does not occur in data by chance.
 const UNIQUE_LENGTH: usize = 16;
 
 #[derive(Clone)]
 pub struct Needle {
     finder: Finder<'static>,
-    /// Which bytes it has, so that most escapes are passed over at once.
+    /// The set of bytes in the needle, used to skip most escape sequences quickly.
     has: [bool; 256],
-    /// A word or a number, such as `admin` or `123456`. It counts only where it stands alone.
+    /// Whether it is a word or number, such as `admin` or `123456`, and so matches only at word boundaries.
     is_common: bool,
 }
 
@@ -43,7 +43,7 @@ impl Needle {
         }
     }
 
-    /// Finds it where its first escape is `first`, at `at`. What comes before that is spelt plainly.
+    /// Finds matches whose first escape sequence is `first`, at offset `at`. The part before it is unescaped.
     #[inline]
     pub fn find_escaped(&self, text: &[u8], at: usize, depth: u8, first: Unit, hits: &mut Vec<Hit>) {
         if !self.has[usize::from(first.first())] {
@@ -75,7 +75,7 @@ impl Needle {
     }
 }
 
-/// Where `wanted` ends, if `text` spells it from `at` on.
+/// The end offset of `wanted`, if `text` has it at `at` once escapes are decoded.
 fn end_of(mut wanted: &[u8], text: &[u8], mut at: usize, depth: u8) -> Option<usize> {
     while !wanted.is_empty() {
         let unit = escapes::read(text, at, depth)?;

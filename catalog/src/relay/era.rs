@@ -1,5 +1,5 @@
-//! Translates between MCP's two eras. A legacy client shakes hands once, with `initialize`. A modern
-//! one, from 2026-07-28 on, says the same things in the `_meta` and headers of each request.
+//! Translates between MCP's two eras. A legacy client does one handshake, with `initialize`. A modern client,
+//! from 2026-07-28 on, sends the same information in the `_meta` and headers of each request.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, HeaderName, HeaderValue};
@@ -14,7 +14,7 @@ const VERSIONS: [&str; 5] = [MODERN, NEWEST_LEGACY, "2025-06-18", "2025-03-26", 
 pub const VERSION_HEADER: HeaderName = HeaderName::from_static("mcp-protocol-version");
 pub const METHOD_HEADER: HeaderName = HeaderName::from_static("mcp-method");
 const NAME_HEADER: HeaderName = HeaderName::from_static("mcp-name");
-/// How the name of a header that repeats an argument starts.
+/// The prefix of the headers that repeat a tool's arguments.
 pub(super) const PARAMETER: &str = "mcp-param-";
 
 const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
@@ -84,7 +84,7 @@ fn check_modern(request: &Request, headers: Option<&HeaderMap>) -> Result<(), Va
     Ok(())
 }
 
-/// `text` as a header, in base64 if it would not survive as it is.
+/// Encodes `text` as a header value, in base64 if it cannot be sent verbatim.
 pub(super) fn header_value(text: &str) -> HeaderValue {
     let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~')) && text.trim() == text;
     let value = match is_plain && !text.starts_with("=?base64?") {
@@ -107,7 +107,7 @@ pub fn routing_headers(request: &Request) -> impl Iterator<Item = (HeaderName, H
     [method].into_iter().chain(request.name().map(|name| (NAME_HEADER, header_value(name))))
 }
 
-/// `request` as an upstream of `era` takes it. `hello` is what its client said in `initialize`.
+/// Translates `request` for an upstream of `era`. `hello` is the client's `initialize` params.
 pub fn outbound(request: &Request, era: Era, hello: &Value, log_level: Option<&str>) -> Value {
     let mut message = request.as_value().clone();
     match (request.meta()[VERSION] == MODERN, era) {
@@ -130,7 +130,7 @@ pub fn outbound(request: &Request, era: Era, hello: &Value, log_level: Option<&s
     message
 }
 
-/// Puts the answer to `request`, from an upstream of the other era, in the terms of a client of `era`.
+/// Translates the response to `request`, from an upstream of the other era, for a client of `era`.
 pub fn inbound(answer: &mut Value, request: &Request, era: Era) {
     if let Some(error) = answer.get_mut("error").filter(|_| request.method() == "resources/read") {
         let is_not_found = error["code"] == code::INVALID_PARAMS && error["data"]["uri"].is_string();
@@ -152,12 +152,12 @@ pub fn inbound(answer: &mut Value, request: &Request, era: Era) {
     }
 }
 
-/// The revision that a client asked for in `initialize`, or else the newest that has one.
+/// The revision that a client asked for in `initialize` if supported, or else the newest legacy revision.
 pub fn agreed_version(hello: &Value) -> &'static str {
     VERSIONS[1..].iter().find(|version| hello["protocolVersion"] == **version).unwrap_or(&NEWEST_LEGACY)
 }
 
-/// The result of `initialize`, made of the result of `server/discover`.
+/// Builds the result of `initialize` from the result of `server/discover`.
 pub fn welcome(discovered: &Value, hello: &Value) -> Value {
     let unnamed = json!({"name": "outrigger", "version": env!("CARGO_PKG_VERSION")});
     let mut result = json!({
@@ -169,7 +169,7 @@ pub fn welcome(discovered: &Value, hello: &Value) -> Value {
     result
 }
 
-/// The result of `server/discover`, made of the result of `initialize`.
+/// Builds the result of `server/discover` from the result of `initialize`.
 pub fn discovery(welcome: &Value) -> Value {
     let mut result =
         json!({"capabilities": welcome["capabilities"], "_meta": {SERVER_INFO: welcome["serverInfo"]}});
@@ -184,7 +184,7 @@ fn copy_instructions(from: &Value, to: &mut Value) {
     }
 }
 
-/// Makes the result of `initialize` or `server/discover` speak for the relay.
+/// Puts the relay's supported versions and instructions in the result of `initialize` or `server/discover`.
 pub fn introduce(result: &mut Value, era: Era, instructions: Option<&str>) {
     object_at(result, "capabilities");
     if era == Era::Modern {
@@ -195,8 +195,8 @@ pub fn introduce(result: &mut Value, era: Era, instructions: Option<&str>) {
     }
 }
 
-/// What to say in `initialize`, for a client that said `params`. The relay vouches only for the
-/// revisions that it knows.
+/// The `initialize` params to send upstream for a client that sent `params`. The protocol version is limited
+/// to the revisions that the relay supports.
 pub fn hello(params: &Value) -> Value {
     let mut hello = params.clone();
     object_at(&mut hello, "capabilities");

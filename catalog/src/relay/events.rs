@@ -1,4 +1,4 @@
-//! Reads server-sent events as their bytes arrive.
+//! Parses server-sent events incrementally.
 
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ impl Decoder {
         Self { limit, ..Self::default() }
     }
 
-    /// How many bytes of an unfinished event it holds.
+    /// The number of buffered bytes of an unfinished event.
     pub fn held(&self) -> usize {
         self.line.len() + self.data.len()
     }

@@ -1,4 +1,4 @@
-//! The checked form of `spec.mcp`.
+//! Compiles `spec.mcp`: which tools of an MCP upstream are offered, and their overrides.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -67,7 +67,7 @@ impl Filter {
     }
 
     /// A guarded tool that the upstream does not list. It may have been renamed, so until the manifest is
-    /// corrected only the tools that it [`names`](Self::names) are offered.
+    /// corrected, only the tools that the filter [`names`](Self::names) explicitly are offered.
     pub fn lost_tool(&self, is_listed: impl Fn(&str) -> bool) -> Option<&str> {
         self.guarded.iter().map(String::as_str).find(|name| !is_listed(name))
     }
@@ -76,7 +76,7 @@ impl Filter {
         self.named.contains(tool)
     }
 
-    /// What decides which tools are shown.
+    /// The settings that decide which tools are shown, for detecting a change to the tool list.
     pub fn patterns(&self) -> impl Iterator<Item = String> {
         let included = self.include.iter().flatten().map(|glob| format!("+{glob}"));
         included.chain(self.exclude.iter().map(|glob| format!("-{glob}"))).chain(self.guarded.iter().cloned())
@@ -90,7 +90,7 @@ impl Filter {
         self.overrides.get(tool)?.timeout
     }
 
-    /// The entries that do nothing, as after a typing mistake or a renamed tool.
+    /// Warnings for entries that match no tool, as after a typo or a rename.
     pub fn warnings(&self, tools: &Tools) -> Vec<String> {
         let lists = [("include", self.include.as_deref().unwrap_or_default()), ("exclude", &self.exclude)];
         let globs = lists.into_iter().flat_map(|(field, globs)| {

@@ -1,4 +1,4 @@
-//! What a client wants to hear on a stream that belongs to no call.
+//! Tracks which notifications a client has subscribed to on a stream that is not tied to a call.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use crate::access::Caller;
 
 const URIS: &str = "resourceSubscriptions";
 
-/// Each list, with its field in a filter and its notification.
+/// Each list's name, its field in a subscription filter, and its change notification.
 const LISTS: [(&str, &str, &str); 3] = [
     ("tools", "toolsListChanged", "notifications/tools/list_changed"),
     ("prompts", "promptsListChanged", "notifications/prompts/list_changed"),
@@ -17,9 +17,9 @@ const LISTS: [(&str, &str, &str); 3] = [
 ];
 
 pub struct Interests {
-    /// The filter of `subscriptions/listen`, short of its URIs.
+    /// The filter of `subscriptions/listen`, without its resource URIs.
     filter: Map<String, Value>,
-    /// A modern client's request. A legacy session hears everything.
+    /// A modern client's listen request. `None` for a legacy session, which gets every notification.
     request: Option<Request>,
 }
 
@@ -37,7 +37,7 @@ impl Interests {
         self.request.is_none()
     }
 
-    /// What `request` asks for and `caller` may have, and the URIs that are yet to be authorized.
+    /// The subscriptions in `request` that `caller` may have, and the URIs that still need authorization.
     pub fn of_request<'r>(
         request: &'r Request,
         caller: &Caller,
@@ -55,7 +55,7 @@ impl Interests {
         Ok((Self { filter, request: Some(request.clone()) }, uris))
     }
 
-    /// The request to a modern upstream.
+    /// The `subscriptions/listen` request to send to a modern upstream.
     pub fn request(&self, uris: &BTreeSet<String>) -> Request {
         let mut request =
             self.request.clone().unwrap_or_else(|| Request::new("subscriptions/listen", json!({})));
@@ -65,7 +65,7 @@ impl Interests {
         request
     }
 
-    /// What a legacy upstream with `capabilities` would acknowledge, if it could.
+    /// Builds the acknowledgement on behalf of a legacy upstream with `capabilities`, which sends none.
     pub fn acknowledgement(&self, uris: &BTreeSet<String>, capabilities: &Value) -> Value {
         let lists =
             LISTS.iter().filter(|(list, field, _)| self.wants(field) && capabilities.get(list).is_some());
@@ -76,7 +76,7 @@ impl Interests {
         json!({"jsonrpc": "2.0", "method": Self::ACKNOWLEDGED, "params": {"notifications": accepted}})
     }
 
-    /// Makes `message` one of this client's stream, unless it has no place there.
+    /// Sets or removes the subscription id in `message` for this client. Returns whether to deliver it.
     pub fn adopt(&self, message: &mut Value, caller: &Caller) -> bool {
         let Some(id) = self.request.as_ref().and_then(Request::id) else {
             message.pointer_mut("/params/_meta").map(|meta| remove(meta, SUBSCRIPTION_ID));
@@ -92,7 +92,7 @@ impl Interests {
         is_wanted
     }
 
-    /// The answer with which a modern client's stream ends.
+    /// The final response that ends a modern client's stream.
     pub fn farewell(&self) -> Value {
         let id = self.request.as_ref().and_then(Request::id);
         super::result(json!({"resultType": "complete", "_meta": {SUBSCRIPTION_ID: id}}))

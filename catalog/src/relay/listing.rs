@@ -1,4 +1,4 @@
-//! What an upstream has listed, as far as the relay needs it to judge and name a request.
+//! The parts of an upstream's tool and resource lists that the relay needs to check and identify a request.
 
 use std::{
     borrow::Cow,
@@ -55,12 +55,12 @@ impl Tool {
         Some((definition["name"].as_str()?.to_owned(), Arc::new(tool)))
     }
 
-    /// Whether calls would be judged the same by `definition`.
+    /// Whether `definition` has the same input schema, annotations and public mark as this tool.
     pub fn agrees_with(&self, definition: &Value) -> bool {
         self.digest == digest(definition)
     }
 
-    /// Nothing if the arguments can pass as they were sent, or else what they clearly mean.
+    /// Validates `arguments`. Returns `None` if they are valid as sent, or else the coerced arguments.
     ///
     /// A schema that cannot be compiled here, such as one with a remote `$ref`, is left to the upstream.
     pub fn accept(
@@ -80,7 +80,7 @@ impl Tool {
         let converted = converted
             .map_err(|faults| InvalidArguments(faults.iter().map(|it| it.of("arguments")).collect()))?;
         let changed = converted.or(known);
-        // The upstream gets numbers as they were written, and may well write them out.
+        // Numbers are forwarded as written, and the upstream may expand a huge exponent in full.
         number::check(changed.as_ref().unwrap_or(arguments))
             .map_err(|it| InvalidArguments::one("arguments", it))?;
         Ok(changed)
@@ -121,12 +121,12 @@ impl Tool {
     }
 }
 
-/// About how many tokens JSON of this size costs. It is close enough to warn of a list that fills a context.
+/// Estimates the tokens in JSON of this size, well enough to warn of a list that fills a context window.
 pub fn tokens(bytes: usize) -> usize {
     bytes / 4
 }
 
-/// What a tool's hints say that it does. One that gives none may do anything.
+/// The effect that a tool's annotations declare. A tool without hints is treated as destructive.
 pub fn effect(definition: &Value) -> Effect {
     match ["readOnlyHint", "destructiveHint"].map(|hint| definition["annotations"][hint].as_bool()) {
         [Some(true), _] => Effect::Read,
@@ -135,7 +135,7 @@ pub fn effect(definition: &Value) -> Effect {
     }
 }
 
-/// Whatever an MCP tool reads before it writes, no rule here sees it.
+/// Whether a tool writes. It is never `AfterRead`, since rules cannot see what an MCP tool reads first.
 pub fn writes(definition: &Value) -> Writes {
     match ["readOnlyHint", "destructiveHint"].map(|hint| definition["annotations"][hint].as_bool()) {
         [Some(true), _] => Writes::No,
@@ -203,8 +203,8 @@ impl Resources {
         self.templates.extend(template.map(|template| (template, uri.into())));
     }
 
-    /// What a read of `uri` asks for. The upstream may match it in ways of its own, so it goes by every entry
-    /// that it could mean, and its variables are known only if they all agree.
+    /// The subject that access rules see for a read of `uri`. The upstream may match URIs differently, so it
+    /// names every entry that could match, and has variables only if all of those entries agree on them.
     pub fn subject<'a>(&'a self, uri: &'a str) -> Subject<'a> {
         let names = |(listed, name): (&'a String, &'a String)| [name.as_str(), listed.as_str()];
         if let Some(fixed) = self.names.get_key_value(uri) {
@@ -225,7 +225,7 @@ impl Resources {
         Subject::resource(uri, Some(listed.flat_map(names).collect()), variables)
     }
 
-    /// What is listed at `uri`. A fixed URI wins over a template.
+    /// The listed resource that matches `uri`. A fixed URI wins over a template.
     pub fn find(&self, uri: &str) -> Option<Resource<'_>> {
         let by_template = || {
             let (_, text) = self.templates.iter().find(|(template, _)| template.matches(uri).is_some())?;

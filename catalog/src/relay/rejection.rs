@@ -1,4 +1,4 @@
-//! Recognises an upstream that has forgotten what was agreed with it, as after a restart.
+//! Detects an upstream that has lost its session or negotiated protocol version, as after a restart.
 
 use http::StatusCode;
 use serde_json::Value;
@@ -6,7 +6,8 @@ use serde_json::Value;
 use super::{code, era::Era};
 use crate::json;
 
-/// A 400 or 404 that may mean so. Two are equal if they do not depend on what was asked.
+/// A 400 or 404 that may mean a lost handshake. If a harmless probe gets an equal rejection, the original
+/// request was not the cause, and is safe to retry.
 #[derive(Debug, PartialEq)]
 pub struct Rejection {
     pub status: StatusCode,
@@ -20,10 +21,10 @@ impl Rejection {
         let words = match (era, code) {
             (_, Some(code::METHOD_NOT_FOUND | code::MISSING_CAPABILITY)) => return None,
             (Era::Modern, Some(code::HEADER_MISMATCH | code::INVALID_PARAMS)) => return None,
-            // These the specification prescribes, so their wording does not matter.
+            // The specification defines these codes, so the message text does not matter.
             (_, Some(code @ (code::UNSUPPORTED_VERSION | code::HEADER_MISMATCH))) => code.to_string(),
             _ if status == StatusCode::NOT_FOUND => String::new(),
-            // Many servers say 400, in words of their own.
+            // Many servers answer 400 with a message of their own, so look for keywords.
             (Era::Legacy, _) if !["session", "initializ", "_meta"].iter().any(|it| text.contains(it)) => {
                 return None;
             }

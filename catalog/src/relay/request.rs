@@ -1,4 +1,4 @@
-//! A client's message, checked so far that the upstream cannot read it as anything else.
+//! A client's JSON-RPC message, validated so that the upstream cannot interpret it differently.
 
 use std::borrow::Cow;
 
@@ -7,17 +7,17 @@ use serde_json::{Map, Value, json};
 use super::object_at;
 use crate::access::Kind;
 
-/// The keys that decide what a message does: its own, those of `params`, and those of `params.ref`.
+/// The keys that determine what a message does: at the top level, in `params`, and in `params.ref`.
 const DECIDING: [&[&str]; 3] = [
     &["id", "method", "params"],
     &["name", "uri", "arguments", "ref", "notifications", "task", "_meta"],
     &["type", "name", "uri"],
 ];
 
-/// Up to this many keys are compared sooner than one is hashed.
+/// Up to this many keys, a linear scan is faster than a hash lookup.
 const FEW_KEYS: usize = 8;
 
-/// A request, a notification, or an answer to something that the client was asked.
+/// A request, a notification, or the client's response to a server's request.
 #[derive(Clone, Debug)]
 pub struct Request(Value);
 
@@ -26,7 +26,7 @@ pub struct Request(Value);
 pub enum Need<'a> {
     Nothing,
     One(Kind, &'a str),
-    /// Nobody knows here what the method does.
+    /// The method is unknown, so the caller must be granted everything.
     Everything,
 }
 
@@ -71,12 +71,12 @@ impl Request {
         find(&self.0, "id")
     }
 
-    /// A notification does not, and nor does an answer.
+    /// Whether this is a request, rather than a notification or a response.
     pub fn wants_answer(&self) -> bool {
         self.id().is_some() && !self.method().is_empty()
     }
 
-    /// Empty in an answer.
+    /// The method, which is empty in a response.
     pub fn method(&self) -> &str {
         field(&self.0, "method").as_str().unwrap_or_default()
     }
@@ -101,7 +101,7 @@ impl Request {
             .unwrap_or_default()
     }
 
-    /// Sets or clears what a request carries when it is sent again with the input that was required.
+    /// Sets or clears `inputResponses` and `requestState`, which a retry after `input_required` carries.
     pub fn resume(&mut self, answers: Option<Value>, state: Option<Value>) {
         for (key, value) in [("inputResponses", answers), ("requestState", state)] {
             match value {
@@ -119,7 +119,7 @@ impl Request {
         &self.0
     }
 
-    /// What its `Mcp-Name` header repeats.
+    /// The tool or prompt name, URI or task id that the `Mcp-Name` header repeats.
     pub fn name(&self) -> Option<&str> {
         let key = match self.method() {
             "tools/call" | "prompts/get" => "name",
@@ -130,7 +130,7 @@ impl Request {
         field(self.params(), key).as_str()
     }
 
-    /// Whether sending it twice does no harm.
+    /// Whether the request only reads, and so is safe to retry.
     pub fn is_read(&self) -> bool {
         self.is_cacheable() || matches!(self.method(), "prompts/get" | "completion/complete")
     }
@@ -143,7 +143,7 @@ impl Request {
         matches!(self.method(), "tools/list" | "prompts/list" | "resources/list" | "resources/templates/list")
     }
 
-    /// An error names the parameter that is missing.
+    /// The grant that this message requires. The error names a missing parameter.
     pub fn need(&self) -> Result<Need<'_>, &'static str> {
         let reference = field(self.params(), "ref");
         let (kind, name, missing) = match self.method() {
@@ -184,7 +184,7 @@ fn field<'a>(object: &'a Value, key: &str) -> &'a Value {
     find(object, key).unwrap_or(&Value::Null)
 }
 
-/// Go and .NET read `Name` as `name`, so it could stand in for the one that was authorized.
+/// Rejects case variants of keys: Go and .NET read `Name` as `name`, which could bypass authorization.
 fn check_spelling(message: &Value) -> Result<(), String> {
     let params = field(message, "params");
     for (object, deciding) in [message, params, field(params, "ref")].into_iter().zip(DECIDING) {

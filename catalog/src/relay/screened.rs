@@ -1,4 +1,4 @@
-//! Puts an MCP upstream's messages through a caller's rules. Whatever they cannot read is left out.
+//! Filters an MCP upstream's messages by the caller's access rules, and drops what the rules cannot parse.
 
 use serde_json::{Map, Value, json};
 
@@ -10,11 +10,11 @@ use crate::{
     response::{Cause, Notice, Outcome, Summary, Write},
 };
 
-/// The members of a result that say nothing of its data.
+/// The members of a result that reveal nothing about its data.
 const HARMLESS: [&str; 4] = ["isError", "resultType", "ttlMs", "cacheScope"];
 
-/// Screens the answer to `tools/call`, `resources/read` or `prompts/get`, which has no summary in it. If
-/// nothing is left, it gives the outcome that takes its place.
+/// Filters the response to `tools/call`, `resources/read` or `prompts/get`, after its summary was detached.
+/// If nothing is left to show, returns the outcome that replaces it.
 pub async fn screen_answer(
     answer: &mut Value,
     summary: &mut Summary,
@@ -32,7 +32,7 @@ pub async fn screen_answer(
             .retain(|name, _| ["resultType", "inputRequests", "requestState"].contains(&name.as_str()));
         return None;
     }
-    // Another's record must look just like one that does not exist.
+    // Another caller's record must be indistinguishable from a record that does not exist.
     let is_missing = summary.status == Some(404) || answer["error"]["code"] == code::RESOURCE_NOT_FOUND;
     if screen.drops_records() && summary.cause.is_some() && is_missing {
         return Some(not_found(summary));
@@ -43,7 +43,7 @@ pub async fn screen_answer(
         return None;
     };
     let is_structured = !result["structuredContent"].is_null();
-    // The server's own warning is prose, which no rule passes.
+    // The server's warning about an unconfirmed write is prose, which rules drop, so add a notice instead.
     if !is_structured
         && summary.cause.is_none()
         && summary.write == Some(Write::Unknown)
@@ -93,7 +93,7 @@ async fn screen_result(
 ) -> Result<Value, Withheld> {
     let mut kept =
         Value::from_iter(HARMLESS.into_iter().filter_map(|name| Some((name, result.get(name)?.clone()))));
-    // A prompt is prose by nature, so it is masked as the strings of an answer are.
+    // A prompt is always prose, so it is masked like the strings in a response.
     if let Some(mut messages) = remove(&mut result, "messages").filter(|_| result.get("content").is_none()) {
         screen.mask(&mut messages);
         kept["messages"] = messages;
@@ -139,7 +139,7 @@ async fn screen_result(
         }
         _ => {}
     }
-    // A notice would become `_notice`, for which the upstream's outputSchema may have no room.
+    // A notice would become `_notice`, which the upstream's outputSchema may not allow.
     match gap {
         Some(gap) if kept.get("structuredContent").is_some() => {
             blocks.push(json!({"type": "text", "text": gap.text}))
@@ -150,19 +150,19 @@ async fn screen_result(
     Ok(kept)
 }
 
-/// Masks the questions of an answer that requires more input.
+/// Masks the `inputRequests` of a response that requires more input.
 pub fn screen_questions(answer: &mut Value, screen: &Screen<'_>) {
     let questions = answer.pointer_mut("/result/inputRequests").and_then(Value::as_object_mut);
     questions.into_iter().flat_map(Map::values_mut).for_each(|question| screen_question(question, screen));
 }
 
-/// Masks what an upstream puts to a person or to their model. The form that it asks to have filled in stays.
+/// Masks an upstream's elicitation or sampling request, except for the form in `requestedSchema`.
 pub fn screen_question(question: &mut Value, screen: &Screen<'_>) {
     let params = question.get_mut("params").and_then(Value::as_object_mut).into_iter().flatten();
     params.filter(|(name, _)| *name != "requestedSchema").for_each(|(_, value)| screen.mask(value));
 }
 
-/// Takes out of a notification whatever is free text or data, and says whether anything is left to send.
+/// Strips free text and data from a notification, and returns whether it should still be sent.
 pub fn screen_notification(notification: &mut Value, screen: &Screen<'_>) -> bool {
     let kept: &[&str] = match notification["method"].as_str().unwrap_or_default() {
         "notifications/progress" => &["progressToken", "progress", "total"],

@@ -1,4 +1,4 @@
-//! Takes a call's [`Summary`] out of a relayed answer, so that rules see only the content, and puts it back.
+//! Detaches a call's [`Summary`] from a relayed response, so that rules see only content, and reattaches it.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use crate::{
     response::{Cause, GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY, Summary, Write},
 };
 
-/// The summary of a member's answer. A member that is too old to give one confirms no write.
+/// Extracts a gateway member's summary. If an older member sends none, its write counts as unconfirmed.
 pub fn take_from_member(answer: &mut Value, writes: Writes) -> Summary {
     let told = take(answer, GATEWAY_KEY).and_then(|told| Summary::deserialize(told).ok());
     let Some(summary) = told else {
@@ -30,11 +30,11 @@ pub fn take_from_member(answer: &mut Value, writes: Writes) -> Summary {
     summary
 }
 
-/// The summary of any other server's answer. Its words never become notices, which no rule would screen.
+/// Derives the summary for any other server. Its text never becomes a notice, since rules skip notices.
 pub fn take_from_server(answer: &mut Value, writes: Writes) -> Summary {
     take(answer, GATEWAY_KEY);
     let told = take(answer, OUTCOME_KEY).and_then(|told| Write::deserialize(&told["write"]).ok());
-    // A tool that does not say that it writes may only have read.
+    // A tool that does not declare itself a write may have been a read.
     let made = (writes != Writes::Unstated).then_some(Write::Made);
     let (is_error, write) = match (&answer["result"], answer["error"]["code"].as_i64()) {
         _ if is_question(answer) => (false, None),
@@ -46,7 +46,7 @@ pub fn take_from_server(answer: &mut Value, writes: Writes) -> Summary {
     Summary { write, cause, ..Summary::default() }
 }
 
-/// Whether the call has yet to run, and will come again with more input.
+/// Whether the response asks for more input, so that the call has not run and will be sent again.
 pub fn is_question(answer: &Value) -> bool {
     answer["result"]["resultType"] == "input_required"
 }
@@ -82,7 +82,7 @@ pub fn attach(answer: &mut Value, summary: &Summary) {
     }
 }
 
-/// Takes `key` out of a result's `_meta` or an error's `data`, and that too if nothing is left in it.
+/// Removes `key` from a result's `_meta` or an error's `data`, and removes that object if it is then empty.
 fn take(answer: &mut Value, key: &str) -> Option<Value> {
     let (part, name) = if answer.get("result").is_some() { ("result", "_meta") } else { ("error", "data") };
     let parent = answer.get_mut(part)?;

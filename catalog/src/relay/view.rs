@@ -1,4 +1,4 @@
-//! What one caller may see and use of the upstream.
+//! Decides which of an MCP upstream's tools, prompts and resources one caller may see and use.
 
 use serde_json::Value;
 
@@ -35,7 +35,7 @@ impl View<'_> {
         self.caller.may_read(uri, listed.into_iter().flat_map(|it| [it.name, it.uri]))
     }
 
-    /// Takes out of the result of `method` whatever the caller may not use.
+    /// Removes from the result of `method` everything that the caller may not use.
     pub fn narrow(&self, method: &str, result: &mut Value) {
         let name = |item: &Value| item["name"].as_str().map(str::to_owned);
         let readable = |item: &Value| Resource::read(item).is_some_and(|it| self.may_read(it.uri, Some(it)));
@@ -51,13 +51,13 @@ impl View<'_> {
             "initialize" | "server/discover" => self.withhold_tasks(result.get_mut("capabilities")),
             _ => {}
         }
-        // The upstream sees one caller, so its word that an answer suits everyone does not hold here.
+        // The upstream sees all callers as one, so its claim that a result is shareable cannot be trusted.
         if let Some(scope) = result.get_mut("cacheScope") {
             *scope = "private".into();
         }
     }
 
-    /// Keeps a request from starting a task that its caller could not then ask about.
+    /// Stops a request from starting an MCP task that its caller would not be allowed to query.
     pub fn restrain(&self, request: &mut Request) {
         if !self.caller.may_use_everything() && request.method() == "tools/call" {
             let params = request.params_mut();

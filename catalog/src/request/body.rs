@@ -27,10 +27,10 @@ enum Source {
     Nothing,
     /// An object of the body arguments.
     Fields,
-    /// The one body argument.
+    /// The only body argument is the whole body.
     Whole,
     Expression(Expression),
-    /// The types of an imported document.
+    /// The body is written according to the XML types of an imported document.
     Bound(Binding),
 }
 
@@ -111,7 +111,7 @@ impl BodyTemplate {
             }
             Encoding::Multipart => Ok(multipart::of_arguments(given, &self.claims)?),
             Encoding::Json if given.iter().any(|(argument, value)| holds_a_file(argument, value)) => {
-                // A form says null with an empty field.
+                // A form represents null as an empty field.
                 let empty = Value::from("");
                 let given =
                     given.iter().map(|&(it, value)| (it, if value.is_null() { &empty } else { value }));
@@ -147,7 +147,7 @@ impl BodyTemplate {
         match (value, self.encoding) {
             (Value::Object(fields), Encoding::Multipart) => {
                 Ok(multipart::of_object(fields, |name, field| {
-                    // A text field may equal a file's text by chance, so a string must keep its name too.
+                    // A text field may equal a file's text by chance, so for strings the name must match too.
                     let is_passed = |argument: &Argument| !field.is_string() || argument.wire_name() == name;
                     files
                         .iter()
@@ -210,7 +210,7 @@ fn holds_a_file(argument: &Argument, value: &Value) -> bool {
     argument.upload.as_ref().is_some_and(|upload| style::items(value).any(|item| upload.is_file(item)))
 }
 
-/// A caller may say what kind of file it sends, but may not turn it into a form, which sets parameters.
+/// A caller may choose a file's media type, but not a form type, which would let it set parameters.
 fn may_replace(declared: &str, chosen: &mime::Mime) -> bool {
     let Ok(declared) = declared.parse::<mime::Mime>() else { return false };
     let is_form = chosen.type_() == mime::MULTIPART || chosen.subtype() == mime::WWW_FORM_URLENCODED;

@@ -1,7 +1,7 @@
-//! Keeps an object argument from setting a parameter that is not its own.
+//! Prevents parameter injection through the keys of an object argument.
 //!
-//! The keys of an exploded object become parameters, and the caller chooses them. One that names another
-//! argument's parameter would evade that argument's schema.
+//! The keys of an exploded object become parameters, and the caller chooses them. A key that names another
+//! argument's parameter would bypass that argument's schema.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use crate::{
     input::{Argument, InvalidArguments},
 };
 
-/// The names that are taken in one part of a request. It is empty where no argument can choose a name.
+/// The reserved parameter names in one part of a request. Empty if no argument there can choose names.
 #[derive(Debug, Default)]
 pub struct Claims(Option<BTreeMap<String, Vec<Claim>>>);
 
@@ -26,7 +26,7 @@ struct Claim {
 
 #[derive(Debug, PartialEq)]
 enum Owner {
-    /// The connection or the request, which fix its value.
+    /// The connection or the request template, which sets a fixed value.
     Fixed,
     Pagination,
     Argument(Box<str>),
@@ -66,7 +66,7 @@ impl Claims {
         }
     }
 
-    /// [`style::pairs`], unless one of them is not the argument's to set.
+    /// Like [`style::pairs`], but fails if the argument would set a reserved parameter name.
     pub fn pairs(
         &self,
         argument: &Argument,
@@ -105,8 +105,8 @@ fn chooses_names(argument: &Argument) -> bool {
     argument.style == Style::DeepObject || (argument.explode && argument.style != Style::Json)
 }
 
-/// One spelling for all that some framework reads as the same name, with `[` after each level. ASP.NET
-/// ignores case, and PHP reads `.` and a space as `_` and stops at a NUL.
+/// Normalizes a name so that spellings which some framework treats as equal match, with `[` after each level.
+/// ASP.NET ignores case, and PHP reads `.` and a space as `_` and stops at a NUL.
 fn canonical(name: &str) -> String {
     let name = name.split('\0').next().unwrap_or_default();
     let levels = name.split(['[', ']']).map(str::trim).filter(|level| !level.is_empty());

@@ -4,7 +4,7 @@ use http::HeaderValue;
 
 pub struct Body {
     pub content_type: HeaderValue,
-    /// Names the file that is the whole body.
+    /// The `Content-Disposition` header with the filename, when the whole body is a file.
     pub disposition: Option<HeaderValue>,
     pub bytes: Vec<u8>,
 }

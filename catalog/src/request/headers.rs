@@ -1,4 +1,4 @@
-//! A request's headers and cookies: the tool's own, and those that arguments fill.
+//! Builds a request's headers and cookies from the tool's templates and arguments.
 
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use outrigger_crds::{self as crds, Location};
@@ -12,7 +12,7 @@ use crate::{
     upstream::Upstream,
 };
 
-/// What RFC 6265 keeps out of a cookie's value, and the escape character itself.
+/// The characters that RFC 6265 forbids in a cookie value, plus `%`, which starts an escape.
 const NOT_IN_COOKIE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b',').add(b';').add(b'\\').add(b'%');
 
 #[derive(Debug)]
@@ -21,7 +21,7 @@ pub struct HeaderTemplates(Vec<(HeaderName, Template)>);
 #[derive(Debug)]
 enum Template {
     Fixed(HeaderValue),
-    /// Text with the `{name}` of an argument.
+    /// A template with `{name}` placeholders for arguments.
     Filled(Box<str>),
 }
 
@@ -70,7 +70,7 @@ impl HeaderTemplates {
     }
 }
 
-/// Reports each `{name}` in a header that is no argument, and so is sent as it stands.
+/// Reports each `{name}` in a header that matches no argument, and so is sent literally.
 pub fn report_literal_placeholders(spec: &crds::Request, is_argument: impl Fn(&str) -> bool, at: &Field<'_>) {
     for (header, text) in &spec.headers {
         for (_, name) in placeholders(text).filter(|(_, name)| !is_argument(name)) {
@@ -80,7 +80,7 @@ pub fn report_literal_placeholders(spec: &crds::Request, is_argument: impl Fn(&s
     }
 }
 
-/// The header with its arguments filled in, or nothing if one of them is unset.
+/// The header value with its placeholders filled in, or `None` if one of their arguments is unset.
 fn fill(
     header: &HeaderName,
     text: &str,
@@ -97,7 +97,7 @@ fn fill(
         } else {
             style::joined(argument, value, str::to_owned)
         };
-        // Within quotes, a quote of the caller's would start another parameter of the header.
+        // Inside a quoted string, an unescaped quote would let the caller add a header parameter.
         if text[..start].matches('"').count() % 2 == 1 {
             piece = piece.replace('\\', r"\\").replace('"', "\\\"");
         }

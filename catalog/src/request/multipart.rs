@@ -62,7 +62,7 @@ pub fn of_arguments(given: &[(&Argument, &Value)], claims: &Claims) -> Result<Bo
     Ok(write(&parts))
 }
 
-/// `upload` tells which of the fields are files.
+/// Writes an object as a multipart body. `upload` identifies the fields that are files.
 pub fn of_object<'u>(
     fields: &Map<String, Value>,
     upload: impl Fn(&str, &Value) -> Option<&'u Upload>,
@@ -96,7 +96,7 @@ fn write(parts: &[Part]) -> Body {
     Body::new(content_type.unwrap_or(HeaderValue::from_static("multipart/form-data")), body)
 }
 
-/// A boundary that no part contains. It follows from the parts, so equal calls make equal requests.
+/// A boundary that no part contains. It is a hash of the parts, so identical calls give identical requests.
 fn boundary(parts: &[Part]) -> String {
     let mut hasher = DefaultHasher::new();
     loop {

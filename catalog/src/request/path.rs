@@ -1,4 +1,4 @@
-//! A request's path and fixed query, with `{placeholders}` for arguments.
+//! The template for a request's path and fixed query, with `{placeholders}` for arguments.
 
 use outrigger_crds::{Location, Style};
 use percent_encoding::utf8_percent_encode;
@@ -30,7 +30,7 @@ enum Part {
 }
 
 impl PathTemplate {
-    /// Parses `text` as it continues `base`, whose path and query are kept.
+    /// Parses `text` and appends it to `base`, whose path and query are kept.
     pub fn parse(text: &str, base: &Url) -> Result<Self, String> {
         check(text)?;
         let text = text.trim();
@@ -58,7 +58,7 @@ impl PathTemplate {
         })
     }
 
-    /// Its text without the placeholders.
+    /// The template's text without the placeholders.
     pub fn literal(&self) -> String {
         let literals = self.parts.iter().map(|part| match part {
             Part::Literal(text) => text.as_str(),
@@ -67,7 +67,7 @@ impl PathTemplate {
         literals.collect()
     }
 
-    /// Its text with the placeholders.
+    /// The template's text, including the placeholders.
     pub fn text(&self) -> String {
         let parts = self.parts.iter().map(|part| match part {
             Part::Literal(text) => text.clone(),
@@ -83,8 +83,8 @@ impl PathTemplate {
         form_urlencoded::parse(query.as_bytes()).map(|(name, _)| name.into_owned()).collect()
     }
 
-    /// Renames each placeholder to the argument that fills it, and reports what is left over on
-    /// either side.
+    /// Renames each placeholder to the argument that fills it. Reports placeholders with no argument, and
+    /// path arguments with no placeholder.
     pub fn bind(mut self, arguments: &[Argument], at: &Field<'_>) -> Self {
         let in_path = || arguments.iter().filter(|argument| argument.location == Location::Path);
         for part in &mut self.parts {
@@ -118,7 +118,7 @@ impl PathTemplate {
                 }
             }
         }
-        // A value can also make dots together with the text around it.
+        // A value can also form a `.` or `..` segment together with the text around it.
         let path = target.split('?').next().unwrap_or_default();
         if path.split('/').any(is_dots) { Err(unroutable(last)) } else { Ok(target) }
     }

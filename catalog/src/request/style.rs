@@ -1,4 +1,4 @@
-//! Writes a value as text, in the styles that OpenAPI names.
+//! Serializes a value in OpenAPI's parameter styles.
 //!
 //! `escape` is applied to each piece of the value and never to the delimiters between the pieces, so
 //! a comma in an item stays distinct from the comma after it.
@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::input::{Argument, InvalidArguments};
 
-/// A name is repeated for each value below it, so a long key above a long list could fill memory.
+/// Parameter names repeat for each nested value, so a long key over a long list could exhaust memory.
 const MAX_NAME_BYTES: usize = 4 << 20;
 
 /// A string as it is, and anything else as JSON.
@@ -39,7 +39,7 @@ pub fn joined(argument: &Argument, value: &Value, escape: impl Fn(&str) -> Strin
     }
 }
 
-/// The value as parameters of a query or form: each name as it is, and each value escaped.
+/// The value as query or form parameters. Values are escaped, and names are not.
 pub fn pairs(
     argument: &Argument,
     value: &Value,
@@ -67,7 +67,7 @@ pub fn check_names(argument: &str, bytes: usize) -> Result<(), InvalidArguments>
     if bytes <= MAX_NAME_BYTES { Ok(()) } else { Err(fault()) }
 }
 
-/// At most how many bytes of names `fields` make, after a prefix of `above` bytes.
+/// An upper bound on the bytes of parameter names that `fields` produce under a prefix of `above` bytes.
 pub fn names_in(above: usize, fields: &Map<String, Value>) -> usize {
     fields.iter().map(|(key, value)| names_below(above + key.len() + 2, value)).sum()
 }

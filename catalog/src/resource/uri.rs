@@ -1,5 +1,5 @@
-//! Matches URIs against the part of RFC 6570 that can be read backwards: `{name}`, `{+name}` and a
-//! closing `{?name,other}`.
+//! Matches URIs against the reversible subset of RFC 6570 templates: `{name}`, `{+name}` and a trailing
+//! `{?name,other}`.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,4 @@
-//! Why a call failed, in a fixed word for audit lines, spans and metrics.
+//! Why a call failed, as a fixed label for audit lines, spans and metrics.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,7 @@ pub enum Cause {
     InvalidArguments,
     /// The request could not be built.
     BadRequest,
-    /// A Secret is missing or unusable, or the caller cannot be named.
+    /// A Secret is missing or unusable, or the caller cannot be identified to the upstream.
     NotSetUp,
     Credential,
     Login,
@@ -25,7 +25,7 @@ pub enum Cause {
     UpstreamError,
     /// The answer could not be read or shaped.
     BadAnswer,
-    /// An access rule stood in the way.
+    /// An access rule blocked the call or its response.
     Withheld,
     NotConfirmed,
 }

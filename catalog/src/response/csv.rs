@@ -88,7 +88,7 @@ pub(super) fn to_json(
     Ok(output + "]")
 }
 
-/// What follows the first `count` lines. Blank lines count, as they do in a spreadsheet.
+/// The text after the first `count` lines. Blank lines count, as they do in a spreadsheet.
 fn after_lines(text: &str, count: u16) -> Option<&str> {
     let rest = (0..count).try_fold(text, |text, _| after_break(&text[text.find(['\r', '\n'])?..]))?;
     (count == 0 || !rest.trim().is_empty()).then_some(rest)

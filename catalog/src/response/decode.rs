@@ -1,4 +1,4 @@
-//! Decides what a body is, and reads it. JSON, XML and CSV all become compact JSON.
+//! Detects a response body's format and decodes it. JSON, XML and CSV all become compact JSON.
 
 use std::borrow::Cow;
 
@@ -12,7 +12,7 @@ use crate::{html, json, problem::Field, xml};
 
 const MAX_SKIPPED_ROWS: u16 = 1000;
 
-/// What the spec says about bodies, which counts for more than what they say about themselves.
+/// The spec's decoding settings, which override the format and charset that a response declares.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Decoder {
     pub format: Option<Format>,
@@ -24,7 +24,7 @@ pub(super) struct Decoder {
 pub(crate) enum Body {
     Empty,
     Json(String),
-    /// An error in the terms of the protocol on top of HTTP.
+    /// An error of the protocol on top of HTTP: SOAP, XML-RPC or JSON-RPC.
     Fault {
         kind: &'static str,
         json: String,
@@ -35,7 +35,7 @@ pub(crate) enum Body {
         text: String,
         mime: String,
     },
-    /// Text that is not in the format that it should be in.
+    /// Text that does not parse in the expected format.
     Malformed {
         text: String,
         why: String,
@@ -80,12 +80,12 @@ impl Decoder {
         self.delimiter.is_some() || self.skip_rows.is_some()
     }
 
-    /// An error page is rarely in the format of a good answer, so it is read as what it claims to be.
+    /// The decoder for error responses. They rarely have the configured format, so their own type is used.
     pub(super) fn for_errors(self) -> Self {
         Self { charset: self.charset, ..Self::default() }
     }
 
-    /// Reads the body, and adds to `notices` what the model should know about how that went.
+    /// Decodes the body, and adds any warnings for the model to `notices`.
     pub(super) fn decode(&self, reply: &Reply, notices: &mut Vec<Notice>) -> Body {
         if reply.body.is_empty() {
             return Body::Empty;
@@ -98,7 +98,7 @@ impl Decoder {
         let mime = |default: &str| media.as_ref().map_or(default, Mime::essence_str).to_owned();
         let format = self.format.or_else(|| self.claimed_format(media.as_ref(), &reply.body));
         let is_html = matches!(media.as_ref().map(|it| it.subtype().as_str()), Some("html" | "xhtml"));
-        // A download may be a page, but not one that it was redirected to.
+        // A download may be an HTML page, unless a redirect led to that page.
         if format == Some(Format::Binary) && !(is_html && reply.is_redirected()) {
             return Body::Binary { mime: standard_name(mime("application/octet-stream")) };
         }
@@ -125,18 +125,18 @@ impl Decoder {
         read.unwrap_or_else(|why| Body::Malformed { text: text.into_owned(), why })
     }
 
-    /// Old servers label any text as HTML, and a login page as whatever was asked for.
+    /// Checks the content too: old servers label any text as HTML, and a login page as the requested type.
     fn is_page(&self, text: &str, is_html: bool, format: Option<Format>, reply: &Reply) -> bool {
         match (self.format, format) {
             (Some(Format::Html), _) => true,
-            // XHTML that calls itself XML is read as that.
+            // XHTML with an XML media type is parsed as XML.
             (None | Some(Format::Xml), Some(Format::Xml)) if !is_html && !reply.is_redirected() => false,
             (_, Some(Format::Xml | Format::XmlRpc) | None) => html::is_document(text),
             _ => html::is_document(text) || (is_html && text.trim_start().starts_with('<')),
         }
     }
 
-    /// Nothing, for the types that old servers put on any text.
+    /// The format of the media type, or `None` for the generic types that old servers put on any text.
     fn claimed_format(&self, media: Option<&Mime>, body: &[u8]) -> Option<Format> {
         let Some(media) = media else {
             let is_text = self.charset.is_some()
@@ -230,11 +230,11 @@ fn has_tags(text: &str) -> bool {
 
 pub(super) fn media_type(reply: &Reply) -> Option<Mime> {
     let header = String::from_utf8_lossy(reply.headers.get(CONTENT_TYPE)?.as_bytes());
-    // A broken parameter does not make the type unknown.
+    // If a parameter is malformed, use the media type without its parameters.
     header.parse().or_else(|_| header.split([';', ',']).next().unwrap_or_default().trim().parse()).ok()
 }
 
-/// JSON or a fault that was sent as plain text or HTML.
+/// Detects JSON or an XML fault that was labelled as plain text or HTML.
 fn unlabelled(text: &str) -> Option<Body> {
     match text.trim_start().as_bytes().first()? {
         b'{' | b'[' => json::compact(text).ok().map(|json| of_json(json, false)),

@@ -1,4 +1,4 @@
-//! What a call comes to, before it is put in MCP's terms.
+//! The result of a call, before it is converted to an MCP message.
 
 use std::borrow::Cow;
 
@@ -28,7 +28,7 @@ pub enum Content {
 }
 
 impl Content {
-    /// Whether models take `mime` as an image. One that they refuse would fail the whole conversation.
+    /// Whether models accept `mime` as an image. An unsupported type would fail the whole conversation.
     pub fn is_image(mime: &str) -> bool {
         matches!(mime, "image/png" | "image/jpeg" | "image/gif" | "image/webp")
     }
@@ -39,13 +39,13 @@ impl Outcome {
         Self::error_after(Summary::default(), cause, message)
     }
 
-    /// An error in place of a result, which leaves what became of the write as it is.
+    /// An error that replaces a result. It keeps the write status, HTTP status and notices of `summary`.
     pub fn error_after(summary: Summary, cause: Cause, message: impl Into<String>) -> Self {
         let summary = Summary { cause: Some(cause), is_own_words: false, ..summary };
         Self { summary, ..Self::text(message.into(), "text/plain") }
     }
 
-    /// The result of a write that went well, and whose answer a rule withholds.
+    /// The result of a successful write whose response an access rule withholds.
     pub(crate) fn of_withheld_write(mut summary: Summary, why: &Withheld) -> Self {
         let text = if summary.write == Some(Write::Made) {
             "The change was made."
@@ -56,7 +56,7 @@ impl Outcome {
         Self { summary: Summary { is_own_words: true, ..summary }, ..Self::text(text.into(), "text/plain") }
     }
 
-    /// The error of `summary`, told without a word of the upstream's.
+    /// An error for `summary` that quotes nothing from the upstream.
     pub(crate) fn of_withheld_error(summary: Summary, cause: Cause) -> Self {
         let what = match (summary.status.filter(|status| *status >= 300), cause) {
             (Some(status), _) => format!("The upstream answered {status}"),
@@ -66,7 +66,7 @@ impl Outcome {
         Self::error_after(summary, cause, format!("{what}. The details are withheld from this caller."))
     }
 
-    /// Takes out of an error whatever may quote a value that the caller is not shown.
+    /// Replaces an error's text if it may quote a value that is hidden from the caller.
     pub(crate) fn without_details(self) -> Self {
         match self.summary.cause.filter(|cause| cause.may_quote_data()) {
             Some(cause) => Self::of_withheld_error(self.summary, cause),
@@ -93,9 +93,9 @@ impl Outcome {
         Content::Text { text, mime: mime.into() }.into()
     }
 
-    /// Keeps the content within `limit` bytes, and an error within 4 KiB, and says so if it had to.
+    /// Truncates the content to `limit` bytes, and an error to 4 KiB, and adds a notice if it did.
     ///
-    /// Nothing else shortens text, so a secret that is redacted before this is never left in part.
+    /// Text is truncated only here, after redaction, so a secret is never cut in half and missed.
     pub fn cut(mut self, limit: usize) -> Self {
         let limit = if self.is_error() { limit.min(MAX_ERROR_BYTES) } else { limit };
         for text in self.summary.notices.iter_mut().flat_map(Notice::texts_mut) {
@@ -108,7 +108,7 @@ impl Outcome {
         if size <= limit {
             return self;
         }
-        // Part of an image is no image, and part of a value does not match its schema.
+        // A truncated image is unusable, and a truncated value does not match its schema.
         let (Content::Text { text, mime }, None) = (&mut self.content, &self.structured) else {
             let is_sure = self.summary.write != Some(Write::Unknown);
             let start = if is_sure { "The call succeeded, but its" } else { "The" };

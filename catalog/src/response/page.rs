@@ -1,4 +1,4 @@
-//! Decides what a web page in place of an answer means. Most often it is a login form.
+//! Handles an HTML page in a response. When data was expected, the page is usually a login form.
 
 use outrigger_crds::Format;
 
@@ -6,14 +6,14 @@ use super::{Body, Failure, Notice, Reply, Shaping};
 use crate::response::Cause;
 use crate::{expression::Expression, html::Document, reply::Redirect};
 
-/// What the request says about the answer that it wants.
+/// The kind of response that a request expects.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Expects {
     #[default]
     Anything,
-    /// It is part of an API, which may serve a page but does not redirect to one.
+    /// An API request. An API may serve an HTML page, but does not redirect to one.
     Api,
-    /// It asks for JSON or another format of data.
+    /// The request asks for JSON or another data format.
     Data,
 }
 
@@ -26,7 +26,7 @@ impl Expects {
 }
 
 impl Shaping {
-    /// The page as text, unless the tool needs data. `first` is the expression that it would go to.
+    /// The page as text, or an error if the tool needs data. `first` is the first expression to read it.
     pub(super) fn read_page(
         &self,
         reply: &Reply,
@@ -60,7 +60,7 @@ impl Shaping {
             _ if matches!(self.decoder.format, Some(Format::Text | Format::Html)) => false,
             Some(first) if self.is_write => first.expects_data(),
             None if self.is_write => self.schema.is_some(),
-            // An expression that searches a page was written for another one than a redirect leads to.
+            // After a redirect, this is not the page that the expression was written for.
             Some(first) => {
                 first.expects_data() || guard_needs_data || reply.is_redirected() || self.decoder.is_set()
             }
@@ -75,7 +75,7 @@ impl Shaping {
         }
     }
 
-    /// Gives only the title, since the page may hold what a transform is there to drop.
+    /// The error for an unexpected page. It quotes only the title, since a transform may hide the rest.
     pub(super) fn refuse_page(&self, reply: &Reply, markup: &str) -> Failure {
         let title = Document::parse(markup).title().map(|title| format!(" titled \"{title}\""));
         let answered = if reply.is_redirected() && !self.is_write {

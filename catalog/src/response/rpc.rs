@@ -1,4 +1,4 @@
-//! Finds the error in a JSON-RPC answer, which comes with a 200.
+//! Finds the error in a JSON-RPC response, which arrives with HTTP status 200.
 
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -23,11 +23,11 @@ fn is_present<'a, D: Deserializer<'a>>(deserializer: D) -> Result<bool, D::Error
     raw(deserializer).map(|_| true)
 }
 
-/// The error in compact `json`. `is_labelled` says that its media type is JSON-RPC's; otherwise the
-/// answer has to show that by its members. A batch in which any call failed is given whole.
+/// The error in compact `json`. `is_labelled` means that the media type is JSON-RPC's; otherwise JSON-RPC is
+/// recognized by the object's members. If any call in a batch failed, the whole batch is returned.
 pub(super) fn error(json: &str, is_labelled: bool) -> Option<&str> {
     let has = |text: &str| memchr::memmem::find(json.as_bytes(), text.as_bytes()).is_some();
-    // Most answers are passed on without being parsed again.
+    // A substring check first, so that most responses are not parsed again.
     if !has(r#""error":"#) || !(is_labelled || has(r#""jsonrpc":"#) || has(r#""result":null"#)) {
         return None;
     }
@@ -37,7 +37,7 @@ pub(super) fn error(json: &str, is_labelled: bool) -> Option<&str> {
         return (is_batch && batch.iter().any(|answer| answer.error.is_some())).then_some(json);
     }
     let answer: Answer = serde_json::from_str(json).ok()?;
-    // Version 1 has no marker, so only its exact three members tell it from a record of a failed job.
+    // JSON-RPC 1.0 has no marker. Only its exact three members distinguish it from a failed job's record.
     let is_version_1 = || {
         let members = serde_json::from_str::<std::collections::BTreeMap<String, &RawValue>>(json);
         answer.id && answer.result == "null" && members.is_ok_and(|members| members.len() == 3)

@@ -1,4 +1,4 @@
-//! Holds a result to its tool's output schema.
+//! Validates a result against its tool's output schema.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ const MAX_BYTES: usize = 4 * 1024 * 1024;
 #[derive(Clone, Debug)]
 pub(super) struct OutputSchema(Arc<Schema>);
 
-/// `schema`, with room for `_notice` if it restricts the members that it does not list.
+/// Returns `schema` with a `_notice` property added, if it restricts additional properties.
 pub(crate) fn with_notice(schema: &Map<String, Value>) -> Value {
     let is_closed = ["additionalProperties", "unevaluatedProperties"]
         .iter()
@@ -43,7 +43,7 @@ impl OutputSchema {
         self.0.faults(value).is_empty()
     }
 
-    /// The value of `json`, or what is wrong with it.
+    /// Parses and validates `json`. The error lists the mismatches.
     pub(super) fn check(&self, json: &str) -> Result<Value, String> {
         if json.len() > MAX_BYTES || Outline::of(json.as_bytes()).values > MAX_ANSWER_VALUES {
             return Err(format!(

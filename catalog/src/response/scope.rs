@@ -1,4 +1,4 @@
-//! Runs a tool's expressions on an answer, and words their failures.
+//! Runs a tool's expressions on a response, and turns their failures into error messages.
 
 use std::fmt::Display;
 
@@ -7,14 +7,14 @@ use serde_json::{Map, Value};
 use super::{Cause, Outcome, Reply};
 use crate::expression::{Evaluate, Expression, Job, Output};
 
-/// An answer with what its expressions can see, and where they run.
+/// The context for expressions: the response, the call's arguments and the evaluator.
 pub(crate) struct Scope<'a, E> {
     pub reply: &'a Reply,
     pub args: &'a Map<String, Value>,
     pub evaluator: &'a E,
 }
 
-/// What to tell the model when an answer gives no result.
+/// The cause and the message for the model when a response yields no result.
 pub(crate) struct Failure(pub(super) Cause, pub(super) String);
 
 impl From<Failure> for Outcome {
@@ -40,8 +40,8 @@ impl<'a, E: Evaluate> Scope<'a, E> {
         self.evaluate(guard, expressions, input).await
     }
 
-    /// Looks for an error in the `real` answer, since a rule may have hidden the field that tells of it. Only
-    /// what is `shown` can be quoted. The guard is handed back if it has yet to run.
+    /// Runs `guard` on the `real`, unfiltered response, since an access rule may have hidden the error field.
+    /// The message quotes only `shown`. Returns the guard if it has not been run yet.
     async fn check<'g>(
         &self,
         guard: Option<&'g Expression>,
@@ -70,7 +70,7 @@ impl<'a, E: Evaluate> Scope<'a, E> {
         match self.evaluator.evaluate(job).await.map_err(|error| self.reply.spoilt(error))? {
             Output::Values(values) => Ok(values),
             Output::Caught(found) => {
-                // A bare `true` explains nothing, so the body has to.
+                // A bare `true` explains nothing, so quote the body instead.
                 let found = if found == "true" { input } else { &found };
                 let detail = serde_json::from_str(found).unwrap_or_else(|_| found.to_owned());
                 Err(Failure(Cause::UpstreamError, format!("The upstream reported an error: {detail}")))
@@ -80,7 +80,7 @@ impl<'a, E: Evaluate> Scope<'a, E> {
 }
 
 impl Reply {
-    /// An error after a good answer. It gives the status, so that a model does not repeat a write.
+    /// The failure for an unusable response. It names the status, so that a model does not repeat a write.
     pub(crate) fn spoilt(&self, why: impl Display) -> Failure {
         Failure(Cause::BadAnswer, format!("The upstream answered {}, but {why}", self.status_line()))
     }

@@ -1,4 +1,4 @@
-//! Puts an answer through a caller's rules, before any expression of the tool sees it.
+//! Filters a response by the caller's access rules, before any of the tool's expressions see it.
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
@@ -11,15 +11,15 @@ use crate::{
     reply::Screening,
 };
 
-/// Why nothing is left of an answer.
+/// Why no part of a response can be shown to the caller.
 pub(crate) enum Unshown {
-    /// It is a fault, of which this much may be said.
+    /// The response is a protocol fault. Holds the description that the caller may see.
     Fault(String),
     Withheld(Withheld),
 }
 
 impl Unshown {
-    /// The error that it is for a read that was answered with `status`.
+    /// The error to return for a read whose response had `status`.
     pub fn into_error(self, status: StatusCode) -> Outcome {
         let status = Reply { status, ..Reply::default() }.status_line();
         match self {
@@ -35,7 +35,7 @@ impl Unshown {
 }
 
 impl Shaping {
-    /// `reply`, with no more of a body than `screen` has read and let through.
+    /// Returns `reply` with its body reduced to what the rules in `screen` could parse and allow.
     pub(crate) async fn screen(
         &self,
         mut reply: Reply,
@@ -47,12 +47,12 @@ impl Shaping {
         let unreadable = |why| Unshown::Withheld(Withheld::Unreadable(why));
         let is_accepted = self.statuses.accepts(reply.status);
         let decoder = if is_accepted { self.decoder } else { self.decoder.for_errors() };
-        // An address can tell a record's name or a masked value.
+        // A redirect URL can reveal a record's name or a masked value.
         reply.redirects.iter_mut().for_each(|redirect| redirect.to = MASKED.into());
         let mut notices = Vec::new();
         let body = self.decode(decoder, &reply, &mut notices);
         let json = match body.map_err(|_| unreadable("it is not the expected envelope"))? {
-            // Another's record must look just like one that does not exist.
+            // Another caller's record must be indistinguishable from a record that does not exist.
             _ if reply.status == StatusCode::NOT_FOUND && screen.drops_records() => {
                 return Ok(not_found(reply, None));
             }
@@ -78,13 +78,13 @@ impl Shaping {
                 let whole = ((is_page || records.has_gaps) && shown != json).then_some(json);
                 Ok(with_body(reply, Some(shown), Screening { records, intact, whole, notices }))
             }
-            // A write has been made, so it cannot be said to have found nothing.
+            // A write has already happened, so it must not be reported as a 404.
             Err(Withheld::NotKept) if !self.is_write => Ok(not_found(reply, Some(Box::default()))),
             Err(why) => Err(Unshown::Withheld(why)),
         }
     }
 
-    /// The result of a write that went well, and whose answer is withheld.
+    /// The result of a successful write whose response is withheld.
     pub(crate) fn withheld_write(&self, summary: Summary, why: &Withheld) -> Outcome {
         let mut outcome = Outcome::of_withheld_write(summary, why);
         match self.schema.as_ref().map(|schema| schema.check("{}")).transpose() {

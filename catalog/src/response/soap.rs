@@ -13,7 +13,7 @@ impl Shaping {
         self.binding = Some(binding);
     }
 
-    /// The body, by the operation's types if it has any. Then only an envelope is a success.
+    /// Decodes the body, using the operation's WSDL types if it has any. A success must then be an envelope.
     pub(super) fn decode(
         &self,
         decoder: Decoder,

@@ -1,4 +1,4 @@
-//! Which statuses count as an answer.
+//! Decides which HTTP statuses count as success, and whether redirects are followed.
 
 use http::StatusCode;
 use outrigger_crds as crds;

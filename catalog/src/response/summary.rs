@@ -1,4 +1,4 @@
-//! How a call ended, apart from its content. Rules never screen it, and it crosses a gateway whole.
+//! Metadata on how a call ended. Access rules never filter it, and a gateway passes it on intact.
 
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
@@ -6,18 +6,18 @@ use serde_json::{Map, Value, json};
 
 use super::{Cause, Notice};
 
-/// The key of a result's `_meta` under which a caller finds it.
+/// The `_meta` key under which a caller gets the summary.
 pub(crate) const OUTCOME_KEY: &str = "mcp.outrigger.dev/outcome";
-/// The key under which a member gives its gateway all of it.
+/// The key under which a member sends the full summary to its gateway.
 pub(crate) const GATEWAY_KEY: &str = "mcp.outrigger.dev/summary";
 /// The member of a structured result that repeats the notices, for clients that show nothing else.
 pub(crate) const NOTICE_KEY: &str = "_notice";
 
-/// What became of a write. Of several, the greatest counts.
+/// Whether a write took effect. Several writes combine to the greatest variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Write {
-    /// It was never sent, or the upstream turned it away with a 4xx status.
+    /// The write was never sent, or the upstream rejected it with a 4xx status.
     NotSent,
     Made,
     Unknown,
@@ -29,10 +29,10 @@ pub struct Summary {
     /// Absent for a read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub write: Option<Write>,
-    /// Present if it is an error.
+    /// Present if the call failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
-    /// The upstream's status, when that is what makes it an error. A gateway is told it in any case.
+    /// The upstream's HTTP status, if that is why the call failed. It is always reported to a gateway.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<u16>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -45,13 +45,13 @@ pub struct Summary {
 }
 
 impl Write {
-    /// Of a write that the upstream answered with an error. After a timeout it may still be at work.
+    /// The state of a write that got an error status. After a timeout, the upstream may still complete it.
     pub fn of_refusal(status: StatusCode) -> Self {
         let is_turned_away = status.is_client_error() && !matches!(status.as_u16(), 408 | 499);
         if is_turned_away { Self::NotSent } else { Self::Unknown }
     }
 
-    /// Of a write that got no answer.
+    /// The state of a write that got no response.
     pub fn of_failure(may_have_arrived: bool) -> Self {
         if may_have_arrived { Self::Unknown } else { Self::NotSent }
     }
@@ -62,14 +62,14 @@ impl Summary {
         self.cause.is_some() && matches!(self.status, Some(404 | 410))
     }
 
-    /// For a write that seemed to be made, but may not have been.
+    /// Downgrades a write from `Made` to `Unknown`.
     pub(crate) fn doubt(&mut self) {
         if self.write == Some(Write::Made) {
             self.write = Some(Write::Unknown);
         }
     }
 
-    /// Says what a failure means for its write, which a model would otherwise just send again.
+    /// Adds a notice on whether a failed call's write took effect, since a model would otherwise just retry.
     pub fn explain_write(&mut self) {
         let text = match self.write {
             _ if self.cause.is_none() || self.notices.iter().any(|notice| notice.leads) => return,
@@ -77,13 +77,13 @@ impl Summary {
             Some(Write::Made) => "A change was made, so do not simply repeat the call.",
             Some(Write::NotSent) | None => return,
         };
-        // A member has said so already.
+        // A gateway's member may have added the same notice already.
         if self.notices.iter().all(|notice| notice.text != text) {
             self.notices.push(text.into());
         }
     }
 
-    /// For a caller under a rule, who must not be quoted what the rule has not read.
+    /// Removes quoted upstream data from the notices, since the caller's access rules have not filtered it.
     pub fn drop_quoted_data(&mut self) {
         for notice in &mut self.notices {
             if let Some(plain) = notice.without_data.take() {
@@ -101,14 +101,14 @@ impl Summary {
         self.texts(true).chain(self.texts(false))
     }
 
-    /// Puts the notices first in a structured result.
+    /// Inserts the notices as the first member of a structured result.
     pub fn mark(&self, structured: &mut Value) {
         if let (Value::Object(members), false) = (structured, self.notices.is_empty()) {
             members.shift_insert(0, NOTICE_KEY.into(), Vec::from_iter(self.all_texts()).join("\n").into());
         }
     }
 
-    /// What it adds to a result's `_meta`. A read that went well adds nothing.
+    /// The entries for a result's `_meta`. A successful read with no notices adds nothing for the caller.
     pub fn meta(&self) -> Map<String, Value> {
         let notices = (!self.notices.is_empty()).then(|| ("notices", self.all_texts().collect()));
         let (write, cause) =
@@ -118,7 +118,7 @@ impl Summary {
         shown.into_iter().chain(self.for_gateway()).collect()
     }
 
-    /// A JSON-RPC error has no `_meta`, so this goes in its `data`.
+    /// The full summary for a gateway. A JSON-RPC error has no `_meta`, so there it goes in `data`.
     pub fn for_gateway(&self) -> Option<(String, Value)> {
         self.is_for_a_gateway.then(|| (GATEWAY_KEY.into(), json!(self)))
     }

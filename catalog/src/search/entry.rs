@@ -1,4 +1,4 @@
-//! All that a tool is indexed by.
+//! Extracts the text by which a tool is indexed for search.
 
 use std::collections::VecDeque;
 
@@ -18,15 +18,15 @@ const MAX_ITEMS: usize = 16;
 const MAX_FIELDS: usize = 64;
 const MAX_SCHEMAS: usize = 300;
 
-/// What an argument that takes text to search for is usually called.
+/// The usual names of a free-text search argument.
 const TEXT_ARGUMENTS: [&str; 8] =
     ["q", "query", "search", "keyword", "term", "search term", "search query", "search text"];
 
-/// All that a tool is indexed by. It may come from another process, so it is cut to size when it is indexed.
+/// A tool's searchable text. It may come from another process, so it is truncated when it is indexed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Entry {
-    /// As its own service calls it.
+    /// The tool's name in its own service, without a gateway's prefix.
     pub(super) name: String,
     /// Its title and the first sentence of its description.
     pub(super) summary: String,
@@ -41,13 +41,13 @@ pub struct Entry {
     /// The names of the fields of its answer, with spaces between them.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(super) outputs: String,
-    /// The required arguments that do not list their values.
+    /// The names of the required arguments that have no `enum`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) required: Vec<String>,
-    /// The values that the other required arguments list.
+    /// The `enum` values of the other required arguments.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) choices: Vec<String>,
-    /// Whether an argument is text to search for.
+    /// Whether the tool has a free-text search argument.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) takes_text: bool,
 }
@@ -63,7 +63,7 @@ impl Entry {
         entry.bounded()
     }
 
-    /// For a tool that is known only by its item in `tools/list`.
+    /// Builds the entry for a tool that is known only by its definition in `tools/list`.
     pub fn of_definition(definition: &Value) -> Self {
         let description = ["MODIFIES: ", "IRREVERSIBLE: ", "Deprecated. "]
             .iter()
@@ -92,7 +92,7 @@ impl Entry {
         let mut names = schema["properties"].as_object().into_iter().flat_map(|it| it.keys());
         self.takes_text = names.any(|name| TEXT_ARGUMENTS.contains(&&*Vec::from_iter(words(name)).join(" ")));
 
-        // Names come first, so that it is the descriptions that are cut.
+        // Names come first, so that truncation cuts the descriptions.
         let fields = Vec::from_iter(fields(schema));
         let names = fields.iter().map(|(name, _)| *name);
         let values = fields.iter().flat_map(|(_, schema)| values(schema));
@@ -142,7 +142,7 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-/// The texts that `schema` lists for itself or for its items.
+/// The string `enum` values of `schema` or of its items.
 fn values(schema: &Value) -> impl Iterator<Item = &str> {
     items(&schema["enum"]).chain(items(&schema["items"]["enum"])).filter_map(Value::as_str).take(MAX_ITEMS)
 }

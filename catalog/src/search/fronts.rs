@@ -1,4 +1,4 @@
-//! The four tools that are listed in place of the others.
+//! Compiles the four meta-tools that are listed in place of the searchable tools.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::{
     upstream::Upstream,
 };
 
-/// The tool for writes warns of the worst that any write may do.
+/// `call_write_tool` gets the annotations of the most destructive tool that it can call.
 pub(super) fn compile(deletes: bool, overwrites: bool, unknown: UnknownArguments) -> Option<Vec<Arc<Tool>>> {
     // A tool needs an upstream to compile, though these never send to it.
     let stand_in = serde_json::from_value(json!({"url": "https://unused.invalid"})).ok()?;

@@ -1,4 +1,4 @@
-//! For each word, the entries that have it, and how strongly. This is the half of BM25F that needs no query.
+//! The inverted index from words to weighted entries. This is the query-independent half of BM25F.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -12,12 +12,12 @@ use super::{
     words::{pieces, root, word},
 };
 
-/// How much a match counts in each text that [`texts`] gives.
+/// The BM25F weight of each field that [`texts`] returns.
 const WEIGHTS: [f32; 8] = [1.0, 1.0, 1.0, 1.0, 0.5, 0.3, 0.2, 0.2];
 const NAME: usize = 0;
 const SUMMARY: usize = 1;
 const EXPOSED_NAME: usize = 2;
-/// From this text on, a word counts once however often it is there.
+/// In the fields from this index on, a repeated word counts only once.
 const FIRST_LIST: usize = 6;
 
 const MAX_TEXT_WORDS: usize = 100;
@@ -25,15 +25,15 @@ const TITLE_WORDS: usize = 12;
 /// BM25's usual `k1` and `b`.
 const SATURATION: f32 = 1.2;
 const LENGTH_PENALTY: f32 = 0.75;
-/// A shorter word would be the start of too many others.
+/// The minimum length for prefix matching. A shorter prefix would match too many words.
 const MIN_PREFIX: usize = 3;
 
-/// One word in one entry. These are most of the index, so they have no padding.
+/// One word's occurrence in one entry. Postings are most of the index, so the struct is packed.
 #[derive(Clone, Copy)]
 #[repr(C, packed)]
 pub(super) struct Posting {
     pub entry: u32,
-    /// Out of 255.
+    /// The saturated term frequency, scaled to at most 255.
     pub strength: u8,
     /// Bit 0 is set if the word is in the first title, and bit 1 if it is in the second.
     pub titles: u8,
@@ -48,7 +48,7 @@ pub(super) struct Index {
 #[derive(Default)]
 pub(super) struct IndexBuilder {
     words: IndexSet<String>,
-    /// The position in `words` of each piece seen, so that it is stemmed once.
+    /// Caches the index in `words` of each raw word, so that it is stemmed only once.
     pieces: HashMap<Box<str>, Option<u32>>,
     entries: Vec<[Box<[u32]>; WEIGHTS.len()]>,
 }
@@ -76,8 +76,8 @@ impl IndexBuilder {
         number
     }
 
-    /// Each text is measured against the same text of other entries, so that a long description does not
-    /// weaken a match in the name.
+    /// Builds the index. Length is normalized per field, so that a long description does not weaken a match
+    /// in the name.
     pub fn finish(self) -> Index {
         let averages: [f32; WEIGHTS.len()] = std::array::from_fn(|text| {
             let lengths = || self.entries.iter().map(|texts| texts[text].len()).filter(|&length| length > 0);
@@ -119,8 +119,8 @@ impl Index {
         self.postings.get(word).map_or(&[], |postings| postings)
     }
 
-    /// The postings of the words that `word` starts or that start it. With `by_root`, they include those of
-    /// its other forms.
+    /// The postings of words that have `word` as a prefix, or are a prefix of it. With `by_root`, also those
+    /// of other forms with the same root.
     pub fn similar<'i>(&'i self, word: &'i str, by_root: bool) -> impl Iterator<Item = &'i [Posting]> {
         let start = root(word).filter(|_| by_root).unwrap_or(word);
         let after = self.postings.range::<str, _>((Bound::Included(start), Bound::Unbounded));

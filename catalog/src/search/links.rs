@@ -1,4 +1,4 @@
-//! Links a tool that needs an id to the tools of its group that find one.
+//! Links each tool that needs an id to its finders: the tools of the same service that return such ids.
 
 use std::{
     collections::HashMap,
@@ -7,18 +7,18 @@ use std::{
 
 use super::{entry::Entry, things};
 
-/// How many finders of one thing are kept, the surest first.
+/// How many finders are kept for each entity, highest confidence first.
 const MAX_FINDERS: usize = 200;
 /// `GET /orders` is the natural finder for `/orders/{id}`.
 const COLLECTION_BONUS: f32 = 1.5;
-/// For each further id that a finder needs.
+/// The factor applied for each additional id that a finder itself needs.
 const DETOUR_PENALTY: f32 = 0.5;
 
 pub(super) struct Links {
     pub tools: Vec<Node>,
-    /// For each thing, the tools that find it.
+    /// For each entity, the tools that find it.
     pub finders: Vec<Box<[Finder]>>,
-    /// The tools that search by text. Those that find what most others need come first.
+    /// The free-text search tools, ordered by how much other tools need the entities that they find.
     pub searchers: Vec<usize>,
 }
 
@@ -38,16 +38,16 @@ pub(super) struct Need {
 #[derive(Clone, Copy)]
 pub(super) struct Finder {
     pub tool: usize,
-    /// How sure it is that the tool gives the id.
+    /// The confidence that the tool returns the id.
     pub fit: f32,
 }
 
 #[derive(Default)]
 pub(super) struct LinksBuilder {
-    /// The number of each group's things.
+    /// The index assigned to each pair of group and entity.
     things: HashMap<(usize, String), usize>,
     finders: Vec<Vec<Finder>>,
-    /// Each tool, with its needs as they are under each thing that they may mean.
+    /// Each tool, and for each of its id arguments a candidate need per entity that the id may belong to.
     tools: Vec<(Node, Vec<Vec<Need>>)>,
 }
 
@@ -130,7 +130,7 @@ impl Links {
     }
 }
 
-/// The same for paths that differ only in the names of their placeholders.
+/// A hash of `path` that ignores the names of its placeholders.
 fn fingerprint(path: &str) -> u64 {
     let mut hasher = DefaultHasher::new();
     for segment in path.split('/').filter(|segment| !segment.is_empty()) {

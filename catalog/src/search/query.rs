@@ -1,4 +1,4 @@
-//! Reads a query, which may be a few keywords or a task of several steps.
+//! Parses a search query, which may be a few keywords or a task of several steps.
 
 use indexmap::IndexSet;
 
@@ -9,7 +9,7 @@ const MAX_CLAUSES: usize = 16;
 /// A longer query is taken to be a sentence.
 const MAX_KEYWORDS: usize = 3;
 
-/// These say nothing in a sentence. Among keywords they may, as in "get about".
+/// Stop words that are dropped only from sentences. Among keywords they may matter, as in "get about".
 const GRAMMAR: &str = "about also any are as at be been can could did do does give had has have if into it its \
     me please some such tell than their them then there these they this those was were what when where which \
     while who whose will would you your";
@@ -19,7 +19,7 @@ pub(super) struct Query {
     pub words: IndexSet<String>,
     /// The words of each step, as positions in `words`.
     pub clauses: Vec<IndexSet<usize>>,
-    /// Whether it quotes something, or has a capital in mid-sentence.
+    /// Whether the query seems to contain a proper name: a quotation, or a capital in mid-sentence.
     pub has_name: bool,
 }
 
@@ -40,7 +40,7 @@ impl Query {
             }
             let ends_clause =
                 starts_sentence || token.ends_with([',', ';']) || matches!(token, "and" | "then");
-            // One word alone is rather an item in a list than a step, so it joins the next clause.
+            // A single word is more likely a list item than a step, so it joins the next clause.
             if ends_clause && clause.len() > 1 && clauses.len() + 1 < MAX_CLAUSES {
                 clauses.push(std::mem::take(&mut clause));
             }

@@ -1,23 +1,23 @@
-//! Scores entries by how like a query's their words are.
+//! Scores entries by how well their words match a query.
 
 use super::{
     index::{Index, Posting},
     query::Query,
 };
 
-/// What `repo` is worth for `repository`, against an exact match.
+/// The weight of a prefix match, such as `repo` for `repository`, relative to an exact match.
 const PREFIX_WEIGHT: f32 = 0.6;
-/// How much of a score comes from the step of a task that the entry fits best, and not from the whole task.
+/// The share of a score that comes from the query's best-matching clause, rather than the whole query.
 const CLAUSE_SHARE: f32 = 0.7;
 
 pub(super) struct Matches {
-    /// One for each entry, from 0 for no match up to 1.
+    /// A score for each entry, from 0 for no match up to 1.
     pub scores: Vec<f32>,
-    /// Whether the query seems to name something, which a tool must then look up.
+    /// Whether the query seems to contain a proper name, which a tool must then look up.
     pub has_name: bool,
 }
 
-/// How one entry matches one word, or several added up.
+/// One entry's match with one query word, or the sum over several words.
 #[derive(Clone, Copy, Default)]
 struct Hit {
     score: f32,
@@ -25,7 +25,7 @@ struct Hit {
     title_words: [u8; 2],
 }
 
-/// An entry that is not `granted` scores 0, and does not make a word less rare.
+/// Scores every entry. An entry that is not `granted` scores 0, and does not count in word frequencies.
 pub(super) fn matches(index: &Index, query: &Query, granted: &[bool]) -> Matches {
     let hits = Vec::from_iter(query.words.iter().map(|word| hits(index, word, granted)));
     let mut scores = total(index, hits.iter());
@@ -56,7 +56,7 @@ fn hits(index: &Index, word: &str, granted: &[bool]) -> Vec<(u32, Hit)> {
     }
     let mut hits = Vec::from_iter((0..).zip(all).filter(|(_, hit)| hit.score > 0.0));
 
-    // A weak match counts as part of a holder, so a word stays rare though many answers have such a field.
+    // For IDF, a weak match counts fractionally, so a word stays rare even if many responses have that field.
     let (sum, best) =
         hits.iter().fold((0.0, 1.0_f32), |(sum, best), (_, it)| (sum + it.score, best.max(it.score)));
     let (holders, entries) = (sum / best, granted.iter().filter(|&&it| it).count() as f32);
@@ -65,7 +65,7 @@ fn hits(index: &Index, word: &str, granted: &[bool]) -> Vec<(u32, Hit)> {
     hits
 }
 
-/// Each entry's score for all of `words`, as a share of the best.
+/// Each entry's score for all of `words`, normalized so that the best is 1.
 fn total<'h>(index: &Index, words: impl Iterator<Item = &'h Vec<(u32, Hit)>>) -> Vec<f32> {
     let mut sums = vec![Hit::default(); index.title_lengths.len()];
     for (entry, hit) in words.flatten() {
@@ -84,7 +84,7 @@ fn total<'h>(index: &Index, words: impl Iterator<Item = &'h Vec<(u32, Hit)>>) ->
     scores
 }
 
-/// The entries with a score, the best first. Equals keep their order.
+/// The entries that scored above 0, best first. Ties keep their order.
 pub(super) fn best_first(scores: &[f32]) -> Vec<usize> {
     let mut found = Vec::from_iter((0..scores.len()).filter(|&entry| scores[entry] > 0.0));
     found.sort_by(|&one, &other| scores[other].total_cmp(&scores[one]));

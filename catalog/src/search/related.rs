@@ -1,26 +1,26 @@
-//! Raises the tools that a task needs though its words do not match them.
+//! Boosts the tools that a task needs even though they do not match the query's words.
 //!
-//! A score only moves part of the way toward that of the tool that raises it, so the best match stays first.
+//! A boosted score moves only part of the way toward the score that boosts it, so the best match stays first.
 
 use super::{
     links::Links,
     rank::{Matches, best_first},
 };
 
-/// How many of the best matches bring their finders along, and how many for each id.
+/// How many of the best matches have their finders boosted, and how many finders for each id.
 const LEADERS: usize = 10;
 const FINDERS: usize = 3;
-/// How many tools that search by text a name brings along.
+/// How many free-text search tools are boosted when the query contains a proper name.
 const SEARCHERS: usize = 5;
 
-/// How far a score moves.
+/// The fraction of the gap to the target score that a boost closes.
 const PULL: f32 = 0.5;
 const PULL_TO_LOOK_UP_A_NAME: f32 = 0.85;
 const PULL_TO_FOLLOW_UP: f32 = 0.15;
-/// Each further choice moves this much less than the one before.
+/// Each further candidate's boost is multiplied by this factor.
 const DECAY: f32 = 0.8;
 
-/// The scores of `matches`, with those of related tools raised. One that is not `granted` stays at 0.
+/// The scores of `matches`, with related tools boosted. A tool that is not `granted` stays at 0.
 pub(super) fn raised(links: &Links, matches: &Matches, granted: &[bool]) -> Vec<f32> {
     let mut scores = matches.scores.clone();
     raise_finders(links, matches, granted, &mut scores);
@@ -31,7 +31,7 @@ pub(super) fn raised(links: &Links, matches: &Matches, granted: &[bool]) -> Vec<
     scores
 }
 
-/// "Cancel my last order" needs the tool that lists orders.
+/// Boosts the finders of the best matches: "Cancel my last order" needs the tool that lists orders.
 fn raise_finders(links: &Links, matches: &Matches, granted: &[bool], scores: &mut [f32]) {
     let own = &matches.scores;
     let looks_up = |tool: usize| matches.has_name && links.tools[tool].searches;
@@ -48,7 +48,7 @@ fn raise_finders(links: &Links, matches: &Matches, granted: &[bool], scores: &mu
     }
 }
 
-/// "What did Ada buy?" needs a tool that can find Ada, whatever she is.
+/// Boosts free-text search tools: "What did Ada buy?" needs a tool that can look up the name Ada.
 fn raise_searchers(links: &Links, granted: &[bool], scores: &mut [f32]) {
     let best = scores.iter().copied().filter(|&score| score > 0.0).reduce(f32::max).unwrap_or(1.0);
     let mut searchers = Vec::from_iter(links.searchers.iter().copied().filter(|&tool| granted[tool]));
@@ -58,7 +58,7 @@ fn raise_searchers(links: &Links, granted: &[bool], scores: &mut [f32]) {
     }
 }
 
-/// It also needs a tool that reads about what was found. These fill the places after the good matches.
+/// Boosts the read tools that take the ids which a search returns. They rank after the good matches.
 fn raise_follow_ups(links: &Links, granted: &[bool], scores: &mut [f32]) {
     let supply = Vec::from_iter(links.finders.iter().map(|finders| {
         let searchers = finders.iter().filter(|finder| links.tools[finder.tool].searches);

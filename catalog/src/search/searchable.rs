@@ -1,4 +1,4 @@
-//! What a search needs to know of a tool after it is indexed.
+//! The trait through which a search reads a tool after it is indexed.
 
 use std::sync::Arc;
 
@@ -8,17 +8,17 @@ use serde_json::Value;
 use crate::tool::{Source, Tool};
 
 pub trait Searchable {
-    /// As the caller sees it, and as grants name it.
+    /// The name that callers see and that grants refer to.
     fn name(&self) -> &str;
     fn description(&self) -> &str;
-    /// As `tools/list` would show it.
+    /// The definition as `tools/list` would show it.
     fn definition(&self) -> Value;
     fn is_read(&self) -> bool;
-    /// Whether what it does cannot be undone.
+    /// Whether the tool's effect is irreversible.
     fn deletes(&self) -> bool;
-    /// Whether it may do more than add.
+    /// Whether the tool may delete or overwrite data.
     fn overwrites(&self) -> bool;
-    /// Whether it is also listed, beside the tools of the search.
+    /// Whether the tool is also listed directly, beside the meta-tools.
     fn is_listed(&self) -> bool;
 }
 

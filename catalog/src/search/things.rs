@@ -1,6 +1,6 @@
-//! Guesses from an entry's wording which things it needs the id of, and which it finds.
+//! Guesses from a tool's wording which entities it needs an id for, and which entities it finds.
 //!
-//! A thing is named by one or two words, such as `order` or `purchase order`.
+//! An entity, called a thing here, is named by one or two words, such as `order` or `purchase order`.
 
 use super::{
     entry::Entry,
@@ -9,25 +9,25 @@ use super::{
 
 /// An argument whose name ends in one of these is an id.
 const IDS: [&str; 10] = ["id", "uuid", "guid", "uid", "sid", "uri", "urn", "key", "slug", "identifier"];
-/// In a path, so is one that ends in one of these.
+/// A path argument whose name ends in one of these is also an id.
 const LABELS: [&str; 5] = ["name", "number", "index", "pk", "code"];
 const NOT_NOUNS: [&str; 8] = ["get", "list", "search", "create", "update", "delete", "all", "api"];
 const PREPOSITIONS: [&str; 9] = ["of", "for", "in", "by", "from", "with", "to", "that", "on"];
 const MAX_MENTIONS: usize = 16;
 
-/// How sure it is that a tool finds a thing, by where the thing is named.
+/// The confidence that a tool finds an entity, by where the entity is named.
 const AS_SUBJECT: f32 = 1.0;
 const IN_TITLE: f32 = 0.8;
 const MENTIONED: f32 = 0.6;
-/// What finding a `purchase order` is worth for an `order`.
+/// The discount when only the last word matches, as with `purchase order` for `order`.
 const BY_LAST_WORD: f32 = 0.7;
 
 /// An argument that is the id of something.
 pub(super) struct Id<'e> {
     pub argument: &'e str,
-    /// What it may be the id of, the likeliest first.
+    /// The entities that the id may belong to, the likeliest first.
     pub things: Vec<String>,
-    /// The path before it, if it is in the path.
+    /// The path up to the argument's placeholder, for a path argument.
     pub collection: Option<&'e str>,
 }
 
@@ -61,13 +61,13 @@ pub(super) fn needed(entry: &Entry) -> impl Iterator<Item = Id<'_>> {
     })
 }
 
-/// Whether it looks things up by their names, or other text.
+/// Whether the tool searches by name or other free text.
 pub(super) fn searches(entry: &Entry) -> bool {
     entry.takes_text
         || entry.literal_segments().chain([&*entry.name]).flat_map(words).any(|it| it == "search")
 }
 
-/// What a tool that reads may find, and how sure that is. A thing may be there twice.
+/// The entities that a read tool may find, each with a confidence. An entity may appear twice.
 pub(super) fn found(entry: &Entry, searches: bool) -> Vec<(String, f32)> {
     let mut found = Vec::new();
     let mut add = |nouns: &[String], fit: f32| {
@@ -100,12 +100,12 @@ pub(super) fn found(entry: &Entry, searches: bool) -> Vec<(String, f32)> {
     found
 }
 
-/// An answer that has an `order_id` is not about orders. It is a thing of its own, to fall back on.
+/// A separate entity for an id field, used as a fallback: a response with an `order_id` is not about orders.
 fn field(thing: &str) -> String {
     format!("{thing} id")
 }
 
-/// What it acts on: the last noun of its path, or else the object in its name.
+/// The entity that a tool acts on: the last noun of its path, or else the object in its name.
 fn subject(entry: &Entry) -> Vec<String> {
     let mut segments = entry.literal_segments().rev().map(nouns);
     segments.find(|nouns| !nouns.is_empty()).unwrap_or_else(|| object(&entry.name))
@@ -117,7 +117,7 @@ fn object(text: &str) -> Vec<String> {
     pieces(text).take_while(|piece| !is_preposition(piece)).flat_map(nouns).collect()
 }
 
-/// By convention `/me` is the user who calls.
+/// The nouns in `text`. By convention `/me` means the current user.
 fn nouns(text: &str) -> Vec<String> {
     words(text)
         .filter(|word| is_noun(word))

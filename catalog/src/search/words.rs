@@ -1,4 +1,4 @@
-//! Splits prose, paths and identifiers into the words that are compared.
+//! Tokenizes and stems prose, paths and identifiers for search.
 
 const MAX_WORD_BYTES: usize = 40;
 
@@ -6,7 +6,7 @@ const FILLERS: [&str; 17] = [
     "a", "an", "and", "by", "for", "from", "how", "i", "in", "is", "of", "on", "or", "that", "the", "to",
     "with",
 ];
-/// Each row counts as its first word.
+/// Each word is normalized to the first word of its row.
 const SYNONYMS: [&[&str]; 6] = [
     &["get", "fetch", "retrieve", "show", "read"],
     &["create", "add", "new", "post"],
@@ -26,13 +26,13 @@ pub(super) fn pieces(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).flat_map(humps)
 }
 
-/// The stem of one piece, unless it says nothing. The `s` is what is left of a possessive.
+/// The stem of one word, or `None` for a stop word or an overlong word. A lone `s` comes from a possessive.
 pub(super) fn word(piece: &str) -> Option<String> {
     let word = piece.to_lowercase();
     (word.len() <= MAX_WORD_BYTES && word != "s" && !FILLERS.contains(&word.as_str())).then(|| stem(word))
 }
 
-/// What `word` shares with its other forms: `approv` for `approved`, which also starts `approval`.
+/// The root that `word` shares with its other forms: `approv` for `approved`, which also starts `approval`.
 pub(super) fn root(word: &str) -> Option<&str> {
     let root = ["ing", "ed", "ion", "or", "er", "ly", "e"].iter().find_map(|end| word.strip_suffix(end))?;
     let root = match root.as_bytes() {
@@ -42,7 +42,7 @@ pub(super) fn root(word: &str) -> Option<&str> {
     (root.len() >= 4).then_some(root)
 }
 
-/// `listHTTPRoutes` is `list`, `HTTP` and `Routes`. In scripts with no spaces, each character is a word.
+/// Splits camel case: `listHTTPRoutes` is `list`, `HTTP` and `Routes`. Each CJK character is its own word.
 fn humps(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let mut pairs = rest.chars().zip(rest.char_indices().skip(1));
@@ -63,8 +63,8 @@ fn is_ideograph(c: char) -> bool {
     ('\u{3040}'..='\u{9fff}').contains(&c)
 }
 
-/// Makes an English plural and its singular the same, and likewise the verbs for one action.
-/// A full Snowball stemmer joins more words, and ranked labelled queries worse.
+/// Reduces an English plural to its singular, and synonymous verbs to one verb. A full Snowball stemmer
+/// merges more words, and ranked labelled queries worse.
 fn stem(mut word: String) -> String {
     if word.len() > 4 && word.ends_with("ies") {
         word.replace_range(word.len() - 3.., "y");

@@ -1,4 +1,4 @@
-//! Reads an envelope into JSON by its types. What they do not foresee is kept, as plain XML would be.
+//! Converts a SOAP response to JSON using its WSDL types. Undeclared content is kept, as for plain XML.
 
 use std::{collections::HashMap, ptr, sync::Arc};
 
@@ -21,13 +21,13 @@ const XOP: &str = "http://www.w3.org/2004/08/xop/include";
 /// How much longer than its XML the JSON may be, since references can repeat a value.
 const MAX_GROWTH: usize = 10;
 const SPARE_BYTES: usize = 1 << 20;
-/// The tree takes about 130 bytes for each.
+/// The parsed tree uses about 130 bytes per node.
 const MAX_NODES: usize = 250_000;
 
 #[derive(Debug)]
 pub struct Answer {
     pub types: Arc<Types>,
-    /// Nothing for a one-way operation.
+    /// `None` for a one-way operation.
     pub message: Option<Message>,
 }
 
@@ -62,19 +62,19 @@ impl Answer {
 struct Reader<'a> {
     types: &'a Types,
     attachments: &'a Attachments<'a>,
-    /// The values that the SOAP encoding refers to.
+    /// The elements that an `href` of the SOAP encoding can refer to, by `id`.
     ids: HashMap<&'a str, &'a Element>,
-    /// The elements being read.
+    /// The stack of elements being read, which detects cycles and limits the depth.
     open: Vec<&'a Element>,
     json: String,
-    /// How many bytes and children may still be read.
+    /// The expansion budget, which both output bytes and visited nodes count against.
     room: usize,
 }
 
 impl<'a> Reader<'a> {
     fn value(&mut self, element: &'a Element, declared: TypeId) -> Result<(), String> {
         let target = element.get("href").and_then(|href| self.ids.get(href.strip_prefix('#')?).copied());
-        // A value that holds itself shows as its reference.
+        // A cyclic reference is output as the reference itself.
         let element =
             target.filter(|it| !self.open.iter().any(|open| ptr::eq(*open, *it))).unwrap_or(element);
         let cost = 1 + element.children.len() + element.attributes.len();
@@ -104,7 +104,7 @@ impl<'a> Reader<'a> {
         let types = self.types;
         let instance = |name| element.attribute(name, is_instance);
         let named = instance("type").and_then(|name| types.find(&element.resolve(name)));
-        // `soapenc:Array` and `anyType` say less than the declared type does.
+        // `soapenc:Array` and `anyType` are less specific than the declared type.
         let is_vague = |id: &TypeId| match &types[*id].content {
             Content::Array(item) => item.kind == ANY && declared != ANY,
             content => matches!(content, Content::Any | Content::Missing(_)),
@@ -181,7 +181,7 @@ impl<'a> Reader<'a> {
                 .1
                 .push(child);
         }
-        // A list of none is a list too, unless it is a branch that was not chosen.
+        // A repeated field with no elements becomes `[]`, unless it is a branch of a choice.
         for field in complex.fields.iter().filter(|field| field.repeats && field.choice.is_none()) {
             members.entry(&field.key).or_insert((Some(field), Vec::new()));
         }

@@ -1,4 +1,4 @@
-//! The headers of WS-Security and WS-Addressing. They need the time and a nonce, so no two are alike.
+//! Writes the WS-Security and WS-Addressing headers. They use the time and a nonce, so each is unique.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::{SignedDuration, Timestamp};

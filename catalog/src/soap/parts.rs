@@ -7,7 +7,7 @@ use mime::Mime;
 
 const MAX_PARTS: usize = 1000;
 
-/// The parts beside an envelope, by their ids.
+/// The parts other than the envelope, by `Content-ID`.
 pub type Attachments<'a> = HashMap<&'a str, &'a [u8]>;
 
 pub struct Part<'a> {
@@ -16,7 +16,7 @@ pub struct Part<'a> {
     id: &'a str,
 }
 
-/// The envelope's part, and the others.
+/// Returns the part that holds the envelope, and the attachments.
 pub fn split<'a>(media: &Mime, body: &'a [u8]) -> Result<(Part<'a>, Attachments<'a>), String> {
     let boundary = media.get_param(mime::BOUNDARY).ok_or("its multipart body names no boundary")?;
     let delimiter = format!("--{boundary}");
@@ -36,7 +36,7 @@ pub fn split<'a>(media: &Mime, body: &'a [u8]) -> Result<(Part<'a>, Attachments<
     Ok((root, parts.into_iter().map(|part| (part.id, part.body)).collect()))
 }
 
-/// `bytes` are all that lies between two delimiters.
+/// Parses one part from the bytes between two boundaries.
 fn part(bytes: &[u8]) -> Option<Part<'_>> {
     let mut lines = bytes.split_inclusive(|byte| *byte == b'\n');
     let mut length = lines.next()?.len();

@@ -1,4 +1,4 @@
-//! The envelope of one operation's requests.
+//! Writes the SOAP envelope for one operation's requests.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ pub struct Request {
     pub is_encoded: bool,
     pub body: Message,
     pub header: Complex,
-    /// The argument for each field of the body, and then for each of the header.
+    /// The argument name for each body field, followed by those for the header fields.
     pub arguments: Vec<String>,
     pub token: Option<UsernameToken>,
     pub addressing: Option<Addressing>,

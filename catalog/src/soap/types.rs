@@ -7,10 +7,10 @@ use serde_json::{Map, Value};
 use super::{ENCODING, ENCODING_1_2, XSD};
 use crate::xml::tree::Name;
 
-/// A position in [`Types`].
+/// An index into [`Types`].
 pub type TypeId = usize;
 
-/// The first type, which says nothing of its values.
+/// The type at index 0, which allows any value.
 pub const ANY: TypeId = 0;
 
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub struct Type {
     pub name: Option<Name>,
     pub content: Content,
     pub is_abstract: bool,
-    /// Those that extend it directly.
+    /// The types that extend this type directly.
     pub subtypes: Vec<TypeId>,
 }
 
@@ -32,12 +32,12 @@ pub struct Type {
 pub enum Content {
     #[default]
     Any,
-    /// With the JSON Schema of its values.
+    /// A simple type, with the JSON Schema of its values.
     Simple(Scalar, Arc<Map<String, Value>>),
     Complex(Arc<Complex>),
-    /// An array of the SOAP encoding, with its item.
+    /// A SOAP-encoded array, with the field that describes its items.
     Array(Arc<Field>),
-    /// Why it cannot be known.
+    /// A type that could not be resolved, with the reason.
     Missing(Arc<str>),
 }
 
@@ -51,9 +51,9 @@ pub enum Scalar {
 
 #[derive(Debug, Default)]
 pub struct Complex {
-    /// In the order of the wire.
+    /// The fields, in the order in which they appear in XML.
     pub fields: Vec<Field>,
-    /// Whether it takes children that it does not list.
+    /// Whether undeclared child elements are allowed.
     pub is_open: bool,
     by_key: HashMap<Arc<str>, usize>,
     by_name: HashMap<(Place, Name), usize>,
@@ -61,7 +61,7 @@ pub struct Complex {
 
 #[derive(Clone, Debug, Default)]
 pub struct Field {
-    /// Its name in JSON.
+    /// The field's name in JSON.
     pub key: Arc<str>,
     pub name: Name,
     pub place: Place,
@@ -69,9 +69,9 @@ pub struct Field {
     pub presence: Presence,
     pub is_nillable: bool,
     pub repeats: bool,
-    /// The choice of which it is a branch.
+    /// The `xsd:choice` that this field is a branch of.
     pub choice: Option<usize>,
-    /// The repeated sequence in which it takes turns with its neighbours.
+    /// The repeated `xsd:sequence` that this field belongs to. Its fields are written interleaved.
     pub round: Option<usize>,
     /// The only value that the schema allows.
     pub fixed: Option<Arc<str>>,
@@ -91,11 +91,11 @@ pub enum Presence {
     #[default]
     Optional,
     Required,
-    /// The wire needs it, so without a value it is sent as nil or as its fixed value.
+    /// Required in XML but not from the caller: without a value it is sent as nil or as its fixed value.
     Filled,
 }
 
-/// What a body holds: fields, within one element or on their own.
+/// The content of a SOAP body: fields, with or without a wrapper element.
 #[derive(Clone, Debug, Default)]
 pub struct Message {
     pub wrapper: Option<Name>,
@@ -103,7 +103,7 @@ pub struct Message {
 }
 
 impl Complex {
-    /// Gives each field a key of its own.
+    /// Builds the type, and gives each field a unique JSON key.
     pub fn new(all: Vec<Field>, is_open: bool) -> Self {
         let mut complex = Self { is_open, ..Self::default() };
         for mut field in all {
@@ -137,7 +137,7 @@ impl Complex {
         self.by_key.get(key).map(|position| &self.fields[*position])
     }
 
-    /// The element's field. Servers are often careless about the namespace.
+    /// The field for an element. Falls back to the local name, since servers often get the namespace wrong.
     pub fn element(&self, name: &Name) -> Option<&Field> {
         let exact = self.by_name.get(&(Place::Element, name.clone()));
         exact.map(|position| &self.fields[*position]).or_else(|| self.field(&name.local))
@@ -151,11 +151,11 @@ impl Types {
         self.named.get(name).or_else(built_in).copied()
     }
 
-    /// The types that extend `id`, at any remove.
+    /// The types that extend `id`, directly or indirectly.
     pub fn descendants(&self, id: TypeId) -> Vec<TypeId> {
         let (mut found, mut next) = (self[id].subtypes.clone(), 0);
         while let Some(&subtype) = found.get(next) {
-            // A type has one base, so only a circle through `id` could repeat one.
+            // A type has one base, so only a cycle through `id` could visit a type twice.
             found.extend(self[subtype].subtypes.iter().filter(|_| subtype != id));
             next += 1;
         }
@@ -163,7 +163,7 @@ impl Types {
     }
 }
 
-/// Whether types such as `string` and `int` mean XML Schema's in this namespace.
+/// Whether names such as `string` and `int` in this namespace mean XML Schema's built-in types.
 pub fn is_built_in(namespace: &str) -> bool {
     let drafts = ["http://www.w3.org/1999/XMLSchema", "http://www.w3.org/2000/10/XMLSchema"];
     [XSD, ENCODING, ENCODING_1_2].contains(&namespace) || drafts.contains(&namespace)
@@ -197,7 +197,7 @@ impl Scalar {
     }
 }
 
-/// XML Schema also allows `+1`, `007`, `.5` and `5.`. The digits are kept, however many they are.
+/// Converts an XML Schema number, which may be `+1`, `007`, `.5` or `5.`, to JSON with no loss of precision.
 fn number(text: &str) -> Option<String> {
     let sign = if text.starts_with('-') { "-" } else { "" };
     let text = text.strip_prefix(['+', '-']).unwrap_or(text);

@@ -1,4 +1,4 @@
-//! Writes values as the elements that their types call for.
+//! Serializes JSON values as XML elements according to their WSDL types.
 
 use std::{slice, sync::Arc};
 
@@ -20,7 +20,7 @@ use crate::{
 
 pub(super) struct Writer<'a> {
     pub xml: String,
-    /// Those used so far, for the envelope to declare. There is never a default namespace.
+    /// The namespaces used so far, for the envelope to declare. There is never a default namespace.
     pub namespaces: IndexSet<Arc<str>>,
     /// Present for `use="encoded"`, where every element names its type.
     pub encoding: Option<Version>,
@@ -70,7 +70,7 @@ impl<'a> Writer<'a> {
         self.check(written)
     }
 
-    /// An element whose start tag `content` ends.
+    /// Writes an element. `content` adds any attributes and must close the start tag with `>`.
     pub fn tag(&mut self, name: &Name, content: impl FnOnce(&mut Self) -> Written) -> Written {
         let name = self.qualified(name)?;
         self.xml.extend(["<", &name]);
@@ -233,7 +233,7 @@ fn filler(field: &Field) -> Value {
     field.fixed.as_deref().into()
 }
 
-/// The envelope's namespace is the first that is used.
+/// The prefix for a namespace. Position 0 is always the envelope's namespace.
 fn prefix(position: usize, namespace: &str) -> String {
     match (position, namespace) {
         (0, _) => "soap".into(),
