@@ -41,11 +41,11 @@ pub use self::{
     challenge::Denied,
     field_names::FieldNames,
     grant::Kind,
-    judge::Breach,
+    judge::RuleViolation,
     mask::MASKED,
     proxies::TrustedProxies,
     review::{Offered, Signature},
-    rule::{Covering, Rules},
+    rule::{ApplicableRules, Rules},
     screen::{Screen, Screened, Withheld},
     subject::{Subject, Writes},
     uri::Uri,
@@ -54,11 +54,11 @@ use self::{
     caller::Membership, gateways::GatewayClients, grant::Grant, rule::Rule, scopes::ScopeRule,
     service_accounts::ServiceAccounts,
 };
-pub(crate) use self::{grant::check_tool_pattern, uri::may_mean};
+pub(crate) use self::{grant::check_tool_pattern, uri::may_resolve_to};
 use crate::{
     problem::Field,
     references::{OBJECT_NAME, is_object_name},
-    upstream::{check_proxy, secure_url},
+    settings::{check_proxy, secure_url},
 };
 
 /// The compiled form of `spec.access`. The default policy admits nobody.

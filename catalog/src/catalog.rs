@@ -9,16 +9,18 @@ use url::Url;
 
 use crate::{
     access::{Caller, Kind, Offered, Policy, marks_public},
-    import::{self, Importer, wsdl},
+    import,
+    import::{Importer, wsdl},
     limits::Limits,
     login::Login,
     problem::{Field, Problem, examine},
     relay::Filter,
     request::report_literal_placeholders,
     resource::{Resource, ResourceContent, UriTemplate},
-    search::{self, Search},
+    search,
+    search::Search,
+    settings::{UpstreamSettings, http_url},
     tool::{Source, Tool},
-    upstream::{Upstream, http_url},
 };
 
 const MAX_TOOLS: usize = 5000;
@@ -29,7 +31,7 @@ pub struct Catalog {
     pub instructions: Option<String>,
     pub external_url: Option<Url>,
     pub unknown_arguments: crds::UnknownArguments,
-    pub upstream: Upstream,
+    pub upstream: UpstreamSettings,
     pub login: Option<Arc<Login>>,
     pub limits: Limits,
     pub tools: IndexMap<String, Arc<Tool>>,
@@ -49,7 +51,7 @@ impl Catalog {
     pub(crate) fn compile(spec: &crds::McpConnectionSpec, at: &Field<'_>) -> Option<Self> {
         check_parts_agree(spec, at);
         crate::pod_ip::check(spec, at);
-        let mut upstream = Upstream::compile(&spec.upstream, &at.field("upstream"))?;
+        let mut upstream = UpstreamSettings::compile(&spec.upstream, &at.field("upstream"))?;
         upstream.unknown_arguments = spec.unknown_arguments.unwrap_or_default();
         let mut credentials = spec.access.clients.iter().flat_map(|client| &client.upstream_auth);
         upstream.has_client_logins = credentials.any(|auth| auth.login.is_some());
@@ -190,7 +192,7 @@ impl Catalog {
     }
 }
 
-fn tools(specs: &[crds::Tool], upstream: &Upstream, at: &Field<'_>) -> IndexMap<String, Arc<Tool>> {
+fn tools(specs: &[crds::Tool], upstream: &UpstreamSettings, at: &Field<'_>) -> IndexMap<String, Arc<Tool>> {
     at.field("tools").require(specs.len() <= MAX_TOOLS, format_args!("must have at most {MAX_TOOLS} items"));
     let mut names = HashSet::new();
     let tools = at.items("tools", specs).take(MAX_TOOLS).filter_map(|(at, spec)| {
@@ -201,7 +203,7 @@ fn tools(specs: &[crds::Tool], upstream: &Upstream, at: &Field<'_>) -> IndexMap<
     tools.collect()
 }
 
-fn resources(specs: &[crds::Resource], upstream: &Upstream, at: &Field<'_>) -> Vec<Arc<Resource>> {
+fn resources(specs: &[crds::Resource], upstream: &UpstreamSettings, at: &Field<'_>) -> Vec<Arc<Resource>> {
     let fits = specs.len() <= MAX_RESOURCES;
     at.field("resources").require(fits, format_args!("must have at most {MAX_RESOURCES} items"));
     let (mut names, mut uris) = (HashSet::new(), HashSet::new());

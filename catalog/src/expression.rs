@@ -23,18 +23,18 @@ use std::{sync::Arc, time::Duration};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use self::variables::Bindings;
 pub use self::{
     interpreter::Interpreter,
     program::{COMPILER_STACKS, Invalid},
+    variables::Bindings,
 };
 pub(crate) use self::{
     predicate::{Predicate, Verdict},
     reads::{INPUT, Path, Reads, Step},
-    variables::{ARGS, CALLER, Reach, STEPS},
+    variables::{ARGS, CALLER, InScope, STEPS},
 };
 use self::{
-    program::Traits,
+    program::Analysis,
     simple::{Item, Run},
     variables::{COOKIES, HEADERS, ITEM, SECRETS, STATUS},
 };
@@ -49,7 +49,7 @@ pub struct Expression {
     /// Whether it runs as a [`Predicate`].
     is_predicate: bool,
     #[serde(skip)]
-    traits: Arc<Traits>,
+    analysis: Arc<Analysis>,
 }
 
 /// Expressions to run on one input, which is then parsed only once.
@@ -109,7 +109,7 @@ pub trait Evaluate: Sync {
 }
 
 /// An evaluator that hides masked values and credentials from its expressions.
-pub(crate) trait Revealing: Evaluate + Send + Sized {
+pub(crate) trait Masking: Evaluate + Send + Sized {
     /// An evaluator that hides nothing, for values that are sent back upstream. Returns `None` if the result
     /// would be the same: nothing has been hidden so far, and `has_other_input` is false.
     fn revealing(&self, has_other_input: bool) -> Option<Self>;
@@ -126,7 +126,7 @@ impl Evaluate for InProcess {
 }
 
 #[cfg(test)]
-impl Revealing for InProcess {
+impl Masking for InProcess {
     fn revealing(&self, has_other_input: bool) -> Option<Self> {
         has_other_input.then_some(Self)
     }
@@ -144,35 +144,36 @@ impl Expression {
 
     /// Compiles `source`. `name` is the path of its field, relative to the tool or step.
     pub(crate) fn named(name: &str, source: &str) -> Result<Self, Invalid> {
-        let traits = program::check(source)?.into();
-        Ok(Self { name: name.into(), source: source.into(), is_predicate: false, traits })
+        let analysis = program::check(source)?.into();
+        Ok(Self { name: name.into(), source: source.into(), is_predicate: false, analysis })
     }
 
     /// Wraps the source in `before` and `after`. The caller must ensure that the result is valid jq.
     pub(crate) fn within(&self, before: &str, after: &str) -> Self {
-        let Traits { expects_data, reads, .. } = &*self.traits;
-        let traits = Traits { expects_data: *expects_data, reads: reads.clone(), ..Traits::default() }.into();
+        let Analysis { expects_data, reads, .. } = &*self.analysis;
+        let analysis =
+            Analysis { expects_data: *expects_data, reads: reads.clone(), ..Analysis::default() }.into();
         // The line break ends any trailing `#` comment in the source.
-        Self { source: format!("{before}{}\n{after}", self.source).into(), traits, ..self.clone() }
+        Self { source: format!("{before}{}\n{after}", self.source).into(), analysis, ..self.clone() }
     }
 
     /// The steps of the path, if the expression is only a path such as `.a[].b`.
     pub(crate) fn path(&self) -> Option<&[Step]> {
-        self.traits.path.as_deref()
+        self.analysis.path.as_deref()
     }
 
     /// Whether the expression treats its input as structured data, and does not just search it as text.
     pub(crate) fn expects_data(&self) -> bool {
-        self.traits.expects_data
+        self.analysis.expects_data
     }
 
-    /// Reports each use of a variable that `reach` does not make available. `at` is the tool or step.
-    pub(crate) fn check(&self, reach: Reach<'_>, at: &Field<'_>) {
-        self.reads().paths.iter().for_each(|read| reach.check(read, &at.field(&self.name)));
+    /// Reports each use of a variable that `in_scope` does not make available. `at` is the tool or step.
+    pub(crate) fn check(&self, in_scope: InScope<'_>, at: &Field<'_>) {
+        self.reads().paths.iter().for_each(|read| in_scope.check(read, &at.field(&self.name)));
     }
 
     pub(crate) fn reads(&self) -> &Reads {
-        &self.traits.reads
+        &self.analysis.reads
     }
 
     pub(crate) fn is_constant(&self) -> bool {
@@ -271,7 +272,7 @@ impl<'a> Job<'a> {
     pub fn quick(&self) -> Option<Output> {
         let run = Run::new(self.args, self.bindings, self.input.len());
         let gather = |expression: &Expression, wanted| {
-            let simple = expression.traits.simple.as_ref().filter(|_| !expression.is_predicate)?;
+            let simple = expression.analysis.simple.as_ref().filter(|_| !expression.is_predicate)?;
             run.gather(simple, Item::Text(self.input), wanted)
         };
         if let Some(guard) = self.guard

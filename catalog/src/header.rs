@@ -29,7 +29,7 @@ pub fn configurable(name: &str) -> Result<HeaderName, String> {
 }
 
 /// Narrows [`configurable`] to the headers whose value may come from a caller.
-pub fn without_credentials(name: HeaderName) -> Result<HeaderName, String> {
+pub fn allow_from_caller(name: HeaderName) -> Result<HeaderName, String> {
     let is_ours = [header::AUTHORIZATION, header::PROXY_AUTHORIZATION, header::COOKIE, header::HOST];
     if is_ours.contains(&name) || name == header::CONTENT_TYPE || name == "mcp-session-id" {
         return Err(format!("{name} can never come from a caller"));
@@ -45,9 +45,9 @@ pub fn value(text: &str) -> Result<HeaderValue, &'static str> {
 /// Header names in their author's letter case, such as `SOAPAction`. Names in `Title-Case` are not stored,
 /// since that is the HTTP client's default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Spellings(Option<Arc<[Box<str>]>>);
+pub struct HeaderCase(Option<Arc<[Box<str>]>>);
 
-impl Spellings {
+impl HeaderCase {
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }
@@ -57,7 +57,7 @@ impl Spellings {
     }
 }
 
-impl<'a> FromIterator<&'a str> for Spellings {
+impl<'a> FromIterator<&'a str> for HeaderCase {
     fn from_iter<I: IntoIterator<Item = &'a str>>(names: I) -> Self {
         let is_title_case = |word: &str| {
             word.bytes()

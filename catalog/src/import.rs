@@ -23,7 +23,7 @@ use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Discovery, Effect, KeyRef};
 
 use self::{
-    collect::{Extras, Imported, Taken},
+    collect::{Extras, Imported, Reserved},
     selection::Selection,
 };
 use crate::{
@@ -31,9 +31,9 @@ use crate::{
     mounts::Mounts,
     problem::{Field, checked},
     search,
+    settings::UpstreamSettings,
     target::origin_target,
     tool::{Source, Tool},
-    upstream::Upstream,
 };
 
 const DEFAULT_REFRESH: Duration = Duration::from_secs(300);
@@ -71,7 +71,7 @@ pub struct Importer {
 impl Importer {
     pub(crate) fn compile(
         spec: &crds::McpConnectionSpec,
-        upstream: &Upstream,
+        upstream: &UpstreamSettings,
         at: &Field<'_>,
     ) -> Option<Self> {
         let (field, common) = settings(spec)?;
@@ -112,7 +112,7 @@ impl Importer {
         let document = mounts.config(key)?;
         let beside = |other: &str| mounts.config(&KeyRef { name: key.name.clone(), key: other.into() });
         Some(match self.wsdl {
-            Some(_) => wsdl::bundle::of_keys(&key.key, beside).map_err(Error::from),
+            Some(_) => wsdl::bundle::from_config_map(&key.key, beside).map_err(Error::from),
             None => Ok(document.into()),
         })
     }
@@ -125,12 +125,12 @@ impl Importer {
     pub(crate) fn import(
         &self,
         document: &[u8],
-        upstream: &Upstream,
+        upstream: &UpstreamSettings,
         tools: &mut IndexMap<String, Arc<Tool>>,
         limit: usize,
     ) -> Result<Imported, Error> {
         let reserved = search::NAMES.into_iter().filter(|_| self.by_search).map(String::from);
-        let taken = Taken {
+        let taken = Reserved {
             tool_names: tools.keys().cloned().chain(reserved).collect(),
             headers: upstream
                 .supplied_headers()
@@ -169,7 +169,7 @@ fn public_overrides(spec: &crds::OpenApi) -> BTreeSet<String> {
 }
 
 /// Compiles an override on a dummy tool, so that a typo is reported before the document has been loaded.
-fn check_override(settings: crds::ToolOverride, upstream: &Upstream, at: &Field<'_>) {
+fn check_override(settings: crds::ToolOverride, upstream: &UpstreamSettings, at: &Field<'_>) {
     for (at, argument) in at.items("arguments", &settings.arguments) {
         at.require(
             argument.value.is_some() || argument.default.is_some() || argument.description.is_some(),

@@ -20,6 +20,7 @@ pub mod json;
 pub mod limits;
 pub mod login;
 pub mod manifest;
+pub mod mcp;
 pub mod mounts;
 pub mod names;
 mod notice;
@@ -39,12 +40,12 @@ pub mod resource;
 pub mod response;
 pub mod schema;
 pub mod search;
+pub mod settings;
 mod soap;
 mod target;
 #[cfg(test)]
 mod testing;
 pub mod tool;
-pub mod upstream;
 mod xml;
 
 use std::borrow::Cow;

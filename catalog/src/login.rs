@@ -5,13 +5,13 @@ use outrigger_crds as crds;
 use serde_json::{Map, Value};
 
 use crate::{
-    expression::{Bindings, Evaluate, Expression, Job, Output, Reach},
+    expression::{Bindings, Evaluate, Expression, InScope, Job, Output},
     header::configurable,
     json,
     plan::{Host, Plan},
     problem::Field,
     response::{Content, Reply, Shaping},
-    upstream::{Auth, Upstream},
+    settings::{Auth, UpstreamSettings},
 };
 
 pub struct Login {
@@ -22,26 +22,30 @@ pub struct Login {
 
 /// The values that the steps of one login gave.
 #[derive(Default)]
-pub struct Grant(Vec<(String, String)>);
+pub struct LoginValues(Vec<(String, String)>);
 
 impl Login {
-    pub(crate) fn compile(spec: &crds::LoginAuth, upstream: &Upstream, at: &Field<'_>) -> Option<Self> {
+    pub(crate) fn compile(
+        spec: &crds::LoginAuth,
+        upstream: &UpstreamSettings,
+        at: &Field<'_>,
+    ) -> Option<Self> {
         let steps = Vec::from_iter(spec.steps.iter().map(|step| step.name.as_str()));
         let secrets = Vec::from_iter(upstream.secrets.keys().cloned());
-        let reach =
-            Reach { earlier_steps: &steps, secrets: Some(&secrets), has_cookies: true, has_item: false };
-        let expression = |field: &str, source: &str, reach| {
-            at.field(field).check(Expression::named(field, source)).inspect(|it| it.check(reach, at))
+        let in_scope =
+            InScope { earlier_steps: &steps, secrets: Some(&secrets), has_cookies: true, has_item: false };
+        let expression = |field: &str, source: &str, in_scope| {
+            at.field(field).check(Expression::named(field, source)).inspect(|it| it.check(in_scope, at))
         };
         let headers = spec.headers.iter().filter_map(|(name, source)| {
             let field = format!("headers.{name}");
-            at.field(&field).check(configurable(name)).zip(expression(&field, source, reach))
+            at.field(&field).check(configurable(name)).zip(expression(&field, source, in_scope))
         });
         let headers: Vec<_> = headers.collect();
         let expired_when =
-            spec.expired_when.as_ref().and_then(|it| expression("expiredWhen", it, Reach::default()));
+            spec.expired_when.as_ref().and_then(|it| expression("expiredWhen", it, InScope::default()));
         // The login's own steps may set the headers that the login adds to later calls.
-        let upstream = Upstream { auth: Some(Auth::Login(Vec::new())), ..upstream.clone() };
+        let upstream = UpstreamSettings { auth: Some(Auth::Login(Vec::new())), ..upstream.clone() };
         let plan = Plan::of_login(&spec.steps, &upstream, at)?;
         let mut own = headers.iter().map(|(_, it)| it).chain(&expired_when);
         let is_personal = plan.reads_caller() || own.any(Expression::reads_caller);
@@ -49,8 +53,8 @@ impl Login {
         Some(Self { plan, headers, expired_when })
     }
 
-    pub async fn run(&self, host: &dyn Host) -> Result<Grant, String> {
-        self.plan.values(host).await.map(Grant).map_err(|outcome| match outcome.content {
+    pub async fn run(&self, host: &dyn Host) -> Result<LoginValues, String> {
+        self.plan.values(host).await.map(LoginValues).map_err(|outcome| match outcome.content {
             Content::Text { text, .. } => text.replacen(" No step had written before it.", "", 1),
             Content::Binary { mime, .. } => mime,
         })
@@ -59,7 +63,7 @@ impl Login {
     /// The headers for a later call. Null values are omitted, and non-constant values are marked sensitive.
     pub async fn headers(
         &self,
-        grant: &Grant,
+        grant: &LoginValues,
         secrets: &Map<String, Value>,
         cookies: &Map<String, Value>,
         evaluator: &impl Evaluate,
@@ -88,7 +92,7 @@ impl Login {
     /// Whether `reply` shows that the session has expired. If `expiredWhen` fails, the result is false.
     pub async fn has_expired(&self, reply: &Reply, evaluator: &impl Evaluate) -> bool {
         let Some(expired_when) = &self.expired_when else { return reply.status == StatusCode::UNAUTHORIZED };
-        let body = Shaping::short_value(reply).unwrap_or_else(|| "null".into());
+        let body = Shaping::small_body_as_json(reply).unwrap_or_else(|| "null".into());
         let no_args = Map::new();
         let job = Job { guard: Some(expired_when), reply: Some(reply), ..Job::new(&[], &body, &no_args) };
         matches!(evaluator.evaluate(job).await, Ok(Output::Caught(_)))

@@ -16,11 +16,13 @@ pub use crate::references::{Reference, ReferenceKind};
 use crate::{
     Catalog,
     access::Policy,
-    gateway::{self, Gateway},
+    gateway,
+    gateway::Gateway,
     import,
     problem::{Problem, examine},
-    references::{self, OBJECT_NAME, is_object_name},
-    upstream::Upstream,
+    references,
+    references::{OBJECT_NAME, is_object_name},
+    settings::UpstreamSettings,
 };
 
 pub const API_VERSION: &str = "mcp.outrigger.dev/v1alpha1";
@@ -36,7 +38,7 @@ pub struct Connection {
     /// The spec, with defaults in place of the fields that could not be parsed.
     pub spec: McpConnectionSpec,
     pub gateway: Option<Gateway>,
-    unread: lenient::Unread,
+    unread: lenient::Unreadable,
 }
 
 impl Connection {
@@ -153,7 +155,7 @@ impl Connection {
             let applies = is_mcp || !access.trust_upstream_public_tools || !self.unread.problems.is_empty();
             at.field("trustUpstreamPublicTools").require(applies, "is only for upstream.protocol: MCP");
             // A mistake in `upstream` must not invalidate `access`.
-            let (upstream, faults) = examine("", |at| Upstream::compile(&self.spec.upstream, at));
+            let (upstream, faults) = examine("", |at| UpstreamSettings::compile(&self.spec.upstream, at));
             let is_whole = faults.is_empty()
                 && !self.unread.problems.iter().any(|it| it.path.starts_with("spec.upstream"));
             if let Some(upstream) = upstream.filter(|_| is_whole) {

@@ -8,7 +8,7 @@ use crate::{
     input::{Input, Source},
     plan::Plan,
     problem::Field,
-    upstream::Upstream,
+    settings::UpstreamSettings,
 };
 
 pub struct Operation {
@@ -30,7 +30,7 @@ impl Operation {
     pub(crate) fn compile(
         spec: &crds::Tool,
         source: Source,
-        upstream: &Upstream,
+        upstream: &UpstreamSettings,
         at: &Field<'_>,
     ) -> Option<Self> {
         let cache_ttl = at.field("cache.ttl").duration(spec.cache.as_ref().map(|cache| cache.ttl.as_str()));

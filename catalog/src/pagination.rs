@@ -18,12 +18,12 @@ use url::Url;
 
 use self::walk::{Page, Stop, Walk};
 use crate::{
-    expression::{Expression, Revealing},
+    expression::{Expression, Masking},
+    json,
     problem::Field,
     reply::Records,
-    response::{Content, Failure, Notice, Outcome, Reply, Scope, Shaping},
+    response::{Cause, Content, Failure, Notice, Outcome, Reply, Scope, Shaping},
 };
-use crate::{json, response::Cause};
 
 const DEFAULT_PAGES: u16 = 10;
 const MAX_PAGES: u16 = 100;
@@ -100,11 +100,11 @@ impl Pagination {
         shaping: &Shaping,
         first: Url,
         args: &Map<String, Value>,
-        evaluator: &impl Revealing,
+        evaluator: &impl Masking,
         byte_limit: usize,
         fetch: impl Fn(Url, usize) -> F + Send + Sync,
     ) -> Collected {
-        let mut walk = Walk::new(self.begin(first), self.max_pages, byte_limit, shaping.is_for_a_value);
+        let mut walk = Walk::new(self.begin(first), self.max_pages, byte_limit, shaping.is_step_value);
         let mut notices = Vec::new();
         let mut members = Vec::new();
         let (mut last, mut records) = (None, Records::default());
@@ -133,7 +133,7 @@ impl Pagination {
         let list = walk.items + "]";
         let differs = walk.intact.is_some();
         let intact_list =
-            shaping.is_for_a_value.then(|| walk.intact.map_or_else(|| list.clone(), |items| items + "]"));
+            shaping.is_step_value.then(|| walk.intact.map_or_else(|| list.clone(), |items| items + "]"));
         let mut outcome = shaping.finish(&scope, list).await.unwrap_or_else(Outcome::from);
         outcome.summary.notices = notices;
         let mut intact = None;
@@ -143,7 +143,8 @@ impl Pagination {
             match shaping.finish(&scope.with(&evaluator), list).await {
                 Ok(real) => intact = real.into_json(),
                 Err(_) => {
-                    return Outcome::from(reply.spoilt("response.transform failed on a hidden value")).into();
+                    return Outcome::from(reply.unusable("response.transform failed on a hidden value"))
+                        .into();
                 }
             }
         }
@@ -171,7 +172,7 @@ impl Pagination {
     async fn read(
         &self,
         shaping: &Shaping,
-        scope: &Scope<'_, impl Revealing>,
+        scope: &Scope<'_, impl Masking>,
         url: &Url,
         members: &mut Vec<String>,
         notices: &mut Vec<Notice>,
@@ -188,7 +189,7 @@ impl Pagination {
         // Compute the cursor from the unfiltered page, since rules may have dropped its last record.
         if let Some((next, evaluator)) = self.next.as_ref().zip(scope.evaluator.revealing(whole.is_some())) {
             let values = scope.with(&evaluator).run(None, &[next], whole.unwrap_or(&json)).await;
-            said = values.map_err(|_| reply.spoilt("pagination.next failed"))?.pop();
+            said = values.map_err(|_| reply.unusable("pagination.next failed"))?.pop();
         }
         let list = values.pop();
         match (&self.items, list.as_deref()) {
@@ -197,11 +198,11 @@ impl Pagination {
             _ => {}
         }
         let (items, count) = items::split(list.as_deref().unwrap_or(&json)).ok_or_else(|| {
-            reply.spoilt("the page's items are not an array; pagination.items must say where they are")
+            reply.unusable("the page's items are not an array; pagination.items must say where they are")
         })?;
         let next = self
             .follow(url, reply, said.as_deref(), count + reply.records().dropped)
-            .map_err(|why| reply.spoilt(why))?;
+            .map_err(|why| reply.unusable(why))?;
         let intact = self.intact_items(scope, &json).await?;
         Ok(Page { items: items.into(), intact, count, next })
     }
@@ -209,7 +210,7 @@ impl Pagination {
     /// A page's unfiltered items, or `None` if nothing was hidden. `shown` is the filtered page.
     async fn intact_items(
         &self,
-        scope: &Scope<'_, impl Revealing>,
+        scope: &Scope<'_, impl Masking>,
         shown: &str,
     ) -> Result<Option<String>, Failure> {
         let intact = scope.reply.screened.as_ref().and_then(|it| it.intact.as_deref());
@@ -218,7 +219,7 @@ impl Pagination {
         let list = scope.run(None, self.items.as_ref().as_slice(), page).await.map(|mut values| values.pop());
         let items =
             list.ok().and_then(|list| Some(items::split(list.as_deref().unwrap_or(page))?.0.to_owned()));
-        items.map(Some).ok_or_else(|| scope.reply.spoilt("pagination.items failed"))
+        items.map(Some).ok_or_else(|| scope.reply.unusable("pagination.items failed"))
     }
 
     /// The URL of the page after `url`, which had `count` items. `said` is the value of `next`, as JSON.

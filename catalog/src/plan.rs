@@ -16,17 +16,19 @@ use std::sync::Arc;
 
 use outrigger_crds::{self as crds, Effect, Method};
 
-pub use self::exchange::Exchange;
-pub use self::host::{Host, Purpose, Sending, Unsent};
 use self::step::Step;
+pub use self::{
+    exchange::Exchange,
+    host::{Host, Purpose, SendError, SendOptions},
+};
 use crate::{
     access::Writes,
     binding::Binding,
-    expression::{Expression, Reach},
+    expression::{Expression, InScope},
     input::{Input, Source},
     problem::Field,
-    response::{Expects, Shaping},
-    upstream::Upstream,
+    response::{Expected, Shaping},
+    settings::UpstreamSettings,
 };
 
 const MAX_STEPS: usize = 20;
@@ -49,12 +51,12 @@ impl Plan {
     pub(crate) fn compile(
         spec: &crds::Tool,
         source: Source,
-        upstream: &Upstream,
+        upstream: &UpstreamSettings,
         at: &Field<'_>,
     ) -> Option<(Self, Arc<Input>)> {
         if spec.steps.is_empty() {
-            let expects = if source == Source::Imported { Expects::Api } else { Expects::Anything };
-            let exchange = Exchange::compile(spec, source, expects, Reach::default(), upstream, at)?;
+            let expects = if source == Source::Imported { Expected::Api } else { Expected::Anything };
+            let exchange = Exchange::compile(spec, source, expects, InScope::default(), upstream, at)?;
             let input = exchange.input.clone();
             return Some((Self(Kind::Request(exchange.into())), input));
         }
@@ -67,28 +69,32 @@ impl Plan {
         };
         let as_form = crds::Tool { request: form, arguments: spec.arguments.clone(), ..Default::default() };
         let input = Arc::new(Input::compile(&as_form, &[], source, upstream.unknown_arguments, at));
-        input.computations().for_each(|(_, it)| it.check(Reach::default(), at));
+        input.computations().for_each(|(_, it)| it.check(InScope::default(), at));
 
         let shaping = Shaping::compile(&spec.response, spec.output_schema.as_ref(), at);
         let names = Vec::from_iter(spec.steps.iter().map(|step| step.name.as_str()));
         shaping
             .expressions()
-            .for_each(|it| it.check(Reach { earlier_steps: &names, ..Reach::default() }, at));
+            .for_each(|it| it.check(InScope { earlier_steps: &names, ..InScope::default() }, at));
         // A step calls an API, so a redirect to an HTML page is an error.
-        let mut steps = compile_steps(spec, Expects::Api, upstream, at)?;
-        if let Some(last) = steps.last_mut().filter(|last| shaping.is_idle() && !last.repeats()) {
-            last.exchange.shaping.is_for_a_value = false;
+        let mut steps = compile_steps(spec, Expected::Api, upstream, at)?;
+        if let Some(last) = steps.last_mut().filter(|last| shaping.is_identity() && !last.repeats()) {
+            last.exchange.shaping.is_step_value = false;
         }
         let plan = Self(Kind::Steps { steps, input: input.clone(), shaping: shaping.into() });
         Some((plan, input))
     }
 
     /// The plan of a login. Its steps take no arguments, and only their values are used.
-    pub(crate) fn of_login(steps: &[crds::Step], upstream: &Upstream, at: &Field<'_>) -> Option<Self> {
+    pub(crate) fn of_login(
+        steps: &[crds::Step],
+        upstream: &UpstreamSettings,
+        at: &Field<'_>,
+    ) -> Option<Self> {
         let spec = crds::Tool { steps: steps.into(), ..Default::default() };
         at.field("steps").require(!steps.is_empty(), "must not be empty");
         let input = Input::compile(&spec, &[], Source::Manifest, Default::default(), at).into();
-        let steps = compile_steps(&spec, Expects::Anything, upstream, at)?;
+        let steps = compile_steps(&spec, Expected::Anything, upstream, at)?;
         Some(Self(Kind::Steps { steps, input, shaping: Box::default() }))
     }
 
@@ -135,7 +141,7 @@ impl Plan {
     }
 
     /// Raises the expected kind of response to match a resource's media type.
-    pub(crate) fn expecting(&mut self, expects: Expects) {
+    pub(crate) fn expecting(&mut self, expects: Expected) {
         if let Kind::Request(exchange) = &mut self.0 {
             exchange.shaping.expecting(expects);
         }
@@ -144,8 +150,8 @@ impl Plan {
 
 fn compile_steps(
     spec: &crds::Tool,
-    expects: Expects,
-    upstream: &Upstream,
+    expects: Expected,
+    upstream: &UpstreamSettings,
     at: &Field<'_>,
 ) -> Option<Vec<Step>> {
     at.field("steps")

@@ -60,9 +60,9 @@ impl Redactor {
         }
         let in_form = bytes.iter().map(|byte| if *byte == b' ' { b'+' } else { *byte }).collect();
         // A credential may itself hold escapes, as a signed URL does.
-        let spellings =
+        let header_case =
             [bytes.into(), in_form, escapes::decode(bytes), BASE64_STANDARD_NO_PAD.encode(bytes).into()];
-        for spelling in spellings {
+        for spelling in header_case {
             if spelling.len() >= MIN_LENGTH && self.needles.iter().all(|known| known.bytes() != spelling) {
                 self.needles.push(Needle::new(&spelling));
             }

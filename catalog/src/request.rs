@@ -3,31 +3,29 @@
 //! Each argument is escaped for its location, so it cannot change the route or any header but its own.
 
 mod body;
-mod claims;
 mod encoded;
 mod headers;
 mod multipart;
 mod path;
+mod reserved;
 mod style;
 
-use std::collections::HashSet;
-
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use bytes::Bytes;
 use http::{HeaderMap, header};
 use outrigger_crds::{self as crds, Location, Method, PaginationType};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 
-use self::{body::BodyTemplate, claims::Claims, headers::HeaderTemplates};
+use self::{body::BodyTemplate, headers::HeaderTemplates, reserved::ReservedNames};
 pub(crate) use self::{headers::report_literal_placeholders, path::PathTemplate};
 use crate::{
     binding::Binding,
     expression::{Evaluate, Expression},
-    header::{Spellings, without_credentials},
+    header::{HeaderCase, allow_from_caller},
     input::{Arguments, Input, InvalidArguments},
     problem::Field,
-    upstream::Upstream,
+    settings::UpstreamSettings,
 };
 
 /// The limit on path plus query. The HTTP client cannot send more, and servers refuse even shorter URLs.
@@ -65,7 +63,7 @@ pub struct Outgoing {
     pub target: String,
     pub headers: HeaderMap,
     pub body: Bytes,
-    pub spellings: Spellings,
+    pub header_case: HeaderCase,
     pub secrecy: Secrecy,
 }
 
@@ -99,9 +97,9 @@ pub enum BuildError {
 pub struct RequestTemplate {
     method: Method,
     path: PathTemplate,
-    query: Claims,
+    query: ReservedNames,
     headers: HeaderTemplates,
-    spellings: Spellings,
+    header_case: HeaderCase,
     body: BodyTemplate,
 }
 
@@ -110,7 +108,7 @@ impl RequestTemplate {
         tool: &crds::Tool,
         path: Option<PathTemplate>,
         input: &Input,
-        upstream: &Upstream,
+        upstream: &UpstreamSettings,
         at: &Field<'_>,
     ) -> Option<Self> {
         let (spec, arguments) = (&tool.request, input.arguments());
@@ -119,21 +117,27 @@ impl RequestTemplate {
         let path = path?.bind(arguments, at);
         let mut fixed_query = upstream.supplied_query();
         fixed_query.extend(path.query_names());
-        let mut query = Claims::new(arguments, Location::Query);
+        let mut query = ReservedNames::new(arguments, Location::Query);
         fixed_query.iter().for_each(|name| query.fix(name));
         if let Some(pages) = tool.pagination.as_ref().filter(|pages| pages.kind != PaginationType::Link) {
             query.paginate(pages.parameter.as_deref().unwrap_or(pages.kind.as_str()));
         }
         let in_header =
             arguments.iter().filter(|it| it.location == Location::Header).map(|it| it.wire_name());
-        let spellings = spec.headers.keys().map(String::as_str).chain(in_header).collect();
-        let template = Self { method: spec.method, path, query, headers, spellings, body: body? };
+        let header_case = spec.headers.keys().map(String::as_str).chain(in_header).collect();
+        let template = Self { method: spec.method, path, query, headers, header_case, body: body? };
         template.check_places(input, &fixed_query, upstream, at);
         Some(template)
     }
 
     /// Reports an argument whose name and location collide with another argument or a fixed parameter.
-    fn check_places(&self, input: &Input, fixed_query: &[String], upstream: &Upstream, at: &Field<'_>) {
+    fn check_places(
+        &self,
+        input: &Input,
+        fixed_query: &[String],
+        upstream: &UpstreamSettings,
+        at: &Field<'_>,
+    ) {
         let mut places = HashSet::new();
         for (at, argument) in at.items("arguments", input.arguments()) {
             let mut name = argument.wire_name().to_owned();
@@ -141,8 +145,8 @@ impl RequestTemplate {
                 Location::Header => {
                     // Only an argument that the manifest computes may set a credential header.
                     let allowed =
-                        |name| if argument.value.is_some() { Ok(name) } else { without_credentials(name) };
-                    let header = at.check(upstream.unclaimed(&name).and_then(allowed));
+                        |name| if argument.value.is_some() { Ok(name) } else { allow_from_caller(name) };
+                    let header = at.check(upstream.parse_unused_header(&name).and_then(allowed));
                     name.make_ascii_lowercase();
                     header.is_some_and(|header| self.headers.sets(&header))
                 }
@@ -204,13 +208,13 @@ impl RequestTemplate {
             }
             Bytes::from(body.bytes)
         });
-        let (body, spellings) = (body.unwrap_or_default(), self.spellings.clone());
+        let (body, header_case) = (body.unwrap_or_default(), self.header_case.clone());
         Ok(Outgoing {
             method: http_method(self.method),
             target,
             headers,
             body,
-            spellings,
+            header_case,
             secrecy: Secrecy::Open,
         })
     }

@@ -12,9 +12,9 @@ use crate::{
     access::{Caller, Kind, Uri},
     operation::Operation,
     problem::Field,
-    response::Expects,
+    response::Expected,
+    settings::UpstreamSettings,
     tool::{Source, check_name},
-    upstream::Upstream,
 };
 
 /// Polling faster than this would be a load test of the upstream.
@@ -40,7 +40,11 @@ pub enum ResourceContent {
 }
 
 impl Resource {
-    pub(crate) fn compile(spec: &crds::Resource, upstream: &Upstream, at: &Field<'_>) -> Option<Self> {
+    pub(crate) fn compile(
+        spec: &crds::Resource,
+        upstream: &UpstreamSettings,
+        at: &Field<'_>,
+    ) -> Option<Self> {
         check_name(&spec.name, &at.field("name"));
         if let Some(text) = &spec.mime_type {
             let valid = text.parse::<mime::Mime>().is_ok();
@@ -92,7 +96,7 @@ fn read(
     spec: &crds::Resource,
     request: &crds::Request,
     template: &UriTemplate,
-    upstream: &Upstream,
+    upstream: &UpstreamSettings,
     at: &Field<'_>,
 ) -> Option<Operation> {
     at.field("request.method").require(request.method == Method::Get, "must be GET; anything else is a tool");
@@ -109,6 +113,6 @@ fn read(
         ..Default::default()
     };
     let mut operation = Operation::compile(&tool, Source::Manifest, upstream, at)?;
-    operation.plan.expecting(spec.mime_type.as_deref().map(Expects::of_media_types).unwrap_or_default());
+    operation.plan.expecting(spec.mime_type.as_deref().map(Expected::of_media_types).unwrap_or_default());
     Some(operation)
 }

@@ -29,7 +29,7 @@ use self::{
     status::Statuses,
 };
 pub(crate) use self::{
-    page::Expects,
+    page::Expected,
     schema::with_notice,
     scope::{Failure, Scope},
     screened::Unshown,
@@ -58,9 +58,9 @@ pub struct Shaping {
     pretty: bool,
     statuses: Statuses,
     is_write: bool,
-    expects: Expects,
+    expects: Expected,
     /// Whether the result is a step's value for later expressions, rather than content for a model.
-    pub(crate) is_for_a_value: bool,
+    pub(crate) is_step_value: bool,
 }
 
 impl Shaping {
@@ -88,12 +88,12 @@ impl Shaping {
     }
 
     /// Records whether the request is a read, and which kind of response it expects.
-    pub(crate) fn for_request(self, is_read: bool, expects: Expects) -> Self {
+    pub(crate) fn for_request(self, is_read: bool, expects: Expected) -> Self {
         Self { is_write: !is_read, expects, ..self }
     }
 
     /// Raises the expected kind of response to match a resource's media type.
-    pub(crate) fn expecting(&mut self, expects: Expects) {
+    pub(crate) fn expecting(&mut self, expects: Expected) {
         self.expects = self.expects.max(expects);
     }
 
@@ -102,12 +102,12 @@ impl Shaping {
     }
 
     /// Whether a value passes through unchanged.
-    pub(crate) fn is_idle(&self) -> bool {
+    pub(crate) fn is_identity(&self) -> bool {
         self.passes_through() && !self.pretty
     }
 
     /// The body of `reply` as JSON, if it is small enough to be an error such as an expired session.
-    pub(crate) fn short_value(reply: &Reply) -> Option<String> {
+    pub(crate) fn small_body_as_json(reply: &Reply) -> Option<String> {
         const MAX_REFUSAL_BYTES: usize = 64 << 10;
         match (reply.body.len() <= MAX_REFUSAL_BYTES)
             .then(|| Decoder::default().decode(reply, &mut Vec::new()))?
@@ -185,7 +185,7 @@ impl Shaping {
         };
         let json = match body {
             Body::Json(json) => json,
-            Body::Text { text, .. } if self.needs_value() || self.is_for_a_value => json::string(&text),
+            Body::Text { text, .. } if self.needs_value() || self.is_step_value => json::string(&text),
             Body::Text { text, mime } => {
                 if guard.is_some() {
                     scope.run(guard, &[], &json::string(&text)).await?;
@@ -197,7 +197,7 @@ impl Shaping {
             Body::Binary { mime } if !self.needs_value() => {
                 return Ok(Content::Binary { bytes: reply.body.clone(), mime }.into());
             }
-            Body::Malformed { text, why } if self.passes_through() && !self.is_for_a_value => {
+            Body::Malformed { text, why } if self.passes_through() && !self.is_step_value => {
                 let notice = format!("The answer is shown as it came, because {why}.");
                 notices
                     .push(Notice::quoting(notice, "The answer is not in the format that it should be in."));
@@ -225,12 +225,12 @@ impl Shaping {
         if let Some(json) = transformed {
             return self.present(scope.reply, json);
         }
-        if self.is_for_a_value {
+        if self.is_step_value {
             return self.present(scope.reply, "null".into());
         }
         let structured =
             self.schema.as_ref().map(|schema| schema.check("{}")).transpose().map_err(|_| {
-                scope.reply.spoilt("it has no body, and the tool's outputSchema requires one")
+                scope.reply.unusable("it has no body, and the tool's outputSchema requires one")
             })?;
         let status = scope.reply.status_line();
         let text = match scope.reply.location() {
@@ -278,7 +278,7 @@ impl Shaping {
             body => body,
         };
         match body {
-            Body::Empty if reply.is_redirected() => Err(reply.spoilt(format_args!(
+            Body::Empty if reply.is_redirected() => Err(reply.unusable(format_args!(
                 "it has no body, after a redirect {}",
                 Redirect::route(&reply.redirects)
             ))),
@@ -311,7 +311,7 @@ impl Shaping {
     fn present(&self, reply: &Reply, json: String) -> Result<Outcome, Failure> {
         let structured =
             self.schema.as_ref().map(|schema| schema.check(&json)).transpose().map_err(|why| {
-                reply.spoilt(format_args!("the result does not match the tool's outputSchema: {why}"))
+                reply.unusable(format_args!("the result does not match the tool's outputSchema: {why}"))
             })?;
         // A string from a transform is returned as plain text, as with `jq -r`.
         if self.transform.is_some()
@@ -327,12 +327,12 @@ impl Shaping {
     fn unreadable(&self, reply: &Reply, body: Body) -> Failure {
         match body {
             // Do not quote the body: it may contain data that the transform is meant to remove.
-            Body::Malformed { why, .. } if self.transform.is_some() => reply.spoilt(why),
-            Body::Malformed { why, text } => reply.spoilt(format_args!("{why}: {text}")),
-            Body::Binary { mime } => reply.spoilt(format_args!(
+            Body::Malformed { why, .. } if self.transform.is_some() => reply.unusable(why),
+            Body::Malformed { why, text } => reply.unusable(format_args!("{why}: {text}")),
+            Body::Binary { mime } => reply.unusable(format_args!(
                 "its body is {mime}, which cannot be read as data unless response.format says how"
             )),
-            _ => reply.spoilt("its body cannot be read as data"),
+            _ => reply.unusable("its body cannot be read as data"),
         }
     }
 

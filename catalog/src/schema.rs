@@ -27,7 +27,7 @@ use serde_json::Value;
 
 pub use self::budget::Budget;
 use self::{
-    budget::Spent,
+    budget::OverBudget,
     draft::Draft,
     explain::Report,
     keyword::{Id, Keyword, Node, ROOT},
@@ -112,7 +112,7 @@ impl Schema {
     /// The properties that it declares for an object, in any of its alternatives.
     pub fn property_names(&self) -> Vec<String> {
         let nodes = self.compile().unwrap_or_default();
-        let keywords = in_place(&nodes, ROOT, true).into_iter().flat_map(|id| &nodes[id]);
+        let keywords = nodes_for_same_value(&nodes, ROOT, true).into_iter().flat_map(|id| &nodes[id]);
         let named = keywords.filter_map(|keyword| match keyword {
             Keyword::Properties(properties) => Some(properties.named.keys().cloned()),
             _ => None,
@@ -124,7 +124,7 @@ impl Schema {
     pub fn faults(&self, value: &Value) -> Vec<Fault> {
         match self.nodes() {
             Ok(nodes) => {
-                faults(nodes, value, &mut Budget::default()).unwrap_or_else(|Spent| Fault::too_costly())
+                faults(nodes, value, &mut Budget::default()).unwrap_or_else(|OverBudget| Fault::too_costly())
             }
             Err(faults) => faults,
         }
@@ -142,15 +142,15 @@ impl Schema {
     pub fn accept(&self, value: &Value, budget: &mut Budget) -> Result<Option<Value>, Vec<Fault>> {
         let nodes = self.nodes()?;
         let mut run = Run::new(nodes, budget);
-        if run.is_valid(ROOT, value).map_err(|Spent| Fault::too_costly())? {
+        if run.is_valid(ROOT, value).map_err(|OverBudget| Fault::too_costly())? {
             return Ok(None);
         }
         match run.convert(ROOT, value) {
             Ok(Some(converted)) => match faults(nodes, &converted, budget) {
                 Ok(faults) if faults.is_empty() => Ok(Some(converted)),
-                faults => Err(faults.unwrap_or_else(|Spent| Fault::too_costly())),
+                faults => Err(faults.unwrap_or_else(|OverBudget| Fault::too_costly())),
             },
-            Ok(None) | Err(Spent) => Err(explain(run, value)),
+            Ok(None) | Err(OverBudget) => Err(explain(run, value)),
         }
     }
 
@@ -178,7 +178,7 @@ impl Schema {
     }
 }
 
-fn faults(nodes: &[Node], value: &Value, budget: &mut Budget) -> Result<Vec<Fault>, Spent> {
+fn faults(nodes: &[Node], value: &Value, budget: &mut Budget) -> Result<Vec<Fault>, OverBudget> {
     let mut run = Run::new(nodes, budget);
     Ok(if run.is_valid(ROOT, value)? { Vec::new() } else { explain(run, value) })
 }
@@ -195,7 +195,7 @@ fn explain(mut run: Run<'_>, value: &Value) -> Vec<Fault> {
 
 /// The node `id` and the nodes that apply to the same value through `$ref` and `allOf`. With `alternatives`,
 /// the branches of `anyOf` and `oneOf` are included.
-fn in_place(nodes: &[Node], id: Id, alternatives: bool) -> HashSet<Id> {
+fn nodes_for_same_value(nodes: &[Node], id: Id, alternatives: bool) -> HashSet<Id> {
     let (mut found, mut open) = (HashSet::new(), vec![id]);
     while let Some(id) = open.pop() {
         for keyword in nodes.get(id).filter(|_| found.insert(id)).into_iter().flatten() {

@@ -117,7 +117,8 @@ impl<T: Searchable> Search<T> {
 
     /// Whether the meta-tool `front` gives access to an unlisted tool that `caller` may use.
     pub fn is_useful(&self, front: &Tool, caller: &Caller) -> bool {
-        let leads_to = |tool: &T| matches!(&*front.name, SEARCH | DESCRIBE) || front.name == caller_of(tool);
+        let leads_to =
+            |tool: &T| matches!(&*front.name, SEARCH | DESCRIBE) || front.name == front_that_calls(tool);
         let mut hidden = self.tools.values().filter(|tool| !tool.is_listed());
         hidden.any(|tool| leads_to(tool) && caller.may(Kind::Tool, tool.name()))
     }
@@ -148,8 +149,8 @@ impl<T: Searchable> Search<T> {
                 |other| may(&self.tools[other]),
             ));
         }
-        if front.name != caller_of(tool) {
-            return refuse(format!("Call {name} with {}. Nothing was sent.", caller_of(tool)));
+        if front.name != front_that_calls(tool) {
+            return refuse(format!("Call {name} with {}. Nothing was sent.", front_that_calls(tool)));
         }
         *given = arguments.get("arguments").and_then(Value::as_object).cloned().unwrap_or_default();
         Resolved::Call(tool)
@@ -186,7 +187,7 @@ impl<T: Searchable> Search<T> {
     /// Adds `callWith`, the meta-tool to use, and `findWith`, the granted tools that find the needed ids.
     fn with_directions(&self, about: Value, position: usize, is_granted: impl Fn(usize) -> bool) -> Value {
         let Value::Object(mut about) = about else { return about };
-        about.insert("callWith".into(), caller_of(&self.tools[position]).into());
+        about.insert("callWith".into(), front_that_calls(&self.tools[position]).into());
         let mut by_argument = Map::new();
         for need in &self.links.tools[position].needs {
             let finders = self.links.finders_for(position, need, &is_granted, |_| 1.0);
@@ -203,6 +204,6 @@ impl<T: Searchable> Search<T> {
 }
 
 /// The meta-tool that calls `tool`. Reads have their own, so that a client can auto-approve them.
-fn caller_of(tool: &impl Searchable) -> &'static str {
+fn front_that_calls(tool: &impl Searchable) -> &'static str {
     if tool.is_read() { CALL_READ } else { CALL_WRITE }
 }

@@ -5,13 +5,8 @@ use serde_json::{Map, Value, json};
 
 pub use crate::input::{Arguments, Input, InvalidArguments, Source};
 use crate::{
-    access::{self, Signature},
-    input::is_name,
-    operation::Operation,
-    problem::Field,
-    response::with_notice,
-    schema::Schema,
-    upstream::Upstream,
+    access, access::Signature, input::is_name, operation::Operation, problem::Field, response::with_notice,
+    schema::Schema, settings::UpstreamSettings,
 };
 
 #[derive(Debug)]
@@ -34,7 +29,7 @@ impl Tool {
     pub(crate) fn compile(
         spec: &crds::Tool,
         source: Source,
-        upstream: &Upstream,
+        upstream: &UpstreamSettings,
         at: &Field<'_>,
     ) -> Option<Self> {
         check_name(&spec.name, &at.field("name"));

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::inventory::Notice;
 
 #[derive(Clone)]
-pub enum Seen {
+pub enum CallEvent {
     Call(std::sync::Arc<Call>),
     Notice(Notice),
 }

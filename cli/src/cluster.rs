@@ -20,7 +20,7 @@ use outrigger_crds::{McpConnection, McpGateway, handoff::Member, report::Offered
 use outrigger_sidecar::Failure;
 
 use self::objects::{Listed, Listings};
-use crate::inventory::{Entry, Notice, Place};
+use crate::inventory::{Entry, Environment, Notice};
 
 /// The timeout for one request to the API server.
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -113,7 +113,7 @@ impl Options {
 }
 
 #[async_trait]
-impl Place for Cluster {
+impl Environment for Cluster {
     async fn entries(&self) -> Result<(Vec<Arc<Entry>>, Vec<Notice>), Notice> {
         let namespace = self.namespace.as_deref();
         let both = tokio::join!(self.list::<McpGateway>(namespace), self.list::<McpConnection>(namespace));
@@ -170,14 +170,16 @@ async fn ask<T>(
     namespace: Option<&str>,
     request: impl Future<Output = kube::Result<T>>,
 ) -> Result<T, Notice> {
-    let place = namespace.map_or("all namespaces".into(), |name| format!("the namespace {name}"));
+    let environment = namespace.map_or("all namespaces".into(), |name| format!("the namespace {name}"));
     let late = |_| {
-        Notice::new(format!("cannot {right} in {place}: the API server did not answer within {TIMEOUT:?}"))
+        Notice::new(format!(
+            "cannot {right} in {environment}: the API server did not answer within {TIMEOUT:?}"
+        ))
     };
     tokio::time::timeout(TIMEOUT, request).await.map_err(late)?.map_err(|error| match status_of(&error) {
         Some(401) => Notice::new("the API server did not accept your credentials")
             .with_fix("Log in to the cluster again."),
-        Some(403) => Notice::new(format!("you may not {right} in {place}"))
+        Some(403) => Notice::new(format!("you may not {right} in {environment}"))
             .with_fix(format!("Ask for a Role that allows `{right}`.")),
         Some(404) if right.contains("mcp") => {
             Notice::new(format!("cannot {right}: the cluster has no such kind"))
@@ -186,7 +188,7 @@ async fn ask<T>(
         _ => {
             let first: &dyn std::error::Error = &error;
             let root = std::iter::successors(Some(first), |error| error.source()).last().unwrap_or(first);
-            Notice::new(format!("cannot {right} in {place}: {root}"))
+            Notice::new(format!("cannot {right} in {environment}: {root}"))
         }
     })
 }

@@ -19,13 +19,13 @@ use outrigger_crds::{
 };
 use outrigger_sidecar::{
     Failure,
-    workbench::{self, Acting, Config, Event, Wire, Workbench},
+    workbench::{self, ActAs, Config, Event, Interceptor, Workbench},
 };
 use serde_json::{Map, Value};
 use tokio::sync::{Mutex, watch};
 
 use self::history::History;
-use crate::inventory::{Entry, Notice, Place};
+use crate::inventory::{Entry, Environment, Notice};
 
 pub struct Files {
     pub history: History,
@@ -40,7 +40,8 @@ pub struct Files {
 impl Files {
     pub async fn follow(paths: &[PathBuf]) -> Result<Self, Failure> {
         let (history, reloads) = (History::default(), Arc::<AtomicU64>::default());
-        let (workbench, counter) = (Workbench::new(Wire::default(), history.writer()), reloads.clone());
+        let (workbench, counter) =
+            (Workbench::new(Interceptor::default(), history.writer()), reloads.clone());
         workbench.on_reload(move || _ = counter.fetch_add(1, Relaxed));
         let (configs, address) = workbench.follow(workbench::Files::new(paths, None)).await?;
         Ok(Self { history, workbench, configs, address, reloads, turn: Mutex::default() })
@@ -57,13 +58,13 @@ impl Files {
     ) -> Result<Option<(Value, Vec<Event>)>, Notice> {
         let local = self
             .workbench
-            .client(Some(&entry.id()), &Acting { client, claims: None })
+            .client(Some(&entry.id()), &ActAs { client, claims: None })
             .await
             .map_err(Notice::new)?;
         if !is_confirmed && local.catalog().tool(tool).is_some_and(|tool| tool.confirm) {
             return Ok(None);
         }
-        let (_turn, trace) = (self.turn.lock().await, &self.workbench.wire.trace);
+        let (_turn, trace) = (self.turn.lock().await, &self.workbench.interceptor.trace);
         trace.begin(Some(local.request_id().clone()));
         let (called, events) = (local.call(tool, arguments).await, trace.take());
         Ok(Some((called.map_err(Notice::new)?.into_result(tool), events)))
@@ -113,7 +114,7 @@ impl Files {
 }
 
 #[async_trait]
-impl Place for Files {
+impl Environment for Files {
     async fn entries(&self) -> Result<(Vec<Arc<Entry>>, Vec<Notice>), Notice> {
         let (configs, mut entries, mut notices) = (self.configs.borrow().clone(), Vec::new(), Vec::new());
         let mut reports = std::collections::HashMap::<_, _>::from_iter(self.workbench.reports().await);
@@ -138,7 +139,7 @@ impl Place for Files {
 
     async fn offered(&self, entry: &Entry) -> Result<Offered, Notice> {
         let local =
-            self.workbench.dry_client(Some(&entry.id()), &Acting::default()).await.map_err(Notice::new)?;
+            self.workbench.dry_client(Some(&entry.id()), &ActAs::default()).await.map_err(Notice::new)?;
         local.offered().await.map_err(Notice::new)
     }
 }

@@ -24,11 +24,11 @@ use serde_json::Value;
 pub use self::callers::{Principal, principals};
 
 /// How many connections are asked for their tools at once.
-pub const AT_ONCE: usize = 16;
+pub const MAX_CONCURRENT_LISTINGS: usize = 16;
 
 /// A source of connections and gateways: a cluster or local files.
 #[async_trait]
-pub trait Place: Send + Sync {
+pub trait Environment: Send + Sync {
     /// Lists the connections and gateways, with notices about anything that could not be read.
     async fn entries(&self) -> Result<(Vec<Arc<Entry>>, Vec<Notice>), Notice>;
 
@@ -156,15 +156,15 @@ impl Entry {
         self.manifest.policy().unwrap_or_default()
     }
 
-    pub async fn tools(&self, place: &dyn Place) -> Tools {
+    pub async fn tools(&self, environment: &dyn Environment) -> Tools {
         if !self.is_gateway() {
-            return self.own_tools(place).await;
+            return self.own_tools(environment).await;
         }
-        let (members, notices) = place.members(self).await;
+        let (members, notices) = environment.members(self).await;
         let shares = members.into_iter().map(|(member, entry)| async move {
-            entry.own_tools(place).await.through(self, &member, &entry)
+            entry.own_tools(environment).await.through(self, &member, &entry)
         });
-        let mut shares = stream::iter(Vec::from_iter(shares)).buffered(AT_ONCE);
+        let mut shares = stream::iter(Vec::from_iter(shares)).buffered(MAX_CONCURRENT_LISTINGS);
         let mut tools = Tools { notices, ..Tools::default() };
         while let Some(share) = shares.next().await {
             tools.all.extend(share.all);
@@ -174,8 +174,8 @@ impl Entry {
     }
 
     /// Lists a connection's tools. If that fails, falls back to the manifest's tools and adds a notice.
-    async fn own_tools(&self, place: &dyn Place) -> Tools {
-        let (Offered { tools, skipped }, notices) = match place.offered(self).await {
+    async fn own_tools(&self, environment: &dyn Environment) -> Tools {
+        let (Offered { tools, skipped }, notices) = match environment.offered(self).await {
             Ok(offered) => (offered, Vec::new()),
             Err(Notice { message, fix }) => {
                 let message = format!("some tools of {} may be missing: {message}", self.id());

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::{
     cluster::{DefaultScope, Options},
-    inventory::{Entry, Place},
+    inventory::{Entry, Environment},
     table::table,
 };
 
@@ -34,18 +34,20 @@ impl Status {
         let (mut entries, notices) = cluster.entries().await?;
         entries.retain(|entry| self.name.as_ref().is_none_or(|name| entry.name == *name));
         notices.iter().for_each(|notice| eprintln!("warning: {notice}"));
-        let place = cluster
+        let environment = cluster
             .namespace
             .as_ref()
             .map_or("this cluster".into(), |name| format!("the namespace {name}; -A looks in all"));
         match &self.name {
             Some(name) if entries.is_empty() => {
-                return Err(Failure::new(format!("no connection or gateway is named {name:?} in {place}")));
+                return Err(Failure::new(format!(
+                    "no connection or gateway is named {name:?} in {environment}"
+                )));
             }
             _ if self.json => {
                 print(format_args!("{:#}", json!({"connections": entries, "notices": notices})))?
             }
-            _ if entries.is_empty() => eprintln!("There is no connection or gateway in {place}."),
+            _ if entries.is_empty() => eprintln!("There is no connection or gateway in {environment}."),
             _ => print(describe(&entries))?,
         }
         let is_well = notices.is_empty()

@@ -12,9 +12,9 @@ use outrigger_sidecar::Failure;
 use wildmatch::WildMatch;
 
 use crate::{
-    calls::{Call, Seen},
+    calls::{Call, CallEvent},
     cluster::{DefaultScope, Options},
-    inventory::Place,
+    inventory::Environment,
 };
 
 #[derive(Args)]
@@ -57,13 +57,13 @@ impl Tap {
             cluster.follow_calls(self.name.clone().map(|name| (None, name)), self.since.min(MAX_PAST));
         while let Some(next) = seen.recv().await {
             let line = match next {
-                Seen::Notice(notice) => {
+                CallEvent::Notice(notice) => {
                     eprintln!("warning: {notice}");
                     continue;
                 }
-                Seen::Call(call) if !self.shows(&call) => continue,
-                Seen::Call(call) if self.json => call.to_json().to_string(),
-                Seen::Call(call) => describe(&call),
+                CallEvent::Call(call) if !self.shows(&call) => continue,
+                CallEvent::Call(call) if self.json => call.to_json().to_string(),
+                CallEvent::Call(call) => describe(&call),
             };
             // Stop quietly when a reader such as `head` closes the pipe.
             if writeln!(io::stdout(), "{line}").is_err() {

@@ -18,7 +18,7 @@ use outrigger_catalog::{excerpt, printable};
 use outrigger_sidecar::{
     Failure,
     cli::print,
-    workbench::{Acting, Config, Error, Files, Refusal, Wire, Workbench},
+    workbench::{ActAs, Config, Error, Files, Interceptor, Refusal, Workbench},
 };
 use serde_json::Value;
 use wildmatch::WildMatch;
@@ -54,7 +54,7 @@ impl Test {
     pub async fn run(self) -> Result<(), Failure> {
         let (suites, replay) = (suite::read_all(&self.files)?, Arc::new(Replay::default()));
         let workbench =
-            Workbench::new(Wire { stand_in: Some(replay.clone()), ..Wire::default() }, io::sink());
+            Workbench::new(Interceptor { mock: Some(replay.clone()), ..Interceptor::default() }, io::sink());
         let (chosen, mut verdicts) = (WildMatch::new(self.case.as_deref().unwrap_or("*")), Vec::new());
         for suite in &suites {
             let configs =
@@ -108,8 +108,8 @@ async fn call(workbench: &Workbench, configs: &[Config], case: &Case) -> Result<
     if workbench.relays_a_server() {
         return Err(Failure::new("tests cover REST upstreams, and not MCP ones"));
     }
-    let acting = Acting { client: case.spec.client.clone(), claims: case.spec.claims.clone() };
-    match workbench.client(None, &acting).await?.call(&case.spec.tool, case.spec.arguments.clone()).await {
+    let act_as = ActAs { client: case.spec.client.clone(), claims: case.spec.claims.clone() };
+    match workbench.client(None, &act_as).await?.call(&case.spec.tool, case.spec.arguments.clone()).await {
         Ok(called) => Ok((called.is_error(), called.value())),
         Err(Error::Refused(refusal @ Refusal::NotGranted { .. })) => Ok((true, refusal.to_string().into())),
         // A misspelt tool name must fail the case, even if the case expects an error.

@@ -10,7 +10,7 @@ use wildmatch::WildMatch;
 
 use crate::{
     cluster::{DefaultScope, Options},
-    inventory::{AT_ONCE, Entry, Notice, Place, Principal, Tool, principals},
+    inventory::{Entry, Environment, MAX_CONCURRENT_LISTINGS, Notice, Principal, Tool, principals},
     table::table,
 };
 
@@ -50,7 +50,7 @@ impl WhoCan {
         let cluster = self.cluster.connect(DefaultScope::Everywhere).await?;
         let (entries, mut notices) = cluster.entries().await?;
         let asked = entries.iter().filter(|it| it.manifest.enabled()).map(|entry| self.ask(entry, &cluster));
-        let (mut answers, mut grants) = (stream::iter(asked).buffered(AT_ONCE), Vec::new());
+        let (mut answers, mut grants) = (stream::iter(asked).buffered(MAX_CONCURRENT_LISTINGS), Vec::new());
         while let Some((found, doubts)) = answers.next().await {
             grants.extend(found);
             doubts.into_iter().for_each(|doubt| notices.extend((!notices.contains(&doubt)).then_some(doubt)));
@@ -80,7 +80,7 @@ impl WhoCan {
         ))
     }
 
-    async fn ask(&self, entry: &Entry, place: &dyn Place) -> (Vec<Grant>, Vec<Notice>) {
+    async fn ask(&self, entry: &Entry, environment: &dyn Environment) -> (Vec<Grant>, Vec<Notice>) {
         let clients = &entry.manifest.spec.access.clients;
         let is_relevant = self.client.as_ref().is_none_or(|name| clients.iter().any(|it| it.name == *name));
         // With an invalid `access`, nobody may call.
@@ -88,7 +88,7 @@ impl WhoCan {
             return Default::default();
         };
         let (mut tools, chosen) =
-            (entry.tools(place).await, WildMatch::new(self.tool.as_deref().unwrap_or("*")));
+            (entry.tools(environment).await, WildMatch::new(self.tool.as_deref().unwrap_or("*")));
         tools.all.retain(|tool| chosen.matches(&tool.name) || chosen.matches(&tool.own_name));
         let is_open_question = self.client.is_none() && self.service_account.is_none();
         if let Some(oidc) = policy.oidc.as_ref().filter(|_| is_open_question && !tools.all.is_empty()) {

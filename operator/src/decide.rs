@@ -31,30 +31,30 @@ use serde_json::Value;
 
 pub use self::{
     admission::differences,
-    autoscaler::shifts,
+    autoscaler::autoscaler_warnings,
     batch::Batches,
     canary::{Canaries, CanaryKey, canary, canary_labels, verdict},
     document::{Extent, document},
     exposure::Lag,
     federation::{Directory, with_reports},
     finding::{Finding, Reason},
-    handoff::{Config, Surroundings, grant_the_same, last_valid_in},
-    health::Sighting,
+    handoff::{ClusterInputs, Config, grant_the_same, last_valid_in},
+    health::PodReport,
     immutable::Immutables,
     owned::{Owner, is_made_for},
     pacing::{Pacer, Progress},
     plan::Plan,
     pod::SidecarPod,
-    ports::Survey,
+    ports::PortUsage,
     refresh::{Touch, next_touch},
-    repairs::Repairs,
+    repairs::RewriteBackoff,
     resources::{Constraints, Usage, is_over_quota},
     rollout::{Event, Facts, Rollout, Shortage, Step, budget_in_the_way, is_stuck, may_be_stuck},
     services::targeted_ports,
-    sidecar::{Mark, Needs, Release, Sidecar},
-    spec::{Mount, MountKind, Scrutiny, Spec},
+    sidecar::{ChartSettings, Mark, Needs, Sidecar},
+    spec::{CheckedSpec, Mount, MountKind, Validation},
     standalone::needs_disruption_budget,
-    status::{Observation, deleting, is_news, next_look, ready_condition},
+    status::{Observation, deleting, is_news, ready_condition, requeue_after},
     workload::{Drift, Workload},
 };
 
@@ -79,7 +79,8 @@ mod fixtures {
     use serde_json::{Value, json};
 
     use super::{
-        Config, Facts, Needs, Plan, Release, Sidecar, Sighting, Spec, Survey, Workload, ports::choose_ports,
+        ChartSettings, CheckedSpec, Config, Facts, Needs, Plan, PodReport, PortUsage, Sidecar, Workload,
+        ports::choose_ports,
     };
     use crate::{connection::Stored, names::Names};
 
@@ -89,7 +90,7 @@ mod fixtures {
     }
 
     /// A valid spec, unless `fields` make it otherwise.
-    pub fn spec(fields: Value) -> Spec {
+    pub fn spec(fields: Value) -> CheckedSpec {
         let base = json!({
             "targetRef": {"kind": "Deployment", "name": "shop"},
             "upstream": {
@@ -98,7 +99,7 @@ mod fixtures {
             },
             "tools": [{"name": "ping", "description": "Pings.", "request": {"path": "/ping"}}],
         });
-        Spec::judge(&Stored::example(1, overlay(base, fields)))
+        CheckedSpec::judge(&Stored::example(1, overlay(base, fields)))
     }
 
     /// A Deployment of one replica, with these fields in its pod spec.
@@ -131,26 +132,31 @@ mod fixtures {
         serde_json::from_value(object).unwrap()
     }
 
-    pub fn release(image: &str) -> Release {
+    pub fn release(image: &str) -> ChartSettings {
         let resources = json!({"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"memory": "256Mi"}});
         let resources = serde_json::from_value(resources).unwrap();
-        Release { image: image.into(), pull_policy: "IfNotPresent".into(), resources, ..Release::default() }
+        ChartSettings {
+            image: image.into(),
+            pull_policy: "IfNotPresent".into(),
+            resources,
+            ..ChartSettings::default()
+        }
     }
 
     /// The plan of the connection `shop` for a workload with these pods.
-    pub fn plan(spec: &Arc<Spec>, workload: &Workload, image: &str, pods: &[Sighting]) -> Plan {
+    pub fn plan(spec: &Arc<CheckedSpec>, workload: &Workload, image: &str, pods: &[PodReport]) -> Plan {
         let config = Config { latest: spec.clone(), valid: spec.clone(), federation: Default::default() };
-        let (survey, fails) = (Survey::of(pods.iter().map(|it| &it.pod)), Sighting::any_fails(pods));
-        Plan::new(Names("shop"), &config, workload, &survey, &release(image), fails).unwrap()
+        let (port_usage, fails) = (PortUsage::of(pods.iter().map(|it| &it.pod)), PodReport::any_fails(pods));
+        Plan::new(Names("shop"), &config, workload, &port_usage, &release(image), fails).unwrap()
     }
 
-    pub fn facts<'a>(workload: &'a Workload, sightings: &'a [Sighting], second: i64) -> Facts<'a> {
+    pub fn facts<'a>(workload: &'a Workload, pod_reports: &'a [PodReport], second: i64) -> Facts<'a> {
         Facts {
             now: Timestamp::from_second(second).unwrap(),
             names: Names("shop"),
             workload,
             is_standalone: false,
-            sightings,
+            pod_reports,
             plan: None,
             generation: 1,
             is_enabled: true,
@@ -162,7 +168,7 @@ mod fixtures {
         }
     }
 
-    pub fn sidecar(name: &str, spec: &Spec, workload: &Workload, image: &str) -> Sidecar {
+    pub fn sidecar(name: &str, spec: &CheckedSpec, workload: &Workload, image: &str) -> Sidecar {
         let ports = choose_ports(Names(name), spec, workload, &Default::default()).unwrap();
         let needs = Needs { mounts: spec.mounts.clone(), pod_ip: spec.needs_pod_ip };
         Sidecar::new(Names(name), spec, &needs, ports, workload, &release(image))

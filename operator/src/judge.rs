@@ -22,7 +22,7 @@ use self::{lane::Lane, process::Failure};
 use crate::{
     cluster::Error,
     connection::{Id, SMALL_SPEC, Stored},
-    decide::{Extent, Scrutiny, Spec, document, last_valid_in},
+    decide::{CheckedSpec, Extent, Validation, document, last_valid_in},
 };
 
 /// Both workers and the operator itself fit in the chart's memory limit.
@@ -41,7 +41,7 @@ pub struct Judge {
 }
 
 /// A verdict, or the problem that kept a spec from getting one.
-type Outcome = Result<Spec, String>;
+type Outcome = Result<CheckedSpec, String>;
 
 impl Judge {
     pub fn new(client: Client) -> Self {
@@ -49,14 +49,14 @@ impl Judge {
     }
 
     /// The verdict on as much of the spec as is within the limits.
-    pub async fn judge(&self, connection: &Stored) -> Result<Spec, Error> {
+    pub async fn judge(&self, connection: &Stored) -> Result<CheckedSpec, Error> {
         let (id, mut refusal) = (connection.id(), None);
-        for extent in [Extent::Whole, Extent::Access, Extent::Switch] {
+        for extent in [Extent::Whole, Extent::Access, Extent::EnabledOnly] {
             let text = || async move { Ok(document(&*self.with_spec(connection).await?, extent)) };
-            match self.examine(&id, connection.spec_size(), Scrutiny::Check, text).await? {
+            match self.examine(&id, connection.spec_size(), Validation::Check, text).await? {
                 Ok(spec) => {
                     let problems = refusal.map(|refusal| vec![refusal]);
-                    return Ok(Spec { extent, problems: problems.unwrap_or(spec.problems), ..spec });
+                    return Ok(CheckedSpec { extent, problems: problems.unwrap_or(spec.problems), ..spec });
                 }
                 Err(problem) => refusal = refusal.or(Some(problem)),
             }
@@ -65,14 +65,14 @@ impl Judge {
     }
 
     /// The last valid spec, from the ConfigMap that an earlier leader wrote.
-    pub async fn recover(&self, id: &Id, digest: &str) -> Result<Option<Spec>, Error> {
+    pub async fn recover(&self, id: &Id, digest: &str) -> Result<Option<CheckedSpec>, Error> {
         let api = &Api::<ConfigMap>::namespaced(self.client.clone(), &id.namespace);
         let text = || async move {
             let stored = timeout(FETCH_TIMEOUT, api.get_opt(&id.names().object())).await??;
             let handoff = stored.and_then(|stored| stored.data?.remove(CONFIG_KEY)).unwrap_or_default();
             Ok(last_valid_in(&handoff, digest).map(String::from).ok_or_else(|| "it is gone".into()))
         };
-        Ok(self.examine(id, 0, Scrutiny::Trust, text).await?.ok())
+        Ok(self.examine(id, 0, Validation::Trust, text).await?.ok())
     }
 
     /// Leave to reconcile a spec of this size now.
@@ -86,7 +86,7 @@ impl Judge {
         &self,
         id: &Id,
         size: usize,
-        scrutiny: Scrutiny,
+        validation: Validation,
         text: impl Fn() -> F,
     ) -> Result<Outcome, Error> {
         if size <= MAX_QUICK_BYTES {
@@ -94,7 +94,7 @@ impl Judge {
             match text().await? {
                 Err(problem) => return Ok(Err(problem)),
                 Ok(text) => {
-                    if let Ok(spec) = turn.examine(&text, scrutiny).await {
+                    if let Ok(spec) = turn.examine(&text, validation).await {
                         return Ok(Ok(spec));
                     }
                 }
@@ -102,7 +102,7 @@ impl Judge {
         }
         let mut turn = self.slow.turn(&id.namespace).await;
         let examined = match text().await? {
-            Ok(text) => turn.examine(&text, scrutiny).await,
+            Ok(text) => turn.examine(&text, validation).await,
             Err(problem) => return Ok(Err(problem)),
         };
         // A fresh worker for each spec gives its memory back, and makes a refusal depend on the spec alone.

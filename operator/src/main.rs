@@ -34,7 +34,7 @@ use tracing::{Level, error, info, warn};
 
 use crate::{
     cluster::{Issuer, Lease, Prober, Scope},
-    decide::{Pacer, Release},
+    decide::{ChartSettings, Pacer},
     directory::SharedDirectory,
     judge::Judge,
     metrics::Metrics,
@@ -179,7 +179,7 @@ async fn run(client: Client, scopes: &[Scope], options: Run) -> Result<(), Fatal
 /// Everything that only the leader does. Dropping the future stops all of it.
 async fn lead(client: &Client, scopes: &[Scope], options: &Run, metrics: &Arc<Metrics>) {
     let shared = Arc::new(Shared {
-        release: Release {
+        release: ChartSettings {
             image: options.sidecar_image.clone(),
             pull_policy: options.sidecar_pull_policy.clone(),
             resources: options.sidecar_resources.clone(),

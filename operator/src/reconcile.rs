@@ -7,13 +7,13 @@ mod context;
 mod deletion;
 mod gateway;
 mod owned;
+mod permits;
 mod placement;
 mod pods;
 mod proof;
 mod publish;
 mod rollout;
 mod shortage;
-mod turns;
 mod verdict;
 
 use std::{sync::Arc, time::Duration};
@@ -21,7 +21,7 @@ use std::{sync::Arc, time::Duration};
 use k8s_openapi::jiff::Timestamp;
 use outrigger_crds::{McpConnectionStatus, Membership};
 
-use self::context::Memory;
+use self::context::ConnectionState;
 pub use self::{
     context::{Context, Shared},
     placement::withdraw,
@@ -29,7 +29,10 @@ pub use self::{
 use crate::{
     cluster::{Error, Kind, PodRequests, View},
     connection::{Id, Stored},
-    decide::{Config, Finding, Observation, Owner, Reason, Spec, next_look, ready_condition, with_reports},
+    decide::{
+        CheckedSpec, Config, Finding, Observation, Owner, Reason, ready_condition, requeue_after,
+        with_reports,
+    },
 };
 
 const RETRY_NOT_YET: Duration = Duration::from_millis(250);
@@ -44,12 +47,12 @@ const FIRST_STATUS: Duration = Duration::from_secs(15);
 const FOLLOW_MEMBERS: (Duration, Duration) = (Duration::from_millis(300), Duration::from_secs(5));
 
 /// The state of a single reconcile of one connection.
-struct Pass<'a> {
+struct Reconciler<'a> {
     context: &'a Context,
     id: &'a Id,
     generation: i64,
     objects: View<'a>,
-    memory: &'a mut Memory,
+    memory: &'a mut ConnectionState,
     owner: Owner,
     previous: McpConnectionStatus,
     /// The gateway-only part of the status, as updated by this reconcile.
@@ -58,7 +61,7 @@ struct Pass<'a> {
     /// The connection's new resource version, if this reconcile has saved its rollout state.
     version: Option<String>,
     /// The requeue delay: the time until the next deadline that no watch event will signal.
-    next_look: Duration,
+    requeue_after: Duration,
     just_touched: bool,
     /// Whether preflight checks are still running, even if the status shows why the last attempt failed.
     is_verifying: bool,
@@ -102,7 +105,7 @@ pub async fn reconcile(connection: Arc<Stored>, context: &Context) -> Result<Opt
     let Some(_room) = context.shared.judge.room_for(memory.verdicts.weight(&connection)) else {
         return Ok(Some(RETRY_NOT_YET));
     };
-    let pass = Pass {
+    let reconciler = Reconciler {
         context,
         id: &id,
         generation: connection.metadata.generation.unwrap_or_default(),
@@ -113,18 +116,22 @@ pub async fn reconcile(connection: Arc<Stored>, context: &Context) -> Result<Opt
         membership: connection.membership(),
         seen: Observation::default(),
         version: None,
-        next_look: Duration::MAX,
+        requeue_after: Duration::MAX,
         just_touched: false,
         is_verifying: false,
     };
     match latest {
-        Some(latest) => pass.maintain(connection, latest).await.map(Some),
-        None => pass.finalize(&connection).await,
+        Some(latest) => reconciler.maintain(connection, latest).await.map(Some),
+        None => reconciler.finalize(&connection).await,
     }
 }
 
-impl Pass<'_> {
-    async fn maintain(mut self, mut connection: Arc<Stored>, latest: Arc<Spec>) -> Result<Duration, Error> {
+impl Reconciler<'_> {
+    async fn maintain(
+        mut self,
+        mut connection: Arc<Stored>,
+        latest: Arc<CheckedSpec>,
+    ) -> Result<Duration, Error> {
         if let Some(patch) = connection.finalizer_patch(true) {
             connection = self.patch_connection(patch).await?.into();
         }
@@ -138,7 +145,7 @@ impl Pass<'_> {
             None => {
                 self.close().await?;
                 self.visit_pods().await;
-                self.guard().await?;
+                self.roll_back_if_harmed().await?;
             }
         }
 
@@ -155,7 +162,7 @@ impl Pass<'_> {
         if !self.id.kind.is_connection() {
             let reports = self
                 .seen
-                .sightings
+                .pod_reports
                 .iter()
                 .filter(|it| it.pod.ready_since.is_some())
                 .flat_map(|it| &it.report);
@@ -163,11 +170,11 @@ impl Pass<'_> {
             self.look_again((self.memory.changed.elapsed() / 4).clamp(FOLLOW_MEMBERS.0, FOLLOW_MEMBERS.1));
         }
         self.publish(&connection, &status).await?;
-        Ok(next_look(&status, &self.seen, self.memory.changed.elapsed()).min(self.next_look))
+        Ok(requeue_after(&status, &self.seen, self.memory.changed.elapsed()).min(self.requeue_after))
     }
 
     fn look_again(&mut self, within: Duration) {
-        self.next_look = self.next_look.min(within);
+        self.requeue_after = self.requeue_after.min(within);
     }
 
     /// Requeues to continue the preflight checks, and keeps this connection in its batch until then.
@@ -191,7 +198,7 @@ impl Pass<'_> {
             self.context.batches.lock().leave(self.id);
         }
         if self.seen.placed.is_none() {
-            self.guard().await?;
+            self.roll_back_if_harmed().await?;
         }
         match outcome {
             Ok(()) => {}

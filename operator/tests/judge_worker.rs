@@ -17,7 +17,7 @@ fn judge(heap_mib: &str, cpu_seconds: &str, tools: Vec<Value>) -> Result<Value, 
     let spec = json!({"upstream": {"url": "http://127.0.0.1:8080"}, "tools": tools});
     let document = json!({"metadata": {"name": "shop"}, "spec": spec}).to_string();
     let mut input = tempfile::tempfile().unwrap();
-    writeln!(input, "{}", json!({"scrutiny": "Check", "document": document})).unwrap();
+    writeln!(input, "{}", json!({"validation": "Check", "document": document})).unwrap();
     input.rewind().unwrap();
     let mut worker = Command::new(env!("CARGO_BIN_EXE_outrigger-operator"));
     worker.args(["judge-worker", heap_mib, cpu_seconds]).env_clear();

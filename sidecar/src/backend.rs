@@ -25,11 +25,11 @@ use std::{
 
 use async_trait::async_trait;
 use http::{HeaderMap, HeaderName, HeaderValue};
-use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
     access::{Caller, FieldNames, Screen, Subject},
-    relay::{Interests, Request, era::Era},
-    response::{Outcome, Write},
+    mcp::{McpRequest, era::Era},
+    relay::NotificationFilter,
+    response::{Cause, Outcome, Write},
 };
 use outrigger_crds::report::{Report, UpstreamHealth};
 use rmcp::model::{ErrorData, ServerResult};
@@ -44,7 +44,7 @@ pub use self::{
     table::SessionTable,
 };
 use crate::{
-    telemetry::{Span, Tally},
+    telemetry::{AttemptStats, Span},
     upstream::Upstream,
 };
 
@@ -53,12 +53,12 @@ pub trait Backend: Send + Sync {
     /// Finds the target of `request`, if it exists. A backend that wraps another may rewrite the request.
     async fn resolve<'a>(
         &'a self,
-        request: &mut Request,
+        request: &mut McpRequest,
         context: Context<'_>,
     ) -> Option<Box<dyn Target + 'a>>;
 
     /// Sends the peer an acknowledgement, then change notifications. Returns only if it fails to start.
-    async fn watch(&self, interests: &Interests, context: Context<'_>) -> String;
+    async fn watch(&self, interests: &NotificationFilter, context: Context<'_>) -> String;
 
     /// Identifies the source of notifications. A watch continues across a reload if this value is unchanged.
     fn source(&self) -> u64;
@@ -90,10 +90,10 @@ pub trait Target: Send + Sync {
 
     /// The call as access rules see it; after validation, with the arguments that will be sent. `None` for a
     /// method that names no tool, resource or prompt, and for a tool that only describes other tools.
-    fn subject<'a>(&'a self, request: &'a Request, caller: &Caller) -> Option<Subject<'a>>;
+    fn subject<'a>(&'a self, request: &'a McpRequest, caller: &Caller) -> Option<Subject<'a>>;
 
     /// The fields that the next hop's rules mask.
-    fn masked_behind(&self) -> Option<Cow<'_, FieldNames>> {
+    fn masked_by_member(&self) -> Option<Cow<'_, FieldNames>> {
         None
     }
 
@@ -101,7 +101,7 @@ pub trait Target: Send + Sync {
         Value::Null
     }
 
-    async fn validate(&mut self, _request: &mut Request, _context: Context<'_>) -> Result<(), Invalid> {
+    async fn validate(&mut self, _request: &mut McpRequest, _context: Context<'_>) -> Result<(), Invalid> {
         Ok(())
     }
 
@@ -110,7 +110,7 @@ pub trait Target: Send + Sync {
         None
     }
 
-    async fn invoke(&self, proof: Proof, request: &mut Request, context: Context<'_>) -> Output;
+    async fn invoke(&self, proof: Proof, request: &mut McpRequest, context: Context<'_>) -> Output;
 }
 
 /// The channel for sending the client notifications and questions ahead of the final answer.
@@ -156,7 +156,7 @@ pub struct Context<'a> {
     /// The request id and trace context headers.
     pub correlation: &'a [(HeaderName, HeaderValue)],
     pub span: Option<&'a Span>,
-    pub tally: Option<&'a Tally>,
+    pub tally: Option<&'a AttemptStats>,
     /// Whether to describe the upstream request, in place of sending it.
     pub is_dry_run: bool,
 }

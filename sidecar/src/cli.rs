@@ -20,7 +20,7 @@ use clap::{Args, Subcommand};
 use crate::{
     Failure, sandbox,
     supervisor::{announce, supervise},
-    workbench::{Acting, Config, Files, Wire, Workbench},
+    workbench::{ActAs, Config, Files, Interceptor, Workbench},
 };
 
 /// One thread handles more calls than a legacy service can take. A second keeps a large body from blocking
@@ -131,9 +131,9 @@ impl Manifest {
 
     /// Loads the files. With `is_traced`, tracing starts first, to capture the fetch of imported documents.
     async fn load(&self, is_traced: bool) -> Result<Workbench, Failure> {
-        let workbench = Workbench::new(Wire::default(), io::sink());
+        let workbench = Workbench::new(Interceptor::default(), io::sink());
         if is_traced {
-            workbench.wire.trace.begin(None);
+            workbench.interceptor.trace.begin(None);
         }
         let warnings = workbench.load(&Config::read_all(&mut self.files(), &[])).await?;
         warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
@@ -142,7 +142,7 @@ impl Manifest {
 }
 
 impl Impersonation {
-    fn acting(&self) -> Acting {
-        Acting { client: self.client.clone(), claims: None }
+    fn act_as(&self) -> ActAs {
+        ActAs { client: self.client.clone(), claims: None }
     }
 }

@@ -26,7 +26,7 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::connection::Crowding;
+use self::connection::Capacity;
 use crate::{
     memory::BUDGETS,
     pipeline::{Inbound, Refusal, Transport},
@@ -63,17 +63,17 @@ pub async fn serve_mcp(server: Arc<Server>, listener: TcpListener) {
         inbound.record_refusal(None, &Refusal::Overloaded("connections"));
     };
     let accepting =
-        accept(listener, BUDGETS.connections, &connections, overloaded, |tcp, address, crowding| {
+        accept(listener, BUDGETS.connections, &connections, overloaded, |tcp, address, capacity| {
             let (server, draining) = (server.clone(), server.draining.child_token());
             async move {
                 let handle = |request| endpoint::handle(&server, request, address);
                 let tls = server.registry.snapshot().tls().clone();
                 match tls {
-                    Tls::Off => connection::serve(tcp, &draining, crowding, handle).await,
+                    Tls::Off => connection::serve(tcp, &draining, capacity, handle).await,
                     Tls::On { acceptor, .. } => {
                         if let Ok(Ok(tls)) = timeout(HANDSHAKE_TIMEOUT, Box::pin(acceptor.accept(tcp))).await
                         {
-                            Box::pin(connection::serve(tls, &draining, crowding, handle)).await;
+                            Box::pin(connection::serve(tls, &draining, capacity, handle)).await;
                         }
                     }
                     Tls::Unusable => {}
@@ -89,14 +89,14 @@ pub async fn serve_mcp(server: Arc<Server>, listener: TcpListener) {
 
 /// Serves in-process members to their gateway. They need no drain, as their calls end with the gateway's.
 pub async fn serve_members(server: Arc<Server>) -> io::Result<()> {
-    let serve = |tcp, address, crowding| {
+    let serve = |tcp, address, capacity| {
         let (server, never) = (server.clone(), CancellationToken::new());
         async move {
             let handle = |request| async {
                 server.registry.loopback.between_reloads().await;
                 endpoint::handle(&server, request, address).await
             };
-            connection::serve(tcp, &never, crowding, handle).await
+            connection::serve(tcp, &never, capacity, handle).await
         }
     };
     accept(server.registry.loopback.opened().await?, BUDGETS.connections, &TaskTracker::new(), drop, serve)
@@ -106,10 +106,10 @@ pub async fn serve_members(server: Arc<Server>) -> io::Result<()> {
 
 /// Serves `/healthz`, `/metrics` and `/status` for as long as the process lives.
 pub async fn serve_admin(server: Arc<Server>, listener: TcpListener) {
-    let serve = |tcp, peer, crowding| {
+    let serve = |tcp, peer, capacity| {
         let (server, never) = (server.clone(), CancellationToken::new());
         async move {
-            connection::serve(tcp, &never, crowding, |request| admin::handle(&server, request, peer)).await
+            connection::serve(tcp, &never, capacity, |request| admin::handle(&server, request, peer)).await
         }
     };
     accept(listener, MAX_ADMIN_CONNECTIONS, &TaskTracker::new(), drop, serve).await;
@@ -121,15 +121,15 @@ async fn accept<F: Future<Output = ()> + Send + 'static>(
     limit: usize,
     connections: &TaskTracker,
     overloaded: impl Fn(IpAddr),
-    serve: impl Fn(TcpStream, IpAddr, Crowding) -> F,
+    serve: impl Fn(TcpStream, IpAddr, Capacity) -> F,
 ) {
     let slots = Arc::new(Semaphore::new(limit));
     loop {
         match (listener.accept().await, slots.clone().try_acquire_owned()) {
             (Ok((tcp, peer)), Ok(slot)) => {
                 tcp.set_nodelay(true).ok();
-                let crowding = Crowding { slots: slots.clone(), limit };
-                let serving = Box::pin(serve(tcp, peer.ip().to_canonical(), crowding));
+                let capacity = Capacity { slots: slots.clone(), limit };
+                let serving = Box::pin(serve(tcp, peer.ip().to_canonical(), capacity));
                 connections.spawn(async move { (serving.await, drop(slot)) });
             }
             (Ok((_, peer)), Err(_)) => overloaded(peer.ip().to_canonical()),

@@ -77,12 +77,12 @@ pub enum Error {
 
 /// One body's reservation from a budget, released on drop. The default uses the upstream budget.
 #[derive(Default)]
-pub struct Share {
+pub struct Reservation {
     bytes: usize,
     account: Option<&'static AtomicUsize>,
 }
 
-impl Share {
+impl Reservation {
     /// A reservation for one caller, who may hold at most half of the budget that all callers share.
     pub fn of_caller(id: &str) -> Self {
         static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
@@ -139,7 +139,7 @@ impl Share {
     }
 }
 
-impl Drop for Share {
+impl Drop for Reservation {
     fn drop(&mut self) {
         self.set(0);
     }
@@ -148,7 +148,7 @@ impl Drop for Share {
 /// Bytes that stay charged to a budget until they are dropped.
 struct Held {
     bytes: Vec<u8>,
-    _share: Share,
+    _share: Reservation,
 }
 
 impl AsRef<[u8]> for Held {
@@ -176,13 +176,13 @@ mod tests {
     #[test]
     fn a_caller_who_fills_their_half_shuts_out_only_themselves() {
         let half = BUDGETS.bodies / 2;
-        let mut greedy = Share::of_caller("greedy");
+        let mut greedy = Reservation::of_caller("greedy");
         greedy.resize(half + FREE_BYTES).unwrap();
-        assert_eq!(Share::of_caller("greedy").resize(2 * FREE_BYTES), Err(Error::Full));
-        assert_eq!(Share::of_caller("greedy").resize(FREE_BYTES), Ok(()));
-        assert!(["a", "b"].iter().any(|other| Share::of_caller(other).resize(half).is_ok()));
+        assert_eq!(Reservation::of_caller("greedy").resize(2 * FREE_BYTES), Err(Error::Full));
+        assert_eq!(Reservation::of_caller("greedy").resize(FREE_BYTES), Ok(()));
+        assert!(["a", "b"].iter().any(|other| Reservation::of_caller(other).resize(half).is_ok()));
         drop(greedy);
-        assert_eq!(Share::of_caller("greedy").resize(half), Ok(()));
-        assert_eq!(Share::of_caller("greedy").resize(2 * half), Err(Error::NeverFits(2 * half)));
+        assert_eq!(Reservation::of_caller("greedy").resize(half), Ok(()));
+        assert_eq!(Reservation::of_caller("greedy").resize(2 * half), Err(Error::NeverFits(2 * half)));
     }
 }

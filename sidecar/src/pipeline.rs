@@ -19,7 +19,7 @@ mod validate;
 
 use std::{borrow::Cow, sync::Arc};
 
-use outrigger_catalog::{Catalog, relay::Request, response::Cause};
+use outrigger_catalog::{Catalog, mcp::McpRequest, response::Cause};
 
 pub use self::{
     authorize::may_read,
@@ -45,7 +45,7 @@ pub async fn admit(inbound: &Arc<Inbound>) -> Result<Admitted, Refusal> {
 
 pub async fn run(
     admitted: &Admitted,
-    request: &mut Request,
+    request: &mut McpRequest,
     context: Context<'_>,
 ) -> Result<Output, Refusal> {
     let target = resolve::target(admitted, request, context).await?;
@@ -88,7 +88,7 @@ pub async fn run(
         call.invoke(request, Context { screen: screen.as_ref(), ..record.continued_in(context) }).await;
     let ended = outcome::of_call(admitted, request, output, writes);
     let ended = rules::screen(admitted, screen.as_ref(), ended, (&arguments, writes)).await;
-    Ok(record.end(redact::output(admitted, approval.carry_over(ended))))
+    Ok(record.end(redact::output(admitted, approval.attach_ticket(ended))))
 }
 
 /// One connection's state as of one reload. A request keeps the pipeline that it began with.

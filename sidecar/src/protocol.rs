@@ -18,13 +18,13 @@ use std::{
     time::Duration,
 };
 
-use outrigger_catalog::relay::Request;
+use outrigger_catalog::mcp::McpRequest;
 use tokio_util::sync::CancellationToken;
 
 use self::cancellations::Cancellations;
 pub use self::{
     answer::Answer,
-    exchange::{Ending, Event, Exchange},
+    exchange::{Event, Exchange, ExchangeResult},
     message::{MAX_MESSAGE_BYTES, parse},
     session::{Session, Sessions},
 };
@@ -68,7 +68,7 @@ impl Server {
 
     /// Takes a concurrency slot for `request`, or for a session's stream if it is `None`. Streams have a
     /// separate pool, so that listeners cannot crowd out calls.
-    pub fn slot(&self, admitted: &Admitted, request: Option<&Request>) -> Result<Slot, Refusal> {
+    pub fn slot(&self, admitted: &Admitted, request: Option<&McpRequest>) -> Result<Slot, Refusal> {
         let is_stream = request.is_none_or(|request| request.method() == "subscriptions/listen");
         let (slots, what) =
             if is_stream { (&self.streams, "open streams") } else { (&self.calls, "calls in flight") };

@@ -29,13 +29,13 @@ pub use self::{
 };
 use crate::{
     backend::gateway::OnChange, memory::BUDGETS, pipeline::Pipeline, sandbox::Sandbox, telemetry::Telemetry,
-    upstream::Wire,
+    upstream::Interceptor,
 };
 
 pub struct Registry {
     pub telemetry: Arc<Telemetry>,
     pub loopback: Loopback,
-    wire: Option<Arc<Wire>>,
+    interceptor: Option<Arc<Interceptor>>,
     pub sandbox: Arc<Sandbox>,
     snapshots: tokio::sync::watch::Sender<Arc<Snapshot>>,
 }
@@ -59,7 +59,7 @@ pub struct Connection {
 }
 
 impl Registry {
-    pub fn new(telemetry: Telemetry, wire: Option<Arc<Wire>>) -> Arc<Self> {
+    pub fn new(telemetry: Telemetry, interceptor: Option<Arc<Interceptor>>) -> Arc<Self> {
         let (telemetry, sandbox) = (Arc::new(telemetry), Sandbox::new(BUDGETS.workers as u64).into());
         let pipeline = Pipeline::unconfigured(telemetry.clone()).into();
         let absent = Connection {
@@ -70,7 +70,7 @@ impl Registry {
             tls: Tls::Off,
         };
         let snapshots = tokio::sync::watch::Sender::new(Snapshot { connections: Vec::new(), absent }.into());
-        Arc::new(Self { telemetry, loopback: Loopback::default(), wire, sandbox, snapshots })
+        Arc::new(Self { telemetry, loopback: Loopback::default(), interceptor, sandbox, snapshots })
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {

@@ -21,7 +21,7 @@ use tokio::{sync::Semaphore, time::timeout};
 
 pub use self::worker::work;
 use self::{lane::Lane, plan::Plan};
-use crate::memory::Share;
+use crate::memory::Reservation;
 
 /// jaq's values take ten to twenty times the memory of their text.
 const MAX_SMALL_INPUT: usize = 256 * 1024;
@@ -57,7 +57,7 @@ impl Sandbox {
 
     async fn in_worker(&self, job: Job<'_>) -> Result<Output, Error> {
         // An input waits in memory for its worker, and may be many times the body that it was made from.
-        let mut memory = Share::default();
+        let mut memory = Reservation::default();
         memory.resize(job.input.len()).map_err(|error| Error::Unavailable(error.to_string()))?;
         let turns = self.turns(&job);
         let _turn = timeout(MAX_WAIT, turns.acquire()).await.map_err(|_| Error::Busy)?;

@@ -58,7 +58,7 @@ async fn keep_running(port: u16) -> io::Result<ExitCode> {
     // PID 1 adopts orphans anyway, but this process is not PID 1 if the pod shares its process namespace.
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
-    let mut stops = Stops::listen()?;
+    let mut stops = StopSignals::listen()?;
     let mut children = signal(SignalKind::child())?;
     let (hook, mut pause) = (Hook::listen(port), Duration::ZERO);
     loop {
@@ -98,7 +98,7 @@ enum Ending {
 }
 
 /// Forwards stop signals and the preStop hook to the server, and reaps children, until the server exits.
-async fn watch(server: Pid, stops: &mut Stops, hook: &Hook, children: &mut unix::Signal) -> Ending {
+async fn watch(server: Pid, stops: &mut StopSignals, hook: &Hook, children: &mut unix::Signal) -> Ending {
     let (mut is_stopping, mut is_ending) = (false, false);
     loop {
         while let Ok(Some((child, status))) = wait(WaitOptions::NOHANG) {
@@ -125,12 +125,12 @@ async fn watch(server: Pid, stops: &mut Stops, hook: &Hook, children: &mut unix:
 }
 
 /// The signals that ask a process to stop.
-pub struct Stops {
+pub struct StopSignals {
     terminate: unix::Signal,
     interrupt: unix::Signal,
 }
 
-impl Stops {
+impl StopSignals {
     pub fn listen() -> io::Result<Self> {
         Ok(Self { terminate: signal(SignalKind::terminate())?, interrupt: signal(SignalKind::interrupt())? })
     }

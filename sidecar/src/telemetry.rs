@@ -22,7 +22,7 @@ use self::{audit::Line, metrics::Metrics, output::Output};
 pub use self::{
     audit::audited_arguments,
     spans::{Span, Spans},
-    tally::Tally,
+    tally::AttemptStats,
 };
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
@@ -59,7 +59,7 @@ pub struct Label<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub enum CallOutcome {
     Success,
     /// Includes the upstream's status, if that status is the reason for the error.
     Error(Cause, Option<StatusCode>),
@@ -73,7 +73,7 @@ pub enum Ending {
     Refused,
 }
 
-impl Ending {
+impl CallOutcome {
     pub fn of(summary: &Summary) -> Self {
         let status = summary.status.and_then(|status| StatusCode::from_u16(status).ok());
         summary.cause.map_or(Self::Success, |cause| Self::Error(cause, status))
@@ -135,9 +135,9 @@ impl Telemetry {
             label,
             span,
             correlation,
-            tally: Tally::default(),
+            tally: AttemptStats::default(),
             arguments,
-            ending: Ending::Cancelled,
+            ending: CallOutcome::Cancelled,
             rule: None,
             write: None,
         }
@@ -159,16 +159,16 @@ pub struct Record<'a> {
     pub span: Span,
     /// The headers that tie the upstream's logs and traces to ours.
     pub correlation: Vec<(HeaderName, HeaderValue)>,
-    pub tally: Tally,
+    pub tally: AttemptStats,
     arguments: Option<Value>,
-    ending: Ending,
+    ending: CallOutcome,
     /// The access rule that denied the call.
     pub rule: Option<String>,
     pub write: Option<Write>,
 }
 
 impl Record<'_> {
-    pub fn end(mut self, ending: Ending) {
+    pub fn end(mut self, ending: CallOutcome) {
         self.ending = ending;
     }
 }
@@ -177,12 +177,13 @@ impl Drop for Record<'_> {
     fn drop(&mut self) {
         let (origin, ending) = (self.origin, self.ending);
         let upstream = self.tally.totals();
-        let status = if let Ending::Error(_, Some(status)) = ending { Some(status) } else { upstream.status };
-        let reason = (ending == Ending::Refused).then_some("rule");
+        let status =
+            if let CallOutcome::Error(_, Some(status)) = ending { Some(status) } else { upstream.status };
+        let reason = (ending == CallOutcome::Refused).then_some("rule");
         if let Some(reason) = reason {
             self.telemetry.metrics.refused(origin.connection, reason);
-        } else if ending != Ending::InputRequired {
-            let succeeded = ending == Ending::Success;
+        } else if ending != CallOutcome::InputRequired {
+            let succeeded = ending == CallOutcome::Success;
             self.telemetry.metrics.called(
                 origin.connection,
                 self.label.name,

@@ -11,19 +11,19 @@ mod credential;
 mod error;
 mod header;
 mod health;
+mod interceptor;
 mod jar;
 mod link;
 mod login;
+mod options;
+mod permit;
 pub mod proxy;
 mod redirect;
 mod retry;
 mod shown;
 mod store;
-mod terms;
 pub mod tls;
 pub mod trace;
-mod turn;
-mod wire;
 
 use std::sync::{
     Arc,
@@ -33,12 +33,13 @@ use std::sync::{
 use http::{HeaderMap, HeaderName, HeaderValue, Response};
 use hyper::body::Incoming;
 use outrigger_catalog::{
-    self as catalog, Catalog,
+    Catalog,
     manifest::Connection,
     mounts::{Mounts, Secret},
     redact::Redactor,
     request::Outgoing,
     response::{Redirect, Reply},
+    settings::UpstreamSettings,
 };
 use outrigger_crds::{self as crds, KeyRef, Protocol};
 use serde_json::{Map, Value};
@@ -49,34 +50,34 @@ use self::{
     health::Health,
     link::Link,
     login::{Login, Session},
+    options::Repeat,
     proxy::Proxies,
-    redirect::Trail,
+    redirect::RedirectChain,
     retry::Budget,
-    terms::Repeat,
 };
 pub use self::{
     callers::{Upstreams, fingerprint},
     collector::Collector,
     error::{Error, SetUpError},
+    interceptor::{Interceptor, MockUpstream},
+    options::CallOptions,
     retry::{Attempt, retry_after},
-    shown::Shown,
+    shown::RedactedRequest,
     store::Store,
-    terms::Terms,
     trace::{OpenHop, Trace},
-    wire::{StandIn, Wire},
 };
-use crate::{sandbox::Sandbox, telemetry::Tally};
+use crate::{sandbox::Sandbox, telemetry::AttemptStats};
 
 #[derive(Clone)]
 pub struct Upstream {
-    pub settings: Arc<catalog::upstream::Upstream>,
+    pub settings: Arc<UpstreamSettings>,
     /// Zero for the connection's shared upstream. Each per-client or per-caller copy has a random ID.
     pub variant: u64,
     /// The spec and Secrets it was built from. Until they change, its pool, token and breaker are reused.
     made_from: Arc<(crds::Upstream, Vec<Option<Secret>>)>,
     link: Result<Arc<Link>, SetUpError>,
     pub caller_headers: HeaderMap,
-    pub wire: Option<Arc<Wire>>,
+    pub interceptor: Option<Arc<Interceptor>>,
     login: Option<Arc<Login>>,
     concurrency: Arc<Concurrency>,
     retries: Arc<Budget>,
@@ -91,7 +92,7 @@ impl Upstream {
         catalog: &Catalog,
         mounts: &Mounts,
         sandbox: &Arc<Sandbox>,
-        wire: Option<&Arc<Wire>>,
+        interceptor: Option<&Arc<Interceptor>>,
     ) -> Arc<Self> {
         let fields = ["spec.upstream", "spec.wsdl.usernameToken", "spec.memberCaRef"];
         let is_own = |path: &str| fields.iter().any(|field| path.starts_with(field));
@@ -100,7 +101,7 @@ impl Upstream {
         let made_from = (connection.spec.upstream.clone(), secrets.collect());
         before.filter(|before| *before.made_from == made_from).cloned().unwrap_or_else(|| {
             let (mut settings, mut login) = (catalog.upstream.clone(), catalog.login.clone());
-            if wire.is_some_and(|wire| wire.stand_in.is_some()) {
+            if interceptor.is_some_and(|interceptor| interceptor.mock.is_some()) {
                 (settings.auth, settings.proxy, settings.tls, login) = Default::default();
             }
             let same_service = before.filter(|before| before.settings.url.origin() == settings.url.origin());
@@ -116,7 +117,7 @@ impl Upstream {
                     .and_then(|it| Link::new(&settings, it, mounts))
                     .map(Arc::new),
                 caller_headers: HeaderMap::new(),
-                wire: wire.cloned(),
+                interceptor: interceptor.cloned(),
                 login: login.map(|plan| Login::new(plan, sandbox.clone(), this.clone())),
                 concurrency,
                 retries: Arc::default(),
@@ -131,7 +132,7 @@ impl Upstream {
 
     /// A copy that points at a gateway's member. Members are in the cluster, so no egress proxy is used.
     pub fn at(&self, url: &str, mounts: &Mounts) -> Self {
-        let mut settings = catalog::upstream::Upstream::clone(&self.settings);
+        let mut settings = UpstreamSettings::clone(&self.settings);
         let parsed = url.parse().map(|url| settings.url = url).map_err(|_| SetUpError::Url);
         let link = parsed.and_then(|()| Link::new(&settings, Proxies::default(), mounts)).map(Arc::new);
         let concurrency = Arc::<Concurrency>::default();
@@ -165,7 +166,9 @@ impl Upstream {
     pub async fn cookies(&self) -> Result<Map<String, Value>, Error> {
         match &self.login {
             Some(login) => login.cookies().await,
-            None if self.wire.as_ref().is_some_and(|wire| wire.stand_in.is_some()) => Ok(Map::new()),
+            None if self.interceptor.as_ref().is_some_and(|interceptor| interceptor.mock.is_some()) => {
+                Ok(Map::new())
+            }
             None => Err(self
                 .link
                 .clone()
@@ -196,27 +199,27 @@ impl Upstream {
     pub async fn exchange(
         self: &Arc<Self>,
         request: &Outgoing,
-        terms: Terms,
-        tally: Option<&Tally>,
+        options: CallOptions,
+        tally: Option<&AttemptStats>,
     ) -> Result<Reply, Error> {
         let attempt = || async {
-            let mut counted = Tally::attempt(tally);
-            let ended = self.fetch_in_turn(request, terms).await;
+            let mut counted = AttemptStats::attempt(tally);
+            let ended = self.fetch_with_permit(request, options).await;
             counted.status = ended.as_ref().map_or_else(Error::answered, |reply| Some(reply.status));
             ended
         };
-        self.retrying(terms, attempt).await
+        self.retrying(options, attempt).await
     }
 
     /// Sends `request` and reads the whole answer.
-    pub async fn fetch(&self, request: &Outgoing, terms: Terms) -> Result<Reply, Error> {
-        let Some(login) = &self.login else { return self.fetch_in(None, request, terms).await };
+    pub async fn fetch(&self, request: &Outgoing, options: CallOptions) -> Result<Reply, Error> {
+        let Some(login) = &self.login else { return self.fetch_in(None, request, options).await };
         let has_sent = AtomicBool::new(false);
         let attempt = |session: Arc<Session>| {
             has_sent.store(true, Relaxed);
-            async move { self.fetch_in(Some(&session), request, terms).await }
+            async move { self.fetch_in(Some(&session), request, options).await }
         };
-        match terms.bound(Box::pin(login.with_session(request, terms.repeat(), attempt))).await {
+        match options.bound(Box::pin(login.with_session(request, options.repeat(), attempt))).await {
             Err(late) if !has_sent.into_inner() => Err(Error::Login(late.to_string())),
             answer => answer?,
         }
@@ -226,31 +229,32 @@ impl Upstream {
         &self,
         session: Option<&Session>,
         request: &Outgoing,
-        terms: Terms,
+        options: CallOptions,
     ) -> Result<Reply, Error> {
-        let mut trail = Trail::new(terms.follows_redirects);
+        let mut chain = RedirectChain::new(options.follows_redirects);
         let exchange = async {
             let (head, incoming) =
-                self.follow(session, request, terms.is_read, &mut trail).await?.into_parts();
+                self.follow(session, request, options.is_read, &mut chain).await?.into_parts();
             let body =
-                body::read(incoming, &head.headers, terms.max_bytes).await.map_err(client::Error::Body)?;
+                body::read(incoming, &head.headers, options.max_bytes).await.map_err(client::Error::Body)?;
             OpenHop::add_body(&head.extensions, &body);
             if let Some(session) = session.filter(|_| !Redirect::is_status(head.status)) {
                 Box::pin(session.check(head.status, &head.headers, body.clone())).await?;
             }
             Ok((head, body))
         };
-        let answer = terms.bound(exchange).await.flatten();
-        trail.end(answer, terms.is_read)
+        let answer = options.bound(exchange).await.flatten();
+        chain.end(answer, options.is_read)
     }
 
     /// Sends `request`, and follows redirects within the origin.
     pub async fn send(&self, request: &Outgoing, is_read: bool) -> Result<Response<Incoming>, Error> {
         let Some(login) = &self.login else {
-            return self.follow(None, request, is_read, &mut Trail::new(true)).await;
+            return self.follow(None, request, is_read, &mut RedirectChain::new(true)).await;
         };
         let attempt = |session: Arc<Session>| async move {
-            let response = self.follow(Some(&session), request, is_read, &mut Trail::new(true)).await?;
+            let response =
+                self.follow(Some(&session), request, is_read, &mut RedirectChain::new(true)).await?;
             session.check(response.status(), response.headers(), Default::default()).await.map(|()| response)
         };
         Box::pin(login.with_session(request, Repeat { is_read, ..Repeat::default() }, attempt)).await
@@ -258,8 +262,8 @@ impl Upstream {
 
     /// Sends `request` with the connection's credentials, and follows no redirect.
     async fn send_hop(&self, request: &Outgoing, is_read: bool) -> Result<Response<Incoming>, Error> {
-        match &self.wire {
-            Some(wire) => Box::pin(self.send_on(wire, request, is_read)).await,
+        match &self.interceptor {
+            Some(interceptor) => Box::pin(self.send_on(interceptor, request, is_read)).await,
             None => self.send_on_link(request, is_read).await,
         }
     }

@@ -11,16 +11,16 @@ use tracing::level_filters::LevelFilter;
 use crate::{
     Failure, http,
     pipeline::Transport,
-    protocol::{Server, local::Local},
+    protocol::{Server, local::LocalClient},
     registry::{self, Registry, Reloader},
     telemetry::{Spans, Telemetry},
 };
 pub use crate::{
     pipeline::Refusal,
-    protocol::local::{Acting, Called, Error},
+    protocol::local::{ActAs, Error, ToolResult},
     registry::{Config, Files, Source, read_file},
     upstream::{
-        Shown, StandIn, Wire,
+        Interceptor, MockUpstream, RedactedRequest,
         trace::{Event, Hop, RawAnswer},
     },
 };
@@ -29,22 +29,24 @@ pub use crate::{
 const PATIENCE: Duration = Duration::from_millis(400);
 
 pub struct Workbench {
-    pub wire: Arc<Wire>,
+    pub interceptor: Arc<Interceptor>,
     registry: Arc<Registry>,
 }
 
 impl Workbench {
-    pub fn new(wire: Wire, audit: impl io::Write + Send + 'static) -> Self {
-        let wire = Arc::new(wire);
-        let registry =
-            Registry::new(Telemetry::start(audit, LevelFilter::OFF, Spans::default), Some(wire.clone()));
+    pub fn new(interceptor: Interceptor, audit: impl io::Write + Send + 'static) -> Self {
+        let interceptor = Arc::new(interceptor);
+        let registry = Registry::new(
+            Telemetry::start(audit, LevelFilter::OFF, Spans::default),
+            Some(interceptor.clone()),
+        );
         tokio::spawn(http::serve_members(Server::new(registry.clone(), Default::default())));
-        Self { wire, registry }
+        Self { interceptor, registry }
     }
 
     /// Loads `configs` from scratch and returns the warnings. Fails if any config has a problem.
     pub async fn load(&self, configs: &[Config]) -> Result<Vec<String>, Failure> {
-        insist_on_one(configs)?;
+        require_one_connection(configs)?;
         Reloader::start(self.registry.clone(), configs, Duration::MAX).await;
         let snapshot = self.registry.snapshot();
         let (front, reports) = (&snapshot.sole().report, snapshot.connections.iter().map(|it| &it.report));
@@ -102,27 +104,32 @@ impl Workbench {
     }
 
     /// A client of the connection `id`, or of the only one.
-    pub async fn client(&self, id: Option<&str>, acting: &Acting) -> Result<Local, Error> {
-        self.admit(id, Transport::Command, acting).await
+    pub async fn client(&self, id: Option<&str>, act_as: &ActAs) -> Result<LocalClient, Error> {
+        self.admit(id, Transport::Command, act_as).await
     }
 
     /// A client whose calls send nothing, and describe the request instead.
-    pub async fn dry_client(&self, id: Option<&str>, acting: &Acting) -> Result<Local, Error> {
-        self.admit(id, Transport::DryRun, acting).await
+    pub async fn dry_client(&self, id: Option<&str>, act_as: &ActAs) -> Result<LocalClient, Error> {
+        self.admit(id, Transport::DryRun, act_as).await
     }
 
-    async fn admit(&self, id: Option<&str>, transport: Transport, acting: &Acting) -> Result<Local, Error> {
+    async fn admit(
+        &self,
+        id: Option<&str>,
+        transport: Transport,
+        act_as: &ActAs,
+    ) -> Result<LocalClient, Error> {
         let snapshot = self.registry.snapshot();
-        Local::admit(
+        LocalClient::admit(
             id.map_or(&snapshot.sole().pipeline, |id| snapshot.pipeline(id)).clone(),
             transport,
-            acting,
+            act_as,
         )
         .await
     }
 }
 
-pub(crate) fn insist_on_one(configs: &[Config]) -> Result<(), Failure> {
+pub(crate) fn require_one_connection(configs: &[Config]) -> Result<(), Failure> {
     if configs.len() == 1 || configs.iter().filter(|it| it.is_gateway()).count() == 1 {
         return Ok(());
     }

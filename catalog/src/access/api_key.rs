@@ -3,7 +3,7 @@
 use outrigger_crds::KeyRef;
 
 /// The SHA-256 digests of an empty string and an empty line, which an unset shell variable produces.
-const OF_NOTHING: [&str; 2] = [
+const EMPTY_KEY_DIGESTS: [&str; 2] = [
     "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855",
     "01ba4719c80b6fe911b091a7c05124b64eeece964e09c058ef8f9805daca546b",
 ];
@@ -21,7 +21,7 @@ impl ApiKey {
     pub(super) fn from_hex(text: &str) -> Result<Self, String> {
         // `sha256sum` prints `-` after the digest when it reads standard input.
         let text = text.trim().trim_end_matches('-').trim_end();
-        if OF_NOTHING.iter().any(|digest| digest.eq_ignore_ascii_case(text)) {
+        if EMPTY_KEY_DIGESTS.iter().any(|digest| digest.eq_ignore_ascii_case(text)) {
             return Err(format!("is the digest of an empty key; {HOW}"));
         }
         let digits: Option<Vec<u32>> = text.chars().map(|digit| digit.to_digit(16)).collect();

@@ -128,7 +128,7 @@ impl Caller {
     }
 
     /// Whether `expression` may read `$caller.subject` although this caller has no subject.
-    pub fn is_nobody_to(&self, expression: &Expression) -> bool {
+    pub fn lacks_subject_read_by(&self, expression: &Expression) -> bool {
         self.lacks_subject_for(expression.reads())
     }
 

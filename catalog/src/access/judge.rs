@@ -2,23 +2,30 @@
 
 use serde_json::{Map, Value};
 
-use super::{Caller, Covering, Rule, Subject, Writes, field_names::same_name};
+use super::{ApplicableRules, Caller, Rule, Subject, Writes, field_names::same_name};
 use crate::{
     excerpt,
     expression::{ARGS, Evaluate, INPUT, Predicate, Reads, Step, Verdict},
 };
 
 /// A rule's refusal of a request.
-pub struct Breach<'a> {
+pub struct RuleViolation<'a> {
     pub rule: &'a str,
     pub message: String,
 }
 
-impl<'a> Covering<'a> {
-    pub async fn judge(&self, subject: &Subject<'_>, evaluator: &impl Evaluate) -> Result<(), Breach<'a>> {
+impl<'a> ApplicableRules<'a> {
+    pub async fn judge(
+        &self,
+        subject: &Subject<'_>,
+        evaluator: &impl Evaluate,
+    ) -> Result<(), RuleViolation<'a>> {
         for rule in &self.rules {
             let judged = rule.judge(self.caller, subject, evaluator).await;
-            judged.map_err(|why| Breach { rule: &rule.name, message: format!("{why} Nothing was sent.") })?;
+            judged.map_err(|why| RuleViolation {
+                rule: &rule.name,
+                message: format!("{why} Nothing was sent."),
+            })?;
         }
         Ok(())
     }

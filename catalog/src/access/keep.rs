@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{
     Caller, FieldNames, Withheld,
     field_names::same_name,
-    location::{self, Location, MAX_DEPTH, MISPLACED, Next},
+    location::{self, MAX_DEPTH, MISPLACED, Next, RecordPath},
 };
 use crate::{
     expression::{Evaluate, INPUT, Predicate, Step, Verdict},
@@ -35,7 +35,7 @@ impl Keep {
     pub async fn filter(
         &self,
         json: &str,
-        at: &Location<'_>,
+        at: &RecordPath<'_>,
         (caller, args): (&Caller, &Map<String, Value>),
         evaluator: &impl Evaluate,
     ) -> Result<(String, Records), Withheld> {
@@ -68,7 +68,7 @@ impl Keep {
     fn walk<'j>(
         &self,
         json: &'j str,
-        at: &Location<'_>,
+        at: &RecordPath<'_>,
         passes: &mut dyn FnMut(&'j str) -> bool,
     ) -> Result<(String, Records), Withheld> {
         let (mut walk, mut kept) =
@@ -108,7 +108,7 @@ struct Walk<'a, 'j> {
 
 impl<'j> Walk<'_, 'j> {
     /// Filters a value that lies on the `at` path to the records.
-    fn along(&mut self, json: &'j str, at: &Location<'_>, kept: &mut String) -> Result<bool, Withheld> {
+    fn along(&mut self, json: &'j str, at: &RecordPath<'_>, kept: &mut String) -> Result<bool, Withheld> {
         match at.next(json) {
             Next::Records => self.records(json, kept),
             Next::Items(rest) => self.filter(json, kept, |walk, item, kept| walk.along(item, &rest, kept)),
@@ -122,7 +122,7 @@ impl<'j> Walk<'_, 'j> {
                 for (key, value) in read::members(json).into_iter().flatten() {
                     let is_kept = object.push(Some(key), |kept| match location::is_key(key, name) {
                         true => self.along(value, &rest, kept),
-                        false if is_record || at.is_anothers(key) => copy(value, kept),
+                        false if is_record || at.is_on_other_rules_path(key) => copy(value, kept),
                         false => self.beside(value, 0, kept),
                     })?;
                     if !is_kept {

@@ -10,7 +10,7 @@ pub(super) const MISPLACED: Withheld =
     Withheld::Unreadable("its records are not where the rule says; see its `at`");
 
 /// The rest of one rule's `at` path, and of the paths of other `keep` (or `only`) rules with the same prefix.
-pub(super) struct Location<'a> {
+pub(super) struct RecordPath<'a> {
     own: &'a [Step],
     others: Vec<&'a [Step]>,
 }
@@ -19,11 +19,11 @@ pub(super) struct Location<'a> {
 pub(super) enum Next<'a> {
     /// The path ends, or does not fit the value, which lets one rule cover both a list and a single record.
     Records,
-    Items(Location<'a>),
-    Member(&'a str, Location<'a>),
+    Items(RecordPath<'a>),
+    Member(&'a str, RecordPath<'a>),
 }
 
-impl<'a> Location<'a> {
+impl<'a> RecordPath<'a> {
     pub fn new(own: &'a [Step], all: impl Iterator<Item = &'a [Step]>) -> Self {
         Self { own, others: all.filter(|other| *other != own).collect() }
     }
@@ -44,7 +44,7 @@ impl<'a> Location<'a> {
     }
 
     /// Whether another rule's path continues through `key`, which is a quoted JSON string.
-    pub fn is_anothers(&self, key: &str) -> bool {
+    pub fn is_on_other_rules_path(&self, key: &str) -> bool {
         self.others.iter().any(|other| matches!(other.first(), Some(Step::Field(name)) if is_key(key, name)))
     }
 }

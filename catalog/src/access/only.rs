@@ -2,7 +2,7 @@
 
 use super::{
     Withheld,
-    location::{self, Location, MISPLACED, Next},
+    location::{self, MISPLACED, Next, RecordPath},
 };
 use crate::json::{List, copy, read};
 
@@ -10,14 +10,14 @@ use crate::json::{List, copy, read};
 pub(super) struct Only<'a>(pub Vec<&'a str>);
 
 impl Only<'_> {
-    pub fn apply(&self, compact: &str, at: &Location<'_>) -> Result<String, Withheld> {
+    pub fn apply(&self, compact: &str, at: &RecordPath<'_>) -> Result<String, Withheld> {
         let mut shown = String::new();
         self.along(compact, at, &mut shown)?;
         Ok(shown)
     }
 
     /// Filters a value that lies on the `at` path to the records.
-    fn along(&self, json: &str, at: &Location<'_>, shown: &mut String) -> Result<bool, Withheld> {
+    fn along(&self, json: &str, at: &RecordPath<'_>, shown: &mut String) -> Result<bool, Withheld> {
         match at.next(json) {
             Next::Records => {
                 let is_one = |json: &str| json.starts_with('{') || json == "null";
@@ -44,7 +44,9 @@ impl Only<'_> {
                         !value.starts_with(['{', '[']) && location::quoted_document(value).is_none();
                     object.push(Some(key), |shown| match location::is_key(key, name) {
                         true => self.along(value, &rest, shown),
-                        false if at.is_anothers(key) || (is_plain && !is_record) => copy(value, shown),
+                        false if at.is_on_other_rules_path(key) || (is_plain && !is_record) => {
+                            copy(value, shown)
+                        }
                         false if is_record => self.member(key, value, shown),
                         false => self.select(value, shown),
                     })?;

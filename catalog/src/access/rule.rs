@@ -10,7 +10,7 @@ use super::{
     uri::Pattern,
 };
 use crate::{
-    expression::{Expression, Predicate, Reach, Step},
+    expression::{Expression, InScope, Predicate, Step},
     problem::Field,
 };
 
@@ -38,7 +38,7 @@ pub struct Rules {
 }
 
 /// The rules that cover one request.
-pub struct Covering<'a> {
+pub struct ApplicableRules<'a> {
     pub(super) caller: &'a Caller,
     pub(super) rules: Vec<&'a Rule>,
 }
@@ -67,7 +67,7 @@ impl Rule {
     fn compile(spec: &crds::Rule, place: usize, at: &Field<'_>) -> Self {
         let predicate = |field, source: &Option<String>| {
             let expression = at.field(field).check(Expression::named(field, source.as_deref()?))?;
-            expression.check(Reach::default(), at);
+            expression.check(InScope::default(), at);
             Some(Predicate::new(expression))
         };
         let has_records = spec.keep.is_some() || !spec.only.is_empty();
@@ -121,7 +121,7 @@ impl Rule {
 }
 
 impl Caller {
-    pub fn rules_for(&self, subject: &Subject<'_>) -> Covering<'_> {
+    pub fn rules_for(&self, subject: &Subject<'_>) -> ApplicableRules<'_> {
         let readings = subject.uri.as_ref().filter(|_| self.has_rules()).and_then(|uri| uri.readings());
         let covers = |rule: &&Rule| match (subject.kind, &subject.names) {
             _ if rule.covers_everything() => true,
@@ -135,7 +135,7 @@ impl Caller {
                         .is_none_or(|names| names.iter().any(|name| pattern.written.matches(name)))
             }),
         };
-        Covering { caller: self, rules: self.rules().filter(covers).collect() }
+        ApplicableRules { caller: self, rules: self.rules().filter(covers).collect() }
     }
 
     pub fn has_rules_for_tool(&self, name: &str) -> bool {
@@ -152,12 +152,12 @@ impl Caller {
     }
 
     /// All of the caller's rules, for messages that do not belong to one particular call.
-    pub fn all_rules(&self) -> Covering<'_> {
-        Covering { caller: self, rules: self.rules().collect() }
+    pub fn all_rules(&self) -> ApplicableRules<'_> {
+        ApplicableRules { caller: self, rules: self.rules().collect() }
     }
 }
 
-impl<'a> Covering<'a> {
+impl<'a> ApplicableRules<'a> {
     pub fn is_empty(&self) -> bool {
         self.rules.is_empty()
     }

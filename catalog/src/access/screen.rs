@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use super::{Caller, FieldNames, Rule, location::Location, only::Only};
+use super::{Caller, FieldNames, Rule, location::RecordPath, only::Only};
 use crate::{
     expression::Evaluate,
     json::{self, MAX_ANSWER_VALUES, Outline},
@@ -69,7 +69,7 @@ impl<'a> Screen<'a> {
         let keeps = self.rules.iter().filter_map(|rule| Some((rule.keep.as_ref()?, &rule.at[..])));
         let keeps = Vec::from_iter(keeps);
         for (keep, at) in &keeps {
-            let at = Location::new(at, keeps.iter().map(|(_, at)| *at));
+            let at = RecordPath::new(at, keeps.iter().map(|(_, at)| *at));
             let (rest, found) = keep.filter(&kept, &at, (self.caller, args), evaluator).await?;
             kept = rest;
             // A record is kept only if every rule keeps it.
@@ -91,7 +91,7 @@ impl<'a> Screen<'a> {
         let mut shown = if hides { self.masked.mask(compact)? } else { None };
         let selecting = self.rules.iter().filter(|rule| !rule.only.is_empty());
         for rule in selecting.clone() {
-            let at = Location::new(&rule.at, selecting.clone().map(|rule| &rule.at[..]));
+            let at = RecordPath::new(&rule.at, selecting.clone().map(|rule| &rule.at[..]));
             let only = Only(rule.only.iter().map(String::as_str).collect());
             shown = Some(only.apply(shown.as_deref().unwrap_or(compact), &at)?);
         }

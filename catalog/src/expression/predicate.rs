@@ -41,7 +41,7 @@ impl Predicate {
     /// The fast path: tests compact JSON without jq. Returns `None` unless the expression is simple.
     pub fn quick(&self, input: &str, args: &Map<String, Value>, caller: &Value) -> Option<Verdict> {
         let bindings = Bindings { caller: Some(caller), ..Bindings::default() };
-        Run::new(args, bindings, input.len()).verdict(self.0.traits.simple.as_ref()?, Item::Text(input))
+        Run::new(args, bindings, input.len()).verdict(self.0.analysis.simple.as_ref()?, Item::Text(input))
     }
 
     /// Tests each of `inputs` with jq, in one job.

@@ -38,7 +38,7 @@ pub struct Invalid(String);
 
 /// The results of the static analysis of an expression.
 #[derive(Debug, Default)]
-pub(super) struct Traits {
+pub(super) struct Analysis {
     pub expects_data: bool,
     pub reads: Reads,
     pub simple: Option<Simple>,
@@ -47,7 +47,7 @@ pub(super) struct Traits {
 }
 
 /// Compiles and analyzes `source` on a separate thread, so that it cannot overflow the caller's stack.
-pub(super) fn check(source: &str) -> Result<Traits, Invalid> {
+pub(super) fn check(source: &str) -> Result<Analysis, Invalid> {
     if source.len() > MAX_BYTES {
         return Err(Invalid(format!("the expression is longer than {MAX_BYTES} bytes")));
     }
@@ -61,7 +61,7 @@ pub(super) fn check(source: &str) -> Result<Traits, Invalid> {
                     load::parse(source, |parser| parser.term()).ok_or_else(|| first(std::iter::empty()))?;
                 let short = Some(&term).filter(|_| source.len() <= simple::MAX_SOURCE_BYTES);
                 let (simple, path) = (short.and_then(Simple::of), short.and_then(simple::path));
-                Ok(Traits { expects_data: expects_data(&term), reads: Reads::of(&term), simple, path })
+                Ok(Analysis { expects_data: expects_data(&term), reads: Reads::of(&term), simple, path })
             })
             .map_err(|error| Invalid(format!("the expression cannot be checked: {error}")))?
             .join()

@@ -32,7 +32,7 @@ pub struct Bindings<'a> {
 
 /// The variables that are in scope for one field's expression.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Reach<'a> {
+pub(crate) struct InScope<'a> {
     pub earlier_steps: &'a [&'a str],
     pub has_item: bool,
     /// The names in `$secrets`. `None` unless the expression builds a request.
@@ -40,7 +40,7 @@ pub(crate) struct Reach<'a> {
     pub has_cookies: bool,
 }
 
-impl Reach<'_> {
+impl InScope<'_> {
     /// Reports a read of a variable that is out of scope, or of a member that the variable does not have.
     pub(super) fn check(self, read: &Path, at: &Field<'_>) {
         let (variable, member) = (read.root, read.member());

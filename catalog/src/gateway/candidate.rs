@@ -24,12 +24,12 @@ pub struct Candidate {
 #[derive(Default, Deserialize)]
 struct Spec {
     enabled: Option<bool>,
-    upstream: Option<Upstream>,
+    upstream: Option<UpstreamSettings>,
     sidecar: Option<Sidecar>,
 }
 
 #[derive(Deserialize)]
-struct Upstream {
+struct UpstreamSettings {
     auth: Option<Auth>,
 }
 

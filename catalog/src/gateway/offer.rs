@@ -19,10 +19,8 @@ use super::names;
 use crate::{
     access::{FieldNames, Signature, Writes},
     excerpt, json,
-    relay::{
-        listing::{self, Resources},
-        object_at, remove,
-    },
+    mcp::{object_at, remove},
+    relay::{listing, listing::Resources},
     search::{Entry, Searchable},
     tool::Tool,
 };

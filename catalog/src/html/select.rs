@@ -74,8 +74,9 @@ impl<'a> Matcher<'a> {
             Combinator::Child | Combinator::Descendant => self.page.nodes[*id].parent,
             Combinator::Next | Combinator::Later => self.places[*id].previous,
         };
-        let reach = if matches!(combinator, Combinator::Child | Combinator::Next) { 1 } else { usize::MAX };
-        let mut candidates = std::iter::successors(neighbour(&id), neighbour).take(reach);
+        let in_scope =
+            if matches!(combinator, Combinator::Child | Combinator::Next) { 1 } else { usize::MAX };
+        let mut candidates = std::iter::successors(neighbour(&id), neighbour).take(in_scope);
         earlier.is_empty() || candidates.any(|candidate| self.ends_at(earlier, candidate))
     }
 

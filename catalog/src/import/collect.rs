@@ -15,7 +15,7 @@ use crate::{binding::Binding, problem::Problem};
 
 /// The tool names that the connection already uses, and the parts of a request that it supplies itself.
 #[derive(Clone, Debug, Default)]
-pub struct Taken {
+pub struct Reserved {
     pub tool_names: Vec<String>,
     /// Header names, in lower case.
     pub headers: Vec<String>,
@@ -49,7 +49,7 @@ pub(super) type Converted = (Tool, Extras);
 pub(super) fn collect<E>(
     operations: &[Candidate<'_>],
     selection: &Selection,
-    taken: &Taken,
+    taken: &Reserved,
     mut convert: impl FnMut(usize, Option<&str>) -> Result<Result<Converted, String>, E>,
     mut add: impl FnMut(Tool, Extras) -> Result<(), String>,
 ) -> Result<Imported, E> {

@@ -19,14 +19,14 @@ use serde_json::Value;
 use url::Url;
 
 pub use self::secrets::is_sensitive;
-use self::{address::Address, secrets::Secrets, tool::Sketch};
+use self::{address::Address, secrets::Secrets, tool::ToolDraft};
 pub use super::recording::Error;
 use super::{candidate::Candidate, curl, har, names, openapi::Credential, postman, recording::Request};
 use crate::{
     excerpt,
     problem::{checked, examine},
+    settings::UpstreamSettings,
     tool::{Source, Tool},
-    upstream::Upstream,
 };
 
 const MAX_TOOLS: usize = 5000;
@@ -74,15 +74,15 @@ pub fn draft(format: Format, bytes: &[u8], host: Option<&str>) -> Result<Draft, 
     let located = recording.requests.iter().map(|it| (Address::new(it, &recording.variables, &secrets), it));
     let (chosen, requests) = of_one_host(located.collect(), host, &mut findings.notes);
 
-    let mut sketches = IndexMap::<String, Sketch>::new();
+    let mut drafts = IndexMap::<String, ToolDraft>::new();
     for (address, request) in requests {
-        let sketch = Sketch::new(request, address, &secrets, &mut findings);
-        match sketches.get_mut(&sketch.identity()) {
-            Some(known) => known.merge(sketch),
-            None => drop(sketches.insert(sketch.identity(), sketch)),
+        let draft = ToolDraft::new(request, address, &secrets, &mut findings);
+        match drafts.get_mut(&draft.identity()) {
+            Some(known) => known.merge(draft),
+            None => drop(drafts.insert(draft.identity(), draft)),
         }
     }
-    let tools = tools(&sketches, &mut findings.notes);
+    let tools = tools(&drafts, &mut findings.notes);
 
     let Findings { mut credentials, mut notes } = findings;
     credentials.sort();
@@ -127,19 +127,19 @@ fn of_one_host<'r>(
     (chosen.unwrap_or_default(), requests)
 }
 
-fn tools(sketches: &IndexMap<String, Sketch>, notes: &mut IndexSet<String>) -> Vec<Value> {
+fn tools(drafts: &IndexMap<String, ToolDraft>, notes: &mut IndexSet<String>) -> Vec<Value> {
     let wanted: HashMap<&String, String> =
-        sketches.iter().map(|(key, sketch)| (key, sketch.wanted_name())).collect();
+        drafts.iter().map(|(key, draft)| (key, draft.wanted_name())).collect();
     let candidate =
         |key| Candidate { path: String::as_str(key), id: Some(&wanted[key]), ..Candidate::default() };
-    let mut candidates: Vec<Candidate<'_>> = sketches.keys().map(candidate).collect();
+    let mut candidates: Vec<Candidate<'_>> = drafts.keys().map(candidate).collect();
     names::name_tools(candidates.iter_mut().collect());
 
     let stand_in = crds::Upstream { url: "http://localhost".into(), ..Default::default() };
-    let (upstream, _) = examine("", |at| Upstream::compile(&stand_in, at));
+    let (upstream, _) = examine("", |at| UpstreamSettings::compile(&stand_in, at));
     let mut tools = Vec::new();
-    for (sketch, candidate) in sketches.values().zip(candidates) {
-        let tool = sketch.to_value(&candidate.name);
+    for (draft, candidate) in drafts.values().zip(candidates) {
+        let tool = draft.to_value(&candidate.name);
         let verdict =
             serde_json::from_value(tool.clone()).map_err(|error| error.to_string()).and_then(|spec| {
                 let compiled =

@@ -23,11 +23,11 @@ pub(super) struct Filter {
 #[derive(Clone, Debug)]
 pub(super) struct Test {
     pub field: String,
-    pub wanted: Wanted,
+    pub wanted: Criterion,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Wanted {
+pub(super) enum Criterion {
     Tag(String),
     Method(Method),
     Path(PathGlob),
@@ -36,7 +36,7 @@ pub(super) enum Wanted {
 
 impl Filter {
     pub fn compile(spec: &OperationFilter, at: &Field<'_>) -> Self {
-        fn tests<T>(at: &Field<'_>, name: &str, list: &[T], wanted: fn(&T) -> Wanted) -> Vec<Test> {
+        fn tests<T>(at: &Field<'_>, name: &str, list: &[T], wanted: fn(&T) -> Criterion) -> Vec<Test> {
             at.items(name, list)
                 .map(|(at, it)| Test { field: at.path().into(), wanted: wanted(it) })
                 .collect()
@@ -49,10 +49,10 @@ impl Filter {
             at.check(method.as_str().parse::<Method>());
         }
         let lists = [
-            tests(at, "tags", &spec.tags, |tag| Wanted::Tag(tag.to_lowercase())),
-            tests(at, "methods", &spec.methods, |method| Wanted::Method(*method)),
-            tests(at, "paths", &spec.paths, |glob| Wanted::Path(PathGlob::new(glob))),
-            tests(at, "operationIds", &spec.operation_ids, |glob| Wanted::Id(WildMatch::new(glob))),
+            tests(at, "tags", &spec.tags, |tag| Criterion::Tag(tag.to_lowercase())),
+            tests(at, "methods", &spec.methods, |method| Criterion::Method(*method)),
+            tests(at, "paths", &spec.paths, |glob| Criterion::Path(PathGlob::new(glob))),
+            tests(at, "operationIds", &spec.operation_ids, |glob| Criterion::Id(WildMatch::new(glob))),
         ];
         Self {
             field: at.path().into(),
@@ -72,18 +72,18 @@ impl Filter {
         self.lists.iter().all(|list| list.iter().any(|test| is_waived(test) || test.passes(operation)))
     }
 
-    pub fn spells_out(&self, operation: Named<'_>) -> bool {
+    pub fn lists_id_literally(&self, operation: Named<'_>) -> bool {
         ids(operation).any(|id| self.exact_ids.iter().any(|it| it == id))
     }
 
     pub fn has_tag(&self, tag: &str) -> bool {
         let tag = tag.to_lowercase();
-        self.lists.iter().flatten().any(|test| matches!(&test.wanted, Wanted::Tag(it) if *it == tag))
+        self.lists.iter().flatten().any(|test| matches!(&test.wanted, Criterion::Tag(it) if *it == tag))
     }
 
     /// The tag, path and id tests that match no operation.
-    pub fn idle_tests(&self, operations: &[Named<'_>]) -> Vec<&Test> {
-        let tests = self.lists.iter().flatten().filter(|test| !matches!(test.wanted, Wanted::Method(_)));
+    pub fn unmatched_tests(&self, operations: &[Named<'_>]) -> Vec<&Test> {
+        let tests = self.lists.iter().flatten().filter(|test| !matches!(test.wanted, Criterion::Method(_)));
         tests.filter(|test| !operations.iter().any(|it| test.passes(*it))).collect()
     }
 }
@@ -91,10 +91,10 @@ impl Filter {
 impl Test {
     fn passes(&self, named @ (operation, _): Named<'_>) -> bool {
         match &self.wanted {
-            Wanted::Tag(tag) => operation.tags.iter().any(|it| it.to_lowercase() == *tag),
-            Wanted::Method(method) => operation.method() == Some(*method),
-            Wanted::Path(glob) => glob.matches(operation.path),
-            Wanted::Id(glob) => ids(named).any(|id| glob.matches(id)),
+            Criterion::Tag(tag) => operation.tags.iter().any(|it| it.to_lowercase() == *tag),
+            Criterion::Method(method) => operation.method() == Some(*method),
+            Criterion::Path(glob) => glob.matches(operation.path),
+            Criterion::Id(glob) => ids(named).any(|id| glob.matches(id)),
         }
     }
 }

@@ -36,7 +36,7 @@ pub use self::{
 };
 use super::collect::{Extras, collect};
 pub use super::{
-    collect::{Imported, Taken},
+    collect::{Imported, Reserved},
     selection::Selection,
 };
 use crate::document;
@@ -66,7 +66,7 @@ pub enum Error {
 
 /// Why one operation is skipped instead of becoming a tool.
 #[derive(Clone, Debug, thiserror::Error)]
-enum Skip {
+enum SkipReason {
     #[error("it refers to {0:?}, which is in another document; bundle them with `outrigger init --embed`")]
     ExternalReference(String),
     #[error("it refers to {0:?}, which is not in the document")]
@@ -100,7 +100,7 @@ enum Skip {
 pub(super) fn import(
     document: &[u8],
     selection: &Selection,
-    taken: &Taken,
+    taken: &Reserved,
     add: impl FnMut(Tool, Extras) -> Result<(), String>,
 ) -> Result<Imported, Error> {
     let description = Description::read(document)?;

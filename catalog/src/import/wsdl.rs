@@ -20,7 +20,7 @@ use outrigger_crds::{self as crds, PasswordType, Tool};
 use self::{bundle::Files, definitions::Definitions, tool::Converter, xsd::Compiler};
 use super::{
     candidate::Candidate,
-    collect::{Extras, Imported, Taken, collect},
+    collect::{Extras, Imported, Reserved, collect},
     names,
     selection::Selection,
 };
@@ -103,7 +103,7 @@ pub(super) fn import(
     document: &[u8],
     settings: &Settings,
     selection: &Selection,
-    taken: &Taken,
+    taken: &Reserved,
     add: impl FnMut(Tool, Extras) -> Result<(), String>,
 ) -> Result<Imported, Error> {
     let files = Files::read(document)?;

@@ -9,7 +9,7 @@ use crate::{
     login::Login,
     problem::{Field, Problem, examine},
     references,
-    upstream::Upstream,
+    settings::UpstreamSettings,
 };
 
 pub struct ClientCredential {
@@ -17,18 +17,22 @@ pub struct ClientCredential {
     pub spec: crds::Auth,
     pub secrets: Vec<KeyRef>,
     /// The upstream settings with this client's credential, or `None` if the credential is invalid for them.
-    pub settings: Option<Upstream>,
+    pub settings: Option<UpstreamSettings>,
     pub login: Option<Arc<Login>>,
 }
 
 impl Connection {
     /// `upstream` is the upstream being served, which after an invalid edit is still the last valid version.
-    pub fn client_credentials(&self, upstream: &Upstream) -> (Vec<ClientCredential>, Vec<Problem>) {
+    pub fn client_credentials(&self, upstream: &UpstreamSettings) -> (Vec<ClientCredential>, Vec<Problem>) {
         examine(ACCESS, |at| compile(&self.spec.access, upstream, at))
     }
 }
 
-pub(super) fn compile(access: &crds::Access, upstream: &Upstream, at: &Field<'_>) -> Vec<ClientCredential> {
+pub(super) fn compile(
+    access: &crds::Access,
+    upstream: &UpstreamSettings,
+    at: &Field<'_>,
+) -> Vec<ClientCredential> {
     let of_client = |(at, client): (Field<'_>, &crds::Client)| {
         let (spec, at) = (client.upstream_auth.clone()?, at.field("upstreamAuth"));
         let settings = upstream.with_auth(&spec, &at);

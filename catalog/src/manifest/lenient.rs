@@ -11,13 +11,13 @@ use crate::{gateway::Gateway, problem::Problem};
 const MAX_MISTAKES_PER_PART: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Unread {
+pub struct Unreadable {
     pub problems: Vec<Problem>,
     /// The paths at which a default stands in for what was written.
     gaps: Vec<String>,
 }
 
-impl Unread {
+impl Unreadable {
     /// Whether `problem` is about a substituted default, and so only repeats a parse error.
     pub fn explains(&self, problem: &Problem) -> bool {
         self.gaps.iter().any(|gap| problem.is_within(gap))
@@ -77,15 +77,15 @@ impl Unread {
 }
 
 /// Parses the larger parts of a spec separately, so that an unreadable part does not affect the others.
-pub fn read_spec(spec: &Value) -> (McpConnectionSpec, Unread) {
-    let mut unread = Unread::default();
+pub fn read_spec(spec: &Value) -> (McpConnectionSpec, Unreadable) {
+    let mut unread = Unreadable::default();
     let mut rest = spec.as_object().cloned().unwrap_or_default();
     drop_nulls(&mut rest);
     let mut part = |key: &str| rest.shift_remove(key);
     let empty = || Value::Object(Map::new());
     let upstream: Upstream = unread.read(part("upstream").unwrap_or_else(empty), "spec.upstream");
-    let tools = unread.read_list(part("tools"), "spec.tools", Unread::read_tool);
-    let resources = unread.read_list(part("resources"), "spec.resources", Unread::read);
+    let tools = unread.read_list(part("tools"), "spec.tools", Unreadable::read_tool);
+    let resources = unread.read_list(part("resources"), "spec.resources", Unreadable::read);
     let access = unread.read(part("access").unwrap_or_else(empty), "spec.access");
     let enabled = unread.read(part("enabled").unwrap_or_default(), "spec.enabled");
     rest.insert("upstream".into(), serde_json::json!({"url": ""}));
@@ -95,12 +95,12 @@ pub fn read_spec(spec: &Value) -> (McpConnectionSpec, Unread) {
 
 /// Parses a gateway as a connection. Its synthesized `upstream` has the settings for reaching members, and
 /// the URL is replaced for each member.
-pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Gateway, Unread) {
-    let mut unread = Unread::default();
+pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Gateway, Unreadable) {
+    let mut unread = Unreadable::default();
     let mut rest = spec.as_object().cloned().unwrap_or_default();
     drop_nulls(&mut rest);
     let mut part = |key: &str| rest.shift_remove(key);
-    let connections = unread.read_list(part("connections"), "spec.connections", Unread::read);
+    let connections = unread.read_list(part("connections"), "spec.connections", Unreadable::read);
     let access = unread.read(part("access").unwrap_or_else(|| Map::new().into()), "spec.access");
     let enabled = unread.read(part("enabled").unwrap_or_default(), "spec.enabled");
     let McpGatewaySpec {

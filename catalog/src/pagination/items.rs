@@ -42,7 +42,7 @@ pub(super) async fn check_null(
         [] => String::new(),
         names => format!(", whose members are {}", names[..names.len().min(20)].join(", ")),
     };
-    Err(scope.reply.spoilt(format_args!(
+    Err(scope.reply.unusable(format_args!(
         "pagination.items names nothing in the page{found}. If the service leaves out an empty list, end \
          the expression with `// []`."
     )))

@@ -7,8 +7,11 @@ use serde_json::Value;
 use url::{Position, Url};
 
 use super::{Pagination, query};
-use crate::{json, response::Cause};
-use crate::{request::Outgoing, response::Outcome};
+use crate::{
+    json,
+    request::Outgoing,
+    response::{Cause, Outcome},
+};
 
 impl Pagination {
     /// The URL that identifies the first page: `url`, plus any position in the body of `request`.

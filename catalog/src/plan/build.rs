@@ -60,7 +60,7 @@ impl Exchange {
             return Ok((request, all));
         }
         request.secrecy = Secrecy::Withheld;
-        if evaluator.host.is_watched() {
+        if evaluator.host.displays_requests() {
             let masks = [secrets, cookies].map(|real| real.map(masked));
             if let Ok((shown, _)) =
                 Box::pin(self.build_from(args, evaluator, masks.each_ref().map(Option::as_ref))).await
@@ -68,7 +68,7 @@ impl Exchange {
                 request.secrecy = Secrecy::Masked([request.clone(), shown].into());
             }
         }
-        Ok((request, Cow::Owned(self.input.without_credentials(&all))))
+        Ok((request, Cow::Owned(self.input.allow_from_caller(&all))))
     }
 
     async fn build_from<'a>(

@@ -6,13 +6,13 @@ use outrigger_crds::{self as crds, Effect, Method};
 use url::{Position, Url};
 
 use crate::{
-    expression::{Expression, Reach},
+    expression::{Expression, InScope},
     input::{Encoding, Input, Source, media_type},
     pagination::Pagination,
     problem::Field,
     request::{PathTemplate, RequestTemplate},
-    response::{Expects, Shaping},
-    upstream::{Auth, HeaderSource, Upstream},
+    response::{Expected, Shaping},
+    settings::{Auth, HeaderSource, UpstreamSettings},
 };
 
 pub struct Exchange {
@@ -29,9 +29,9 @@ impl Exchange {
     pub(super) fn compile(
         spec: &crds::Tool,
         source: Source,
-        expects: Expects,
-        reach: Reach<'_>,
-        upstream: &Upstream,
+        expects: Expected,
+        in_scope: InScope<'_>,
+        upstream: &UpstreamSettings,
         at: &Field<'_>,
     ) -> Option<Self> {
         let effect = spec.effect.unwrap_or_else(|| effect_of(spec.request.method));
@@ -53,11 +53,11 @@ impl Exchange {
 
         let secrets = Vec::from_iter(upstream.secrets.keys().cloned());
         let has_cookies = upstream.has_client_logins || matches!(upstream.auth, Some(Auth::Login(_)));
-        let building = Reach { secrets: Some(&secrets), has_cookies, ..reach };
+        let building = InScope { secrets: Some(&secrets), has_cookies, ..in_scope };
         input.computations().for_each(|(_, it)| it.check(building, at));
         request.iter().filter_map(RequestTemplate::expression).for_each(|it| it.check(building, at));
         let reading = shaping.expressions().chain(pagination.iter().flat_map(Pagination::expressions));
-        reading.for_each(|it| it.check(reach, at));
+        reading.for_each(|it| it.check(in_scope, at));
 
         let pagination = pagination.map(|it| (it, origin(&upstream.url)));
         Some(Self { input: input.into(), request: request?, shaping, pagination, effect })
@@ -94,11 +94,11 @@ fn origin(url: &Url) -> Box<str> {
 }
 
 /// The kind of response that the request's `Accept` header asks for.
-fn asked_for(spec: &crds::Tool, upstream: &Upstream) -> Expects {
+fn asked_for(spec: &crds::Tool, upstream: &UpstreamSettings) -> Expected {
     let own = spec.request.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("accept"));
     let shared = upstream.headers.iter().find_map(|(name, value)| match value {
         HeaderSource::Fixed(value) if name == http::header::ACCEPT => value.to_str().ok(),
         _ => None,
     });
-    own.map(|(_, value)| &**value).or(shared).map(Expects::of_media_types).unwrap_or_default()
+    own.map(|(_, value)| &**value).or(shared).map(Expected::of_media_types).unwrap_or_default()
 }

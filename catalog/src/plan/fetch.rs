@@ -6,10 +6,10 @@ use outrigger_crds::Effect;
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::{Exchange, Sending, Unsent, build::Built, host::Evaluator};
+use super::{Exchange, SendError, SendOptions, build::Built, host::Evaluator};
 use crate::{
     access::{Screen, Withheld},
-    expression::{Expression, Revealing},
+    expression::{Expression, Masking},
     input::Arguments,
     pagination::Collected,
     reply::Records,
@@ -47,7 +47,7 @@ impl From<Outcome> for Fetched {
 impl Exchange {
     pub(super) async fn fetch(&self, args: &Arguments, evaluator: Evaluator<'_>, usage: &Usage) -> Fetched {
         let mut tried = self.try_fetch(args, evaluator, usage, false).await;
-        if let Err(Unsent::LoggedInAgain) = tried {
+        if let Err(SendError::LoggedInAgain) = tried {
             tried = Box::pin(self.try_fetch(args, evaluator, usage, true)).await;
         }
         tried.unwrap_or_else(|unsent| {
@@ -64,10 +64,10 @@ impl Exchange {
         evaluator: Evaluator<'_>,
         usage: &Usage,
         is_repeat: bool,
-    ) -> Result<Fetched, Unsent> {
+    ) -> Result<Fetched, SendError> {
         let (host, given) = (evaluator.host, evaluator.args.unwrap_or(args));
         let Built { request, args, has_hidden_values } = self.build(args, evaluator).await?;
-        let how = Sending {
+        let how = SendOptions {
             is_read: self.effect == Effect::Read,
             follows_redirects: self.shaping.follows_redirects(),
             is_tied_to_session: self.builders().any(Expression::reads_cookies),
@@ -84,7 +84,7 @@ impl Exchange {
                 return Ok(reply);
             };
             let screened = self.shaping.screen(reply, self.pagination.is_some(), screen, given, &evaluator);
-            Box::pin(screened).await.map_err(|unshown| Unsent::from(unshown.into_error(status)))
+            Box::pin(screened).await.map_err(|unshown| SendError::from(unshown.into_error(status)))
         };
         let mut fetched = match (&self.pagination, host.screen()) {
             (None, Some(screen)) if !how.is_read => {
@@ -119,7 +119,7 @@ impl Exchange {
     async fn shape(&self, reply: &Reply, args: &Arguments, evaluator: Evaluator<'_>) -> Fetched {
         let outcome = self.shaping.shape(reply, args, &evaluator).await;
         let mut fetched = Fetched { records: reply.records(), ..outcome.into() };
-        if !self.shaping.is_for_a_value || fetched.outcome.is_error() {
+        if !self.shaping.is_step_value || fetched.outcome.is_error() {
             return fetched;
         }
         let intact = reply.intact();
@@ -161,10 +161,10 @@ impl Exchange {
     }
 }
 
-fn ending(unsent: Unsent) -> Outcome {
+fn ending(unsent: SendError) -> Outcome {
     match unsent {
-        Unsent::Final(outcome) => *outcome,
-        Unsent::LoggedInAgain => {
+        SendError::Final(outcome) => *outcome,
+        SendError::LoggedInAgain => {
             Outcome::error(Cause::Login, "The upstream's session ended meanwhile; try again.")
         }
     }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     access::{Caller, Screen},
-    expression::{self, Bindings, Evaluate, Expression, Job, Output, Revealing},
+    expression::{self, Bindings, Evaluate, Expression, Job, Masking, Output},
     request::Outgoing,
     response::{Outcome, Reply},
 };
@@ -16,7 +16,7 @@ use crate::{
 pub trait Host: Sync {
     async fn evaluate(&self, job: Job<'_>, purpose: Purpose) -> Result<Output, expression::Error>;
 
-    async fn send(&self, request: Outgoing, how: Sending) -> Result<Reply, Unsent>;
+    async fn send(&self, request: Outgoing, how: SendOptions) -> Result<Reply, SendError>;
 
     fn secrets(&self) -> Result<Map<String, Value>, Outcome>;
 
@@ -58,7 +58,7 @@ pub trait Host: Sync {
     }
 
     /// Whether the call's requests will be displayed to a person, as in a trace.
-    fn is_watched(&self) -> bool {
+    fn displays_requests(&self) -> bool {
         false
     }
 
@@ -77,7 +77,7 @@ pub enum Purpose {
 }
 
 #[derive(Clone, Copy)]
-pub struct Sending {
+pub struct SendOptions {
     pub is_read: bool,
     pub follows_redirects: bool,
     /// Whether the request uses session cookies, and so must be rebuilt after a new login.
@@ -87,14 +87,14 @@ pub struct Sending {
     pub is_repeat: bool,
 }
 
-pub enum Unsent {
+pub enum SendError {
     /// The call ends with this outcome, which in a dry run is not an error.
     Final(Box<Outcome>),
     /// The upstream rejected an expired session, and a new login has succeeded.
     LoggedInAgain,
 }
 
-impl From<Outcome> for Unsent {
+impl From<Outcome> for SendError {
     fn from(outcome: Outcome) -> Self {
         Self::Final(outcome.into())
     }
@@ -112,7 +112,7 @@ pub(super) struct Evaluator<'a> {
     pub intact: Option<Bindings<'a>>,
 }
 
-impl Revealing for Evaluator<'_> {
+impl Masking for Evaluator<'_> {
     fn revealing(&self, has_other_input: bool) -> Option<Self> {
         let differs = has_other_input || self.intact.is_some() || self.host.has_redacted();
         differs.then(|| Self {
@@ -128,7 +128,7 @@ impl Evaluate for Evaluator<'_> {
         let bindings = Bindings { caller: self.host.caller().map(Caller::value), ..self.bindings };
         let job = Job { args: self.args.unwrap_or(job.args), bindings, ..job };
         let needs_a_subject =
-            |it: &&Expression| self.host.caller().is_some_and(|caller| caller.is_nobody_to(it));
+            |it: &&Expression| self.host.caller().is_some_and(|caller| caller.lacks_subject_read_by(it));
         if let Some(expression) = job.all().find(needs_a_subject) {
             return Err(expression.failed("this caller has no subject"));
         }

@@ -74,8 +74,8 @@ impl Journal {
     }
 
     /// Marks the write as unconfirmed, for when the last response turns out to report an error.
-    pub fn doubt(&mut self) {
-        self.summary.doubt();
+    pub fn mark_unconfirmed(&mut self) {
+        self.summary.mark_unconfirmed();
     }
 
     pub fn failure(&mut self, what: &str, outcome: Outcome) -> Outcome {

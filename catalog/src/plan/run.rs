@@ -17,7 +17,7 @@ use super::{
 use crate::{
     access::{MASKED, Screen, Withheld},
     excerpt,
-    expression::{Bindings, Evaluate, Expression, Job, Output, Revealing},
+    expression::{Bindings, Evaluate, Expression, Job, Masking, Output},
     input::{Arguments, Input},
     json::{self, read},
     reply::Records,
@@ -113,7 +113,7 @@ impl<'a> Run<'a> {
         let has_written_last = steps.last().is_some_and(|step| step.exchange.effect != Effect::Read);
         result.unwrap_or_else(|failure| {
             if has_written_last && failure.summary.cause == Some(Cause::UpstreamError) {
-                progress.journal.doubt();
+                progress.journal.mark_unconfirmed();
             }
             progress.journal.failure("Every step ran, but the result", failure)
         })
@@ -148,7 +148,7 @@ impl<'a> Run<'a> {
     async fn step(&self, step: &'a Step, progress: &mut Progress<'a>) -> Result<StepValue, Outcome> {
         if !self.holds(step.when.as_ref().filter(|when| !when.reads_item()), None).await? {
             progress.journal.skipped(step);
-            return match step.exchange.shaping.is_for_a_value {
+            return match step.exchange.shaping.is_step_value {
                 true => Ok(StepValue::null()),
                 false => Err(Outcome::text("null".into(), "application/json")),
             };
@@ -226,7 +226,7 @@ impl<'a> Run<'a> {
     async fn fetch(&self, step: &Step, item: Option<&StepValue>) -> (Fetched, Option<StepValue>) {
         loop {
             let mut fetched = step.exchange.fetch(self.args, self.evaluator(item), &self.usage).await;
-            if fetched.outcome.is_error() || self.host.is_dry_run() || !step.exchange.shaping.is_for_a_value {
+            if fetched.outcome.is_error() || self.host.is_dry_run() || !step.exchange.shaping.is_step_value {
                 return (fetched, None);
             }
             match self.settle(step, item, &mut fetched).await {

@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::Exchange;
 use crate::{
-    expression::{Expression, Reach},
+    expression::{Expression, InScope},
     input::{Source, is_name},
     problem::Field,
-    response::Expects,
-    upstream::Upstream,
+    response::Expected,
+    settings::UpstreamSettings,
 };
 
 const DEFAULT_PAUSE: Duration = Duration::from_secs(1);
@@ -31,26 +31,26 @@ impl Step {
         spec: &crds::Step,
         tool: &crds::Tool,
         earlier_steps: &[&str],
-        expects: Expects,
-        upstream: &Upstream,
+        expects: Expected,
+        upstream: &UpstreamSettings,
         at: &Field<'_>,
     ) -> Option<Self> {
         let is_jq_name = is_name(&spec.name, b"_") && !spec.name.starts_with(|c: char| c.is_ascii_digit());
         at.field("name")
             .require(is_jq_name, "must be 1 to 64 letters, digits or '_', and not start with a digit");
-        let before = Reach { earlier_steps, ..Reach::default() };
-        let reach = Reach { has_item: spec.for_each.is_some(), ..before };
-        let expression = |field, source: Option<&str>, reach| {
+        let before = InScope { earlier_steps, ..InScope::default() };
+        let in_scope = InScope { has_item: spec.for_each.is_some(), ..before };
+        let expression = |field, source: Option<&str>, in_scope| {
             let expression = at.field(field).check(Expression::named(field, source?))?;
-            expression.check(reach, at);
+            expression.check(in_scope, at);
             Some(expression)
         };
-        let when = expression("when", spec.when.as_deref(), reach);
+        let when = expression("when", spec.when.as_deref(), in_scope);
         let for_each = expression("forEach", spec.for_each.as_deref(), before).map(|it| it.within("[", "]"));
         let until = spec.until.as_ref().and_then(|until| {
             let every = at.field("until.every").duration(until.every.as_deref()).unwrap_or(DEFAULT_PAUSE);
             at.field("until.every").require(every >= MIN_PAUSE, "must be at least 100ms");
-            Some((expression("until.condition", Some(&until.condition), reach)?, every))
+            Some((expression("until.condition", Some(&until.condition), in_scope)?, every))
         });
         let as_tool = crds::Tool {
             request: spec.request.clone(),
@@ -63,8 +63,8 @@ impl Step {
             effect: spec.effect.or(tool.effect.filter(|effect| *effect == Effect::Read)),
             ..Default::default()
         };
-        let mut exchange = Exchange::compile(&as_tool, Source::Manifest, expects, reach, upstream, at)?;
-        exchange.shaping.is_for_a_value = true;
+        let mut exchange = Exchange::compile(&as_tool, Source::Manifest, expects, in_scope, upstream, at)?;
+        exchange.shaping.is_step_value = true;
         let repeats_a_write = spec.until.is_some() && exchange.effect != Effect::Read;
         at.field("until")
             .require(!repeats_a_write, "is only for reads; set effect: read if this changes nothing");

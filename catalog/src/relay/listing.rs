@@ -12,10 +12,10 @@ use indexmap::IndexMap;
 use outrigger_crds::{Effect, UnknownArguments};
 use serde_json::{Map, Value};
 
-use super::era;
 use crate::{
-    access::{Signature, Subject, Writes, marks_public, may_mean},
+    access::{Signature, Subject, Writes, marks_public, may_resolve_to},
     input::InvalidArguments,
+    mcp::era,
     number,
     resource::UriTemplate,
     schema::{Budget, Schema},
@@ -214,7 +214,7 @@ impl Resources {
             self.templates.iter().filter_map(|(template, text)| Some((text, template.matches(uri)?)));
         let (texts, readings): (Vec<_>, Vec<_>) = matching.unzip();
         if texts.is_empty() {
-            let alike = self.names.iter().filter(|(listed, _)| may_mean(listed, uri));
+            let alike = self.names.iter().filter(|(listed, _)| may_resolve_to(listed, uri));
             return Subject::resource(uri, Some(alike.flat_map(names).collect()), None);
         }
         let mut variables = Map::new();

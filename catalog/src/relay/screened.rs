@@ -2,11 +2,12 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{code, remove, summary::is_question};
+use super::summary::is_question;
 use crate::{
     access::{Screen, Withheld, Writes},
     expression::Evaluate,
     json,
+    mcp::{code, remove},
     response::{Cause, Notice, Outcome, Summary, Write},
 };
 
@@ -53,7 +54,7 @@ pub async fn screen_answer(
     }
     let why = match screen_result(result, summary, screen, args, evaluator).await {
         Ok(shown) => {
-            *answer = super::result(shown);
+            *answer = crate::mcp::result(shown);
             return None;
         }
         Err(why) => why,
@@ -173,7 +174,7 @@ pub fn screen_notification(notification: &mut Value, screen: &Screen<'_>) -> boo
             notification["params"]["data"] = data;
             &["level", "data"]
         }
-        super::Interests::ACKNOWLEDGED => &["notifications"],
+        super::NotificationFilter::ACKNOWLEDGED => &["notifications"],
         method if method.ends_with("/list_changed") => &[],
         _ => return false,
     };

@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{code, object_at, remove};
 use crate::{
     access::Writes,
+    mcp::{code, object_at, remove},
     response::{Cause, GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY, Summary, Write},
 };
 
@@ -14,7 +14,7 @@ pub fn take_from_member(answer: &mut Value, writes: Writes) -> Summary {
     let told = take(answer, GATEWAY_KEY).and_then(|told| Summary::deserialize(told).ok());
     let Some(summary) = told else {
         let mut summary = take_from_server(answer, writes);
-        summary.doubt();
+        summary.mark_unconfirmed();
         return summary;
     };
     take(answer, OUTCOME_KEY);

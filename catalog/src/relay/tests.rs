@@ -2,15 +2,15 @@ use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
 
-use super::{
-    Filter, Request, View,
-    era::{self, Era},
-    events::Decoder,
+use super::{Filter, View, events::Decoder};
+use crate::{
+    access::Policy,
+    mcp::{McpRequest, era, era::Era},
+    problem::examine,
 };
-use crate::{access::Policy, problem::examine};
 
-fn request(message: Value) -> Result<Request, String> {
-    Request::check(message)
+fn request(message: Value) -> Result<McpRequest, String> {
+    McpRequest::check(message)
 }
 
 #[test]
@@ -50,14 +50,14 @@ fn tells_a_requests_era_by_its_headers_and_meta() {
         let pairs = headers.split_whitespace().map(|pair| pair.split_once(':').unwrap());
         let map: HeaderMap =
             pairs.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
-        let found = Era::of(&Request::new("tools/call", json!({"name": "é", "_meta": meta})), Some(&map));
+        let found = Era::of(&McpRequest::new("tools/call", json!({"name": "é", "_meta": meta})), Some(&map));
         assert_eq!(found.map_err(|answer| answer["error"]["code"].as_i64().unwrap()), expected, "{headers}");
     }
 }
 
 #[test]
 fn gives_each_era_its_own_code_for_a_missing_resource() {
-    let read = Request::new("resources/read", json!({"uri": "a://b"}));
+    let read = McpRequest::new("resources/read", json!({"uri": "a://b"}));
     for (era, code, data, expected) in [
         (Era::Modern, -32002, Value::Null, -32602),
         (Era::Legacy, -32602, json!({"uri": "a://b"}), -32002),
@@ -81,7 +81,7 @@ fn tells_a_lost_session_from_a_bad_request() {
         (Era::Modern, 400, r#"{"error":{"code":-32600}}"#, true),
     ] {
         assert_eq!(
-            super::Rejection::of(era, StatusCode::from_u16(status).unwrap(), body.as_bytes()).is_some(),
+            crate::mcp::Rejection::of(era, StatusCode::from_u16(status).unwrap(), body.as_bytes()).is_some(),
             expected,
             "{body}"
         );

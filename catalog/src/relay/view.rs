@@ -2,12 +2,11 @@
 
 use serde_json::Value;
 
-use super::{
-    Filter, Request,
-    listing::{self, Resource},
-    remove,
+use super::{Filter, listing, listing::Resource};
+use crate::{
+    access::{Caller, Kind},
+    mcp::{McpRequest, remove},
 };
-use crate::access::{Caller, Kind};
 
 const TASKS: &str = "io.modelcontextprotocol/tasks";
 
@@ -58,11 +57,13 @@ impl View<'_> {
     }
 
     /// Stops a request from starting an MCP task that its caller would not be allowed to query.
-    pub fn restrain(&self, request: &mut Request) {
+    pub fn forbid_tasks(&self, request: &mut McpRequest) {
         if !self.caller.may_use_everything() && request.method() == "tools/call" {
             let params = request.params_mut();
             remove(params, "task");
-            self.withhold_tasks(params.get_mut("_meta").and_then(|it| it.get_mut(super::era::CAPABILITIES)));
+            self.withhold_tasks(
+                params.get_mut("_meta").and_then(|it| it.get_mut(crate::mcp::era::CAPABILITIES)),
+            );
         }
     }
 

@@ -4,7 +4,7 @@ use http::HeaderValue;
 use outrigger_crds::{self as crds, Location};
 use serde_json::{Map, Value};
 
-use super::{BuildError, claims::Claims, encoded::Body, multipart, style};
+use super::{BuildError, encoded::Body, multipart, reserved::ReservedNames, style};
 use crate::{
     binding::Binding,
     expression::{Evaluate, Expression},
@@ -19,7 +19,7 @@ pub struct BodyTemplate {
     encoding: Encoding,
     content_type: HeaderValue,
     source: Source,
-    claims: Claims,
+    reserved: ReservedNames,
 }
 
 #[derive(Debug)]
@@ -63,7 +63,7 @@ impl BodyTemplate {
             }
             (source, _) => source,
         };
-        Some(Self { encoding, content_type, source, claims: Claims::new(arguments, Location::Body) })
+        Some(Self { encoding, content_type, source, reserved: ReservedNames::new(arguments, Location::Body) })
     }
 
     pub fn bind(&mut self, binding: Binding) {
@@ -105,17 +105,17 @@ impl BodyTemplate {
             Encoding::Form => {
                 let mut pairs = Vec::new();
                 for (argument, value) in given {
-                    pairs.extend(self.claims.pairs(argument, value, form_escape)?);
+                    pairs.extend(self.reserved.pairs(argument, value, form_escape)?);
                 }
                 Ok(self.form(pairs.into_iter()))
             }
-            Encoding::Multipart => Ok(multipart::of_arguments(given, &self.claims)?),
+            Encoding::Multipart => Ok(multipart::of_arguments(given, &self.reserved)?),
             Encoding::Json if given.iter().any(|(argument, value)| holds_a_file(argument, value)) => {
                 // A form represents null as an empty field.
                 let empty = Value::from("");
                 let given =
                     given.iter().map(|&(it, value)| (it, if value.is_null() { &empty } else { value }));
-                Ok(multipart::of_arguments(&given.collect::<Vec<_>>(), &self.claims)?)
+                Ok(multipart::of_arguments(&given.collect::<Vec<_>>(), &self.reserved)?)
             }
             Encoding::Json | Encoding::Xml | Encoding::XmlRpc | Encoding::Raw => {
                 let fields =

@@ -9,7 +9,7 @@ use super::style;
 use crate::{
     input::{Argument, Arguments, InvalidArguments, placeholders},
     problem::Field,
-    upstream::Upstream,
+    settings::UpstreamSettings,
 };
 
 /// The characters that RFC 6265 forbids in a cookie value, plus `%`, which starts an escape.
@@ -29,13 +29,13 @@ impl HeaderTemplates {
     pub fn compile(
         spec: &crds::Request,
         arguments: &[Argument],
-        upstream: &Upstream,
+        upstream: &UpstreamSettings,
         at: &Field<'_>,
     ) -> Self {
         let headers = spec.headers.iter().filter_map(|(name, text)| {
             let (at, text) = (at.field("request.headers").field(name), text.trim());
             let (name, value) =
-                at.check(upstream.unclaimed(name)).zip(at.check(crate::header::value(text)))?;
+                at.check(upstream.parse_unused_header(name)).zip(at.check(crate::header::value(text)))?;
             let is_filled = placeholders(text).any(|(_, name)| arguments.iter().any(|it| *it.name == *name));
             Some((name, if is_filled { Template::Filled(text.into()) } else { Template::Fixed(value) }))
         });

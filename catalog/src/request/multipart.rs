@@ -6,7 +6,7 @@ use http::HeaderValue;
 use outrigger_crds::Style;
 use serde_json::{Map, Value};
 
-use super::{claims::Claims, encoded::Body, style};
+use super::{encoded::Body, reserved::ReservedNames, style};
 use crate::input::{Argument, InvalidArguments, Upload};
 
 #[derive(Hash)]
@@ -44,7 +44,10 @@ impl Part {
     }
 }
 
-pub fn of_arguments(given: &[(&Argument, &Value)], claims: &Claims) -> Result<Body, InvalidArguments> {
+pub fn of_arguments(
+    given: &[(&Argument, &Value)],
+    reserved: &ReservedNames,
+) -> Result<Body, InvalidArguments> {
     let mut parts = Vec::new();
     for (argument, value) in given {
         let name = argument.wire_name();
@@ -55,7 +58,7 @@ pub fn of_arguments(given: &[(&Argument, &Value)], claims: &Claims) -> Result<Bo
         } else if argument.style == Style::Json {
             parts.push(Part::value(name, value));
         } else {
-            let pairs = claims.pairs(argument, value, str::to_owned)?.into_iter();
+            let pairs = reserved.pairs(argument, value, str::to_owned)?.into_iter();
             parts.extend(pairs.map(|(name, text)| Part::new(&name, "", text.into_bytes())));
         }
     }

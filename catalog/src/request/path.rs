@@ -5,7 +5,7 @@ use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 use url::Url;
 
-use super::{RESERVED, RESERVED_IN_PATH, RESERVED_IN_QUERY, claims::Claims, style};
+use super::{RESERVED, RESERVED_IN_PATH, RESERVED_IN_QUERY, reserved::ReservedNames, style};
 use crate::{
     input::{Argument, Arguments, InvalidArguments},
     problem::Field,
@@ -16,7 +16,7 @@ use crate::{
 pub struct PathTemplate {
     parts: Vec<Part>,
     /// The names of the matrix parameters.
-    claims: Claims,
+    reserved: ReservedNames,
 }
 
 #[derive(Debug)]
@@ -48,7 +48,7 @@ impl PathTemplate {
         if !query.is_empty() {
             split(&format!("{separator}{query}"), &mut parts)?;
         }
-        Ok(Self { parts, claims: Claims::default() })
+        Ok(Self { parts, reserved: ReservedNames::default() })
     }
 
     pub fn placeholders(&self) -> impl Iterator<Item = &str> {
@@ -100,7 +100,7 @@ impl PathTemplate {
                 || self.placeholders().any(|name| *name == *argument.name);
             at.field("in").require(is_used, format_args!("request.path has no {{{}}}", argument.wire_name()));
         }
-        Self { claims: Claims::new(arguments, Location::Path), ..self }
+        Self { reserved: ReservedNames::new(arguments, Location::Path), ..self }
     }
 
     pub fn expand(&self, arguments: &[Argument], values: &Arguments) -> Result<String, InvalidArguments> {
@@ -133,7 +133,7 @@ impl PathTemplate {
         if let Some(fields) =
             value.as_object().filter(|_| argument.style == Style::Matrix && argument.explode)
         {
-            fields.keys().try_for_each(|name| self.claims.check(argument, name))?;
+            fields.keys().try_for_each(|name| self.reserved.check(argument, name))?;
         }
         let in_query = target.contains('?');
         let escaped = match (allow_reserved, in_query) {

@@ -3,12 +3,11 @@
 use outrigger_crds::Format;
 
 use super::{Body, Failure, Notice, Reply, Shaping};
-use crate::response::Cause;
-use crate::{expression::Expression, html::Document, reply::Redirect};
+use crate::{expression::Expression, html::Document, reply::Redirect, response::Cause};
 
 /// The kind of response that a request expects.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Expects {
+pub(crate) enum Expected {
     #[default]
     Anything,
     /// An API request. An API may serve an HTML page, but does not redirect to one.
@@ -17,7 +16,7 @@ pub(crate) enum Expects {
     Data,
 }
 
-impl Expects {
+impl Expected {
     pub(crate) fn of_media_types(list: &str) -> Self {
         let list = list.to_ascii_lowercase();
         let is_data = ["json", "xml", "csv"].iter().any(|kind| list.contains(kind));
@@ -65,9 +64,9 @@ impl Shaping {
                 first.expects_data() || guard_needs_data || reply.is_redirected() || self.decoder.is_set()
             }
             None => {
-                let is_api = self.expects == Expects::Api && reply.is_redirected();
+                let is_api = self.expects == Expected::Api && reply.is_redirected();
                 is_api
-                    || self.expects == Expects::Data
+                    || self.expects == Expected::Data
                     || self.schema.is_some()
                     || self.decoder.is_set()
                     || guard_needs_data

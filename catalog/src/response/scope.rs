@@ -67,7 +67,7 @@ impl<'a, E: Evaluate> Scope<'a, E> {
             return Ok(Vec::new());
         }
         let job = Job { guard, reply: Some(self.reply), ..Job::new(expressions, input, self.args) };
-        match self.evaluator.evaluate(job).await.map_err(|error| self.reply.spoilt(error))? {
+        match self.evaluator.evaluate(job).await.map_err(|error| self.reply.unusable(error))? {
             Output::Values(values) => Ok(values),
             Output::Caught(found) => {
                 // A bare `true` explains nothing, so quote the body instead.
@@ -81,7 +81,7 @@ impl<'a, E: Evaluate> Scope<'a, E> {
 
 impl Reply {
     /// The failure for an unusable response. It names the status, so that a model does not repeat a write.
-    pub(crate) fn spoilt(&self, why: impl Display) -> Failure {
+    pub(crate) fn unusable(&self, why: impl Display) -> Failure {
         Failure(Cause::BadAnswer, format!("The upstream answered {}, but {why}", self.status_line()))
     }
 }

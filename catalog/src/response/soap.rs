@@ -32,7 +32,7 @@ impl Shaping {
         let (mut envelope, mut attachments) = (reply.clone(), parts::Attachments::new());
         if let Some(media) = media.as_ref().filter(|it| it.essence_str() == "multipart/related") {
             let root;
-            (root, attachments) = parts::split(media, &reply.body).map_err(|why| reply.spoilt(why))?;
+            (root, attachments) = parts::split(media, &reply.body).map_err(|why| reply.unusable(why))?;
             let content_type = root.content_type.as_ref().map_or("text/xml", AsRef::as_ref);
             envelope.headers =
                 content_type.parse().into_iter().map(|it| (http::header::CONTENT_TYPE, it)).collect();
@@ -42,7 +42,7 @@ impl Shaping {
         match decoder.decode(&envelope, notices) {
             body if !reply.status.is_success() => Ok(body),
             Body::Empty if is_awaited => {
-                Err(reply.spoilt("it has no body, where a SOAP envelope is expected"))
+                Err(reply.unusable("it has no body, where a SOAP envelope is expected"))
             }
             body @ (Body::Empty | Body::Fault { .. }) => Ok(body),
             Body::Page(markup) => Err(self.refuse_page(reply, &markup)),
@@ -50,7 +50,7 @@ impl Shaping {
             untyped @ (Body::Json(_) | Body::Text { .. } | Body::Malformed { .. }) => {
                 drop(untyped);
                 let json = answer.read(&decoder.text_of(&envelope), &attachments);
-                json.map(Body::Json).map_err(|why| reply.spoilt(why))
+                json.map(Body::Json).map_err(|why| reply.unusable(why))
             }
         }
     }

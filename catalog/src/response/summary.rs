@@ -63,7 +63,7 @@ impl Summary {
     }
 
     /// Downgrades a write from `Made` to `Unknown`.
-    pub(crate) fn doubt(&mut self) {
+    pub(crate) fn mark_unconfirmed(&mut self) {
         if self.write == Some(Write::Made) {
             self.write = Some(Write::Unknown);
         }

@@ -9,8 +9,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
 
 use super::*;
-use crate::response::Cause;
-use crate::{expression::InProcess, problem::examine};
+use crate::{expression::InProcess, problem::examine, response::Cause};
 
 const JSON: &str = "application/json";
 

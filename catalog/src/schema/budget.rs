@@ -15,7 +15,7 @@ pub struct Budget {
 
 /// The budget ran out before there was a verdict.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Spent;
+pub struct OverBudget;
 
 impl Default for Budget {
     fn default() -> Self {
@@ -28,10 +28,10 @@ impl Budget {
         Self { steps, for_explaining: steps }
     }
 
-    pub(super) fn spend(&mut self, steps: usize) -> Result<(), Spent> {
+    pub(super) fn spend(&mut self, steps: usize) -> Result<(), OverBudget> {
         let left = self.steps.checked_sub(steps);
         self.steps = left.unwrap_or(0);
-        left.map(drop).ok_or(Spent)
+        left.map(drop).ok_or(OverBudget)
     }
 
     pub fn is_spent(&self) -> bool {

@@ -1,13 +1,13 @@
 //! Checks a schema of any draft from 4 to 2020-12, and turns it into nodes.
 
 mod keywords;
-mod place;
+mod subschema;
 
 use std::{collections::HashMap, fmt::Display};
 
 use serde_json::Value;
 
-use self::place::{Place, annotations};
+use self::subschema::{Subschema, annotations};
 use super::{
     draft::Draft,
     expansion,
@@ -28,14 +28,14 @@ pub fn compile(schema: &Value, asserts_formats: bool, dialect: Dialect) -> Resul
         asserts_formats,
         dialect,
         ids: HashMap::from([(std::ptr::from_ref(schema), 0)]),
-        found: vec![Place { schema, base: references.root.clone(), path: "schema".into() }],
+        found: vec![Subschema { schema, base: references.root.clone(), path: "schema".into() }],
         references,
         pattern_bytes: 0,
     };
     let mut nodes = Vec::new();
-    while let Some(mut place) = compiler.found.get(nodes.len()).cloned() {
-        place.base = compiler.references.base_of(place.schema, &place.base);
-        nodes.push(compiler.node(&place)?.into());
+    while let Some(mut subschema) = compiler.found.get(nodes.len()).cloned() {
+        subschema.base = compiler.references.base_of(subschema.schema, &subschema.base);
+        nodes.push(compiler.node(&subschema)?.into());
     }
     expansion::check(&nodes)?;
     Ok(nodes.into())
@@ -47,13 +47,13 @@ struct Compiler<'s> {
     dialect: Dialect,
     references: References<'s>,
     /// Each subschema in use, without duplicates. Its index is its node id.
-    found: Vec<Place<'s>>,
+    found: Vec<Subschema<'s>>,
     ids: HashMap<*const Value, Id>,
     pattern_bytes: usize,
 }
 
 impl<'s> Compiler<'s> {
-    fn node(&mut self, at: &Place<'s>) -> Result<Vec<Keyword>, String> {
+    fn node(&mut self, at: &Subschema<'s>) -> Result<Vec<Keyword>, String> {
         let mut node = Vec::new();
         match at.schema {
             Value::Bool(true) => {}
@@ -80,7 +80,7 @@ impl<'s> Compiler<'s> {
     fn id(&mut self, schema: &'s Value, base: &Base, path: impl Display) -> Result<Id, String> {
         let id = *self.ids.entry(schema).or_insert(self.found.len());
         if id == self.found.len() {
-            self.found.push(Place {
+            self.found.push(Subschema {
                 schema,
                 base: base.clone(),
                 path: excerpt(&path.to_string(), 200).into(),
@@ -89,14 +89,14 @@ impl<'s> Compiler<'s> {
         if id < MAX_NODES { Ok(id) } else { Err(format!("schema: has more than {MAX_NODES} subschemas")) }
     }
 
-    fn child(&mut self, at: &Place<'s>, keyword: &str) -> Result<Option<Id>, String> {
+    fn child(&mut self, at: &Subschema<'s>, keyword: &str) -> Result<Option<Id>, String> {
         let id = |schema| self.id(schema, &at.base, format_args!("{}/{keyword}", at.path));
         at.keyword(keyword).map(id).transpose()
     }
 
     fn member(
         &mut self,
-        at: &Place<'s>,
+        at: &Subschema<'s>,
         keyword: &str,
         key: impl Display,
         schema: &'s Value,
@@ -104,7 +104,7 @@ impl<'s> Compiler<'s> {
         self.id(schema, &at.base, format_args!("{}/{keyword}/{key}", at.path))
     }
 
-    fn children(&mut self, at: &Place<'s>, keyword: &str) -> Result<Option<Box<[Id]>>, String> {
+    fn children(&mut self, at: &Subschema<'s>, keyword: &str) -> Result<Option<Box<[Id]>>, String> {
         let list = at.get(keyword, "a list of schemas", |it| it.as_array().filter(|it| !it.is_empty()))?;
         let ids = |list: &'s Vec<Value>| {
             list.iter().enumerate().map(|(index, schema)| self.member(at, keyword, index, schema)).collect()
@@ -113,7 +113,7 @@ impl<'s> Compiler<'s> {
     }
 
     /// Compiles a pattern. An unusable `pattern` in an imported schema is skipped, for the service to check.
-    fn pattern(&mut self, at: &Place<'s>, keyword: &str, text: &str) -> Result<Option<Pattern>, String> {
+    fn pattern(&mut self, at: &Subschema<'s>, keyword: &str, text: &str) -> Result<Option<Pattern>, String> {
         self.pattern_bytes += text.len();
         let pattern = match self.pattern_bytes {
             ..=MAX_PATTERN_BYTES => Pattern::new(text, self.dialect),

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{
     MAX_FAULTS,
-    budget::{Budget, Spent},
+    budget::{Budget, OverBudget},
     choice::Fit,
     keyword::{Id, Keyword, ROOT},
     members::members,
@@ -21,15 +21,15 @@ type Edits = BTreeMap<usize, Option<Value>>;
 
 impl Run<'_> {
     /// The converted value, if anything changed.
-    pub fn convert(&mut self, id: Id, value: &Value) -> Result<Option<Value>, Spent> {
+    pub fn convert(&mut self, id: Id, value: &Value) -> Result<Option<Value>, OverBudget> {
         let (nodes, steps_before) = (self.nodes, self.budget.left());
-        if self.is_valid(id, value)? || self.recall(id, value) == Some(Verdict::Hopeless) {
+        if self.is_valid(id, value)? || self.recall(id, value) == Some(Verdict::Inconvertible) {
             return Ok(None);
         }
         let converted =
             self.descend(|run| run.in_turn(&nodes[id], value, |run, it, value| run.apply(id, it, value)))?;
         if converted.is_none() {
-            self.remember(id, value, Verdict::Hopeless, steps_before);
+            self.remember(id, value, Verdict::Inconvertible, steps_before);
         }
         Ok(converted)
     }
@@ -39,12 +39,12 @@ impl Run<'_> {
         &mut self,
         steps: &[T],
         value: &Value,
-        convert: impl Fn(&mut Self, &T, &Value) -> Result<Option<Value>, Spent>,
-    ) -> Result<Option<Value>, Spent> {
+        convert: impl Fn(&mut Self, &T, &Value) -> Result<Option<Value>, OverBudget>,
+    ) -> Result<Option<Value>, OverBudget> {
         let mut latest = None;
         for step in steps {
             let next = match &latest {
-                Some(latest) => self.apart(|run| convert(run, step, latest))?,
+                Some(latest) => self.with_separate_cache(|run| convert(run, step, latest))?,
                 None => convert(self, step, value)?,
             };
             latest = next.or(latest);
@@ -52,7 +52,7 @@ impl Run<'_> {
         Ok(latest)
     }
 
-    fn apply(&mut self, id: Id, keyword: &Keyword, value: &Value) -> Result<Option<Value>, Spent> {
+    fn apply(&mut self, id: Id, keyword: &Keyword, value: &Value) -> Result<Option<Value>, OverBudget> {
         self.budget.spend(1)?;
         match keyword {
             Keyword::Type(_) | Keyword::Enum(_) | Keyword::Choice { .. }
@@ -75,7 +75,7 @@ impl Run<'_> {
         }
     }
 
-    fn choose(&mut self, branches: &[Id], value: &Value) -> Result<Option<Value>, Spent> {
+    fn choose(&mut self, branches: &[Id], value: &Value) -> Result<Option<Value>, OverBudget> {
         let mut nearest = None;
         for (place, (branch, fit)) in self.rank(branches, value)?.into_iter().enumerate() {
             // A value that matches several branches of a `oneOf` is ambiguous.
@@ -83,7 +83,7 @@ impl Run<'_> {
                 break;
             }
             let Some(converted) = self.convert(branch, value)? else { continue };
-            if self.apart(|run| run.is_valid(branch, &converted))? {
+            if self.with_separate_cache(|run| run.is_valid(branch, &converted))? {
                 return Ok(Some(converted));
             }
             nearest = nearest.or((place == 0).then_some(converted));
@@ -91,7 +91,12 @@ impl Run<'_> {
         Ok(nearest)
     }
 
-    fn convert_members(&mut self, id: Id, keyword: &Keyword, value: &Value) -> Result<Option<Value>, Spent> {
+    fn convert_members(
+        &mut self,
+        id: Id,
+        keyword: &Keyword,
+        value: &Value,
+    ) -> Result<Option<Value>, OverBudget> {
         let (mut edits, mut faults) = (Edits::new(), 0);
         self.each_member(id, keyword, value, &mut |run, schema, member, value| {
             if run.is_valid(schema, value)? {
@@ -112,7 +117,7 @@ impl Run<'_> {
         edited(value, edits, self.budget)
     }
 
-    fn is_optional(&mut self, id: Id, keyword: &Keyword, name: &str) -> Result<bool, Spent> {
+    fn is_optional(&mut self, id: Id, keyword: &Keyword, name: &str) -> Result<bool, OverBudget> {
         self.budget.spend(self.nodes[id].len())?;
         for keyword in &self.nodes[id] {
             if let Keyword::Required { names, given: None } = keyword {
@@ -126,9 +131,9 @@ impl Run<'_> {
     }
 
     /// `object` without the top-level properties that the schema forbids, or `None` if it has none of those.
-    pub fn without_unknown(&mut self, object: &Value) -> Result<Option<Value>, Spent> {
+    pub fn without_unknown(&mut self, object: &Value) -> Result<Option<Value>, OverBudget> {
         let (nodes, mut edits) = (self.nodes, Edits::new());
-        for id in super::in_place(nodes, ROOT, false) {
+        for id in super::nodes_for_same_value(nodes, ROOT, false) {
             for keyword in &nodes[id] {
                 self.each_member(id, keyword, object, &mut |run, schema, member, _| {
                     if matches!(*nodes[schema], [Keyword::Never]) {
@@ -142,7 +147,7 @@ impl Run<'_> {
     }
 }
 
-fn edited(value: &Value, mut edits: Edits, budget: &mut Budget) -> Result<Option<Value>, Spent> {
+fn edited(value: &Value, mut edits: Edits, budget: &mut Budget) -> Result<Option<Value>, OverBudget> {
     if edits.is_empty() {
         return Ok(None);
     }

@@ -11,7 +11,7 @@ mod program;
 mod tree;
 
 use self::{class::Flavor, parser::Parser, program::Program, tree::Tree};
-use super::budget::{Budget, Spent};
+use super::budget::{Budget, OverBudget};
 
 /// A larger program is built for each text, where the text's length can shorten it.
 const MAX_KEPT_INSTRUCTIONS: usize = 512;
@@ -50,7 +50,7 @@ impl Pattern {
     }
 
     /// Whether it matches somewhere in `text`.
-    pub(super) fn matches(&self, text: &str, budget: &mut Budget) -> Result<bool, Spent> {
+    pub(super) fn matches(&self, text: &str, budget: &mut Budget) -> Result<bool, OverBudget> {
         let built;
         let program = match &self.program {
             Some(program) => program,

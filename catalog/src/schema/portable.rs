@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::{
     keyword::is_whole,
     pattern::{self, Dialect},
-    references::{HOLD_SCHEMAS, NAME_SCHEMAS},
+    references::{SCHEMA_MAP_KEYWORDS, SUBSCHEMA_KEYWORDS},
 };
 
 pub fn rewrite(schema: &mut Value, dialect: Dialect) {
@@ -33,10 +33,10 @@ impl Pass {
         let mut looser = Vec::new();
         for (keyword, value) in schema.iter_mut() {
             let subschemas: Vec<_> = match value {
-                Value::Object(named) if NAME_SCHEMAS.contains(&keyword.as_str()) => {
+                Value::Object(named) if SCHEMA_MAP_KEYWORDS.contains(&keyword.as_str()) => {
                     named.values_mut().collect()
                 }
-                _ if !HOLD_SCHEMAS.contains(&keyword.as_str()) => continue,
+                _ if !SUBSCHEMA_KEYWORDS.contains(&keyword.as_str()) => continue,
                 Value::Array(list) => list.iter_mut().collect(),
                 one => vec![one],
             };

@@ -8,7 +8,7 @@ use url::Url;
 use super::draft::Draft;
 
 /// The keywords that hold a schema or a list of schemas, and those that hold schemas by name.
-pub const HOLD_SCHEMAS: [&str; 15] = [
+pub const SUBSCHEMA_KEYWORDS: [&str; 15] = [
     "items",
     "prefixItems",
     "additionalItems",
@@ -25,7 +25,7 @@ pub const HOLD_SCHEMAS: [&str; 15] = [
     "then",
     "else",
 ];
-pub const NAME_SCHEMAS: [&str; 6] =
+pub const SCHEMA_MAP_KEYWORDS: [&str; 6] =
     ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
 
 /// Each `$id` is resolved against the enclosing one, so a long URI would be copied many times.
@@ -67,10 +67,10 @@ impl<'s> References<'s> {
                 ("$anchor" | "$dynamicAnchor", Value::String(anchor)) => {
                     self.named.insert((base.clone(), anchor), schema);
                 }
-                (keyword, Value::Object(named)) if NAME_SCHEMAS.contains(&keyword) => {
+                (keyword, Value::Object(named)) if SCHEMA_MAP_KEYWORDS.contains(&keyword) => {
                     named.values().for_each(|schema| self.add(schema, &base))
                 }
-                (keyword, _) if !HOLD_SCHEMAS.contains(&keyword) => {}
+                (keyword, _) if !SUBSCHEMA_KEYWORDS.contains(&keyword) => {}
                 (_, Value::Array(list)) => list.iter().for_each(|schema| self.add(schema, &base)),
                 _ => self.add(value, &base),
             }

@@ -9,7 +9,7 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    budget::{Budget, Spent},
+    budget::{Budget, OverBudget},
     keyword::{Id, Node},
 };
 
@@ -37,7 +37,7 @@ pub enum Verdict {
     Valid,
     Invalid,
     /// Invalid, and type coercion cannot change the value.
-    Hopeless,
+    Inconvertible,
 }
 
 fn key(id: Id, value: &Value) -> Key {
@@ -64,10 +64,13 @@ impl<'a> Run<'a> {
     }
 
     /// Runs `work` one subschema deeper.
-    pub fn descend<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Spent>) -> Result<T, Spent> {
+    pub fn descend<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T, OverBudget>,
+    ) -> Result<T, OverBudget> {
         self.budget.spend(1)?;
         if self.depth >= MAX_DEPTH {
-            return Err(Spent);
+            return Err(OverBudget);
         }
         self.depth += 1;
         let result = work(self);
@@ -80,8 +83,8 @@ impl<'a> Run<'a> {
         &mut self,
         target: Id,
         value: &Value,
-        work: impl FnOnce(&mut Self) -> Result<T, Spent>,
-    ) -> Result<Option<T>, Spent> {
+        work: impl FnOnce(&mut Self) -> Result<T, OverBudget>,
+    ) -> Result<Option<T>, OverBudget> {
         let key = key(target, value);
         let same_value = self.following.iter().rev().take_while(|(_, address)| *address == key.1);
         self.budget.spend(same_value.clone().count() / 4)?;
@@ -95,7 +98,7 @@ impl<'a> Run<'a> {
     }
 
     /// Runs `work` with a separate cache, for a temporary value whose address may be reused later.
-    pub fn apart<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn with_separate_cache<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let kept = std::mem::take(&mut self.verdicts);
         let result = work(self);
         self.verdicts = kept;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{
-    budget::{Budget, Spent},
+    budget::{Budget, OverBudget},
     decimal::Decimal,
     format,
     keyword::{Id, Keyword, Measure, identity, lookup},
@@ -13,7 +13,7 @@ use super::{
 };
 
 impl Run<'_> {
-    pub fn is_valid(&mut self, id: Id, value: &Value) -> Result<bool, Spent> {
+    pub fn is_valid(&mut self, id: Id, value: &Value) -> Result<bool, OverBudget> {
         if let Some(verdict) = self.recall(id, value) {
             return self.budget.spend(1).map(|()| verdict == Verdict::Valid);
         }
@@ -31,7 +31,7 @@ impl Run<'_> {
     }
 
     /// Whether `value` meets one keyword of the node `id`.
-    pub fn holds(&mut self, id: Id, keyword: &Keyword, value: &Value) -> Result<bool, Spent> {
+    pub fn holds(&mut self, id: Id, keyword: &Keyword, value: &Value) -> Result<bool, OverBudget> {
         self.budget.spend(1)?;
         match keyword {
             Keyword::Ref(target) => {
@@ -59,7 +59,7 @@ impl Run<'_> {
         }
     }
 
-    fn has(&mut self, keyword: &Keyword, value: &Value) -> Result<bool, Spent> {
+    fn has(&mut self, keyword: &Keyword, value: &Value) -> Result<bool, OverBudget> {
         match (keyword, value) {
             (Keyword::Tag(name, schema), Value::Object(fields)) => {
                 self.budget.spend(lookup(name))?;
@@ -82,12 +82,12 @@ impl Run<'_> {
         }
     }
 
-    pub fn is_valid_name(&mut self, schema: Id, name: &str) -> Result<bool, Spent> {
+    pub fn is_valid_name(&mut self, schema: Id, name: &str) -> Result<bool, OverBudget> {
         self.budget.spend(2 * lookup(name))?;
-        self.apart(|run| run.is_valid(schema, &name.into()))
+        self.with_separate_cache(|run| run.is_valid(schema, &name.into()))
     }
 
-    fn all<'v>(&mut self, checks: impl Iterator<Item = (Id, &'v Value)>) -> Result<bool, Spent> {
+    fn all<'v>(&mut self, checks: impl Iterator<Item = (Id, &'v Value)>) -> Result<bool, OverBudget> {
         for (schema, value) in checks {
             if !self.is_valid(schema, value)? {
                 return Ok(false);
@@ -101,7 +101,7 @@ impl Run<'_> {
         &mut self,
         checks: impl Iterator<Item = (Id, &'v Value)>,
         enough: usize,
-    ) -> Result<usize, Spent> {
+    ) -> Result<usize, OverBudget> {
         let mut count = 0;
         for (schema, value) in checks {
             if count == enough {
@@ -113,7 +113,7 @@ impl Run<'_> {
     }
 
     /// The schema that a conditional keyword applies to this value.
-    pub fn consequence(&mut self, keyword: &Keyword, value: &Value) -> Result<Option<Id>, Spent> {
+    pub fn consequence(&mut self, keyword: &Keyword, value: &Value) -> Result<Option<Id>, OverBudget> {
         Ok(match keyword {
             Keyword::If { condition, then, otherwise } => {
                 if self.is_valid(*condition, value)? {
@@ -132,7 +132,7 @@ impl Run<'_> {
 }
 
 /// Checks a keyword that has no subschema.
-fn is_met(keyword: &Keyword, value: &Value, budget: &mut Budget) -> Result<bool, Spent> {
+fn is_met(keyword: &Keyword, value: &Value, budget: &mut Budget) -> Result<bool, OverBudget> {
     Ok(match (keyword, value) {
         (Keyword::Never, _) => false,
         (Keyword::Type(types), _) => {

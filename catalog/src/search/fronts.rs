@@ -9,15 +9,15 @@ use super::CALL_WRITE;
 use crate::{
     document,
     problem::checked,
+    settings::UpstreamSettings,
     tool::{Source, Tool},
-    upstream::Upstream,
 };
 
 /// `call_write_tool` gets the annotations of the most destructive tool that it can call.
 pub(super) fn compile(deletes: bool, overwrites: bool, unknown: UnknownArguments) -> Option<Vec<Arc<Tool>>> {
     // A tool needs an upstream to compile, though these never send to it.
     let stand_in = serde_json::from_value(json!({"url": "https://unused.invalid"})).ok()?;
-    let mut upstream = checked("", |at| Upstream::compile(&stand_in, at)).ok()?;
+    let mut upstream = checked("", |at| UpstreamSettings::compile(&stand_in, at)).ok()?;
     upstream.unknown_arguments = unknown;
     let compile = |spec: Value| {
         let mut spec: crds::Tool = serde_json::from_value(spec).ok()?;

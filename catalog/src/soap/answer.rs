@@ -9,11 +9,14 @@ use percent_encoding::percent_decode_str;
 use super::{
     ENCODING, ENCODING_1_2, MAX_DEPTH, TYPE_KEY, Version,
     parts::Attachments,
-    types::{ANY, Complex, Content, Field, Message, Place, Scalar, TypeId, Types},
+    types::{ANY, Complex, Content, Field, Message, Scalar, TypeId, Types},
 };
 use crate::{
     json,
-    xml::tree::{self, Element},
+    xml::{
+        layout::NodeKind,
+        tree::{self, Element},
+    },
 };
 
 const XOP: &str = "http://www.w3.org/2004/08/xop/include";
@@ -194,7 +197,7 @@ impl<'a> Reader<'a> {
             }
         }
 
-        let text = complex.field("#text").filter(|field| field.place == Place::Text);
+        let text = complex.field("#text").filter(|field| field.place == NodeKind::Text);
         if !element.text.trim_ascii().is_empty() || (text.is_some() && element.children.is_empty()) {
             self.key("#text");
             self.scalar(text.map_or(ANY, |field| field.kind), &element.text);

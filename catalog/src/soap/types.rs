@@ -5,7 +5,7 @@ use std::{collections::HashMap, fmt, ops::Index, sync::Arc};
 use serde_json::{Map, Value};
 
 use super::{ENCODING, ENCODING_1_2, XSD};
-use crate::xml::tree::Name;
+use crate::xml::{layout::NodeKind, tree::Name};
 
 /// An index into [`Types`].
 pub type TypeId = usize;
@@ -56,7 +56,7 @@ pub struct Complex {
     /// Whether undeclared child elements are allowed.
     pub is_open: bool,
     by_key: HashMap<Arc<str>, usize>,
-    by_name: HashMap<(Place, Name), usize>,
+    by_name: HashMap<(NodeKind, Name), usize>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -64,7 +64,7 @@ pub struct Field {
     /// The field's name in JSON.
     pub key: Arc<str>,
     pub name: Name,
-    pub place: Place,
+    pub place: NodeKind,
     pub kind: TypeId,
     pub presence: Presence,
     pub is_nillable: bool,
@@ -76,14 +76,6 @@ pub struct Field {
     /// The only value that the schema allows.
     pub fixed: Option<Arc<str>>,
     pub description: Option<Arc<str>>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Place {
-    #[default]
-    Element,
-    Attribute,
-    Text,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -110,7 +102,7 @@ impl Complex {
             let position = complex.fields.len();
             let first = *complex.by_name.entry((field.place, field.name.clone())).or_insert(position);
             if let Some(first) = complex.fields.get_mut(first) {
-                if field.place != Place::Element {
+                if field.place != NodeKind::Element {
                     *first = Field { key: first.key.clone(), ..field };
                     continue;
                 }
@@ -120,9 +112,9 @@ impl Complex {
                 }
             }
             field.key = match field.place {
-                Place::Element => field.name.local.clone(),
-                Place::Attribute => format!("@{}", field.name.local).into(),
-                Place::Text => "#text".into(),
+                NodeKind::Element => field.name.local.clone(),
+                NodeKind::Attribute => format!("@{}", field.name.local).into(),
+                NodeKind::Text => "#text".into(),
             };
             while complex.by_key.contains_key(&field.key) {
                 field.key = format!("{}_{}", field.key, position + 1).into();
@@ -139,7 +131,7 @@ impl Complex {
 
     /// The field for an element. Falls back to the local name, since servers often get the namespace wrong.
     pub fn element(&self, name: &Name) -> Option<&Field> {
-        let exact = self.by_name.get(&(Place::Element, name.clone()));
+        let exact = self.by_name.get(&(NodeKind::Element, name.clone()));
         exact.map(|position| &self.fields[*position]).or_else(|| self.field(&name.local))
     }
 }

@@ -7,12 +7,13 @@ use serde_json::{Map, Value};
 
 use super::{
     MAX_DEPTH, TYPE_KEY, Version, XSD, XSI,
-    types::{ANY, Complex, Content, Field, Place, Presence, TypeId, Types},
+    types::{ANY, Complex, Content, Field, Presence, TypeId, Types},
 };
 use crate::{
     excerpt,
     xml::{
         WriteError,
+        layout::NodeKind,
         tree::{Name, XML},
         write::{self, checked, escape},
     },
@@ -171,7 +172,7 @@ impl<'a> Writer<'a> {
             let (key, known) = (excerpt(key, 80), excerpt(&known, 800));
             return Err(self.fault(format_args!("{key:?} is not one of its fields, which are: {known}")));
         }
-        for field in complex.fields.iter().filter(|field| field.place == Place::Attribute) {
+        for field in complex.fields.iter().filter(|field| field.place == NodeKind::Attribute) {
             for value in self.occurrences(field, members, &filler(field))? {
                 self.attribute(&field.name, value)?;
             }
@@ -186,7 +187,7 @@ impl<'a> Writer<'a> {
 
     fn children(&mut self, complex: &Complex, members: &Members) -> Written {
         for fields in complex.fields.chunk_by(|one, next| one.round.is_some() && one.round == next.round) {
-            let fields: Vec<_> = fields.iter().filter(|it| it.place != Place::Attribute).collect();
+            let fields: Vec<_> = fields.iter().filter(|it| it.place != NodeKind::Attribute).collect();
             let fillers: Vec<_> = fields.iter().map(|field| filler(field)).collect();
             let mut turns = Vec::new();
             for (field, filler) in fields.iter().zip(&fillers) {
@@ -195,7 +196,7 @@ impl<'a> Writer<'a> {
             }
             turns.sort_by_key(|(round, ..)| *round);
             for (_, field, value) in turns {
-                if field.place == Place::Text { self.text(value)? } else { self.element(field, value)? }
+                if field.place == NodeKind::Text { self.text(value)? } else { self.element(field, value)? }
             }
         }
         Ok(())

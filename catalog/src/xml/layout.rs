@@ -14,14 +14,15 @@ pub struct Node {
     pub name: Option<String>,
     pub prefix: Option<String>,
     pub namespace: Option<String>,
-    pub place: Place,
+    pub place: NodeKind,
     pub is_wrapped: bool,
     pub items: Option<usize>,
     pub properties: IndexMap<String, usize>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Place {
+/// How a value is written in XML.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum NodeKind {
     #[default]
     Element,
     Attribute,
@@ -60,12 +61,12 @@ impl Layout {
         let item = node.items.map(|item| &self.0[item]);
         match (value, node.place) {
             (Value::Null, _) => return Ok(()),
-            (_, Place::Attribute) => {
+            (_, NodeKind::Attribute) => {
                 parent.extend(content.into_iter().filter(|_| node.prefix.is_some()));
                 parent.insert(format!("@{tag}"), value.clone());
                 return Ok(());
             }
-            (_, Place::Text) => {
+            (_, NodeKind::Text) => {
                 parent.insert("#text".into(), value.clone());
                 return Ok(());
             }

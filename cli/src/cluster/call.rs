@@ -4,12 +4,9 @@ use bytes::Bytes;
 use http::{HeaderValue, header};
 use outrigger_catalog::{
     json,
+    mcp::{McpRequest, era, era::Era},
     names::Names,
-    relay::{
-        Request,
-        era::{self, Era},
-        events::Decoder,
-    },
+    relay::events::Decoder,
 };
 use serde_json::{Map, Value, json};
 
@@ -31,7 +28,7 @@ impl Cluster {
                 .with_fix("Use a client that trusts its certificate."));
         }
         let port = self.port(entry, &Names(&entry.name).mcp_port()).await?;
-        let mut request = Request::new("tools/call", json!({"name": tool, "arguments": arguments}));
+        let mut request = McpRequest::new("tools/call", json!({"name": tool, "arguments": arguments}));
         let mut result = self.post(&port, &request, credential).await?;
         if result["resultType"] == "input_required" && result["inputRequests"].get("confirm").is_some() {
             if !is_confirmed {
@@ -49,7 +46,12 @@ impl Cluster {
         }
     }
 
-    async fn post(&self, port: &Port, request: &Request, credential: Option<&str>) -> Result<Value, Notice> {
+    async fn post(
+        &self,
+        port: &Port,
+        request: &McpRequest,
+        credential: Option<&str>,
+    ) -> Result<Value, Notice> {
         let hello = json!({
             "capabilities": {"elicitation": {"form": {}}},
             "clientInfo": {"name": "outrigger-console", "version": env!("CARGO_PKG_VERSION")},

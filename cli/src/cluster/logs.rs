@@ -16,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Cluster, ask};
 use crate::{
-    calls::{Call, Seen},
+    calls::{Call, CallEvent},
     inventory::Notice,
 };
 
@@ -27,7 +27,7 @@ const LOOK_EVERY: Duration = Duration::from_secs(2);
 
 struct Follower {
     cluster: Arc<Cluster>,
-    sender: mpsc::Sender<Seen>,
+    sender: mpsc::Sender<CallEvent>,
     began: Instant,
     past: Duration,
     told: Mutex<HashSet<String>>,
@@ -72,7 +72,7 @@ impl Cluster {
         self: &Arc<Self>,
         only: Option<(Option<String>, String)>,
         past: Duration,
-    ) -> mpsc::Receiver<Seen> {
+    ) -> mpsc::Receiver<CallEvent> {
         let (sender, receiver) = mpsc::channel(1024);
         let follower = Arc::new(Follower {
             cluster: self.clone(),
@@ -161,7 +161,7 @@ impl Follower {
                         };
                         last = last.max(Some(time));
                         if let Some(call) = container.call(line).filter(|_| Some(time) > seen) {
-                            self.sender.send(Seen::Call(call.into())).await.ok();
+                            self.sender.send(CallEvent::Call(call.into())).await.ok();
                         }
                     }
                     tail_lines = None;
@@ -175,7 +175,7 @@ impl Follower {
     async fn tell(&self, notice: Notice) {
         let is_new = self.told.lock().insert(notice.message.clone());
         if is_new {
-            self.sender.send(Seen::Notice(notice)).await.ok();
+            self.sender.send(CallEvent::Notice(notice)).await.ok();
         }
     }
 }

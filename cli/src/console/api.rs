@@ -17,14 +17,14 @@ use super::{
     response::{self, Response},
 };
 use crate::{
-    calls::{Call, Seen},
+    calls::{Call, CallEvent},
     cluster::Cluster,
     files::Files,
-    inventory::{Entry, Notice, Place},
+    inventory::{Entry, Environment, Notice},
 };
 
 const MAX_BODY_BYTES: usize = 4 << 20;
-const PLOTTED: Duration = Duration::from_secs(15 * 60);
+const CALL_HISTORY_WINDOW: Duration = Duration::from_secs(15 * 60);
 /// The interval of keep-alive lines. A closed tab is only detected when a write fails.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
@@ -43,7 +43,7 @@ pub enum Mode {
 type Refusal = (StatusCode, Notice);
 
 impl Mode {
-    pub fn place(&self) -> &dyn Place {
+    pub fn environment(&self) -> &dyn Environment {
         match self {
             Self::Files(files) => &**files,
             Self::Cluster(cluster) => &**cluster,
@@ -53,12 +53,12 @@ impl Mode {
 
 impl Api {
     pub async fn handle(&self, request: Request<Incoming>) -> Result<Response, Refusal> {
-        let ((head, body), place) = (request.into_parts(), self.mode.place());
+        let ((head, body), environment) = (request.into_parts(), self.mode.environment());
         let value = match (head.method.as_str(), &Vec::from_iter(head.uri.path().split('/').skip(2))[..]) {
             ("GET", ["overview"]) => self.overview().await?,
             ("GET", ["calls"]) => return Ok(self.calls(None).await),
             ("GET", [kind, namespace, name]) => {
-                detail(&*self.find(kind, namespace, name).await?, place).await
+                detail(&*self.find(kind, namespace, name).await?, environment).await
             }
             ("GET", [kind, namespace, name, "calls"]) => {
                 return Ok(self.calls(Some(self.find(kind, namespace, name).await?)).await);
@@ -80,7 +80,7 @@ impl Api {
     }
 
     async fn entries(&self) -> Result<(Vec<Arc<Entry>>, Vec<Notice>), Refusal> {
-        self.mode.place().entries().await.map_err(|notice| (StatusCode::BAD_GATEWAY, notice))
+        self.mode.environment().entries().await.map_err(|notice| (StatusCode::BAD_GATEWAY, notice))
     }
 
     async fn overview(&self) -> Result<Value, Refusal> {
@@ -113,18 +113,20 @@ impl Api {
         let gateways = HashSet::<_>::from_iter(entries.iter().filter(|it| it.is_gateway()).map(|it| it.id()));
         let seen = match &self.mode {
             Mode::Files(files) => files.history.follow(),
-            Mode::Cluster(cluster) => cluster
-                .follow_calls(only.as_ref().map(|it| (Some(it.namespace.clone()), it.name.clone())), PLOTTED),
+            Mode::Cluster(cluster) => cluster.follow_calls(
+                only.as_ref().map(|it| (Some(it.namespace.clone()), it.name.clone())),
+                CALL_HISTORY_WINDOW,
+            ),
         };
         let only = only.map(|entry| entry.id());
         let lines = stream::unfold((seen, gateways, only), async |(mut seen, gateways, only)| {
             let line =
                 match timeout(KEEP_ALIVE, seen.recv()).await.map_or(Some(None), |next| next.map(Some))? {
-                    Some(Seen::Call(call)) if only.as_ref().is_none_or(|id| *id == call.connection) => {
+                    Some(CallEvent::Call(call)) if only.as_ref().is_none_or(|id| *id == call.connection) => {
                         format!("{}\n", json!({"call": describe(&call, gateways.contains(&call.connection))}))
                     }
-                    Some(Seen::Notice(notice)) => format!("{}\n", json!({"notice": notice})),
-                    Some(Seen::Call(_)) | None => "\n".into(),
+                    Some(CallEvent::Notice(notice)) => format!("{}\n", json!({"notice": notice})),
+                    Some(CallEvent::Call(_)) | None => "\n".into(),
                 };
             Some((Ok(Frame::data(Bytes::from(line))), (seen, gateways, only)))
         });

@@ -5,10 +5,10 @@ use outrigger_crds::Discovery;
 use serde_json::{Value, json};
 
 use super::setup;
-use crate::inventory::{Entry, Notice, Place, Tools, principals};
+use crate::inventory::{Entry, Environment, Notice, Tools, principals};
 
-pub async fn detail(entry: &Entry, place: &dyn Place) -> Value {
-    let Tools { all, skipped, mut notices } = entry.tools(place).await;
+pub async fn detail(entry: &Entry, environment: &dyn Environment) -> Value {
+    let Tools { all, skipped, mut notices } = entry.tools(environment).await;
     if is_searched(entry) {
         notices.push(Notice::new("With discovery by search, a model is not sent these tools. It finds them with search_tools, and pays only for those that it asks about."));
     }

@@ -33,7 +33,7 @@ impl Guard {
 
 /// Requires a loopback `Host`, against DNS rebinding, and a matching `Origin` if one is sent. Any port is
 /// allowed, for SSH tunnels.
-pub fn is_own_page(headers: &HeaderMap) -> bool {
+pub fn is_same_origin_loopback(headers: &HeaderMap) -> bool {
     let Some(host) = headers.get(header::HOST).and_then(|it| Authority::try_from(it.as_bytes()).ok()) else {
         return false;
     };

@@ -18,7 +18,7 @@ use crate::inventory::{Entry, Notice};
 const MAX_SHOWN_CHARS: usize = 1 << 20;
 
 #[derive(Deserialize)]
-pub struct Order {
+pub struct CallRequest {
     tool: String,
     #[serde(default)]
     arguments: Map<String, Value>,
@@ -32,10 +32,10 @@ pub struct Order {
 pub async fn call(
     mode: &Mode,
     entry: &Entry,
-    Order { tool, arguments, client, credential, confirmed }: Order,
+    CallRequest { tool, arguments, client, credential, confirmed }: CallRequest,
 ) -> Result<Value, Notice> {
     let is_read = async || {
-        let tools = entry.tools(mode.place()).await.all;
+        let tools = entry.tools(mode.environment()).await.all;
         tools.iter().any(|it| it.name == tool && effect(&it.definition) == Effect::Read)
     };
     let unconfirmed = || json!({"needsConfirmation": true});

@@ -10,7 +10,7 @@ use tokio::net::TcpListener;
 
 use super::{
     api::Api,
-    guard::{Guard, is_own_page},
+    guard::{Guard, is_same_origin_loopback},
     response::{Response, file, json},
 };
 use crate::inventory::Notice;
@@ -55,7 +55,7 @@ async fn route(guard: &Guard, api: &Api, request: Request<Incoming>) -> Response
         json(status, &Notice::new(why).with_fix("Open the address that `outrigger console` printed."))
     };
     match request.uri().path() {
-        _ if !is_own_page(request.headers()) => {
+        _ if !is_same_origin_loopback(request.headers()) => {
             refuse(StatusCode::FORBIDDEN, "only the console's own page may call it")
         }
         path if path.starts_with("/api/") && !guard.has_token(request.headers()) => {

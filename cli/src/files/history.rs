@@ -5,7 +5,7 @@ use std::{collections::VecDeque, io, sync::Arc};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
-use crate::calls::{Call, Seen};
+use crate::calls::{Call, CallEvent};
 
 const MAX_KEPT: usize = 5000;
 
@@ -14,8 +14,8 @@ pub struct History(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
-    kept: VecDeque<Seen>,
-    followers: Vec<mpsc::Sender<Seen>>,
+    kept: VecDeque<CallEvent>,
+    followers: Vec<mpsc::Sender<CallEvent>>,
 }
 
 struct Writer {
@@ -29,7 +29,7 @@ impl History {
     }
 
     /// Streams the buffered calls, then new calls. The stream ends if its reader falls far behind.
-    pub fn follow(&self) -> mpsc::Receiver<Seen> {
+    pub fn follow(&self) -> mpsc::Receiver<CallEvent> {
         let ((sender, receiver), mut state) = (mpsc::channel(2 * MAX_KEPT), self.0.lock());
         state.kept.iter().for_each(|call| _ = sender.try_send(call.clone()));
         state.followers.retain(|follower| !follower.is_closed());
@@ -37,7 +37,7 @@ impl History {
         receiver
     }
 
-    fn add(&self, call: Seen) {
+    fn add(&self, call: CallEvent) {
         let State { kept, followers } = &mut *self.0.lock();
         followers.retain(|follower| follower.try_send(call.clone()).is_ok());
         kept.drain(..kept.len().saturating_sub(MAX_KEPT - 1));
@@ -50,7 +50,7 @@ impl io::Write for Writer {
         self.unended.extend(bytes);
         let ended = self.unended.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
         let lines = String::from_utf8_lossy(&self.unended[..ended]);
-        lines.lines().filter_map(Call::parse).for_each(|call| self.history.add(Seen::Call(call.into())));
+        lines.lines().filter_map(Call::parse).for_each(|call| self.history.add(CallEvent::Call(call.into())));
         self.unended.drain(..ended);
         Ok(bytes.len())
     }

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http::Response;
 use outrigger_catalog::{excerpt, json};
 use outrigger_crds::test::RequestPattern;
-use outrigger_sidecar::workbench::{Shown, StandIn};
+use outrigger_sidecar::workbench::{MockUpstream, RedactedRequest};
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
@@ -51,12 +51,12 @@ impl Replay {
     }
 }
 
-impl StandIn for Replay {
-    fn answer(&self, request: &Shown) -> Option<Response<Bytes>> {
+impl MockUpstream for Replay {
+    fn answer(&self, request: &RedactedRequest) -> Option<Response<Bytes>> {
         let State { shared, unused, repeatable, faults } = &mut *self.0.lock();
         let fits =
             |recorded: &Arc<Recorded>| recorded.is_for(request) && recorded.misfits(request).is_empty();
-        if let Some(recorded) = unused.iter().position(fits).map(|place| unused.remove(place)) {
+        if let Some(recorded) = unused.iter().position(fits).map(|environment| unused.remove(environment)) {
             let may_be_retried = matches!(recorded.response.status().as_u16(), 429 | 502..=504);
             repeatable.extend(may_be_retried.then(|| recorded.clone()));
             return Some(recorded.response.clone());
@@ -85,7 +85,7 @@ impl Recorded {
         self.request.method.as_deref().unwrap_or("GET")
     }
 
-    fn is_for(&self, request: &Shown) -> bool {
+    fn is_for(&self, request: &RedactedRequest) -> bool {
         let segments = |target| {
             Vec::from_iter(split(target).0.split('/').map(|it| Vec::from_iter(percent_decode_str(it))))
         };
@@ -93,7 +93,7 @@ impl Recorded {
             && segments(&self.request.path) == segments(&request.target)
     }
 
-    fn misfits(&self, request: &Shown) -> Vec<String> {
+    fn misfits(&self, request: &RedactedRequest) -> Vec<String> {
         let pairs = |target| Vec::from_iter(form_urlencoded::parse(split(target).1.as_bytes()).into_owned());
         let (mut query, in_path) = (self.request.query.clone(), pairs(&self.request.path));
         query.extend(in_path.iter().map(|(name, _)| (name.clone(), values_of(name, &in_path).into())));
@@ -118,10 +118,10 @@ fn split(target: &str) -> (&str, &str) {
     target.split_once('?').unwrap_or((target, ""))
 }
 
-fn missing(place: &str, expected: &Map<String, Value>, sent: &[(String, String)]) -> Vec<String> {
+fn missing(environment: &str, expected: &Map<String, Value>, sent: &[(String, String)]) -> Vec<String> {
     let line = |(name, value): (&String, &Value)| {
         let (expected, found) = (texts(value), values_of(name, sent));
-        (expected != found).then(|| format!("{place}.{name}: expected {expected:?}, got {found:?}"))
+        (expected != found).then(|| format!("{environment}.{name}: expected {expected:?}, got {found:?}"))
     };
     expected.iter().filter_map(line).collect()
 }

@@ -73,7 +73,7 @@ impl Pods {
     }
 
     /// Whether any pod with this sidecar image has stayed ready, which shows that the image itself works.
-    pub fn run_well(&self, image: &str, now: Timestamp) -> bool {
+    pub fn has_stable_pod(&self, image: &str, now: Timestamp) -> bool {
         let index = self.0.lock();
         let mut all = index.by_connection.values().flat_map(BTreeMap::values);
         all.any(|pod| {

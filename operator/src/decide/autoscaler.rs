@@ -6,7 +6,11 @@ use kube::ResourceExt;
 use super::{Sidecar, Usage, Workload};
 
 /// Returns a warning for each utilization metric of `autoscaler` that the sidecar skews in this workload.
-pub fn shifts(autoscaler: &HorizontalPodAutoscaler, workload: &Workload, sidecar: &Sidecar) -> Vec<String> {
+pub fn autoscaler_warnings(
+    autoscaler: &HorizontalPodAutoscaler,
+    workload: &Workload,
+    sidecar: &Sidecar,
+) -> Vec<String> {
     let spec = autoscaler.spec.iter().filter(|spec| {
         workload.is(&spec.scale_target_ref.kind)
             && workload.metadata.name.as_ref() == Some(&spec.scale_target_ref.name)

@@ -47,7 +47,9 @@ impl Batches {
 
     /// Adds a sidecar proven with those in `beside`. True if all are now proven: the caller must write them.
     pub fn complete(&mut self, connection: &Id, sidecar: &Sidecar, beside: &[Sidecar]) -> bool {
-        let Some(batch) = self.0.get_mut(&key(connection, &sidecar.mark.workload)) else { return false };
+        let Some(batch) = self.0.get_mut(&key(connection, &sidecar.mark.workload)) else {
+            return false;
+        };
         // A sidecar that was added since the checks began may use the same ports.
         let is_current = others(batch, connection) == beside;
         if let Some(change) = batch.get_mut(&connection.name).filter(|_| is_current) {

@@ -23,7 +23,7 @@ pub enum Extent {
     Whole,
     Access,
     /// Only `enabled`. Without `access`, every caller is denied.
-    Switch,
+    EnabledOnly,
 }
 
 /// Builds the document, or returns why this `extent` of the spec cannot be sent to a sidecar.
@@ -31,7 +31,7 @@ pub fn document(stored: &Stored, extent: Extent) -> Result<String, String> {
     let spec = match extent {
         Extent::Whole => stored.spec().to_owned(),
         Extent::Access => only(stored.spec(), &["enabled", "access"]),
-        Extent::Switch => only(stored.spec(), &["enabled"]),
+        Extent::EnabledOnly => only(stored.spec(), &["enabled"]),
     };
     if spec.len() > MAX_BYTES {
         let kib = MAX_BYTES / 1024;
@@ -108,7 +108,7 @@ mod tests {
             parsed(&spec, Extent::Access).unwrap()["spec"],
             json!({"enabled": false, "access": access})
         );
-        assert_eq!(parsed(&spec, Extent::Switch).unwrap()["spec"], json!({"enabled": false}));
+        assert_eq!(parsed(&spec, Extent::EnabledOnly).unwrap()["spec"], json!({"enabled": false}));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Finding, Observation, Reason, Sighting};
+use super::{Finding, Observation, PodReport, Reason};
 
 /// The revision that a sidecar reports while it has no configuration, and so rejects every call.
 pub const CLOSED: &str = "";
@@ -16,18 +16,18 @@ impl Observation {
     }
 
     /// Finds a sidecar, in a ready or unready pod, that still serves an old revision, and that revision.
-    pub fn behind(&self) -> Option<(&Sighting, &str)> {
+    pub fn behind(&self) -> Option<(&PodReport, &str)> {
         let expected = self.expected()?;
-        self.sightings.iter().find_map(|seen| {
+        self.pod_reports.iter().find_map(|seen| {
             let revision = seen.report.as_ref().ok()?.revision.as_str();
             (revision != expected && revision != CLOSED).then_some((seen, revision))
         })
     }
 
     pub fn exposure(&self) -> Option<Finding> {
-        let may_serve = |seen: &Sighting| seen.pod.admin.is_some() && !seen.has_loaded(CLOSED);
+        let may_serve = |seen: &PodReport| seen.pod.admin.is_some() && !seen.has_loaded(CLOSED);
         let cause = match &self.cannot_close {
-            Some(cause) if self.sightings.iter().any(may_serve) => cause.clone(),
+            Some(cause) if self.pod_reports.iter().any(may_serve) => cause.clone(),
             _ => {
                 let (seen, _) = self.behind().filter(|_| self.is_overdue)?;
                 let hint = if seen.pod.terminating { "it is terminating" } else { "look at its kubelet" };

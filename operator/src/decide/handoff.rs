@@ -12,7 +12,7 @@ use outrigger_crds::{
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
 
-use super::{Mount, Spec, document::access_only};
+use super::{CheckedSpec, Mount, document::access_only};
 use crate::names::digest;
 
 /// A ConfigMap name that is never mounted. A sidecar serving [`nothing_on_offer`] reports waiting for it.
@@ -22,15 +22,15 @@ const MAX_CONFIG_MAP: usize = 1024 * 1024 - 1024;
 /// The specs for sidecars to serve. An invalid edit still applies `enabled`, `access` and any removals.
 #[derive(Clone, Debug)]
 pub struct Config {
-    pub latest: Arc<Spec>,
+    pub latest: Arc<CheckedSpec>,
     /// The last valid spec. It is the same as `latest` unless `latest` is invalid.
-    pub valid: Arc<Spec>,
+    pub valid: Arc<CheckedSpec>,
     pub federation: Federation,
 }
 
 /// The cluster state that goes into a handoff, besides the spec.
 #[derive(Debug, Default)]
-pub struct Surroundings<'a> {
+pub struct ClusterInputs<'a> {
     /// The resource version of each mounted object.
     pub versions: Vec<Option<String>>,
     pub stale_volumes: Vec<String>,
@@ -43,7 +43,7 @@ impl Config {
     }
 
     /// An id that changes with the spec, the cluster's keys, the federation, or any mounted object's version.
-    pub fn revision(&self, around: &Surroundings<'_>) -> String {
+    pub fn revision(&self, around: &ClusterInputs<'_>) -> String {
         let mut inputs = json!([self.latest.digest, self.valid.digest, around.versions, around.issuer]);
         if !self.federation.is_empty() {
             inputs = json!([inputs, self.federation]);
@@ -54,7 +54,7 @@ impl Config {
     /// Renders the handoff from the latest spec's document and, if that is invalid, the last valid spec's.
     pub fn render(
         &self,
-        around: &Surroundings<'_>,
+        around: &ClusterInputs<'_>,
         latest: &str,
         valid: Option<&str>,
     ) -> serde_json::Result<String> {
@@ -117,7 +117,7 @@ pub fn grant_the_same(one: &str, other: &str) -> bool {
 /// and fails closed, instead of serving tools that ignore the new field. The placeholder keeps the TLS
 /// certificate, so that the port does not switch to plaintext, and may use only fields that the first release
 /// can parse.
-fn nothing_on_offer(spec: &Spec) -> String {
+fn nothing_on_offer(spec: &CheckedSpec) -> String {
     let tls = spec.sidecar.tls.as_ref().map(|tls| json!({"secretRef": {"name": tls.secret_ref.name}}));
     let spec = json!({
         "instructions": "This service is closed until its sidecar has been upgraded.",
@@ -154,7 +154,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::decide::{Scrutiny, fixtures::spec};
+    use crate::decide::{Validation, fixtures::spec};
 
     fn document(mut spec: Value) -> String {
         if spec.get("upstream").is_none() {
@@ -165,11 +165,11 @@ mod tests {
 
     fn render(latest: Value, valid: Value) -> String {
         let (latest, valid) = (document(latest), document(valid));
-        let judged = |document| Arc::new(Spec::examine(document, Scrutiny::Check).unwrap());
+        let judged = |document| Arc::new(CheckedSpec::examine(document, Validation::Check).unwrap());
         let config =
             Config { federation: Default::default(), latest: judged(&latest), valid: judged(&valid) };
         let text =
-            config.render(&Surroundings::default(), &latest, (latest != valid).then_some(&valid)).unwrap();
+            config.render(&ClusterInputs::default(), &latest, (latest != valid).then_some(&valid)).unwrap();
         assert!(text.len() <= MAX_CONFIG_MAP);
         text
     }

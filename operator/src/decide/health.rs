@@ -10,12 +10,12 @@ const WARM_UP: SignedDuration = SignedDuration::from_secs(15);
 
 /// A pod, with its sidecar's `/status` report or the error from fetching the report.
 #[derive(Clone, Debug)]
-pub struct Sighting {
+pub struct PodReport {
     pub pod: SidecarPod,
     pub report: Result<Report, String>,
 }
 
-impl Sighting {
+impl PodReport {
     /// Whether any of these pods has a sidecar that does not start.
     pub fn any_fails(all: &[Self]) -> bool {
         all.iter().any(|seen| seen.pod.is_failing())
@@ -59,9 +59,9 @@ pub(super) struct Health<'a> {
     revision: &'a str,
     now: Timestamp,
     /// The workload's pods that have a sidecar.
-    all: Vec<&'a Sighting>,
+    all: Vec<&'a PodReport>,
     /// The pods that receive traffic. Other pods that start or terminate do not affect the status.
-    ready: Vec<&'a Sighting>,
+    ready: Vec<&'a PodReport>,
 }
 
 impl<'a> Health<'a> {
@@ -69,10 +69,10 @@ impl<'a> Health<'a> {
         workload: &'a Workload,
         mark: &'a Mark,
         revision: &'a str,
-        sightings: &'a [Sighting],
+        pod_reports: &'a [PodReport],
         now: Timestamp,
     ) -> Self {
-        let all: Vec<_> = sightings.iter().filter(|seen| seen.pod.mark.workload == mark.workload).collect();
+        let all: Vec<_> = pod_reports.iter().filter(|seen| seen.pod.mark.workload == mark.workload).collect();
         let ready = all.iter().copied().filter(|seen| seen.counts(now)).collect();
         Self { workload, mark, revision, now, all, ready }
     }
@@ -84,7 +84,7 @@ impl<'a> Health<'a> {
     /// The reports of the ready pods that have loaded this revision and have the mounts that it needs.
     pub fn current(&self) -> impl Iterator<Item = &'a Report> {
         let is_current =
-            |seen: &&&Sighting| seen.has_loaded(self.revision) && seen.pod.mark.shape == self.mark.shape;
+            |seen: &&&PodReport| seen.has_loaded(self.revision) && seen.pod.mark.shape == self.mark.shape;
         self.ready.iter().filter(is_current).filter_map(|seen| seen.report.as_ref().ok())
     }
 

@@ -5,7 +5,7 @@ use outrigger_crds::handoff::CONFIG_KEY;
 use serde_json::{Value, json};
 
 use super::{
-    Config, Sidecar, Spec,
+    CheckedSpec, Config, Sidecar,
     standalone::{add_pod_settings, spreading},
 };
 use crate::{
@@ -77,18 +77,18 @@ impl Owner {
         json!({"spec": {"selector": {self.id.names().connection_key(): "closed"}}})
     }
 
-    pub fn endpoint(&self, spec: &Spec) -> String {
+    pub fn endpoint(&self, spec: &CheckedSpec) -> String {
         self.id.names().endpoint(&self.id.namespace, spec.sidecar.tls.is_some())
     }
 
     /// The merge patch for the Deployment of a connection without `targetRef`. It leaves out the sidecar.
-    pub fn deployment_frame(&self, spec: &Spec, present: &ObjectMeta) -> Value {
+    pub fn deployment_frame(&self, spec: &CheckedSpec, present: &ObjectMeta) -> Value {
         let mut deployment = self.bare_deployment(spec);
         add_pod_settings(&mut deployment, spec, present);
         deployment
     }
 
-    pub fn deployment(&self, spec: &Spec, sidecar: &Sidecar) -> Value {
+    pub fn deployment(&self, spec: &CheckedSpec, sidecar: &Sidecar) -> Value {
         let mut template = sidecar.template();
         template["spec"]["automountServiceAccountToken"] = false.into();
         template["spec"]["enableServiceLinks"] = false.into();
@@ -100,7 +100,7 @@ impl Owner {
         deployment
     }
 
-    fn bare_deployment(&self, spec: &Spec) -> Value {
+    fn bare_deployment(&self, spec: &CheckedSpec) -> Value {
         json!({
             "apiVersion": "apps/v1",
             "kind": "Deployment",
@@ -110,7 +110,7 @@ impl Owner {
     }
 
     /// The Deployment owns the PodDisruptionBudget, so both are garbage-collected together.
-    pub fn disruption_budget(&self, spec: &Spec, deployment: &ObjectMeta) -> Value {
+    pub fn disruption_budget(&self, spec: &CheckedSpec, deployment: &ObjectMeta) -> Value {
         let mut metadata = self.metadata.clone();
         metadata["ownerReferences"] = json!([{"apiVersion": "apps/v1", "kind": "Deployment", "name": deployment.name, "uid": deployment.uid}]);
         json!({
@@ -125,11 +125,11 @@ impl Owner {
         })
     }
 
-    fn selector(&self, spec: &Spec) -> Value {
+    fn selector(&self, spec: &CheckedSpec) -> Value {
         json!({self.id.names().connection_key(): target_label(&spec.workload)})
     }
 }
 
-fn scheme_and_port(spec: &Spec) -> (&'static str, u16) {
+fn scheme_and_port(spec: &CheckedSpec) -> (&'static str, u16) {
     if spec.sidecar.tls.is_some() { ("https", 443) } else { ("http", 80) }
 }

@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::{
-    Config, Drift, Finding, Mark, Needs, Reason, Release, Sidecar, Survey, Workload, ports::choose_ports,
+    ChartSettings, Config, Drift, Finding, Mark, Needs, PortUsage, Reason, Sidecar, Workload,
+    ports::choose_ports,
 };
 use crate::names::{Names, short_digest};
 
@@ -26,15 +27,16 @@ impl Plan {
         names: Names<'_>,
         config: &Config,
         workload: &Workload,
-        survey: &Survey,
-        release: &Release,
+        port_usage: &PortUsage,
+        release: &ChartSettings,
         is_failing: bool,
     ) -> Result<Self, Finding> {
         check_target(names, workload)?;
         let spec = &*config.valid;
-        let ports = choose_ports(names, spec, workload, survey)?;
-        let build =
-            |needs: &Needs, release: &Release| Sidecar::new(names, spec, needs, ports, workload, release);
+        let ports = choose_ports(names, spec, workload, port_usage)?;
+        let build = |needs: &Needs, release: &ChartSettings| {
+            Sidecar::new(names, spec, needs, ports, workload, release)
+        };
         let needs = Needs { mounts: config.mounts(), pod_ip: spec.needs_pod_ip };
         let (mut sidecar, installed) = (build(&needs, release), workload.installed(names));
 
@@ -52,21 +54,21 @@ impl Plan {
             && installed.image() != release.image
         {
             let pull_policy = installed.container["imagePullPolicy"].as_str().unwrap_or(&release.pull_policy);
-            let present = Release {
+            let present = ChartSettings {
                 image: installed.image().into(),
                 pull_policy: pull_policy.into(),
                 ..release.clone()
             };
             sidecar = build(&needs, &present);
         }
-        let Release { image, pull_policy, resources, env, omits_seccomp_profile } = release;
+        let ChartSettings { image, pull_policy, resources, env, omits_seccomp_profile } = release;
         let own = json!([spec.sidecar.port, spec.sidecar.admin_port, spec.sidecar.resources, needs]);
         let mut settings = json!([own, image, pull_policy, resources, env]);
         // Extend the digest only when this is set, so that digests stored by older operators still match.
         if *omits_seccomp_profile {
             settings = json!([settings, "no seccomp profile"]);
         }
-        let keeps_ports = survey.present(names, workload) == Some(ports);
+        let keeps_ports = port_usage.present(names, workload) == Some(ports);
         Ok(Self { drift, sidecar, mark, settings: short_digest(&settings.to_string()), keeps_ports })
     }
 }

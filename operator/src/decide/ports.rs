@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Finding, Reason, SidecarPod, Spec, Workload};
+use super::{CheckedSpec, Finding, Reason, SidecarPod, Workload};
 use crate::names::Names;
 
 const FIRST_PORT: u16 = 8765;
@@ -18,7 +18,7 @@ pub struct Ports {
 
 /// Port usage that the workload's pod template does not show.
 #[derive(Clone, Debug, Default)]
-pub struct Survey {
+pub struct PortUsage {
     /// The sidecar's ports in a running pod. The template may no longer have that sidecar.
     pub running: Option<Ports>,
     /// The `targetPort` numbers of the Services that select the workload's pods.
@@ -27,14 +27,14 @@ pub struct Survey {
     pub answering: BTreeSet<u16>,
 }
 
-impl Survey {
+impl PortUsage {
     pub fn of<'a>(pods: impl IntoIterator<Item = &'a SidecarPod>) -> Self {
         let ports = |pod: &SidecarPod| Some(Ports { mcp: pod.mcp?.port(), admin: pod.admin?.port() });
         Self { running: pods.into_iter().find_map(ports), ..Self::default() }
     }
 
     /// The ports to probe on a running pod: those that the sidecar might be given and does not already use.
-    pub fn candidates(&self, names: Names<'_>, spec: &Spec, workload: &Workload) -> BTreeSet<u16> {
+    pub fn candidates(&self, names: Names<'_>, spec: &CheckedSpec, workload: &Workload) -> BTreeSet<u16> {
         let (taken, ours) = (workload.ports_of_others(names), self.ours(names, workload));
         let free = (spec.sidecar.port.unwrap_or(FIRST_PORT)..=u16::MAX)
             .chain(FIRST_PORT..=u16::MAX)
@@ -64,9 +64,9 @@ impl Survey {
 /// Picks each port: the port in the spec, else the sidecar's current port, else the first free port.
 pub fn choose_ports(
     names: Names<'_>,
-    spec: &Spec,
+    spec: &CheckedSpec,
     workload: &Workload,
-    survey: &Survey,
+    port_usage: &PortUsage,
 ) -> Result<Ports, Finding> {
     let (wanted_mcp, wanted_admin) = (spec.sidecar.port, spec.sidecar.admin_port);
     if workload.uses_host_network() && (wanted_mcp.is_none() || wanted_admin.is_none()) {
@@ -80,7 +80,7 @@ pub fn choose_ports(
     if let Some(port) = spec.upstream_port {
         taken.entry(port).or_insert_with(|| "spec.upstream.url".into());
     }
-    for port in &survey.answering {
+    for port in &port_usage.answering {
         taken.entry(*port).or_insert_with(|| format!("a running pod of {workload}"));
     }
     for (field, port) in [("spec.sidecar.port", wanted_mcp), ("spec.sidecar.adminPort", wanted_admin)] {
@@ -90,10 +90,11 @@ pub fn choose_ports(
         }
     }
 
-    let present = survey.present(names, workload);
+    let present = port_usage.present(names, workload);
     let mut pick = |wanted: Option<u16>, present: Option<u16>, from: u16| {
         // Only new ports avoid Service targets: a Service may expose a configured or current port on purpose.
-        let others = (from..=u16::MAX).chain(FIRST_PORT..from).filter(|port| !survey.targeted.contains(port));
+        let others =
+            (from..=u16::MAX).chain(FIRST_PORT..from).filter(|port| !port_usage.targeted.contains(port));
         let mut candidates = present.into_iter().chain(others);
         let port = wanted.or_else(|| candidates.find(|port| !taken.contains_key(port)));
         let port =
@@ -118,7 +119,7 @@ mod tests {
     }
 
     fn choose(fields: Value, pod_spec: Value) -> Result<(u16, u16), Reason> {
-        let chosen = choose_ports(Names("shop"), &spec(fields), &workload(pod_spec), &Survey::default());
+        let chosen = choose_ports(Names("shop"), &spec(fields), &workload(pod_spec), &PortUsage::default());
         chosen.map(|ports| (ports.mcp, ports.admin)).map_err(|finding| finding.reason)
     }
 
@@ -146,11 +147,12 @@ mod tests {
     fn avoids_the_ports_that_services_target_or_that_answer() {
         let choose = |sidecar: Value, targeted: &[u16], answered: Option<&[u16]>| {
             let (spec, workload) = (spec(json!({"sidecar": sidecar})), workload(json!({})));
-            let mut survey = Survey { targeted: targeted.iter().copied().collect(), ..Survey::default() };
-            let tried = survey.candidates(Names("shop"), &spec, &workload);
+            let mut port_usage =
+                PortUsage { targeted: targeted.iter().copied().collect(), ..PortUsage::default() };
+            let tried = port_usage.candidates(Names("shop"), &spec, &workload);
             let answered = tried.iter().filter(|port| answered.is_none_or(|some| some.contains(port)));
-            survey.note_answers(&tried, answered.copied().collect());
-            let chosen = choose_ports(Names("shop"), &spec, &workload, &survey);
+            port_usage.note_answers(&tried, answered.copied().collect());
+            let chosen = choose_ports(Names("shop"), &spec, &workload, &port_usage);
             chosen.map(|ports| (ports.mcp, ports.admin)).map_err(|finding| finding.reason)
         };
         assert_eq!(choose(json!({}), &[8766], Some(&[8765, 8768])), Ok((8767, 8769)));

@@ -11,12 +11,12 @@ const PEACE: Duration = Duration::from_secs(10 * 60);
 
 /// Counts the writes to one workload for one generation of a connection.
 #[derive(Debug, Default)]
-pub struct Repairs {
+pub struct RewriteBackoff {
     writes: u32,
     last: Option<Instant>,
 }
 
-impl Repairs {
+impl RewriteBackoff {
     pub fn record(&mut self, now: Instant) {
         *self = Self { writes: self.writes + 1, last: Some(now) };
     }
@@ -43,7 +43,7 @@ mod tests {
 
     #[test]
     fn waits_ever_longer_for_a_controller_that_always_undoes_the_sidecar() {
-        let (start, mut repairs) = (Instant::now(), Repairs::default());
+        let (start, mut repairs) = (Instant::now(), RewriteBackoff::default());
         let mut minutes = Vec::new();
         for minute in 0..100 {
             let now = start + MINUTE * minute;
@@ -58,7 +58,7 @@ mod tests {
 
     #[test]
     fn never_pauses_for_an_owner_who_replaces_the_workload_now_and_then() {
-        let (start, mut repairs) = (Instant::now(), Repairs::default());
+        let (start, mut repairs) = (Instant::now(), RewriteBackoff::default());
         for round in 0..20 {
             let now = start + PEACE * round;
             repairs.saw_intact(now);

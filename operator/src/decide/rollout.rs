@@ -148,7 +148,7 @@ impl Rollout {
     /// Whether the application has already passed a trial with this exact sidecar.
     fn has_worked(&self, sidecar: &Sidecar, facts: &Facts<'_>) -> bool {
         self.lost.as_ref().is_some_and(|lost| lost.had_passed_trial && lost.digest == sidecar.mark.digest())
-            || facts.sightings.iter().any(|it| it.pod.mark == sidecar.mark && facts.has_settled(it))
+            || facts.pod_reports.iter().any(|it| it.pod.mark == sidecar.mark && facts.has_settled(it))
     }
 
     pub fn is_steady(&self) -> bool {

@@ -11,7 +11,7 @@ use outrigger_crds::{TargetRef, handoff::CONFIG_DIR};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Constraints, Mount, MountKind, Spec, Workload, ports::Ports, resources::fit};
+use super::{CheckedSpec, Constraints, Mount, MountKind, Workload, ports::Ports, resources::fit};
 use crate::{
     connection::ResourceKind,
     names::{Names, SIDECAR_LABEL, digest, short_digest, target_label},
@@ -25,7 +25,7 @@ const NON_ROOT: u32 = 65532;
 
 /// The sidecar settings from the Helm chart, which apply to every sidecar.
 #[derive(Clone, Debug, Default)]
-pub struct Release {
+pub struct ChartSettings {
     pub image: String,
     pub pull_policy: String,
     pub resources: ResourceRequirements,
@@ -75,11 +75,11 @@ pub struct Sidecar {
 impl Sidecar {
     pub fn new(
         names: Names<'_>,
-        spec: &Spec,
+        spec: &CheckedSpec,
         needs: &Needs,
         ports: Ports,
         workload: &Workload,
-        release: &Release,
+        release: &ChartSettings,
     ) -> Self {
         let (volumes, volume_mounts): (Vec<_>, Vec<_>) = volumes(names, &needs.mounts).unzip();
         let own_resources = spec.sidecar.resources.as_ref().and_then(with_requests);
@@ -149,7 +149,7 @@ impl Sidecar {
     }
 
     /// Fits the resources to the namespace. The mark is unchanged, so new quotas or ranges restart no pod.
-    pub fn fitted(&self, spec: &Spec, workload: &Workload, constraints: &Constraints) -> Self {
+    pub fn fitted(&self, spec: &CheckedSpec, workload: &Workload, constraints: &Constraints) -> Self {
         let mut fitted = self.clone();
         fitted.container["resources"] = fit(self, &json!(spec.sidecar.resources), workload, constraints);
         // Without a memory limit, the downward API would report the node's whole memory.

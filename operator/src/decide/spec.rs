@@ -62,7 +62,7 @@ impl fmt::Display for Mount {
 
 /// The validation result and summary of a spec. It stays small however large the spec is.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Spec {
+pub struct CheckedSpec {
     pub generation: i64,
     /// The connection's JSON document for sidecars, if it is small enough to cache.
     pub document: Option<String>,
@@ -90,19 +90,19 @@ pub struct Spec {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum Scrutiny {
+pub enum Validation {
     Check,
     /// Skips validation, for a document that passed before, perhaps under an operator with other limits.
     Trust,
 }
 
-impl Spec {
+impl CheckedSpec {
     /// The spec's author controls this call's time and memory, so run it only in a judge worker process.
-    pub fn examine(document: &str, scrutiny: Scrutiny) -> serde_json::Result<Self> {
+    pub fn examine(document: &str, validation: Validation) -> serde_json::Result<Self> {
         let connection = Connection::read(&json::parse::<Value>(document)?);
-        let found = match scrutiny {
-            Scrutiny::Check => connection.check(),
-            Scrutiny::Trust => Vec::new(),
+        let found = match validation {
+            Validation::Check => connection.check(),
+            Validation::Trust => Vec::new(),
         };
         let mut problems: Vec<_> =
             found.iter().take(MAX_PROBLEMS).map(|problem| brief(&problem.to_string())).collect();
@@ -165,7 +165,7 @@ impl Spec {
     /// Validates in this process, without a worker. The spec must be within the size and depth limits.
     #[cfg(test)]
     pub fn judge(stored: &crate::connection::Stored) -> Self {
-        Self::examine(&super::document(stored, Extent::Whole).unwrap(), Scrutiny::Check).unwrap()
+        Self::examine(&super::document(stored, Extent::Whole).unwrap(), Validation::Check).unwrap()
     }
 }
 

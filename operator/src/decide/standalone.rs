@@ -5,7 +5,7 @@ use outrigger_catalog::json;
 use outrigger_crds::Sidecar;
 use serde_json::{Map, Value, json};
 
-use super::Spec;
+use super::CheckedSpec;
 
 /// The Deployment annotation that records the pod settings last written. Only those settings are ever
 /// removed, so that anything added by an administrator or a policy stays.
@@ -23,7 +23,7 @@ const SETTINGS: [&str; 7] = [
 ];
 
 /// Adds the connection's pod settings to a Deployment's merge patch. `present` is its current metadata.
-pub(super) fn add_pod_settings(patch: &mut Value, spec: &Spec, present: &ObjectMeta) {
+pub(super) fn add_pod_settings(patch: &mut Value, spec: &CheckedSpec, present: &ObjectMeta) {
     let own_pods = patch["spec"]["selector"]["matchLabels"].clone();
     let wanted = settings(&spec.sidecar, &own_pods);
     let written = present.annotations.as_ref().and_then(|all| all.get(WRITTEN));
@@ -88,7 +88,7 @@ fn count_own_pods(constraint: &mut Value, labels: &Value) {
 }
 
 /// A PodDisruptionBudget for a single pod would either block every drain or protect nothing.
-pub fn needs_disruption_budget(spec: &Spec) -> bool {
+pub fn needs_disruption_budget(spec: &CheckedSpec) -> bool {
     spec.sidecar.replicas.is_some_and(|replicas| replicas > 1)
         && spec.sidecar.disruption_budget != Some(false)
 }

@@ -12,8 +12,8 @@ use outrigger_crds::{
 };
 
 use super::{
-    Finding, Mark, Mount, MountKind, Reason, Sighting, Spec, Workload, finding::brief, handoff::is_too_old,
-    health::Health,
+    CheckedSpec, Finding, Mark, Mount, MountKind, PodReport, Reason, Workload, finding::brief,
+    handoff::is_too_old, health::Health,
 };
 
 const MAX_LISTED: usize = 50;
@@ -48,15 +48,19 @@ pub struct Observation {
     pub awaits_upgrade: Option<String>,
     pub warnings: Vec<String>,
     pub record: Option<RolloutRecord>,
-    pub sightings: Vec<Sighting>,
+    pub pod_reports: Vec<PodReport>,
 }
 
 impl Observation {
-    pub fn status(&self, spec: &Spec, previous: &McpConnectionStatus, now: Timestamp) -> McpConnectionStatus {
-        let health =
-            self.placed.as_ref().zip(self.revision.as_ref()).map(|((workload, mark), revision)| {
-                Health::new(workload, mark, revision, &self.sightings, now)
-            });
+    pub fn status(
+        &self,
+        spec: &CheckedSpec,
+        previous: &McpConnectionStatus,
+        now: Timestamp,
+    ) -> McpConnectionStatus {
+        let health = self.placed.as_ref().zip(self.revision.as_ref()).map(|((workload, mark), revision)| {
+            Health::new(workload, mark, revision, &self.pod_reports, now)
+        });
         let health = health.as_ref();
         let current: Vec<_> = health.into_iter().flat_map(Health::current).collect();
         let unseen = || Reason::NotObserved.because("no running sidecar has reported yet");
@@ -120,7 +124,7 @@ impl Observation {
 
     /// The Ready condition: the first error, else the first pending finding. A disabled connection ignores
     /// those, but becomes inactive only once every pod is known to have stopped serving.
-    fn ready(&self, spec: &Spec, findings: [&Finding; 4], now: Timestamp) -> Finding {
+    fn ready(&self, spec: &CheckedSpec, findings: [&Finding; 4], now: Timestamp) -> Finding {
         let first = |phase| findings.into_iter().find(|finding| finding.reason.phase() == phase).cloned();
         let loading =
             || self.behind().map(|_| Reason::Loading.because("waiting for every pod to load this revision"));
@@ -128,13 +132,13 @@ impl Observation {
             true => (first(Phase::Error).or_else(|| first(Phase::Pending)).or_else(loading)).unwrap_or_else(
                 || Reason::Serving.because(format!("serving generation {}", spec.generation)),
             ),
-            false => (loading().or_else(|| self.sightings.iter().find_map(|seen| seen.silence(now))))
+            false => (loading().or_else(|| self.pod_reports.iter().find_map(|seen| seen.silence(now))))
                 .unwrap_or_else(|| Reason::Disabled.because("spec.enabled is false, and callers get 503")),
         };
         self.exposure().unwrap_or(found)
     }
 
-    fn accepted(&self, spec: &Spec, current: &[&Report]) -> Finding {
+    fn accepted(&self, spec: &CheckedSpec, current: &[&Report]) -> Finding {
         if !spec.is_valid() {
             let problems = spec.problems.join("; ");
             // A sidecar whose only problems are in `access` uses the latest tools, so it keeps no old ones.
@@ -248,12 +252,12 @@ pub fn is_news(previous: &McpConnectionStatus, status: &McpConnectionStatus) -> 
 
 /// The requeue delay. Sidecar reports cannot be watched, so they are polled: often just after a change, and
 /// less often the longer the status has been `unchanged`.
-pub fn next_look(status: &McpConnectionStatus, seen: &Observation, unchanged: Duration) -> Duration {
+pub fn requeue_after(status: &McpConnectionStatus, seen: &Observation, unchanged: Duration) -> Duration {
     let seconds = Duration::from_secs;
-    let any_answer = seen.sightings.iter().any(|sighting| sighting.report.is_ok());
+    let any_answer = seen.pod_reports.iter().any(|pod_report| pod_report.report.is_ok());
     match status.phase {
         _ if seen.awaits_upgrade.is_some() => seconds(3),
-        _ if seen.sightings.is_empty() => seconds(if seen.obstacle.is_some() { 30 } else { 300 }),
+        _ if seen.pod_reports.is_empty() => seconds(if seen.obstacle.is_some() { 30 } else { 300 }),
         Phase::Active | Phase::Inactive => seconds(15),
         Phase::Pending | Phase::Error => {
             let soonest = Duration::from_millis(if status.phase == Phase::Pending { 100 } else { 500 });

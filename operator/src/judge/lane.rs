@@ -11,7 +11,7 @@ use super::{
     Limits,
     process::{Failure, Process},
 };
-use crate::decide::{Scrutiny, Spec};
+use crate::decide::{CheckedSpec, Validation};
 
 /// A namespace has one place in the queue however many specs it has, and tokio's locks are first come,
 /// first served. So a spec waits for at most one spec of each other namespace.
@@ -50,9 +50,9 @@ impl Lane {
 
 impl Turn<'_> {
     /// The worker is put back only after a whole answer. A failure or a cancellation kills it.
-    pub async fn examine(&mut self, document: &str, scrutiny: Scrutiny) -> Result<Spec, Failure> {
+    pub async fn examine(&mut self, document: &str, validation: Validation) -> Result<CheckedSpec, Failure> {
         let mut process = self.worker.take().map_or_else(|| Process::start(self.limits), Ok)?;
-        let spec = process.examine(document, scrutiny).await?;
+        let spec = process.examine(document, validation).await?;
         *self.worker = Some(process);
         Ok(spec)
     }

@@ -16,7 +16,7 @@ use tokio::{
 };
 
 use super::{Limits, worker::Request};
-use crate::decide::{Scrutiny, Spec};
+use crate::decide::{CheckedSpec, Validation};
 
 const MAX_VERDICT: u64 = 128 * 1024;
 /// The limit is on CPU time, so that a busy node makes no spec invalid. This is for a worker that is stuck.
@@ -65,10 +65,10 @@ impl Process {
         Ok(Self { child, requests, verdicts: BufReader::new(verdicts), deadline })
     }
 
-    pub async fn examine(&mut self, document: &str, scrutiny: Scrutiny) -> Result<Spec, Failure> {
+    pub async fn examine(&mut self, document: &str, validation: Validation) -> Result<CheckedSpec, Failure> {
         let deadline = self.deadline;
         let verdict = async {
-            match self.exchange(Request { scrutiny, document: document.into() }).await {
+            match self.exchange(Request { validation, document: document.into() }).await {
                 Ok(line) if line.ends_with(b"\n") => {
                     serde_json::from_slice(&line).map_err(|_| Failure::Unfit)
                 }

@@ -13,7 +13,7 @@ use rustix::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::decide::{Scrutiny, Spec};
+use crate::decide::{CheckedSpec, Validation};
 
 /// What one spec may take. The kernel ends a worker that takes more.
 #[derive(Clone, Copy, Args)]
@@ -24,7 +24,7 @@ pub struct Limits {
 
 #[derive(Serialize, Deserialize)]
 pub struct Request {
-    pub scrutiny: Scrutiny,
+    pub validation: Validation,
     pub document: String,
 }
 
@@ -38,12 +38,12 @@ pub fn work(limits: Limits) -> io::Result<()> {
     let stacks: usize = COMPILER_STACKS.iter().sum();
     limit(Resource::Data, (u64::from(limits.heap_mib) << 20) + stacks as u64)?;
     for line in io::stdin().lines() {
-        let Request { scrutiny, document } = serde_json::from_str(&line?)?;
+        let Request { validation, document } = serde_json::from_str(&line?)?;
         // The kernel counts whole seconds since the process began, so round up what has been used.
         let used = clock_gettime(ClockId::ProcessCPUTime).tv_sec.unsigned_abs() + 1;
         limit(Resource::Cpu, used + u64::from(limits.cpu_seconds))?;
         // A document that cannot be read gets `null`.
-        let verdict = serde_json::to_string(&Spec::examine(&document, scrutiny).ok())?;
+        let verdict = serde_json::to_string(&CheckedSpec::examine(&document, validation).ok())?;
         writeln!(io::stdout(), "{verdict}")?;
     }
     Ok(())

@@ -4,13 +4,13 @@ use kube::core::PartialObjectMeta;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::Pass;
+use super::Reconciler;
 use crate::{
     cluster::{Error, Kind, Write},
     decide::{covers, is_made_for},
 };
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// Deletes the ConfigMap, without which sidecars reject every call. Returns whether this call deleted it.
     pub(super) async fn close(&mut self) -> Result<bool, Error> {
         self.seen.is_closed = true;

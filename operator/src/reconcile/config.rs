@@ -3,22 +3,22 @@
 use k8s_openapi::api::core::v1::ConfigMap;
 use outrigger_crds::handoff::CONFIG_KEY;
 
-use super::{Pass, Stop};
+use super::{Reconciler, Stop};
 use crate::{
     cluster::{Error, Head, Kind},
-    decide::{Config, MountKind, Spec, Surroundings, document, grant_the_same, last_valid_in},
+    decide::{CheckedSpec, ClusterInputs, Config, MountKind, document, grant_the_same, last_valid_in},
     judge::fetch,
     names::{MANAGED_BY_LABEL, MANAGER, digest},
 };
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// Writes the handoff and, if it changed, touches the pods so that their kubelets refresh the volume.
     pub(super) async fn hand_off(&mut self, config: &Config) -> Result<(), Stop> {
         let issuer = config.latest.needs_issuer.then(|| self.context.shared.issuer.current()).transpose();
         let issuer =
             issuer.inspect_err(|error| self.seen.issuer_error = Some(error.clone())).unwrap_or_default();
         let (mounted, unreadable) = self.mounted_objects(config).await?;
-        let around = Surroundings { issuer: issuer.as_deref(), ..mounted };
+        let around = ClusterInputs { issuer: issuer.as_deref(), ..mounted };
         let revision = config.revision(&around);
         self.seen.revision = Some(revision.clone());
         let is_small = config.latest.document.is_some() && config.valid.document.is_some();
@@ -33,7 +33,7 @@ impl Pass<'_> {
         unreadable.map_or(Ok(()), |refusal| Err(refusal.into()))
     }
 
-    async fn write_handoff(&mut self, config: &Config, around: &Surroundings<'_>) -> Result<bool, Stop> {
+    async fn write_handoff(&mut self, config: &Config, around: &ClusterInputs<'_>) -> Result<bool, Stop> {
         let latest = self.latest_document(&config.latest).await?;
         let valid = match config.latest.is_valid() {
             true => None,
@@ -58,7 +58,7 @@ impl Pass<'_> {
     async fn write_large_handoff(
         &mut self,
         config: &Config,
-        around: &Surroundings<'_>,
+        around: &ClusterInputs<'_>,
     ) -> Result<bool, Stop> {
         let name = self.id.names().object();
         let version =
@@ -78,7 +78,7 @@ impl Pass<'_> {
         Ok(stored.and_then(|stored| stored.data?.remove(CONFIG_KEY)).unwrap_or_default())
     }
 
-    async fn latest_document(&self, spec: &Spec) -> Result<String, Error> {
+    async fn latest_document(&self, spec: &CheckedSpec) -> Result<String, Error> {
         if let Some(kept) = &spec.document {
             return Ok(kept.clone());
         }
@@ -86,7 +86,7 @@ impl Pass<'_> {
         document(&stored, spec.extent).ok().filter(|text| digest(text) == spec.digest).ok_or(Error::Stale)
     }
 
-    async fn valid_document(&mut self, spec: &Spec) -> Result<String, Error> {
+    async fn valid_document(&mut self, spec: &CheckedSpec) -> Result<String, Error> {
         if let Some(kept) = &spec.document {
             return Ok(kept.clone());
         }
@@ -104,8 +104,8 @@ impl Pass<'_> {
     async fn mounted_objects(
         &mut self,
         config: &Config,
-    ) -> Result<(Surroundings<'static>, Option<Error>), Error> {
-        let (mut around, mut unreadable) = (Surroundings::default(), None);
+    ) -> Result<(ClusterInputs<'static>, Option<Error>), Error> {
+        let (mut around, mut unreadable) = (ClusterInputs::default(), None);
         for mount in config.mounts() {
             let kind = match mount.kind {
                 MountKind::Secret => Kind::Secret,

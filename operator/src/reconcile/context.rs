@@ -15,7 +15,9 @@ use super::{shortage::Shortfall, verdict::Verdicts};
 use crate::{
     cluster::{Autoscalers, Issuer, Objects, PodRequests, Pods, Prober},
     connection::{Id, Stored},
-    decide::{Batches, Canaries, Finding, Immutables, Lag, Mark, Pacer, Release, Repairs, Rollout},
+    decide::{
+        Batches, Canaries, ChartSettings, Finding, Immutables, Lag, Mark, Pacer, RewriteBackoff, Rollout,
+    },
     directory::SharedDirectory,
     judge::Judge,
     metrics::Metrics,
@@ -23,7 +25,7 @@ use crate::{
 
 /// The state shared by all scopes.
 pub struct Shared {
-    pub release: Release,
+    pub release: ChartSettings,
     pub pacer: Mutex<Pacer>,
     pub directory: SharedDirectory,
     pub issuer: Issuer,
@@ -34,7 +36,7 @@ pub struct Shared {
 }
 
 /// The in-memory state of one connection.
-pub(super) struct Memory {
+pub(super) struct ConnectionState {
     pub verdicts: Verdicts,
     /// The revision of a large handoff, and the resource version of the ConfigMap that was seen to hold it.
     pub handed: Option<(String, String)>,
@@ -43,7 +45,7 @@ pub(super) struct Memory {
     /// The workload's uid and generation after the last write, and the sidecar written. If a mutating webhook
     /// altered that sidecar, repeating the write would change nothing.
     pub written: Option<(Option<String>, Option<i64>, Mark)>,
-    pub repairs: Repairs,
+    pub repairs: RewriteBackoff,
     /// When the status last changed.
     pub changed: Instant,
     /// This and `immutables` are authoritative, because the status from a watch may be stale.
@@ -55,7 +57,7 @@ pub(super) struct Memory {
     pub disproof: Option<(i64, Finding)>,
 }
 
-type SharedMemory = Arc<tokio::sync::Mutex<Memory>>;
+type SharedMemory = Arc<tokio::sync::Mutex<ConnectionState>>;
 
 pub struct Context {
     pub client: Client,
@@ -113,12 +115,12 @@ impl Context {
             return memory.clone();
         }
         let status = connection.status();
-        let memory = SharedMemory::new(tokio::sync::Mutex::new(Memory {
+        let memory = SharedMemory::new(tokio::sync::Mutex::new(ConnectionState {
             verdicts: Verdicts::default(),
             handed: None,
             workload: None,
             written: None,
-            repairs: Repairs::default(),
+            repairs: RewriteBackoff::default(),
             changed: Instant::now(),
             rollout: Rollout::resume(status.rollout),
             immutables: Immutables(status.immutable_mounts),

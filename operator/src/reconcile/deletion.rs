@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use k8s_openapi::jiff::Timestamp;
 use outrigger_crds::TargetRef;
 
-use super::{Pass, SOON, Stop, placement::is_own, withdraw};
+use super::{Reconciler, SOON, Stop, placement::is_own, withdraw};
 use crate::{
     cluster::{Error, Kind},
     connection::Stored,
@@ -15,7 +15,7 @@ use crate::{
 const CLOSING: Duration = Duration::from_millis(250);
 const RETRY_REFUSED: Duration = Duration::from_secs(5);
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// Closes the endpoint, restores the workload, and only then removes the finalizer.
     pub(super) async fn finalize(mut self, connection: &Stored) -> Result<Option<Duration>, Error> {
         let Some(patch) = connection.finalizer_patch(false) else { return Ok(None) };
@@ -63,7 +63,7 @@ impl Pass<'_> {
         let (key, pacer) = ((self.id.namespace.clone(), target.clone()), &self.context.shared.pacer);
         // Skip the disruption budget if this sidecar, or another's removal, may be what exhausted it.
         let is_disrupted = self.memory.rollout.is_rolling_out()
-            || self.seen.sightings.iter().any(|seen| seen.pod.is_broken())
+            || self.seen.pod_reports.iter().any(|seen| seen.pod.is_broken())
             || pacer.lock().is_withdrawing(&key, Instant::now());
         if !is_disrupted
             && let Some(budget) =

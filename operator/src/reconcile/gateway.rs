@@ -8,16 +8,16 @@ use ring::{
 };
 use serde::de::IgnoredAny;
 
-use super::{Pass, Stop};
+use super::{Reconciler, Stop};
 use crate::{
     cluster::{Error, Head, Kind, Write},
-    decide::{Reason, Spec, is_made_for},
+    decide::{CheckedSpec, Reason, is_made_for},
     names::PUBLIC_KEY_ANNOTATION,
 };
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// The gateway and member data for the handoff, or `None` until the directory has synced.
-    pub(super) fn federation(&mut self, valid: &Spec, latest: &Spec) -> Option<Federation> {
+    pub(super) fn federation(&mut self, valid: &CheckedSpec, latest: &CheckedSpec) -> Option<Federation> {
         let directory = self.context.shared.directory.read(self.id)?;
         let Some(entries) = &valid.members else { return Some(directory.for_member(self.id)) };
         let entries = (entries.as_slice(), latest.members.as_deref().unwrap_or_default());

@@ -4,13 +4,13 @@ use kube::{api::ObjectMeta, core::PartialObjectMeta};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
-use super::{Pass, Stop};
+use super::{Reconciler, Stop};
 use crate::{
     cluster::{Error, Kind, Write},
-    decide::{Reason, Spec, covers, is_made_for, needs_disruption_budget},
+    decide::{CheckedSpec, Reason, covers, is_made_for, needs_disruption_budget},
 };
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// Creates the object, or patches it to match `wanted`. Returns whether a write was needed.
     pub(super) async fn ensure(&self, kind: Kind, mut wanted: Value) -> Result<bool, Stop> {
         let name = self.id.names().object();
@@ -35,7 +35,7 @@ impl Pass<'_> {
         Ok(true)
     }
 
-    pub(super) async fn keep_budget(&self, spec: &Spec, deployment: &ObjectMeta) -> Result<(), Stop> {
+    pub(super) async fn keep_budget(&self, spec: &CheckedSpec, deployment: &ObjectMeta) -> Result<(), Stop> {
         if !needs_disruption_budget(spec) {
             return Ok(self.remove(Kind::PodDisruptionBudget).await?);
         }

@@ -6,12 +6,13 @@ use outrigger_crds::{Phase, TargetRef};
 use serde::de::IgnoredAny;
 use tracing::info;
 
-use super::{Pass, Stop, rollout::Site, turns::UPGRADE_WAITS};
+use super::{Reconciler, Stop, permits::UPGRADE_WAITS, rollout::Site};
 use crate::{
     cluster::{Error, Kind, View, Write},
     connection::Id,
     decide::{
-        Config, Drift, Finding, Plan, Progress, Reason, Rollout, Spec, Survey, Workload, is_made_for, shifts,
+        CheckedSpec, Config, Drift, Finding, Plan, PortUsage, Progress, Reason, Rollout, Workload,
+        autoscaler_warnings, is_made_for,
     },
 };
 
@@ -35,7 +36,7 @@ pub(super) fn is_own(connection: &Id, target: &TargetRef, workload: &Workload) -
     *target == connection.names().own_deployment() && is_made_for(connection, &workload.metadata)
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     pub(super) fn former_workloads(&self) -> Vec<TargetRef> {
         self.previous.workload.iter().chain(&self.memory.workload).cloned().collect()
     }
@@ -69,7 +70,7 @@ impl Pass<'_> {
             Ok(()) => None,
         };
         if let Some((_, plan)) = site.goal {
-            self.track_turns(&site.workload, &plan, obstacle.map(|finding| finding.reason));
+            self.track_permits(&site.workload, &plan, obstacle.map(|finding| finding.reason));
             self.take_stock(config, &site.workload);
             self.seen.placed = Some((site.workload, plan.mark));
         }
@@ -82,7 +83,7 @@ impl Pass<'_> {
     }
 
     /// Runs the rollout without a plan, so that rollbacks still happen when an earlier step was blocked.
-    pub(super) async fn guard(&mut self) -> Result<(), Error> {
+    pub(super) async fn roll_back_if_harmed(&mut self) -> Result<(), Error> {
         let Some(target) = self.memory.workload.clone().or_else(|| self.previous.workload.clone()) else {
             return Ok(());
         };
@@ -100,12 +101,13 @@ impl Pass<'_> {
     /// Forgets the immutable objects that are no longer mounted, and collects autoscaler warnings.
     fn take_stock(&mut self, config: &Config, workload: &Workload) {
         let Some(installed) = workload.installed(self.id.names()) else { return };
-        if self.seen.sightings.iter().all(|seen| seen.pod.mark == installed.mark) {
+        if self.seen.pod_reports.iter().all(|seen| seen.pod.mark == installed.mark) {
             self.memory.immutables.retain(&(&config.mounts() | &installed.needs().mounts));
         }
         if !config.valid.standalone {
             let autoscalers = self.context.autoscalers.within(&self.id.namespace);
-            self.seen.warnings = autoscalers.flat_map(|it| shifts(&it, workload, &installed)).collect();
+            self.seen.warnings =
+                autoscalers.flat_map(|it| autoscaler_warnings(&it, workload, &installed)).collect();
             self.seen.warnings.sort();
         }
     }
@@ -114,34 +116,34 @@ impl Pass<'_> {
         &self,
         config: &Config,
         workload: &Workload,
-        survey: &Survey,
+        port_usage: &PortUsage,
     ) -> Result<Plan, Finding> {
         Plan::new(
             self.id.names(),
             config,
             workload,
-            survey,
+            port_usage,
             &self.context.shared.release,
             self.sidecar_fails(),
         )
     }
 
-    pub(super) fn known_ports(&self, target: &TargetRef) -> Survey {
-        Survey::of(
-            self.seen.sightings.iter().map(|seen| &seen.pod).filter(|pod| pod.mark.workload == *target),
+    pub(super) fn known_ports(&self, target: &TargetRef) -> PortUsage {
+        PortUsage::of(
+            self.seen.pod_reports.iter().map(|seen| &seen.pod).filter(|pod| pod.mark.workload == *target),
         )
     }
 
     /// Fetches the target workload. A standalone Deployment is first created or updated.
     async fn find_workload(&self, config: &Config) -> Result<Workload, Stop> {
-        let Spec { workload: target, standalone, .. } = &*config.valid;
+        let CheckedSpec { workload: target, standalone, .. } = &*config.valid;
         let kind = Kind::Workload(target.kind);
         if *standalone {
             let wanted = match self.objects.get::<Workload>(kind, &target.name).await? {
                 Some(present) => self.owner.deployment_frame(&config.valid, &present.metadata),
                 None => {
                     let (empty, constraints) = (Workload::default(), self.constraints().await?);
-                    let sidecar = self.plan(config, &empty, &Survey::default())?.sidecar;
+                    let sidecar = self.plan(config, &empty, &PortUsage::default())?.sidecar;
                     self.owner.deployment(&config.valid, &sidecar.fitted(&config.valid, &empty, &constraints))
                 }
             };

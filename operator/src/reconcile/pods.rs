@@ -11,15 +11,15 @@ use kube::{
 use serde_json::json;
 use tracing::warn;
 
-use super::Pass;
+use super::Reconciler;
 use crate::{
     cluster::Error,
-    decide::{SidecarPod, Sighting, Touch, next_touch},
+    decide::{PodReport, SidecarPod, Touch, next_touch},
 };
 
 const PODS_AT_ONCE: usize = 32;
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// Touches every running pod without polling its sidecar first, for a handoff that was just written.
     pub(super) async fn touch_all(&mut self, revision: &str) {
         let touch = Touch { revision: revision.into(), attempt: 1, time: Timestamp::now() };
@@ -35,9 +35,9 @@ impl Pass<'_> {
                 Some(admin) => prober.report(admin, pod.terminating).await,
                 None => Err("its sidecar is not running".into()),
             };
-            Sighting { pod, report }
+            PodReport { pod, report }
         };
-        self.seen.sightings =
+        self.seen.pod_reports =
             stream::iter(self.context.pods.of(self.id)).map(visit).buffered(PODS_AT_ONCE).collect().await;
 
         let behind = self.seen.behind().map(|(_, revision)| revision);
@@ -47,10 +47,10 @@ impl Pass<'_> {
         let Some(revision) = self.seen.expected().filter(|_| !self.just_touched) else { return };
         let now = Timestamp::now();
         let mut due = Vec::new();
-        for seen in self.seen.sightings.iter().filter(|seen| seen.may_lag()) {
+        for seen in self.seen.pod_reports.iter().filter(|seen| seen.may_lag()) {
             match next_touch(seen.pod.touch.as_ref(), revision, seen.has_loaded(revision), now) {
                 Some((touch, wait)) if wait.is_zero() => due.push((seen.pod.name.clone(), touch)),
-                Some((_, wait)) => self.next_look = self.next_look.min(wait),
+                Some((_, wait)) => self.requeue_after = self.requeue_after.min(wait),
                 None => {}
             }
         }
@@ -58,7 +58,7 @@ impl Pass<'_> {
     }
 
     pub(super) fn sidecar_fails(&self) -> bool {
-        Sighting::any_fails(&self.seen.sightings)
+        PodReport::any_fails(&self.seen.pod_reports)
     }
 
     /// A failed touch only delays the edit, since the kubelet also refreshes volumes periodically.

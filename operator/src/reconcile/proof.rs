@@ -5,19 +5,19 @@ use std::{net::IpAddr, time::Instant};
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use super::{Pass, Stop, turns::quota_is_busy};
+use super::{Reconciler, Stop, permits::quota_is_busy};
 use crate::{
     cluster::{Error, Kind, Refusal, answering},
     decide::{
-        Config, Constraints, Drift, Finding, Plan, Reason, Sidecar, Survey, Workload, canary, canary_labels,
-        differences, is_over_quota, targeted_ports,
+        Config, Constraints, Drift, Finding, Plan, PortUsage, Reason, Sidecar, Workload, canary,
+        canary_labels, differences, is_over_quota, targeted_ports,
     },
 };
 
 /// How many of a workload's pods are probed for open ports.
 const PODS_SURVEYED: usize = 3;
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     pub(super) async fn constraints(&self) -> Result<Constraints, Error> {
         let ranges = self.objects.list(Kind::LimitRange).await?;
         Ok(Constraints::new(ranges, self.objects.list(Kind::ResourceQuota).await?))
@@ -70,7 +70,7 @@ impl Pass<'_> {
         {
             return Err(Reason::PodsNotCreated.because(shortage.to_string()).into());
         }
-        let mut pods = self.seen.sightings.iter().map(|seen| &seen.pod);
+        let mut pods = self.seen.pod_reports.iter().map(|seen| &seen.pod);
         let runs_already = plan.drift != Drift::Outdated
             && pods.any(|pod| pod.image == sidecar.image() && pod.ready_since.is_some());
         if !runs_already {
@@ -85,18 +85,18 @@ impl Pass<'_> {
         }
 
         if !plan.keeps_ports && !spec.standalone {
-            let survey = self.survey(config, workload).await?;
-            sidecar = self.plan(config, workload, &survey)?.sidecar.fitted(spec, workload, &constraints);
+            let port_usage = self.port_usage(config, workload).await?;
+            sidecar = self.plan(config, workload, &port_usage)?.sidecar.fitted(spec, workload, &constraints);
         }
         self.try_admission(workload, &sidecar).await?;
         Ok(sidecar)
     }
 
     /// Looks for the ports that the application uses without declaring them.
-    async fn survey(&self, config: &Config, workload: &Workload) -> Result<Survey, Error> {
+    async fn port_usage(&self, config: &Config, workload: &Workload) -> Result<PortUsage, Error> {
         let targeted = targeted_ports(&self.objects.services_of_others().await?, &workload.pod_labels());
-        let mut survey = Survey { targeted, ..self.known_ports(&config.valid.workload) };
-        let ports = survey.candidates(self.id.names(), &config.valid, workload);
+        let mut port_usage = PortUsage { targeted, ..self.known_ports(&config.valid.workload) };
+        let ports = port_usage.candidates(self.id.names(), &config.valid, workload);
         let pods = self.pod_requests().selected_by(workload.selector()).await?;
         let running = pods.into_iter().filter(|pod| pod.metadata.deletion_timestamp.is_none());
         let running =
@@ -104,9 +104,9 @@ impl Pass<'_> {
         let addresses =
             running.filter_map(|status| status.pod_ip?.parse::<IpAddr>().ok()).take(PODS_SURVEYED);
         for answered in join_all(addresses.map(|address| answering(address, &ports))).await {
-            survey.note_answers(&ports, answered);
+            port_usage.note_answers(&ports, answered);
         }
-        Ok(survey)
+        Ok(port_usage)
     }
 
     async fn try_admission(&self, workload: &Workload, sidecar: &Sidecar) -> Result<(), Stop> {

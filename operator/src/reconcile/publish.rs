@@ -11,7 +11,7 @@ use outrigger_crds::{McpConnectionStatus, McpGatewayStatus, Phase};
 use serde_json::{Value, json};
 use tracing::{info, warn};
 
-use super::Pass;
+use super::Reconciler;
 use crate::{
     cluster::Error,
     connection::Stored,
@@ -19,7 +19,7 @@ use crate::{
     names::{MANAGER, target_label},
 };
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     fn connections(&self) -> (Api<Stored>, PatchParams) {
         self.context.shared.metrics.count_write(self.id.kind.as_str());
         (self.id.api(&self.context.client), PatchParams::apply(MANAGER))

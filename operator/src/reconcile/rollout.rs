@@ -6,7 +6,7 @@ use k8s_openapi::{api::policy::v1::PodDisruptionBudget, jiff::Timestamp};
 use outrigger_crds::TargetRef;
 use tracing::{info, warn};
 
-use super::{Pass, Stop, WATCH, placement::is_own};
+use super::{Reconciler, Stop, WATCH, placement::is_own};
 use crate::{
     cluster::{Error, Kind, Write},
     decide::{Config, Drift, Event, Facts, Plan, Reason, Shortage, Sidecar, Step, Workload},
@@ -33,7 +33,7 @@ impl<'a> Site<'a> {
     }
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     pub(super) async fn roll(&mut self, site: &mut Site<'_>) -> Result<(), Stop> {
         self.gather(site).await?;
         // `batch` holds the other connections' proven sidecars, if this change is batched with theirs.
@@ -69,7 +69,7 @@ impl Pass<'_> {
     /// Reading a list subscribes the connection to its changes, so lists are read only when needed.
     async fn gather(&mut self, site: &mut Site<'_>) -> Result<(), Error> {
         site.shortage = self.shortage(site).await?;
-        let has_pod_down = self.seen.sightings.iter().any(|it| it.pod.down_for(Timestamp::now()).is_some());
+        let has_pod_down = self.seen.pod_reports.iter().any(|it| it.pod.down_for(Timestamp::now()).is_some());
         let may_do_harm = self.sidecar_fails() || (has_pod_down && !self.memory.rollout.is_steady());
         if may_do_harm {
             // A rollback deadline may pass without any watch event.
@@ -93,7 +93,7 @@ impl Pass<'_> {
             names: self.id.names(),
             workload: &site.workload,
             is_standalone: is_own(self.id, &site.target, &site.workload),
-            sightings: &self.seen.sightings,
+            pod_reports: &self.seen.pod_reports,
             plan: site.goal.as_ref().map(|(_, plan)| plan),
             generation: self.generation,
             is_enabled: site.goal.as_ref().is_some_and(|(config, _)| config.latest.enabled),

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Pass, WATCH, rollout::Site};
+use super::{Reconciler, WATCH, rollout::Site};
 use crate::{
     cluster::Error,
     decide::{Drift, Shortage, Sidecar, Workload, is_over_quota},
@@ -18,7 +18,7 @@ pub(super) struct Shortfall {
     pub cause: Option<String>,
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// Diagnoses the missing pods. `None` if none is missing, no check is due yet, or no cause is found.
     pub(super) async fn shortage(&mut self, site: &Site<'_>) -> Result<Option<Shortage>, Error> {
         let (workload, names, now) = (&site.workload, self.id.names(), Instant::now());

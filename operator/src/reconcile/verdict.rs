@@ -6,26 +6,26 @@ use std::sync::Arc;
 use tokio::sync::oneshot::{self, error::TryRecvError};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Context, Memory};
-use crate::{cluster::Error, connection::Stored, decide::Spec};
+use super::{ConnectionState, Context};
+use crate::{cluster::Error, connection::Stored, decide::CheckedSpec};
 
 #[derive(Default)]
 pub(super) struct Verdicts {
-    latest: Option<Arc<Spec>>,
+    latest: Option<Arc<CheckedSpec>>,
     /// The last valid spec that was written to the ConfigMap.
-    pub handed: Option<Arc<Spec>>,
+    pub handed: Option<Arc<CheckedSpec>>,
     pending: Option<Pending>,
 }
 
 struct Pending {
     generation: Option<i64>,
     /// The validation result, and the last valid spec if it had to be recovered from the ConfigMap.
-    outcome: oneshot::Receiver<Result<(Spec, Option<Spec>), Error>>,
+    outcome: oneshot::Receiver<Result<(CheckedSpec, Option<CheckedSpec>), Error>>,
     _task: AbortOnDropHandle<()>,
 }
 
 impl Verdicts {
-    pub fn last_valid(&self) -> Option<Arc<Spec>> {
+    pub fn last_valid(&self) -> Option<Arc<CheckedSpec>> {
         self.latest.clone().filter(|latest| latest.is_valid()).or_else(|| self.handed.clone())
     }
 
@@ -35,13 +35,13 @@ impl Verdicts {
     }
 }
 
-impl Memory {
+impl ConnectionState {
     /// This generation's validation result. If `None`, the connection is requeued once the result is ready.
     pub(super) fn verdict(
         &mut self,
         connection: &Arc<Stored>,
         context: &Context,
-    ) -> Result<Option<Arc<Spec>>, Error> {
+    ) -> Result<Option<Arc<CheckedSpec>>, Error> {
         let (known, generation) = (&mut self.verdicts, connection.metadata.generation);
         if let Some(spec) = known.latest.as_ref().filter(|spec| Some(spec.generation) == generation) {
             return Ok(Some(spec.clone()));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use outrigger_catalog::{
     mounts::{Mounts, Secret},
-    upstream::secure_url,
+    settings::secure_url,
 };
 use outrigger_crds::Oidc;
 use serde_json::Value;

@@ -24,8 +24,9 @@ use outrigger_catalog::{
     Catalog,
     access::{Caller, Offered, Policy},
     gateway::ToolFilter,
+    mcp::{McpRequest, Need},
     mounts::Mounts,
-    relay::{Interests, Need, Request},
+    relay::NotificationFilter,
 };
 use outrigger_crds::{
     Discovery, MemberState, MemberStatus,
@@ -136,7 +137,7 @@ impl Member {
 impl Backend for Gateway {
     async fn resolve<'a>(
         &'a self,
-        request: &mut Request,
+        request: &mut McpRequest,
         context: Context<'_>,
     ) -> Option<Box<dyn Target + 'a>> {
         if let Some(search) = self.search_for(request).await
@@ -151,7 +152,7 @@ impl Backend for Gateway {
         })
     }
 
-    async fn watch(&self, interests: &Interests, context: Context<'_>) -> String {
+    async fn watch(&self, interests: &NotificationFilter, context: Context<'_>) -> String {
         self.follow_subscriptions(interests, context).await
     }
 

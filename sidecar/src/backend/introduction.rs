@@ -1,6 +1,6 @@
 //! Builds the answer to `initialize` and `server/discover` for backends that do not relay them.
 
-use outrigger_catalog::relay::{Request, era};
+use outrigger_catalog::mcp::{McpRequest, era};
 use rmcp::model::{
     DiscoverResult, Implementation, ProtocolVersion, ServerCapabilities, ServerConfig, ServerResult,
 };
@@ -8,7 +8,7 @@ use rmcp::model::{
 use super::Output;
 
 pub fn introduce(
-    request: &Request,
+    request: &McpRequest,
     capabilities: ServerCapabilities,
     instructions: Option<String>,
 ) -> Output {

@@ -2,14 +2,14 @@
 //!
 //! Messages are relayed one at a time and as JSON, so that unknown fields survive and no stream is buffered.
 //! Each client has an [`UpstreamSession`], in whichever protocol era the upstream speaks, and the
-//! [`Directory`] caches the upstream's lists.
+//! [`ListCache`] caches the upstream's lists.
 
 mod cached;
-mod directory;
 mod endpoint;
 mod error;
 mod forward;
 mod handshake;
+mod list_cache;
 mod methods;
 mod responses;
 mod session;
@@ -25,17 +25,18 @@ use moka::{policy::EvictionPolicy, sync::Cache};
 use outrigger_catalog::{
     Catalog,
     access::{Caller, Kind, Offered, Policy},
-    relay::{Interests, Need, Request, View, era::Era},
+    mcp::{McpRequest, Need, era::Era},
+    relay::{NotificationFilter, View},
 };
 use outrigger_crds::report::Report;
 use tokio::time::timeout;
 
-use self::{cached::Freshness, directory::Directory, methods::Method, tools::ToolCall};
+use self::{cached::Freshness, list_cache::ListCache, methods::Method, tools::ToolCall};
 pub(super) use self::{
-    directory::each_item,
     endpoint::Endpoint,
     error::Error,
     forward::Forward,
+    list_cache::each_item,
     responses::{Incoming, Responses},
     session::UpstreamSession,
 };
@@ -60,9 +61,9 @@ pub struct Mcp {
     policy: Arc<Policy>,
     /// Whether fetching the upstream's lists requires a caller's credential.
     needs_a_caller: bool,
-    directory: Arc<Directory>,
+    list_cache: Arc<ListCache>,
     /// A directory for each client or caller with its own upstream credential, since their lists may differ.
-    own_directories: Cache<u64, Arc<Directory>>,
+    own_directories: Cache<u64, Arc<ListCache>>,
     /// Upstream sessions for callers that have no session, when the upstream requires one.
     kept: Arc<SessionTable<Arc<UpstreamSession>>>,
 }
@@ -77,8 +78,8 @@ impl Mcp {
     ) -> Self {
         let endpoint = endpoint(&catalog, &upstreams.shared);
         let kept = before.as_ref().map(|it| it.kept.clone());
-        let before = before.filter(|it| it.directory.is_of(&endpoint));
-        let (directory, own_directories) = before.map(|it| (it.directory, it.own_directories)).unzip();
+        let before = before.filter(|it| it.list_cache.is_of(&endpoint));
+        let (list_cache, own_directories) = before.map(|it| (it.list_cache, it.own_directories)).unzip();
         let new_cache = || {
             Cache::builder()
                 .eviction_policy(EvictionPolicy::lru())
@@ -91,7 +92,7 @@ impl Mcp {
             trusts_public_marks: policy.is_some_and(|it| it.trusts_upstream_public_tools),
             policy: policy.cloned().unwrap_or_default().into(),
             needs_a_caller: upstreams.needs_a_caller(),
-            directory: directory.unwrap_or_else(|| Directory::new(endpoint).into()),
+            list_cache: list_cache.unwrap_or_else(|| ListCache::new(endpoint).into()),
             own_directories: own_directories.unwrap_or_else(new_cache),
             kept: kept.unwrap_or_else(|| SessionTable::new(BUDGETS.sessions)),
         }
@@ -102,12 +103,12 @@ impl Mcp {
         if upstream.variant == 0 {
             return Cow::Borrowed(self);
         }
-        let new = || Directory::new(endpoint(&self.catalog, upstream)).into();
-        Cow::Owned(Self { directory: self.own_directories.get_with(upstream.variant, new), ..self.clone() })
+        let new = || ListCache::new(endpoint(&self.catalog, upstream)).into();
+        Cow::Owned(Self { list_cache: self.own_directories.get_with(upstream.variant, new), ..self.clone() })
     }
 
     fn view<'a>(&'a self, caller: &'a Caller) -> View<'a> {
-        let (filter, listed) = (&self.catalog.filter, self.directory.last_tools());
+        let (filter, listed) = (&self.catalog.filter, self.list_cache.last_tools());
         let lost = filter.lost_tool(|name| listed.as_ref().is_some_and(|tools| tools.contains_key(name)));
         View {
             caller,
@@ -121,11 +122,11 @@ impl Mcp {
     /// cannot be told apart, so each of their sessionless requests gets a new upstream session.
     fn session_for(&self, context: Context<'_>, endpoint: &Endpoint) -> Arc<UpstreamSession> {
         if let Some(session) = context.session {
-            let era = if context.era == Era::Legacy { Era::Legacy } else { self.directory.era() };
+            let era = if context.era == Era::Legacy { Era::Legacy } else { self.list_cache.era() };
             return session.extension(|| UpstreamSession::new(&session.hello, era, session.subscriptions()));
         }
-        let fresh = || Arc::new(self.directory.private_session());
-        if context.caller.is_anonymous() || self.directory.is_sessionless() {
+        let fresh = || Arc::new(self.list_cache.private_session());
+        if context.caller.is_anonymous() || self.list_cache.is_sessionless() {
             return fresh();
         }
         let forwarded = digest(endpoint.upstream.forwarded(context.headers));
@@ -138,11 +139,11 @@ impl Mcp {
 impl Backend for Mcp {
     async fn resolve<'a>(
         &'a self,
-        request: &mut Request,
+        request: &mut McpRequest,
         context: Context<'_>,
     ) -> Option<Box<dyn Target + 'a>> {
         let (mcp, caller) = (self.through(context.upstream), context.caller);
-        mcp.view(caller).restrain(request);
+        mcp.view(caller).forbid_tasks(request);
         Some(match request.need().ok()? {
             Need::One(Kind::Tool, name) => Box::new(ToolCall::find(mcp, caller, name).await?),
             Need::One(Kind::Resource, uri) => Box::new(Box::pin(Method::of_resource(mcp, caller, uri)).await),
@@ -151,16 +152,16 @@ impl Backend for Mcp {
         })
     }
 
-    async fn watch(&self, interests: &Interests, context: Context<'_>) -> String {
+    async fn watch(&self, interests: &NotificationFilter, context: Context<'_>) -> String {
         watch::Watch::new(&self.through(context.upstream), interests, context).run().await
     }
 
     fn source(&self) -> u64 {
-        self.directory.id
+        self.list_cache.id
     }
 
     async fn list_versions(&self, caller: &Arc<Caller>) -> ListVersions {
-        let (id, filter) = (self.directory.id, &self.catalog.filter);
+        let (id, filter) = (self.list_cache.id, &self.catalog.filter);
         let tools = digest([(id, digest(filter.patterns()), self.trusts_public_marks)]);
         ListVersions { tools, resources: id, prompts: id, caller: Some(caller.clone()) }
     }
@@ -169,13 +170,13 @@ impl Backend for Mcp {
         if self.needs_a_caller {
             return;
         }
-        self.directory.report(&self.catalog.filter, report, patience).await;
-        if let Some(tools) = self.directory.last_tools() {
+        self.list_cache.report(&self.catalog.filter, report, patience).await;
+        if let Some(tools) = self.list_cache.last_tools() {
             let prompts = self
                 .policy
                 .rules
                 .restricts_prompts()
-                .then(|| timeout(patience, self.directory.prompts(Freshness::Recent)));
+                .then(|| timeout(patience, self.list_cache.prompts(Freshness::Recent)));
             let prompts = OptionFuture::from(prompts).await.and_then(|fetched| fetched.ok()?);
             let trusts_marks = self.policy.trusts_upstream_public_tools;
             report.warnings.extend(self.policy.review(&Offered {
@@ -191,9 +192,9 @@ impl Backend for Mcp {
     }
 
     async fn close(&self) {
-        self.directory.session.close().await;
-        for (_, directory) in Vec::from_iter(&self.own_directories) {
-            directory.session.close().await;
+        self.list_cache.session.close().await;
+        for (_, list_cache) in Vec::from_iter(&self.own_directories) {
+            list_cache.session.close().await;
         }
         for session in self.kept.drain() {
             session.close().await;

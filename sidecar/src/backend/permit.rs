@@ -2,7 +2,7 @@
 
 use outrigger_catalog::{
     access::Caller,
-    relay::{Need, Request},
+    mcp::{McpRequest, Need},
 };
 
 use super::{Context, Invalid, Output, Target};
@@ -31,11 +31,11 @@ impl<'a> Permitted<'a> {
         &*self.0
     }
 
-    pub async fn validate(&mut self, request: &mut Request, context: Context<'_>) -> Result<(), Invalid> {
+    pub async fn validate(&mut self, request: &mut McpRequest, context: Context<'_>) -> Result<(), Invalid> {
         self.0.validate(request, context).await
     }
 
-    pub async fn invoke(&self, request: &mut Request, context: Context<'_>) -> Output {
+    pub async fn invoke(&self, request: &mut McpRequest, context: Context<'_>) -> Output {
         self.0.invoke(Proof(()), request, context).await
     }
 }

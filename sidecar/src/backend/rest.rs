@@ -2,21 +2,17 @@
 
 mod cache;
 mod call;
+mod large_answers;
 mod lists;
 mod methods;
 mod polls;
 mod resources;
 mod tools;
-mod turns;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use outrigger_catalog::{
-    Catalog,
-    access::Caller,
-    relay::{Interests, Request},
-};
+use outrigger_catalog::{Catalog, access::Caller, mcp::McpRequest, relay::NotificationFilter};
 
 use self::{cache::Cache, lists::Definitions, polls::Polls, resources::ResourceRead, tools::ToolCall};
 use super::{Backend, Context, ListVersions, Target};
@@ -41,7 +37,7 @@ impl Rest {
 
 #[async_trait]
 impl Backend for Rest {
-    async fn resolve<'a>(&'a self, request: &mut Request, _: Context<'_>) -> Option<Box<dyn Target + 'a>> {
+    async fn resolve<'a>(&'a self, request: &mut McpRequest, _: Context<'_>) -> Option<Box<dyn Target + 'a>> {
         Some(match request.method() {
             "tools/call" => Box::new(ToolCall::new(self, self.catalog.tools.get(request.name()?)?)),
             "resources/read" | "resources/subscribe" => Box::new(ResourceRead::find(self, request.name()?)?),
@@ -49,7 +45,7 @@ impl Backend for Rest {
         })
     }
 
-    async fn watch(&self, interests: &Interests, context: Context<'_>) -> String {
+    async fn watch(&self, interests: &NotificationFilter, context: Context<'_>) -> String {
         self.follow_subscriptions(interests, context).await
     }
 

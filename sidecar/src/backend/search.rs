@@ -4,11 +4,13 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
     access::{Caller, Subject},
-    relay::{Interests, Request},
-    search::{self, Resolved, Searchable},
+    mcp::McpRequest,
+    relay::NotificationFilter,
+    response::Cause,
+    search,
+    search::{Resolved, Searchable},
     tool::Tool,
 };
 use serde_json::Value;
@@ -24,7 +26,7 @@ pub struct Search {
 impl Backend for Search {
     async fn resolve<'a>(
         &'a self,
-        request: &mut Request,
+        request: &mut McpRequest,
         context: Context<'_>,
     ) -> Option<Box<dyn Target + 'a>> {
         match intercept(&self.search, request, context.caller) {
@@ -33,7 +35,7 @@ impl Backend for Search {
         }
     }
 
-    async fn watch(&self, interests: &Interests, context: Context<'_>) -> String {
+    async fn watch(&self, interests: &NotificationFilter, context: Context<'_>) -> String {
         self.inner.watch(interests, context).await
     }
 
@@ -49,7 +51,7 @@ impl Backend for Search {
 /// Returns a target if `search` answers the call. Otherwise `request`, maybe rewritten, is for the backend.
 pub(super) fn intercept<T: Searchable + Send + Sync + 'static>(
     search: &Arc<search::Search<T>>,
-    request: &mut Request,
+    request: &mut McpRequest,
     caller: &Caller,
 ) -> Option<Box<dyn Target>> {
     let tool = search.front(request.name().filter(|_| request.method() == "tools/call")?)?;
@@ -90,7 +92,7 @@ impl<T: Searchable + Send + Sync> Target for SearchTool<T> {
         !self.names_a_closed_tool && self.search.is_granted(caller)
     }
 
-    fn subject<'a>(&'a self, _: &'a Request, _: &Caller) -> Option<Subject<'a>> {
+    fn subject<'a>(&'a self, _: &'a McpRequest, _: &Caller) -> Option<Subject<'a>> {
         None
     }
 
@@ -98,7 +100,7 @@ impl<T: Searchable + Send + Sync> Target for SearchTool<T> {
         self.tool.operation.input.schema().into()
     }
 
-    async fn invoke(&self, _: Proof, request: &mut Request, context: Context<'_>) -> Output {
+    async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {
         match self.search.resolve(context.caller, &self.tool, &mut request.take_arguments()) {
             Resolved::Answer(outcome) => Output::Outcome(outcome),
             Resolved::Call(_) | Resolved::Denied(_) => {

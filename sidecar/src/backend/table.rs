@@ -53,7 +53,7 @@ impl<T: Send + 'static> SessionTable<T> {
             let value = open()?;
             // Many clients never close a session, so evict an old session instead of refusing the new one.
             if entries.len() >= self.capacity
-                && let Some(evicted) = stalest_of_the_greediest(&entries)
+                && let Some(evicted) = eviction_candidate(&entries)
             {
                 entries.remove(&evicted);
             }
@@ -67,7 +67,7 @@ impl<T: Send + 'static> SessionTable<T> {
     }
 }
 
-fn stalest_of_the_greediest<T>(entries: &HashMap<String, Entry<T>>) -> Option<String> {
+fn eviction_candidate<T>(entries: &HashMap<String, Entry<T>>) -> Option<String> {
     let mut held = HashMap::<&str, usize>::new();
     entries.values().for_each(|entry| *held.entry(entry.owner.id()).or_default() += 1);
     let rank = |entry: &Entry<T>| (held[entry.owner.id()], std::cmp::Reverse(entry.used_at));

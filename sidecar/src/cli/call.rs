@@ -16,8 +16,8 @@ use serde_json::{Map, Value};
 
 use super::{Failure, Impersonation, Manifest, print, record, trace};
 use crate::{
-    protocol::local::Local,
-    workbench::{Called, Error, Refusal, Workbench},
+    protocol::local::LocalClient,
+    workbench::{Error, Refusal, ToolResult, Workbench},
 };
 
 #[derive(Args)]
@@ -61,25 +61,25 @@ impl CallTool {
     pub async fn run(self) -> Result<(), Failure> {
         let workbench = self.manifest.load(self.record.is_some()).await?;
         let local = match self.dry_run {
-            true => workbench.dry_client(None, &self.caller.acting()).await?,
-            false => workbench.client(None, &self.caller.acting()).await?,
+            true => workbench.dry_client(None, &self.caller.act_as()).await?,
+            false => workbench.client(None, &self.caller.act_as()).await?,
         };
         let done = self.call(&workbench, &local).await;
         local.close().await;
         done
     }
 
-    async fn call(&self, workbench: &Workbench, local: &Local) -> Result<(), Failure> {
+    async fn call(&self, workbench: &Workbench, local: &LocalClient) -> Result<(), Failure> {
         let arguments = parse_arguments(&local.input_schema(&self.tool).await, &self.arguments)?;
-        let documents = workbench.wire.trace.take();
+        let documents = workbench.interceptor.trace.take();
         if self.record.is_some() && workbench.relays_a_server() {
             return Err(Failure::new("--record: tests cover REST upstreams, and not MCP ones"));
         }
         if self.trace || self.record.is_some() {
-            workbench.wire.trace.begin(None);
+            workbench.interceptor.trace.begin(None);
         }
         let called = local.call(&self.tool, arguments.clone()).await;
-        let events = workbench.wire.trace.take();
+        let events = workbench.interceptor.trace.take();
         if self.trace {
             events.iter().for_each(|event| eprintln!("{}\n", trace::describe(event)));
         }
@@ -101,8 +101,8 @@ impl CallTool {
         });
         // The call was made, so its result is shown even if it could not be recorded.
         let shown = match called {
-            Called::Outcome(outcome) => show(outcome),
-            Called::Relayed(result) => show_relayed(&result),
+            ToolResult::Outcome(outcome) => show(outcome),
+            ToolResult::Relayed(result) => show_relayed(&result),
         };
         recorded.transpose().and(shown)
     }

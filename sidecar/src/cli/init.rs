@@ -18,11 +18,9 @@ use outrigger_catalog::{
     document::MAX_BYTES,
     import::draft::{Format, draft},
     mounts::Mounts,
-    openapi::{
-        self,
-        bundle::{Bundle, bundle},
-    },
-    upstream::http_url,
+    openapi,
+    openapi::bundle::{Bundle, bundle},
+    settings::http_url,
 };
 use url::Url;
 

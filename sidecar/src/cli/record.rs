@@ -12,7 +12,7 @@ use outrigger_crds::test::{Answer, Case, Expect, KIND, McpTest, Metadata, Reques
 use serde_json::{Value, json};
 
 use super::Failure;
-use crate::workbench::{Called, Event, Hop, RawAnswer};
+use crate::workbench::{Event, Hop, RawAnswer, ToolResult};
 
 /// Name prefixes of the response headers that matter only to proxies and browsers.
 const UNRECORDED_HEADERS: [&str; 13] = [
@@ -35,7 +35,7 @@ const UNRECORDED_HEADERS: [&str; 13] = [
 pub fn test(
     id: &str,
     case: Case,
-    called: &Called,
+    called: &ToolResult,
     documents: &[Event],
     events: &[Event],
 ) -> Result<McpTest, Failure> {

@@ -22,10 +22,10 @@ use crate::{
     http,
     protocol::{Server, stdio},
     registry::{self, Mounted, Registry, Reloader, Source},
-    supervisor::Stops,
+    supervisor::StopSignals,
     telemetry::{Spans, Telemetry},
     upstream::Collector,
-    workbench::insist_on_one,
+    workbench::require_one_connection,
 };
 
 /// How long the first callers wait for an imported document before they are served without it.
@@ -91,7 +91,7 @@ impl Serve {
         let mut updates = registry::watch(source);
         let configs = updates.borrow_and_update().clone();
         if self.stdio {
-            insist_on_one(&configs)?;
+            require_one_connection(&configs)?;
         }
         tokio::spawn(http::serve_members(Server::new(server.registry.clone(), server.draining.clone())));
         let reloader = Reloader::start(server.registry.clone(), &configs, PATIENCE).await;
@@ -156,7 +156,7 @@ impl Serve {
 /// SIGTERM starts a drain, and a second SIGTERM exits at once. SIGUSR1, which the supervisor sends for the
 /// preStop hook, starts a drain after [`LAME_DUCK`].
 fn drain_on_signal(server: Arc<Server>) -> io::Result<()> {
-    let (mut stops, mut pre_stop) = (Stops::listen()?, signal(SignalKind::user_defined1())?);
+    let (mut stops, mut pre_stop) = (StopSignals::listen()?, signal(SignalKind::user_defined1())?);
     tokio::spawn(async move {
         let lame_duck = async {
             pre_stop.recv().await;

@@ -20,7 +20,7 @@ pub struct Tools {
 
 impl Tools {
     pub async fn run(self) -> Result<(), Failure> {
-        let local = self.manifest.load(false).await?.dry_client(None, &self.caller.acting()).await?;
+        let local = self.manifest.load(false).await?.dry_client(None, &self.caller.act_as()).await?;
         let (catalog, report) = (local.catalog().clone(), local.report().await);
         report.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
         let tools = match report.waiting {

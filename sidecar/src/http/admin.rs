@@ -15,7 +15,7 @@ use crate::{
     pipeline::Transport,
     protocol::{
         Server,
-        local::{self, Acting, Local},
+        local::{self, ActAs, LocalClient},
     },
     registry::Registry,
 };
@@ -59,5 +59,5 @@ pub async fn handle(server: &Server, request: Request<Incoming>, peer: IpAddr) -
 
 async fn offered(registry: &Registry) -> Result<Offered, local::Error> {
     let pipeline = registry.snapshot().sole().pipeline.clone();
-    Local::admit(pipeline, Transport::DryRun, &Acting::default()).await?.offered().await
+    LocalClient::admit(pipeline, Transport::DryRun, &ActAs::default()).await?.offered().await
 }

@@ -5,30 +5,30 @@ use std::time::Duration;
 use http::HeaderMap;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
-use outrigger_catalog::relay::Request;
+use outrigger_catalog::mcp::McpRequest;
 use tokio::time::timeout;
 
 use crate::{
-    memory::Share,
+    memory::Reservation,
     pipeline::Refusal,
     protocol::{self, MAX_MESSAGE_BYTES},
     upstream,
 };
 
 #[derive(Clone, Copy)]
-pub struct Allowance(usize, Duration);
+pub struct BodyLimits(usize, Duration);
 
-pub const OF_A_CALLER: Allowance = Allowance(MAX_MESSAGE_BYTES, Duration::from_secs(30));
+pub const ADMITTED_LIMITS: BodyLimits = BodyLimits(MAX_MESSAGE_BYTES, Duration::from_secs(30));
 
 /// The body of a request that was not admitted is read only so that the refusal can name its target.
-pub const OF_A_STRANGER: Allowance = Allowance(16 << 10, Duration::from_millis(200));
+pub const UNADMITTED_LIMITS: BodyLimits = BodyLimits(16 << 10, Duration::from_millis(200));
 
 pub async fn message(
     body: Incoming,
     headers: &HeaderMap,
-    Allowance(limit, time): Allowance,
-    share: &mut Share,
-) -> Result<Request, Refusal> {
+    BodyLimits(limit, time): BodyLimits,
+    share: &mut Reservation,
+) -> Result<McpRequest, Refusal> {
     let sent = timeout(time, collect(body, limit, share)).await.map_err(|_| Refusal::TooSlow)??;
     let text = upstream::body::decode(sent.into(), headers, limit).map_err(|error| match error {
         upstream::body::Error::TooLarge(_) => Refusal::TooLarge(error.to_string()),
@@ -39,7 +39,7 @@ pub async fn message(
 }
 
 /// Only bytes received count against the memory budget, since a client can declare any length for free.
-async fn collect(mut body: Incoming, limit: usize, share: &mut Share) -> Result<Vec<u8>, Refusal> {
+async fn collect(mut body: Incoming, limit: usize, share: &mut Reservation) -> Result<Vec<u8>, Refusal> {
     let mut bytes = Vec::new();
     loop {
         if body.size_hint().lower().saturating_add(bytes.len() as u64) > limit as u64 {

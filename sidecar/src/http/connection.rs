@@ -28,7 +28,7 @@ const LINGER_TIMEOUT: Duration = Duration::from_secs(30);
 const LINGER_SILENCE: Duration = Duration::from_secs(2);
 
 /// Connection slot usage. While most slots are taken, the idle timeout drops to `HEAD_TIMEOUT`.
-pub struct Crowding {
+pub struct Capacity {
     pub slots: Arc<Semaphore>,
     pub limit: usize,
 }
@@ -53,7 +53,7 @@ impl Drop for Serving {
 pub async fn serve<F: Future<Output = Response>>(
     mut stream: impl AsyncRead + AsyncWrite + Unpin,
     draining: &CancellationToken,
-    crowding: Crowding,
+    capacity: Capacity,
     handle: impl Fn(Request<Incoming>) -> F,
 ) {
     let phase = Arc::new(Mutex::new(Phase::AwaitingHead(Instant::now())));
@@ -80,7 +80,7 @@ pub async fn serve<F: Future<Output = Response>>(
         tokio::select! {
             biased;
             _ = connection.as_mut() => {}
-            () = overdue(&phase, &crowding) => return,
+            () = overdue(&phase, &capacity) => return,
             () = draining.cancelled() => {
                 connection.as_mut().graceful_shutdown();
                 connection.await.ok();
@@ -91,9 +91,9 @@ pub async fn serve<F: Future<Output = Response>>(
 }
 
 /// Waits until the caller has been silent, or slow, for too long.
-async fn overdue(phase: &Mutex<Phase>, crowding: &Crowding) {
+async fn overdue(phase: &Mutex<Phase>, capacity: &Capacity) {
     loop {
-        let (now, is_crowded) = (Instant::now(), crowding.slots.available_permits() < crowding.limit / 4);
+        let (now, is_crowded) = (Instant::now(), capacity.slots.available_permits() < capacity.limit / 4);
         let deadline = match *phase.lock() {
             Phase::AwaitingHead(since) => since + HEAD_TIMEOUT,
             Phase::Idle(since) => since + if is_crowded { HEAD_TIMEOUT } else { IDLE_TIMEOUT },
@@ -126,7 +126,7 @@ mod tests {
     /// How long a connection lasts whose caller sends each text after a pause, and never reads.
     async fn lifetime(free_slots: usize, answer_bytes: usize, script: &[(u64, &str)]) -> u64 {
         let ((ours, mut theirs), began) = (duplex(4096), Instant::now());
-        let crowding = Crowding { slots: Semaphore::new(free_slots).into(), limit: 100 };
+        let capacity = Capacity { slots: Semaphore::new(free_slots).into(), limit: 100 };
         let handle = |_| async { response::with_body(StatusCode::OK, "text/plain", vec![0; answer_bytes]) };
         let (never, call) = (CancellationToken::new(), async {
             for (pause, text) in script {
@@ -134,7 +134,7 @@ mod tests {
                 theirs.write_all(text.as_bytes()).await.unwrap();
             }
         });
-        tokio::join!(serve(ours, &never, crowding, handle), call);
+        tokio::join!(serve(ours, &never, capacity, handle), call);
         began.elapsed().as_secs()
     }
 

@@ -7,7 +7,7 @@ use std::{
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use hyper::body::Incoming;
-use outrigger_catalog::relay::{Request, era::Era};
+use outrigger_catalog::mcp::{McpRequest, era::Era};
 use serde_json::{Value, json};
 
 use super::{
@@ -18,7 +18,7 @@ use super::{
     stream::{self, Part, Running},
 };
 use crate::{
-    memory::Share,
+    memory::Reservation,
     pipeline::{self, Admitted, Inbound, Refusal, Transport},
     protocol::{Answer, Event, Exchange, Server, Session},
     telemetry::REQUEST_ID,
@@ -80,9 +80,9 @@ pub async fn handle(server: &Arc<Server>, request: http::Request<Incoming>, addr
     response
 }
 
-fn refuse(inbound: &Inbound, request: Option<&Request>, refusal: Refusal) -> Refused {
+fn refuse(inbound: &Inbound, request: Option<&McpRequest>, refusal: Refusal) -> Refused {
     inbound.record_refusal(request, &refusal);
-    Refused(refusal, request.and_then(Request::id).cloned())
+    Refused(refusal, request.and_then(McpRequest::id).cloned())
 }
 
 async fn post(
@@ -94,20 +94,21 @@ async fn post(
     let admitted = match pipeline::admit(inbound).await {
         Ok(admitted) => admitted,
         Err(refusal) => {
-            let share = &mut Share::of_caller("");
-            let request = Box::pin(body::message(body, &inbound.headers, body::OF_A_STRANGER, share)).await;
+            let share = &mut Reservation::of_caller("");
+            let request =
+                Box::pin(body::message(body, &inbound.headers, body::UNADMITTED_LIMITS, share)).await;
             return Err(refuse(inbound, request.ok().as_ref(), refusal));
         }
     };
-    let mut share = Share::of_caller(admitted.caller.id());
-    let request = body::message(body, &inbound.headers, body::OF_A_CALLER, &mut share).await;
+    let mut share = Reservation::of_caller(admitted.caller.id());
+    let request = body::message(body, &inbound.headers, body::ADMITTED_LIMITS, &mut share).await;
     let request = request.map_err(|refusal| refuse(inbound, None, refusal))?;
     if let Some(holder) = holder.filter(|_| request.method() != "initialize") {
         let refused = |refusal| refuse(inbound, Some(&request), refusal);
         let (slot, body) =
             (server.slot(&admitted, Some(&request)).map_err(refused)?, request.as_value().to_string());
         if let Some(answer) =
-            Box::pin(replicas::hand_on(holder, inbound, (&Method::POST, body.into()), slot)).await
+            Box::pin(replicas::forward_to_holder(holder, inbound, (&Method::POST, body.into()), slot)).await
         {
             return answer.map_err(refused);
         }
@@ -160,9 +161,13 @@ async fn manage_session(
 ) -> Result<Response, Refusal> {
     let admitted = pipeline::admit(inbound).await?;
     if let Some(holder) = holder
-        && let Some(answer) =
-            replicas::hand_on(holder, inbound, (method, Default::default()), server.slot(&admitted, None)?)
-                .await
+        && let Some(answer) = replicas::forward_to_holder(
+            holder,
+            inbound,
+            (method, Default::default()),
+            server.slot(&admitted, None)?,
+        )
+        .await
     {
         return answer;
     }

@@ -49,7 +49,7 @@ pub fn holder(gateway: &Connection, headers: &HeaderMap) -> Option<Holder> {
 }
 
 /// Forwards the request. Returns `None` if `holder` is unreachable, so this replica takes the session over.
-pub async fn hand_on(
+pub async fn forward_to_holder(
     holder: Holder,
     inbound: &Inbound,
     (method, body): (&Method, Bytes),

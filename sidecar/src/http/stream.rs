@@ -15,7 +15,7 @@ use serde_json::Value;
 use tokio::{sync::mpsc, time::timeout};
 
 use super::response::{self, Response};
-use crate::protocol::{Answer, Ending, Event};
+use crate::protocol::{Answer, Event, ExchangeResult};
 
 /// Shorter than the idle timeout of common proxies.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -25,16 +25,16 @@ pub struct Running {
     events: mpsc::Receiver<Event>,
     /// Keeps the channel open, which avoids a needless wakeup when the work ends.
     _sender: mpsc::Sender<Event>,
-    work: MaybeDone<BoxFuture<'static, Ending>>,
+    work: MaybeDone<BoxFuture<'static, ExchangeResult>>,
 }
 
 pub enum Part {
     Event(Event),
-    End(Ending),
+    End(ExchangeResult),
 }
 
 impl Running {
-    pub fn new(start: impl FnOnce(mpsc::Sender<Event>) -> BoxFuture<'static, Ending>) -> Self {
+    pub fn new(start: impl FnOnce(mpsc::Sender<Event>) -> BoxFuture<'static, ExchangeResult>) -> Self {
         let (sender, events) = mpsc::channel(1);
         Self { events, work: maybe_done(start(sender.clone())), _sender: sender }
     }

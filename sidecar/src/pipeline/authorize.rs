@@ -1,6 +1,6 @@
 //! Authorizes a request against its caller's grants.
 
-use outrigger_catalog::relay::{Need, Request, era::Era};
+use outrigger_catalog::mcp::{McpRequest, Need, era::Era};
 use serde_json::json;
 
 use super::{Admitted, Refusal, resolve};
@@ -8,7 +8,7 @@ use crate::backend::{Permitted, Silent, Target};
 
 pub fn permit<'a>(
     admitted: &Admitted,
-    request: &Request,
+    request: &McpRequest,
     target: Box<dyn Target + 'a>,
 ) -> Result<Permitted<'a>, Refusal> {
     let need = request.need().map_err(Refusal::MissingParameter)?;
@@ -27,7 +27,7 @@ pub fn permit<'a>(
 /// Whether the caller may read `uri`, which is also required to subscribe to it and receive its updates.
 pub async fn may_read(admitted: &Admitted, uri: &str) -> bool {
     let context = admitted.context(Era::Legacy, None, &Silent);
-    let mut read = Request::new("resources/read", json!({"uri": uri}));
+    let mut read = McpRequest::new("resources/read", json!({"uri": uri}));
     let target = resolve::target(admitted, &mut read, context).await;
     let Ok(call) = target.and_then(|target| permit(admitted, &read, target)) else { return false };
     let Some(subject) = call.target().subject(&read, &admitted.caller) else { return false };

@@ -10,14 +10,11 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
     excerpt,
-    relay::{
-        Request,
-        era::{self, Era},
-        summary::is_question,
-    },
+    mcp::{McpRequest, era, era::Era},
+    relay::summary::is_question,
+    response::Cause,
 };
 use ring::digest::{SHA256, digest};
 use rmcp::model::{
@@ -28,10 +25,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{Admitted, Transport, outcome::Ended};
+use super::{Admitted, Transport, outcome::CallResult};
 use crate::{
     backend::{Context, Output, Peer, Target},
-    telemetry::Ending,
+    telemetry::CallOutcome,
     upstream::Store,
 };
 
@@ -55,19 +52,19 @@ pub struct Approvals(OnceLock<moka::sync::Cache<String, ()>>);
 /// Permission to proceed, with the approved question if the user was asked.
 pub struct Approval(Option<Question>);
 
-type Unconfirmed = (Ending, Output);
+type Unconfirmed = (CallOutcome, Output);
 
 struct Question {
     message: String,
     /// A digest of the connection, caller, tool and arguments.
-    terms: String,
+    options: String,
 }
 
 /// Gets the user's confirmation if the tool needs it, and strips the confirmation's fields from `request`.
 pub async fn ask(
     admitted: &Admitted,
     target: &dyn Target,
-    request: &mut Request,
+    request: &mut McpRequest,
     context: Context<'_>,
 ) -> Result<Approval, Unconfirmed> {
     let is_typed = matches!(admitted.inbound.transport, Transport::Command | Transport::DryRun);
@@ -96,13 +93,13 @@ pub async fn ask(
 }
 
 fn refused(why: &str) -> Unconfirmed {
-    (Ending::NotConfirmed, Output::failure(Cause::NotConfirmed, why))
+    (CallOutcome::NotConfirmed, Output::failure(Cause::NotConfirmed, why))
 }
 
 impl Approval {
     /// Adds a ticket to an upstream's own question, so that the repeated call is not confirmed twice.
-    pub fn carry_over(self, mut ended: Ended) -> Ended {
-        if let (Some(question), Ended::Relayed(answer, _)) = (self.0, &mut ended)
+    pub fn attach_ticket(self, mut ended: CallResult) -> CallResult {
+        if let (Some(question), CallResult::Relayed(answer, _)) = (self.0, &mut ended)
             && is_question(answer)
         {
             let state = &mut answer["result"]["requestState"];
@@ -119,19 +116,19 @@ impl Question {
         let message =
             format!("Run {tool} on {connection}?\n\n{}\n\n{arguments:#}", excerpt(description, 500));
         arguments.sort_all_objects();
-        let terms = json!([connection, admitted.caller.id(), tool, arguments]).to_string();
-        Self { message, terms: BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, terms.as_bytes())) }
+        let options = json!([connection, admitted.caller.id(), tool, arguments]).to_string();
+        Self { message, options: BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, options.as_bytes())) }
     }
 
     fn ticket(&self, now: SystemTime) -> String {
-        format!("{}.{:x}.{}", unix_seconds(now), fastrand::u64(..), self.terms)
+        format!("{}.{:x}.{}", unix_seconds(now), fastrand::u64(..), self.options)
     }
 
     /// Whether `ticket` is recent and for this question. The issuing replica's clock may be a little ahead.
     fn is_answered_by(&self, ticket: &str, now: SystemTime) -> bool {
-        let [issued, _, terms] = Vec::from_iter(ticket.splitn(3, '.'))[..] else { return false };
+        let [issued, _, options] = Vec::from_iter(ticket.splitn(3, '.'))[..] else { return false };
         let is_recent = |issued: u64| issued.abs_diff(unix_seconds(now)) < VALID_FOR.as_secs();
-        terms == self.terms && issued.parse().is_ok_and(is_recent)
+        options == self.options && issued.parse().is_ok_and(is_recent)
     }
 
     fn form(&self) -> ElicitRequest {
@@ -156,7 +153,7 @@ impl Approvals {
     async fn judge(
         &self,
         question: &Question,
-        request: &mut Request,
+        request: &mut McpRequest,
         store: Option<&Store>,
     ) -> Result<(), Unconfirmed> {
         let answers = request.params().get("inputResponses");
@@ -174,7 +171,7 @@ impl Approvals {
                 let result =
                     InputRequiredResult::new(Some(form.into()), Some(question.ticket(SystemTime::now())));
                 return Err((
-                    Ending::InputRequired,
+                    CallOutcome::InputRequired,
                     Output::result(ServerResult::InputRequiredResult(result)),
                 ));
             }
@@ -209,7 +206,7 @@ mod tests {
     use super::*;
 
     fn question() -> Question {
-        Question { message: String::new(), terms: "refund".into() }
+        Question { message: String::new(), options: "refund".into() }
     }
 
     #[test]
@@ -233,7 +230,7 @@ mod tests {
         }
 
         let began = tokio::time::Instant::now();
-        assert!(matches!(question().put_to(&Away).await, Err((Ending::NotConfirmed, _))));
+        assert!(matches!(question().put_to(&Away).await, Err((CallOutcome::NotConfirmed, _))));
         assert_eq!(began.elapsed(), VALID_FOR);
     }
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use http::{HeaderMap, HeaderValue};
-use outrigger_catalog::{access::Caller, relay::era::Era};
+use outrigger_catalog::{access::Caller, mcp::era::Era};
 
 use super::{Pipeline, Service};
 use crate::{

@@ -10,7 +10,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use outrigger_catalog::{
     limits::{Limits, Rate},
-    relay::{Need, Request},
+    mcp::{McpRequest, Need},
 };
 use parking_lot::Mutex;
 use ring::digest::{SHA256, digest};
@@ -25,7 +25,7 @@ const SWEEP_EVERY: Duration = Duration::from_secs(1);
 
 pub async fn take(
     Admitted { inbound, service, caller, .. }: &Admitted,
-    request: &Request,
+    request: &McpRequest,
 ) -> Result<(), Refusal> {
     if request.need() == Ok(Need::Nothing) {
         return Ok(());

@@ -3,7 +3,9 @@
 use outrigger_catalog::{
     access::Writes,
     gateway::MASKED_KEY,
-    relay::{self, Request, object_at, summary},
+    mcp,
+    mcp::{McpRequest, object_at},
+    relay::summary,
     response::{Outcome, Summary, Write},
 };
 use serde_json::{Value, json};
@@ -12,7 +14,7 @@ use super::{Admitted, Transport};
 use crate::backend::Output;
 
 /// A request's result, before its summary is put in the answer.
-pub enum Ended {
+pub enum CallResult {
     Own(Outcome),
     /// An MCP upstream's or a gateway member's answer, with the summary held separately.
     Relayed(Value, Summary),
@@ -20,7 +22,7 @@ pub enum Ended {
     Other(Output),
 }
 
-impl From<Output> for Ended {
+impl From<Output> for CallResult {
     fn from(output: Output) -> Self {
         match output {
             Output::Outcome(outcome) => Self::Own(outcome),
@@ -29,7 +31,7 @@ impl From<Output> for Ended {
     }
 }
 
-impl Ended {
+impl CallResult {
     pub fn summary_mut(&mut self) -> Option<&mut Summary> {
         match self {
             Self::Own(Outcome { summary, .. }) | Self::Relayed(_, summary) => Some(summary),
@@ -50,27 +52,27 @@ impl Ended {
 }
 
 /// The result of a call that ends before its backend is invoked.
-pub fn unsent(output: Output, writes: Writes) -> Ended {
+pub fn unsent(output: Output, writes: Writes) -> CallResult {
     match output {
         Output::Outcome(outcome) => {
-            Ended::Own(outcome.with_write((writes != Writes::No).then_some(Write::NotSent)))
+            CallResult::Own(outcome.with_write((writes != Writes::No).then_some(Write::NotSent)))
         }
         // The only `Result` at this point is the confirmation question.
-        Output::Result(question) => Ended::Relayed(
-            relay::result(json!(question)),
+        Output::Result(question) => CallResult::Relayed(
+            mcp::result(json!(question)),
             Summary { is_own_words: true, ..Summary::default() },
         ),
-        other => Ended::Other(other),
+        other => CallResult::Other(other),
     }
 }
 
 /// The result of an invoked call. If the backend reports no status for a write, the status is unknown.
-pub fn of_call(admitted: &Admitted, request: &Request, output: Output, writes: Writes) -> Ended {
+pub fn of_call(admitted: &Admitted, request: &McpRequest, output: Output, writes: Writes) -> CallResult {
     let may_write = writes != Writes::No && admitted.inbound.transport != Transport::DryRun;
     match output {
         Output::Outcome(outcome) => {
             let write = may_write.then_some(outcome.summary.write.unwrap_or(Write::Unknown));
-            Ended::Own(outcome.with_write(write))
+            CallResult::Own(outcome.with_write(write))
         }
         Output::Relayed(mut answer)
             if matches!(request.method(), "tools/call" | "resources/read" | "prompts/get") =>
@@ -81,17 +83,17 @@ pub fn of_call(admitted: &Admitted, request: &Request, output: Output, writes: W
                 summary::take_from_server
             };
             let summary = take(&mut answer, writes);
-            Ended::Relayed(answer, summary)
+            CallResult::Relayed(answer, summary)
         }
-        other => Ended::Other(other),
+        other => CallResult::Other(other),
     }
 }
 
 /// Adds the masked fields to a gateway's `server/discover`, so that it can keep them out of its audit log.
-pub fn of_method(admitted: &Admitted, request: &Request, output: Output) -> Output {
+pub fn of_method(admitted: &Admitted, request: &McpRequest, output: Output) -> Output {
     let mut answer = match output {
         _ if admitted.caller.gateway().is_none() || request.method() != "server/discover" => return output,
-        Output::Result(result) => relay::result(json!(result)),
+        Output::Result(result) => mcp::result(json!(result)),
         Output::Relayed(answer) if answer["result"].is_object() => answer,
         other => return other,
     };

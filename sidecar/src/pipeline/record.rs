@@ -2,15 +2,16 @@
 
 use outrigger_catalog::{
     access::{Kind, Writes},
-    relay::{Need, Request, summary},
+    mcp::{McpRequest, Need},
+    relay::summary,
     response::{Cause, Outcome, Write},
 };
 use serde_json::Value;
 
-use super::{Admitted, Inbound, Refusal, outcome::Ended, refusal::shortened};
+use super::{Admitted, Inbound, Refusal, outcome::CallResult, refusal::shortened};
 use crate::{
     backend::{Context, Output, Target},
-    telemetry::{self, Ending, Label, Refused},
+    telemetry::{self, CallOutcome, Label, Refused},
 };
 
 /// The telemetry record of a call. Lists, pings and the like are not recorded.
@@ -22,7 +23,7 @@ pub struct Record<'a> {
 pub fn begin<'a>(
     admitted: &'a Admitted,
     target: &'a dyn Target,
-    request: &Request,
+    request: &McpRequest,
     arguments: Option<Value>,
 ) -> Record<'a> {
     let kind = match request.method() {
@@ -55,22 +56,24 @@ impl Record<'_> {
         }
     }
 
-    pub fn end(self, ended: Ended) -> Output {
+    pub fn end(self, ended: CallResult) -> Output {
         let ending = match &ended {
-            Ended::Relayed(answer, _) if summary::is_question(answer) => Ending::InputRequired,
-            Ended::Own(Outcome { summary, .. }) | Ended::Relayed(_, summary) => Ending::of(summary),
-            Ended::Other(Output::Error(_)) => Ending::Error(Cause::InvalidArguments, None),
-            Ended::Other(_) => Ending::Success,
+            CallResult::Relayed(answer, _) if summary::is_question(answer) => CallOutcome::InputRequired,
+            CallResult::Own(Outcome { summary, .. }) | CallResult::Relayed(_, summary) => {
+                CallOutcome::of(summary)
+            }
+            CallResult::Other(Output::Error(_)) => CallOutcome::Error(Cause::InvalidArguments, None),
+            CallResult::Other(_) => CallOutcome::Success,
         };
         self.end_as(ending, ended)
     }
 
-    pub fn end_refused(mut self, rule: &str, ended: Ended) -> Output {
+    pub fn end_refused(mut self, rule: &str, ended: CallResult) -> Output {
         self.record.iter_mut().for_each(|record| record.rule = Some(rule.into()));
-        self.end_as(Ending::Refused, ended)
+        self.end_as(CallOutcome::Refused, ended)
     }
 
-    pub fn end_as(self, ending: Ending, mut ended: Ended) -> Output {
+    pub fn end_as(self, ending: CallOutcome, mut ended: CallResult) -> Output {
         let is_members = self.admitted.service.is_gateway && self.has_answer_from_member(&ended);
         if let (Some(mut record), summary) = (self.record, ended.summary_mut()) {
             record.write = summary.as_ref().and_then(|summary| summary.write);
@@ -87,8 +90,8 @@ impl Record<'_> {
     }
 
     /// A member answers 200 whatever its service did, so in that case the real status is in the summary.
-    fn has_answer_from_member(&self, ended: &Ended) -> bool {
-        matches!(ended, Ended::Relayed(..))
+    fn has_answer_from_member(&self, ended: &CallResult) -> bool {
+        matches!(ended, CallResult::Relayed(..))
             || self.record.as_ref().is_some_and(|it| it.tally.status() == Some(200))
     }
 }
@@ -97,12 +100,12 @@ impl Record<'_> {
 pub fn arguments(
     Admitted { service, upstream, caller, .. }: &Admitted,
     target: &dyn Target,
-    request: &Request,
+    request: &McpRequest,
 ) -> Option<Value> {
     let audit = || {
         let given = target.subject(request, caller).and_then(|subject| subject.arguments);
         let mut given = given.unwrap_or_else(|| request.arguments()).into_owned().into();
-        let behind = target.masked_behind();
+        let behind = target.masked_by_member();
         caller.audit_mask().chain(behind.as_deref()).for_each(|masked| masked.mask_value(&mut given));
         telemetry::audited_arguments(given, &upstream.redactor())
     };
@@ -111,8 +114,8 @@ pub fn arguments(
 
 impl Inbound {
     /// Records a refusal, with as much of the request as was read.
-    pub fn record_refusal(&self, request: Option<&Request>, refusal: &Refusal) {
-        let named = match request.map(Request::need) {
+    pub fn record_refusal(&self, request: Option<&McpRequest>, refusal: &Refusal) {
+        let named = match request.map(McpRequest::need) {
             // A URI can hold data, as an argument can, so only the resource's name is recorded.
             Some(Ok(Need::One(Kind::Resource, uri))) => {
                 let found = self.pipeline.service.as_ref().and_then(|it| it.catalog.resource(uri));

@@ -1,17 +1,17 @@
 //! Redacts the connection's credentials from a result, and then truncates it to the size limit.
 
-use super::{Admitted, outcome::Ended};
+use super::{Admitted, outcome::CallResult};
 
-pub fn output(Admitted { service, upstream, .. }: &Admitted, ended: Ended) -> Ended {
+pub fn output(Admitted { service, upstream, .. }: &Admitted, ended: CallResult) -> CallResult {
     match ended {
-        Ended::Own(mut outcome) => {
+        CallResult::Own(mut outcome) => {
             upstream.redactor().outcome(&mut outcome);
             let mut outcome = outcome.cut(service.catalog.limits.result_bytes);
             outcome.summary.explain_write();
-            Ended::Own(outcome)
+            CallResult::Own(outcome)
         }
         // An MCP upstream's messages are streamed, so each was redacted as it arrived. Other output is built
         // from the configuration, which holds no credential.
-        Ended::Relayed(..) | Ended::Other(_) => ended,
+        CallResult::Relayed(..) | CallResult::Other(_) => ended,
     }
 }

@@ -2,7 +2,7 @@
 
 use outrigger_catalog::{
     access::Kind,
-    relay::{Need, Request},
+    mcp::{McpRequest, Need},
 };
 
 use super::{Admitted, Refusal, refusal::shortened};
@@ -10,7 +10,7 @@ use crate::backend::{Context, Target};
 
 pub async fn target<'a>(
     admitted: &'a Admitted,
-    request: &mut Request,
+    request: &mut McpRequest,
     context: Context<'_>,
 ) -> Result<Box<dyn Target + 'a>, Refusal> {
     request.need().map_err(Refusal::MissingParameter)?;
@@ -18,7 +18,7 @@ pub async fn target<'a>(
 }
 
 /// The refusal for an unknown target. Anonymous callers get a 401, so they cannot probe for non-public names.
-pub fn unknown(Admitted { caller, service, .. }: &Admitted, request: &Request) -> Refusal {
+pub fn unknown(Admitted { caller, service, .. }: &Admitted, request: &McpRequest) -> Refusal {
     match (request.need(), request.method()) {
         (Ok(Need::One(kind, name)), _) if caller.is_anonymous() && !caller.may(kind, name) => {
             Refusal::NoCredential

@@ -7,7 +7,7 @@ use outrigger_catalog::{
 use rmcp::model::{CompleteResult, ServerResult};
 use serde_json::{Map, Value};
 
-use super::{Admitted, outcome::Ended};
+use super::{Admitted, outcome::CallResult};
 use crate::backend::Output;
 
 /// An empty completion result. Suggestions are bare values, so no rule can tell their owner or field.
@@ -19,13 +19,13 @@ pub fn no_completions() -> Output {
 pub async fn screen(
     admitted: &Admitted,
     screen: Option<&Screen<'_>>,
-    mut ended: Ended,
+    mut ended: CallResult,
     call: (&Map<String, Value>, Writes),
-) -> Ended {
+) -> CallResult {
     let Some(screen) = screen else { return ended };
-    if let Ended::Relayed(answer, summary) = &mut ended {
+    if let CallResult::Relayed(answer, summary) = &mut ended {
         let screened = relay::screen_answer(answer, summary, screen, call, &*admitted.service.sandbox);
-        ended = Box::pin(screened).await.map_or(ended, Ended::Own);
+        ended = Box::pin(screened).await.map_or(ended, CallResult::Own);
     }
     ended.summary_mut().into_iter().for_each(|summary| summary.drop_quoted_data());
     ended

@@ -1,6 +1,6 @@
 //! Validates a call's arguments, and coerces those whose meaning is unambiguous.
 
-use outrigger_catalog::relay::Request;
+use outrigger_catalog::mcp::McpRequest;
 
 use super::{Admitted, Refusal, resolve};
 use crate::backend::{Context, Invalid, Output, Permitted};
@@ -9,7 +9,7 @@ use crate::backend::{Context, Invalid, Output, Permitted};
 pub async fn arguments(
     admitted: &Admitted,
     call: &mut Permitted<'_>,
-    request: &mut Request,
+    request: &mut McpRequest,
     context: Context<'_>,
 ) -> Result<Result<(), Output>, Refusal> {
     match call.validate(request, context).await {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use http::StatusCode;
 use outrigger_catalog::{
     json,
-    relay::{Request, code, era::Era},
+    mcp::{McpRequest, code, era::Era},
     response::{Content, Outcome, Summary},
 };
 use rmcp::model::{
@@ -18,7 +18,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json, value::RawValue};
 
 use super::Session;
-use crate::{backend::Output, memory::Share, pipeline::Refusal};
+use crate::{backend::Output, memory::Reservation, pipeline::Refusal};
 
 /// Extra buffer capacity for a typical answer's envelope, and for the escapes in a small answer.
 const SLACK_BYTES: usize = 1024;
@@ -54,7 +54,7 @@ struct Page {
 
 impl Answer {
     /// The answer's memory counts against `share` until the client has received it.
-    pub fn new(output: Output, request: &Request, era: Era, share: Share) -> Self {
+    pub fn new(output: Output, request: &McpRequest, era: Era, share: Reservation) -> Self {
         let (id, size) = (request.id(), size_hint(&output));
         let mut text = String::new();
         let output = match output {
@@ -75,7 +75,7 @@ impl Answer {
                 let page =
                     ServerResult::ListToolsResult(ListToolsResult { next_cursor, ..Default::default() });
                 let mut rest = json!(for_era(page, era));
-                outrigger_catalog::relay::remove(&mut rest, "tools");
+                outrigger_catalog::mcp::remove(&mut rest, "tools");
                 (write(id, Ok(Page { items: [(list.field(), definitions)].into(), rest }), size), None)
             }
             Output::Relayed(mut answer) => {
@@ -160,7 +160,7 @@ fn status(era: Era, error: Option<i64>) -> StatusCode {
 }
 
 /// A tool's failure becomes a result for the model to read. Any other failure becomes a JSON-RPC error.
-fn in_protocol(outcome: Outcome, request: &Request) -> Output {
+fn in_protocol(outcome: Outcome, request: &McpRequest) -> Output {
     let name = request.name().unwrap_or_default();
     match outcome {
         _ if request.method() == "tools/call" => {

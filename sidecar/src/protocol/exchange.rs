@@ -4,7 +4,10 @@ use std::{future::pending, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use outrigger_catalog::relay::{self, Request, code, era::Era};
+use outrigger_catalog::{
+    mcp,
+    mcp::{McpRequest, code, era::Era},
+};
 use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::Value;
 use tokio::sync::{Notify, mpsc, oneshot};
@@ -14,7 +17,7 @@ use super::{
 };
 use crate::{
     backend::{Context, Output, Peer},
-    memory::Share,
+    memory::Reservation,
     pipeline::{self, Admitted, Refusal, Transport},
 };
 
@@ -29,7 +32,7 @@ pub enum Event {
 }
 
 /// The answer, or `None` for a message or stream that has none. A refusal has already been recorded.
-pub type Ending = Result<Option<Answer>, Refusal>;
+pub type ExchangeResult = Result<Option<Answer>, Refusal>;
 
 pub struct Exchange {
     pub(super) server: Arc<Server>,
@@ -52,7 +55,7 @@ impl Exchange {
         Self { server, admitted, era, session, events, has_begun: Notify::new() }
     }
 
-    pub async fn answer(mut self, mut request: Request) -> Ending {
+    pub async fn answer(mut self, mut request: McpRequest) -> ExchangeResult {
         let is_handshake = request.method() == "initialize" && self.era == Era::Legacy;
         if is_handshake {
             let Admitted { inbound, service, .. } = &self.admitted;
@@ -60,7 +63,7 @@ impl Exchange {
             self.session = is_kept.then(|| Session::new(&self.admitted, request.params().clone()));
         }
         let handled = match request.method() {
-            _ if !request.wants_answer() => Box::pin(self.take_note(&mut request)).await.map(|()| None),
+            _ if !request.wants_answer() => Box::pin(self.handle_one_way(&mut request)).await.map(|()| None),
             method if !self.era.has_method(method) => Err(Refusal::UnknownMethod(method.into())),
             "subscriptions/listen" => Ok(Some(Box::pin(listener::listen(&self, &request)).await)),
             _ => self.run(&mut request).await.map(Some),
@@ -86,13 +89,13 @@ impl Exchange {
     }
 
     /// Serves the session's standalone stream.
-    pub async fn stream(self) -> Ending {
+    pub async fn stream(self) -> ExchangeResult {
         listener::stream_session(&self).await;
         Ok(None)
     }
 
     /// Runs the pipeline. Cancellation drops its future, which closes the upstream request.
-    async fn run(&self, request: &mut Request) -> Result<Output, Refusal> {
+    async fn run(&self, request: &mut McpRequest) -> Result<Output, Refusal> {
         let call = self.server.cancellations.register(self.scope(), request.id().unwrap_or(&Value::Null));
         let closed = async {
             match &self.session {
@@ -112,7 +115,7 @@ impl Exchange {
     }
 
     /// Handles a notification, or the answer to a question.
-    async fn take_note(&self, message: &mut Request) -> Result<(), Refusal> {
+    async fn handle_one_way(&self, message: &mut McpRequest) -> Result<(), Refusal> {
         if message.method() == "notifications/cancelled" {
             self.server.cancellations.cancel(self.scope(), &message.params()["requestId"]);
             return Ok(());
@@ -152,8 +155,8 @@ impl Exchange {
         self.session.as_ref().map_or(Scope::Caller(&self.admitted), |session| Scope::Session(&session.id))
     }
 
-    fn share(&self) -> Share {
-        Share::of_caller(self.admitted.caller.id())
+    fn share(&self) -> Reservation {
+        Reservation::of_caller(self.admitted.caller.id())
     }
 
     /// The channel holds one event, so a slow client applies backpressure and costs little memory.
@@ -195,7 +198,7 @@ impl Peer for Exchange {
         question["id"] = format!("{OWN_QUESTION}{}", unguessable()).into();
         self.session.as_ref()?.expect_answer(&question["id"], Some(waiter));
         self.send(question).await;
-        relay::remove(&mut answer.await.ok()?, "result")
+        mcp::remove(&mut answer.await.ok()?, "result")
     }
 
     async fn forward(&self, question: Value) {

@@ -6,8 +6,11 @@
 use std::{convert::Infallible, time::Duration};
 
 use async_trait::async_trait;
-use outrigger_catalog::relay::{Interests, Request, era::Era, screen_notification, screen_question};
-use outrigger_catalog::response::Cause;
+use outrigger_catalog::{
+    mcp::{McpRequest, era::Era},
+    relay::{NotificationFilter, screen_notification, screen_question},
+    response::Cause,
+};
 use parking_lot::Mutex;
 use rmcp::model::{
     ErrorData, PromptListChangedNotification, ResourceListChangedNotification, ToolListChangedNotification,
@@ -33,7 +36,7 @@ const UPDATED: &str = "notifications/resources/updated";
 
 struct Listener<'a> {
     exchange: &'a Exchange,
-    interests: Interests,
+    interests: NotificationFilter,
     state: &'a SessionState,
     known_lists: &'a Mutex<Option<ListVersions>>,
     admitted: watch::Sender<Admitted>,
@@ -43,13 +46,14 @@ struct Listener<'a> {
 
 pub async fn stream_session(exchange: &Exchange) {
     let Some(session) = &exchange.session else { return };
-    let listener = Listener::new(exchange, Interests::of_session(), &session.state, &session.known_lists);
+    let listener =
+        Listener::new(exchange, NotificationFilter::of_session(), &session.state, &session.known_lists);
     session.replace_stream().run_until_cancelled(listener.run()).await;
 }
 
-pub async fn listen(exchange: &Exchange, request: &Request) -> Output {
+pub async fn listen(exchange: &Exchange, request: &McpRequest) -> Output {
     let admitted = &exchange.admitted;
-    let (interests, uris) = match Interests::of_request(request, &admitted.caller) {
+    let (interests, uris) = match NotificationFilter::of_request(request, &admitted.caller) {
         Ok(asked) => asked,
         Err(why) => return Output::Error(ErrorData::invalid_params(why, None)),
     };
@@ -70,7 +74,7 @@ pub async fn listen(exchange: &Exchange, request: &Request) -> Output {
         () = call.cancelled() => None,
     };
     failure.map_or_else(
-        || Output::Relayed(listener.interests.farewell()),
+        || Output::Relayed(listener.interests.closing_response()),
         |why| Output::failure(Cause::Broken, why),
     )
 }
@@ -83,7 +87,7 @@ pub async fn may_hear(admitted: &Admitted, notification: &Value) -> bool {
 impl<'a> Listener<'a> {
     fn new(
         exchange: &'a Exchange,
-        interests: Interests,
+        interests: NotificationFilter,
         state: &'a SessionState,
         known_lists: &'a Mutex<Option<ListVersions>>,
     ) -> Self {
@@ -173,7 +177,7 @@ impl<'a> Listener<'a> {
 impl Peer for Listener<'_> {
     async fn notify(&self, mut notification: Value) {
         let (admitted, is_acknowledgement) =
-            (self.admitted.borrow().clone(), notification["method"] == Interests::ACKNOWLEDGED);
+            (self.admitted.borrow().clone(), notification["method"] == NotificationFilter::ACKNOWLEDGED);
         if is_acknowledgement && (self.opened.is_cancelled() || self.interests.is_session()) {
             self.begin().await;
         } else if !self.is_unasked_for(&notification)
@@ -184,7 +188,7 @@ impl Peer for Listener<'_> {
                 .all_rules()
                 .screen()
                 .is_none_or(|it| screen_notification(&mut notification, &it))
-            && self.interests.adopt(&mut notification, &admitted.caller)
+            && self.interests.tag_for_subscriber(&mut notification, &admitted.caller)
         {
             self.exchange.send(notification).await;
         }

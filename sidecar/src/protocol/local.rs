@@ -5,8 +5,8 @@ use std::sync::Arc;
 use http::{HeaderMap, HeaderValue};
 use outrigger_catalog::{
     Catalog, json,
+    mcp::{McpRequest, era::Era},
     redact::Redactor,
-    relay::{Request, era::Era},
     response::{Content, Outcome},
 };
 use outrigger_crds::report::{Offered, Report};
@@ -20,11 +20,11 @@ use crate::{
 
 const MAX_PAGES: usize = 1000;
 
-pub struct Local(Admitted);
+pub struct LocalClient(Admitted);
 
 /// The identity to act as. The default is whoever started the process, who has every grant.
 #[derive(Clone, Default)]
-pub struct Acting {
+pub struct ActAs {
     /// An entry of `access.clients`.
     pub client: Option<String>,
     /// Claims to assume, as if they came from a token.
@@ -42,26 +42,22 @@ pub enum Error {
 }
 
 /// The result of a tool call.
-pub enum Called {
+pub enum ToolResult {
     Outcome(Outcome),
     /// The `CallToolResult` of an MCP upstream or a member.
     Relayed(Value),
 }
 
-impl Local {
-    pub async fn admit(
-        pipeline: Arc<Pipeline>,
-        transport: Transport,
-        acting: &Acting,
-    ) -> Result<Self, Error> {
+impl LocalClient {
+    pub async fn admit(pipeline: Arc<Pipeline>, transport: Transport, act_as: &ActAs) -> Result<Self, Error> {
         let inbound = Inbound::new(pipeline, transport, HeaderMap::new());
         let policy = &inbound.pipeline.authenticator.policy;
-        let caller = match &acting.client {
+        let caller = match &act_as.client {
             Some(name) => policy.client(name).ok_or_else(|| Error::NoSuchClient(name.clone()))?,
             None => policy.local().ok_or(Refusal::NotConfigured)?,
         };
         let caller =
-            acting.claims.clone().into_iter().fold(caller, |caller, claims| caller.with_claims(claims));
+            act_as.claims.clone().into_iter().fold(caller, |caller, claims| caller.with_claims(claims));
         inbound.caller.get_or_init(|| caller.into());
         Ok(Self(pipeline::admit(&inbound).await?))
     }
@@ -95,7 +91,7 @@ impl Local {
         let (mut tools, mut params) = (Vec::new(), json!({}));
         for _ in 0..MAX_PAGES {
             let mut page = result(
-                pipeline::run(&self.0, &mut Request::new("tools/list", params), self.context()).await?,
+                pipeline::run(&self.0, &mut McpRequest::new("tools/list", params), self.context()).await?,
             )?;
             tools.append(page["tools"].as_array_mut().unwrap_or(&mut Vec::new()));
             match page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) {
@@ -120,16 +116,16 @@ impl Local {
         target.map(|target| target.input_schema()).unwrap_or_default()
     }
 
-    pub async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Called, Error> {
+    pub async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<ToolResult, Error> {
         let mut request = call(tool, arguments);
         let output = pipeline::run(&self.0, &mut request, self.context()).await;
         match output.inspect_err(|refusal| self.0.inbound.record_refusal(Some(&request), refusal))? {
-            Output::Outcome(outcome) => Ok(Called::Outcome(outcome)),
+            Output::Outcome(outcome) => Ok(ToolResult::Outcome(outcome)),
             output => match result(output)? {
                 result if result["resultType"] == "input_required" => Err(Error::Failed(
                     "the tool asks for more input, which only an MCP client can give".into(),
                 )),
-                result => Ok(Called::Relayed(result)),
+                result => Ok(ToolResult::Relayed(result)),
             },
         }
     }
@@ -143,7 +139,7 @@ impl Local {
     }
 }
 
-impl Called {
+impl ToolResult {
     pub fn is_error(&self) -> bool {
         match self {
             Self::Outcome(outcome) => outcome.is_error(),
@@ -176,8 +172,8 @@ impl Called {
     }
 }
 
-fn call(tool: &str, arguments: Map<String, Value>) -> Request {
-    Request::new("tools/call", json!({"name": tool, "arguments": arguments}))
+fn call(tool: &str, arguments: Map<String, Value>) -> McpRequest {
+    McpRequest::new("tools/call", json!({"name": tool, "arguments": arguments}))
 }
 
 /// The JSON-RPC result in `output`, or else its error.

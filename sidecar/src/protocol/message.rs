@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use outrigger_catalog::{excerpt, json, relay::Request};
+use outrigger_catalog::{excerpt, json, mcp::McpRequest};
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::{Map, Value, map::Entry};
 
-use crate::{memory::Share, pipeline::Refusal};
+use crate::{memory::Reservation, pipeline::Refusal};
 
 pub const MAX_MESSAGE_BYTES: usize = 4 << 20;
 const MAX_DEPTH: usize = 64;
@@ -17,7 +17,7 @@ const MAX_HELLO_BYTES: usize = 32 << 10;
 const MAX_HELLO_VALUES: usize = 500;
 
 /// Parses and checks a message, and resizes the memory reservation `share` to cover the result.
-pub fn parse(text: &[u8], share: &mut Share) -> Result<Request, Refusal> {
+pub fn parse(text: &[u8], share: &mut Reservation) -> Result<McpRequest, Refusal> {
     let outline = json::Outline::of(text);
     if outline.depth > MAX_DEPTH {
         return Err(Refusal::Invalid(format!("it is nested more than {MAX_DEPTH} deep")));
@@ -34,7 +34,7 @@ pub fn parse(text: &[u8], share: &mut Share) -> Result<Request, Refusal> {
         true => invalid(error.to_string()),
         false => Refusal::NotJson(error.to_string()),
     })?;
-    let request = Request::check(message.into()).map_err(invalid)?;
+    let request = McpRequest::check(message.into()).map_err(invalid)?;
     if request.method() == "initialize" && (text.len() > MAX_HELLO_BYTES || outline.values > MAX_HELLO_VALUES)
     {
         let limits = format!("initialize may have {MAX_HELLO_BYTES} bytes and {MAX_HELLO_VALUES} values");

@@ -98,7 +98,7 @@ impl Sessions {
         let connection = &admitted.inbound.pipeline.id;
         let take_over = || {
             let mut hello = session_id::hello_in(id, connection, &admitted.caller)?;
-            let version = admitted.inbound.headers.get(outrigger_catalog::relay::era::VERSION_HEADER);
+            let version = admitted.inbound.headers.get(outrigger_catalog::mcp::era::VERSION_HEADER);
             hello["protocolVersion"] = version.and_then(|version| version.to_str().ok()).into();
             Some(entry(Session::with_id(id.into(), admitted, hello)))
         };

@@ -3,7 +3,7 @@
 use std::{io, sync::Arc};
 
 use http::HeaderMap;
-use outrigger_catalog::relay::{Request, era::Era};
+use outrigger_catalog::mcp::{McpRequest, era::Era};
 use tokio::{
     io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     sync::mpsc,
@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Answer, DRAIN_TIMEOUT, Event, Exchange, MAX_MESSAGE_BYTES, Server, Session, parse};
 use crate::{
-    memory::Share,
+    memory::Reservation,
     pipeline::{self, Admitted, Inbound, Refusal, Transport},
 };
 
@@ -31,7 +31,7 @@ pub async fn serve(server: Arc<Server>) -> io::Result<()> {
         (Client { server, output, session: None }, BufReader::new(tokio::io::stdin()));
     let (draining, mut listening) = (client.server.draining.clone(), None);
     while let Some(line) = draining.run_until_cancelled(read_line(&mut input)).await.transpose()?.flatten() {
-        let mut share = Share::of_caller("");
+        let mut share = Reservation::of_caller("");
         match line.and_then(|line| parse(&line, &mut share)) {
             Err(refusal) => client.refuse(None, &refusal).await,
             // Handled inline, since later messages belong to the session that this opens.
@@ -66,7 +66,7 @@ impl Client {
     }
 
     /// Answers `request`, and returns the session that it opened, if any.
-    async fn answer(&self, request: Request) -> Option<Arc<Session>> {
+    async fn answer(&self, request: McpRequest) -> Option<Arc<Session>> {
         let admitted = pipeline::admit(&self.inbound()).await.and_then(|admitted| {
             let slot = self.server.slot(&admitted, Some(&request))?;
             Ok((admitted, Era::of(&request, None).map_err(Refusal::Protocol)?, slot))
@@ -87,10 +87,10 @@ impl Client {
         answer.session
     }
 
-    async fn refuse(&self, request: Option<&Request>, refusal: &Refusal) {
+    async fn refuse(&self, request: Option<&McpRequest>, refusal: &Refusal) {
         self.inbound().record_refusal(request, refusal);
-        if request.is_none_or(Request::wants_answer) {
-            let answer = Answer::refusal(refusal, request.and_then(Request::id));
+        if request.is_none_or(McpRequest::wants_answer) {
+            let answer = Answer::refusal(refusal, request.and_then(McpRequest::id));
             self.output.send(Event::Message(answer.json)).await.ok();
         }
     }

@@ -18,7 +18,7 @@ use outrigger_crds::handoff::{ClusterIssuer, Federation, Handoff};
 use super::Source;
 
 /// A connection whose catalog compiled.
-pub struct Valid {
+pub struct Compiled {
     pub connection: Connection,
     pub catalog: Catalog,
 }
@@ -29,9 +29,9 @@ pub struct Config {
     /// The newest version of the connection, valid or not.
     pub connection: Option<Connection>,
     /// The version that is served: the newest, or after an invalid edit `last_good` narrowed by that edit.
-    pub valid: Option<Arc<Valid>>,
+    pub valid: Option<Arc<Compiled>>,
     /// The newest version that compiled.
-    last_good: Option<Arc<Valid>>,
+    last_good: Option<Arc<Compiled>>,
     /// Absent while `access` is invalid.
     pub policy: Option<Policy>,
     pub cluster_issuer: Option<ClusterIssuer>,
@@ -119,7 +119,7 @@ impl Config {
         Self { mounts, missing, problems, ..next }
     }
 
-    fn narrow(&self, good: &Arc<Valid>, edit: &Connection, problems: &[Problem]) -> Option<Arc<Valid>> {
+    fn narrow(&self, good: &Arc<Compiled>, edit: &Connection, problems: &[Problem]) -> Option<Arc<Compiled>> {
         // Another name marks the operator's fallback for outdated sidecars, which already offers nothing.
         if good.connection.name != edit.name {
             return Some(good.clone());
@@ -127,7 +127,7 @@ impl Config {
         self.compile(&good.connection.narrowed_by(edit, problems)).ok()
     }
 
-    fn compile(&self, connection: &Connection) -> Result<Arc<Valid>, Vec<Problem>> {
+    fn compile(&self, connection: &Connection) -> Result<Arc<Compiled>, Vec<Problem>> {
         let mut known = self.valid.iter().chain(&self.last_good);
         match known.find(|valid| valid.connection.offers_the_same_as(connection)) {
             Some(valid) => Ok(valid.clone()),
@@ -135,7 +135,7 @@ impl Config {
                 let (mut catalog, address) = (connection.catalog()?, std::env::var(pod_ip::VARIABLE).ok());
                 pod_ip::resolve(&connection.spec, &mut catalog.upstream.url, address.as_deref())
                     .map_err(|problem| vec![problem])?;
-                Ok(Arc::new(Valid { catalog, connection: connection.clone() }))
+                Ok(Arc::new(Compiled { catalog, connection: connection.clone() }))
             }
         }
     }

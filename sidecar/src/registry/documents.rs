@@ -16,8 +16,8 @@ use tokio::{sync::watch, task, time};
 use tokio_util::task::AbortOnDropHandle;
 use url::Position;
 
-use super::config::Valid;
-use crate::upstream::{Terms, Upstream};
+use super::config::Compiled;
+use crate::upstream::{CallOptions, Upstream};
 
 const MAX_DOCUMENT_BYTES: usize = 32 << 20;
 const FETCH_TIMEOUT: Duration = Duration::from_secs(60);
@@ -43,7 +43,7 @@ struct Fetcher {
 
 /// The most recently built catalog, and its inputs.
 struct Imported {
-    valid: Arc<Valid>,
+    valid: Arc<Compiled>,
     document: Bytes,
     catalog: Arc<Catalog>,
 }
@@ -70,7 +70,7 @@ impl Documents {
     /// The catalog of `valid` with the tools of the newest document that can be read.
     pub async fn catalog(
         &mut self,
-        valid: &Arc<Valid>,
+        valid: &Arc<Compiled>,
         upstream: &Arc<Upstream>,
         mounts: &Mounts,
         report: &mut Report,
@@ -141,7 +141,7 @@ impl Documents {
         }
     }
 
-    async fn import(&mut self, valid: &Arc<Valid>, document: Bytes) -> Result<Arc<Catalog>, String> {
+    async fn import(&mut self, valid: &Arc<Compiled>, document: Bytes) -> Result<Arc<Catalog>, String> {
         let is_current = |it: &&Imported| Arc::ptr_eq(&it.valid, valid) && it.document == document;
         if let Some(imported) = self.imported.as_ref().filter(is_current) {
             return Ok(imported.catalog.clone());
@@ -166,10 +166,10 @@ async fn follow(
 ) {
     let mut retry = FIRST_RETRY;
     loop {
-        let terms = Terms::starting_now(true, MAX_DOCUMENT_BYTES, FETCH_TIMEOUT);
+        let options = CallOptions::starting_now(true, MAX_DOCUMENT_BYTES, FETCH_TIMEOUT);
         let fetched = Some(match is_wsdl {
-            true => fetch_with_imports(&upstream, &target, terms).await,
-            false => fetch(&upstream, &target, terms).await.and_then(|reply| body(&upstream, &reply)),
+            true => fetch_with_imports(&upstream, &target, options).await,
+            false => fetch(&upstream, &target, options).await.and_then(|reply| body(&upstream, &reply)),
         });
         let pause = if let Some(Ok(_)) = fetched { refresh } else { retry.min(refresh) };
         retry = if let Some(Ok(_)) = fetched { FIRST_RETRY } else { LAST_RETRY.min(retry * 2) };
@@ -181,25 +181,29 @@ async fn follow(
 }
 
 /// Skips an import that the upstream denies. Any other failure may be transient, so it fails the fetch.
-async fn fetch_with_imports(upstream: &Upstream, target: &str, terms: Terms) -> Result<Bytes, String> {
+async fn fetch_with_imports(
+    upstream: &Upstream,
+    target: &str,
+    options: CallOptions,
+) -> Result<Bytes, String> {
     let url = format!("{}{target}", &upstream.settings.url[..Position::BeforePath]);
     let mut bundle = Bundle::new(url.parse().map_err(|error| format!("its URL is invalid: {error}"))?);
-    let mut file = Some(body(upstream, &fetch(upstream, target, terms).await?)?);
+    let mut file = Some(body(upstream, &fetch(upstream, target, options).await?)?);
     loop {
         let add = task::spawn_blocking(move || bundle.add(file.as_deref()).map(|()| bundle));
         bundle = add.await.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?;
         let Some(url) = bundle.wanted() else { return Ok(bundle.finish().into()) };
         let import = &url[Position::BeforePath..Position::AfterQuery];
         let failed = |why| format!("its import {:?}: {why}", excerpt(import, 200));
-        let reply = fetch(upstream, import, terms).await.map_err(failed)?;
+        let reply = fetch(upstream, import, options).await.map_err(failed)?;
         let is_denied = matches!(reply.status.as_u16(), 400..=405 | 410);
         file = if is_denied { None } else { Some(body(upstream, &reply).map_err(failed)?) };
     }
 }
 
-async fn fetch(upstream: &Upstream, target: &str, terms: Terms) -> Result<Reply, String> {
+async fn fetch(upstream: &Upstream, target: &str, options: CallOptions) -> Result<Reply, String> {
     let request = Outgoing { target: target.into(), ..Outgoing::default() };
-    upstream.fetch(&request, terms).await.map_err(|error| upstream.redactor().display(error))
+    upstream.fetch(&request, options).await.map_err(|error| upstream.redactor().display(error))
 }
 
 fn body(upstream: &Upstream, reply: &Reply) -> Result<Bytes, String> {

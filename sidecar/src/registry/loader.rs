@@ -111,7 +111,7 @@ impl Loader {
             mounts,
             &registry.sandbox,
             // A gateway is not traced or mocked: only its members' requests to their upstreams are.
-            registry.wire.as_ref().filter(|_| connection.gateway.is_none()),
+            registry.interceptor.as_ref().filter(|_| connection.gateway.is_none()),
         );
         report.problems.extend(upstream.problem());
         let catalog = self.documents.catalog(valid, &upstream, mounts, report).await;
@@ -133,7 +133,7 @@ impl Loader {
         report.resources = catalog.resources.len();
         report.import.clone_from(&catalog.import);
         report.warnings.extend(catalog.warnings.iter().map(ToString::to_string));
-        let is_offline = registry.wire.as_ref().is_some_and(|wire| wire.stand_in.is_some());
+        let is_offline = registry.interceptor.as_ref().is_some_and(|interceptor| interceptor.mock.is_some());
         let store =
             catalog.limits.store.as_ref().filter(|_| !is_offline).map(|settings| {
                 Store::reuse_or_new(before.and_then(|it| it.store.as_ref()), settings, mounts)

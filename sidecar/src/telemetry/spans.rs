@@ -20,7 +20,7 @@ use opentelemetry_sdk::{
 use outrigger_catalog::access::Kind;
 use serde_json::Value;
 
-use super::{Ending, Label, Origin};
+use super::{CallOutcome, Label, Origin};
 
 type Error = Box<dyn std::error::Error>;
 
@@ -90,7 +90,7 @@ impl Span {
         fields.filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?))).collect()
     }
 
-    pub(super) fn end_call(&self, ending: Ending, status: Option<StatusCode>, attempts: u32) {
+    pub(super) fn end_call(&self, ending: CallOutcome, status: Option<StatusCode>, attempts: u32) {
         if let Some(span) = self.0.as_ref().map(Context::span) {
             span.set_attribute(KeyValue::new("upstream.attempts", i64::from(attempts)));
             span.set_attributes(status.map(|it| KeyValue::new("upstream.status", i64::from(it.as_u16()))));
@@ -98,10 +98,10 @@ impl Span {
         self.end(ending);
     }
 
-    pub fn end(&self, ending: Ending) {
+    pub fn end(&self, ending: CallOutcome) {
         let Some(span) = self.0.as_ref().map(Context::span) else { return };
         span.set_attributes(ending.cause().map(|cause| KeyValue::new("error.type", cause)));
-        if !matches!(ending, Ending::Success | Ending::InputRequired) {
+        if !matches!(ending, CallOutcome::Success | CallOutcome::InputRequired) {
             span.set_status(Status::error(ending.as_str()));
         }
         span.end();

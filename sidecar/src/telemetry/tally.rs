@@ -6,7 +6,7 @@ use http::StatusCode;
 use parking_lot::Mutex;
 
 #[derive(Default)]
-pub struct Tally(Mutex<State>);
+pub struct AttemptStats(Mutex<State>);
 
 #[derive(Default)]
 struct State {
@@ -26,19 +26,19 @@ pub struct Totals {
 }
 
 /// An attempt in progress. It ends on drop, so that an attempt that times out is counted too.
-pub struct Counted<'a> {
-    tally: Option<&'a Tally>,
+pub struct AttemptGuard<'a> {
+    tally: Option<&'a AttemptStats>,
     pub status: Option<StatusCode>,
 }
 
-impl Tally {
-    pub fn attempt(tally: Option<&Self>) -> Counted<'_> {
+impl AttemptStats {
+    pub fn attempt(tally: Option<&Self>) -> AttemptGuard<'_> {
         if let Some(mut state) = tally.map(|it| it.0.lock()) {
             state.totals.attempts += 1;
             state.in_flight += 1;
             state.busy_since.get_or_insert_with(Instant::now);
         }
-        Counted { tally, status: None }
+        AttemptGuard { tally, status: None }
     }
 
     pub fn status(&self) -> Option<u16> {
@@ -54,7 +54,7 @@ impl Tally {
     }
 }
 
-impl Drop for Counted<'_> {
+impl Drop for AttemptGuard<'_> {
     fn drop(&mut self) {
         let Some(mut state) = self.tally.map(|it| it.0.lock()) else { return };
         state.totals.status = self.status;

@@ -9,7 +9,7 @@ use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 
 use super::cause::root_cause;
-use crate::memory::{self, Share};
+use crate::memory::{self, Reservation};
 
 const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
 
@@ -73,7 +73,7 @@ fn has_zlib_header(bytes: &[u8]) -> bool {
 
 struct Buffer {
     bytes: Vec<u8>,
-    share: Share,
+    share: Reservation,
     declared: usize,
     limit: usize,
 }
@@ -82,7 +82,7 @@ impl Buffer {
     /// Reserves the declared length from the memory budget up front. Otherwise many concurrent bodies would
     /// each be partly read and then all be refused, which fragments the heap.
     fn new(limit: usize, declared: usize) -> Result<Self, Error> {
-        let mut share = Share::default();
+        let mut share = Reservation::default();
         share.resize(declared)?;
         Ok(Self { bytes: Vec::with_capacity(declared), share, declared, limit })
     }

@@ -62,7 +62,7 @@ impl Upstreams {
             .values()
             .map(|it| &it.1)
             .chain([&shared])
-            .any(|it| it.is_personal(requests_name_callers));
+            .any(|it| it.is_per_caller(requests_name_callers));
         let new_cache = || {
             let cache = Cache::builder().eviction_policy(EvictionPolicy::lru()).time_to_idle(MAX_IDLE);
             cache.max_capacity(BUDGETS.calls as u64).build()
@@ -102,7 +102,7 @@ impl Upstreams {
                  match the way that they came; through a gateway it takes an entry with both gateway and claims"
             ));
         }
-        let Some(cache) = self.by_caller.as_ref().filter(|_| base.is_personal(self.requests_name_callers))
+        let Some(cache) = self.by_caller.as_ref().filter(|_| base.is_per_caller(self.requests_name_callers))
         else {
             return base.clone();
         };
@@ -132,7 +132,7 @@ impl Upstream {
     }
 
     /// Whether each caller needs a separate upstream, so that no identity or cookie leaks between callers.
-    fn is_personal(&self, requests_name_callers: bool) -> bool {
+    fn is_per_caller(&self, requests_name_callers: bool) -> bool {
         self.settings.names_the_caller() || (requests_name_callers && self.settings.keeps_cookies())
     }
 
@@ -147,8 +147,10 @@ impl Upstream {
         sandbox: &Arc<Sandbox>,
     ) -> Arc<Self> {
         let settings = credential.settings.as_ref();
-        let link =
-            self.link.clone().and_then(|it| it.with_settings(settings.ok_or(SetUpError::Misfit)?, mounts));
+        let link = self
+            .link
+            .clone()
+            .and_then(|it| it.with_settings(settings.ok_or(SetUpError::Incompatible)?, mounts));
         Arc::new_cyclic(|this| Self {
             settings: settings.map_or_else(|| self.settings.clone(), |it| it.clone().into()),
             link: link.map(Arc::new),
@@ -162,7 +164,7 @@ impl Upstream {
         for (name, expression) in self.settings.caller_headers() {
             let no_value = || format!("the header {name} has no value for this caller");
             let text = match expression.of_caller(&Map::new(), caller.value(), sandbox).await {
-                _ if caller.is_nobody_to(expression) => return Err(no_value()),
+                _ if caller.lacks_subject_read_by(expression) => return Err(no_value()),
                 Ok(Value::String(text)) if !text.trim().is_empty() => text,
                 Ok(value @ (Value::Number(_) | Value::Bool(_))) => value.to_string(),
                 _ => return Err(no_value()),

@@ -10,7 +10,7 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-pub use self::window::Signs;
+pub use self::window::Signals;
 use self::window::{Ticket, Window};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -53,7 +53,7 @@ impl Concurrency {
         self.changed.notify_one();
     }
 
-    pub async fn acquire(self: &Arc<Self>, signs: impl Fn() -> Signs) -> Slot {
+    pub async fn acquire(self: &Arc<Self>, signals: impl Fn() -> Signals) -> Slot {
         let _waiting = {
             let mut state = self.state.lock();
             if state.waiting == 0 && state.has_room() {
@@ -65,9 +65,9 @@ impl Concurrency {
         let _first = self.queue.lock().await;
         loop {
             let look_again = {
-                let (signs, mut state) = (signs(), self.state.lock());
+                let (signals, mut state) = (signals(), self.state.lock());
                 let is_learning = state.limit == Limit::Learned && !state.has_room();
-                let look_again = is_learning.then(|| state.window.widen_if_silent(signs));
+                let look_again = is_learning.then(|| state.window.widen_if_silent(signals));
                 if state.has_room() {
                     return self.admit(&mut state);
                 }
@@ -103,9 +103,9 @@ impl State {
 }
 
 impl Slot {
-    pub fn answered(self, signs: Signs) {
+    pub fn answered(self, signals: Signals) {
         let State { window, in_flight, waiting, .. } = &mut *self.of.state.lock();
-        window.answered(self.ticket, *in_flight, *waiting > 0, signs);
+        window.answered(self.ticket, *in_flight, *waiting > 0, signals);
     }
 }
 

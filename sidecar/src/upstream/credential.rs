@@ -20,7 +20,7 @@ use outrigger_catalog::{
     access::Caller,
     mounts::{Mounts, Secret},
     redact::{LiveTokens, Redactor},
-    upstream::{Auth, HeaderSource, Upstream},
+    settings::{Auth, HeaderSource, UpstreamSettings},
 };
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -77,7 +77,7 @@ trait Credential: Send + Sync {
 pub struct Lease(Option<Secret>);
 
 /// Creates a separate credential for each caller.
-trait Issuer: Send + Sync {
+trait PerCaller: Send + Sync {
     fn credential(&self, caller: &Caller) -> Result<Box<dyn Credential>, String>;
 
     fn secrets(&self) -> Vec<Secret> {
@@ -96,7 +96,7 @@ enum Source {
     Login,
     Fixed(Box<dyn Credential>),
     /// A request made for no caller, such as a health check, gets no credential.
-    PerCaller(Box<dyn Issuer>),
+    PerCaller(Box<dyn PerCaller>),
 }
 
 /// A connection's own headers and its credential.
@@ -114,7 +114,7 @@ pub struct Credentials {
 impl Credentials {
     /// `secrets` are extra values to redact, besides those in the headers and the credential.
     pub fn new(
-        upstream: &Upstream,
+        upstream: &UpstreamSettings,
         mounts: &Mounts,
         client: &Client,
         mut secrets: Vec<Secret>,

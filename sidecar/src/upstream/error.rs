@@ -123,7 +123,7 @@ pub enum SetUpError {
     #[error("the key {} of Secret {} is not an RSA, P-256 or Ed25519 private key in PEM; use PKCS #8", .0.key, .0.name)]
     NotAKey(KeyRef),
     #[error("it does not fit the upstream")]
-    Misfit,
+    Incompatible,
     #[error("{0}")]
     Caller(String),
 }

@@ -9,7 +9,7 @@ use outrigger_catalog::{
     access::Caller,
     mounts::{Mounts, Secret},
     request::Outgoing,
-    upstream::{Auth, Upstream},
+    settings::{Auth, UpstreamSettings},
 };
 use outrigger_crds::UpstreamTls;
 use url::{Position, Url};
@@ -33,7 +33,7 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn new(settings: &Upstream, proxies: Proxies, mounts: &Mounts) -> Result<Self, SetUpError> {
+    pub fn new(settings: &UpstreamSettings, proxies: Proxies, mounts: &Mounts) -> Result<Self, SetUpError> {
         let url: Uri = settings.url[..Position::BeforePath].parse().map_err(|_| SetUpError::Url)?;
         let named = settings.secrets.iter().map(|(name, at)| Ok((name.clone(), mounts.secret(at)?.clone())));
         let named: Vec<(String, Secret)> = named.collect::<Result<_, SetUpError>>()?;
@@ -42,7 +42,7 @@ impl Link {
         Ok(Self {
             origin: client.origin(&url).map_err(|error| SetUpError::Unreachable(error.to_string()))?,
             credentials: Credentials::new(settings, mounts, &client, secrets)?,
-            speller: Speller::new(settings.spellings.clone()).into(),
+            speller: Speller::new(settings.header_case.clone()).into(),
             named,
             client,
             url,
@@ -50,7 +50,7 @@ impl Link {
     }
 
     /// A link that shares this connection pool, but uses the credential in `settings`.
-    pub fn with_settings(&self, settings: &Upstream, mounts: &Mounts) -> Result<Self, SetUpError> {
+    pub fn with_settings(&self, settings: &UpstreamSettings, mounts: &Mounts) -> Result<Self, SetUpError> {
         // The client of a plain HTTP upstream has no root certificates for an HTTPS token endpoint.
         let client = match &settings.auth {
             Some(Auth::OAuth2(..) | Auth::TokenExchange(..)) => {
@@ -60,7 +60,7 @@ impl Link {
         };
         let credentials = self.credentials.with_auth(settings.auth.as_ref(), mounts, &client)?;
         Ok(Self {
-            speller: Speller::new(settings.spellings.clone()).into(),
+            speller: Speller::new(settings.header_case.clone()).into(),
             ..self.with_credentials(credentials)
         })
     }
@@ -103,7 +103,7 @@ impl Link {
         let mut sent = Request::new(request.body.clone());
         *sent.uri_mut() = with_target(&self.url, &request.target)?;
         *sent.method_mut() = request.method.clone();
-        *sent.extensions_mut() = self.speller.extensions(&request.spellings).await;
+        *sent.extensions_mut() = self.speller.extensions(&request.header_case).await;
         let headers = sent.headers_mut();
         headers.clone_from(&request.headers);
         headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("application/json, */*;q=0.8"));
@@ -115,7 +115,12 @@ impl Link {
     }
 }
 
-fn client(settings: &Upstream, url: &Uri, proxies: Proxies, mounts: &Mounts) -> Result<Client, SetUpError> {
+fn client(
+    settings: &UpstreamSettings,
+    url: &Uri,
+    proxies: Proxies,
+    mounts: &Mounts,
+) -> Result<Client, SetUpError> {
     let is_https = |url: &Url| url.scheme() == "https";
     let uses_tls = is_https(&settings.url)
         || matches!(&settings.auth, Some(Auth::OAuth2(url, _) | Auth::TokenExchange(url, _)) if is_https(url));

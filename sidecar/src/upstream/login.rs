@@ -17,7 +17,7 @@ use serde_json::{Map, Value};
 
 use self::backoff::{Backoff, Cause};
 pub use self::session::Session;
-use super::{Error, Upstream, terms::Repeat};
+use super::{Error, Upstream, options::Repeat};
 use crate::sandbox::Sandbox;
 
 const REFUSED: &str = "it turned a request away just after the login, so the password may be wrong";
@@ -51,7 +51,7 @@ pub struct Route(u64);
 
 /// Why a session is opened.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Occasion {
+pub enum LoginTrigger {
     Probe,
     Call,
     Refusal(Route),
@@ -93,7 +93,7 @@ impl Login {
         Repeat { is_read, is_tied_to_session, is_repeat }: Repeat,
         attempt: impl Fn(Arc<Session>) -> F,
     ) -> Result<T, Error> {
-        let (route, mut session) = (Route::of(request), self.session(None, Occasion::Call).await?);
+        let (route, mut session) = (Route::of(request), self.session(None, LoginTrigger::Call).await?);
         let mut is_repeat = is_repeat;
         loop {
             let status = match attempt(session.clone()).await {
@@ -114,7 +114,7 @@ impl Login {
             let next = match (is_blamed, is_repeat) {
                 (true, _) => Err(self.suspect(REFUSED)),
                 (false, true) => Err(Error::SessionEnded(status)),
-                (false, false) => self.session(Some(&session), Occasion::Refusal(route)).await,
+                (false, false) => self.session(Some(&session), LoginTrigger::Refusal(route)).await,
             };
             session = next
                 .map_err(|error| if is_read { error } else { Error::AfterRefusal(status, error.into()) })?;
@@ -146,13 +146,13 @@ impl Login {
     }
 
     pub async fn cookies(self: &Arc<Self>) -> Result<Map<String, Value>, Error> {
-        Ok(self.session(None, Occasion::Call).await?.cookies())
+        Ok(self.session(None, LoginTrigger::Call).await?.cookies())
     }
 
     /// Why calls cannot log in, if they cannot. Tries a login first, unless the last one was rejected.
     pub async fn problem(self: &Arc<Self>, health_check: Option<&Outgoing>) -> Option<String> {
         if matches!(self.account.backoff.lock().cause(), None | Some(Cause::Unreachable)) {
-            self.session(None, Occasion::Probe).await.ok();
+            self.session(None, LoginTrigger::Probe).await.ok();
         }
         let is_of_use =
             self.current.lock().as_ref().is_some_and(|it| it.has_served(health_check.map(Route::of)));
@@ -164,7 +164,7 @@ impl Login {
     async fn session(
         self: &Arc<Self>,
         refused: Option<&Arc<Session>>,
-        occasion: Occasion,
+        trigger: LoginTrigger,
     ) -> Result<Arc<Session>, Error> {
         let usable =
             || self.current.lock().clone().filter(|it| !refused.is_some_and(|old| Arc::ptr_eq(it, old)));
@@ -177,7 +177,7 @@ impl Login {
         }
         // A session that rejects a route it once accepted has really ended, even if the password is suspect.
         let has_ended =
-            refused.is_some_and(|it| matches!(occasion, Occasion::Refusal(route) if it.forget(route)));
+            refused.is_some_and(|it| matches!(trigger, LoginTrigger::Refusal(route) if it.forget(route)));
         if let Some(problem) =
             [&self.account.backoff, &self.own_backoff].iter().find_map(|it| it.lock().wait(has_ended))
         {
@@ -185,14 +185,14 @@ impl Login {
         }
         // The login is spawned so that it finishes, and a wrong password is counted, even if callers leave.
         let login = self.clone();
-        let task = tokio::spawn(async move { (login.log_in(occasion).await, drop(turn)).0 });
+        let task = tokio::spawn(async move { (login.log_in(trigger).await, drop(turn)).0 });
         task.await.unwrap_or_else(|error| Err(Error::Login(error.to_string())))
     }
 
-    async fn log_in(&self, occasion: Occasion) -> Result<Arc<Session>, Error> {
+    async fn log_in(&self, trigger: LoginTrigger) -> Result<Arc<Session>, Error> {
         let upstream =
             self.upstream.upgrade().ok_or_else(|| Error::Login("the connection has changed".into()))?;
-        let session = Arc::new(Session::new(self.plan.clone(), self.sandbox.clone(), occasion));
+        let session = Arc::new(Session::new(self.plan.clone(), self.sandbox.clone(), trigger));
         // The login belongs to the shared account, so it carries no caller's identity headers.
         let nobodys = Upstream { caller_headers: Default::default(), ..Upstream::clone(&upstream) };
         if let Err((cause, why)) = host::log_in(&nobodys, &session).await {

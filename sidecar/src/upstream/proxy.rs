@@ -6,7 +6,7 @@ use http::{HeaderValue, Uri};
 use outrigger_catalog::{
     mounts::{Mounts, Secret},
     pod_ip,
-    upstream::is_loopback,
+    settings::is_loopback,
 };
 use outrigger_crds as crds;
 use percent_encoding::percent_decode_str;

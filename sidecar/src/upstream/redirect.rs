@@ -26,7 +26,7 @@ pub enum Error {
 }
 
 /// The redirects that one request has received.
-pub struct Trail {
+pub struct RedirectChain {
     follows: bool,
     redirects: Vec<Redirect>,
 }
@@ -37,7 +37,7 @@ impl Upstream {
         session: Option<&Session>,
         request: &Outgoing,
         is_read: bool,
-        trail: &mut Trail,
+        chain: &mut RedirectChain,
     ) -> Result<Response<Incoming>, super::Error> {
         let mut request = Cow::Borrowed(request);
         loop {
@@ -48,7 +48,7 @@ impl Upstream {
             if let Some(session) = session.filter(|_| Redirect::is_status(response.status())) {
                 Box::pin(session.check(response.status(), response.headers(), Bytes::new())).await?;
             }
-            match trail.next(&self.settings.url, &request, &response)? {
+            match chain.next(&self.settings.url, &request, &response)? {
                 Some(next) => request = Cow::Owned(next),
                 None => return Ok(response),
             }
@@ -56,7 +56,7 @@ impl Upstream {
     }
 }
 
-impl Trail {
+impl RedirectChain {
     pub fn new(follows: bool) -> Self {
         Self { follows, redirects: Vec::new() }
     }
@@ -145,7 +145,7 @@ mod tests {
         ] {
             let request = Outgoing { method, target: "/api/a".into(), ..Outgoing::default() };
             let response = Response::builder().status(status).header("location", location).body(()).unwrap();
-            match Trail::new(true).next(&base, &request, &response) {
+            match RedirectChain::new(true).next(&base, &request, &response) {
                 Ok(next) => {
                     assert_eq!(next.map(|it| format!("{} {}", it.method, it.target)).unwrap(), expected)
                 }

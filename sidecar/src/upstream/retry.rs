@@ -9,7 +9,7 @@ use outrigger_catalog::response::Reply;
 use tokio::time::Instant;
 
 pub use self::budget::Budget;
-use super::{Error, Terms, Upstream};
+use super::{CallOptions, Error, Upstream};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 
@@ -43,24 +43,28 @@ impl Attempt for Error {
 
 impl Upstream {
     /// Runs `attempt`, with a permit each time, until the outcome is final or no more retries are allowed.
-    pub async fn retrying<T, E, F>(&self, terms: Terms, mut attempt: impl FnMut() -> F) -> Result<T, E>
+    pub async fn retrying<T, E, F>(
+        &self,
+        options: CallOptions,
+        mut attempt: impl FnMut() -> F,
+    ) -> Result<T, E>
     where
         T: Attempt,
         E: Attempt + From<Error>,
         F: Future<Output = Result<T, E>>,
     {
         self.retries.deposit();
-        let (mut turn, mut retry) = (self.turn(terms).await?, 0);
+        let (mut permit, mut retry) = (self.permit(options).await?, 0);
         loop {
             let result = attempt().await;
-            turn.end(result.as_ref().map_or_else(E::status, T::status));
+            permit.end(result.as_ref().map_or_else(E::status, T::status));
             let asked = result.as_ref().map_or_else(E::retry_after, T::retry_after);
-            let wait = self.pause(retry, result.as_ref().map_or_else(E::status, T::status), asked, terms);
+            let wait = self.pause(retry, result.as_ref().map_or_else(E::status, T::status), asked, options);
             let Some(wait) = wait else { return result };
             tokio::time::sleep(wait).await;
             // The last failure is more informative than an open circuit or a timeout waiting for a permit.
-            let Ok(next) = self.turn(terms).await else { return result };
-            (turn, retry) = (next, retry + 1);
+            let Ok(next) = self.permit(options).await else { return result };
+            (permit, retry) = (next, retry + 1);
         }
     }
 
@@ -70,16 +74,16 @@ impl Upstream {
         retry: u8,
         attempt: Result<StatusCode, &Error>,
         asked: Option<Duration>,
-        terms: Terms,
+        options: CallOptions,
     ) -> Option<Duration> {
         let backoff = || (FIRST_BACKOFF * (1 << retry)).mul_f32(0.5 + fastrand::f32()).min(MAX_WAIT);
         let wait = match attempt {
-            _ if !terms.is_read || retry >= self.settings.retries => return None,
+            _ if !options.is_read || retry >= self.settings.retries => return None,
             Ok(status) if matches!(status.as_u16(), 429 | 502..=504) => asked.unwrap_or_else(backoff),
             Err(error) if error.is_transient() => backoff(),
             _ => return None,
         };
-        (wait <= MAX_WAIT && Instant::now() + wait < terms.deadline && self.retries.withdraw())
+        (wait <= MAX_WAIT && Instant::now() + wait < options.deadline && self.retries.withdraw())
             .then_some(wait)
     }
 }

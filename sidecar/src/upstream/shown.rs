@@ -6,13 +6,13 @@ use bytes::Bytes;
 use http::{HeaderValue, Method};
 use outrigger_catalog::{
     request::{MASK, Outgoing, Secrecy},
-    upstream::{Auth, HeaderSource},
+    settings::{Auth, HeaderSource},
 };
 
 use super::Upstream;
 
 #[derive(Clone)]
-pub struct Shown {
+pub struct RedactedRequest {
     pub method: Method,
     pub origin: String,
     /// The path and query.
@@ -23,9 +23,9 @@ pub struct Shown {
 }
 
 impl Upstream {
-    pub fn show(&self, request: &Outgoing) -> Shown {
+    pub fn show(&self, request: &Outgoing) -> RedactedRequest {
         let origin = self.settings.url[..url::Position::BeforePath].to_owned();
-        let mut shown = Shown { origin, ..without_secrets(request) };
+        let mut shown = RedactedRequest { origin, ..without_secrets(request) };
         let mut set = |name: &str, value: String| {
             shown.headers.retain(|(other, _)| other != name);
             shown.headers.push((name.into(), value));
@@ -70,7 +70,7 @@ impl Upstream {
 
 /// Uses the masked copy that was built with the request. A redirect or pagination can change the request
 /// afterwards, and a changed query or body has no masked copy, so it is withheld.
-fn without_secrets(request: &Outgoing) -> Shown {
+fn without_secrets(request: &Outgoing) -> RedactedRequest {
     let (built, masked) = match &request.secrecy {
         Secrecy::Open => Some((request, request)),
         Secrecy::Masked(both) => Some((&both[0], &both[1])),
@@ -97,7 +97,13 @@ fn without_secrets(request: &Outgoing) -> Shown {
     });
     let body = twin(&|built| built.body == request.body).map(|masked| masked.body.clone());
     let body = if request.body.is_empty() { Some(Bytes::new()) } else { body };
-    Shown { method: request.method.clone(), origin: String::new(), target, headers: headers.collect(), body }
+    RedactedRequest {
+        method: request.method.clone(),
+        origin: String::new(),
+        target,
+        headers: headers.collect(),
+        body,
+    }
 }
 
 pub(super) fn text(value: &HeaderValue) -> String {
@@ -105,7 +111,7 @@ pub(super) fn text(value: &HeaderValue) -> String {
 }
 
 /// Formats the request as HTTP text.
-impl fmt::Display for Shown {
+impl fmt::Display for RedactedRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}{}", self.method, self.origin, self.target)?;
         self.headers.iter().try_for_each(|(name, value)| write!(f, "\n{name}: {value}"))?;

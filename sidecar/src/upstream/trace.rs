@@ -19,7 +19,7 @@ use outrigger_catalog::{
 };
 use parking_lot::Mutex;
 
-use super::{Error, Shown, Upstream, link::Link, shown::text};
+use super::{Error, RedactedRequest, Upstream, link::Link, shown::text};
 use crate::telemetry::REQUEST_ID;
 
 /// The limit on the total size of the response bodies in one trace.
@@ -46,7 +46,7 @@ pub enum Event {
 
 #[derive(Clone)]
 pub struct Hop {
-    pub request: Shown,
+    pub request: RedactedRequest,
     pub is_login: bool,
     pub answer: Result<RawAnswer, String>,
 }
@@ -85,7 +85,12 @@ impl Trace {
         entries.into_iter().map(redacted).collect()
     }
 
-    pub(super) fn begin_hop(&self, upstream: &Upstream, request: &Outgoing, shown: Shown) -> Option<OpenHop> {
+    pub(super) fn begin_hop(
+        &self,
+        upstream: &Upstream,
+        request: &Outgoing,
+        shown: RedactedRequest,
+    ) -> Option<OpenHop> {
         let mut recording = self.0.lock();
         let recording = recording.as_mut()?;
         if recording.only.as_ref().zip(request.headers.get(REQUEST_ID)).is_some_and(|(only, id)| only != id) {
@@ -112,7 +117,7 @@ impl Recording {
 impl Upstream {
     /// Whether a trace is being recorded. A traced call skips the cache, or the trace would be empty.
     pub fn is_traced(&self) -> bool {
-        self.wire.as_ref().is_some_and(|wire| wire.trace.0.lock().is_some())
+        self.interceptor.as_ref().is_some_and(|interceptor| interceptor.trace.0.lock().is_some())
     }
 
     pub fn trace_step(&self, name: &str, result: Result<&str, &Outcome>) {
@@ -121,8 +126,8 @@ impl Upstream {
             Err(Content::Text { text, .. }) => text,
             Err(Content::Binary { .. }) => return,
         };
-        if let Some(wire) = &self.wire
-            && let Some(recording) = &mut *wire.trace.0.lock()
+        if let Some(interceptor) = &self.interceptor
+            && let Some(recording) = &mut *interceptor.trace.0.lock()
         {
             recording.add(Event::Step { name: name.into(), value: value.into() }, self);
         }

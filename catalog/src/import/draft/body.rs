@@ -13,7 +13,7 @@ use crate::import::recording::{Body, Pair, Request};
 const MAX_OUTLINE_BYTES: usize = 1500;
 
 #[derive(Default)]
-pub(super) struct BodySketch {
+pub(super) struct BodyDraft {
     pub content_type: Option<String>,
     pub fields: Vec<Field>,
     /// Body values, such as an RPC method name, that distinguish this operation from others at the same URL.
@@ -22,21 +22,21 @@ pub(super) struct BodySketch {
     pub is_read: bool,
 }
 
-pub(super) fn sketch(request: &Request, secrets: &Secrets) -> BodySketch {
+pub(super) fn draft(request: &Request, secrets: &Secrets) -> BodyDraft {
     let declared = request.media_type().filter(|it| it.parse::<mime::Mime>().is_ok());
     let raw = declared.clone().filter(|it| !it.ends_with("urlencoded"));
-    let whole = |content_type: String, field| BodySketch {
+    let whole = |content_type: String, field| BodyDraft {
         content_type: Some(content_type),
         fields: vec![field],
-        ..BodySketch::default()
+        ..BodyDraft::default()
     };
     match &request.body {
-        Body::None => BodySketch::default(),
+        Body::None => BodyDraft::default(),
         Body::Form(pairs) => of_form("form", pairs, secrets),
         Body::Multipart(pairs) => of_form("multipart", pairs, secrets),
         Body::Json(value) => {
             let content_type = declared.filter(|it| it.ends_with("json") && it != "application/json");
-            BodySketch { content_type, ..of_json(value, secrets) }
+            BodyDraft { content_type, ..of_json(value, secrets) }
         }
         Body::File => {
             let field = Field::new(None, Location::Body, json!({"type": "string", "format": "binary"}));
@@ -54,45 +54,45 @@ pub(super) fn sketch(request: &Request, secrets: &Secrets) -> BodySketch {
     }
 }
 
-fn of_form(content_type: &str, pairs: &[Pair], secrets: &Secrets) -> BodySketch {
+fn of_form(content_type: &str, pairs: &[Pair], secrets: &Secrets) -> BodyDraft {
     let (fixed, open): (Vec<&Pair>, Vec<&Pair>) =
         pairs.iter().partition(|it| !it.is_disabled && fields::is_routing(&it.name, &it.value, secrets));
     let mut fields: Vec<Field> = fixed.iter().map(|it| Field::fixed(&it.name, &it.value)).collect();
     fields.extend(fields::of_pairs(open.into_iter(), Location::Body, secrets));
     let route = fixed.iter().map(|it| it.value.clone()).collect();
-    BodySketch { content_type: Some(content_type.into()), fields, route, ..BodySketch::default() }
+    BodyDraft { content_type: Some(content_type.into()), fields, route, ..BodyDraft::default() }
 }
 
-fn of_json(value: &Value, secrets: &Secrets) -> BodySketch {
+fn of_json(value: &Value, secrets: &Secrets) -> BodyDraft {
     let Some(members) = value.as_object().filter(|it| !it.is_empty()) else {
         let field = Field::new(None, Location::Body, fields::of_json("", value, 0, secrets));
         let default = value.is_object().then(|| json!({}));
         let field = Field { is_required: default.is_none(), default, ..field };
-        return BodySketch { fields: vec![field], ..BodySketch::default() };
+        return BodyDraft { fields: vec![field], ..BodyDraft::default() };
     };
-    if let Some(sketch) = of_graphql(members, secrets) {
-        return sketch;
+    if let Some(draft) = of_graphql(members, secrets) {
+        return draft;
     }
-    let mut sketch = BodySketch::default();
+    let mut draft = BodyDraft::default();
     for (name, member) in members {
         match member.as_str().filter(|text| fields::is_routing(name, text, secrets)) {
             Some(text) => {
-                sketch.fields.push(Field::fixed(name, text));
-                sketch.route.extend((name != "jsonrpc").then(|| text.into()));
+                draft.fields.push(Field::fixed(name, text));
+                draft.route.extend((name != "jsonrpc").then(|| text.into()));
             }
-            None => sketch.fields.push(Field::new(
+            None => draft.fields.push(Field::new(
                 Some(name),
                 Location::Body,
                 fields::of_json(name, member, 0, secrets),
             )),
         }
     }
-    sketch
+    draft
 }
 
 /// Drafts a GraphQL request as a fixed query whose variables are the arguments. Returns `None` for other
 /// bodies, and for a query that contains a string literal, a comment, a `{{variable}}` or a secret.
-fn of_graphql(members: &Map<String, Value>, secrets: &Secrets) -> Option<BodySketch> {
+fn of_graphql(members: &Map<String, Value>, secrets: &Secrets) -> Option<BodyDraft> {
     let query = members.get("query")?.as_str()?.trim();
     let words: Vec<&str> =
         query.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| !it.is_empty()).collect();
@@ -105,7 +105,7 @@ fn of_graphql(members: &Map<String, Value>, secrets: &Secrets) -> Option<BodySke
     let field = |(name, value): (&String, _)| {
         Field::new(Some(name), Location::None, fields::of_json(name, value, 0, secrets))
     };
-    (is_graphql && is_plain).then(|| BodySketch {
+    (is_graphql && is_plain).then(|| BodyDraft {
         content_type: None,
         fields: variables.iter().map(field).collect(),
         route: words.get(usize::from(is_named)).map(|it| (*it).into()).into_iter().collect(),

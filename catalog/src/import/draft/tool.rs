@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{
     Findings,
     address::Address,
-    body::{self, BodySketch},
+    body::{self, BodyDraft},
     fields::{self, Field},
     secrets::{Secrets, folded, has_token, is_sensitive},
 };
@@ -33,7 +33,7 @@ const NOISY_QUERY: [&str; 6] = ["_", "_t", "_ts", "_dc", "gclid", "fbclid"];
 const FIXED_HEADERS: &str =
     "accept soapaction version requestedwith prefer methodoverride amztarget depth tenant";
 
-pub(super) struct Sketch {
+pub(super) struct ToolDraft {
     title: Option<String>,
     description: Option<String>,
     method: String,
@@ -42,22 +42,22 @@ pub(super) struct Sketch {
     fixed_query: Vec<String>,
     headers: IndexMap<String, String>,
     /// `body.fields` holds all the tool's arguments, including those in the path, query and headers.
-    body: BodySketch,
+    body: BodyDraft,
 }
 
-impl Sketch {
+impl ToolDraft {
     pub fn new(request: &Request, address: Address, secrets: &Secrets, findings: &mut Findings) -> Self {
         // Postman uses the URL as the title of an unnamed request, so ignore such a title.
         let title = request.title.as_deref().filter(|it| !it.contains("://") && !it.contains(['?', '=']));
         let prose = |text: &str| Some(secrets.prose(text)).filter(|it| !it.is_empty());
-        let mut sketch = Self {
+        let mut draft = Self {
             title: title.and_then(prose),
             description: request.description.as_deref().and_then(prose),
             method: request.method.clone(),
             path: address.path,
             fixed_query: Vec::new(),
             headers: IndexMap::new(),
-            body: body::sketch(request, secrets),
+            body: body::draft(request, secrets),
         };
         findings.credentials.extend(address.has_user.then_some(Credential::Basic));
         let in_path = address.placeholders.into_iter().map(|it| Field {
@@ -67,11 +67,12 @@ impl Sketch {
             ..Field::new(Some(&it.name), Location::Path, json!({"type": "string"}))
         });
         let mut fields: Vec<Field> = in_path.collect();
-        let query = request.query.iter().filter(|it| sketch.leaves_parameter(it, secrets, findings));
+        let query = request.query.iter().filter(|it| draft.parameter_becomes_argument(it, secrets, findings));
         fields.extend(fields::of_pairs(query, Location::Query, secrets));
-        let headers = request.headers.iter().filter(|it| sketch.leaves_header(it, secrets, findings));
+        let headers =
+            request.headers.iter().filter(|it| draft.header_becomes_argument(it, secrets, findings));
         fields.extend(fields::of_pairs(headers, Location::Header, secrets));
-        fields.append(&mut sketch.body.fields);
+        fields.append(&mut draft.body.fields);
 
         for field in fields {
             let name = field.wire_name.as_deref().unwrap_or("body");
@@ -86,13 +87,18 @@ impl Sketch {
                     "The argument {name:.64} takes a credential, which the model would see."
                 ));
             }
-            sketch.body.fields.push(field);
+            draft.body.fields.push(field);
         }
-        sketch
+        draft
     }
 
     /// Whether a query parameter becomes an argument. If not, it is a credential, a constant or noise.
-    fn leaves_parameter(&mut self, pair: &Pair, secrets: &Secrets, findings: &mut Findings) -> bool {
+    fn parameter_becomes_argument(
+        &mut self,
+        pair: &Pair,
+        secrets: &Secrets,
+        findings: &mut Findings,
+    ) -> bool {
         if is_sensitive(&pair.name) {
             let credential = Credential::Query(pair.name.clone());
             findings.credentials.extend((!pair.is_disabled && !has_token(&pair.name)).then_some(credential));
@@ -106,7 +112,7 @@ impl Sketch {
     }
 
     /// Whether a header becomes an argument. If not, it is noted as a credential or a constant, or dropped.
-    fn leaves_header(&mut self, pair: &Pair, secrets: &Secrets, findings: &mut Findings) -> bool {
+    fn header_becomes_argument(&mut self, pair: &Pair, secrets: &Secrets, findings: &mut Findings) -> bool {
         let (name, folded) = (pair.name.to_ascii_lowercase(), folded(&pair.name));
         let value =
             if name == "accept" { pair.value.split(',').next().unwrap_or_default() } else { &pair.value };
@@ -130,7 +136,7 @@ impl Sketch {
             self.headers.insert(pair.name.clone(), value.into());
         } else {
             return name != "accept"
-                && header::configurable(&name).and_then(header::without_credentials).is_ok();
+                && header::configurable(&name).and_then(header::allow_from_caller).is_ok();
         }
         false
     }

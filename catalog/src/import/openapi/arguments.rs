@@ -4,9 +4,9 @@ use outrigger_crds::{Argument, ArgumentType, Location, Style};
 use serde_json::json;
 
 use super::{
-    Skip, keywords,
+    SkipReason, keywords,
     schema::{Inliner, Schema, short_prose},
-    shape::Shape,
+    shape::MergedSchema,
 };
 use crate::import::names;
 
@@ -27,7 +27,7 @@ pub(super) struct Input<'d> {
 }
 
 pub(super) enum Content<'d> {
-    Described(Shape<'d>),
+    Described(MergedSchema<'d>),
     /// A ready-made schema, for when the document's schema does not describe the JSON that the model passes.
     Fixed(Schema),
 }
@@ -52,9 +52,9 @@ pub(super) fn arguments<'d>(
     inputs: &[Input<'d>],
     overwrites: bool,
     inliner: &mut Inliner<'d>,
-) -> Result<Vec<Argument>, Skip> {
+) -> Result<Vec<Argument>, SkipReason> {
     if inputs.len() > MAX_ARGUMENTS {
-        return Err(Skip::TooManyArguments);
+        return Err(SkipReason::TooManyArguments);
     }
     let whole =
         if inputs.iter().any(|input| input.wire_name == Some("body")) { "requestBody" } else { "body" };

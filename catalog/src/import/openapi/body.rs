@@ -5,15 +5,15 @@ use std::ptr;
 use outrigger_crds::Location;
 
 use super::{
-    Skip,
+    SkipReason,
     arguments::{Content, Encoding, Input},
     description::Description,
     fields::{self, Fields},
     layout,
     media::{self, MAX_MEDIA_TYPES, Media},
-    parameters::{Parameter, Place},
+    parameters::{Parameter, ParameterIn},
     schema::Inliner,
-    shape::Shape,
+    shape::MergedSchema,
 };
 use crate::{document::Node, excerpt, xml::layout::Layout};
 
@@ -28,7 +28,7 @@ pub(super) struct Body<'d> {
 struct Declared<'d> {
     owner: &'d Node,
     media_type: &'d str,
-    shape: Shape<'d>,
+    shape: MergedSchema<'d>,
     encodings: &'d Node,
     /// Whether the operation also accepts this schema as multipart.
     takes_parts: bool,
@@ -46,7 +46,7 @@ pub(super) struct BodyReader<'a, 'd> {
 }
 
 impl<'d> BodyReader<'_, 'd> {
-    pub fn read(mut self) -> Result<Option<Body<'d>>, Skip> {
+    pub fn read(mut self) -> Result<Option<Body<'d>>, SkipReason> {
         let body = match self.request_body().or_else(|| self.body_parameter()).transpose()? {
             Some(declared) => {
                 let body = self.declared(declared);
@@ -56,21 +56,23 @@ impl<'d> BodyReader<'_, 'd> {
         };
         let body = Some(body).filter(|body| !body.inputs.is_empty());
         match self.wanted {
-            Some(wanted) if !body.as_ref().is_some_and(|it| media::is_meant(wanted, &it.content_type)) => {
-                Err(Skip::ContentType(excerpt(wanted, 100).into()))
+            Some(wanted)
+                if !body.as_ref().is_some_and(|it| media::matches_wanted(wanted, &it.content_type)) =>
+            {
+                Err(SkipReason::ContentType(excerpt(wanted, 100).into()))
             }
             _ => Ok(body),
         }
     }
 
     /// The inputs of an `in: querystring` parameter, which describes the whole query string as a form.
-    pub fn query_string(&mut self) -> Result<Vec<Input<'d>>, Skip> {
-        let Some(parameter) = self.parameters.iter().find(|it| it.place == Place::QueryString) else {
+    pub fn query_string(&mut self) -> Result<Vec<Input<'d>>, SkipReason> {
+        let Some(parameter) = self.parameters.iter().find(|it| it.place == ParameterIn::QueryString) else {
             return Ok(Vec::new());
         };
         let form = parameter.node.get("content").members().find(|(it, _)| Media::of(it) == Media::Form);
-        let content = self.description.resolve(form.ok_or(Skip::QueryString)?.1)?;
-        let shape = Shape::of(self.description, &[content.get("schema")])?;
+        let content = self.description.resolve(form.ok_or(SkipReason::QueryString)?.1)?;
+        let shape = MergedSchema::of(self.description, &[content.get("schema")])?;
         let (encodings, required) = (content.get("encoding"), parameter.node.get("required").flag());
         let fields = Fields {
             inliner: self.inliner,
@@ -86,16 +88,16 @@ impl<'d> BodyReader<'_, 'd> {
                 wire_name: Some(if parameter.name.is_empty() { "query" } else { parameter.name }),
                 ..parameter.input(self.description, Location::Query)?
             }],
-            None => return Err(Skip::QueryString),
+            None => return Err(SkipReason::QueryString),
         };
         Ok(inputs.into_iter().map(|input| Input { location: Location::Query, ..input }).collect())
     }
 
     fn is_wanted(&self, media_type: &str) -> bool {
-        self.wanted.is_none_or(|wanted| media::is_meant(wanted, media_type))
+        self.wanted.is_none_or(|wanted| media::matches_wanted(wanted, media_type))
     }
 
-    fn request_body(&mut self) -> Option<Result<Declared<'d>, Skip>> {
+    fn request_body(&mut self) -> Option<Result<Declared<'d>, SkipReason>> {
         let owner = match self.description.resolve(self.operation.get("requestBody")) {
             Ok(owner) => owner,
             Err(skip) => return Some(Err(skip)),
@@ -113,7 +115,7 @@ impl<'d> BodyReader<'_, 'd> {
         });
         let &(media_type, content) =
             for_files.or_else(|| offered.iter().min_by_key(|(it, _)| media::rank(it)))?;
-        let shape = Shape::of(self.description, &[content.get("schema")]);
+        let shape = MergedSchema::of(self.description, &[content.get("schema")]);
         let is_twin = |other: &Node| {
             let reference = other.get("schema").get("$ref").text();
             ptr::eq(other, content)
@@ -132,16 +134,18 @@ impl<'d> BodyReader<'_, 'd> {
         properties.any(|(name, sources)| required.contains(name) && self.inliner.field(&sources).is_file())
     }
 
-    fn body_parameter(&self) -> Option<Result<Declared<'d>, Skip>> {
-        let owner = self.parameters.iter().find(|parameter| parameter.place == Place::Body)?.node;
+    fn body_parameter(&self) -> Option<Result<Declared<'d>, SkipReason>> {
+        let owner = self.parameters.iter().find(|parameter| parameter.place == ParameterIn::Body)?.node;
         let consumed = media::swagger_list(self.description, self.operation, "consumes");
         let media_type = consumed
             .into_iter()
             .filter(|it| self.is_wanted(it))
             .min_by_key(|it| media::rank(it))
             .unwrap_or("*/*");
-        let shape =
-            Shape::of(self.description, &[if owner.has("schema") { owner.get("schema") } else { owner }]);
+        let shape = MergedSchema::of(
+            self.description,
+            &[if owner.has("schema") { owner.get("schema") } else { owner }],
+        );
         Some(shape.map(|shape| Declared {
             owner,
             media_type,
@@ -152,7 +156,7 @@ impl<'d> BodyReader<'_, 'd> {
     }
 
     /// Adds `formData` parameters to a form, since flask-smorest puts only the files in `requestBody`.
-    fn with_form_data(&mut self, mut body: Body<'d>) -> Result<Body<'d>, Skip> {
+    fn with_form_data(&mut self, mut body: Body<'d>) -> Result<Body<'d>, SkipReason> {
         let is_form = matches!(Media::of(&body.content_type), Media::Form | Media::Multipart);
         if is_form && body.inputs.iter().all(|input| input.wire_name.is_some()) {
             let mut more = self.form_data()?.inputs;
@@ -162,9 +166,9 @@ impl<'d> BodyReader<'_, 'd> {
         Ok(body)
     }
 
-    fn form_data(&mut self) -> Result<Body<'d>, Skip> {
+    fn form_data(&mut self) -> Result<Body<'d>, SkipReason> {
         let (mut inputs, mut has_files) = (Vec::new(), false);
-        for parameter in self.parameters.iter().filter(|parameter| parameter.place == Place::Form) {
+        for parameter in self.parameters.iter().filter(|parameter| parameter.place == ParameterIn::Form) {
             let mut input = parameter.input(self.description, Location::Body)?;
             if let Content::Described(shape) = &input.content
                 && let Some(files) = fields::files(shape, None, self.inliner)
@@ -199,7 +203,7 @@ impl<'d> BodyReader<'_, 'd> {
         let layout = if media == Media::Xml { layout::of(&shape, self.inliner) } else { None };
         let inputs = match media {
             Media::Xml if layout.is_some() => vec![whole(Content::Described(shape), description)],
-            Media::Json if shape.is_file() => vec![whole(Content::Described(Shape::default()), None)],
+            Media::Json if shape.is_file() => vec![whole(Content::Described(MergedSchema::default()), None)],
             Media::Json | Media::Form | Media::Multipart => {
                 let takes_parts = takes_parts && media != Media::Form;
                 let fields = Fields {

@@ -5,7 +5,7 @@ use std::{borrow::Cow, io::Read};
 use flate2::read::MultiGzDecoder;
 use percent_encoding::percent_decode_str;
 
-use super::{Error, Skip};
+use super::{Error, SkipReason};
 use crate::{
     document::{self, Node, Slips},
     excerpt,
@@ -94,15 +94,15 @@ impl Description {
     }
 
     /// Follows `$ref`s from `node` to the final target. A node without `$ref` is returned as it is.
-    pub fn resolve<'d>(&'d self, mut node: &'d Node) -> Result<&'d Node, Skip> {
+    pub fn resolve<'d>(&'d self, mut node: &'d Node) -> Result<&'d Node, SkipReason> {
         for _ in 0..MAX_REFERENCE_HOPS {
             let Some(reference) = node.get("$ref").text() else { return Ok(node) };
             node = self.target(reference)?;
         }
-        Err(Skip::CircularReference(excerpt(node.get("$ref").text().unwrap_or_default(), 200).into()))
+        Err(SkipReason::CircularReference(excerpt(node.get("$ref").text().unwrap_or_default(), 200).into()))
     }
 
-    pub fn target(&self, reference: &str) -> Result<&Node, Skip> {
+    pub fn target(&self, reference: &str) -> Result<&Node, SkipReason> {
         let own_address = self.root.get("$self").text().unwrap_or_default();
         let (local, found) = match reference.strip_prefix(own_address).unwrap_or(reference).strip_prefix('#')
         {
@@ -114,7 +114,7 @@ impl Description {
             // Early Swagger 2.0 tools refer to a definition by its bare name.
             None => (false, Some(self.root.get("definitions").get(reference)).filter(|node| node.is_map())),
         };
-        let skip = if local { Skip::DanglingReference } else { Skip::ExternalReference };
+        let skip = if local { SkipReason::DanglingReference } else { SkipReason::ExternalReference };
         found.ok_or_else(|| skip(excerpt(reference, 200).into()))
     }
 

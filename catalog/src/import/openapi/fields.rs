@@ -10,7 +10,7 @@ use super::{
     media::Media,
     parameters,
     schema::{Inliner, Schema},
-    shape::Shape,
+    shape::MergedSchema,
 };
 use crate::{document::Node, excerpt};
 
@@ -31,7 +31,7 @@ pub(super) struct Fields<'a, 'd> {
 
 impl<'d> Fields<'_, 'd> {
     /// Returns an input for each property that is not read-only, or `None` if the body must be passed whole.
-    pub fn of(mut self, body: &Shape<'d>) -> Option<Vec<Input<'d>>> {
+    pub fn of(mut self, body: &MergedSchema<'d>) -> Option<Vec<Input<'d>>> {
         let discriminator = self.inliner.discriminator(body);
         let subtypes = discriminator.iter().flat_map(|it| &it.subtypes).map(|subtype| subtype.schema);
         let branches = body.choices().flat_map(|(_, branches)| branches).chain(subtypes).take(MAX_BRANCHES);
@@ -79,7 +79,7 @@ impl<'d> Fields<'_, 'd> {
     }
 
     /// Adds fields named only in a conditional schema or in `required`, which could not be passed otherwise.
-    fn add_unlisted(&mut self, body: &Shape<'d>, properties: &mut IndexMap<&'d str, Vec<&'d Node>>) {
+    fn add_unlisted(&mut self, body: &MergedSchema<'d>, properties: &mut IndexMap<&'d str, Vec<&'d Node>>) {
         let mut unlisted = Vec::new();
         for conditional in body.conditionals().take(MAX_BRANCHES) {
             unlisted.extend(self.inliner.field(&[conditional]).properties().into_keys());
@@ -95,7 +95,7 @@ impl<'d> Fields<'_, 'd> {
 
     /// Whether a string field may really be a file upload. Django REST framework describes a file field by
     /// the URL that it returns, and gives a `maxLength` only to real URL fields.
-    fn may_be_file(&mut self, shape: &Shape<'d>, part_type: Option<&str>) -> bool {
+    fn may_be_file(&mut self, shape: &MergedSchema<'d>, part_type: Option<&str>) -> bool {
         let one = if shape.is("array") { &self.inliner.field(&shape.schemas("items")) } else { shape };
         let is_url = one.get("format").text() == Some("uri") && !one.has("maxLength");
         let part_type = part_type.or(one.get("contentMediaType").text());
@@ -106,7 +106,7 @@ impl<'d> Fields<'_, 'd> {
         is_free && matches!(one.types()[..], [] | ["string"]) && (one.is_file() || is_url || is_typed)
     }
 
-    fn field(&mut self, name: &'d str, shape: Shape<'d>, required: bool) -> Input<'d> {
+    fn field(&mut self, name: &'d str, shape: MergedSchema<'d>, required: bool) -> Input<'d> {
         let (description, declared) = (shape.get("description").text(), self.encodings.get(name));
         let part_type = declared.get("contentType").text().or(shape.get("contentMediaType").text());
         let part = part_type.map_or(Media::Text, Media::of);
@@ -133,8 +133,8 @@ impl<'d> Fields<'_, 'd> {
 
 /// Whether `properties` lists every member that the object may have. Branches that only say which properties
 /// are required are ignored.
-fn is_plain_object(body: &Shape<'_>, branches: &[Shape<'_>]) -> bool {
-    let adds_nothing = |branch: &Shape<'_>| {
+fn is_plain_object(body: &MergedSchema<'_>, branches: &[MergedSchema<'_>]) -> bool {
+    let adds_nothing = |branch: &MergedSchema<'_>| {
         !branch.has("properties")
             && branch.choices().next().is_none()
             && matches!(branch.types()[..], [] | ["object"])
@@ -145,9 +145,12 @@ fn is_plain_object(body: &Shape<'_>, branches: &[Shape<'_>]) -> bool {
     body.is("object") && !is_open && branches.iter().all(adds_nothing)
 }
 
-fn all_properties<'d>(body: &Shape<'d>, branches: &[Shape<'d>]) -> IndexMap<&'d str, Vec<&'d Node>> {
+fn all_properties<'d>(
+    body: &MergedSchema<'d>,
+    branches: &[MergedSchema<'d>],
+) -> IndexMap<&'d str, Vec<&'d Node>> {
     let mut properties = body.properties();
-    for (name, sources) in branches.iter().flat_map(Shape::properties) {
+    for (name, sources) in branches.iter().flat_map(MergedSchema::properties) {
         // Drop the enum of a field that several branches share, since their enums are likely to differ.
         properties
             .entry(name)
@@ -159,7 +162,7 @@ fn all_properties<'d>(body: &Shape<'d>, branches: &[Shape<'d>]) -> IndexMap<&'d 
 
 /// The argument schema for a file or a list of files, or `None` if `shape` is neither.
 pub(super) fn files<'d>(
-    shape: &Shape<'d>,
+    shape: &MergedSchema<'d>,
     part_type: Option<&str>,
     inliner: &mut Inliner<'d>,
 ) -> Option<Content<'d>> {

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Number, Value, json};
 
-use super::shape::Shape;
+use super::shape::MergedSchema;
 use crate::{
     document::Node,
     schema::pattern::{self, Dialect},
@@ -40,7 +40,11 @@ impl Patterns {
 }
 
 /// The validation keywords of `shape` that apply to `types`, other than the type itself and subschemas.
-pub(super) fn constraints(shape: &Shape<'_>, types: &[&str], patterns: &mut Patterns) -> Map<String, Value> {
+pub(super) fn constraints(
+    shape: &MergedSchema<'_>,
+    types: &[&str],
+    patterns: &mut Patterns,
+) -> Map<String, Value> {
     let mut schema = Map::new();
     let allows = |name| types.is_empty() || types.contains(&name);
     if let Some(values) = enumeration(shape, types) {
@@ -70,7 +74,10 @@ pub(super) fn constraints(shape: &Shape<'_>, types: &[&str], patterns: &mut Patt
 }
 
 /// The default and an example, if they are short and of the right type.
-pub(super) fn samples(shape: &Shape<'_>, types: &[&str]) -> impl Iterator<Item = (String, Value)> + use<> {
+pub(super) fn samples(
+    shape: &MergedSchema<'_>,
+    types: &[&str],
+) -> impl Iterator<Item = (String, Value)> + use<> {
     let sample = |node: &Node| {
         if node.one_or_many().iter().take(20).filter_map(Node::text).any(|text| text.len() > MAX_SAMPLE_BYTES)
         {
@@ -122,7 +129,7 @@ pub(super) fn show_values(property: &mut Map<String, Value>, values: &[&str], co
 }
 
 /// The `enum` or `const` values of `shape`, if all of them can be coerced to one of `types`.
-pub(super) fn enumeration(shape: &Shape<'_>, types: &[&str]) -> Option<Vec<Value>> {
+pub(super) fn enumeration(shape: &MergedSchema<'_>, types: &[&str]) -> Option<Vec<Value>> {
     let listed =
         if shape.has("const") { std::slice::from_ref(shape.get("const")) } else { shape.get("enum").items() };
     let bytes = || listed.iter().filter_map(Node::text).map(str::len).sum::<usize>();
@@ -166,14 +173,14 @@ fn number(node: &Node) -> Option<Number> {
 }
 
 /// Reads a minimum or maximum. The `exclusive` keyword is a flag in Draft 4, and a number in later drafts.
-fn bound(shape: &Shape<'_>, inclusive: &str, exclusive: &str) -> Option<(String, Value)> {
+fn bound(shape: &MergedSchema<'_>, inclusive: &str, exclusive: &str) -> Option<(String, Value)> {
     let keyword = if shape.get(exclusive).is_true() { exclusive } else { inclusive };
     let modern = number(shape.get(exclusive)).map(|limit| (exclusive.into(), limit.into()));
     modern.or_else(|| Some((keyword.into(), number(shape.get(inclusive))?.into())))
 }
 
 /// Reads length or item limits, ignoring the 0 and 2147483647 that Java generators write for no limit.
-fn counts(shape: &Shape<'_>, least: &str, most: &str) -> Vec<(String, Value)> {
+fn counts(shape: &MergedSchema<'_>, least: &str, most: &str) -> Vec<(String, Value)> {
     let count = |keyword: &str| {
         let count = number(shape.get(keyword)).filter(is_whole)?.as_f64()?;
         let limits =

@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::{
     schema::{Inliner, Schema},
-    shape::Shape,
+    shape::MergedSchema,
 };
 use crate::{
     binding::{Binding, Kind},
-    xml::layout::{Layout, Node, Place},
+    xml::layout::{Layout, Node, NodeKind},
 };
 
 const MAX_NODES: usize = 2000;
@@ -19,14 +19,14 @@ const MAX_NODES: usize = 2000;
 const NODE_BYTES: usize = 100;
 
 /// Returns `None` if the root element has no name or the schema is too large.
-pub(super) fn of<'d>(root: &Shape<'d>, inliner: &mut Inliner<'d>) -> Option<Layout> {
+pub(super) fn of<'d>(root: &MergedSchema<'d>, inliner: &mut Inliner<'d>) -> Option<Layout> {
     let referred = || root.get("$ref").text()?.rsplit('/').next().filter(|_| root.is("object"));
     let name = root.get("xml").get("name").text().or_else(referred);
     let name = name.filter(|_| root.is("object") || root.is("array"))?;
     let (mut shapes, mut nodes, mut bytes) = (vec![root.clone()], Vec::new(), 0);
     let mut positions = HashMap::new();
     while let Some(shape) = shapes.get(nodes.len()).cloned() {
-        let mut position = |shape: Shape<'d>| {
+        let mut position = |shape: MergedSchema<'d>| {
             *positions.entry(Vec::from_iter(shape.parts().map(ptr::from_ref))).or_insert_with(|| {
                 shapes.push(shape);
                 shapes.len() - 1
@@ -36,7 +36,7 @@ pub(super) fn of<'d>(root: &Shape<'d>, inliner: &mut Inliner<'d>) -> Option<Layo
         node.items = shape.is("array").then(|| position(inliner.field(&shape.schemas("items"))));
         let branches =
             Vec::from_iter(shape.listed().into_iter().take(MAX_NODES).map(|it| inliner.field(&[it])));
-        let properties = [&shape].into_iter().chain(&branches).flat_map(Shape::properties);
+        let properties = [&shape].into_iter().chain(&branches).flat_map(MergedSchema::properties);
         for (key, sources) in properties.take(MAX_NODES + 1) {
             node.properties.entry(key.into()).or_insert_with(|| position(inliner.field(&sources)));
             bytes += NODE_BYTES + key.len();
@@ -49,20 +49,20 @@ pub(super) fn of<'d>(root: &Shape<'d>, inliner: &mut Inliner<'d>) -> Option<Layo
         }
     }
     inliner.keep(bytes);
-    nodes[0] = Node { name: Some(name.into()), place: Place::Element, ..std::mem::take(&mut nodes[0]) };
+    nodes[0] = Node { name: Some(name.into()), place: NodeKind::Element, ..std::mem::take(&mut nodes[0]) };
     Some(Layout(nodes))
 }
 
 /// `nodeType` is from OpenAPI 3.2. Earlier documents mark text content with `x-text`.
-fn node(shape: &Shape<'_>) -> Node {
+fn node(shape: &MergedSchema<'_>) -> Node {
     let xml = shape.get("xml");
     let (text, kind) = (|key| xml.get(key).text().map(String::from), xml.get("nodeType").text());
     let place = if xml.get("attribute").is_true() || kind == Some("attribute") {
-        Place::Attribute
+        NodeKind::Attribute
     } else if xml.get("x-text").is_true() || matches!(kind, Some("text" | "cdata")) {
-        Place::Text
+        NodeKind::Text
     } else {
-        Place::Element
+        NodeKind::Element
     };
     let is_wrapped = xml.get("wrapped").is_true() || kind == Some("element");
     Node {

@@ -90,7 +90,7 @@ pub(super) fn accept(description: &Description, operation: &Node) -> Option<Stri
 }
 
 /// Whether `media_type` matches `wanted`, a media type or a `request.contentType` shorthand such as `form`.
-pub(super) fn is_meant(wanted: &str, media_type: &str) -> bool {
+pub(super) fn matches_wanted(wanted: &str, media_type: &str) -> bool {
     let kind = |text: &str| match &*essence(text) {
         "json" => Media::Json,
         "form" => Media::Form,

@@ -5,17 +5,17 @@ use outrigger_crds::Location;
 use super::{
     arguments::Input,
     description::Description,
-    parameters::{Parameter, Place},
+    parameters::{Parameter, ParameterIn},
     path::Template,
 };
-use crate::{document::Node, excerpt, import::collect::Taken};
+use crate::{document::Node, excerpt, import::collect::Reserved};
 
 pub(super) struct Declaration<'a, 'd> {
     pub description: &'d Description,
     pub operation: &'d Node,
     pub parameters: &'a [Parameter<'d>],
     pub template: &'a Template<'d>,
-    pub taken: &'a Taken,
+    pub taken: &'a Reserved,
     /// What the tool sends.
     pub inputs: &'a [Input<'d>],
 }
@@ -63,13 +63,13 @@ impl Declaration<'_, '_> {
         };
         let is_field = |it: &Input<'_>| it.location == Location::Body && it.wire_name == Some(parameter.name);
         match parameter.place {
-            Place::Path if !self.template.has_place_for(parameter.name) => {
+            ParameterIn::Path if !self.template.has_place_for(parameter.name) => {
                 Some("is left out, since the path has no place for it")
             }
-            Place::Header if http::HeaderName::try_from(parameter.name).is_err() => {
+            ParameterIn::Header if http::HeaderName::try_from(parameter.name).is_err() => {
                 Some("is left out, since no header can have that name")
             }
-            Place::Header
+            ParameterIn::Header
                 if ["cookie", "host", "proxy-authorization", "mcp-session-id"].iter().any(|name| {
                     name.eq_ignore_ascii_case(parameter.name)
                         && !self.taken.headers.iter().any(|it| it == name)
@@ -77,7 +77,7 @@ impl Declaration<'_, '_> {
             {
                 Some("is left out, since a caller may not set that header; use upstream.headers")
             }
-            Place::Body | Place::Form if has_body() && !self.inputs.iter().any(is_field) => {
+            ParameterIn::Body | ParameterIn::Form if has_body() && !self.inputs.iter().any(is_field) => {
                 Some("is left out, since requestBody is the body")
             }
             _ if parameter.node.get("style").text().is_some_and(|style| !is_known(style)) => {

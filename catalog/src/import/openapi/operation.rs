@@ -1,6 +1,6 @@
 //! Finds a document's operations.
 
-use super::{Error, MAX_OPERATIONS, Skip, description::Description};
+use super::{Error, MAX_OPERATIONS, SkipReason, description::Description};
 use crate::{
     document::Node,
     excerpt,
@@ -17,7 +17,7 @@ const MAX_ID_BYTES: usize = 1000;
 pub(super) struct Operation<'d> {
     pub node: &'d Node,
     /// The path item, which is shared with the other operations of the same path.
-    pub path_item: Result<PathItem<'d>, Skip>,
+    pub path_item: Result<PathItem<'d>, SkipReason>,
 }
 
 /// A path's own fields, and those that its `$ref` adds.
@@ -43,7 +43,7 @@ pub(super) fn all(description: &Description) -> Result<(Vec<Candidate<'_>>, Vec<
             Node::Map(_) | Node::Null => Ok(&Node::Null),
             // PHP writes an empty object as an empty list.
             Node::List(items) if items.is_empty() => Ok(&Node::Null),
-            _ => Err(Skip::NotAnObject),
+            _ => Err(SkipReason::NotAnObject),
         };
         let path_item = referred.map(|referred| PathItem { own, referred });
         match &path_item {

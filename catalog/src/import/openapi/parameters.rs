@@ -5,12 +5,12 @@ use indexmap::IndexMap;
 use outrigger_crds::{Location, Style};
 
 use super::{
-    Skip, Taken,
+    Reserved, SkipReason,
     arguments::{Content, Encoding, Input, MAX_ARGUMENTS},
     description::Description,
     media::Media,
     path::Template,
-    shape::Shape,
+    shape::MergedSchema,
 };
 use crate::{document::Node, excerpt, header};
 
@@ -18,12 +18,12 @@ const MAX_NAME_BYTES: usize = 1000;
 
 pub(super) struct Parameter<'d> {
     pub name: &'d str,
-    pub place: Place,
+    pub place: ParameterIn,
     pub node: &'d Node,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Place {
+pub(super) enum ParameterIn {
     Path,
     Query,
     Header,
@@ -38,11 +38,11 @@ pub(super) enum Place {
 
 impl<'d> Parameter<'d> {
     /// Merges a path's parameters with its operation's. The operation's parameters take precedence.
-    pub fn all(description: &'d Description, owners: [&'d Node; 3]) -> Result<Vec<Self>, Skip> {
+    pub fn all(description: &'d Description, owners: [&'d Node; 3]) -> Result<Vec<Self>, SkipReason> {
         let [referred, own, operation] = owners.map(|owner| description.resolve(owner.get("parameters")));
         let lists = [referred?.items(), own?.items(), operation?.items()];
         if lists.iter().any(|list| list.len() > MAX_ARGUMENTS) {
-            return Err(Skip::TooManyArguments);
+            return Err(SkipReason::TooManyArguments);
         }
         let mut parameters = IndexMap::new();
         // A document converted from Postman keeps Postman's blank rows as empty parameters.
@@ -56,8 +56,8 @@ impl<'d> Parameter<'d> {
             one_body(&listed)?;
             for parameter in listed {
                 let key = match parameter.place {
-                    Place::Header => parameter.name.to_ascii_lowercase(),
-                    Place::Body | Place::QueryString => String::new(),
+                    ParameterIn::Header => parameter.name.to_ascii_lowercase(),
+                    ParameterIn::Body | ParameterIn::QueryString => String::new(),
                     _ => parameter.name.into(),
                 };
                 parameters.insert((parameter.place, key), parameter);
@@ -68,53 +68,60 @@ impl<'d> Parameter<'d> {
         Ok(parameters)
     }
 
-    fn read(node: &'d Node) -> Result<Self, Skip> {
+    fn read(node: &'d Node) -> Result<Self, SkipReason> {
         let name = node.get("name").text().unwrap_or_default().trim();
         let place = match &*node.get("in").text().unwrap_or_default().to_ascii_lowercase() {
-            "body" => Place::Body,
-            "querystring" => Place::QueryString,
-            _ if name.is_empty() || name.len() > MAX_NAME_BYTES => return Err(Skip::UnnamedParameter),
-            "path" => Place::Path,
-            "query" => Place::Query,
-            "header" => Place::Header,
-            "cookie" => Place::Cookie,
-            "formdata" | "form" => Place::Form,
-            _ => return Err(Skip::ParameterLocation(excerpt(name, 100).into())),
+            "body" => ParameterIn::Body,
+            "querystring" => ParameterIn::QueryString,
+            _ if name.is_empty() || name.len() > MAX_NAME_BYTES => return Err(SkipReason::UnnamedParameter),
+            "path" => ParameterIn::Path,
+            "query" => ParameterIn::Query,
+            "header" => ParameterIn::Header,
+            "cookie" => ParameterIn::Cookie,
+            "formdata" | "form" => ParameterIn::Form,
+            _ => return Err(SkipReason::ParameterLocation(excerpt(name, 100).into())),
         };
         Ok(Self { name, place, node })
     }
 
     /// Where this parameter's argument goes. `None` for a path or body, or if the connection supplies it.
-    fn open_location(&self, template: &Template<'_>, taken: &Taken) -> Option<Location> {
+    fn open_location(&self, template: &Template<'_>, taken: &Reserved) -> Option<Location> {
         let is_taken = |header: &str| taken.headers.iter().any(|it| it.eq_ignore_ascii_case(header));
         let (location, supplied) = match self.place {
-            Place::Query => (
+            ParameterIn::Query => (
                 Location::Query,
                 taken.query.iter().any(|it| it == self.name) || template.fixes_query(self.name),
             ),
-            Place::Header => {
+            ParameterIn::Header => {
                 // OpenAPI says to ignore an Accept parameter.
-                let name = header::configurable(self.name).and_then(header::without_credentials);
+                let name = header::configurable(self.name).and_then(header::allow_from_caller);
                 (Location::Header, name.ok().is_none_or(|name| name == ACCEPT) || is_taken(self.name))
             }
-            Place::Cookie => (Location::Cookie, is_taken("cookie")),
-            Place::Path | Place::QueryString | Place::Body | Place::Form => return None,
+            ParameterIn::Cookie => (Location::Cookie, is_taken("cookie")),
+            ParameterIn::Path | ParameterIn::QueryString | ParameterIn::Body | ParameterIn::Form => {
+                return None;
+            }
         };
         (!supplied).then_some(location)
     }
 
-    pub fn input(&self, description: &'d Description, location: Location) -> Result<Input<'d>, Skip> {
+    pub fn input(&self, description: &'d Description, location: Location) -> Result<Input<'d>, SkipReason> {
         let (shape, encoding) = match self.node.get("content").members().next() {
             Some((media, content)) => {
                 let content = description.resolve(content)?;
                 let style = (Media::of(media) == Media::Json).then_some(Style::Json);
-                (Shape::of(description, &[content.get("schema")])?, Encoding { style, ..Encoding::default() })
+                (
+                    MergedSchema::of(description, &[content.get("schema")])?,
+                    Encoding { style, ..Encoding::default() },
+                )
             }
             None => {
                 // In Swagger, the parameter is its own schema.
                 let swagger = !self.node.has("schema");
-                let shape =
-                    Shape::of(description, &[if swagger { self.node } else { self.node.get("schema") }])?;
+                let shape = MergedSchema::of(
+                    description,
+                    &[if swagger { self.node } else { self.node.get("schema") }],
+                )?;
                 let collected =
                     self.node.has("collectionFormat") || (shape.is("array") && description.is_swagger());
                 (shape, if collected { collection(self.node, location) } else { styled(self.node, location) })
@@ -136,12 +143,13 @@ impl<'d> Parameter<'d> {
 
 /// Rejects an operation with several bodies, since sending one would lose the others. Springfox declares a
 /// body parameter for each method argument that it cannot map.
-fn one_body(parameters: &[Parameter<'_>]) -> Result<(), Skip> {
-    let Some(body) = parameters.iter().find(|it| it.place == Place::Body) else { return Ok(()) };
-    let is_rival =
-        |it: &&Parameter<'_>| it.place == Place::Form || (it.place == Place::Body && it.name != body.name);
+fn one_body(parameters: &[Parameter<'_>]) -> Result<(), SkipReason> {
+    let Some(body) = parameters.iter().find(|it| it.place == ParameterIn::Body) else { return Ok(()) };
+    let is_rival = |it: &&Parameter<'_>| {
+        it.place == ParameterIn::Form || (it.place == ParameterIn::Body && it.name != body.name)
+    };
     parameters.iter().find(is_rival).map_or(Ok(()), |rival| {
-        Err(Skip::SeveralBodies(excerpt(body.name, 100).into(), excerpt(rival.name, 100).into()))
+        Err(SkipReason::SeveralBodies(excerpt(body.name, 100).into(), excerpt(rival.name, 100).into()))
     })
 }
 
@@ -150,17 +158,17 @@ pub(super) fn inputs<'d>(
     description: &'d Description,
     parameters: &[Parameter<'d>],
     template: &Template<'d>,
-    taken: &Taken,
-) -> Result<Vec<Input<'d>>, Skip> {
+    taken: &Reserved,
+) -> Result<Vec<Input<'d>>, SkipReason> {
     if template.placeholders.len() > MAX_ARGUMENTS {
-        return Err(Skip::TooManyArguments);
+        return Err(SkipReason::TooManyArguments);
     }
     let mut inputs = Vec::<Input<'d>>::new();
     for placeholder in &template.placeholders {
         if inputs.iter().any(|input| input.wire_name == Some(placeholder.name)) {
             continue;
         }
-        let in_path = || parameters.iter().filter(|parameter| parameter.place == Place::Path);
+        let in_path = || parameters.iter().filter(|parameter| parameter.place == ParameterIn::Path);
         let declared = in_path()
             .find(|it| it.name == placeholder.name || it.name == placeholder.written)
             .or_else(|| in_path().find(|it| it.name.eq_ignore_ascii_case(placeholder.name)));
@@ -189,7 +197,7 @@ pub(super) fn inputs<'d>(
             inputs.iter().any(|it| it.wire_name == Some(wire_name) && it.location == Location::Query)
                 || taken.query.iter().any(|it| it == wire_name);
         if let Some(parameter) =
-            parameters.iter().find(|it| it.place == Place::Path && it.name == name && !is_sent)
+            parameters.iter().find(|it| it.place == ParameterIn::Path && it.name == name && !is_sent)
         {
             inputs
                 .push(Input { wire_name: Some(wire_name), ..parameter.input(description, Location::Query)? });

@@ -1,6 +1,6 @@
 //! Normalizes framework-specific path templates to plain `{name}` placeholders.
 
-use super::Skip;
+use super::SkipReason;
 
 pub(super) struct Template<'d> {
     /// The path, and the fixed part of its query.
@@ -29,7 +29,7 @@ impl Placeholder<'_> {
 
 impl<'d> Template<'d> {
     /// A `#fragment` is dropped, since documents use it only to make a key of `paths` unique.
-    pub fn parse(base: &str, path: &'d str) -> Result<Self, Skip> {
+    pub fn parse(base: &str, path: &'d str) -> Result<Self, SkipReason> {
         let mut template = Self { text: format!("{base}/"), placeholders: Vec::new(), in_query: Vec::new() };
         let path = path.trim();
         let mut rest = path.strip_prefix('/').unwrap_or(path);
@@ -38,7 +38,7 @@ impl<'d> Template<'d> {
             template.text += literal;
             match tail.chars().next() {
                 Some('{') => rest = template.take_placeholder(tail)?,
-                Some('}') => return Err(Skip::Path),
+                Some('}') => return Err(SkipReason::Path),
                 Some('?') => break template.add_fixed_query(&tail[1..]),
                 _ => break,
             }
@@ -47,13 +47,13 @@ impl<'d> Template<'d> {
     }
 
     /// Adds the placeholder that `text` starts with, and returns what follows it.
-    fn take_placeholder(&mut self, text: &'d str) -> Result<&'d str, Skip> {
+    fn take_placeholder(&mut self, text: &'d str) -> Result<&'d str, SkipReason> {
         let mut open = 0;
         let closes = |c| {
             open += i32::from(c == '{') - i32::from(c == '}');
             open == 0
         };
-        let end = text.find(closes).ok_or(Skip::Path)?;
+        let end = text.find(closes).ok_or(SkipReason::Path)?;
         let written = &text[1..end];
         // Skip RFC 6570's `{?page,size}`, which only repeats the declared query parameters.
         if !written.starts_with(['?', '&']) {

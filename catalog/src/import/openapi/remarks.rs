@@ -6,9 +6,9 @@ use indexmap::IndexSet;
 const MAX_LISTED: usize = 10;
 
 #[derive(Default)]
-pub(super) struct Remarks(IndexSet<String>);
+pub(super) struct BoundedWarnings(IndexSet<String>);
 
-impl Remarks {
+impl BoundedWarnings {
     pub fn add(&mut self, remark: String) {
         if self.0.len() <= MAX_LISTED {
             self.0.insert(remark);

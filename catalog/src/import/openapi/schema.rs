@@ -9,11 +9,11 @@ mod choice;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Skip,
+    SkipReason,
     description::Description,
     keywords::{self, Patterns},
-    remarks::Remarks,
-    shape::Shape,
+    remarks::BoundedWarnings,
+    shape::MergedSchema,
     subtypes::{Discriminator, Hierarchy},
 };
 use crate::{document::Node, excerpt};
@@ -48,7 +48,7 @@ pub(super) struct Inliner<'d> {
     description: &'d Description,
     patterns: Patterns,
     hierarchy: Hierarchy<'d>,
-    pub unresolved: Remarks,
+    pub unresolved: BoundedWarnings,
     kept_bytes: usize,
     written_bytes: usize,
 }
@@ -79,7 +79,7 @@ impl<'d> Inliner<'d> {
     }
 
     /// A schema for each of a tool's arguments, in as much detail as fits.
-    pub fn inline(&mut self, shapes: &[&Shape<'d>]) -> Result<Vec<Schema>, Skip> {
+    pub fn inline(&mut self, shapes: &[&MergedSchema<'d>]) -> Result<Vec<Schema>, SkipReason> {
         let details = |subtypes| DETAILS.map(|(levels, described)| Detail { levels, described, subtypes });
         let with_subtypes = details(true).into_iter().filter(|detail| detail.levels > 0);
         let mut has_subtypes = false;
@@ -103,7 +103,7 @@ impl<'d> Inliner<'d> {
             }
             has_subtypes |= attempt.has_subtypes;
         }
-        Err(Skip::TooLarge)
+        Err(SkipReason::TooLarge)
     }
 
     /// Charges the document's budget for memory that a tool holds outside its schemas.
@@ -115,7 +115,7 @@ impl<'d> Inliner<'d> {
         self.kept_bytes > MAX_KEPT_BYTES || self.written_bytes > MAX_WRITTEN_BYTES
     }
 
-    pub fn discriminator(&mut self, shape: &Shape<'d>) -> Option<Discriminator<'d>> {
+    pub fn discriminator(&mut self, shape: &MergedSchema<'d>) -> Option<Discriminator<'d>> {
         shape.part_with("discriminator")?;
         let discriminator = self.hierarchy.discriminator(shape);
         self.written_bytes += 16 * discriminator.as_ref().map_or(1000, |it| it.subtypes.len());
@@ -123,10 +123,10 @@ impl<'d> Inliner<'d> {
     }
 
     /// Resolves a field's schema. If that fails, the field accepts anything, so its operation stays usable.
-    pub fn field(&mut self, sources: &[&'d Node]) -> Shape<'d> {
-        let shape = Shape::of(self.description, sources).unwrap_or_else(|skip| {
+    pub fn field(&mut self, sources: &[&'d Node]) -> MergedSchema<'d> {
+        let shape = MergedSchema::of(self.description, sources).unwrap_or_else(|skip| {
             self.unresolved.add(format!("a field accepts any value, because {skip}"));
-            Shape::default()
+            MergedSchema::default()
         });
         self.written_bytes += 16 * shape.breadth();
         shape
@@ -144,7 +144,7 @@ impl<'d> Attempt<'_, 'd> {
 
     /// `chosen` holds the choices already expanded for this same value. They are not expanded again, since a
     /// subtype often extends the very schema that lists it.
-    fn schema(&mut self, shape: &Shape<'d>, level: usize, chosen: &[&'d Node]) -> Option<Schema> {
+    fn schema(&mut self, shape: &MergedSchema<'d>, level: usize, chosen: &[&'d Node]) -> Option<Schema> {
         let types = shape.types();
         let mut schema = self.own_keywords(shape, &types, level);
         self.spend(serde_json::to_string(&schema).ok()?.len(), level)?;
@@ -174,7 +174,7 @@ impl<'d> Attempt<'_, 'd> {
         Some(schema)
     }
 
-    fn own_keywords(&mut self, shape: &Shape<'d>, types: &[&str], level: usize) -> Schema {
+    fn own_keywords(&mut self, shape: &MergedSchema<'d>, types: &[&str], level: usize) -> Schema {
         let mut schema = Schema::new();
         match types {
             [] => None,
@@ -197,7 +197,7 @@ impl<'d> Attempt<'_, 'd> {
         schema
     }
 
-    fn items(&mut self, shape: &Shape<'d>, level: usize) -> Option<Schema> {
+    fn items(&mut self, shape: &MergedSchema<'d>, level: usize) -> Option<Schema> {
         // With a tuple's `prefixItems`, `items` applies only to the remaining items.
         let sources = if shape.has("prefixItems") { Vec::new() } else { shape.schemas("items") };
         let item = self.inliner.field(&sources);
@@ -217,7 +217,7 @@ impl<'d> Attempt<'_, 'd> {
     fn add_members(
         &mut self,
         schema: &mut Schema,
-        shape: &Shape<'d>,
+        shape: &MergedSchema<'d>,
         level: usize,
         alone: bool,
     ) -> Option<()> {
@@ -254,12 +254,12 @@ impl<'d> Attempt<'_, 'd> {
 }
 
 /// Whether a valid object may have members that neither `properties` nor `additionalProperties` describes.
-fn has_unlisted_members(shape: &Shape<'_>) -> bool {
+fn has_unlisted_members(shape: &MergedSchema<'_>) -> bool {
     shape.has("patternProperties") || shape.has("discriminator") || shape.choices().next().is_some()
 }
 
 /// The schema for each position of a tuple, if the tuple allows no further items.
-fn tuple<'d>(shape: &Shape<'d>) -> Option<&'d [Node]> {
+fn tuple<'d>(shape: &MergedSchema<'d>) -> Option<&'d [Node]> {
     let places = shape.get(if shape.has("prefixItems") { "prefixItems" } else { "items" }).items();
     let is_closed = shape.get("maxItems").text() == Some(&places.len().to_string())
         || shape.get("items").flag() == Some(false);
@@ -267,7 +267,7 @@ fn tuple<'d>(shape: &Shape<'d>) -> Option<&'d [Node]> {
 }
 
 /// A sentence that describes a string's `contentMediaType` and `contentEncoding`.
-fn content(shape: &Shape<'_>) -> Option<String> {
+fn content(shape: &MergedSchema<'_>) -> Option<String> {
     let text = |keyword| shape.get(keyword).text().map(|text| excerpt(text, 100));
     match (text("contentMediaType"), text("contentEncoding")) {
         (Some(media), Some(encoding)) => Some(format!("Holds {media}, in {encoding}.")),
@@ -277,7 +277,7 @@ fn content(shape: &Shape<'_>) -> Option<String> {
     }
 }
 
-fn prose(shape: &Shape<'_>) -> Option<String> {
+fn prose(shape: &MergedSchema<'_>) -> Option<String> {
     // A short title is just a class or field name. A longer one may be a comment from a protobuf generator.
     let title = || shape.get("title").text().filter(|title| title.split_whitespace().nth(3).is_some());
     shape.get("description").text().or_else(title).and_then(short_prose)

@@ -4,19 +4,19 @@ use std::{collections::HashSet, ptr};
 
 use indexmap::IndexMap;
 
-use super::{Skip, description::Description};
+use super::{SkipReason, description::Description};
 use crate::document::Node;
 
 const MAX_PARTS: usize = 256;
 
 /// The schemas that all apply to one value. Where they disagree, the outermost wins.
 #[derive(Clone, Default)]
-pub(super) struct Shape<'d> {
+pub(super) struct MergedSchema<'d> {
     parts: Vec<&'d Node>,
 }
 
-impl<'d> Shape<'d> {
-    pub fn of(description: &'d Description, sources: &[&'d Node]) -> Result<Self, Skip> {
+impl<'d> MergedSchema<'d> {
+    pub fn of(description: &'d Description, sources: &[&'d Node]) -> Result<Self, SkipReason> {
         let mut parts: Vec<&Node> = Vec::new();
         let mut pending: Vec<&Node> = sources.iter().rev().copied().collect();
         while let Some(part) = pending.pop() {
@@ -32,7 +32,7 @@ impl<'d> Shape<'d> {
                 pending.push(description.target(reference)?);
             }
             if parts.len() + pending.len() > MAX_PARTS {
-                return Err(Skip::TooLarge);
+                return Err(SkipReason::TooLarge);
             }
         }
         Ok(Self { parts })
@@ -181,7 +181,7 @@ fn names_null(name: &Node) -> bool {
 }
 
 fn json_type(name: &str) -> Option<&'static str> {
-    let spellings: [&[&str]; 6] = [
+    let header_case: [&[&str]; 6] = [
         &["string", "file", "date", "datetime", "date-time", "uuid"],
         &["integer", "int", "long", "int32", "int64"],
         &["number", "float", "double", "decimal"],
@@ -189,7 +189,7 @@ fn json_type(name: &str) -> Option<&'static str> {
         &["array", "list"],
         &["object", "map"],
     ];
-    spellings
+    header_case
         .iter()
         .find(|words| words.iter().any(|word| word.eq_ignore_ascii_case(name)))
         .map(|words| words[0])

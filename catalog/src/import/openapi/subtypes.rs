@@ -4,7 +4,7 @@ use std::{collections::HashMap, ptr};
 
 use indexmap::IndexMap;
 
-use super::{description::Description, shape::Shape};
+use super::{description::Description, shape::MergedSchema};
 use crate::document::Node;
 
 const MAX_SUBTYPES: usize = 500;
@@ -52,7 +52,7 @@ impl<'d> Hierarchy<'d> {
     }
 
     /// The discriminator of `shape`, with the subtypes that a value of that shape can have.
-    pub fn discriminator(&self, shape: &Shape<'d>) -> Option<Discriminator<'d>> {
+    pub fn discriminator(&self, shape: &MergedSchema<'d>) -> Option<Discriminator<'d>> {
         let base = shape.part_with("discriminator")?;
         let (property, declared) = (property(base)?, base.get("discriminator"));
         let listed = shape.listed();

@@ -14,7 +14,7 @@ mod selecting;
 use outrigger_crds::{OpenApi, Tool};
 use serde_json::{Value, json};
 
-use super::{Error, Imported, Selection, Taken, import};
+use super::{Error, Imported, Reserved, Selection, import};
 use crate::{document, problem::examine};
 
 const EVERYTHING: &str = "include: [{}]";
@@ -23,7 +23,7 @@ fn yaml(text: &str) -> Value {
     document::parse(text.as_bytes()).unwrap().remove(0)
 }
 
-fn try_import(document: &[u8], settings: &str, taken: &Taken) -> Result<(Vec<Tool>, Imported), Error> {
+fn try_import(document: &[u8], settings: &str, taken: &Reserved) -> Result<(Vec<Tool>, Imported), Error> {
     let spec: OpenApi = serde_json::from_value(yaml(settings)).unwrap();
     let (selection, problems) = examine("openapi", |at| Selection::compile(&spec, at));
     assert_eq!(problems, []);
@@ -36,7 +36,7 @@ fn try_import(document: &[u8], settings: &str, taken: &Taken) -> Result<(Vec<Too
 }
 
 fn imported(document: &str, settings: &str) -> (Vec<Tool>, Imported) {
-    try_import(document.as_bytes(), settings, &Taken::default()).unwrap()
+    try_import(document.as_bytes(), settings, &Reserved::default()).unwrap()
 }
 
 fn names(tools: &[Tool]) -> Vec<&str> {

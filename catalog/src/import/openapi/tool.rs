@@ -3,16 +3,16 @@
 use outrigger_crds::{Method, Request, Tool};
 
 use super::{
-    Skip, Taken, answer,
+    Reserved, SkipReason, answer,
     arguments::arguments,
     body::BodyReader,
     description::Description,
     layout, media,
     omissions::Declaration,
     operation::{Operation, PathItem},
-    parameters::{self, Parameter, Place},
+    parameters::{self, Parameter, ParameterIn},
     path::Template,
-    remarks::Remarks,
+    remarks::BoundedWarnings,
     schema::Inliner,
 };
 use crate::{
@@ -28,14 +28,14 @@ const MAX_DESCRIPTION_CHARS: usize = 4000;
 
 pub(super) struct Converter<'d> {
     description: &'d Description,
-    taken: &'d Taken,
+    taken: &'d Reserved,
     pub inliner: Inliner<'d>,
-    omissions: Remarks,
+    omissions: BoundedWarnings,
 }
 
 impl<'d> Converter<'d> {
-    pub fn new(description: &'d Description, taken: &'d Taken) -> Self {
-        Self { description, taken, inliner: Inliner::new(description), omissions: Remarks::default() }
+    pub fn new(description: &'d Description, taken: &'d Reserved) -> Self {
+        Self { description, taken, inliner: Inliner::new(description), omissions: BoundedWarnings::default() }
     }
 
     pub fn remarks(&self) -> impl Iterator<Item = String> {
@@ -48,12 +48,13 @@ impl<'d> Converter<'d> {
         candidate: &Candidate<'d>,
         operation: &Operation<'d>,
         wanted: Option<&str>,
-    ) -> Result<Converted, Skip> {
+    ) -> Result<Converted, SkipReason> {
         let (description, taken) = (self.description, self.taken);
         let PathItem { own, referred } = operation.path_item.clone()?;
-        let method = candidate.method().ok_or(Skip::Method)?;
-        let node =
-            Some(description.resolve(operation.node)?).filter(|it| it.is_map()).ok_or(Skip::NotAnObject)?;
+        let method = candidate.method().ok_or(SkipReason::Method)?;
+        let node = Some(description.resolve(operation.node)?)
+            .filter(|it| it.is_map())
+            .ok_or(SkipReason::NotAnObject)?;
 
         let base_path =
             if taken.base_path { Ok(String::new()) } else { description.base_path([node, own, referred]) };
@@ -95,7 +96,7 @@ impl<'d> Converter<'d> {
             media::accept(description, node).filter(|_| !self.taken.headers.iter().any(|it| it == "accept"));
         let headers = accept.map(|accept| ("Accept".into(), accept)).into_iter().collect();
         let overwrites = matches!(method, Method::Put | Method::Patch)
-            && !parameters.iter().any(|parameter| parameter.place == Place::Form);
+            && !parameters.iter().any(|parameter| parameter.place == ParameterIn::Form);
         let mut arguments = arguments(&inputs, overwrites, &mut self.inliner)?;
         let whole = arguments.iter_mut().find(|argument| argument.whole_body);
         let binding = whole.zip(layout).map(|(body, layout)| layout::bind(body, layout));

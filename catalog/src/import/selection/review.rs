@@ -11,7 +11,7 @@ use super::Selection;
 use crate::{
     import::{
         candidate::Candidate,
-        filter::{Filter, Named, Test, Wanted},
+        filter::{Criterion, Filter, Named, Test},
     },
     problem::Problem,
 };
@@ -92,7 +92,7 @@ impl Selection {
     }
 
     fn includes_by_id(&self, operation: Named<'_>) -> bool {
-        self.include.iter().flatten().any(|filter| filter.spells_out(operation))
+        self.include.iter().flatten().any(|filter| filter.lists_id_literally(operation))
     }
 
     /// Whether the manifest refers to `operation` by its current name, so it cannot be the renamed one.
@@ -104,9 +104,9 @@ impl Selection {
     fn may_have_passed(&self, test: &Test, operation: Named<'_>) -> bool {
         let is_new = |tag: &&str| !self.include.iter().flatten().any(|filter| filter.has_tag(tag));
         match test.wanted {
-            Wanted::Id(_) => !self.knows(operation),
-            Wanted::Tag(_) => !self.includes_by_id(operation) && operation.0.tags.iter().any(is_new),
-            Wanted::Path(_) | Wanted::Method(_) => !self.includes_by_id(operation),
+            Criterion::Id(_) => !self.knows(operation),
+            Criterion::Tag(_) => !self.includes_by_id(operation) && operation.0.tags.iter().any(is_new),
+            Criterion::Path(_) | Criterion::Method(_) => !self.includes_by_id(operation),
         }
     }
 }
@@ -117,7 +117,7 @@ impl Reviewer<'_> {
         if filter.is_optional {
             return;
         }
-        let idle = filter.idle_tests(&self.operations);
+        let idle = filter.unmatched_tests(&self.operations);
         if idle.is_empty() && !self.operations.iter().any(|operation| filter.matches(*operation)) {
             self.review.warn(&filter.field, NO_MATCH, Vec::new());
         }

@@ -114,7 +114,10 @@ impl Bundle {
 }
 
 /// Bundles the document in `key` of a ConfigMap with the other keys that it imports.
-pub(crate) fn of_keys<'m>(key: &str, value: impl Fn(&str) -> Option<&'m [u8]>) -> Result<Vec<u8>, Error> {
+pub(crate) fn from_config_map<'m>(
+    key: &str,
+    value: impl Fn(&str) -> Option<&'m [u8]>,
+) -> Result<Vec<u8>, Error> {
     let mut bundle = Bundle::new(Url::parse(&format!("file:///{key}")).map_err(|_| Error::NotWsdl)?);
     while let Some(url) = bundle.wanted() {
         let name = url.path().rsplit('/').next().unwrap_or_default();

@@ -7,8 +7,11 @@ use super::{
     xsd::Compiler,
 };
 use crate::{
-    soap::types::{Complex, Content, Field, Message, Place, Presence},
-    xml::tree::{Element, Name},
+    soap::types::{Complex, Content, Field, Message, Presence},
+    xml::{
+        layout::NodeKind,
+        tree::{Element, Name},
+    },
 };
 
 pub(super) struct Messages {
@@ -103,7 +106,7 @@ impl<'d> Reader<'_, 'd> {
             && !self.compiler.is_extended(field.kind)
             && let Content::Complex(content) = self.compiler.content(field.kind, 0)
             && (direction == "output"
-                || !(content.is_open || content.fields.iter().any(|it| it.place == Place::Text)))
+                || !(content.is_open || content.fields.iter().any(|it| it.place == NodeKind::Text)))
         {
             return Ok(Message { wrapper: Some(field.name.clone()), content });
         }

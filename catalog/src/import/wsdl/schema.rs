@@ -10,8 +10,9 @@ use crate::{
     excerpt,
     soap::{
         TYPE_KEY,
-        types::{Complex, Content, Field, Place, Presence, TypeId, Types},
+        types::{Complex, Content, Field, Presence, TypeId, Types},
     },
+    xml::layout::NodeKind,
 };
 
 /// The depths that are tried, until a tool's schemas fit.
@@ -85,7 +86,7 @@ impl Attempt<'_> {
 
     fn field(&mut self, parent: &Complex, field: &Field) -> Result<Schema, Stop> {
         let mut schema = self.of_type(field.kind)?;
-        if field.place != Place::Element && schema.is_empty() {
+        if field.place != NodeKind::Element && schema.is_empty() {
             schema.insert("type".into(), "string".into());
         }
         if field.is_nillable {

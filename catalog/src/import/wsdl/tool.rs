@@ -7,7 +7,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::Value;
 use url::{Position, Url};
 
-use super::{PASSWORD, Taken, definitions::Operation, message::Messages, schema::Schemas, xsd::words};
+use super::{PASSWORD, Reserved, definitions::Operation, message::Messages, schema::Schemas, xsd::words};
 use crate::{
     binding::{Binding, Kind},
     import::{
@@ -28,12 +28,12 @@ const NOT_IN_QUOTES: &AsciiSet = &CONTROLS.add(b'"').add(b'\\');
 pub(super) struct Converter<'a> {
     types: Arc<Types>,
     token: Option<&'a UsernameToken>,
-    taken: &'a Taken,
+    taken: &'a Reserved,
     pub schemas: Schemas,
 }
 
 impl<'a> Converter<'a> {
-    pub fn new(types: Arc<Types>, token: Option<&'a UsernameToken>, taken: &'a Taken) -> Self {
+    pub fn new(types: Arc<Types>, token: Option<&'a UsernameToken>, taken: &'a Reserved) -> Self {
         Self { schemas: Schemas::new(types.clone()), types, token, taken }
     }
 

@@ -18,7 +18,7 @@ fn unfollowed() -> Reply {
 }
 
 fn write(spec: Value, reply: Reply) -> Outcome {
-    let shaping = shaping(spec).for_request(false, Expects::Anything);
+    let shaping = shaping(spec).for_request(false, Expected::Anything);
     shaping.shape(&reply, &Map::new(), &InProcess).now_or_never().unwrap()
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde_json::Value;
 
-use super::{Compiler, place::Place};
+use super::{Compiler, subschema::Subschema};
 use crate::{
     excerpt,
     schema::{
@@ -16,7 +16,7 @@ use crate::{
 };
 
 impl<'s> Compiler<'s> {
-    pub(super) fn kind(&mut self, at: &Place<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
+    pub(super) fn kind(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
         let types = "null, boolean, integer, number, string, array or object, or a list of these";
         node.extend(at.get("type", types, Types::parse)?.map(Keyword::Type));
         let listed = at.get("enum", "a list", |list| Values::new(list.as_array()?).ok())?;
@@ -31,7 +31,7 @@ impl<'s> Compiler<'s> {
         Ok(())
     }
 
-    pub(super) fn limits(&self, at: &Place<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
+    pub(super) fn limits(&self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
         let number = |keyword| {
             let short = |value: &Value| value.as_number().filter(|it| it.as_str().len() <= 400).cloned();
             at.get(keyword, "a number of at most 400 digits", short)
@@ -68,7 +68,7 @@ impl<'s> Compiler<'s> {
         Ok(())
     }
 
-    pub(super) fn strings(&mut self, at: &Place<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
+    pub(super) fn strings(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
         if let Some(name) = at.get("format", "a string", Value::as_str)?.filter(|_| self.asserts_formats) {
             node.extend(format::check(name).map(|check| Keyword::Format(name.into(), check)));
         }
@@ -78,7 +78,7 @@ impl<'s> Compiler<'s> {
         Ok(())
     }
 
-    pub(super) fn objects(&mut self, at: &Place<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
+    pub(super) fn objects(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
         let required = at.get("required", "a list of property names", names)?;
         node.extend(required.map(|names| Keyword::Required { names, given: None }));
         let mut properties =
@@ -107,7 +107,7 @@ impl<'s> Compiler<'s> {
         Ok(())
     }
 
-    pub(super) fn arrays(&mut self, at: &Place<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
+    pub(super) fn arrays(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
         let (prefix, rest) = match self.draft {
             Draft::V2020 => (self.children(at, "prefixItems")?, self.child(at, "items")?),
             _ if at.schema["items"].is_array() => {
@@ -128,7 +128,7 @@ impl<'s> Compiler<'s> {
         Ok(())
     }
 
-    pub(super) fn references(&mut self, at: &Place<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
+    pub(super) fn references(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
         for keyword in ["$ref", "$dynamicRef", "$recursiveRef"] {
             let Some(reference) = at.get(keyword, "a string", Value::as_str)? else { continue };
             let target = match keyword {
@@ -154,7 +154,7 @@ impl<'s> Compiler<'s> {
         Ok(())
     }
 
-    pub(super) fn combinations(&mut self, at: &Place<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
+    pub(super) fn combinations(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
         node.extend(self.children(at, "allOf")?.map(Keyword::AllOf));
         for (keyword, is_exclusive) in [("anyOf", false), ("oneOf", true)] {
             node.extend(

@@ -8,7 +8,7 @@ use crate::decide::fixtures::{patched, release, spec, workload};
 fn plan(fields: Value, workload: &Workload, image: &str, is_failing: bool) -> Plan {
     let spec = Arc::new(spec(fields));
     let config = Config { federation: Default::default(), latest: spec.clone(), valid: spec };
-    Plan::new(Names("shop"), &config, workload, &Survey::default(), &release(image), is_failing).unwrap()
+    Plan::new(Names("shop"), &config, workload, &PortUsage::default(), &release(image), is_failing).unwrap()
 }
 
 fn written(workload: &Workload, plan: &Plan) -> Workload {

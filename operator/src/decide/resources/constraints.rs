@@ -24,14 +24,14 @@ pub struct Constraints {
 
 /// A quota that has too little left for a rollout.
 #[derive(Debug)]
-pub struct Shortage {
+pub struct QuotaShortage {
     quota: String,
     pub(super) resource: String,
     needed: Amount,
     free: Amount,
 }
 
-impl fmt::Display for Shortage {
+impl fmt::Display for QuotaShortage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { quota, resource, needed, free } = self;
         let lacking = quantity::format(needed - free);
@@ -108,7 +108,7 @@ impl Constraints {
     }
 
     /// The quotas with too little left to replace all of the workload's pods (at least one) with `pod_spec`.
-    pub fn shortages(&self, workload: &Workload, pod_spec: &Value) -> Vec<Shortage> {
+    pub fn shortages(&self, workload: &Workload, pod_spec: &Value) -> Vec<QuotaShortage> {
         let (wanted, surge) = (workload.wanted_pods().max(1) as Amount, workload.surge() as Amount);
         let pods = [workload.pod_spec(), pod_spec].map(|spec| (spec, self.usage(spec)));
         let mut shortages = Vec::new();
@@ -125,7 +125,7 @@ impl Constraints {
                 let free = hard - status.and_then(|status| amount(&status.used, resource)).unwrap_or(0);
                 if needed > free {
                     let quota = quota.metadata.name.clone().unwrap_or_default();
-                    shortages.push(Shortage { quota, resource: resource.into(), needed, free });
+                    shortages.push(QuotaShortage { quota, resource: resource.into(), needed, free });
                 }
             }
         }

@@ -5,7 +5,7 @@ use outrigger_crds::RolloutTrial;
 
 use super::SETTLING;
 use crate::{
-    decide::{Drift, Mark, Mount, Plan, Sidecar, Sighting, Workload},
+    decide::{Drift, Mark, Mount, Plan, PodReport, Sidecar, Workload},
     names::Names,
 };
 
@@ -17,7 +17,7 @@ pub struct Facts<'a> {
     /// Whether the workload is a Deployment that the operator created for a connection without `targetRef`.
     pub is_standalone: bool,
     /// The connection's pods, with their sidecars' reports.
-    pub sightings: &'a [Sighting],
+    pub pod_reports: &'a [PodReport],
     /// `None` while another problem blocks the reconcile. No change starts then, but rollbacks still happen.
     pub plan: Option<&'a Plan>,
     pub generation: i64,
@@ -73,24 +73,24 @@ impl<'a> Facts<'a> {
     }
 
     pub fn sidecar_fails(&self) -> bool {
-        Sighting::any_fails(self.sightings)
+        PodReport::any_fails(self.pod_reports)
     }
 
     /// Whether the sidecar was removed or altered in the template while pods still run it.
     pub(super) fn pods_run_lost_sidecar(&self) -> bool {
         let is_alike = |one: &Mark, other: &Mark| one.workload == other.workload && one.shape == other.shape;
-        self.plan.is_some_and(|plan| self.sightings.iter().any(|it| is_alike(&it.pod.mark, &plan.mark)))
+        self.plan.is_some_and(|plan| self.pod_reports.iter().any(|it| is_alike(&it.pod.mark, &plan.mark)))
             && matches!(self.drift(), Drift::Absent | Drift::Altered)
     }
 
     /// The pods that have the template's sidecar and are not terminating.
-    pub(super) fn current_pods(&self) -> impl Iterator<Item = &'a Sighting> + use<'a> {
+    pub(super) fn current_pods(&self) -> impl Iterator<Item = &'a PodReport> + use<'a> {
         let mark = self.workload.mark(self.names);
-        self.sightings.iter().filter(move |it| !it.pod.terminating && Some(&it.pod.mark) == mark.as_ref())
+        self.pod_reports.iter().filter(move |it| !it.pod.terminating && Some(&it.pod.mark) == mark.as_ref())
     }
 
     /// Whether the rollout is complete, and `holds` is true of as many pods as were wanted when it began.
-    pub(super) fn all_pods(&self, trial: &RolloutTrial, holds: impl Fn(&Sighting) -> bool) -> bool {
+    pub(super) fn all_pods(&self, trial: &RolloutTrial, holds: impl Fn(&PodReport) -> bool) -> bool {
         let enough = self.workload.wanted_pods().min(trial.pods).max(1);
         self.current_pods().filter(|it| holds(it)).count() >= enough
             && self.workload.is_observed()
@@ -99,7 +99,7 @@ impl<'a> Facts<'a> {
 
     /// Whether the pod's application is known to be up: a kubelet probe or the sidecar has reached it, or it
     /// has run for longer than the workload's startup deadline.
-    pub(super) fn answers(&self, seen: &Sighting) -> bool {
+    pub(super) fn answers(&self, seen: &PodReport) -> bool {
         let upstream = seen.report.as_ref().ok().and_then(|report| report.upstream.as_ref());
         seen.pod.ready_since.is_some()
             && (self.workload.probes_the_application()
@@ -107,7 +107,7 @@ impl<'a> Facts<'a> {
                 || seen.pod.has_run_for(self.workload.start_deadline(), self.now))
     }
 
-    pub(super) fn has_settled(&self, seen: &Sighting) -> bool {
+    pub(super) fn has_settled(&self, seen: &PodReport) -> bool {
         self.answers(seen) && seen.pod.has_run_for(SETTLING, self.now)
     }
 }

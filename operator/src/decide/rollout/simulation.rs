@@ -12,7 +12,7 @@ use serde_json::json;
 use self::cluster::{BAD_IMAGE, Cluster, FORBIDDEN_IMAGE, NAMES};
 use super::*;
 use crate::decide::{
-    Spec,
+    CheckedSpec,
     fixtures::{facts, plan, spec},
 };
 
@@ -28,7 +28,7 @@ struct Operator {
     rng: Rng,
     memory: Rollout,
     stored: Option<RolloutRecord>,
-    spec: Arc<Spec>,
+    spec: Arc<CheckedSpec>,
     generation: i64,
     image: &'static str,
     /// The chance that a write is refused, or that the leader dies before it.
@@ -70,7 +70,7 @@ impl Operator {
             is_admitted_without_sidecar: cluster.workload.ready_pods() == 0,
             ..Shortage::default()
         });
-        let (pods, mut event) = (cluster.sightings(), Event::Observed);
+        let (pods, mut event) = (cluster.pod_reports(), Event::Observed);
         loop {
             let plan = plan(&self.spec, &cluster.workload, self.image, &pods);
             let facts = Facts {
@@ -126,7 +126,7 @@ fn unstick(cluster: &mut Cluster) {
 }
 
 /// Occasionally injects an edit, an upgrade, a `kubectl replace` or a leader change.
-fn stir(operator: &mut Operator, cluster: &mut Cluster, ports: &[Arc<Spec>]) {
+fn stir(operator: &mut Operator, cluster: &mut Cluster, ports: &[Arc<CheckedSpec>]) {
     match operator.rng.u32(..100) {
         0 => {
             operator.spec = operator.rng.choice(ports).unwrap().clone();
@@ -146,7 +146,7 @@ fn stir(operator: &mut Operator, cluster: &mut Cluster, ports: &[Arc<Spec>]) {
 }
 
 /// Returns how many changes were backed out.
-fn run(seed: u64, ports: &[Arc<Spec>]) -> usize {
+fn run(seed: u64, ports: &[Arc<CheckedSpec>]) -> usize {
     let mut rng = Rng::with_seed(seed);
     let mut cluster = Cluster::new(&mut rng);
     if let Some(pod) = cluster.pods.first_mut().filter(|_| rng.bool()) {
@@ -194,7 +194,7 @@ fn run(seed: u64, ports: &[Arc<Spec>]) -> usize {
             return operator.back_outs;
         }
     }
-    panic!("the service did not recover: {:#?} {:#?}", operator.memory, cluster.sightings());
+    panic!("the service did not recover: {:#?} {:#?}", operator.memory, cluster.pod_reports());
 }
 
 #[test]

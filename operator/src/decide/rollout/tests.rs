@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::decide::{
-    Mount, MountKind, SidecarPod, Sighting, Workload,
+    Mount, MountKind, PodReport, SidecarPod, Workload,
     fixtures::{facts, patched, plan, spec, workload_with},
 };
 
@@ -22,7 +22,7 @@ fn with(workload: &Workload, image: &str) -> Workload {
 
 /// One transition towards the image `v1`, by a leader that knows only what was stored.
 fn step(rollout: &Rollout, event: Event, facts: Facts<'_>) -> (Rollout, Step) {
-    let plan = plan(&Arc::new(spec(json!({}))), facts.workload, "v1", facts.sightings);
+    let plan = plan(&Arc::new(spec(json!({}))), facts.workload, "v1", facts.pod_reports);
     let resumed = Rollout::resume(serde_json::from_value(json!(rollout.record())).unwrap());
     resumed.transition(event, &Facts { plan: Some(&plan), ..facts })
 }
@@ -71,7 +71,7 @@ fn falls_back_to_the_last_sidecar_beside_which_the_application_answered() {
         rollout = step(&rollout, Event::Written, facts(&with(&present, next), &[], 0)).0;
     }
     let pod = SidecarPod { mark: sidecar("v1").mark, failure: Some("exits".into()), ..SidecarPod::default() };
-    let pods = [Sighting { pod, report: Err(String::new()) }];
+    let pods = [PodReport { pod, report: Err(String::new()) }];
     let (_, next) = step(&rollout, Event::Observed, facts(&with(&first, "v1"), &pods, 10));
     assert_eq!(next, Step::Restore(Some(sidecar("first"))));
 }

@@ -14,7 +14,7 @@ const NOW: Timestamp = Timestamp::constant(1_000_000, 0);
 fn healthy() -> Observation {
     let (spec, workload) = (spec(json!({})), workload(json!({})));
     let mark = sidecar("shop", &spec, &workload, "v1").mark;
-    let sighting = |name: &str| Sighting {
+    let pod_report = |name: &str| PodReport {
         pod: SidecarPod {
             name: name.into(),
             mark: mark.clone(),
@@ -31,18 +31,18 @@ fn healthy() -> Observation {
     Observation {
         valid: Some((1, spec.digest)),
         revision: Some("new".into()),
-        sightings: vec![sighting("a"), sighting("b")],
+        pod_reports: vec![pod_report("a"), pod_report("b")],
         placed: Some((workload, mark)),
         ..Observation::default()
     }
 }
 
 fn pod(seen: &mut Observation) -> &mut SidecarPod {
-    &mut seen.sightings[1].pod
+    &mut seen.pod_reports[1].pod
 }
 
 fn report(seen: &mut Observation) -> &mut Report {
-    seen.sightings[1].report.as_mut().unwrap()
+    seen.pod_reports[1].report.as_mut().unwrap()
 }
 
 /// Gives the workload three pods, of which one is from before the sidecar, and then these fields.
@@ -73,9 +73,9 @@ fn ready_gives_the_reason_for_each_state() {
         (|seen| report(seen).problems = vec!["bad PEM".into()], "RejectedBySidecar", 2),
         (|seen| report(seen).missing = vec!["token".into()], "KeyNotFound", 2),
         (|seen| report(seen).upstream = Some(UpstreamHealth::default()), "UpstreamUnreachable", 2),
-        (|seen| seen.sightings[1].report = Err("timed out".into()), "StatusUnreachable", 1),
-        (|seen| seen.sightings.iter_mut().for_each(|seen| seen.pod.ready_since = None), "PodsNotReady", 0),
-        (|seen| seen.sightings.clear(), "RollingOut", 0),
+        (|seen| seen.pod_reports[1].report = Err("timed out".into()), "StatusUnreachable", 1),
+        (|seen| seen.pod_reports.iter_mut().for_each(|seen| seen.pod.ready_since = None), "PodsNotReady", 0),
+        (|seen| seen.pod_reports.clear(), "RollingOut", 0),
         (|seen| pod(seen).mark.shape = "old".into(), "RollingOut", 1),
         (|seen| pod(seen).mark.release = "old".into(), "Serving", 2),
         (|seen| pod(seen).failure = Some("ErrImagePull".into()), "SidecarNotStarting", 2),
@@ -89,7 +89,7 @@ fn ready_gives_the_reason_for_each_state() {
         (
             |seen| {
                 mid_rollout(seen, json!({"spec": {"replicas": 0}}));
-                seen.sightings.clear();
+                seen.pod_reports.clear();
             },
             "ScaledToZero",
             0,
@@ -116,7 +116,7 @@ fn pods_that_come_and_go_leave_it_ready() {
     ];
     for change in changes {
         let mut seen = healthy();
-        seen.sightings[1].report = Err("connection refused".into());
+        seen.pod_reports[1].report = Err("connection refused".into());
         change(pod(&mut seen));
         assert_eq!(status_of(json!({}), &seen).phase, Phase::Active);
     }
@@ -128,7 +128,7 @@ fn is_inactive_only_once_no_pod_serves() {
     assert_eq!(status_of(json!({"enabled": false}), &seen).phase, Phase::Inactive);
     report(&mut seen).revision = "old".into();
     assert_eq!(status_of(json!({"enabled": false}), &seen).phase, Phase::Pending);
-    seen.sightings[1].report = Err("timed out".into());
+    seen.pod_reports[1].report = Err("timed out".into());
     assert_eq!(reason(&status_of(json!({"enabled": false}), &seen)), "StatusUnreachable");
 }
 

@@ -17,7 +17,7 @@ impl Workload {
         json!({
             "apiVersion": "apps/v1",
             "kind": self.kind,
-            "metadata": {"name": name, "uid": uid, "resourceVersion": resource_version, "labels": witness(sidecar)},
+            "metadata": {"name": name, "uid": uid, "resourceVersion": resource_version, "labels": last_written_label(sidecar)},
             "spec": {"template": sidecar.template()},
         })
     }
@@ -44,7 +44,7 @@ impl Workload {
             spec["topologySpreadConstraints"] = spreading(&self.spec["selector"]["matchLabels"]);
         }
         let mut patch = self.patch(sidecar.metadata(), spec);
-        patch["metadata"]["labels"] = witness(sidecar);
+        patch["metadata"]["labels"] = last_written_label(sidecar);
         patch
     }
 
@@ -116,6 +116,6 @@ impl Workload {
 
 /// A label on the workload itself that records the sidecar last written. `kubectl rollout undo` and
 /// `kubectl replace` can leave the same template, but only the undo keeps this label.
-fn witness(sidecar: &Sidecar) -> Value {
+fn last_written_label(sidecar: &Sidecar) -> Value {
     json!({sidecar.names().connection_key(): sidecar.mark.digest()})
 }

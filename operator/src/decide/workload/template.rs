@@ -37,11 +37,19 @@ impl Workload {
         if items(&lists[1]).is_empty() {
             spec.shift_remove("topologySpreadConstraints");
         }
-        short_digest(&json!([spec, lists, self.owners("labels"), self.owners("annotations")]).to_string())
+        short_digest(
+            &json!([
+                spec,
+                lists,
+                self.application_metadata("labels"),
+                self.application_metadata("annotations")
+            ])
+            .to_string(),
+        )
     }
 
     /// The template's labels or annotations, without those that the operator added.
-    pub fn owners(&self, field: &str) -> Map<String, Value> {
+    pub fn application_metadata(&self, field: &str) -> Map<String, Value> {
         let mut all = self.template()["metadata"][field].as_object().cloned().unwrap_or_default();
         all.retain(|key, _| !key.starts_with(CONNECTION_PREFIX) && key != SIDECAR_LABEL);
         all
@@ -54,7 +62,7 @@ impl Workload {
     /// The pod labels, without those that the operator added.
     pub fn pod_labels(&self) -> BTreeMap<String, String> {
         let text = |(key, value): (String, Value)| Some((key, value.as_str()?.to_owned()));
-        self.owners("labels").into_iter().filter_map(text).collect()
+        self.application_metadata("labels").into_iter().filter_map(text).collect()
     }
 
     pub fn is_selected_by(&self, selector: &LabelSelector) -> bool {

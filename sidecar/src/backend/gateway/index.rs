@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use outrigger_catalog::{
     gateway::{Item, names},
-    relay::Request,
-    search::{self, Search},
+    mcp::McpRequest,
+    search,
+    search::Search,
 };
 use outrigger_crds::UnknownArguments;
 use parking_lot::Mutex;
@@ -25,7 +26,7 @@ pub struct Index {
 
 impl Gateway {
     /// The search index, if `request` calls one of the search tools.
-    pub(super) async fn search_for(&self, request: &Request) -> Option<Built> {
+    pub(super) async fn search_for(&self, request: &McpRequest) -> Option<Built> {
         let front =
             request.name().filter(|name| request.method() == "tools/call" && search::NAMES.contains(name))?;
         let last = self.index.as_ref()?.last.lock().clone();

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use outrigger_catalog::{
     access::{Caller, Subject},
-    relay::{Request, era},
+    mcp::{McpRequest, era},
 };
 use parking_lot::Mutex;
 use rmcp::model::{ErrorData, ServerCapabilities, ServerResult};
@@ -19,11 +19,11 @@ pub struct LogLevel(pub Mutex<Option<&'static str>>);
 
 #[async_trait]
 impl Target for Method<'_> {
-    fn subject<'a>(&'a self, _: &'a Request, _: &Caller) -> Option<Subject<'a>> {
+    fn subject<'a>(&'a self, _: &'a McpRequest, _: &Caller) -> Option<Subject<'a>> {
         None
     }
 
-    async fn invoke(&self, _: Proof, request: &mut Request, context: Context<'_>) -> Output {
+    async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {
         let Self(gateway) = self;
         match (request.method(), context.session) {
             (method, _) if let Some(list) = List::of_method(method) => {

@@ -61,7 +61,7 @@ impl Monitor {
     }
 
     /// Why the member cannot be called, or `None` if it can. A member that is not ready is retried first.
-    pub async fn obstacle(&self) -> Option<String> {
+    pub async fn why_unavailable(&self) -> Option<String> {
         if self.status.borrow().state == MemberState::Ready {
             return None;
         }
@@ -73,7 +73,7 @@ impl Monitor {
         (state != MemberState::Ready).then(|| failure.unwrap_or_else(|| "it has not answered yet".into()))
     }
 
-    pub async fn falls_silent(&self) {
+    pub async fn wait_until_hung(&self) {
         self.status.clone().wait_for(|it| it.is_silent).await.ok();
     }
 }

@@ -3,12 +3,12 @@
 use std::{borrow::Cow, sync::Arc};
 
 use async_trait::async_trait;
-use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
     access::{Caller, FieldNames, Kind, Subject, Writes},
     gateway::{Item, Offer, names},
-    relay::{Request, listing::Resource},
-    response::Outcome,
+    mcp::McpRequest,
+    relay::listing::Resource,
+    response::{Cause, Outcome},
 };
 use outrigger_crds::UnknownArguments;
 use rmcp::model::{ErrorData, ServerResult};
@@ -58,14 +58,14 @@ impl<'a> Relayed<'a> {
         }
     }
 
-    fn rename(&self, request: &mut Request, name: &str) {
+    fn rename(&self, request: &mut McpRequest, name: &str) {
         let is_reference = request.method() == "completion/complete";
         let params = request.params_mut();
         let holder = if is_reference { &mut params["ref"] } else { params };
         holder[if self.kind == Kind::Resource { "uri" } else { "name" }] = name.into();
     }
 
-    async fn send(&self, request: &mut Request, context: Context<'_>) -> Result<Output, Error> {
+    async fn send(&self, request: &mut McpRequest, context: Context<'_>) -> Result<Output, Error> {
         let endpoint = self.member.monitor.link.for_caller(context, self.member.spec.gets_tokens)?;
         let session =
             UpstreamSession::modern(&endpoint, context.session.map_or(&Value::Null, |it| &it.hello));
@@ -73,8 +73,8 @@ impl<'a> Relayed<'a> {
         let forward = Forward::to(endpoint, session.into(), context);
         tokio::select! {
             biased;
-            output = forward.send(request, forward.terms(request.is_read(), None)) => output,
-            () = self.member.monitor.falls_silent() => Err(Error::Unanswered),
+            output = forward.send(request, forward.options(request.is_read(), None)) => output,
+            () = self.member.monitor.wait_until_hung() => Err(Error::Unanswered),
         }
     }
 
@@ -105,7 +105,7 @@ impl Target for Relayed<'_> {
         }
     }
 
-    fn subject<'a>(&'a self, request: &'a Request, caller: &Caller) -> Option<Subject<'a>> {
+    fn subject<'a>(&'a self, request: &'a McpRequest, caller: &Caller) -> Option<Subject<'a>> {
         Some(match (self.kind, &self.offer) {
             (Kind::Resource, Some(offer)) => offer.uris.subject(&self.asked),
             (Kind::Resource, None) => Subject::resource(&self.asked, None, None),
@@ -125,7 +125,7 @@ impl Target for Relayed<'_> {
         })
     }
 
-    fn masked_behind(&self) -> Option<Cow<'_, FieldNames>> {
+    fn masked_by_member(&self) -> Option<Cow<'_, FieldNames>> {
         Some(
             self.offer
                 .as_ref()
@@ -138,7 +138,7 @@ impl Target for Relayed<'_> {
     }
 
     /// The member validates too, but the gateway's rules must see the arguments as the member will read them.
-    async fn validate(&mut self, request: &mut Request, context: Context<'_>) -> Result<(), Invalid> {
+    async fn validate(&mut self, request: &mut McpRequest, context: Context<'_>) -> Result<(), Invalid> {
         let tool = self.item.as_ref().filter(|_| self.kind == Kind::Tool && context.caller.has_rules());
         let (Some(tool), Some(sent)) = (tool, request.params().get("arguments").filter(|it| it.is_object()))
         else {
@@ -154,18 +154,19 @@ impl Target for Relayed<'_> {
         Ok(())
     }
 
-    async fn invoke(&self, _: Proof, request: &mut Request, context: Context<'_>) -> Output {
+    async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {
         let monitor = &self.member.monitor;
-        let own_name = match (monitor.obstacle().await, self.own_name().filter(|_| self.offer.is_some())) {
-            (None, Some(own_name)) => own_name,
-            (why, _) => {
-                return self.failure(
-                    Cause::MemberDown,
-                    why.as_deref().unwrap_or("it has only just come back, so try again"),
-                    false,
-                );
-            }
-        };
+        let own_name =
+            match (monitor.why_unavailable().await, self.own_name().filter(|_| self.offer.is_some())) {
+                (None, Some(own_name)) => own_name,
+                (why, _) => {
+                    return self.failure(
+                        Cause::MemberDown,
+                        why.as_deref().unwrap_or("it has only just come back, so try again"),
+                        false,
+                    );
+                }
+            };
         if request.method() == "resources/subscribe" {
             let session = context
                 .session

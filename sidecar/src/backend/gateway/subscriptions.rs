@@ -3,10 +3,7 @@
 use std::{collections::BTreeMap, future::pending, time::Duration};
 
 use futures::future::join_all;
-use outrigger_catalog::{
-    gateway::names,
-    relay::{Interests, Request},
-};
+use outrigger_catalog::{gateway::names, mcp::McpRequest, relay::NotificationFilter};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
@@ -31,7 +28,11 @@ struct Subscription<'a> {
 }
 
 impl Gateway {
-    pub(super) async fn follow_subscriptions(&self, interests: &Interests, context: Context<'_>) -> String {
+    pub(super) async fn follow_subscriptions(
+        &self,
+        interests: &NotificationFilter,
+        context: Context<'_>,
+    ) -> String {
         let Some(mut subscribed) = context.session.map(|session| session.subscriptions()) else {
             return "there is no session".into();
         };
@@ -65,7 +66,7 @@ impl Subscription<'_> {
     async fn open(&self, patience: Duration) -> Option<Responses> {
         let endpoint =
             self.member.monitor.link.for_caller(self.context, self.member.spec.gets_tokens).ok()?;
-        let request = Request::new(
+        let request = McpRequest::new(
             "subscriptions/listen",
             json!({"notifications": {"resourceSubscriptions": self.uris}}),
         );

@@ -20,7 +20,7 @@ use url::Position;
 
 use super::Error;
 use crate::{
-    memory::{self, Share},
+    memory::{self, Reservation},
     upstream::{OpenHop, Upstream, body, client, retry_after},
 };
 
@@ -47,12 +47,12 @@ pub struct Messages {
     /// The total size in bytes of the messages read so far.
     pub size: usize,
     /// The memory reservation for the last message, which may be held while a slow client reads it.
-    parsed: Share,
+    parsed: Reservation,
 }
 
 enum Source {
     Whole(Bytes),
-    Events { body: Incoming, unread: Bytes, share: Share },
+    Events { body: Incoming, unread: Bytes, share: Reservation },
 }
 
 impl Endpoint {
@@ -101,7 +101,7 @@ impl Endpoint {
         let media = head.headers.get(header::CONTENT_TYPE).map(|it| it.as_bytes().to_ascii_lowercase());
         let source = match head.status.is_success() {
             true if media.is_some_and(|media| media.starts_with(b"text/event-stream")) => {
-                Source::Events { body, unread: Bytes::new(), share: Share::default() }
+                Source::Events { body, unread: Bytes::new(), share: Reservation::default() }
             }
             true => Source::Whole(body::read(body, &head.headers, self.max_bytes).await.map_err(unread)?),
             false => {
@@ -114,7 +114,7 @@ impl Endpoint {
             decoder: Decoder::new(self.max_bytes),
             extensions: head.extensions,
             size: 0,
-            parsed: Share::default(),
+            parsed: Reservation::default(),
         })
     }
 }

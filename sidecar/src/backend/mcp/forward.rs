@@ -4,26 +4,23 @@ use std::{sync::Arc, time::Duration};
 
 use futures::future::try_join_all;
 use http::StatusCode;
-use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
     excerpt,
-    relay::{
-        Request,
-        era::{self, Era},
-        screen_notification, screen_question, screen_questions, summary,
-    },
+    mcp::{McpRequest, era, era::Era},
+    relay::{screen_notification, screen_question, screen_questions, summary},
+    response::Cause,
 };
 use serde_json::{Map, Value};
 use tokio::time::sleep;
 
 use super::{
-    Directory, Endpoint, Error, Mcp, UpstreamSession,
+    Endpoint, Error, ListCache, Mcp, UpstreamSession,
     responses::{Incoming, Responses},
 };
 use crate::{
     backend::{Context, Output},
-    telemetry::Tally,
-    upstream::{self, Attempt, Terms},
+    telemetry::AttemptStats,
+    upstream::{self, Attempt, CallOptions},
 };
 
 /// How often a modern upstream may ask for more input within one request of a legacy client.
@@ -35,7 +32,7 @@ const QUIET_FOR: Duration = Duration::from_secs(15);
 
 pub struct Forward<'a> {
     /// The cache to invalidate when a list changes. `None` for a gateway member, which has a monitor.
-    directory: Option<&'a Directory>,
+    list_cache: Option<&'a ListCache>,
     context: Context<'a>,
     pub endpoint: Endpoint,
     pub session: Arc<UpstreamSession>,
@@ -52,31 +49,31 @@ impl<T> Attempt for Answered<T> {
 
 impl<'a> Forward<'a> {
     pub fn new(mcp: &'a Mcp, context: Context<'a>) -> Self {
-        let endpoint = mcp.directory.endpoint.on_behalf_of(context.headers);
+        let endpoint = mcp.list_cache.endpoint.on_behalf_of(context.headers);
         let session = mcp.session_for(context, &endpoint);
-        Self { directory: Some(&mcp.directory), ..Self::to(endpoint, session, context) }
+        Self { list_cache: Some(&mcp.list_cache), ..Self::to(endpoint, session, context) }
     }
 
     pub fn to(mut endpoint: Endpoint, session: Arc<UpstreamSession>, context: Context<'a>) -> Self {
         endpoint.headers.extend(context.correlation.iter().cloned());
-        Self { directory: None, context, endpoint, session }
+        Self { list_cache: None, context, endpoint, session }
     }
 
-    pub fn terms(&self, is_read: bool, timeout: Option<Duration>) -> Terms {
+    pub fn options(&self, is_read: bool, timeout: Option<Duration>) -> CallOptions {
         let timeout = timeout.unwrap_or(self.endpoint.upstream.settings.timeout);
-        Terms::starting_now(is_read, self.endpoint.max_bytes, timeout)
+        CallOptions::starting_now(is_read, self.endpoint.max_bytes, timeout)
     }
 
     /// Runs `work` within the deadline and the upstream's limits, and retries a read that fails transiently.
-    pub async fn attempt<T, F>(&self, terms: Terms, work: impl Fn() -> F) -> Result<T, Error>
+    pub async fn attempt<T, F>(&self, options: CallOptions, work: impl Fn() -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>>,
     {
-        let once = || async { terms.bound(work()).await?.map(Answered) };
-        self.endpoint.upstream.retrying(terms, once).await.map(|answered| answered.0)
+        let once = || async { options.bound(work()).await?.map(Answered) };
+        self.endpoint.upstream.retrying(options, once).await.map(|answered| answered.0)
     }
 
-    pub async fn send(&self, request: &mut Request, terms: Terms) -> Result<Output, Error> {
+    pub async fn send(&self, request: &mut McpRequest, options: CallOptions) -> Result<Output, Error> {
         // Replace the caller's trace context in `_meta`, so that the upstream continues the sidecar's span.
         for (name, value) in self.context.correlation {
             if let (Some(_), Ok(value)) = (request.meta().get(name.as_str()), value.to_str()) {
@@ -90,14 +87,14 @@ impl<'a> Forward<'a> {
         };
         tokio::select! {
             biased;
-            output = self.send_with_input(request, terms) => output,
+            output = self.send_with_input(request, options) => output,
             never = keep_alive => never,
         }
     }
 
-    async fn send_with_input(&self, request: &mut Request, terms: Terms) -> Result<Output, Error> {
+    async fn send_with_input(&self, request: &mut McpRequest, options: CallOptions) -> Result<Output, Error> {
         for _ in 0..MAX_ROUNDS {
-            let (mut answer, era) = self.attempt(terms, || self.send_once(request)).await?;
+            let (mut answer, era) = self.attempt(options, || self.send_once(request)).await?;
             if era == self.context.era {
                 return Ok(Output::Relayed(answer));
             }
@@ -107,12 +104,12 @@ impl<'a> Forward<'a> {
             }
             // A member's own question, such as a confirmation, quotes only the caller and needs no filtering.
             if let Some(screen) =
-                self.context.screen.filter(|_| self.directory.is_some() || !summary::is_own_words(&answer))
+                self.context.screen.filter(|_| self.list_cache.is_some() || !summary::is_own_words(&answer))
             {
                 screen_questions(&mut answer, screen);
             }
             let required = &answer["result"];
-            match terms.bound(Box::pin(self.gather(&required["inputRequests"]))).await? {
+            match options.bound(Box::pin(self.gather(&required["inputRequests"]))).await? {
                 Ok(input) => request.resume(input, required.get("requestState").cloned()),
                 Err(why) => return Ok(Output::failed_write(Cause::NotConfirmed, why, false)),
             }
@@ -120,8 +117,8 @@ impl<'a> Forward<'a> {
         Err(Error::Garbled("it never stops asking for input"))
     }
 
-    async fn send_once(&self, request: &Request) -> Result<(Value, Era), Error> {
-        let mut counted = Tally::attempt(self.context.tally);
+    async fn send_once(&self, request: &McpRequest) -> Result<(Value, Era), Error> {
+        let mut counted = AttemptStats::attempt(self.context.tally);
         let answer = async {
             let responses = self.session.send(&self.endpoint, request).await?;
             counted.status = Some(responses.status);
@@ -130,7 +127,11 @@ impl<'a> Forward<'a> {
         answer.await.inspect_err(|error| counted.status = error.answered().or(counted.status))
     }
 
-    async fn await_answer(&self, request: &Request, mut responses: Responses) -> Result<(Value, Era), Error> {
+    async fn await_answer(
+        &self,
+        request: &McpRequest,
+        mut responses: Responses,
+    ) -> Result<(Value, Era), Error> {
         let Context { peer, era, screen, .. } = self.context;
         loop {
             match responses.next().await? {
@@ -141,14 +142,14 @@ impl<'a> Forward<'a> {
                 }
                 Incoming::Question(question) => responses.decline(&question).await?,
                 Incoming::Notification(mut notification) => {
-                    self.directory.inspect(|directory| directory.note(&notification));
+                    self.list_cache.inspect(|list_cache| list_cache.note(&notification));
                     if screen.is_some_and(|screen| !screen_notification(&mut notification, screen)) {
                         continue;
                     }
                     // A modern client gets log messages only if its request names a level.
                     if era == Era::Legacy
                         || notification["method"] != "notifications/message"
-                        || era::is_loud_enough(
+                        || era::meets_log_level(
                             &notification["params"]["level"],
                             &request.meta()[era::LOG_LEVEL],
                         )

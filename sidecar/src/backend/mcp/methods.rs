@@ -5,11 +5,9 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use outrigger_catalog::{
     access::{Caller, Kind, Subject},
-    relay::{
-        self, Request,
-        era::{self, Era},
-        listing::Resources,
-    },
+    mcp,
+    mcp::{McpRequest, era, era::Era},
+    relay::listing::Resources,
 };
 use rmcp::model::{ErrorData, ServerResult};
 use serde_json::json;
@@ -38,18 +36,18 @@ impl<'a> Method<'a> {
 
     /// Looks the resource up in the upstream's list, since a grant may refer to it by its listed name.
     pub async fn of_resource(mcp: Cow<'a, Mcp>, caller: &Caller, uri: &str) -> Self {
-        let mut listed = mcp.directory.resources(Freshness::Recent).await;
+        let mut listed = mcp.list_cache.resources(Freshness::Recent).await;
         let found = listed.as_ref().and_then(|all| all.find(uri));
         // Refetch before refusing, or if the resource is unknown: rules may use its listed name too.
         if !mcp.view(caller).may_read(uri, found) || (found.is_none() && caller.has_rules()) {
-            listed = mcp.directory.resources(Freshness::Newest).await;
+            listed = mcp.list_cache.resources(Freshness::Newest).await;
         }
         Self(mcp, Named::Resource { uri: uri.into(), listed })
     }
 
     pub async fn of_prompt(mcp: Cow<'a, Mcp>, caller: &Caller, name: &str) -> Self {
         let is_in =
-            async |freshness| mcp.directory.prompts(freshness).await.is_some_and(|all| all.contains(name));
+            async |freshness| mcp.list_cache.prompts(freshness).await.is_some_and(|all| all.contains(name));
         let is_listed = caller.may(Kind::Prompt, name)
             && (is_in(Freshness::Recent).await || is_in(Freshness::Newest).await);
         Self(mcp, Named::Prompt { name: name.into(), is_listed })
@@ -76,7 +74,7 @@ impl Target for Method<'_> {
         }
     }
 
-    fn subject<'a>(&'a self, request: &'a Request, _: &Caller) -> Option<Subject<'a>> {
+    fn subject<'a>(&'a self, request: &'a McpRequest, _: &Caller) -> Option<Subject<'a>> {
         match &self.1 {
             Named::Resource { uri, listed: Some(all) } => Some(all.subject(uri)),
             Named::Resource { uri, listed: None } => Some(Subject::resource(uri, None, None)),
@@ -85,7 +83,7 @@ impl Target for Method<'_> {
         }
     }
 
-    async fn invoke(&self, _: Proof, request: &mut Request, context: Context<'_>) -> Output {
+    async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {
         let (mcp, empty) = (&*self.0, || Output::result(ServerResult::empty(())));
         if !request.wants_answer() {
             // MCP cannot report a lost notification or reply. The client's next request will see the error.
@@ -98,7 +96,7 @@ impl Target for Method<'_> {
         let output = match (request.method(), context.session) {
             ("initialize" | "server/discover", _) => describe(&forward, request, context.era).await,
             (method, _) if Era::Modern.has_method(method) => {
-                forward.send(request, forward.terms(request.is_read(), None)).await
+                forward.send(request, forward.options(request.is_read(), None)).await
             }
             (_, Some(session)) => in_session(&forward, session, request).await,
             ("ping", None) => Ok(empty()),
@@ -112,10 +110,10 @@ impl Target for Method<'_> {
             if matches!(request.method(), "initialize" | "server/discover") {
                 era::introduce(result, context.era, mcp.catalog.instructions.as_deref());
             }
-            mcp.directory.compare(request.method(), result);
+            mcp.list_cache.compare(request.method(), result);
             if request.method() == "tools/list" && mcp.catalog.filter.lost_tool(|_| false).is_some() {
                 // A single page cannot show that a guarded tool is gone, so fetch the whole list.
-                mcp.directory.tools(Freshness::Recent).await;
+                mcp.list_cache.tools(Freshness::Recent).await;
             }
             mcp.view(context.caller).narrow(request.method(), result);
         }
@@ -124,7 +122,7 @@ impl Target for Method<'_> {
 }
 
 /// Forwards a client's notification, or its answer to a question.
-async fn tell(Forward { endpoint, session, .. }: &Forward<'_>, message: &Request) -> Result<(), Error> {
+async fn tell(Forward { endpoint, session, .. }: &Forward<'_>, message: &McpRequest) -> Result<(), Error> {
     let handshake = session.ready(endpoint).await?;
     // `ready` has already sent `initialized`, and a modern upstream takes no such messages.
     if handshake.era == Era::Modern || message.method() == "notifications/initialized" {
@@ -134,15 +132,15 @@ async fn tell(Forward { endpoint, session, .. }: &Forward<'_>, message: &Request
 }
 
 /// Answers `initialize` or `server/discover`, translating if the upstream supports only the other method.
-async fn describe(forward: &Forward<'_>, request: &mut Request, client: Era) -> Result<Output, Error> {
-    let terms = forward.terms(true, None);
-    let handshake = forward.attempt(terms, || forward.session.handshake(&forward.endpoint)).await?;
+async fn describe(forward: &Forward<'_>, request: &mut McpRequest, client: Era) -> Result<Output, Error> {
+    let options = forward.options(true, None);
+    let handshake = forward.attempt(options, || forward.session.handshake(&forward.endpoint)).await?;
     let description = &handshake.description;
-    let mut answer = relay::result(match (client, handshake.era) {
+    let mut answer = mcp::result(match (client, handshake.era) {
         (Era::Legacy, Era::Legacy) => description.clone(),
         (Era::Legacy, Era::Modern) => era::welcome(description, request.params()),
         (Era::Modern, Era::Legacy) => era::discovery(description),
-        (Era::Modern, Era::Modern) => return forward.send(request, terms).await,
+        (Era::Modern, Era::Modern) => return forward.send(request, options).await,
     });
     era::inbound(&mut answer, request, client);
     Ok(Output::Relayed(answer))
@@ -152,20 +150,20 @@ async fn describe(forward: &Forward<'_>, request: &mut Request, client: Era) -> 
 async fn in_session(
     forward: &Forward<'_>,
     session: &SessionState,
-    request: &mut Request,
+    request: &mut McpRequest,
 ) -> Result<Output, Error> {
-    let (terms, uri) = (forward.terms(true, None), request.name().unwrap_or_default().to_owned());
+    let (options, uri) = (forward.options(true, None), request.name().unwrap_or_default().to_owned());
     if let ("resources/subscribe", Err(full)) = (request.method(), session.check_room(&uri)) {
         return Ok(Output::Error(full));
     }
     let level = era::log_level(&request.params()["level"]);
-    let era = forward.attempt(terms, || forward.session.handshake(&forward.endpoint)).await?.era;
+    let era = forward.attempt(options, || forward.session.handshake(&forward.endpoint)).await?.era;
     let output = match era {
-        Era::Legacy => forward.send(request, terms).await?,
+        Era::Legacy => forward.send(request, options).await?,
         Era::Modern if request.method() == "logging/setLevel" && level.is_none() => {
             Output::Error(ErrorData::invalid_params("params.level is not a log level", None))
         }
-        Era::Modern => Output::Relayed(relay::result(json!({}))),
+        Era::Modern => Output::Relayed(mcp::result(json!({}))),
     };
     match request.method() {
         _ if !matches!(&output, Output::Relayed(answer) if answer["result"].is_object()) => {}

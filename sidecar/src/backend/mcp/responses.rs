@@ -10,11 +10,8 @@ use std::{
 
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use outrigger_catalog::{
-    excerpt,
-    relay::{
-        self, Rejection, Request, code,
-        era::{self, Era},
-    },
+    excerpt, mcp,
+    mcp::{McpRequest, Rejection, code, era, era::Era},
 };
 use serde_json::{Value, json};
 
@@ -72,7 +69,7 @@ impl Responses {
         endpoint: &Endpoint,
         era: Era,
         mut headers: HeaderMap,
-        request: &Request,
+        request: &McpRequest,
         mut message: Value,
     ) -> Result<Self, Error> {
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
@@ -173,8 +170,8 @@ pub fn declined(question: &Value) -> Value {
     let why =
         "this client cannot be asked: that takes a session of revision 2025-11-25 or older, and a stream";
     let mut answer = match question["method"] == "ping" {
-        true => relay::result(json!({})),
-        false => relay::error(code::METHOD_NOT_FOUND, why),
+        true => mcp::result(json!({})),
+        false => mcp::error(code::METHOD_NOT_FOUND, why),
     };
     answer["id"] = question["id"].clone();
     answer

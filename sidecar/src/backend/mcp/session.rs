@@ -6,10 +6,7 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use outrigger_catalog::relay::{
-    Request,
-    era::{self, Era},
-};
+use outrigger_catalog::mcp::{McpRequest, era, era::Era};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{sync::watch, time::timeout};
@@ -85,14 +82,15 @@ impl UpstreamSession {
     ///
     /// A call must never run twice, and a server may report a session error after it has run the call. So a
     /// request that is not a read is resent only if a harmless probe gets an identical rejection.
-    pub async fn send(&self, endpoint: &Endpoint, request: &Request) -> Result<Responses, Error> {
+    pub async fn send(&self, endpoint: &Endpoint, request: &McpRequest) -> Result<Responses, Error> {
         let handshake = self.ready(endpoint).await?;
         let responses = self.open(endpoint, &handshake, request).await?;
         let Some(rejection) = responses.rejection() else { return Ok(responses) };
         let mut is_safe = request.is_read();
         if !is_safe {
             let harmless = if handshake.era == Era::Legacy { "ping" } else { "server/discover" };
-            let probe = Box::pin(self.open(endpoint, &handshake, &Request::new(harmless, json!({})))).await;
+            let probe =
+                Box::pin(self.open(endpoint, &handshake, &McpRequest::new(harmless, json!({})))).await;
             let Some(again) = probe.ok().and_then(|probe| probe.rejection()) else { return Ok(responses) };
             is_safe = again == rejection;
         }
@@ -107,7 +105,7 @@ impl UpstreamSession {
         &self,
         endpoint: &Endpoint,
         handshake: &Arc<Handshake>,
-        request: &Request,
+        request: &McpRequest,
     ) -> Result<Responses, Error> {
         let message = era::outbound(request, handshake.era, &self.hello, *self.log_level.lock());
         let responses = Responses::open(endpoint, handshake.era, handshake.headers.clone(), request, message);
@@ -131,7 +129,7 @@ impl UpstreamSession {
             return Ok(Some(endpoint.messages(response).await?).filter(Messages::is_stream));
         }
         // A 404 means a lost session or no GET route. A ping tells which, and renews a lost session.
-        self.send(endpoint, &Request::new("ping", json!({}))).await?.answer().await?;
+        self.send(endpoint, &McpRequest::new("ping", json!({}))).await?.answer().await?;
         let was_forgotten = self.last_handshake().is_none_or(|now| !Arc::ptr_eq(&now, handshake));
         if was_forgotten { Err(Error::Status(status)) } else { Ok(None) }
     }
@@ -171,7 +169,7 @@ impl UpstreamSession {
                 ("server/discover", json!({}))
             }
         };
-        let request = Request::new(method, params);
+        let request = McpRequest::new(method, params);
         let message = era::outbound(&request, era, &self.hello, None);
         let mut responses = Responses::open(endpoint, era, headers.clone(), &request, message).await?;
         let description = responses.result(method).await?;
@@ -191,9 +189,9 @@ impl UpstreamSession {
     async fn complete(&self, endpoint: &Endpoint, handshake: &Arc<Handshake>) -> Result<(), Error> {
         handshake.tell(endpoint, json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await?;
         let level =
-            self.log_level.lock().map(|level| Request::new("logging/setLevel", json!({"level": level})));
+            self.log_level.lock().map(|level| McpRequest::new("logging/setLevel", json!({"level": level})));
         let uris =
-            self.uris().into_iter().map(|uri| Request::new("resources/subscribe", json!({"uri": uri})));
+            self.uris().into_iter().map(|uri| McpRequest::new("resources/subscribe", json!({"uri": uri})));
         for request in Vec::from_iter(uris.chain(level)) {
             self.open(endpoint, handshake, &request).await?.answer().await?;
         }

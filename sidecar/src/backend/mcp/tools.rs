@@ -3,19 +3,15 @@
 use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
 use async_trait::async_trait;
-use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
     access::{Caller, Kind, Subject, Writes},
-    relay::{
-        Request, View,
-        era::{self, Era},
-        listing::Tool,
-    },
-    response::Outcome,
+    mcp::{McpRequest, era, era::Era},
+    relay::{View, listing::Tool},
+    response::{Cause, Outcome},
 };
 use serde_json::{Map, Value, json};
 
-use super::{Error, Mcp, UNLISTED, cached::Freshness, directory, forward::Forward};
+use super::{Error, Mcp, UNLISTED, cached::Freshness, forward::Forward, list_cache};
 use crate::backend::{Context, Invalid, List, Output, Proof, Target};
 
 pub struct ToolCall<'a> {
@@ -29,7 +25,7 @@ pub struct ToolCall<'a> {
 
 impl<'a> ToolCall<'a> {
     pub async fn find(mcp: Cow<'a, Mcp>, caller: &Caller, name: &str) -> Option<Self> {
-        let listed = mcp.directory.tools(Freshness::Recent).await;
+        let listed = mcp.list_cache.tools(Freshness::Recent).await;
         let view = mcp.view(caller);
         let tool = listed.list.as_ref().and_then(|tools| tools.get(name)).cloned();
         // The upstream's public mark is not trusted while its list cannot be fetched.
@@ -56,14 +52,14 @@ impl<'a> ToolCall<'a> {
                 names.extend(item["name"].as_str().map(String::from));
                 found = found.take().or_else(|| (item["name"] == *self.name).then(|| Tool::read(item))?)
             };
-            directory::each_item(&forward.session, &forward.endpoint, List::Tools, add).await?;
+            list_cache::each_item(&forward.session, &forward.endpoint, List::Tools, add).await?;
             let filter = &self.mcp.catalog.filter;
             Ok(found
                 .filter(|_| filter.names(&self.name) || filter.lost_tool(|it| names.contains(it)).is_none()))
         };
-        let terms = forward.terms(true, self.mcp.catalog.filter.timeout(&self.name));
-        let Some((_, tool)) = forward.attempt(terms, look).await? else { return Ok(None) };
-        self.mcp.directory.tools(Freshness::Newest).await;
+        let options = forward.options(true, self.mcp.catalog.filter.timeout(&self.name));
+        let Some((_, tool)) = forward.attempt(options, look).await? else { return Ok(None) };
+        self.mcp.list_cache.tools(Freshness::Newest).await;
         Ok(Some(tool))
     }
 }
@@ -79,7 +75,7 @@ impl Target for ToolCall<'_> {
         View { has_lost_a_tool: false, ..self.mcp.view(caller) }.may_call(&self.name, self.is_marked_public)
     }
 
-    fn subject<'a>(&'a self, request: &'a Request, caller: &Caller) -> Option<Subject<'a>> {
+    fn subject<'a>(&'a self, request: &'a McpRequest, caller: &Caller) -> Option<Subject<'a>> {
         let arguments = match &self.tool {
             Some(tool) if caller.has_rules() => tool.with_defaults(request.arguments()),
             _ => request.arguments(),
@@ -95,7 +91,7 @@ impl Target for ToolCall<'_> {
         self.tool.as_ref().map(|tool| tool.input_schema()).unwrap_or_default()
     }
 
-    async fn validate(&mut self, request: &mut Request, context: Context<'_>) -> Result<(), Invalid> {
+    async fn validate(&mut self, request: &mut McpRequest, context: Context<'_>) -> Result<(), Invalid> {
         if self.tool.is_none() {
             self.tool = Box::pin(self.look_up(context)).await.map_err(|error| {
                 let why = format!("The upstream's tools cannot be listed, so nothing was sent: {error}.");
@@ -108,7 +104,7 @@ impl Target for ToolCall<'_> {
         let mut accepted = tool.accept(sent, unknown);
         if !matches!(accepted, Ok(None)) {
             // The cached schema may be stale, so refetch it before refusing or coercing any argument.
-            let tools = Box::pin(self.mcp.directory.tools(Freshness::Newest)).await.list.unwrap_or_default();
+            let tools = Box::pin(self.mcp.list_cache.tools(Freshness::Newest)).await.list.unwrap_or_default();
             if let Some(newest) = tools.get(&self.name).filter(|newest| !Arc::ptr_eq(newest, tool)) {
                 *tool = newest.clone();
                 accepted = tool.accept(sent, unknown);
@@ -131,7 +127,7 @@ impl Target for ToolCall<'_> {
             .then(|| self.tool.as_ref().map_or("", |tool| &tool.description))
     }
 
-    async fn invoke(&self, _: Proof, request: &mut Request, context: Context<'_>) -> Output {
+    async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {
         if context.is_dry_run {
             let message = json!({"method": request.method(), "params": request.params()});
             return Output::Outcome(Outcome::text(message.to_string(), "application/json"));
@@ -154,8 +150,8 @@ impl Target for ToolCall<'_> {
             }
             None => {}
         }
-        let terms = forward.terms(false, self.mcp.catalog.filter.timeout(&self.name));
-        forward.send(request, terms).await.unwrap_or_else(|error| {
+        let options = forward.options(false, self.mcp.catalog.filter.timeout(&self.name));
+        forward.send(request, options).await.unwrap_or_else(|error| {
             let message = format!("The call to the upstream failed: {error}.");
             Output::failed_write(error.cause(), message, error.may_have_arrived())
         })

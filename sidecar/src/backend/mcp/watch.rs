@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, pin::pin, time::Duration};
 
-use outrigger_catalog::relay::{Interests, era::Era};
+use outrigger_catalog::{mcp::era::Era, relay::NotificationFilter};
 use serde_json::{Value, json};
 use tokio::{
     sync::watch,
@@ -34,7 +34,7 @@ impl Watched {
 
 pub struct Watch<'a> {
     mcp: &'a Mcp,
-    interests: &'a Interests,
+    interests: &'a NotificationFilter,
     context: Context<'a>,
     forward: Forward<'a>,
     stage: Stage,
@@ -49,7 +49,7 @@ enum Stage {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(mcp: &'a Mcp, interests: &'a Interests, context: Context<'a>) -> Self {
+    pub fn new(mcp: &'a Mcp, interests: &'a NotificationFilter, context: Context<'a>) -> Self {
         Self { mcp, interests, context, forward: Forward::new(mcp, context), stage: Stage::New }
     }
 
@@ -79,7 +79,7 @@ impl<'a> Watch<'a> {
     async fn pass_on_one_stream(&mut self, state: &SessionState) -> Result<(), Error> {
         let (endpoint, session) = (self.forward.endpoint.clone(), self.forward.session.clone());
         let handshake =
-            self.forward.terms(true, Some(OPEN_TIMEOUT)).bound(session.ready(&endpoint)).await??;
+            self.forward.options(true, Some(OPEN_TIMEOUT)).bound(session.ready(&endpoint)).await??;
         if handshake.era == Era::Modern {
             return self.pass_on_subscription(state).await;
         }
@@ -108,9 +108,10 @@ impl<'a> Watch<'a> {
     async fn pass_on_subscription(&mut self, state: &SessionState) -> Result<(), Error> {
         let (mut subscriptions, watched) = (state.subscriptions(), state.extension(Watched::default));
         let uris = subscriptions.borrow_and_update().clone();
-        let (terms, request) = (self.forward.terms(true, Some(OPEN_TIMEOUT)), self.interests.request(&uris));
+        let (options, request) =
+            (self.forward.options(true, Some(OPEN_TIMEOUT)), self.interests.request(&uris));
         let mut responses =
-            terms.bound(self.forward.session.send(&self.forward.endpoint, &request)).await??;
+            options.bound(self.forward.session.send(&self.forward.endpoint, &request)).await??;
         loop {
             let incoming = tokio::select! {
                 incoming = responses.next() => incoming?,
@@ -120,7 +121,7 @@ impl<'a> Watch<'a> {
                 Incoming::Answer(answer) => {
                     return result_of(answer, "subscriptions/listen").and(Err(Error::Unanswered));
                 }
-                Incoming::Notification(it) if it["method"] == Interests::ACKNOWLEDGED => {
+                Incoming::Notification(it) if it["method"] == NotificationFilter::ACKNOWLEDGED => {
                     watched.0.send_replace(Some(uris.clone()));
                     self.open(it).await;
                 }
@@ -143,7 +144,7 @@ impl<'a> Watch<'a> {
     }
 
     async fn pass_on(&self, notification: Value) {
-        self.mcp.directory.note(&notification);
+        self.mcp.list_cache.note(&notification);
         self.context.peer.notify(notification).await;
     }
 }

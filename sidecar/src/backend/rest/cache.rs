@@ -16,7 +16,7 @@ use outrigger_catalog::{
 };
 use ring::digest::{Context, SHA256};
 
-use super::call::Audience;
+use super::call::SharingKey;
 use crate::memory::BUDGETS;
 
 const ENTRY_OVERHEAD_BYTES: usize = 512;
@@ -53,7 +53,7 @@ impl Cache {
     pub fn key<'a>(
         &self,
         name: &str,
-        audience: Audience,
+        audience: SharingKey,
         arguments: &Arguments,
         forwarded: impl Iterator<Item = (&'a HeaderName, &'a HeaderValue)>,
     ) -> Key {

@@ -13,7 +13,7 @@ use outrigger_catalog::{
     access::{Caller, Screen},
     expression::{self, Evaluate, Job, Output},
     operation::Operation,
-    plan::{Host, Purpose, Sending, Unsent},
+    plan::{Host, Purpose, SendError, SendOptions},
     redact::Redacting,
     request::{MASK, Outgoing, Secrecy},
     response::{Outcome, Redirect, Reply, Write},
@@ -25,13 +25,13 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Rest,
-    turns::{LARGE_BYTES, Turns},
+    large_answers::{LARGE_BYTES, LargeAnswerLock},
 };
 use crate::{
     backend::Context,
-    memory::Share,
-    telemetry::{Ending, Span},
-    upstream::{self, Terms, body, client},
+    memory::Reservation,
+    telemetry::{CallOutcome, Span},
+    upstream::{self, CallOptions, body, client},
 };
 
 pub struct Call<'a> {
@@ -47,24 +47,24 @@ pub struct Call<'a> {
 /// A call under way. All its requests share one deadline.
 struct Running<'a> {
     call: &'a Call<'a>,
-    terms: Terms,
-    memory: Mutex<Share>,
+    options: CallOptions,
+    memory: Mutex<Reservation>,
     step: Mutex<Option<Span>>,
     pauses: AtomicU64,
-    turns: Turns,
+    large_answers: LargeAnswerLock,
     has_redacted: AtomicBool,
     /// The `Retry-After` of the last response, if that was not a success.
     asked_to_wait: Mutex<Option<Duration>>,
 }
 
 /// Identifies callers that make the same requests and get the same results, and so may share those results.
-pub type Audience = [u8; 32];
+pub type SharingKey = [u8; 32];
 
-pub fn audience(operation: &Operation, context: Context<'_>) -> Audience {
+pub fn audience(operation: &Operation, context: Context<'_>) -> SharingKey {
     if context.screen.is_some() || operation.plan.reads_caller() {
         return upstream::fingerprint(context.upstream.variant, context.caller);
     }
-    let mut audience = Audience::default();
+    let mut audience = SharingKey::default();
     audience[..8].copy_from_slice(&context.upstream.variant.to_le_bytes());
     audience
 }
@@ -92,11 +92,13 @@ impl Call<'_> {
     }
 
     pub async fn run_uncached(&self) -> Outcome {
-        let terms =
-            Terms::starting_now(false, self.rest.catalog.limits.response_bytes, self.operation.timeout);
-        let (memory, step, pauses, turns, has_redacted, asked_to_wait) = Default::default();
-        let running = Running { call: self, terms, memory, step, pauses, turns, has_redacted, asked_to_wait };
-        let mut outcome = running.turns.run(pin!(self.operation.plan.run(self.arguments, &running))).await;
+        let options =
+            CallOptions::starting_now(false, self.rest.catalog.limits.response_bytes, self.operation.timeout);
+        let (memory, step, pauses, large_answers, has_redacted, asked_to_wait) = Default::default();
+        let running =
+            Running { call: self, options, memory, step, pauses, large_answers, has_redacted, asked_to_wait };
+        let mut outcome =
+            running.large_answers.run(pin!(self.operation.plan.run(self.arguments, &running))).await;
         let wait = running.asked_to_wait.lock().take();
         let notice = wait.map(|wait| format!("The upstream asks to wait {} s.", wait.as_secs()).into());
         outcome.summary.notices.extend(notice.filter(|_| outcome.structured.is_none()));
@@ -135,7 +137,7 @@ impl Host for Running<'_> {
         }
     }
 
-    async fn send(&self, mut request: Outgoing, how: Sending) -> Result<Reply, Unsent> {
+    async fn send(&self, mut request: Outgoing, how: SendOptions) -> Result<Reply, SendError> {
         let upstream = self.call.context.upstream;
         if self.is_dry_run() {
             // The request was built with masks in place of secrets, so it is safe to show.
@@ -144,17 +146,17 @@ impl Host for Running<'_> {
         }
         self.complete(&mut request.headers);
         let reply = upstream
-            .exchange(&request, self.terms.for_request(how), self.call.context.tally)
+            .exchange(&request, self.options.for_request(how), self.call.context.tally)
             .await
             .map_err(|error| match error {
-            upstream::Error::LoggedInAgain => Unsent::LoggedInAgain,
-            error => failed(&error, how.is_read).into(),
-        })?;
+                upstream::Error::LoggedInAgain => SendError::LoggedInAgain,
+                error => failed(&error, how.is_read).into(),
+            })?;
         let is_refusal = !reply.status.is_success();
         *self.asked_to_wait.lock() =
             is_refusal.then(|| upstream::retry_after(&reply, SystemTime::now())).flatten();
         if reply.body.len() >= LARGE_BYTES {
-            self.turns.take().await;
+            self.large_answers.take().await;
         }
         Ok(reply)
     }
@@ -171,7 +173,7 @@ impl Host for Running<'_> {
         if self.is_dry_run() {
             return Ok(Map::new());
         }
-        self.terms
+        self.options
             .bound(self.call.context.upstream.cookies())
             .await
             .flatten()
@@ -197,7 +199,7 @@ impl Host for Running<'_> {
                 .notify(json!({"method": "notifications/progress", "params": params}))
                 .await;
         }
-        self.terms
+        self.options
             .pause(duration)
             .await
             .map_err(|late| Outcome::error(late.cause(), format!("The wait ended: {late}.")))
@@ -226,8 +228,8 @@ impl Host for Running<'_> {
         self.call.context.is_dry_run
     }
 
-    fn is_watched(&self) -> bool {
-        self.call.context.upstream.wire.is_some()
+    fn displays_requests(&self) -> bool {
+        self.call.context.upstream.interceptor.is_some()
     }
 
     fn begin_step(&self, name: &str) {
@@ -236,10 +238,9 @@ impl Host for Running<'_> {
 
     fn end_step(&self, name: &str, result: Result<&str, &Outcome>) {
         self.call.context.upstream.trace_step(name, result);
-        self.step
-            .lock()
-            .take()
-            .inspect(|span| span.end(result.map_or_else(|it| Ending::of(&it.summary), |_| Ending::Success)));
+        self.step.lock().take().inspect(|span| {
+            span.end(result.map_or_else(|it| CallOutcome::of(&it.summary), |_| CallOutcome::Success))
+        });
     }
 }
 

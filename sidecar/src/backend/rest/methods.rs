@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use outrigger_catalog::{
     access::{Caller, Subject},
-    relay::Request,
+    mcp::McpRequest,
 };
 use rmcp::model::{
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ServerCapabilities, ServerResult,
@@ -41,7 +41,7 @@ impl<'a> Method<'a> {
         Some(Self(rest, name))
     }
 
-    fn describe(&self, request: &Request, can_notify: bool) -> Output {
+    fn describe(&self, request: &McpRequest, can_notify: bool) -> Output {
         // There are no prompts, but some clients ask anyway and handle an empty list better than an error.
         let mut capabilities =
             ServerCapabilities::builder().enable_tools().enable_resources().enable_prompts().build();
@@ -55,11 +55,11 @@ impl<'a> Method<'a> {
 
 #[async_trait]
 impl Target for Method<'_> {
-    fn subject<'a>(&'a self, _: &'a Request, _: &Caller) -> Option<Subject<'a>> {
+    fn subject<'a>(&'a self, _: &'a McpRequest, _: &Caller) -> Option<Subject<'a>> {
         None
     }
 
-    async fn invoke(&self, _: Proof, request: &mut Request, context: Context<'_>) -> Output {
+    async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {
         let (Self(rest, name), caller) = (self, context.caller);
         Output::result(match name {
             Name::Initialize => return self.describe(request, context.session.is_some()),

@@ -6,13 +6,13 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures::future::join_all;
-use outrigger_catalog::relay::Interests;
+use outrigger_catalog::relay::NotificationFilter;
 use parking_lot::Mutex;
 use rmcp::model::{ErrorData, ResourceUpdatedNotification, ResourceUpdatedNotificationParam};
 use serde_json::json;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::{Rest, call::Audience, resources::ResourceRead};
+use super::{Rest, call::SharingKey, resources::ResourceRead};
 use crate::backend::{Context, SessionState, Target};
 
 /// A template matches unlimited URIs, and each polled URI adds load on the upstream.
@@ -22,7 +22,7 @@ const MAX_POLLED: usize = 256;
 const PRIME_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
-pub struct Polls(Mutex<HashMap<(String, Audience), Arc<Poll>>>);
+pub struct Polls(Mutex<HashMap<(String, SharingKey), Arc<Poll>>>);
 
 #[derive(Default)]
 struct Poll(tokio::sync::Mutex<Option<Reading>>);
@@ -39,7 +39,7 @@ struct Reading {
 struct Known(Mutex<HashMap<String, u64>>);
 
 impl Polls {
-    fn join(&self, key: (String, Audience)) -> Result<Arc<Poll>, String> {
+    fn join(&self, key: (String, SharingKey)) -> Result<Arc<Poll>, String> {
         let mut polls = self.0.lock();
         if polls.len() >= MAX_POLLED {
             polls.retain(|_, poll| Arc::strong_count(poll) > 1);
@@ -96,7 +96,11 @@ impl Rest {
         session.subscribe(&read.uri)
     }
 
-    pub(super) async fn follow_subscriptions(&self, interests: &Interests, context: Context<'_>) -> String {
+    pub(super) async fn follow_subscriptions(
+        &self,
+        interests: &NotificationFilter,
+        context: Context<'_>,
+    ) -> String {
         let Some(session) = context.session else { return "there is no session".into() };
         let mut subscriptions = session.subscriptions();
         let uris = subscriptions.borrow().clone();
@@ -193,7 +197,7 @@ mod tests {
     #[test]
     fn only_uris_with_a_listener_count_against_the_limit() {
         let polls = Polls::default();
-        let join = |uri: &str| polls.join((uri.into(), Audience::default()));
+        let join = |uri: &str| polls.join((uri.into(), SharingKey::default()));
         let mut held: Vec<_> = (0..MAX_POLLED).map(|n| join(&n.to_string()).unwrap()).collect();
         assert!(join("new").is_err() && join("7").is_ok());
         held.pop();

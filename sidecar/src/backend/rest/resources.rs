@@ -4,12 +4,11 @@ use std::borrow::Cow;
 
 use async_trait::async_trait;
 use http::HeaderMap;
-use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
     access::{Caller, Screen, Subject},
-    relay::Request,
+    mcp::McpRequest,
     resource::{Resource, ResourceContent},
-    response::{Content, Outcome},
+    response::{Cause, Content, Outcome},
     tool::{Arguments, InvalidArguments},
 };
 use rmcp::model::{ErrorData, ServerResult};
@@ -17,7 +16,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Rest,
-    call::{Audience, Call, audience},
+    call::{Call, SharingKey, audience},
 };
 use crate::backend::{Context, Invalid, Output, Proof, Target, digest};
 
@@ -71,9 +70,9 @@ impl<'a> ResourceRead<'a> {
     }
 
     /// Listeners with the same key share one poll.
-    pub fn poll_key(&self, context: Context<'_>) -> (String, Audience) {
+    pub fn poll_key(&self, context: Context<'_>) -> (String, SharingKey) {
         let ResourceContent::Fetched(operation) = &self.resource.content else {
-            return (self.uri.clone(), Audience::default());
+            return (self.uri.clone(), SharingKey::default());
         };
         (
             self.uri.clone(),
@@ -121,18 +120,18 @@ impl Target for ResourceRead<'_> {
         self.resource.is_granted(caller, &self.uri)
     }
 
-    fn subject<'a>(&'a self, _: &'a Request, _: &Caller) -> Option<Subject<'a>> {
+    fn subject<'a>(&'a self, _: &'a McpRequest, _: &Caller) -> Option<Subject<'a>> {
         Some(self.as_subject())
     }
 
-    async fn validate(&mut self, _: &mut Request, _: Context<'_>) -> Result<(), Invalid> {
+    async fn validate(&mut self, _: &mut McpRequest, _: Context<'_>) -> Result<(), Invalid> {
         self.check_variables().map_err(|invalid| {
             let error = ErrorData::invalid_params(invalid.to_string(), Some(json!({"uri": self.uri})));
             Invalid::Arguments(Output::Error(error))
         })
     }
 
-    async fn invoke(&self, _: Proof, request: &mut Request, context: Context<'_>) -> Output {
+    async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {
         if request.method() == "resources/read" {
             return Output::Outcome(self.read(context).await);
         }

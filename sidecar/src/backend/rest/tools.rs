@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use async_trait::async_trait;
-use outrigger_catalog::response::Cause;
 use outrigger_catalog::{
     access::{Caller, Kind, Subject},
-    relay::Request,
+    mcp::McpRequest,
+    response::Cause,
     tool::{Arguments, Tool},
 };
 use serde_json::Value;
@@ -41,7 +41,7 @@ impl Target for ToolCall<'_> {
         self.tool.operation.input.schema().into()
     }
 
-    async fn validate(&mut self, request: &mut Request, _: Context<'_>) -> Result<(), Invalid> {
+    async fn validate(&mut self, request: &mut McpRequest, _: Context<'_>) -> Result<(), Invalid> {
         let arguments = self.tool.operation.input.validate(request.take_arguments());
         self.arguments = Some(
             arguments
@@ -50,7 +50,7 @@ impl Target for ToolCall<'_> {
         Ok(())
     }
 
-    fn subject<'a>(&'a self, request: &'a Request, _: &Caller) -> Option<Subject<'a>> {
+    fn subject<'a>(&'a self, request: &'a McpRequest, _: &Caller) -> Option<Subject<'a>> {
         let arguments = self.arguments.as_deref().map_or_else(|| request.arguments(), Cow::Borrowed);
         Some(Subject::tool(&self.tool.name, arguments, self.tool.operation.plan.writes()))
     }
@@ -59,7 +59,7 @@ impl Target for ToolCall<'_> {
         self.tool.confirm.then_some(&self.tool.description)
     }
 
-    async fn invoke(&self, _: Proof, request: &mut Request, context: Context<'_>) -> Output {
+    async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {
         let Some(arguments) = &self.arguments else {
             return Output::failed_write(Cause::InvalidArguments, "Nothing was sent.", false);
         };

@@ -8,7 +8,7 @@ use flate2::{Compression, read::GzEncoder};
 use outrigger_catalog::{
     excerpt,
     openapi::{Credential, Outline, is_gzipped},
-    upstream::{http_url, secure_url},
+    settings::{http_url, secure_url},
 };
 use url::{Position, Url};
 

@@ -4,7 +4,7 @@ use std::error::Error;
 
 use bytes::Bytes;
 use outrigger_catalog::{
-    upstream::http_url,
+    settings::http_url,
     wsdl::{
         Outline,
         bundle::{Bundle, ENDINGS},

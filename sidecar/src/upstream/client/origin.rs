@@ -12,7 +12,7 @@ use super::{
     dial::{self, Dialer, Sender},
     pool::{self, Connection, Pool, Use},
 };
-use crate::upstream::{cause::root_cause, concurrency::Signs};
+use crate::upstream::{cause::root_cause, concurrency::Signals};
 
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -58,9 +58,9 @@ impl Origin {
         same_origin(&self.url, url)
     }
 
-    pub fn signs(&self) -> Signs {
+    pub fn signals(&self) -> Signals {
         let (keeps_alive, serves_many) = self.pool.habits();
-        Signs { keeps_alive, serves_many, is_queue_full: self.dialer.is_stalled() }
+        Signals { keeps_alive, serves_many, is_queue_full: self.dialer.is_stalled() }
     }
 
     /// Opens a TCP connection and sends nothing. Both `Ok` and `Err` hold a message for people.
@@ -104,7 +104,7 @@ impl Origin {
         tokio::select! {
             biased;
             answered = exchange => answered,
-            never = self.pool.keep_way_clear() => match never {},
+            never = self.pool.close_blocking_connections() => match never {},
         }
     }
 

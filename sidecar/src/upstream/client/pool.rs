@@ -142,7 +142,7 @@ impl<S: Open> Pool<S> {
     }
 
     /// Closes connections that may block a new one. Poll it while the new one waits for its response.
-    pub async fn keep_way_clear(&self) -> Infallible {
+    pub async fn close_blocking_connections(&self) -> Infallible {
         let (began, _lookout) = (Instant::now(), self.lookout.lock().await);
         while self.make_way(began.elapsed()) {
             tokio::time::sleep(MAKE_WAY_AFTER).await;

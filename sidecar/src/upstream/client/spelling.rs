@@ -10,7 +10,7 @@ use http::{Extensions, Request, Response};
 use http_body_util::Empty;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
-use outrigger_catalog::header::Spellings;
+use outrigger_catalog::header::HeaderCase;
 use parking_lot::Mutex;
 
 /// Each tool has one set of names. Those of tools long gone are dropped at this many.
@@ -18,17 +18,17 @@ const MAX_KEPT: usize = 8192;
 
 pub struct Speller {
     /// The names that every request has.
-    common: Spellings,
-    made: Mutex<HashMap<Spellings, Extensions>>,
+    common: HeaderCase,
+    made: Mutex<HashMap<HeaderCase, Extensions>>,
 }
 
 impl Speller {
-    pub fn new(common: Spellings) -> Self {
+    pub fn new(common: HeaderCase) -> Self {
         Self { common, made: Mutex::default() }
     }
 
     /// The extensions for a request that has its `own` names too.
-    pub async fn extensions(&self, own: &Spellings) -> Extensions {
+    pub async fn extensions(&self, own: &HeaderCase) -> Extensions {
         if self.common.is_empty() && own.is_empty() {
             return Extensions::new();
         }

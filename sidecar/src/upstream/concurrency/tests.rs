@@ -23,12 +23,12 @@ async fn burst(
 ) -> (usize, u64) {
     let (workers, held, most) = (Semaphore::new(workers), AtomicUsize::new(0), AtomicUsize::new(0));
     let call = async |number| {
-        let slot = limiter.acquire(Signs::default).await;
+        let slot = limiter.acquire(Signals::default).await;
         most.fetch_max(held.fetch_add(1, SeqCst) + 1, SeqCst);
         let _worker = workers.acquire().await.unwrap();
         sleep(Duration::from_millis(work(number))).await;
         held.fetch_sub(1, SeqCst);
-        slot.answered(Signs::default());
+        slot.answered(Signals::default());
     };
     let began = Instant::now();
     join_all((0..calls).map(call)).await;
@@ -88,7 +88,7 @@ async fn a_new_limit_counts_the_calls_in_flight_and_a_call_that_gives_up_leaves_
     let mut slots = Vec::from_iter((0..3).map(|_| limiter.occupy()));
     limiter.set_limit(Limit::Fixed(2));
     for has_room in [false, false, true] {
-        let slot = timeout(Duration::from_secs(60), limiter.acquire(Signs::default)).await;
+        let slot = timeout(Duration::from_secs(60), limiter.acquire(Signals::default)).await;
         assert_eq!(slot.is_ok(), has_room);
         slots.pop();
     }

@@ -33,7 +33,7 @@ const FASTEST_FOR: Duration = Duration::from_secs(2);
 
 /// What the connection pool and the dialer have observed about the upstream.
 #[derive(Clone, Copy, Default)]
-pub struct Signs {
+pub struct Signals {
     pub keeps_alive: bool,
     /// The server has answered on one connection while it kept another open.
     pub serves_many: bool,
@@ -95,7 +95,7 @@ impl Window {
     }
 
     /// Adjusts the window after a response. `in_flight` includes the request that was answered.
-    pub fn answered(&mut self, ticket: Ticket, in_flight: usize, are_calls_waiting: bool, signs: Signs) {
+    pub fn answered(&mut self, ticket: Ticket, in_flight: usize, are_calls_waiting: bool, signals: Signals) {
         let now = Instant::now();
         let latency = now - ticket.sent_at;
         let was_overtaken = self
@@ -105,9 +105,9 @@ impl Window {
             self.newest_answered = Some((ticket.number, now));
         }
         let fastest = self.fastest.replace(self.fastest.map_or(latency, |fastest| fastest.min(latency)));
-        let takes_one_connection = signs.keeps_alive && !signs.serves_many;
+        let takes_one_connection = signals.keeps_alive && !signals.serves_many;
         if let Some(fastest) = fastest.filter(|_| ticket.ahead >= 2 && !takes_one_connection) {
-            let harmless = if signs.keeps_alive { HARMLESS_WAIT } else { Duration::ZERO };
+            let harmless = if signals.keeps_alive { HARMLESS_WAIT } else { Duration::ZERO };
             if was_overtaken || latency <= fastest * 3 / 2 {
                 self.widen(are_calls_waiting.then_some((ticket.ahead + 1) * GROWTH));
             } else if latency <= fastest + fastest.max(harmless) {
@@ -120,11 +120,11 @@ impl Window {
     }
 
     /// Call this while calls wait: it doubles the window if no response comes. Returns when to call again.
-    pub fn widen_if_silent(&mut self, signs: Signs) -> Instant {
+    pub fn widen_if_silent(&mut self, signals: Signals) -> Instant {
         let now = Instant::now();
         if self.widen_at <= now {
             self.widen_at = now + STEP;
-            if !signs.is_queue_full && !std::mem::take(&mut self.is_draining) {
+            if !signals.is_queue_full && !std::mem::take(&mut self.is_draining) {
                 self.width = self.width.saturating_mul(2);
             }
         }

@@ -22,7 +22,7 @@ use rustls::pki_types::{PrivateKeyDer, pem::PemObject};
 use serde_json::{Value, json};
 
 use super::{
-    Credential, Issuer,
+    Credential, PerCaller,
     oauth2::{OAuth2, Token},
 };
 use crate::upstream::{SetUpError, header::sensitive};
@@ -53,7 +53,7 @@ impl SignedJwt {
     }
 }
 
-impl Issuer for SignedJwt {
+impl PerCaller for SignedJwt {
     fn credential(&self, caller: &Caller) -> Result<Box<dyn Credential>, String> {
         let (who, SignedJwtAuth { issuer, audience, .. }) = (caller.value(), &self.spec);
         let subject = who["subject"].as_str().ok_or("signedJwt needs a caller who has a subject")?;

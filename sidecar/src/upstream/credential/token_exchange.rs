@@ -9,7 +9,7 @@ use outrigger_catalog::{
 use outrigger_crds::{ClientAuth, ExchangeGrant, OAuth2Auth, TokenExchangeAuth};
 use url::Url;
 
-use super::{Credential, Issuer, oauth2::Endpoint};
+use super::{Credential, PerCaller, oauth2::Endpoint};
 use crate::upstream::{SetUpError, client::Client};
 
 const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";
@@ -44,7 +44,7 @@ impl TokenExchange {
     }
 }
 
-impl Issuer for TokenExchange {
+impl PerCaller for TokenExchange {
     fn credential(&self, caller: &Caller) -> Result<Box<dyn Credential>, String> {
         let (token, expires) = caller.token().ok_or("tokenExchange needs a caller who has a token")?;
         let token = String::from_utf8_lossy(token.expose());

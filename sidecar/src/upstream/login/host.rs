@@ -8,14 +8,14 @@ use std::{
 use async_trait::async_trait;
 use outrigger_catalog::{
     expression::{self, Evaluate, Job, Output},
-    plan::{Host, Purpose, Sending, Unsent},
+    plan::{Host, Purpose, SendError, SendOptions},
     request::{Outgoing, Secrecy},
     response::{Outcome, Reply},
 };
 use serde_json::{Map, Value};
 
 use super::{Session, backoff::Cause};
-use crate::upstream::{Terms, Upstream};
+use crate::upstream::{CallOptions, Upstream};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_BYTES: usize = 4 << 20;
@@ -23,14 +23,14 @@ const MAX_BYTES: usize = 4 << 20;
 struct Attempt<'a> {
     upstream: &'a Upstream,
     session: &'a Session,
-    terms: Terms,
+    options: CallOptions,
     /// Whether the login may have reached the upstream itself, and so may count towards a lockout.
     may_have_judged: AtomicBool,
 }
 
 pub async fn log_in(upstream: &Upstream, session: &Session) -> Result<(), (Cause, String)> {
-    let terms = Terms::starting_now(false, MAX_BYTES, TIMEOUT.min(upstream.settings.timeout));
-    let attempt = Attempt { upstream, session, terms, may_have_judged: false.into() };
+    let options = CallOptions::starting_now(false, MAX_BYTES, TIMEOUT.min(upstream.settings.timeout));
+    let attempt = Attempt { upstream, session, options, may_have_judged: false.into() };
     let done = async {
         session.grant.set(session.plan.run(&attempt).await?).ok();
         session.headers(upstream).await.map(drop)
@@ -46,9 +46,10 @@ impl Host for Attempt<'_> {
         self.session.sandbox.evaluate(job).await
     }
 
-    async fn send(&self, request: Outgoing, how: Sending) -> Result<Reply, Unsent> {
+    async fn send(&self, request: Outgoing, how: SendOptions) -> Result<Reply, SendError> {
         let request = Outgoing { secrecy: Secrecy::Login, ..request };
-        let answer = self.upstream.fetch_in(Some(self.session), &request, self.terms.for_request(how)).await;
+        let answer =
+            self.upstream.fetch_in(Some(self.session), &request, self.options.for_request(how)).await;
         let was_heard = match &answer {
             Ok(reply) => !matches!(reply.status.as_u16(), 502..=504),
             Err(error) => error.may_have_arrived(),
@@ -77,7 +78,7 @@ impl Host for Attempt<'_> {
     }
 
     async fn pause(&self, _: &str, duration: Duration) -> Result<(), Outcome> {
-        self.terms
+        self.options
             .pause(duration)
             .await
             .map_err(|late| Outcome::error(late.cause(), format!("The wait failed: {late}.")))

@@ -8,7 +8,7 @@ use std::{
 use http::{HeaderMap, Response, StatusCode};
 use hyper::body::Incoming;
 use outrigger_catalog::{
-    login::{Grant, Login},
+    login::{Login, LoginValues},
     mounts::Secret,
     request::Outgoing,
     response::Reply,
@@ -16,7 +16,7 @@ use outrigger_catalog::{
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
-use super::{Occasion, Route};
+use super::{LoginTrigger, Route};
 use crate::{
     sandbox::Sandbox,
     upstream::{Error, Upstream, jar::Jar},
@@ -31,8 +31,8 @@ pub struct Session {
     pub(super) plan: Arc<Login>,
     pub(super) sandbox: Arc<Sandbox>,
     /// Absent while the login's own steps run.
-    pub(super) grant: OnceLock<Grant>,
-    occasion: Occasion,
+    pub(super) grant: OnceLock<LoginValues>,
+    trigger: LoginTrigger,
     state: Mutex<State>,
 }
 
@@ -47,8 +47,8 @@ struct State {
 }
 
 impl Session {
-    pub(super) fn new(plan: Arc<Login>, sandbox: Arc<Sandbox>, occasion: Occasion) -> Self {
-        Self { plan, sandbox, grant: OnceLock::new(), occasion, state: Mutex::default() }
+    pub(super) fn new(plan: Arc<Login>, sandbox: Arc<Sandbox>, trigger: LoginTrigger) -> Self {
+        Self { plan, sandbox, grant: OnceLock::new(), trigger, state: Mutex::default() }
     }
 
     pub fn cookies(&self) -> Map<String, Value> {
@@ -108,17 +108,17 @@ impl Session {
             state.accepted.truncate(MAX_ROUTES - 1);
             state.accepted.push_front(route);
         }
-        is_new && self.occasion == Occasion::Refusal(route)
+        is_new && self.trigger == LoginTrigger::Refusal(route)
     }
 
     /// Whether a refusal of `route` is the first sign that the login itself did not work.
     pub(super) fn take_blame(&self, route: Route) -> bool {
         let mut state = self.state.lock();
-        let is_suspect = match self.occasion {
+        let is_suspect = match self.trigger {
             // A probe's session may have sat unused for hours, and simply expired.
-            Occasion::Probe => false,
-            Occasion::Refusal(refused) if refused == route => !state.accepted.contains(&route),
-            Occasion::Refusal(_) | Occasion::Call => !state.has_accepted_any,
+            LoginTrigger::Probe => false,
+            LoginTrigger::Refusal(refused) if refused == route => !state.accepted.contains(&route),
+            LoginTrigger::Refusal(_) | LoginTrigger::Call => !state.has_accepted_any,
         };
         is_suspect && !std::mem::replace(&mut state.is_blamed, true)
     }

@@ -10,7 +10,7 @@ use crate::{
     document::Node,
     import::openapi::{
         keywords,
-        shape::Shape,
+        shape::MergedSchema,
         subtypes::{self, Discriminator},
     },
 };
@@ -19,7 +19,7 @@ impl<'d> Attempt<'_, 'd> {
     pub(super) fn add_branches(
         &mut self,
         schema: &mut Schema,
-        shape: &Shape<'d>,
+        shape: &MergedSchema<'d>,
         level: usize,
         chosen: &[&'d Node],
     ) -> Option<()> {
@@ -46,7 +46,7 @@ impl<'d> Attempt<'_, 'd> {
     fn add_subtypes(
         &mut self,
         schema: &mut Schema,
-        shape: &Shape<'d>,
+        shape: &MergedSchema<'d>,
         discriminator: &Discriminator<'d>,
         level: usize,
         chosen: &[&'d Node],
@@ -88,7 +88,7 @@ impl<'d> Attempt<'_, 'd> {
     fn add_choice(
         &mut self,
         schema: &mut Schema,
-        shape: &Shape<'d>,
+        shape: &MergedSchema<'d>,
         level: usize,
         chosen: &[&'d Node],
     ) -> Option<()> {
@@ -104,7 +104,7 @@ impl<'d> Attempt<'_, 'd> {
     pub(super) fn any_of(&mut self, sources: &'d [Node], level: usize) -> Option<Schema> {
         let mut schema = Schema::new();
         self.choices += 1;
-        set_branches(&mut schema, &Shape::default(), self.branches(sources, level, &[])?);
+        set_branches(&mut schema, &MergedSchema::default(), self.branches(sources, level, &[])?);
         self.choices -= 1;
         Some(match schema.get("anyOf").and_then(Value::as_array).map(Vec::as_slice) {
             Some([Value::Object(only)]) => only.clone(),
@@ -135,7 +135,7 @@ fn accepts_anything(branch: &Schema) -> bool {
 }
 
 /// Writes the branches as `anyOf`, unless one accepts almost anything, which makes the choice pointless.
-fn set_branches(schema: &mut Schema, shape: &Shape<'_>, branches: Vec<Schema>) {
+fn set_branches(schema: &mut Schema, shape: &MergedSchema<'_>, branches: Vec<Schema>) {
     if branches.is_empty() || branches.iter().any(accepts_anything) {
         return;
     }

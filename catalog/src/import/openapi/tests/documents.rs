@@ -3,7 +3,7 @@ use std::io::Write;
 use flate2::{Compression, write::GzEncoder};
 use serde_json::{Value, json};
 
-use super::{EVERYTHING, Taken, imported, names, tool, try_import};
+use super::{EVERYTHING, Reserved, imported, names, tool, try_import};
 use crate::document::MAX_BYTES;
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -15,7 +15,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 #[test]
 fn reads_a_gzipped_document_and_one_with_stray_bytes() {
     let document = gzip(b"swagger: 2.0\r\npaths: {/a: {get: {summary: caf\xe9}}}");
-    let (tools, imported) = try_import(&document, EVERYTHING, &Taken::default()).unwrap();
+    let (tools, imported) = try_import(&document, EVERYTHING, &Reserved::default()).unwrap();
     assert_eq!(names(&tools), ["get_a"]);
     assert!(imported.warnings[0].message.contains("not UTF-8"));
 }
@@ -33,7 +33,7 @@ fn says_why_a_document_is_of_no_use() {
         (&mebibyte[..50], "not valid gzip"),
         (&mebibyte.repeat((MAX_BYTES >> 20) + 1), "larger than 64 MiB"),
     ] {
-        let error = try_import(document, EVERYTHING, &Taken::default()).unwrap_err().to_string();
+        let error = try_import(document, EVERYTHING, &Reserved::default()).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }
 }
@@ -45,7 +45,7 @@ fn refuses_a_small_document_that_would_make_huge_tools() {
         .collect();
     let paths: Value = (0..1000).map(|index| (format!("/{index}"), json!({"$ref": "#/item"}))).collect();
     let document = json!({"paths": paths, "item": {"get": {"parameters": parameters}}}).to_string();
-    let error = try_import(document.as_bytes(), EVERYTHING, &Taken::default()).map(drop).unwrap_err();
+    let error = try_import(document.as_bytes(), EVERYTHING, &Reserved::default()).map(drop).unwrap_err();
     assert_eq!(error.to_string(), "the selected operations are too large together; select fewer");
 }
 
@@ -107,7 +107,8 @@ fn prefers_the_nearest_server_and_the_connections_path_to_all() {
           /x: {get: {servers: []}}
           /y: {servers: [{url: /b}], get: {}, put: {servers: [{url: 'https://example.com'}]}}";
     for (base_path, expected) in [(false, ["/a/x", "/b/y", "/y"]), (true, ["/x", "/y", "/y"])] {
-        let (tools, _) = try_import(document, EVERYTHING, &Taken { base_path, ..Taken::default() }).unwrap();
+        let (tools, _) =
+            try_import(document, EVERYTHING, &Reserved { base_path, ..Reserved::default() }).unwrap();
         assert_eq!(tools.iter().map(|tool| &tool.request.path).collect::<Vec<_>>(), expected);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use super::{EVERYTHING, Taken, try_import, yaml};
+use super::{EVERYTHING, Reserved, try_import, yaml};
 use crate::import::openapi::outline;
 
 const DOCUMENT: &str = "
@@ -82,7 +82,7 @@ proptest! {
         let mut document = yaml(DOCUMENT);
         damages.into_iter().for_each(|(place, key, junk)| damage(&mut document, place, key, junk));
         let bytes = document.to_string().into_bytes();
-        let imported = try_import(&bytes, EVERYTHING, &Taken::default());
+        let imported = try_import(&bytes, EVERYTHING, &Reserved::default());
         prop_assert_eq!(outline(&bytes).is_ok(), imported.is_ok());
 
         let mut tool_names = HashSet::new();
@@ -102,7 +102,7 @@ proptest! {
     fn damaged_text_is_read_or_refused(edits in prop::collection::vec((any::<Index>(), any::<u8>()), 1..4)) {
         let mut bytes = DOCUMENT.as_bytes().to_vec();
         edits.into_iter().for_each(|(place, byte)| *place.get_mut(&mut bytes) = byte);
-        if let Ok((tools, imported)) = try_import(&bytes, EVERYTHING, &Taken::default()) {
+        if let Ok((tools, imported)) = try_import(&bytes, EVERYTHING, &Reserved::default()) {
             prop_assert_eq!(tools.len(), imported.report.imported);
         }
     }

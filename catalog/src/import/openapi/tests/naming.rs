@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{EVERYTHING, Taken, imported, names, signature, try_import};
+use super::{EVERYTHING, Reserved, imported, names, signature, try_import};
 
 fn document(operations: &[(&str, Option<&str>)]) -> String {
     let paths: Value =
@@ -53,7 +53,7 @@ fn keeps_names_whatever_the_order_or_the_filter() {
 #[test]
 fn skips_an_operation_whose_name_is_taken() {
     let document = document(&[("/a", Some("a")), ("/b", Some("b")), ("/c", Some("c")), ("/d", Some("d"))]);
-    let taken = Taken { tool_names: vec!["a".into(), "d".into()], ..Taken::default() };
+    let taken = Reserved { tool_names: vec!["a".into(), "d".into()], ..Reserved::default() };
     let settings = "overrides: {b: {name: c}, d: {name: e}}";
     let (tools, imported) = try_import(document.as_bytes(), settings, &taken).unwrap();
     assert_eq!(names(&tools), ["c", "e"]);

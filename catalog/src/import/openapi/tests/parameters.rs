@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{EVERYTHING, Taken, imported, signature, try_import, yaml};
+use super::{EVERYTHING, Reserved, imported, signature, try_import, yaml};
 
 #[test]
 fn reads_the_path_templates_that_frameworks_write() {
@@ -43,10 +43,10 @@ fn hides_what_the_connection_or_the_proxy_supplies() {
           {name: key, in: header}]",
     );
     let document = json!({"paths": {"/a?op=list": {"get": {"parameters": parameters}}}}).to_string();
-    let taken = Taken {
+    let taken = Reserved {
         headers: vec!["x-api-key".into(), "cookie".into()],
         query: vec!["key".into()],
-        ..Taken::default()
+        ..Reserved::default()
     };
     let (tools, _) = try_import(document.as_bytes(), EVERYTHING, &taken).unwrap();
     assert_eq!(signature(&tools[0]), "key");
@@ -92,7 +92,7 @@ fn spreads_a_querystring_that_is_a_form() {
         let document = format!(
             "paths: {{/a: {{get: {{parameters: [{{name: all, in: querystring, content: {content}}}]}}}}}}"
         );
-        let taken = Taken { query: vec!["key".into()], ..Taken::default() };
+        let taken = Reserved { query: vec!["key".into()], ..Reserved::default() };
         let (tools, _) = try_import(document.as_bytes(), EVERYTHING, &taken).unwrap();
         assert_eq!(signature(&tools[0]), expected);
         assert_eq!(tools[0].arguments[0].location, Some(outrigger_crds::Location::Query));

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
 use super::*;
-use crate::import::wsdl::bundle::{Bundle, of_keys};
+use crate::import::wsdl::bundle::{Bundle, from_config_map};
 
 /// [`SHOP`] with its first schema in another file, and that file.
 fn split(location: &str) -> (String, String) {
@@ -36,7 +36,7 @@ fn every_encoding_reads_the_same() {
         encoding_rs::WINDOWS_1252.encode(&text.replace("UTF-8", "ISO-8859-1")).0.into(),
         utf16.encode_utf16().flat_map(u16::to_le_bytes).collect(),
     ] {
-        let bundled = of_keys("a", |_| Some(&bytes)).unwrap();
+        let bundled = from_config_map("a", |_| Some(&bytes)).unwrap();
         for document in [&bytes, &bundled] {
             assert_eq!(imported(document).tools[0].definition(), imported(&text).tools[0].definition());
         }
@@ -96,7 +96,7 @@ fn the_other_keys_of_a_config_map_are_its_imports() {
     for location in ["types/common.xsd", "http://other.example/common.xsd", "Shop.svc?xsd=common"] {
         let (document, common) = split(location);
         let keys = HashMap::from([("shop.wsdl", document), ("common.xsd", common)]);
-        let bundle = of_keys("shop.wsdl", |key| keys.get(key).map(String::as_bytes)).unwrap();
+        let bundle = from_config_map("shop.wsdl", |key| keys.get(key).map(String::as_bytes)).unwrap();
         assert_eq!(imported(bundle).tools[0].definition(), whole, "{location}");
     }
 }
@@ -108,7 +108,7 @@ fn an_included_schema_takes_on_the_namespace() {
     let outer = "<schema targetNamespace='urn:common'><include schemaLocation='inner.xsd'/>\
         <include schemaLocation='outer.xsd'/></schema>";
     let keys = HashMap::from([("a", &*document), ("outer.xsd", outer), ("inner.xsd", &inner)]);
-    let bundle = of_keys("a", |key| keys.get(key).map(|text| text.as_bytes())).unwrap();
+    let bundle = from_config_map("a", |key| keys.get(key).map(|text| text.as_bytes())).unwrap();
     assert_eq!(imported(bundle).tools[0].definition(), imported(SHOP).tools[0].definition());
 }
 

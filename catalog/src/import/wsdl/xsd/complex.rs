@@ -4,8 +4,11 @@ use std::{collections::VecDeque, sync::Arc};
 
 use super::{Compiler, Source, built_in};
 use crate::{
-    soap::types::{ANY, Complex, Content, Field, Place, Presence, is_built_in},
-    xml::tree::{Name, XML},
+    soap::types::{ANY, Complex, Content, Field, Presence, is_built_in},
+    xml::{
+        layout::NodeKind,
+        tree::{Name, XML},
+    },
 };
 
 #[derive(Default)]
@@ -16,7 +19,7 @@ struct Found {
 
 /// The properties that an element inherits from its enclosing sequences, choices and groups.
 #[derive(Clone, Copy, Default)]
-struct Within {
+struct GroupContext {
     is_optional: bool,
     repeats: bool,
     choice: Option<usize>,
@@ -40,7 +43,7 @@ impl<'d> Compiler<'d> {
                     // A restriction redeclares its elements, and inherits only attributes and text.
                     let extends = body.node.is("extension");
                     found.fields.extend(
-                        base.fields.iter().filter(|it| extends || it.place != Place::Element).cloned(),
+                        base.fields.iter().filter(|it| extends || it.place != NodeKind::Element).cloned(),
                     );
                     found.is_open = extends && base.is_open;
                 }
@@ -50,9 +53,9 @@ impl<'d> Compiler<'d> {
         if source.is_set("mixed") || content.is_some_and(|it| source.at(it).is_set("mixed")) {
             found.fields.push(text(ANY));
         }
-        self.members(&body, Within::default(), &mut found, depth)?;
+        self.members(&body, GroupContext::default(), &mut found, depth)?;
         Ok(match &found.fields[..] {
-            [only] if only.place == Place::Text && only.kind != ANY => self.content(only.kind, depth),
+            [only] if only.place == NodeKind::Text && only.kind != ANY => self.content(only.kind, depth),
             _ => Content::Complex(Arc::new(Complex::new(found.fields, found.is_open))),
         })
     }
@@ -73,15 +76,15 @@ impl<'d> Compiler<'d> {
             return Ok(Content::Array(built_in::item(Field { kind, ..Field::default() })));
         }
         let mut found = Found::default();
-        self.members(body, Within::default(), &mut found, depth)?;
-        let item = found.fields.into_iter().find(|field| field.place == Place::Element);
+        self.members(body, GroupContext::default(), &mut found, depth)?;
+        let item = found.fields.into_iter().find(|field| field.place == NodeKind::Element);
         Ok(Content::Array(item.map_or(inherited, built_in::item)))
     }
 
     fn members(
         &mut self,
         parent: &Source<'d>,
-        within: Within,
+        within: GroupContext,
         found: &mut Found,
         depth: usize,
     ) -> Result<(), String> {
@@ -90,13 +93,13 @@ impl<'d> Compiler<'d> {
             let source = parent.at(node);
             let repeats = node.get("maxOccurs").is_some_and(|it| it != "1");
             let is_optional = within.is_optional || node.get("minOccurs") == Some("0");
-            let mut inner = Within { is_optional, repeats: within.repeats || repeats, ..within };
+            let mut inner = GroupContext { is_optional, repeats: within.repeats || repeats, ..within };
             // The work counter only grows, so it serves as a unique id for this group.
             let id = Some(self.work);
             match (&*node.name.local, source.reference("ref")) {
                 ("element", _) => self.local_element(
                     &source,
-                    Within { round: within.round.filter(|_| !repeats), ..inner },
+                    GroupContext { round: within.round.filter(|_| !repeats), ..inner },
                     found,
                 )?,
                 ("attribute", _) => found.fields.extend(self.attribute(&source)?),
@@ -123,7 +126,7 @@ impl<'d> Compiler<'d> {
     fn local_element(
         &mut self,
         source: &Source<'d>,
-        mut within: Within,
+        mut within: GroupContext,
         found: &mut Found,
     ) -> Result<(), String> {
         let fields = match source.reference("ref") {
@@ -138,7 +141,7 @@ impl<'d> Compiler<'d> {
         if fields.len() > 1 {
             (within.is_optional, within.choice) = (true, within.choice.or(Some(self.work)));
         }
-        let Within { is_optional, repeats, choice, round } = within;
+        let GroupContext { is_optional, repeats, choice, round } = within;
         found.fields.extend(fields.into_iter().map(|field| {
             let presence = match (is_optional, field.fixed.is_some() || (field.is_nillable && !repeats)) {
                 (true, _) => Presence::Optional,
@@ -180,12 +183,12 @@ impl<'d> Compiler<'d> {
             (Some("required"), None) => Presence::Required,
             _ => Presence::Optional,
         };
-        Ok(Some(Field { place: Place::Attribute, presence, fixed, ..field }))
+        Ok(Some(Field { place: NodeKind::Attribute, presence, fixed, ..field }))
     }
 }
 
 fn text(kind: usize) -> Field {
-    Field { place: Place::Text, kind, ..Field::default() }
+    Field { place: NodeKind::Text, kind, ..Field::default() }
 }
 
 fn is_standard(name: &Name) -> bool {

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::decide::{
-    Sighting,
+    PodReport,
     fixtures::{facts, patched, sidecar, spec, workload_with},
 };
 
@@ -37,7 +37,7 @@ fn backs_out(fields: Value, change: Change, trial: Option<fn(&mut RolloutTrial)>
         adjust(&mut trial);
         trial
     });
-    let pods = [Sighting { pod, report: Err(String::new()) }];
+    let pods = [PodReport { pod, report: Err(String::new()) }];
     (0..2000).find(|second| harm(&facts(&workload, &pods, *second), trial.as_ref()).is_some())
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     decide::{
-        Sidecar, SidecarPod, Sighting, Workload,
+        PodReport, Sidecar, SidecarPod, Workload,
         fixtures::{patched, workload_with},
     },
     names::Names,
@@ -117,12 +117,12 @@ impl Cluster {
         }
     }
 
-    pub fn sightings(&self) -> Vec<Sighting> {
-        let sighting = |pod: &Pod| {
+    pub fn pod_reports(&self) -> Vec<PodReport> {
+        let pod_report = |pod: &Pod| {
             let upstream = Some(UpstreamHealth { reachable: self.serves(pod), message: String::new() });
-            Sighting { pod: self.status(pod), report: Ok(Report { upstream, ..Report::default() }) }
+            PodReport { pod: self.status(pod), report: Ok(Report { upstream, ..Report::default() }) }
         };
-        self.pods.iter().filter(|pod| pod.sidecar.is_some()).map(sighting).collect()
+        self.pods.iter().filter(|pod| pod.sidecar.is_some()).map(pod_report).collect()
     }
 
     /// Runs one step of the workload's controller.

@@ -2,7 +2,7 @@
 
 use std::{future::pending, sync::Arc, time::Duration};
 
-use outrigger_catalog::{gateway::Offer, relay::Request};
+use outrigger_catalog::{gateway::Offer, mcp::McpRequest};
 use outrigger_crds::MemberState;
 use serde_json::{Value, json};
 use tokio::{
@@ -10,7 +10,7 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::{Link, Status, share::Share};
+use super::{Link, Status, share::ListReservation};
 use crate::{
     backend::{
         List,
@@ -29,12 +29,12 @@ const RETRY: (Duration, Duration) = (Duration::from_millis(100), Duration::from_
 pub struct Follower {
     link: Arc<Link>,
     status: watch::Sender<Status>,
-    share: Share,
+    share: ListReservation,
 }
 
 impl Follower {
     pub fn new(link: Arc<Link>, status: watch::Sender<Status>) -> Self {
-        Self { share: Share::of(link.shared.listed_bytes.clone()), link, status }
+        Self { share: ListReservation::of(link.shared.listed_bytes.clone()), link, status }
     }
 
     pub async fn run(mut self, retry_now: Arc<Notify>) {
@@ -121,13 +121,17 @@ async fn in_time<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, E
 }
 
 async fn discover(session: &UpstreamSession, endpoint: &Endpoint) -> Result<Value, Error> {
-    session.send(endpoint, &Request::new("server/discover", json!({}))).await?.result("server/discover").await
+    session
+        .send(endpoint, &McpRequest::new("server/discover", json!({})))
+        .await?
+        .result("server/discover")
+        .await
 }
 
 /// Opens the member's stream of list changes, or returns `None` if its MCP upstream has no such stream.
 async fn listen(session: &UpstreamSession, endpoint: &Endpoint) -> Result<Option<Responses>, Error> {
     let lists = json!({"toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true});
-    let request = Request::new("subscriptions/listen", json!({"notifications": lists}));
+    let request = McpRequest::new("subscriptions/listen", json!({"notifications": lists}));
     let mut responses = session.send(endpoint, &request).await?;
     Ok(matches!(responses.next().await?, Incoming::Notification(_)).then_some(responses))
 }

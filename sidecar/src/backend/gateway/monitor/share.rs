@@ -8,12 +8,12 @@ use std::sync::{
 use crate::{backend::mcp::Error, memory::BUDGETS};
 
 /// One member's reservation in the memory budget for all lists.
-pub struct Share {
+pub struct ListReservation {
     bytes: usize,
     of_all: Arc<AtomicUsize>,
 }
 
-impl Share {
+impl ListReservation {
     pub fn of(of_all: Arc<AtomicUsize>) -> Self {
         Self { bytes: 0, of_all }
     }
@@ -33,7 +33,7 @@ impl Share {
     }
 }
 
-impl Drop for Share {
+impl Drop for ListReservation {
     fn drop(&mut self) {
         self.resize(0).ok();
     }
@@ -46,7 +46,7 @@ mod tests {
     #[test]
     fn a_member_whose_lists_do_not_fit_takes_no_room() {
         let of_all = Arc::<AtomicUsize>::default();
-        let [mut one, mut other] = [(); 2].map(|()| Share::of(of_all.clone()));
+        let [mut one, mut other] = [(); 2].map(|()| ListReservation::of(of_all.clone()));
         one.resize(BUDGETS.total / 4).unwrap();
         assert!(other.resize(1).is_err());
         drop(one);

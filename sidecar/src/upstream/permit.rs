@@ -7,16 +7,16 @@ use outrigger_catalog::{request::Outgoing, response::Reply};
 use tokio::{task::JoinHandle, time::timeout_at};
 
 use super::{
-    Error, Terms, Upstream,
-    concurrency::{Concurrency, Signs, Slot},
+    CallOptions, Error, Upstream,
+    concurrency::{Concurrency, Signals, Slot},
 };
 
-pub struct Turn<'a> {
+pub struct Permit<'a> {
     upstream: &'a Upstream,
     slot: Slot,
 }
 
-impl Turn<'_> {
+impl Permit<'_> {
     pub fn end(self, attempt: Result<StatusCode, &Error>) {
         // A setup or token failure says nothing about the upstream's health, so the breaker ignores it.
         let was_tried = !matches!(attempt, Err(Error::SetUp(_) | Error::Token(_)));
@@ -27,39 +27,39 @@ impl Turn<'_> {
             });
         }
         if attempt.is_ok() {
-            self.slot.answered(self.upstream.signs());
+            self.slot.answered(self.upstream.signals());
         }
     }
 }
 
 impl Upstream {
-    pub(super) async fn turn(&self, terms: Terms) -> Result<Turn<'_>, Error> {
-        let slot = timeout_at(terms.deadline, self.concurrency.acquire(|| self.signs()));
+    pub(super) async fn permit(&self, options: CallOptions) -> Result<Permit<'_>, Error> {
+        let slot = timeout_at(options.deadline, self.concurrency.acquire(|| self.signals()));
         let slot = slot.await.map_err(|_| Error::NoSlot)?;
         self.breaker.as_ref().map(|breaker| breaker.admit()).transpose().map_err(Error::CircuitOpen)?;
-        Ok(Turn { upstream: self, slot })
+        Ok(Permit { upstream: self, slot })
     }
 
     /// Like `fetch`, but under `maxConcurrent` a cancelled request keeps a slot until it is answered or times
     /// out, since the service goes on working after its caller has left.
-    pub(super) async fn fetch_in_turn(
+    pub(super) async fn fetch_with_permit(
         self: &Arc<Self>,
         request: &Outgoing,
-        terms: Terms,
+        options: CallOptions,
     ) -> Result<Reply, Error> {
         if self.settings.max_concurrent.is_none() {
-            return self.fetch(request, terms).await;
+            return self.fetch(request, options).await;
         }
         let (this, request) = (self.clone(), request.clone());
-        let task = tokio::spawn(async move { this.fetch(&request, terms).await });
+        let task = tokio::spawn(async move { this.fetch(&request, options).await });
         let mut running = Running { task: None, concurrency: &self.concurrency };
         let ended = running.task.insert(task).await;
         running.task = None;
         ended.unwrap_or_else(|error| Err(super::client::Error::Broken(error.to_string()).into()))
     }
 
-    fn signs(&self) -> Signs {
-        self.link.as_ref().map(|link| link.origin.signs()).unwrap_or_default()
+    fn signals(&self) -> Signals {
+        self.link.as_ref().map(|link| link.origin.signals()).unwrap_or_default()
     }
 }
 

@@ -16,7 +16,7 @@ use crate::{
 
 /// The reserved parameter names in one part of a request. Empty if no argument there can choose names.
 #[derive(Debug, Default)]
-pub struct Claims(Option<BTreeMap<String, Vec<Claim>>>);
+pub struct ReservedNames(Option<BTreeMap<String, Vec<Claim>>>);
 
 #[derive(Debug)]
 struct Claim {
@@ -34,22 +34,22 @@ enum Owner {
     Property(Box<str>),
 }
 
-impl Claims {
+impl ReservedNames {
     pub fn new(arguments: &[Argument], location: Location) -> Self {
         let here = || arguments.iter().filter(|argument| argument.location == location);
         if !here().any(|argument| chooses_names(argument) && argument.may_be_object) {
             return Self(None);
         }
-        let mut claims = Self(Some(BTreeMap::new()));
+        let mut reserved = Self(Some(BTreeMap::new()));
         for argument in here() {
             let spreads = argument.explode && argument.style != Style::DeepObject && argument.may_be_object;
             let properties = if spreads { argument.schema.property_names() } else { Vec::new() };
             if properties.is_empty() {
-                claims.add(argument.wire_name(), Owner::Argument(argument.name.clone()));
+                reserved.add(argument.wire_name(), Owner::Argument(argument.name.clone()));
             }
-            properties.iter().for_each(|name| claims.add(name, Owner::Property(argument.name.clone())));
+            properties.iter().for_each(|name| reserved.add(name, Owner::Property(argument.name.clone())));
         }
-        claims
+        reserved
     }
 
     pub fn fix(&mut self, name: &str) {
@@ -61,8 +61,8 @@ impl Claims {
     }
 
     fn add(&mut self, name: &str, owner: Owner) {
-        if let Some(claims) = &mut self.0 {
-            claims.entry(canonical(name)).or_default().push(Claim { name: name.into(), owner });
+        if let Some(reserved) = &mut self.0 {
+            reserved.entry(canonical(name)).or_default().push(Claim { name: name.into(), owner });
         }
     }
 
@@ -81,14 +81,15 @@ impl Claims {
     }
 
     pub fn check(&self, argument: &Argument, name: &str) -> Result<(), InvalidArguments> {
-        let Some(claims) = &self.0 else { return Ok(()) };
+        let Some(reserved) = &self.0 else { return Ok(()) };
         let key = canonical(name);
         // `a` and `a[b]` are one parameter to PHP and Rails.
-        let around = key.match_indices('[').filter_map(|(end, _)| claims.get(&key[..=end]));
-        let within = claims.range(key.clone()..).take_while(|(it, _)| it.starts_with(&key));
-        let mut rivals = around.chain(within.map(|(_, claims)| claims)).flatten();
+        let around = key.match_indices('[').filter_map(|(end, _)| reserved.get(&key[..=end]));
+        let within = reserved.range(key.clone()..).take_while(|(it, _)| it.starts_with(&key));
+        let mut rivals = around.chain(within.map(|(_, reserved)| reserved)).flatten();
         let own = Owner::Property(argument.name.clone());
-        let is_declared = claims.get(&key).into_iter().flatten().any(|it| it.owner == own && it.name == name);
+        let is_declared =
+            reserved.get(&key).into_iter().flatten().any(|it| it.owner == own && it.name == name);
         let advice = rivals.find_map(|claim| match &claim.owner {
             Owner::Argument(other) if *other == argument.name => None,
             Owner::Pagination | Owner::Property(_) if is_declared => None,

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
-use super::{Request, era::SUBSCRIPTION_ID, object_at, remove};
-use crate::access::Caller;
+use crate::{
+    access::Caller,
+    mcp::{McpRequest, era::SUBSCRIPTION_ID, object_at, remove},
+};
 
 const URIS: &str = "resourceSubscriptions";
 
@@ -16,14 +18,14 @@ const LISTS: [(&str, &str, &str); 3] = [
     ("resources", "resourcesListChanged", "notifications/resources/list_changed"),
 ];
 
-pub struct Interests {
+pub struct NotificationFilter {
     /// The filter of `subscriptions/listen`, without its resource URIs.
     filter: Map<String, Value>,
     /// A modern client's listen request. `None` for a legacy session, which gets every notification.
-    request: Option<Request>,
+    request: Option<McpRequest>,
 }
 
-impl Interests {
+impl NotificationFilter {
     pub const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
 
     pub fn of_session() -> Self {
@@ -39,7 +41,7 @@ impl Interests {
 
     /// The subscriptions in `request` that `caller` may have, and the URIs that still need authorization.
     pub fn of_request<'r>(
-        request: &'r Request,
+        request: &'r McpRequest,
         caller: &Caller,
     ) -> Result<(Self, Vec<&'r str>), &'static str> {
         let asked = request.params()["notifications"].as_object();
@@ -56,9 +58,9 @@ impl Interests {
     }
 
     /// The `subscriptions/listen` request to send to a modern upstream.
-    pub fn request(&self, uris: &BTreeSet<String>) -> Request {
+    pub fn request(&self, uris: &BTreeSet<String>) -> McpRequest {
         let mut request =
-            self.request.clone().unwrap_or_else(|| Request::new("subscriptions/listen", json!({})));
+            self.request.clone().unwrap_or_else(|| McpRequest::new("subscriptions/listen", json!({})));
         let mut filter = self.filter.clone();
         filter.extend((!uris.is_empty()).then(|| (URIS.into(), json!(uris))));
         request.params_mut()["notifications"] = filter.into();
@@ -77,8 +79,8 @@ impl Interests {
     }
 
     /// Sets or removes the subscription id in `message` for this client. Returns whether to deliver it.
-    pub fn adopt(&self, message: &mut Value, caller: &Caller) -> bool {
-        let Some(id) = self.request.as_ref().and_then(Request::id) else {
+    pub fn tag_for_subscriber(&self, message: &mut Value, caller: &Caller) -> bool {
+        let Some(id) = self.request.as_ref().and_then(McpRequest::id) else {
             message.pointer_mut("/params/_meta").map(|meta| remove(meta, SUBSCRIPTION_ID));
             return true;
         };
@@ -93,9 +95,9 @@ impl Interests {
     }
 
     /// The final response that ends a modern client's stream.
-    pub fn farewell(&self) -> Value {
-        let id = self.request.as_ref().and_then(Request::id);
-        super::result(json!({"resultType": "complete", "_meta": {SUBSCRIPTION_ID: id}}))
+    pub fn closing_response(&self) -> Value {
+        let id = self.request.as_ref().and_then(McpRequest::id);
+        crate::mcp::result(json!({"resultType": "complete", "_meta": {SUBSCRIPTION_ID: id}}))
     }
 
     fn wants(&self, field: &str) -> bool {

@@ -3,10 +3,12 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use outrigger_catalog::relay::{
-    Filter, Request, code,
-    era::Era,
-    listing::{Resources, Tool, Tools},
+use outrigger_catalog::{
+    mcp::{McpRequest, code, era::Era},
+    relay::{
+        Filter,
+        listing::{Resources, Tool, Tools},
+    },
 };
 use outrigger_crds::report::{Report, UpstreamHealth};
 use serde_json::{Value, json};
@@ -24,7 +26,7 @@ const MAX_PAGES: usize = 1000;
 const MAX_LIST_BYTES: usize = 16 << 20;
 const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Directory {
+pub struct ListCache {
     pub id: u64,
     /// The upstream's endpoint, without any caller's headers.
     pub endpoint: Endpoint,
@@ -34,7 +36,7 @@ pub struct Directory {
     resources: Cached<Resources>,
 }
 
-impl Directory {
+impl ListCache {
     pub fn new(endpoint: Endpoint) -> Self {
         let (session, (tools, prompts, resources)) =
             (UpstreamSession::bare(Era::Modern, None), Default::default());
@@ -139,9 +141,9 @@ impl Directory {
     /// Adds the tools to `report`, using the cached list if a fetch takes longer than `patience`.
     pub async fn report(self: &Arc<Self>, filter: &Filter, report: &mut Report, patience: Duration) {
         let is_down = report.upstream.as_ref().is_some_and(|it| !it.reachable);
-        let (directory, freshness) =
+        let (list_cache, freshness) =
             (self.clone(), if is_down { Freshness::Newest } else { Freshness::Recent });
-        timeout(patience, tokio::spawn(async move { directory.tools(freshness).await })).await.ok();
+        timeout(patience, tokio::spawn(async move { list_cache.tools(freshness).await })).await.ok();
         let Listed { list, failure } = self.tools.last();
         match list {
             Some(tools) => {
@@ -173,7 +175,7 @@ pub async fn each_item(
     let (method, field) = (list.method(), list.field());
     let (mut params, mut count, mut size) = (json!({}), 0, 0);
     for _ in 0..MAX_PAGES {
-        let mut responses = session.send(endpoint, &Request::new(method, params)).await?;
+        let mut responses = session.send(endpoint, &McpRequest::new(method, params)).await?;
         let answer = responses.answer().await?;
         if answer["error"]["code"] == code::METHOD_NOT_FOUND {
             return Ok(());

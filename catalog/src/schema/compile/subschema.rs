@@ -7,13 +7,13 @@ use serde_json::{Map, Value};
 use crate::schema::references::Base;
 
 #[derive(Clone)]
-pub struct Place<'s> {
+pub struct Subschema<'s> {
     pub schema: &'s Value,
     pub base: Base,
     pub path: String,
 }
 
-impl<'s> Place<'s> {
+impl<'s> Subschema<'s> {
     pub fn fault(&self, keyword: &str, fault: impl Display) -> String {
         format!("{}/{keyword}: {fault}", self.path)
     }
@@ -51,7 +51,7 @@ impl<'s> Place<'s> {
 }
 
 /// Checks the annotations' types. They do not affect validation, but a client may reject a malformed tool.
-pub fn annotations(at: &Place<'_>) -> Result<(), String> {
+pub fn annotations(at: &Subschema<'_>) -> Result<(), String> {
     for keyword in ["title", "description", "contentEncoding", "contentMediaType"] {
         at.get(keyword, "a string", Value::as_str)?;
     }

@@ -5,7 +5,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Value, json};
 
-use super::{Request, code, error, object_at, remove};
+use super::{McpRequest, code, error, object_at, remove};
 
 pub const MODERN: &str = "2026-07-28";
 pub const NEWEST_LEGACY: &str = "2025-11-25";
@@ -15,14 +15,14 @@ pub const VERSION_HEADER: HeaderName = HeaderName::from_static("mcp-protocol-ver
 pub const METHOD_HEADER: HeaderName = HeaderName::from_static("mcp-method");
 const NAME_HEADER: HeaderName = HeaderName::from_static("mcp-name");
 /// The prefix of the headers that repeat a tool's arguments.
-pub(super) const PARAMETER: &str = "mcp-param-";
+pub const PARAMETER: &str = "mcp-param-";
 
 const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
 const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
-pub(super) const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
+pub const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
 
 const LOG_LEVELS: [&str; 8] =
     ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
@@ -36,7 +36,7 @@ pub enum Era {
 impl Era {
     /// The era that a client's message is in, or the error for one that breaks that era's rules.
     /// On stdio there are no headers.
-    pub fn of(request: &Request, headers: Option<&HeaderMap>) -> Result<Self, Value> {
+    pub fn of(request: &McpRequest, headers: Option<&HeaderMap>) -> Result<Self, Value> {
         let in_header =
             headers.and_then(|it| it.get(VERSION_HEADER)).map(|it| it.to_str().unwrap_or_default());
         let in_body = request.meta()[VERSION].as_str();
@@ -69,7 +69,7 @@ impl Era {
     }
 }
 
-fn check_modern(request: &Request, headers: Option<&HeaderMap>) -> Result<(), Value> {
+fn check_modern(request: &McpRequest, headers: Option<&HeaderMap>) -> Result<(), Value> {
     let version = request.meta()[VERSION].as_str().filter(|_| request.meta()[CAPABILITIES].is_object());
     let lacking = || error(code::INVALID_PARAMS, format!("params._meta needs {VERSION} and {CAPABILITIES}"));
     let version = version.ok_or_else(lacking)?;
@@ -85,7 +85,7 @@ fn check_modern(request: &Request, headers: Option<&HeaderMap>) -> Result<(), Va
 }
 
 /// Encodes `text` as a header value, in base64 if it cannot be sent verbatim.
-pub(super) fn header_value(text: &str) -> HeaderValue {
+pub fn header_value(text: &str) -> HeaderValue {
     let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~')) && text.trim() == text;
     let value = match is_plain && !text.starts_with("=?base64?") {
         true => HeaderValue::try_from(text),
@@ -102,13 +102,13 @@ fn header_text(value: &HeaderValue) -> Option<Vec<u8>> {
 }
 
 /// The headers that repeat a modern request's body.
-pub fn routing_headers(request: &Request) -> impl Iterator<Item = (HeaderName, HeaderValue)> {
+pub fn routing_headers(request: &McpRequest) -> impl Iterator<Item = (HeaderName, HeaderValue)> {
     let method = (METHOD_HEADER, header_value(request.method()));
     [method].into_iter().chain(request.name().map(|name| (NAME_HEADER, header_value(name))))
 }
 
 /// Translates `request` for an upstream of `era`. `hello` is the client's `initialize` params.
-pub fn outbound(request: &Request, era: Era, hello: &Value, log_level: Option<&str>) -> Value {
+pub fn outbound(request: &McpRequest, era: Era, hello: &Value, log_level: Option<&str>) -> Value {
     let mut message = request.as_value().clone();
     match (request.meta()[VERSION] == MODERN, era) {
         (false, Era::Modern) => {
@@ -131,7 +131,7 @@ pub fn outbound(request: &Request, era: Era, hello: &Value, log_level: Option<&s
 }
 
 /// Translates the response to `request`, from an upstream of the other era, for a client of `era`.
-pub fn inbound(answer: &mut Value, request: &Request, era: Era) {
+pub fn inbound(answer: &mut Value, request: &McpRequest, era: Era) {
     if let Some(error) = answer.get_mut("error").filter(|_| request.method() == "resources/read") {
         let is_not_found = error["code"] == code::INVALID_PARAMS && error["data"]["uri"].is_string();
         match era {
@@ -211,6 +211,6 @@ pub fn log_level(level: &Value) -> Option<&'static str> {
     LOG_LEVELS.into_iter().find(|known| level == known)
 }
 
-pub fn is_loud_enough(level: &Value, least: &Value) -> bool {
+pub fn meets_log_level(level: &Value, least: &Value) -> bool {
     LOG_LEVELS.iter().skip_while(|known| least != *known).any(|known| level == known)
 }

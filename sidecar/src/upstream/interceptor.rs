@@ -9,34 +9,34 @@ use hyper::{body::Incoming, client, server, service::service_fn};
 use hyper_util::rt::TokioIo;
 use outrigger_catalog::request::Outgoing;
 
-use super::{Error, SetUpError, Shown, Trace, Upstream, client::Error::Broken};
+use super::{Error, RedactedRequest, SetUpError, Trace, Upstream, client::Error::Broken};
 
 #[derive(Default)]
-pub struct Wire {
+pub struct Interceptor {
     pub trace: Trace,
     /// A mock upstream. If set, nothing is contacted, not even for a login, a token or the rate limit store.
-    pub stand_in: Option<Arc<dyn StandIn>>,
+    pub mock: Option<Arc<dyn MockUpstream>>,
 }
 
-pub trait StandIn: Send + Sync {
-    fn answer(&self, request: &Shown) -> Option<Response<Bytes>>;
+pub trait MockUpstream: Send + Sync {
+    fn answer(&self, request: &RedactedRequest) -> Option<Response<Bytes>>;
 }
 
 impl Upstream {
     pub fn is_offline(&self) -> bool {
-        self.wire.as_ref().is_some_and(|wire| wire.stand_in.is_some())
+        self.interceptor.as_ref().is_some_and(|interceptor| interceptor.mock.is_some())
     }
 
     pub(super) async fn send_on(
         &self,
-        wire: &Wire,
+        interceptor: &Interceptor,
         request: &Outgoing,
         is_read: bool,
     ) -> Result<Response<Incoming>, Error> {
         let shown = self.show(request);
-        let hop = wire.trace.begin_hop(self, request, shown.clone());
-        let mut answer = match &wire.stand_in {
-            Some(stand_in) => match stand_in.answer(&shown) {
+        let hop = interceptor.trace.begin_hop(self, request, shown.clone());
+        let mut answer = match &interceptor.mock {
+            Some(mock) => match mock.answer(&shown) {
                 Some(answer) => receive(answer).await.map_err(|error| Broken(error.to_string()).into()),
                 None => Err(SetUpError::Unreachable("no recorded answer matches the request".into()).into()),
             },

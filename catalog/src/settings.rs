@@ -7,8 +7,8 @@ use outrigger_crds::{self as crds, ApiKeyLocation, KeyRef};
 use url::{Host, Url};
 
 use crate::{
-    expression::{ARGS, Expression, Reach},
-    header::{Spellings, configurable},
+    expression::{ARGS, Expression, InScope},
+    header::{HeaderCase, configurable},
     problem::Field,
     target::origin_target,
 };
@@ -17,7 +17,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const PLAINTEXT: &str = "upstream.tls.allowPlaintext";
 
 #[derive(Clone, Debug)]
-pub struct Upstream {
+pub struct UpstreamSettings {
     pub url: Url,
     pub protocol: crds::Protocol,
     /// `spec.unknownArguments`: how to handle an argument that the upstream's tool does not declare.
@@ -37,7 +37,7 @@ pub struct Upstream {
     pub circuit_breaker: Option<CircuitBreaker>,
     pub keeps_alive: bool,
     pub proxy: Option<crds::Proxy>,
-    pub spellings: Spellings,
+    pub header_case: HeaderCase,
 }
 
 #[derive(Clone, Debug)]
@@ -68,7 +68,7 @@ pub struct CircuitBreaker {
     pub cooldown: Duration,
 }
 
-impl Upstream {
+impl UpstreamSettings {
     /// A placeholder stands in for an invalid URL, so that the rest of the spec is still checked.
     pub(crate) fn compile(spec: &crds::Upstream, at: &Field<'_>) -> Option<Self> {
         let url = at.field("url").check(secure_url(
@@ -88,7 +88,7 @@ impl Upstream {
         let mut upstream = Self {
             keeps_alive: spec.keep_alive.unwrap_or(true),
             proxy: spec.proxy.clone(),
-            spellings: names.map(String::as_str).collect(),
+            header_case: names.map(String::as_str).collect(),
             url: url.or_else(|| Url::parse("https://upstream.invalid").ok())?,
             protocol: spec.protocol,
             unknown_arguments: Default::default(),
@@ -112,11 +112,11 @@ impl Upstream {
             }),
         };
         for (at, header) in at.items("headers", &spec.headers) {
-            let name = at.field("name").check(upstream.unclaimed(&header.name));
+            let name = at.field("name").check(upstream.parse_unused_header(&header.name));
             upstream.headers.extend(name.zip(HeaderSource::compile(header, &at)));
         }
         for (at, name) in at.items("forwardHeaders", &spec.forward_headers) {
-            let name = upstream.unclaimed(name).and_then(crate::header::without_credentials);
+            let name = upstream.parse_unused_header(name).and_then(crate::header::allow_from_caller);
             upstream.forward_headers.extend(at.check(name));
         }
         Some(upstream)
@@ -124,8 +124,8 @@ impl Upstream {
 
     /// A copy of these settings with a client's `upstreamAuth` in place of `upstream.auth`.
     pub(crate) fn with_auth(&self, spec: &crds::Auth, at: &Field<'_>) -> Option<Self> {
-        let spellings = self.spellings.iter().chain(header_names(spec).map(String::as_str)).collect();
-        Some(Self { auth: Some(Auth::compile(spec, &self.tls, at)?), spellings, ..self.clone() })
+        let header_case = self.header_case.iter().chain(header_names(spec).map(String::as_str)).collect();
+        Some(Self { auth: Some(Auth::compile(spec, &self.tls, at)?), header_case, ..self.clone() })
     }
 
     /// The headers whose values are computed from the caller.
@@ -147,7 +147,7 @@ impl Upstream {
     }
 
     /// Parses the name of a header that the connection does not set already.
-    pub(crate) fn unclaimed(&self, name: &str) -> Result<HeaderName, String> {
+    pub(crate) fn parse_unused_header(&self, name: &str) -> Result<HeaderName, String> {
         let name = configurable(name)?;
         // CGI, PHP and WSGI read `X_User` and `X.User` as `X-User`.
         let is_alike = |(own, _): (&HeaderName, _)| {
@@ -201,7 +201,7 @@ impl HeaderSource {
             (None, Some(secret), None) => Some(Self::Secret(secret.clone())),
             (None, None, Some(source)) => {
                 let expression = at.field("expression").check(Expression::named("expression", source))?;
-                expression.check(Reach::default(), at);
+                expression.check(InScope::default(), at);
                 at.field("expression")
                     .require(!expression.reads().has(ARGS), "cannot use $args; use a computed argument");
                 Some(Self::Caller(expression))

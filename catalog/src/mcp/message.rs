@@ -19,7 +19,7 @@ const FEW_KEYS: usize = 8;
 
 /// A request, a notification, or the client's response to a server's request.
 #[derive(Clone, Debug)]
-pub struct Request(Value);
+pub struct McpRequest(Value);
 
 /// What a caller must be granted to send a message.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,7 +30,7 @@ pub enum Need<'a> {
     Everything,
 }
 
-impl Request {
+impl McpRequest {
     pub fn new(method: &str, params: Value) -> Self {
         Self(json!({"jsonrpc": "2.0", "id": 0, "method": method, "params": params}))
     }

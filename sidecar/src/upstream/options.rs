@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use futures::TryFutureExt;
-use outrigger_catalog::plan::Sending;
+use outrigger_catalog::plan::SendOptions;
 use tokio::time::{Instant, timeout_at};
 
 use super::Error;
 
 /// The limits of one call. The deadline covers all of its attempts and pages.
 #[derive(Clone, Copy)]
-pub struct Terms {
+pub struct CallOptions {
     pub(super) is_read: bool,
     pub(super) follows_redirects: bool,
     is_tied_to_session: bool,
@@ -28,7 +28,7 @@ pub(super) struct Repeat {
     pub is_repeat: bool,
 }
 
-impl Terms {
+impl CallOptions {
     pub fn starting_now(is_read: bool, max_bytes: usize, timeout: Duration) -> Self {
         Self {
             is_read,
@@ -44,7 +44,7 @@ impl Terms {
     /// The same limits, with the flags of one request of the call.
     pub fn for_request(
         self,
-        Sending { is_read, follows_redirects, is_tied_to_session, is_repeat, .. }: Sending,
+        SendOptions { is_read, follows_redirects, is_tied_to_session, is_repeat, .. }: SendOptions,
     ) -> Self {
         Self { is_read, follows_redirects, is_tied_to_session, is_repeat, ..self }
     }

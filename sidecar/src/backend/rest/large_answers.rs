@@ -16,9 +16,9 @@ static TURN: Mutex<()> = Mutex::const_new(());
 
 /// One call's flag for requesting the lock.
 #[derive(Default)]
-pub struct Turns(AtomicBool);
+pub struct LargeAnswerLock(AtomicBool);
 
-impl Turns {
+impl LargeAnswerLock {
     /// Makes the code that follows run under the lock, until the call next yields.
     pub async fn take(&self) {
         self.0.store(true, Relaxed);
@@ -55,14 +55,14 @@ mod tests {
 
     #[tokio::test]
     async fn a_call_has_the_turn_only_until_its_next_wait() {
-        let (turns, is_taken) = (Turns::default(), || TURN.try_lock().is_err());
+        let (large_answers, is_taken) = (LargeAnswerLock::default(), || TURN.try_lock().is_err());
         let part = async || {
-            turns.take().await;
+            large_answers.take().await;
             let in_turn = is_taken();
             yield_now().await;
             (in_turn, is_taken())
         };
-        assert_eq!(turns.run(join_all([part(), part()])).await, [(true, false); 2]);
-        assert_eq!(turns.run(async { [part().await, part().await] }).await, [(true, false); 2]);
+        assert_eq!(large_answers.run(join_all([part(), part()])).await, [(true, false); 2]);
+        assert_eq!(large_answers.run(async { [part().await, part().await] }).await, [(true, false); 2]);
     }
 }

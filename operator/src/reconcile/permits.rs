@@ -4,12 +4,12 @@ use std::time::Instant;
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::{Pass, Stop};
+use super::{Reconciler, Stop};
 use crate::decide::{Drift, Finding, Pacer, Plan, Progress, Reason, Workload};
 
 pub(super) const UPGRADE_WAITS: &str = "a sidecar upgrade is waiting for its turn";
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// Whether the planned write may proceed now. Takes an upgrade permit if the write needs one.
     pub(super) fn is_due(&mut self, workload: &Workload, plan: &Plan) -> Result<bool, Finding> {
         let (now, metadata) = (Instant::now(), &workload.metadata);
@@ -34,7 +34,7 @@ impl Pass<'_> {
         let image = plan.sidecar.image();
         let is_bad = workload.installed(self.id.names()).is_none_or(|installed| installed.image() != image)
             && self.context.shared.pacer.lock().failed_elsewhere(self.id, image)
-            && !self.context.pods.run_well(image, Timestamp::now());
+            && !self.context.pods.has_stable_pod(image, Timestamp::now());
         if plan.drift != Drift::Outdated {
             let message = format!("{image} failed in another workload; correct the chart's image values");
             return if is_bad { Err(Reason::SidecarNotStarting.because(message)) } else { Ok(true) };
@@ -60,10 +60,10 @@ impl Pass<'_> {
     }
 
     /// Reports progress to the pacer, and releases the permits that the connection no longer needs.
-    pub(super) fn track_turns(&self, workload: &Workload, plan: &Plan, obstacle: Option<Reason>) {
+    pub(super) fn track_permits(&self, workload: &Workload, plan: &Plan, obstacle: Option<Reason>) {
         let image_fails = obstacle == Some(Reason::SidecarNotStarting)
             && !self.memory.rollout.is_held()
-            && !self.context.pods.run_well(plan.sidecar.image(), Timestamp::now());
+            && !self.context.pods.has_stable_pod(plan.sidecar.image(), Timestamp::now());
         let pods = self.context.pods.of(self.id);
         let mut pacer = self.context.shared.pacer.lock();
         let has_turn = pacer.has_turn(self.id);
