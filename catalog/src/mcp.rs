@@ -6,12 +6,15 @@ pub mod era;
 mod message;
 mod rejection;
 
+use http::HeaderName;
 use serde_json::{Value, json};
 
 pub use self::{
     message::{McpRequest, Need},
     rejection::Rejection,
 };
+
+pub const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 
 /// JSON-RPC's error codes, and MCP's.
 pub mod code {

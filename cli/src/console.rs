@@ -3,6 +3,7 @@
 mod api;
 mod detail;
 mod guard;
+mod mode;
 mod playground;
 mod response;
 mod server;
@@ -20,10 +21,7 @@ use clap::Args;
 use outrigger_sidecar::{Failure, cli::print};
 use tokio::net::TcpListener;
 
-use self::{
-    api::{Api, Mode},
-    guard::Guard,
-};
+use self::{api::Api, guard::Guard, mode::Mode};
 use crate::{
     cluster::{DefaultScope, Options},
     files::Files,

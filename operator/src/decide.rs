@@ -41,7 +41,7 @@ pub use self::{
     handoff::{ClusterInputs, Config, grant_the_same, last_valid_in},
     health::PodReport,
     immutable::Immutables,
-    owned::{Owner, is_made_for},
+    owned::{Owner, is_made_for, is_own_deployment},
     pacing::{Pacer, Progress},
     plan::Plan,
     pod::SidecarPod,

@@ -13,14 +13,13 @@ use tokio::time::timeout;
 
 use super::{
     detail::detail,
+    mode::Mode,
     playground,
     response::{self, Response},
 };
 use crate::{
     calls::{Call, CallEvent},
-    cluster::Cluster,
-    files::Files,
-    inventory::{Entry, Environment, Notice},
+    inventory::{Entry, Notice},
 };
 
 const MAX_BODY_BYTES: usize = 4 << 20;
@@ -35,21 +34,7 @@ pub struct Api {
     pub namespace: Option<String>,
 }
 
-pub enum Mode {
-    Files(Box<Files>),
-    Cluster(Arc<Cluster>),
-}
-
 type Refusal = (StatusCode, Notice);
-
-impl Mode {
-    pub fn environment(&self) -> &dyn Environment {
-        match self {
-            Self::Files(files) => &**files,
-            Self::Cluster(cluster) => &**cluster,
-        }
-    }
-}
 
 impl Api {
     pub async fn handle(&self, request: Request<Incoming>) -> Result<Response, Refusal> {

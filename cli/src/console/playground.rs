@@ -11,7 +11,7 @@ use outrigger_sidecar::{
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::api::Mode;
+use super::mode::Mode;
 use crate::inventory::{Entry, Notice};
 
 /// Longer values in a trace are truncated, since they make the browser slow.

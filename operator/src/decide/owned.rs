@@ -1,11 +1,11 @@
 //! Builds the Kubernetes objects that the operator owns for a connection.
 
 use kube::{Resource, api::ObjectMeta};
-use outrigger_crds::handoff::CONFIG_KEY;
+use outrigger_crds::{TargetRef, handoff::CONFIG_KEY};
 use serde_json::{Value, json};
 
 use super::{
-    CheckedSpec, Config, Sidecar,
+    CheckedSpec, Config, Sidecar, Workload,
     standalone::{add_pod_settings, spreading},
 };
 use crate::{
@@ -19,6 +19,11 @@ use crate::{
 pub fn is_made_for(connection: &Id, object: &ObjectMeta) -> bool {
     object.annotations.as_ref().and_then(|all| all.get(owner_annotation(connection)))
         == Some(&connection.name)
+}
+
+/// Whether `workload` is the Deployment that the operator made for a connection with no `targetRef`.
+pub fn is_own_deployment(connection: &Id, target: &TargetRef, workload: &Workload) -> bool {
+    *target == connection.names().own_deployment() && is_made_for(connection, &workload.metadata)
 }
 
 fn owner_annotation(owner: &Id) -> &'static str {

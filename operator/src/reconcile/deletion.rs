@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use k8s_openapi::jiff::Timestamp;
 use outrigger_crds::TargetRef;
 
-use super::{Reconciler, SOON, Stop, placement::is_own, withdraw};
+use super::{Reconciler, SOON, Stop, withdraw};
 use crate::{
     cluster::{Error, Kind},
     connection::Stored,
-    decide::{Reason, Workload, budget_in_the_way, deleting, is_over_quota},
+    decide::{Reason, Workload, budget_in_the_way, deleting, is_over_quota, is_own_deployment},
 };
 
 const CLOSING: Duration = Duration::from_millis(250);
@@ -51,8 +51,8 @@ impl Reconciler<'_> {
         let found = self.objects.get::<Workload>(Kind::Workload(target.kind), &target.name).await?;
         let Some(workload) = found else { return Ok(()) };
         let restarts_a_service = workload.removal(self.id.names()).is_some()
-            && !is_own(self.id, target, &workload)
-            && !is_own(&self.id.namesake(), target, &workload)
+            && !is_own_deployment(self.id, target, &workload)
+            && !is_own_deployment(&self.id.namesake(), target, &workload)
             && workload.ready_pods() > 0
             && workload.rolls_by_itself()
             && !self.sidecar_fails();

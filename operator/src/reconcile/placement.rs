@@ -12,7 +12,7 @@ use crate::{
     connection::Id,
     decide::{
         CheckedSpec, Config, Drift, Finding, Plan, PortUsage, Progress, Reason, Rollout, Workload,
-        autoscaler_warnings, is_made_for,
+        autoscaler_warnings, is_own_deployment,
     },
 };
 
@@ -20,9 +20,9 @@ use crate::{
 pub async fn withdraw(objects: &View<'_>, connection: &Id, target: &TargetRef) -> Result<bool, Error> {
     let kind = Kind::Workload(target.kind);
     let Some(workload) = objects.get::<Workload>(kind, &target.name).await? else { return Ok(false) };
-    if is_own(connection, target, &workload) {
+    if is_own_deployment(connection, target, &workload) {
         objects.delete(kind, &workload.metadata).await?;
-    } else if is_own(&connection.namesake(), target, &workload) {
+    } else if is_own_deployment(&connection.namesake(), target, &workload) {
         return Ok(false);
     } else {
         let Some(patch) = workload.withdrawal(connection.names()) else { return Ok(false) };
@@ -30,10 +30,6 @@ pub async fn withdraw(objects: &View<'_>, connection: &Id, target: &TargetRef) -
     }
     info!(%workload, "withdrew the sidecar");
     Ok(true)
-}
-
-pub(super) fn is_own(connection: &Id, target: &TargetRef, workload: &Workload) -> bool {
-    *target == connection.names().own_deployment() && is_made_for(connection, &workload.metadata)
 }
 
 impl Reconciler<'_> {
@@ -88,7 +84,7 @@ impl Reconciler<'_> {
             return Ok(());
         };
         let found = self.objects.get::<Workload>(Kind::Workload(target.kind), &target.name).await?;
-        let Some(workload) = found.filter(|it| !is_own(&self.id.namesake(), &target, it)) else {
+        let Some(workload) = found.filter(|it| !is_own_deployment(&self.id.namesake(), &target, it)) else {
             return Ok(());
         };
         match self.roll(&mut Site::new(target, workload, None)).await {
@@ -150,7 +146,7 @@ impl Reconciler<'_> {
             self.ensure(kind, wanted).await?;
         }
         match self.objects.get::<Workload>(kind, &target.name).await? {
-            Some(workload) if !standalone && is_own(self.id, target, &workload) => {
+            Some(workload) if !standalone && is_own_deployment(self.id, target, &workload) => {
                 let message = format!("{workload} is this connection's own; remove spec.targetRef");
                 Err(Reason::UnsupportedTarget.because(message).into())
             }

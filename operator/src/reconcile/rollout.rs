@@ -6,10 +6,12 @@ use k8s_openapi::{api::policy::v1::PodDisruptionBudget, jiff::Timestamp};
 use outrigger_crds::TargetRef;
 use tracing::{info, warn};
 
-use super::{Reconciler, Stop, WATCH, placement::is_own};
+use super::{Reconciler, Stop, WATCH};
 use crate::{
     cluster::{Error, Kind, Write},
-    decide::{Config, Drift, Event, Facts, Plan, Reason, Shortage, Sidecar, Step, Workload},
+    decide::{
+        Config, Drift, Event, Facts, Plan, Reason, Shortage, Sidecar, Step, Workload, is_own_deployment,
+    },
 };
 
 /// A workload and its rollout inputs, for one reconcile.
@@ -92,7 +94,7 @@ impl Reconciler<'_> {
             now: Timestamp::now(),
             names: self.id.names(),
             workload: &site.workload,
-            is_standalone: is_own(self.id, &site.target, &site.workload),
+            is_standalone: is_own_deployment(self.id, &site.target, &site.workload),
             pod_reports: &self.seen.pod_reports,
             plan: site.goal.as_ref().map(|(_, plan)| plan),
             generation: self.generation,

@@ -20,7 +20,7 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures::future::OptionFuture;
-use http::{HeaderMap, HeaderName};
+use http::HeaderMap;
 use moka::{policy::EvictionPolicy, sync::Cache};
 use outrigger_catalog::{
     Catalog,
@@ -45,8 +45,6 @@ use crate::{
     memory::BUDGETS,
     upstream::{Upstream, Upstreams},
 };
-
-const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 
 /// The metric label for anything that the upstream has not listed, so that callers cannot invent labels.
 pub(super) const UNLISTED: &str = "(unlisted)";

@@ -5,9 +5,9 @@ use std::{
     sync::{Arc, atomic::Ordering},
 };
 
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
+use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use hyper::body::Incoming;
-use outrigger_catalog::mcp::{McpRequest, era::Era};
+use outrigger_catalog::mcp::{McpRequest, SESSION_ID, era::Era};
 use serde_json::{Value, json};
 
 use super::{
@@ -23,8 +23,6 @@ use crate::{
     protocol::{Answer, Event, Exchange, Server, Session},
     telemetry::REQUEST_ID,
 };
-
-pub const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 
 /// A refusal that has been recorded, and the id of its request if that was read.
 struct Refused(Refusal, Option<Value>);

@@ -8,11 +8,9 @@ use futures::StreamExt;
 use http::{HeaderMap, HeaderName, Method, header};
 use http_body::Frame;
 use http_body_util::BodyExt;
+use outrigger_catalog::mcp::SESSION_ID;
 
-use super::{
-    endpoint::SESSION_ID,
-    response::{self, Response},
-};
+use super::response::{self, Response};
 use crate::{
     pipeline::{Inbound, Refusal},
     protocol::session_id,

@@ -6,13 +6,13 @@ use std::{
 };
 
 use http::{HeaderMap, Method};
-use outrigger_catalog::mcp::era::Era;
+use outrigger_catalog::mcp::{SESSION_ID, era::Era};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::{sync::OnceCell, time::timeout};
 use url::Url;
 
-use super::{Endpoint, Error, SESSION_ID};
+use super::{Endpoint, Error};
 use crate::upstream::Upstream;
 
 /// The timeout for fire-and-forget messages, such as a cancellation or a session's DELETE.

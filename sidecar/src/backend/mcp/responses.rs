@@ -11,12 +11,12 @@ use std::{
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use outrigger_catalog::{
     excerpt, mcp,
-    mcp::{McpRequest, Rejection, code, era, era::Era},
+    mcp::{McpRequest, Rejection, SESSION_ID, code, era, era::Era},
 };
 use serde_json::{Value, json};
 
 use super::{
-    Error, SESSION_ID,
+    Error,
     endpoint::{Endpoint, Messages},
     handshake::{Handshake, PARTING_TIMEOUT},
 };

@@ -6,12 +6,12 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use outrigger_catalog::mcp::{McpRequest, era, era::Era};
+use outrigger_catalog::mcp::{McpRequest, SESSION_ID, era, era::Era};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{sync::watch, time::timeout};
 
-use super::{Endpoint, Error, SESSION_ID, endpoint::Messages, handshake::Handshake, responses::Responses};
+use super::{Endpoint, Error, endpoint::Messages, handshake::Handshake, responses::Responses};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
