@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use outrigger_formats::xml::layout::Layout;
 use serde_json::{Map, Value};
 
-use crate::{soap, xml::layout::Layout};
+use crate::soap;
 
 #[derive(Clone, Debug)]
 pub struct Binding(pub(crate) Arc<Kind>);

@@ -20,6 +20,7 @@ mod variables;
 
 use std::{sync::Arc, time::Duration};
 
+use outrigger_formats::json;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -38,7 +39,7 @@ use self::{
     simple::{Item, Run},
     variables::{COOKIES, HEADERS, ITEM, SECRETS, STATUS},
 };
-use crate::{json, problem::Field, reply::Reply};
+use crate::{problem::Field, reply::Reply};
 
 /// The source of an expression that is known to compile.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ mod upload;
 use std::{collections::HashSet, fmt};
 
 use outrigger_crds::{self as crds, UnknownArguments};
+use outrigger_formats::{excerpt, number::Normalizer};
 use serde_json::{Map, Value, json};
 
 pub(crate) use self::{
@@ -18,8 +19,6 @@ pub(crate) use self::{
     upload::{File, Upload},
 };
 use crate::{
-    excerpt,
-    number::Normalizer,
     problem::Field,
     schema::{Budget, portable},
 };

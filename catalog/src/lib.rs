@@ -8,15 +8,11 @@
 pub mod access;
 mod binding;
 mod catalog;
-pub mod document;
-mod escapes;
 pub mod expression;
 pub mod gateway;
 pub mod header;
-mod html;
 pub mod import;
 mod input;
-pub mod json;
 pub mod limits;
 pub mod login;
 pub mod manifest;
@@ -24,7 +20,6 @@ pub mod mcp;
 pub mod mounts;
 pub mod names;
 mod notice;
-pub mod number;
 pub mod operation;
 pub mod pagination;
 pub mod placeholder;
@@ -46,34 +41,8 @@ mod target;
 #[cfg(test)]
 mod testing;
 pub mod tool;
-mod xml;
-
-use std::borrow::Cow;
 
 pub use self::{
     catalog::Catalog,
     import::{openapi, wsdl},
 };
-
-/// At most `limit` characters of `text`, with a mark where it was cut.
-pub fn excerpt(text: &str, limit: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}…", &text[..end]).into(),
-        None => text.into(),
-    }
-}
-
-/// One line of `text`, with escapes for what could move a terminal's cursor or reorder its letters.
-pub fn printable(text: &str) -> String {
-    let is_unsafe = |c: char| {
-        (c.is_control() && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.chars().fold(String::new(), |mut line, c| {
-        if is_unsafe(c) {
-            line.extend(c.escape_default())
-        } else {
-            line.push(c)
-        }
-        line
-    })
-}

@@ -2,12 +2,12 @@
 
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use outrigger_crds as crds;
+use outrigger_formats::json;
 use serde_json::{Map, Value};
 
 use crate::{
     expression::{Bindings, Evaluate, Expression, InScope, Job, Output},
     header::configurable,
-    json,
     plan::{Host, Plan},
     problem::Field,
     response::{Content, Reply, Shaping},

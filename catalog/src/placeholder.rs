@@ -1,9 +1,8 @@
 //! Finds `[masked]` or `[redacted]` in a write's arguments. A model that sends back a record as it was shown
 //! would store the placeholder over the real value.
 
+use outrigger_formats::excerpt;
 use serde_json::{Map, Value};
-
-use crate::excerpt;
 
 /// The error message to return if any argument contains one of `placeholders`.
 pub fn refusal(arguments: &Map<String, Value>, placeholders: &[&str]) -> Option<String> {

@@ -15,13 +15,14 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use http::HeaderValue;
+use outrigger_formats::escapes;
 use serde_json::{Map, Value};
 
 pub use self::live::LiveTokens;
 use self::needle::Needle;
 use crate::{
-    escapes,
-    expression::{self, Evaluate, Job, Output},
+    expression,
+    expression::{Evaluate, Job, Output},
     mounts::Secret,
     response::{Content, Notice, Outcome, Reply},
 };

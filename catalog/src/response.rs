@@ -1,7 +1,6 @@
 //! Turns an upstream response into a tool result: decode, check for errors, transform, validate and format.
 
 mod cause;
-mod csv;
 mod decode;
 mod outcome;
 mod page;
@@ -16,6 +15,7 @@ mod summary;
 pub(crate) mod tests;
 
 use outrigger_crds::{self as crds, Format};
+use outrigger_formats::{html::Document, json};
 use serde_json::{Map, Value};
 
 pub use self::{
@@ -38,8 +38,6 @@ pub(crate) use self::{
 use crate::{
     binding::Binding,
     expression::{Evaluate, Expression, INPUT},
-    html::Document,
-    json,
     problem::Field,
 };
 pub use crate::{

@@ -84,7 +84,7 @@ impl Schema {
     }
 
     pub fn to_value(&self) -> Value {
-        crate::json::parse(&*self.text).unwrap_or_default()
+        outrigger_formats::json::parse(&*self.text).unwrap_or_default()
     }
 
     /// The schema, rewritten so that every client can load it.
@@ -168,7 +168,8 @@ impl Schema {
         if self.size() > MAX_BYTES {
             return Err(format!("schema: is larger than {} MiB", MAX_BYTES >> 20));
         }
-        let schema = crate::json::parse(&*self.text).map_err(|error| format!("schema: {error}"))?;
+        let schema =
+            outrigger_formats::json::parse(&*self.text).map_err(|error| format!("schema: {error}"))?;
         compile::compile(&schema, self.asserts_formats, self.dialect)
     }
 

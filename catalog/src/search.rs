@@ -23,6 +23,7 @@ use std::{hash::Hash, sync::Arc};
 
 use indexmap::{IndexMap, IndexSet};
 use outrigger_crds::UnknownArguments;
+use outrigger_formats::excerpt;
 use serde_json::{Map, Value, json};
 
 pub use self::{entry::Entry, searchable::Searchable};
@@ -33,7 +34,6 @@ use self::{
 };
 use crate::{
     access::{Caller, Kind},
-    excerpt,
     response::{Cause, Outcome},
     tool::Tool,
 };

@@ -1,6 +1,6 @@
 //! SOAP envelopes, written and read by the types of a WSDL document.
 //!
-//! Values have the form of [`crate::xml`]: a key for each child, `@name` for an attribute and `#text` for
+//! Values have the form of [`outrigger_formats::xml`]: a key for each child, `@name` for an attribute and `#text` for
 //! text beside them. The types add order, namespaces, lists, numbers and nil.
 
 mod answer;

@@ -1,8 +1,9 @@
 //! What the unit tests share.
 
+use outrigger_formats::document;
 use serde_json::{Value, json};
 
-use crate::{document, manifest::Connection};
+use crate::manifest::Connection;
 
 /// A connection `retail/shop` whose spec is `yaml`, with a loopback upstream unless it has its own.
 pub fn connection(yaml: &str) -> Connection {

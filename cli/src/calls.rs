@@ -1,6 +1,6 @@
 //! Parses calls from the lines of an audit log.
 
-use outrigger_catalog::json;
+use outrigger_formats::json;
 use serde::Deserialize;
 use serde_json::Value;
 

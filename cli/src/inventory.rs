@@ -10,7 +10,6 @@ use outrigger_catalog::{
     access::{Kind, Policy},
     gateway::{ToolFilter, names},
     manifest::Connection,
-    printable,
     relay::listing::is_marked_public,
 };
 use outrigger_crds::{
@@ -18,6 +17,7 @@ use outrigger_crds::{
     handoff::Member,
     report::{Offered, Skipped},
 };
+use outrigger_formats::printable;
 use serde::Serialize;
 use serde_json::Value;
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use clap::Args;
-use outrigger_catalog::printable;
 use outrigger_crds::Phase;
+use outrigger_formats::printable;
 use outrigger_sidecar::{Failure, cli::print};
 use serde_json::json;
 

@@ -1,6 +1,6 @@
 //! Formats rows as aligned columns for a terminal.
 
-use outrigger_catalog::printable;
+use outrigger_formats::printable;
 
 /// The first row is the heading. Control characters are escaped, so a cell never spans lines.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {

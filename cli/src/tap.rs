@@ -7,7 +7,7 @@ use std::{
 };
 
 use clap::Args;
-use outrigger_catalog::printable;
+use outrigger_formats::printable;
 use outrigger_sidecar::Failure;
 use wildmatch::WildMatch;
 

@@ -14,7 +14,7 @@ use std::{
 };
 
 use clap::Args;
-use outrigger_catalog::{excerpt, printable};
+use outrigger_formats::{excerpt, printable};
 use outrigger_sidecar::{
     Failure,
     cli::print,

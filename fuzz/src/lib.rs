@@ -6,12 +6,13 @@ use std::sync::LazyLock;
 use futures::FutureExt;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use outrigger_catalog::{
-    Catalog, document,
+    Catalog,
     expression::{Expression, InProcess},
     manifest::{Bundle, Connection},
     response::{Content, Reply, Shaping},
     wsdl,
 };
+use outrigger_formats::document;
 use serde_json::{Value, json};
 
 pub type Target = fn(&[u8]) -> bool;
@@ -94,7 +95,7 @@ fn expression(bytes: &[u8]) -> bool {
 
 fn json_text(bytes: &[u8]) -> bool {
     let Ok(text) = str::from_utf8(bytes) else { return false };
-    assert!(outrigger_catalog::json::implementations_agree(text));
+    assert!(outrigger_formats::json::implementations_agree(text));
     true
 }
 

@@ -8,8 +8,9 @@ use std::{borrow::Cow, collections::BTreeMap};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::{Api, Client, Resource, api::ObjectMeta, core::DynamicResourceScope};
-use outrigger_catalog::{gateway::Candidate, json};
+use outrigger_catalog::gateway::Candidate;
 use outrigger_crds::{McpConnection, McpConnectionStatus, McpGateway, Membership, TargetRef};
+use outrigger_formats::json;
 use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 

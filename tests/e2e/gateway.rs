@@ -4,7 +4,7 @@ mod apart;
 mod identity;
 mod streams;
 
-use outrigger_catalog::document;
+use outrigger_formats::document;
 use serde_json::{Value, json};
 
 use crate::{

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use outrigger_catalog::document;
+use outrigger_formats::document;
 use serde_json::json;
 
 use crate::support::*;

@@ -9,7 +9,7 @@ mod search;
 mod tolerance;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use outrigger_catalog::document;
+use outrigger_formats::document;
 use serde_json::{Value, json};
 
 use crate::support::*;

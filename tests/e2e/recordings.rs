@@ -39,7 +39,7 @@ async fn a_recordings_text_stays_text() {
     std::fs::write(&file, json!({"info": {"name": text}, "item": items}).to_string()).unwrap();
 
     let manifest = init("--postman", file.path().to_str().unwrap()).await;
-    let spec = outrigger_catalog::document::parse(manifest.as_bytes()).unwrap()[0]["spec"].take();
+    let spec = outrigger_formats::document::parse(manifest.as_bytes()).unwrap()[0]["spec"].take();
     assert_eq!(
         Vec::from_iter(spec.as_object().unwrap().keys()),
         ["instructions", "upstream", "tools", "access"]

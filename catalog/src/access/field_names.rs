@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
+use outrigger_formats::escapes;
 use serde::{Deserialize, Serialize};
-
-use crate::escapes;
 
 /// The wildcard for all fields. A rule's `mask` cannot contain it.
 const ALL: &str = "*";

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use outrigger_formats::json::{List, copy, read};
 use serde_json::{Map, Value};
 
 use super::{
@@ -11,7 +12,6 @@ use super::{
 };
 use crate::{
     expression::{Evaluate, INPUT, Predicate, Step, Verdict},
-    json::{List, copy, read},
     reply::Records,
 };
 

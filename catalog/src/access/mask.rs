@@ -1,9 +1,12 @@
 //! The `mask` filter: hides the values of named fields in compact JSON, and anything that may be one.
 
+use outrigger_formats::{
+    json,
+    json::{Splice, read},
+};
 use serde_json::{Map, Value};
 
 use super::{FieldNames, Withheld};
-use crate::json::{self, Splice, read};
 
 pub const MASKED: &str = "[masked]";
 const QUOTED_MASKED: &str = r#""[masked]""#;

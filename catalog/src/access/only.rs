@@ -1,10 +1,11 @@
 //! The `only` filter: reduces each record to an allowlist of fields.
 
+use outrigger_formats::json::{List, copy, read};
+
 use super::{
     Withheld,
     location::{self, MISPLACED, Next, RecordPath},
 };
-use crate::json::{List, copy, read};
 
 /// The allowed fields, as dotted paths such as `address.city`.
 pub(super) struct Only<'a>(pub Vec<&'a str>);

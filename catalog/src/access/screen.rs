@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
+use outrigger_formats::{
+    json,
+    json::{MAX_ANSWER_VALUES, Outline},
+};
 use serde_json::{Map, Value};
 
 use super::{Caller, FieldNames, Rule, location::RecordPath, only::Only};
-use crate::{
-    expression::Evaluate,
-    json::{self, MAX_ANSWER_VALUES, Outline},
-    reply::Records,
-};
+use crate::{expression::Evaluate, reply::Records};
 
 pub struct Screen<'a> {
     caller: &'a Caller,

@@ -14,12 +14,12 @@ use jaq_core::{
     load::{self, parse::Def},
     native::{self, Fun, bome, v},
 };
+use outrigger_formats::html::{Document, Selector};
 
 use super::{
     lower,
     value::{Error, Result, Value},
 };
-use crate::html::{Document, Selector};
 
 pub(super) type Data = JustLut<Value>;
 

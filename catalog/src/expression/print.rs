@@ -3,8 +3,7 @@
 use std::fmt::Write;
 
 use jaq_json::{Num, Val};
-
-use crate::json::{MAX_BYTES, MAX_DEPTH, is_number, push_string};
+use outrigger_formats::json::{MAX_BYTES, MAX_DEPTH, is_number, push_string};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {

@@ -14,10 +14,10 @@ use jaq_core::{
     ops::{Cmp, Math},
     path::Part,
 };
+use outrigger_formats::json;
 
 pub(super) use self::{item::Item, run::Run};
 use super::Step;
-use crate::json;
 
 /// Limiting the length of the source bounds the recursion depth.
 pub(super) const MAX_SOURCE_BYTES: usize = 512;

@@ -1,11 +1,11 @@
 mod jq;
 
 use futures::FutureExt;
+use outrigger_testing::seeded;
 use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
-use crate::response::tests::seeded;
 
 fn run(source: &str, input: &str) -> Result<String, String> {
     let expression = Expression::compile(source).unwrap();

@@ -1,8 +1,9 @@
 use outrigger_crds::PrefixHolder;
+use outrigger_formats::document;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{document, manifest::Connection};
+use crate::manifest::Connection;
 
 /// A connection that consents, with the label `mcp: company`.
 fn candidate(id: &str, created: i64) -> Candidate {

@@ -1,8 +1,7 @@
 //! The view of an OpenAPI or WSDL operation that filters, overrides and tool naming work on.
 
 use outrigger_crds::Method;
-
-use crate::excerpt;
+use outrigger_formats::excerpt;
 
 #[derive(Debug, Default)]
 pub(super) struct Candidate<'d> {

@@ -2,11 +2,12 @@
 
 mod shell;
 
+use outrigger_formats::document;
+
 use super::{
     openapi::Credential,
     recording::{Body, Error, MAX_REQUESTS, Pair, Recording, Request, form},
 };
-use crate::document;
 
 /// The short options that take a value, with their long names where those matter.
 const SHORT: [(char, &str); 8] = [

@@ -1,7 +1,8 @@
 //! Reads the requests in a browser's HAR file, skipping page loads and static assets.
 
+use outrigger_formats::document::Node;
+
 use super::recording::{Body, Error, MAX_REQUESTS, Pair, Recording, Request, root, text};
-use crate::document::Node;
 
 const ASSET_KINDS: [&str; 10] = [
     "image",

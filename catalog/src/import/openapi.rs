@@ -28,6 +28,7 @@ mod tests;
 mod tool;
 
 use outrigger_crds::Tool;
+use outrigger_formats::document;
 
 use self::{description::Description, tool::Converter};
 pub use self::{
@@ -39,7 +40,6 @@ pub use super::{
     collect::{Imported, Reserved},
     selection::Selection,
 };
-use crate::document;
 
 const MAX_OPERATIONS: usize = 20_000;
 

@@ -1,12 +1,12 @@
 //! Reads a Postman collection of version 2.0 or 2.1.
 
+use outrigger_formats::document::Node;
 use serde_json::json;
 
 use super::{
     openapi::Credential,
     recording::{self, Body, Error, MAX_REQUESTS, Pair, Recording, Request, root, text},
 };
-use crate::document::Node;
 
 pub(super) fn read(bytes: &[u8]) -> Result<Recording, Error> {
     let root = root(bytes)?;

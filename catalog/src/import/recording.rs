@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
+use outrigger_formats::{
+    document,
+    document::{Node, Slips},
+    json,
+};
 use serde_json::Value;
 
 use super::openapi::Credential;
-use crate::{
-    document::{self, Node, Slips},
-    json,
-};
 
 pub(super) const MAX_REQUESTS: usize = 20_000;
 

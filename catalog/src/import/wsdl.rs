@@ -16,6 +16,7 @@ mod xsd;
 use std::sync::Arc;
 
 use outrigger_crds::{self as crds, PasswordType, Tool};
+use outrigger_formats::excerpt;
 
 use self::{bundle::Files, definitions::Definitions, tool::Converter, xsd::Compiler};
 use super::{
@@ -25,7 +26,6 @@ use super::{
     selection::Selection,
 };
 use crate::{
-    excerpt,
     input::{Encoding, media_type},
     problem::Field,
     soap::UsernameToken,

@@ -1,12 +1,12 @@
 //! One argument: its schema, and where it goes in the request.
 
 use outrigger_crds::{self as crds, ArgumentType, Location, Method, Style};
+use outrigger_formats::number;
 use serde_json::{Map, Value};
 
 use super::{Encoding, Source, Upload, is_name, media_type, placeholders};
 use crate::{
     expression::Expression,
-    number,
     problem::Field,
     schema::{Budget, Schema, portable::names_type},
 };

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
+use outrigger_formats::{json, number};
 use serde_json::Value;
 
 use super::{Argument, Arguments, Input};
 use crate::{
-    expression::{self, Evaluate, Expression, Job, Output},
-    json, number,
+    expression,
+    expression::{Evaluate, Expression, Job, Output},
     schema::Budget,
 };
 

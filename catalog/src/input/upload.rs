@@ -7,10 +7,10 @@ use base64::{
     engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
 };
 use mime::Mime;
+use outrigger_formats::json;
 use serde_json::{Map, Value, json};
 
 use super::InvalidArguments;
-use crate::json;
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &alphabet::STANDARD,

@@ -1,8 +1,9 @@
+use outrigger_formats::document;
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 
 use super::*;
-use crate::{document, testing::connection};
+use crate::testing::connection;
 
 fn problems(yaml: &str) -> Vec<String> {
     connection(yaml).check().iter().map(ToString::to_string).collect()

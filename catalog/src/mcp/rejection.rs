@@ -1,10 +1,10 @@
 //! Detects an upstream that has lost its session or negotiated protocol version, as after a restart.
 
 use http::StatusCode;
+use outrigger_formats::json;
 use serde_json::Value;
 
 use super::{code, era::Era};
-use crate::json;
 
 /// A 400 or 404 that may mean a lost handshake. If a harmless probe gets an equal rejection, the original
 /// request was not the cause, and is safe to retry.

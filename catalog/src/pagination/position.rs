@@ -3,12 +3,12 @@
 //! Pages are identified by their URLs. So the position is kept in the URL, as JSON, and moves to the body
 //! just before the request is sent.
 
+use outrigger_formats::json;
 use serde_json::Value;
 use url::{Position, Url};
 
 use super::{Pagination, query};
 use crate::{
-    json,
     request::Outgoing,
     response::{Cause, Outcome},
 };

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use futures::{StreamExt, stream};
 use outrigger_crds::Effect;
+use outrigger_formats::{excerpt, json, json::read};
 
 use super::{
     Host, Kind, Plan, Purpose,
@@ -16,10 +17,8 @@ use super::{
 };
 use crate::{
     access::{MASKED, Screen, Withheld},
-    excerpt,
     expression::{Bindings, Evaluate, Expression, Job, Masking, Output},
     input::{Arguments, Input},
-    json::{self, read},
     reply::Records,
     response::{Cause, Content, Outcome, Reply, Scope, Shaping, Summary},
 };

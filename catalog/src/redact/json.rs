@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use outrigger_formats::json::is_key;
 use serde::de::IgnoredAny;
 
 use super::{Hit, PLACEHOLDER, replace};
-use crate::json::is_key;
 
 const QUOTED_PLACEHOLDER: &str = "\"[redacted]\"";
 

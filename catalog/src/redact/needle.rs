@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use memchr::memmem::Finder;
+use outrigger_formats::{escapes, escapes::Unit};
 
 use super::Hit;
-use crate::escapes::{self, Unit};
 
 /// A credential of at least this length does not occur in data by chance.
 const UNIQUE_LENGTH: usize = 16;

@@ -10,13 +10,13 @@ use std::{
 use http::{HeaderMap, HeaderName};
 use indexmap::IndexMap;
 use outrigger_crds::{Effect, UnknownArguments};
+use outrigger_formats::number;
 use serde_json::{Map, Value};
 
 use crate::{
     access::{Signature, Subject, Writes, marks_public, may_resolve_to},
     input::InvalidArguments,
     mcp::era,
-    number,
     resource::UriTemplate,
     schema::{Budget, Schema},
 };
@@ -46,7 +46,7 @@ impl Tool {
         let tool = Self {
             signature: signature(definition),
             defaults: defaults.collect(),
-            description: crate::excerpt(description, 500).into(),
+            description: outrigger_formats::excerpt(description, 500).into(),
             is_marked_public: is_marked_public(definition),
             schema: Schema::new(&definition["inputSchema"], false),
             mirrored,

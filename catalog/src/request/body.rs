@@ -2,6 +2,7 @@
 
 use http::HeaderValue;
 use outrigger_crds::{self as crds, Location};
+use outrigger_formats::{number, xml};
 use serde_json::{Map, Value};
 
 use super::{BuildError, encoded::Body, multipart, reserved::ReservedNames, style};
@@ -9,9 +10,7 @@ use crate::{
     binding::Binding,
     expression::{Evaluate, Expression},
     input::{Argument, Arguments, Encoding, File, InvalidArguments, media_type},
-    number,
     problem::Field,
-    xml,
 };
 
 #[derive(Debug)]

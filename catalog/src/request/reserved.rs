@@ -6,13 +6,11 @@
 use std::collections::BTreeMap;
 
 use outrigger_crds::{Location, Style};
+use outrigger_formats::excerpt;
 use serde_json::Value;
 
 use super::style;
-use crate::{
-    excerpt,
-    input::{Argument, InvalidArguments},
-};
+use crate::input::{Argument, InvalidArguments};
 
 /// The reserved parameter names in one part of a request. Empty if no argument there can choose names.
 #[derive(Debug, Default)]

@@ -6,9 +6,10 @@ use encoding_rs::{Encoding, UTF_8};
 use http::header::CONTENT_TYPE;
 use mime::Mime;
 use outrigger_crds::{self as crds, Format};
+use outrigger_formats::{csv, html, json, xml};
 
-use super::{Notice, Reply, csv, rpc};
-use crate::{html, json, problem::Field, xml};
+use super::{Notice, Reply, rpc};
+use crate::problem::Field;
 
 const MAX_SKIPPED_ROWS: u16 = 1000;
 

@@ -1,9 +1,10 @@
 //! Handles an HTML page in a response. When data was expected, the page is usually a login form.
 
 use outrigger_crds::Format;
+use outrigger_formats::html::Document;
 
 use super::{Body, Failure, Notice, Reply, Shaping};
-use crate::{expression::Expression, html::Document, reply::Redirect, response::Cause};
+use crate::{expression::Expression, reply::Redirect, response::Cause};
 
 /// The kind of response that a request expects.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use outrigger_formats::{
+    json,
+    json::{MAX_ANSWER_VALUES, Outline},
+};
 use serde_json::{Map, Value, json};
 
 use super::NOTICE_KEY;
-use crate::{
-    json::{self, MAX_ANSWER_VALUES, Outline},
-    problem::Field,
-    schema::Schema,
-};
+use crate::{problem::Field, schema::Schema};
 
 const MAX_BYTES: usize = 4 * 1024 * 1024;
 

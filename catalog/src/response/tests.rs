@@ -5,22 +5,12 @@ mod redirects;
 use bytes::Bytes;
 use futures::FutureExt;
 use http::HeaderMap;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
 
 use super::*;
 use crate::{expression::InProcess, problem::examine, response::Cause};
 
 const JSON: &str = "application/json";
-
-pub(crate) fn seeded(cases: u32) -> TestRunner {
-    TestRunner::new(Config {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    })
-}
 
 pub(crate) fn reply(status: u16, content_type: &str, body: impl AsRef<[u8]>) -> Reply {
     let mut headers = HeaderMap::new();

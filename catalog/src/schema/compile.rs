@@ -5,6 +5,7 @@ mod subschema;
 
 use std::{collections::HashMap, fmt::Display};
 
+use outrigger_formats::excerpt;
 use serde_json::Value;
 
 use self::subschema::{Subschema, annotations};
@@ -15,7 +16,6 @@ use super::{
     pattern::{Dialect, Pattern},
     references::{Base, References},
 };
-use crate::excerpt;
 
 const MAX_NODES: usize = 50_000;
 const MAX_PATTERN_BYTES: usize = 64 << 10;

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use outrigger_formats::excerpt;
 use serde_json::Value;
 
 use super::{
@@ -12,7 +13,6 @@ use super::{
     members::Member,
     run::Run,
 };
-use crate::excerpt;
 
 const MAX_NAME_CHARS: usize = 80;
 const MAX_TEXT_CHARS: usize = 400;

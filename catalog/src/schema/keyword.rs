@@ -170,7 +170,11 @@ impl Values {
         Ok(Self {
             strings: values.iter().filter_map(Value::as_str).map(Into::into).collect(),
             others: others.collect::<Result<_, _>>()?,
-            shown: crate::excerpt(&Value::from(&values[..values.len().min(200)]).to_string(), 400).into(),
+            shown: outrigger_formats::excerpt(
+                &Value::from(&values[..values.len().min(200)]).to_string(),
+                400,
+            )
+            .into(),
         })
     }
 

@@ -1,12 +1,12 @@
 //! Coerces a scalar to the type or the `enum` value that a schema expects.
 
+use outrigger_formats::{json, number};
 use serde_json::Value;
 
 use super::{
     budget::{Budget, OverBudget},
     keyword::{Types, Values},
 };
-use crate::{json, number};
 
 /// At this cost, JSON embedded in a call's strings can hold about as many values as a request may.
 const STEPS_PER_PARSED_VALUE: usize = 48;

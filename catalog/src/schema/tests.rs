@@ -7,7 +7,7 @@ use serde_json::json;
 use super::*;
 
 fn yaml(text: &str) -> Value {
-    crate::document::parse(text.as_bytes()).unwrap().remove(0)
+    outrigger_formats::document::parse(text.as_bytes()).unwrap().remove(0)
 }
 
 /// The faults of `value`, and the steps that it took to find them.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use outrigger_crds::{self as crds, Effect, Method, UnknownArguments};
+use outrigger_formats::document;
 use serde_json::{Value, json};
 
 use super::CALL_WRITE;
 use crate::{
-    document,
     problem::checked,
     settings::UpstreamSettings,
     tool::{Source, Tool},

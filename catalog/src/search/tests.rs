@@ -1,5 +1,7 @@
+use outrigger_formats::document;
+
 use super::*;
-use crate::{document, testing::connection};
+use crate::testing::connection;
 
 const SHOP: &str = "
     openapi: 3.0.3

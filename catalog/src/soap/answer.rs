@@ -4,19 +4,16 @@ use std::{collections::HashMap, ptr, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use indexmap::IndexMap;
+use outrigger_formats::{
+    json,
+    xml::{layout::NodeKind, tree, tree::Element},
+};
 use percent_encoding::percent_decode_str;
 
 use super::{
     ENCODING, ENCODING_1_2, MAX_DEPTH, TYPE_KEY, Version,
     parts::Attachments,
     types::{ANY, Complex, Content, Field, Message, Scalar, TypeId, Types},
-};
-use crate::{
-    json,
-    xml::{
-        layout::NodeKind,
-        tree::{self, Element},
-    },
 };
 
 const XOP: &str = "http://www.w3.org/2004/08/xop/include";

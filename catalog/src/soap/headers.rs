@@ -2,11 +2,11 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::{SignedDuration, Timestamp};
+use outrigger_formats::xml::tree::Name;
 use ring::{digest, rand};
 use serde_json::{Map, Value};
 
 use super::writer::Writer;
-use crate::xml::tree::Name;
 
 const OASIS: &str = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss";
 const ADDRESSING: &str = "http://www.w3.org/2005/08/addressing";

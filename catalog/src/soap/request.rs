@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use outrigger_formats::xml::tree::Name;
 use serde_json::{Map, Value};
 
 use super::{
@@ -9,7 +10,6 @@ use super::{
     types::{Complex, Message, Types},
     writer::Writer,
 };
-use crate::xml::tree::Name;
 
 #[derive(Debug)]
 pub struct Request {

@@ -2,10 +2,10 @@
 
 use std::{collections::HashMap, fmt, ops::Index, sync::Arc};
 
+use outrigger_formats::xml::{layout::NodeKind, tree::Name};
 use serde_json::{Map, Value};
 
 use super::{ENCODING, ENCODING_1_2, XSD};
-use crate::xml::{layout::NodeKind, tree::Name};
 
 /// An index into [`Types`].
 pub type TypeId = usize;
@@ -179,7 +179,7 @@ impl Scalar {
     /// The JSON for `text`, if it is a value of this kind. `INF` and `NaN` have none.
     pub fn json(self, text: &str) -> Option<String> {
         match (self, text.trim()) {
-            (Self::String, _) => Some(crate::json::string(text)),
+            (Self::String, _) => Some(outrigger_formats::json::string(text)),
             (_, "") => Some("null".into()),
             (Self::Boolean, "true" | "1") => Some("true".into()),
             (Self::Boolean, "false" | "0") => Some("false".into()),

@@ -3,20 +3,21 @@
 use std::{slice, sync::Arc};
 
 use indexmap::IndexSet;
-use serde_json::{Map, Value};
-
-use super::{
-    MAX_DEPTH, TYPE_KEY, Version, XSD, XSI,
-    types::{ANY, Complex, Content, Field, Presence, TypeId, Types},
-};
-use crate::{
+use outrigger_formats::{
     excerpt,
     xml::{
         WriteError,
         layout::NodeKind,
         tree::{Name, XML},
-        write::{self, checked, escape},
+        write,
+        write::{checked, escape},
     },
+};
+use serde_json::{Map, Value};
+
+use super::{
+    MAX_DEPTH, TYPE_KEY, Version, XSD, XSI,
+    types::{ANY, Complex, Content, Field, Presence, TypeId, Types},
 };
 
 pub(super) struct Writer<'a> {

@@ -3,11 +3,11 @@
 use bytes::Bytes;
 use http::{HeaderValue, header};
 use outrigger_catalog::{
-    json,
     mcp::{McpRequest, era, era::Era},
     names::Names,
     relay::events::Decoder,
 };
+use outrigger_formats::json;
 use serde_json::{Map, Value, json};
 
 use super::{Cluster, pods::Port};

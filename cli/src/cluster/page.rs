@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kube::core::ListMeta;
-use outrigger_catalog::json::{self, RAW_VALUE_START};
+use outrigger_formats::{json, json::RAW_VALUE_START};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 

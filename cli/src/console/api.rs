@@ -7,7 +7,7 @@ use futures::stream;
 use http::{Request, StatusCode};
 use http_body_util::{BodyExt, Limited, StreamBody};
 use hyper::body::{Frame, Incoming};
-use outrigger_catalog::json;
+use outrigger_formats::json;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 

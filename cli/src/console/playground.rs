@@ -2,8 +2,9 @@
 
 use std::time::Instant;
 
-use outrigger_catalog::{excerpt, relay::listing::effect};
+use outrigger_catalog::relay::listing::effect;
 use outrigger_crds::Effect;
+use outrigger_formats::excerpt;
 use outrigger_sidecar::{
     cli::trace::body_text,
     workbench::{Event, Hop},

@@ -1,6 +1,6 @@
 //! Describes the differences between an expected and an actual JSON value.
 
-use outrigger_catalog::excerpt;
+use outrigger_formats::excerpt;
 use serde_json::{Number, Value};
 
 const MAX_LINES: usize = 20;

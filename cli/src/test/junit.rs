@@ -2,7 +2,7 @@
 
 use std::io;
 
-use outrigger_catalog::printable;
+use outrigger_formats::printable;
 use quick_xml::{
     Writer,
     events::{BytesDecl, BytesText, Event},

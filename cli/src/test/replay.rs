@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::Response;
-use outrigger_catalog::{excerpt, json};
 use outrigger_crds::test::RequestPattern;
+use outrigger_formats::{excerpt, json};
 use outrigger_sidecar::workbench::{MockUpstream, RedactedRequest};
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;

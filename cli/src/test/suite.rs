@@ -9,12 +9,12 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Response, StatusCode, header::CONTENT_TYPE};
 use outrigger_catalog::{
-    document,
     expression::Expression,
     manifest::API_VERSION,
     problem::{Field, examine},
 };
 use outrigger_crds::test::{self, KIND, McpTest};
+use outrigger_formats::document;
 use outrigger_sidecar::{Failure, workbench::read_file};
 use serde_json::Value;
 

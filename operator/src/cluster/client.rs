@@ -11,7 +11,7 @@ use kube::{
     Client, Config,
     client::{ClientBuilder, DynBody},
 };
-use outrigger_catalog::json::RAW_VALUE_START;
+use outrigger_formats::json::RAW_VALUE_START;
 use tower::util::MapResponseLayer;
 
 const UNREADABLE: &[u8] = RAW_VALUE_START.as_bytes();

@@ -21,8 +21,8 @@ use kube::{
     core::{PartialObjectMeta, Request, request},
     runtime::watcher::{self, Event},
 };
-use outrigger_catalog::json;
 use outrigger_crds::WorkloadKind;
+use outrigger_formats::json;
 use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};

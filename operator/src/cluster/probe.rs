@@ -14,8 +14,8 @@ use hyper_util::{
     client::legacy::{Client, connect::HttpConnector},
     rt::TokioExecutor,
 };
-use outrigger_catalog::json;
 use outrigger_crds::report::Report;
+use outrigger_formats::json;
 use tokio::{net::TcpStream, time::timeout};
 
 const TIMEOUT: Duration = Duration::from_secs(2);

@@ -4,8 +4,8 @@
 
 use std::collections::BTreeMap;
 
-use outrigger_catalog::json;
 use outrigger_crds::handoff::NEEDS_OVERRIDE_GLOBS;
+use outrigger_formats::json;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{json, value::RawValue};
 

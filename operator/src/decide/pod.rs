@@ -7,7 +7,7 @@ use k8s_openapi::{
     jiff::{SignedDuration, Timestamp},
 };
 use kube::ResourceExt;
-use outrigger_catalog::json;
+use outrigger_formats::json;
 
 use super::{Mark, Touch};
 use crate::names::{CONNECTION_PREFIX, CONTAINER_PREFIX, Names};

@@ -3,7 +3,6 @@
 use std::{collections::BTreeSet, fmt};
 
 use outrigger_catalog::{
-    json,
     manifest::{Connection, ReferenceKind},
     pod_ip,
 };
@@ -11,6 +10,7 @@ use outrigger_crds::{
     MemberRef, Sidecar, TargetRef,
     handoff::{CONFIG_MAPS_DIR, SECRETS_DIR},
 };
+use outrigger_formats::json;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -1,8 +1,8 @@
 //! Pod settings and the disruption budget for a standalone Deployment (a connection without `targetRef`).
 
 use kube::api::ObjectMeta;
-use outrigger_catalog::json;
 use outrigger_crds::Sidecar;
+use outrigger_formats::json;
 use serde_json::{Map, Value, json};
 
 use super::CheckedSpec;

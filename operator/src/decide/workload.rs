@@ -9,7 +9,7 @@ mod template;
 use std::{collections::BTreeMap, fmt};
 
 use kube::api::ObjectMeta;
-use outrigger_catalog::json;
+use outrigger_formats::json;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

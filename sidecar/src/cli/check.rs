@@ -6,9 +6,9 @@ use clap::Args;
 use outrigger_catalog::{
     Catalog,
     access::{Offered, Policy},
-    document,
     gateway::{ToolFilter, names},
-    import::{self, DocumentSource},
+    import,
+    import::DocumentSource,
     manifest::Connection,
     mounts::Mounts,
     relay::listing,
@@ -18,6 +18,7 @@ use outrigger_crds::{
     MemberState, MemberStatus,
     handoff::{Federation, Handoff, Member},
 };
+use outrigger_formats::document;
 
 use super::{Failure, Manifest, print};
 use crate::registry::Files;

@@ -15,13 +15,13 @@ use bytes::Bytes;
 use clap::{ArgGroup, Args};
 use http::{Request, header};
 use outrigger_catalog::{
-    document::MAX_BYTES,
     import::draft::{Format, draft},
     mounts::Mounts,
     openapi,
     openapi::bundle::{Bundle, bundle},
     settings::http_url,
 };
+use outrigger_formats::document::MAX_BYTES;
 use url::Url;
 
 use self::manifest::Origin;

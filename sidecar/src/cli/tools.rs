@@ -1,8 +1,9 @@
 //! `outrigger tools`: lists the tools as an agent will see them.
 
 use clap::Args;
-use outrigger_catalog::{Catalog, excerpt, relay::listing::tokens};
+use outrigger_catalog::{Catalog, relay::listing::tokens};
 use outrigger_crds::report::Skipped;
+use outrigger_formats::excerpt;
 use serde_json::{Value, json};
 
 use super::{Failure, Impersonation, Manifest, print};

@@ -1,6 +1,6 @@
 //! Formats a trace as text for a terminal.
 
-use outrigger_catalog::printable;
+use outrigger_formats::printable;
 
 use crate::workbench::{Event, Hop, RawAnswer};
 

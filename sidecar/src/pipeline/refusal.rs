@@ -3,7 +3,8 @@
 use std::{borrow::Cow, time::Duration};
 
 use http::StatusCode;
-use outrigger_catalog::{access::Kind, excerpt};
+use outrigger_catalog::access::Kind;
+use outrigger_formats::excerpt;
 use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::Value;
 

@@ -6,10 +6,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use http::StatusCode;
 use outrigger_catalog::{
-    json,
     mcp::{McpRequest, code, era::Era},
     response::{Content, Outcome, Summary},
 };
+use outrigger_formats::json;
 use rmcp::model::{
     CallToolResult, ContentBlock, ErrorCode, ErrorData, ListToolsResult, MetaObject, ReadResourceResult,
     ResourceContents, ServerResult,

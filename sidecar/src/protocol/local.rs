@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use http::{HeaderMap, HeaderValue};
 use outrigger_catalog::{
-    Catalog, json,
+    Catalog,
     mcp::{McpRequest, era::Era},
     redact::Redactor,
     response::{Content, Outcome},
 };
 use outrigger_crds::report::{Offered, Report};
+use outrigger_formats::json;
 use serde_json::{Map, Value, json};
 
 use super::answer::blocks;

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use outrigger_catalog::{excerpt, json, mcp::McpRequest};
+use outrigger_catalog::mcp::McpRequest;
+use outrigger_formats::{excerpt, json};
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::{Map, Value, map::Entry};
 

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use outrigger_catalog::{
-    Catalog, excerpt,
+    Catalog,
     import::{DocumentSource, Importer},
     mounts::Mounts,
     request::Outgoing,
@@ -12,6 +12,7 @@ use outrigger_catalog::{
     wsdl::bundle::Bundle,
 };
 use outrigger_crds::report::Report;
+use outrigger_formats::excerpt;
 use tokio::{sync::watch, task, time};
 use tokio_util::task::AbortOnDropHandle;
 use url::Position;

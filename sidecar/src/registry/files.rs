@@ -6,12 +6,12 @@ use std::{
 };
 
 use outrigger_catalog::{
-    document,
     manifest::{Bundle, Reference},
     mounts::Mounts,
     problem::Problem,
 };
 use outrigger_crds::handoff::Handoff;
+use outrigger_formats::document;
 use serde_json::Value;
 
 use super::{

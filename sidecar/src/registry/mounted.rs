@@ -8,12 +8,12 @@ use std::{
 };
 
 use outrigger_catalog::{
-    json,
     manifest::{Reference, ReferenceKind},
     mounts::Mounts,
     problem::Problem,
 };
 use outrigger_crds::handoff::{CONFIG_DIR, CONFIG_KEY, CONFIG_MAPS_DIR, Handoff, SECRETS_DIR};
+use outrigger_formats::json;
 
 use super::source::{Source, problem_in, read_watched};
 

@@ -6,10 +6,8 @@
 
 use std::io::{self, BufRead, Write};
 
-use outrigger_catalog::{
-    expression::{Error, Job, Output, Task},
-    json,
-};
+use outrigger_catalog::expression::{Error, Job, Output, Task};
+use outrigger_formats::json;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 /// The size of a pipe, so that one call can fill or drain it.

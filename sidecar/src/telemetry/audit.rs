@@ -6,7 +6,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use outrigger_catalog::{access::Kind, excerpt, redact::Redactor, response::Write};
+use outrigger_catalog::{access::Kind, redact::Redactor, response::Write};
+use outrigger_formats::excerpt;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 

@@ -10,7 +10,7 @@ use std::{fmt, sync::Arc, time::Duration};
 use bytes::Bytes;
 use http::{Request, Response, Uri, header};
 use hyper::body::Incoming;
-use outrigger_catalog::json;
+use outrigger_formats::json;
 use parking_lot::Mutex;
 use rustls::pki_types::ServerName;
 use serde::de::DeserializeOwned;

@@ -197,7 +197,7 @@ impl Login {
         let nobodys = Upstream { caller_headers: Default::default(), ..Upstream::clone(&upstream) };
         if let Err((cause, why)) = host::log_in(&nobodys, &session).await {
             let why = upstream.redactor().display(why);
-            let why = outrigger_catalog::excerpt(&why, 500);
+            let why = outrigger_formats::excerpt(&why, 500);
             self.account.backoff.lock().fail(cause, why.to_string());
             return Err(Error::Login(why.into()));
         }

@@ -1,4 +1,4 @@
-use outrigger_catalog::document;
+use outrigger_formats::document;
 use serde_json::{Value, json};
 
 /// The API key of the client `test`, which is granted everything.

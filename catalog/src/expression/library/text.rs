@@ -6,13 +6,11 @@ use base64::{
 };
 use jaq_core::ValT as _;
 use jaq_json::Val;
+use outrigger_formats::json;
 
-use crate::{
-    expression::{
-        print::literal,
-        value::{Error, Result, Value, float},
-    },
-    json,
+use crate::expression::{
+    print::literal,
+    value::{Error, Result, Value, float},
 };
 
 pub(super) fn to_number(value: Value) -> Result {

@@ -2,10 +2,10 @@
 
 use std::{borrow::Cow, cmp::Ordering};
 
+use outrigger_formats::json::read;
 use serde_json::Value;
 
 use super::Key;
-use crate::json::read;
 
 #[derive(Clone, Copy)]
 pub(in crate::expression) enum Item<'a> {

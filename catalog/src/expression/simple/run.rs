@@ -4,13 +4,11 @@
 use std::{cell::Cell, cmp::Ordering};
 
 use jaq_core::ops::Cmp;
+use outrigger_formats::json;
 use serde_json::{Map, Value};
 
 use super::{Item, Operator, Simple, item::Kind};
-use crate::{
-    expression::{Bindings, Verdict},
-    json,
-};
+use crate::expression::{Bindings, Verdict};
 
 /// Fuel is counted in bytes read or written. This much takes a few milliseconds at most.
 const MAX_FUEL: usize = 2 << 20;

@@ -2,12 +2,10 @@
 
 use std::collections::HashSet;
 
+use outrigger_formats::excerpt;
 use serde_json::Value;
 
-use crate::{
-    excerpt,
-    import::recording::{Body, Error, Pair, Recording},
-};
+use crate::import::recording::{Body, Error, Pair, Recording};
 
 const MAX_SECRETS: usize = 2000;
 const MAX_PROSE_CHARS: usize = 2000;

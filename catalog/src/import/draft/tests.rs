@@ -1,8 +1,8 @@
+use outrigger_formats::document;
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use super::{Credential, Draft, Format, draft};
-use crate::document;
 
 fn yaml(text: &str) -> Value {
     document::parse(text.as_bytes()).unwrap().remove(0)

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use indexmap::IndexSet;
+use outrigger_formats::document::Node;
 
 use super::description::Description;
-use crate::document::Node;
 
 const MAX_FIELDS: usize = 64;
 const MAX_NAME_BYTES: usize = 64;

@@ -3,6 +3,7 @@
 use std::ptr;
 
 use outrigger_crds::Location;
+use outrigger_formats::{document::Node, excerpt, xml::layout::Layout};
 
 use super::{
     SkipReason,
@@ -15,7 +16,6 @@ use super::{
     schema::Inliner,
     shape::MergedSchema,
 };
-use crate::{document::Node, excerpt, xml::layout::Layout};
 
 pub(super) struct Body<'d> {
     pub content_type: String,

@@ -6,11 +6,11 @@
 use std::io;
 
 use indexmap::{IndexMap, IndexSet};
+use outrigger_formats::{document, excerpt};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::description::{self, BUNDLED, Description};
-use crate::{document, excerpt};
 
 const MAX_FILES: usize = 5000;
 

@@ -3,13 +3,14 @@
 use std::{borrow::Cow, io::Read};
 
 use flate2::read::MultiGzDecoder;
+use outrigger_formats::{
+    document,
+    document::{Node, Slips},
+    excerpt,
+};
 use percent_encoding::percent_decode_str;
 
 use super::{Error, SkipReason};
-use crate::{
-    document::{self, Node, Slips},
-    excerpt,
-};
 
 const MAX_REFERENCE_HOPS: usize = 32;
 /// The root key that lists the bundled files, each as `{name: content}`.

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use outrigger_crds::{Location, Style};
+use outrigger_formats::{document::Node, excerpt};
 use serde_json::json;
 
 use super::{
@@ -12,7 +13,6 @@ use super::{
     schema::{Inliner, Schema},
     shape::MergedSchema,
 };
-use crate::{document::Node, excerpt};
 
 const MAX_BRANCHES: usize = 100;
 

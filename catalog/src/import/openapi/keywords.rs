@@ -4,13 +4,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use outrigger_formats::document::Node;
 use serde_json::{Map, Number, Value, json};
 
 use super::shape::MergedSchema;
-use crate::{
-    document::Node,
-    schema::pattern::{self, Dialect},
-};
+use crate::schema::{pattern, pattern::Dialect};
 
 const MAX_ENUM_VALUES: usize = 2000;
 const MAX_ENUM_BYTES: usize = 32 << 10;

@@ -1,7 +1,8 @@
 //! Chooses among an operation's request and response media types.
 
+use outrigger_formats::document::Node;
+
 use super::description::Description;
-use crate::document::Node;
 
 /// Kinds of media type, in order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,6 +1,7 @@
 //! Produces warnings for the parts of an operation's declared request that its tool does not send.
 
 use outrigger_crds::Location;
+use outrigger_formats::{document::Node, excerpt};
 
 use super::{
     arguments::Input,
@@ -8,7 +9,7 @@ use super::{
     parameters::{Parameter, ParameterIn},
     path::Template,
 };
-use crate::{document::Node, excerpt, import::collect::Reserved};
+use crate::import::collect::Reserved;
 
 pub(super) struct Declaration<'a, 'd> {
     pub description: &'d Description,

@@ -1,11 +1,9 @@
 //! Finds a document's operations.
 
+use outrigger_formats::{document::Node, excerpt};
+
 use super::{Error, MAX_OPERATIONS, SkipReason, description::Description};
-use crate::{
-    document::Node,
-    excerpt,
-    import::{candidate::Candidate, names},
-};
+use crate::import::{candidate::Candidate, names};
 
 const VERBS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 

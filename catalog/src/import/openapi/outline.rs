@@ -2,9 +2,9 @@
 
 use indexmap::IndexMap;
 use outrigger_crds::Method;
+use outrigger_formats::{document::Node, excerpt};
 
 use super::{Error, description::Description, operation};
-use crate::{document::Node, excerpt};
 
 #[derive(Debug)]
 pub struct Outline {

@@ -3,6 +3,7 @@
 use http::header::ACCEPT;
 use indexmap::IndexMap;
 use outrigger_crds::{Location, Style};
+use outrigger_formats::{document::Node, excerpt};
 
 use super::{
     Reserved, SkipReason,
@@ -12,7 +13,7 @@ use super::{
     path::Template,
     shape::MergedSchema,
 };
-use crate::{document::Node, excerpt, header};
+use crate::header;
 
 const MAX_NAME_BYTES: usize = 1000;
 

@@ -6,6 +6,7 @@
 
 mod choice;
 
+use outrigger_formats::{document::Node, excerpt};
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -16,7 +17,6 @@ use super::{
     shape::MergedSchema,
     subtypes::{Discriminator, Hierarchy},
 };
-use crate::{document::Node, excerpt};
 
 pub(super) const MAX_TOOL_BYTES: usize = 1 << 20;
 /// One tool's budget for the schemas nested below the top level of its arguments.

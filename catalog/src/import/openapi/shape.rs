@@ -3,9 +3,9 @@
 use std::{collections::HashSet, ptr};
 
 use indexmap::IndexMap;
+use outrigger_formats::document::Node;
 
 use super::{SkipReason, description::Description};
-use crate::document::Node;
 
 const MAX_PARTS: usize = 256;
 

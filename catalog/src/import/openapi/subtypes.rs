@@ -3,9 +3,9 @@
 use std::{collections::HashMap, ptr};
 
 use indexmap::IndexMap;
+use outrigger_formats::document::Node;
 
 use super::{description::Description, shape::MergedSchema};
-use crate::document::Node;
 
 const MAX_SUBTYPES: usize = 500;
 const MAX_VALUE_BYTES: usize = 200;

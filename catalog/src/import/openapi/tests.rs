@@ -12,10 +12,11 @@ mod schemas;
 mod selecting;
 
 use outrigger_crds::{OpenApi, Tool};
+use outrigger_formats::document;
 use serde_json::{Value, json};
 
 use super::{Error, Imported, Reserved, Selection, import};
-use crate::{document, problem::examine};
+use crate::problem::examine;
 
 const EVERYTHING: &str = "include: [{}]";
 

@@ -1,6 +1,7 @@
 //! Builds the tool for one OpenAPI operation from its path, parameters, body and description.
 
 use outrigger_crds::{Method, Request, Tool};
+use outrigger_formats::{document::Node, excerpt};
 
 use super::{
     Reserved, SkipReason, answer,
@@ -15,13 +16,9 @@ use super::{
     remarks::BoundedWarnings,
     schema::Inliner,
 };
-use crate::{
-    document::Node,
-    excerpt,
-    import::{
-        candidate::Candidate,
-        collect::{Converted, Extras},
-    },
+use crate::import::{
+    candidate::Candidate,
+    collect::{Converted, Extras},
 };
 
 const MAX_DESCRIPTION_CHARS: usize = 4000;

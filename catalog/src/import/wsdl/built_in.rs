@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use outrigger_formats::{
+    excerpt, json,
+    xml::tree::{Element, Name},
+};
 use serde_json::{Map, Value, json};
 
-use crate::{
-    excerpt, json,
-    soap::{
-        ENCODING, XSD,
-        types::{Content, Field, Scalar},
-    },
-    xml::tree::{Element, Name},
+use crate::soap::{
+    ENCODING, XSD,
+    types::{Content, Field, Scalar},
 };
 
 const MAX_ENUM: usize = 2000;

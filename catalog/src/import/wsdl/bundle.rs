@@ -7,19 +7,15 @@ use std::{
 
 use flate2::read::MultiGzDecoder;
 use indexmap::IndexSet;
+use outrigger_formats::{
+    excerpt, json,
+    xml::{declared_charset, tree, tree::Element},
+};
 use serde::{Deserialize, Serialize};
 use url::{Origin, Url};
 
 use super::Error;
-use crate::{
-    excerpt,
-    import::openapi::is_gzipped,
-    json,
-    xml::{
-        declared_charset,
-        tree::{self, Element},
-    },
-};
+use crate::import::openapi::is_gzipped;
 
 pub const MAX_BYTES: usize = 32 << 20;
 pub const MAX_FILES: usize = 500;
@@ -170,7 +166,7 @@ impl Files {
         let mut nodes = 0;
         let parse = |file: File| match &*file.text {
             "" => Ok((None, file.links)),
-            text if crate::html::is_document(text) => Err(Error::NotWsdl),
+            text if outrigger_formats::html::is_document(text) => Err(Error::NotWsdl),
             text => {
                 let root = tree::parse(text, MAX_NODES).map_err(Error::Unreadable)?;
                 nodes += root.size();

@@ -6,13 +6,13 @@ use std::{
 };
 
 use indexmap::IndexMap;
-
-use super::{Error, MAX_OPERATIONS, bundle::Files};
-use crate::{
+use outrigger_formats::{
     excerpt,
-    soap::Version,
     xml::tree::{Element, Name},
 };
+
+use super::{Error, MAX_OPERATIONS, bundle::Files};
+use crate::soap::Version;
 
 pub(super) struct Definitions<'d> {
     files: &'d Files,

@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
+use outrigger_formats::xml::{
+    layout::NodeKind,
+    tree::{Element, Name},
+};
+
 use super::{
     definitions::{Definitions, Operation},
     xsd::Compiler,
 };
-use crate::{
-    soap::types::{Complex, Content, Field, Message, Presence},
-    xml::{
-        layout::NodeKind,
-        tree::{Element, Name},
-    },
-};
+use crate::soap::types::{Complex, Content, Field, Message, Presence};
 
 pub(super) struct Messages {
     pub input: Message,

@@ -4,15 +4,12 @@
 
 use std::sync::Arc;
 
+use outrigger_formats::{excerpt, xml::layout::NodeKind};
 use serde_json::{Map, Value, json};
 
-use crate::{
-    excerpt,
-    soap::{
-        TYPE_KEY,
-        types::{Complex, Content, Field, Presence, TypeId, Types},
-    },
-    xml::layout::NodeKind,
+use crate::soap::{
+    TYPE_KEY,
+    types::{Complex, Content, Field, Presence, TypeId, Types},
 };
 
 /// The depths that are tried, until a tool's schemas fit.

@@ -1,3 +1,4 @@
+use outrigger_testing::seeded;
 use proptest::{collection::vec, prelude::*, sample::select};
 use serde::de::IgnoredAny;
 

@@ -2,17 +2,15 @@
 
 use std::cmp::Ordering;
 
+use outrigger_formats::excerpt;
 use serde_json::Value;
 
 use super::{Compiler, subschema::Subschema};
-use crate::{
-    excerpt,
-    schema::{
-        decimal::{Decimal, MAX_DIVISOR_DIGITS},
-        draft::Draft,
-        format,
-        keyword::{Keyword, Measure, Properties, Types, Values},
-    },
+use crate::schema::{
+    decimal::{Decimal, MAX_DIVISOR_DIGITS},
+    draft::Draft,
+    format,
+    keyword::{Keyword, Measure, Properties, Types, Values},
 };
 
 impl<'s> Compiler<'s> {

@@ -9,7 +9,7 @@ use kube::{
     api::{DeleteParams, ListParams, PostParams, Preconditions},
     core::{Request, Selector},
 };
-use outrigger_catalog::json;
+use outrigger_formats::json;
 use serde_json::Value;
 
 use crate::{cluster::Error, metrics::Metrics};

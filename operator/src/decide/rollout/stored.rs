@@ -1,7 +1,7 @@
 //! Converts a rollout to and from `status.rollout`, which encodes the state by setting `trial` and `hold`.
 
-use outrigger_catalog::json;
 use outrigger_crds::{RolloutHold, RolloutRecord, RolloutTrial};
+use outrigger_formats::json;
 use serde_json::json;
 
 use super::{Hold, Rollout, State};

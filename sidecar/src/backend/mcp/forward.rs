@@ -5,11 +5,11 @@ use std::{sync::Arc, time::Duration};
 use futures::future::try_join_all;
 use http::StatusCode;
 use outrigger_catalog::{
-    excerpt,
     mcp::{McpRequest, era, era::Era},
     relay::{screen_notification, screen_question, screen_questions, summary},
     response::Cause,
 };
+use outrigger_formats::excerpt;
 use serde_json::{Map, Value};
 use tokio::time::sleep;
 

@@ -10,9 +10,10 @@ use std::{
 
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use outrigger_catalog::{
-    excerpt, mcp,
+    mcp,
     mcp::{McpRequest, Rejection, SESSION_ID, code, era, era::Era},
 };
+use outrigger_formats::excerpt;
 use serde_json::{Value, json};
 
 use super::{

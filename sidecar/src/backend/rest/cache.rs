@@ -10,10 +10,10 @@ use std::{
 
 use http::{HeaderName, HeaderValue};
 use outrigger_catalog::{
-    json,
     response::{Content, Outcome},
     tool::Arguments,
 };
+use outrigger_formats::json;
 use ring::digest::{Context, SHA256};
 
 use super::call::SharingKey;

@@ -6,10 +6,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use flate2::{Compression, read::GzEncoder};
 use outrigger_catalog::{
-    excerpt,
     openapi::{Credential, Outline, is_gzipped},
     settings::{http_url, secure_url},
 };
+use outrigger_formats::excerpt;
 use url::{Position, Url};
 
 /// Leaves room for the suffixes of the objects that are named after a connection.

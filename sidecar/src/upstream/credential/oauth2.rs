@@ -12,11 +12,11 @@ use bytes::Bytes;
 use futures::{FutureExt, future::BoxFuture};
 use http::{HeaderValue, Request, StatusCode, header, response::Parts};
 use outrigger_catalog::{
-    excerpt, json,
     mounts::{Mounts, Secret},
     redact::Redactor,
 };
 use outrigger_crds::{ClientAuth, OAuth2Auth};
+use outrigger_formats::{excerpt, json};
 use serde_json::Value;
 use url::Url;
 

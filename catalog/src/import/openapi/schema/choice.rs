@@ -3,17 +3,11 @@
 use std::ptr;
 
 use indexmap::IndexSet;
+use outrigger_formats::document::Node;
 use serde_json::{Value, json};
 
 use super::{Attempt, Schema};
-use crate::{
-    document::Node,
-    import::openapi::{
-        keywords,
-        shape::MergedSchema,
-        subtypes::{self, Discriminator},
-    },
-};
+use crate::import::openapi::{keywords, shape::MergedSchema, subtypes, subtypes::Discriminator};
 
 impl<'d> Attempt<'_, 'd> {
     pub(super) fn add_branches(

@@ -1,10 +1,10 @@
 use std::io::Write;
 
 use flate2::{Compression, write::GzEncoder};
+use outrigger_formats::document::MAX_BYTES;
 use serde_json::{Value, json};
 
 use super::{EVERYTHING, Reserved, imported, names, tool, try_import};
-use crate::document::MAX_BYTES;
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());

@@ -2,14 +2,13 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use super::{Compiler, Source, built_in};
-use crate::{
-    soap::types::{ANY, Complex, Content, Field, Presence, is_built_in},
-    xml::{
-        layout::NodeKind,
-        tree::{Name, XML},
-    },
+use outrigger_formats::xml::{
+    layout::NodeKind,
+    tree::{Name, XML},
 };
+
+use super::{Compiler, Source, built_in};
+use crate::soap::types::{ANY, Complex, Content, Field, Presence, is_built_in};
 
 #[derive(Default)]
 struct Found {

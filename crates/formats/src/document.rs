@@ -15,7 +15,7 @@ mod yaml;
 use serde_json::Value;
 
 pub use self::kubectl::Ambiguity;
-pub(crate) use self::node::Node;
+pub use self::node::Node;
 
 pub const MAX_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 128;
@@ -60,7 +60,7 @@ pub enum Fault {
 /// Whether a slip that loses information is an error. People can mend their own manifest, but seldom
 /// the document that a service generates.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Slips {
+pub enum Slips {
     Refuse,
     /// The last of two equal keys wins, and unknown tags are ignored.
     Forgive,
@@ -87,7 +87,7 @@ fn decode(bytes: &[u8]) -> Result<String, Error> {
     Ok(text.replace("\n\u{feff}", "\n"))
 }
 
-pub(crate) fn read(text: &str, slips: Slips) -> Result<Vec<Node>, Error> {
+pub fn read(text: &str, slips: Slips) -> Result<Vec<Node>, Error> {
     if text.len() > MAX_BYTES {
         return Err(Error::TooLarge);
     }

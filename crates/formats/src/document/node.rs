@@ -10,7 +10,7 @@ const SCANNED_MEMBERS: usize = 16;
 
 /// Accessors treat a node of another type as absent or empty, which is how a sloppy document is best read.
 #[derive(Clone, Debug)]
-pub(crate) enum Node {
+pub enum Node {
     Null,
     Bool(bool),
     /// In JSON's notation, with every digit kept.
@@ -21,7 +21,7 @@ pub(crate) enum Node {
 }
 
 #[derive(Debug)]
-pub(crate) struct Members {
+pub struct Members {
     in_order: Box<[(Rc<str>, Node)]>,
     /// Positions sorted by key. Empty in a small map.
     index: Box<[usize]>,

@@ -4,15 +4,15 @@
 //! other element is an object: `@name` for an attribute, `#text` for its text, and a key for each child's
 //! name, with an array where the name repeats. An empty element is null.
 
-pub(crate) mod layout;
+pub mod layout;
 mod read;
-pub(crate) mod rpc;
+pub mod rpc;
 #[cfg(test)]
 mod tests;
-pub(crate) mod tree;
-pub(crate) mod write;
+pub mod tree;
+pub mod write;
 
-pub(crate) use self::read::{declared_charset, read};
+pub use self::read::{declared_charset, read};
 pub use self::write::{WriteError, write};
 
 /// Each level of XML elements can become two levels of JSON: an array and an object.

@@ -17,21 +17,21 @@ use crate::json;
 /// How many different names one element's attributes and children may have.
 const MAX_NAMES: usize = 10_000;
 
-pub(crate) struct Document {
+pub struct Document {
     pub json: String,
     /// The Fault, if this is a SOAP envelope that has one.
     pub fault: Option<String>,
 }
 
 impl Document {
-    pub(crate) fn is_xml_rpc_fault(&self) -> bool {
+    pub fn is_xml_rpc_fault(&self) -> bool {
         self.json.starts_with(r#"{"methodResponse":{"fault":"#)
     }
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error("it is not valid XML at byte {position}: {cause}")]
-pub(crate) struct Error {
+pub struct Error {
     position: u64,
     cause: Cause,
 }
@@ -58,7 +58,7 @@ fn detail(error: &quick_xml::Error) -> String {
 }
 
 /// The encoding named by the XML declaration at the start of `body`.
-pub(crate) fn declared_charset(body: &[u8]) -> Option<&'static Encoding> {
+pub fn declared_charset(body: &[u8]) -> Option<&'static Encoding> {
     let body = Some(body.trim_ascii_start()).filter(|body| body.starts_with(b"<?xml"))?;
     let declaration = str::from_utf8(&body[..=memchr::memchr(b'>', body)?]).ok()?;
     let Ok(Event::Decl(declaration)) = Reader::from_str(declaration).read_event() else { return None };
@@ -66,7 +66,7 @@ pub(crate) fn declared_charset(body: &[u8]) -> Option<&'static Encoding> {
     Encoding::for_label(declaration.encoding()?.ok()?.as_bytes()).map(Encoding::output_encoding)
 }
 
-pub(crate) fn read(text: &str) -> Result<Document, Error> {
+pub fn read(text: &str) -> Result<Document, Error> {
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;

@@ -11,7 +11,7 @@ use super::{MAX_VALUES, Node, Slips, node::Strings};
 const NUMBER_KEY: &str = "$serde_json::private::Number";
 
 /// Nothing unless `text` is one sound JSON value within the limits.
-pub(super) fn read(text: &str, slips: Slips) -> Option<Node> {
+pub fn read(text: &str, slips: Slips) -> Option<Node> {
     crate::json::check_keys(text.as_bytes()).ok()?;
     let mut input = serde_json::Deserializer::from_str(text);
     let node = Reader { slips, strings: Strings::default(), values: 0 }.deserialize(&mut input).ok()?;

@@ -40,7 +40,7 @@ pub fn check_keys(json: &[u8]) -> Result<(), ReservedKey> {
     Ok(())
 }
 
-pub(crate) fn check_key(key: &str) -> Result<(), ReservedKey> {
+pub fn check_key(key: &str) -> Result<(), ReservedKey> {
     if key.starts_with(PREFIX) { Err(ReservedKey) } else { Ok(()) }
 }
 

@@ -5,31 +5,31 @@ use std::borrow::Cow;
 use super::plain_length;
 
 /// The items of an array, or nothing if `json` is no array.
-pub(crate) fn items(json: &str) -> Option<impl Iterator<Item = &str>> {
+pub fn items(json: &str) -> Option<impl Iterator<Item = &str>> {
     json.strip_prefix('[')?.strip_suffix(']').map(parts)
 }
 
 /// The value of an object's member, by its quoted `key`. Of repeated ones, the last counts.
-pub(crate) fn member<'a>(object: &'a str, key: &str) -> Option<&'a str> {
+pub fn member<'a>(object: &'a str, key: &str) -> Option<&'a str> {
     let members = parts(object.strip_prefix('{')?.strip_suffix('}')?);
     members.filter_map(|member| member.strip_prefix(key)?.strip_prefix(':')).last()
 }
 
 /// Each quoted key of an object with its value, or nothing if `json` is no object.
-pub(crate) fn members(json: &str) -> Option<impl Iterator<Item = (&str, &str)>> {
+pub fn members(json: &str) -> Option<impl Iterator<Item = (&str, &str)>> {
     let members = parts(json.strip_prefix('{')?.strip_suffix('}')?);
     Some(members.filter_map(|member| next_string(member).and_then(|(key, rest)| Some((key, rest.get(1..)?)))))
 }
 
 /// The first key or string, with its quotes, and what follows it.
-pub(crate) fn next_string(json: &str) -> Option<(&str, &str)> {
+pub fn next_string(json: &str) -> Option<(&str, &str)> {
     let start = plain_length(json.as_bytes());
     let end = closing_quote(json.as_bytes(), start + 1)? + 1;
     Some((json.get(start..end)?, json.get(end..)?))
 }
 
 /// What a string says, or nothing if `json` is no string.
-pub(crate) fn text(json: &str) -> Option<Cow<'_, str>> {
+pub fn text(json: &str) -> Option<Cow<'_, str>> {
     if json.contains('\\') {
         serde_json::from_str(json).ok().map(Cow::Owned)
     } else {
@@ -47,7 +47,7 @@ fn parts(mut list: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Splits before the comma or bracket that ends the first item, member or value.
-pub(crate) fn split_part(json: &str) -> (&str, &str) {
+pub fn split_part(json: &str) -> (&str, &str) {
     let (bytes, mut at, mut depth) = (json.as_bytes(), 0, 0);
     while let Some(byte) = bytes.get(at) {
         match byte {

@@ -1,7 +1,7 @@
+use outrigger_testing::seeded;
 use proptest::{collection::vec, prelude::*, sample::select};
 
 use super::*;
-use crate::response::tests::seeded;
 
 /// Every sequence of up to four tokens in brackets, around the end of a block.
 #[test]

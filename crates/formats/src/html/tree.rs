@@ -22,14 +22,14 @@ const MAX_NODES: usize = 100_000;
 pub(super) type Id = usize;
 pub(super) const ROOT: Id = 0;
 
-pub(crate) struct Document {
+pub struct Document {
     pub(super) nodes: Vec<Node>,
     /// False if the page passed a limit, and only its start was read.
     pub is_whole: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Node {
+pub struct Node {
     pub parent: Option<Id>,
     pub children: Vec<Id>,
     pub kind: Kind,

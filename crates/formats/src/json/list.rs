@@ -1,6 +1,6 @@
 //! Writes the items of an array, or the members of an object, each of which may be taken back.
 
-pub(crate) struct List<'a> {
+pub struct List<'a> {
     json: &'a mut String,
     start: usize,
     close: char,
@@ -39,7 +39,7 @@ impl<'a> List<'a> {
 }
 
 /// A writer for [`List::push`] that keeps `json` as it is.
-pub(crate) fn copy<E>(json: &str, into: &mut String) -> Result<bool, E> {
+pub fn copy<E>(json: &str, into: &mut String) -> Result<bool, E> {
     into.push_str(json);
     Ok(true)
 }

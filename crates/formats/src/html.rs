@@ -5,10 +5,10 @@ mod selector;
 mod text;
 mod tree;
 
-pub(crate) use self::{selector::Selector, tree::Document};
+pub use self::{selector::Selector, tree::Document};
 
 /// Whether `text` opens as a whole web page does, whatever its media type claims.
-pub(crate) fn is_document(text: &str) -> bool {
+pub fn is_document(text: &str) -> bool {
     let mut rest = text.trim_start();
     // XHTML opens with a declaration, and templates often leave a comment.
     while let Some((_, end)) =

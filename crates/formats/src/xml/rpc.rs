@@ -7,7 +7,7 @@ use super::read::push_reference;
 use crate::json;
 
 /// The value of a `methodResponse` or of its fault, as JSON. `text` is known to be well formed.
-pub(crate) fn value(text: &str) -> Result<String, String> {
+pub fn value(text: &str) -> Result<String, String> {
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
@@ -65,7 +65,7 @@ fn element(name: &str, text: &str, mut children: Vec<String>) -> Option<String> 
 }
 
 /// The `methodCall` for `{methodName, params}`.
-pub(crate) fn call(call: &Value) -> Result<String, String> {
+pub fn call(call: &Value) -> Result<String, String> {
     let is_known =
         call.as_object().is_some_and(|it| it.keys().all(|key| key == "methodName" || key == "params"));
     let params = match (&call["methodName"], &call["params"]) {

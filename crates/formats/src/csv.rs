@@ -2,10 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{
-    Notice,
-    json::{self, MAX_BYTES},
-};
+use crate::json::{self, MAX_BYTES};
 
 const MAX_COLUMNS: usize = 16_384;
 
@@ -13,7 +10,7 @@ const STRAYS: &str = "Some CSV values are in columns that the header does not na
                       column_2. If that line is a title, response.skipRows says how many lines to skip.";
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Error {
+pub enum Error {
     #[error("it is not valid CSV: {0}")]
     Syntax(#[from] csv::Error),
     #[error("its CSV header is separated by {0:?}, which response.delimiter must name")]
@@ -27,12 +24,12 @@ pub(super) enum Error {
 }
 
 /// `configured` is `response.delimiter`, and `usual` the delimiter of the body's media type.
-pub(super) fn to_json(
+pub fn to_json(
     text: &str,
     configured: Option<u8>,
     usual: u8,
     skip_rows: u16,
-    notices: &mut Vec<Notice>,
+    notices: &mut Vec<impl From<String>>,
 ) -> Result<String, Error> {
     let (announced, text) = announced_delimiter(text);
     let text = after_lines(text, skip_rows).ok_or(Error::NoHeader(skip_rows))?;
@@ -77,7 +74,7 @@ pub(super) fn to_json(
             return Err(Error::TooLarge);
         }
     }
-    notices.extend(has_strays.then(|| STRAYS.into()));
+    notices.extend(has_strays.then(|| STRAYS.to_owned().into()));
     notices.extend(other_delimiter.map(|other| {
         format!(
             "The CSV was read as one column, but its second row has {other:?} in it. If the first is a \

@@ -5,7 +5,7 @@ mod escape;
 mod list;
 mod outline;
 mod plain;
-pub(crate) mod read;
+pub mod read;
 mod reserved;
 mod splice;
 mod strings;
@@ -18,7 +18,7 @@ use std::fmt::Write;
 use fearless_simd::Level;
 use serde_json::Value;
 
-pub(crate) use self::{
+pub use self::{
     list::{List, copy},
     reserved::check_key,
     splice::Splice,
@@ -28,15 +28,15 @@ pub use self::{
     reserved::{RAW_VALUE_START, ReservedKey, check_keys, parse},
 };
 
-pub(crate) const MAX_DEPTH: usize = 256;
+pub const MAX_DEPTH: usize = 256;
 
 const LONG_STRING_BYTES: usize = 256;
 
 /// The most JSON that is made from one body.
-pub(crate) const MAX_BYTES: usize = 32 * 1024 * 1024;
+pub const MAX_BYTES: usize = 32 * 1024 * 1024;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Error {
+pub enum Error {
     #[error("it is not valid JSON at byte {0}")]
     Syntax(usize),
     #[error("its JSON nests more than {MAX_DEPTH} deep")]
@@ -45,7 +45,7 @@ pub(crate) enum Error {
 
 /// `text` without whitespace, and with only the escapes that JSON requires. A secret then has one
 /// spelling, and can be redacted.
-pub(crate) fn compact(text: &str) -> Result<String, Error> {
+pub fn compact(text: &str) -> Result<String, Error> {
     // The vector code takes only valid objects and arrays. The plain code says where a mistake is.
     vector::compact(Level::new(), text).map_or_else(|| plain::compact(text), Ok)
 }
@@ -143,16 +143,16 @@ fn number_length(bytes: &[u8]) -> Option<usize> {
 }
 
 /// Whether a string is a key, by what comes `after` its closing quote.
-pub(crate) fn is_key(after: &[u8]) -> bool {
+pub fn is_key(after: &[u8]) -> bool {
     after.trim_ascii_start().starts_with(b":")
 }
 
-pub(crate) fn is_number(text: &str) -> bool {
+pub fn is_number(text: &str) -> bool {
     number_length(text.as_bytes()) == Some(text.len())
 }
 
 /// Appends `text` as a JSON string.
-pub(crate) fn push_string(json: &mut String, mut text: &str) {
+pub fn push_string(json: &mut String, mut text: &str) {
     json.push('"');
     loop {
         let (plain, rest) = text.split_at(plain_length(text.as_bytes()));
@@ -165,7 +165,7 @@ pub(crate) fn push_string(json: &mut String, mut text: &str) {
     json.push('"');
 }
 
-pub(crate) fn string(text: &str) -> String {
+pub fn string(text: &str) -> String {
     let mut json = String::with_capacity(text.len() + 2);
     push_string(&mut json, text);
     json
@@ -186,7 +186,7 @@ fn push_character(json: &mut String, character: char) {
 }
 
 /// Indents compact JSON by two spaces, unless that would take more than [`MAX_BYTES`].
-pub(crate) fn indent(compact: &str) -> Option<String> {
+pub fn indent(compact: &str) -> Option<String> {
     let mut output = String::with_capacity(compact.len() * 2);
     let (mut depth, mut quoted, mut escaped, mut previous) = (0, false, false, ' ');
     for character in compact.chars() {

@@ -1,6 +1,6 @@
 //! Copies a text with some of its parts replaced.
 
-pub(crate) struct Splice<'a> {
+pub struct Splice<'a> {
     unread: &'a str,
     output: String,
 }

@@ -1,8 +1,8 @@
+use outrigger_testing::seeded;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{write::WriteError, *};
-use crate::response::tests::seeded;
 
 const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 

@@ -5,7 +5,7 @@ use super::{
     tree::{Document, Id, ROOT},
 };
 
-pub(crate) struct Element<'a> {
+pub struct Element<'a> {
     page: &'a Document,
     id: Id,
 }

@@ -3,7 +3,7 @@
 const MAX_BYTES: usize = 1024;
 
 /// Alternatives, each a chain of steps.
-pub(crate) struct Selector(pub(super) Vec<Vec<Step>>);
+pub struct Selector(pub(super) Vec<Vec<Step>>);
 
 pub(super) struct Step {
     /// How its element stands to that of the step before.

@@ -1,0 +1,14 @@
+//! JSON, XML, HTML, CSV and YAML: from bytes to values and back, within limits on size and depth.
+//!
+//! Values mostly stay compact JSON text, which is much cheaper to pass on than a tree.
+
+pub mod csv;
+pub mod document;
+pub mod escapes;
+pub mod html;
+pub mod json;
+pub mod number;
+mod text;
+pub mod xml;
+
+pub use self::text::{excerpt, printable};
