@@ -31,6 +31,11 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use outrigger_crds as crds;
+use outrigger_spec::{
+    names::{OBJECT_NAME, is_object_name},
+    problem::Field,
+    urls::{check_proxy, secure_url},
+};
 use ring::digest::{SHA256, digest};
 use serde_json::{Map, Value};
 use url::Url;
@@ -55,11 +60,6 @@ use self::{
     service_accounts::ServiceAccounts,
 };
 pub(crate) use self::{grant::check_tool_pattern, uri::may_resolve_to};
-use crate::{
-    problem::Field,
-    references::{OBJECT_NAME, is_object_name},
-    settings::{check_proxy, secure_url},
-};
 
 /// The compiled form of `spec.access`. The default policy admits nobody.
 #[derive(Clone, Debug, Default)]
@@ -192,7 +192,7 @@ impl Policy {
     pub fn local(&self) -> Option<Caller> {
         self.own_names.first()?;
         let all = ["*".to_owned()];
-        let (grant, _) = crate::problem::examine("", |at| Grant::compile(&all, &all, &all, at));
+        let (grant, _) = outrigger_spec::problem::examine("", |at| Grant::compile(&all, &all, &all, at));
         let membership = Membership { grants: vec![grant], ..Membership::default() };
         Some(
             self.caller("local".into(), membership)

@@ -4,6 +4,10 @@ use std::{collections::HashSet, sync::Arc};
 
 use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Discovery, Protocol, report};
+use outrigger_spec::{
+    problem::{Field, Problem, examine},
+    urls::http_url,
+};
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -13,13 +17,12 @@ use crate::{
     import::{Importer, wsdl},
     limits::Limits,
     login::Login,
-    problem::{Field, Problem, examine},
     relay::Filter,
     request::report_literal_placeholders,
     resource::{Resource, ResourceContent, UriTemplate},
     search,
     search::Search,
-    settings::{UpstreamSettings, http_url},
+    settings::UpstreamSettings,
     tool::{Source, Tool},
 };
 
@@ -50,7 +53,7 @@ pub struct Catalog {
 impl Catalog {
     pub(crate) fn compile(spec: &crds::McpConnectionSpec, at: &Field<'_>) -> Option<Self> {
         check_parts_agree(spec, at);
-        crate::pod_ip::check(spec, at);
+        outrigger_spec::pod_ip::check(spec, at);
         let mut upstream = UpstreamSettings::compile(&spec.upstream, &at.field("upstream"))?;
         upstream.unknown_arguments = spec.unknown_arguments.unwrap_or_default();
         let mut credentials = spec.access.clients.iter().flat_map(|client| &client.upstream_auth);

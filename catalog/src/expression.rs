@@ -21,6 +21,7 @@ mod variables;
 use std::{sync::Arc, time::Duration};
 
 use outrigger_formats::json;
+use outrigger_spec::problem::Field;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -39,7 +40,7 @@ use self::{
     simple::{Item, Run},
     variables::{COOKIES, HEADERS, ITEM, SECRETS, STATUS},
 };
-use crate::{problem::Field, reply::Reply};
+use crate::reply::Reply;
 
 /// The source of an expression that is known to compile.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -6,17 +6,17 @@ mod offer;
 mod selection;
 
 use outrigger_crds::{Discovery, LabelOperator, MemberRef};
+use outrigger_spec::{
+    names::{OBJECT_NAME, is_object_name},
+    problem::Field,
+};
 
 pub use self::{
     candidate::Candidate,
     offer::{Item, MASKED_KEY, Offer, ToolFilter, definition_for_gateways},
     selection::{Selection, select, select_narrowed},
 };
-use crate::{
-    access::check_tool_pattern,
-    problem::Field,
-    references::{OBJECT_NAME, is_object_name},
-};
+use crate::access::check_tool_pattern;
 
 pub const KIND: &str = "McpGateway";
 const MAX_MEMBERS: usize = 1000;

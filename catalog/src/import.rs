@@ -21,6 +21,11 @@ use std::{borrow::Cow, collections::BTreeSet, sync::Arc, time::Duration};
 
 use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Discovery, Effect, KeyRef};
+use outrigger_spec::{
+    mounts::Mounts,
+    problem::{Field, checked},
+    target::origin_target,
+};
 
 use self::{
     collect::{Extras, Imported, Reserved},
@@ -28,11 +33,8 @@ use self::{
 };
 use crate::{
     access::marks_public,
-    mounts::Mounts,
-    problem::{Field, checked},
     search,
     settings::UpstreamSettings,
-    target::origin_target,
     tool::{Source, Tool},
 };
 

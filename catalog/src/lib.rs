@@ -10,24 +10,18 @@ mod binding;
 mod catalog;
 pub mod expression;
 pub mod gateway;
-pub mod header;
 pub mod import;
 mod input;
 pub mod limits;
 pub mod login;
 pub mod manifest;
 pub mod mcp;
-pub mod mounts;
-pub mod names;
 mod notice;
 pub mod operation;
 pub mod pagination;
 pub mod placeholder;
 pub mod plan;
-pub mod pod_ip;
-pub mod problem;
 pub mod redact;
-mod references;
 pub mod relay;
 mod reply;
 pub mod request;
@@ -37,9 +31,10 @@ pub mod schema;
 pub mod search;
 pub mod settings;
 mod soap;
-mod target;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 pub mod tool;
 
 pub use self::{

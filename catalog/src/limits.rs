@@ -6,10 +6,9 @@ use std::{
 };
 
 use outrigger_crds as crds;
+use outrigger_spec::problem::Field;
 use percent_encoding::percent_decode_str;
 use url::Url;
-
-use crate::problem::Field;
 
 const MIB: u32 = 1 << 20;
 

@@ -3,13 +3,12 @@
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use outrigger_crds as crds;
 use outrigger_formats::json;
+use outrigger_spec::{header::configurable, problem::Field};
 use serde_json::{Map, Value};
 
 use crate::{
     expression::{Bindings, Evaluate, Expression, InScope, Job, Output},
-    header::configurable,
     plan::{Host, Plan},
-    problem::Field,
     response::{Content, Reply, Shaping},
     settings::{Auth, UpstreamSettings},
 };

@@ -9,21 +9,16 @@ mod fallback;
 mod lenient;
 
 use outrigger_crds::{McpConnectionSpec, Protocol, handoff::NEEDS_OVERRIDE_GLOBS};
+use outrigger_spec::{
+    names::{OBJECT_NAME, is_object_name},
+    problem::{Problem, examine},
+    references,
+    references::Reference,
+};
 use serde_json::Value;
 
 pub use self::{bundle::Bundle, credentials::ClientCredential};
-pub use crate::references::{Reference, ReferenceKind};
-use crate::{
-    Catalog,
-    access::Policy,
-    gateway,
-    gateway::Gateway,
-    import,
-    problem::{Problem, examine},
-    references,
-    references::{OBJECT_NAME, is_object_name},
-    settings::UpstreamSettings,
-};
+use crate::{Catalog, access::Policy, gateway, gateway::Gateway, import, settings::UpstreamSettings};
 
 pub const API_VERSION: &str = "mcp.outrigger.dev/v1alpha1";
 pub const KIND: &str = "McpConnection";

@@ -3,11 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use outrigger_crds::{self as crds, Effect};
+use outrigger_spec::problem::Field;
 
 use crate::{
     input::{Input, Source},
     plan::Plan,
-    problem::Field,
     settings::UpstreamSettings,
 };
 

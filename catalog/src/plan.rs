@@ -15,6 +15,7 @@ mod values;
 use std::sync::Arc;
 
 use outrigger_crds::{self as crds, Effect, Method};
+use outrigger_spec::problem::Field;
 
 use self::step::Step;
 pub use self::{
@@ -26,7 +27,6 @@ use crate::{
     binding::Binding,
     expression::{Expression, InScope},
     input::{Input, Source},
-    problem::Field,
     response::{Expected, Shaping},
     settings::UpstreamSettings,
 };

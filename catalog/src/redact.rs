@@ -16,6 +16,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use http::HeaderValue;
 use outrigger_formats::escapes;
+use outrigger_spec::mounts::Secret;
 use serde_json::{Map, Value};
 
 pub use self::live::LiveTokens;
@@ -23,7 +24,6 @@ use self::needle::Needle;
 use crate::{
     expression,
     expression::{Evaluate, Job, Output},
-    mounts::Secret,
     response::{Content, Notice, Outcome, Reply},
 };
 

@@ -15,6 +15,10 @@ use std::{collections::HashSet, sync::Arc};
 use bytes::Bytes;
 use http::{HeaderMap, header};
 use outrigger_crds::{self as crds, Location, Method, PaginationType};
+use outrigger_spec::{
+    header::{HeaderCase, allow_from_caller},
+    problem::Field,
+};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 
 use self::{body::BodyTemplate, headers::HeaderTemplates, reserved::ReservedNames};
@@ -22,9 +26,7 @@ pub(crate) use self::{headers::report_literal_placeholders, path::PathTemplate};
 use crate::{
     binding::Binding,
     expression::{Evaluate, Expression},
-    header::{HeaderCase, allow_from_caller},
     input::{Arguments, Input, InvalidArguments},
-    problem::Field,
     settings::UpstreamSettings,
 };
 

@@ -5,13 +5,13 @@ mod uri;
 use std::time::Duration;
 
 use outrigger_crds::{self as crds, Method};
+use outrigger_spec::problem::Field;
 use serde_json::{Map, Value};
 
 pub(crate) use self::uri::UriTemplate;
 use crate::{
     access::{Caller, Kind, Uri},
     operation::Operation,
-    problem::Field,
     response::Expected,
     settings::UpstreamSettings,
     tool::{Source, check_name},

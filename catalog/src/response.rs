@@ -16,6 +16,7 @@ pub(crate) mod tests;
 
 use outrigger_crds::{self as crds, Format};
 use outrigger_formats::{html::Document, json};
+use outrigger_spec::problem::Field;
 use serde_json::{Map, Value};
 
 pub use self::{
@@ -38,7 +39,6 @@ pub(crate) use self::{
 use crate::{
     binding::Binding,
     expression::{Evaluate, Expression, INPUT},
-    problem::Field,
 };
 pub use crate::{
     notice::Notice,

@@ -1,17 +1,18 @@
 //! The validated form of `spec.upstream`. It refers to credentials but never holds their values.
 
-use std::{collections::BTreeMap, net::IpAddr, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use http::{HeaderName, HeaderValue, header};
 use outrigger_crds::{self as crds, ApiKeyLocation, KeyRef};
-use url::{Host, Url};
-
-use crate::{
-    expression::{ARGS, Expression, InScope},
+use outrigger_spec::{
     header::{HeaderCase, configurable},
     problem::Field,
     target::origin_target,
+    urls::{check_proxy, is_host, secure_url},
 };
+use url::Url;
+
+use crate::expression::{ARGS, Expression, InScope};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const PLAINTEXT: &str = "upstream.tls.allowPlaintext";
@@ -72,7 +73,7 @@ impl UpstreamSettings {
     /// A placeholder stands in for an invalid URL, so that the rest of the spec is still checked.
     pub(crate) fn compile(spec: &crds::Upstream, at: &Field<'_>) -> Option<Self> {
         let url = at.field("url").check(secure_url(
-            &crate::pod_ip::on_loopback(&spec.url),
+            &outrigger_spec::pod_ip::on_loopback(&spec.url),
             spec.tls.allow_plaintext,
             PLAINTEXT,
         ));
@@ -116,7 +117,7 @@ impl UpstreamSettings {
             upstream.headers.extend(name.zip(HeaderSource::compile(header, &at)));
         }
         for (at, name) in at.items("forwardHeaders", &spec.forward_headers) {
-            let name = upstream.parse_unused_header(name).and_then(crate::header::allow_from_caller);
+            let name = upstream.parse_unused_header(name).and_then(outrigger_spec::header::allow_from_caller);
             upstream.forward_headers.extend(at.check(name));
         }
         Some(upstream)
@@ -196,7 +197,7 @@ impl HeaderSource {
     fn compile(header: &crds::Header, at: &Field<'_>) -> Option<Self> {
         match (&header.value, &header.secret_ref, &header.expression) {
             (Some(value), None, None) => {
-                at.field("value").check(crate::header::value(value.trim())).map(Self::Fixed)
+                at.field("value").check(outrigger_spec::header::value(value.trim())).map(Self::Fixed)
             }
             (None, Some(secret), None) => Some(Self::Secret(secret.clone())),
             (None, None, Some(source)) => {
@@ -253,7 +254,7 @@ impl Auth {
                 Some(Self::Login(login.headers.keys().filter_map(|name| name.parse().ok()).collect()))
             }
             crds::Auth { digest: Some(digest), .. } => {
-                at.field("digest.username").check(crate::header::value(&digest.username))?;
+                at.field("digest.username").check(outrigger_spec::header::value(&digest.username))?;
                 Some(Self::Digest(digest))
             }
             crds::Auth { aws_sig_v4: Some(aws), .. } => {
@@ -282,47 +283,4 @@ impl Auth {
 fn header_names(auth: &crds::Auth) -> impl Iterator<Item = &String> {
     let key = auth.api_key.iter().filter(|key| key.location == ApiKeyLocation::Header).map(|key| &key.name);
     key.chain(auth.login.iter().flat_map(|login| login.headers.keys()))
-}
-
-/// Parses an http or https URL. The error never repeats it, since it may hold a password.
-pub fn http_url(text: &str) -> Result<Url, String> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or("must be a valid URL that starts with http:// or https://")?;
-    if !url.username().is_empty() || url.password().is_some() {
-        return Err("must not hold a user or password; keep credentials in a Secret".into());
-    }
-    if url.fragment().is_some() {
-        return Err("must not have a #fragment".into());
-    }
-    Ok(url)
-}
-
-/// Parses a URL that will receive credentials. `flag` names the field that allows plain HTTP.
-pub fn secure_url(text: &str, allow_plaintext: bool, flag: &str) -> Result<Url, String> {
-    let url = http_url(text)?;
-    if url.scheme() == "http" && !url.host_str().is_some_and(is_loopback) && !allow_plaintext {
-        return Err(format!("must be https, since its host is not loopback; or set {flag}"));
-    }
-    Ok(url)
-}
-
-pub fn is_loopback(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host.eq_ignore_ascii_case("localhost")
-        || address.is_ok_and(|address| address.to_canonical().is_loopback())
-}
-
-fn is_host(name: &str) -> bool {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    name.parse::<IpAddr>().is_ok() || (is_plain && Host::parse(name).is_ok())
-}
-
-pub(crate) fn check_proxy(proxy: &crds::Proxy, at: &Field<'_>) {
-    if let Some(url) = at.field("url").check(http_url(&proxy.url)) {
-        let is_address = url.scheme() == "http" && url.path() == "/" && url.query().is_none();
-        at.field("url").require(is_address, "must be http:// and a host; https is tunnelled through it");
-    }
-    at.require(proxy.username.is_some() == proxy.password_ref.is_some(), "set both username and passwordRef");
-    at.field("username")
-        .require(proxy.username.as_ref().is_none_or(|it| !it.contains(':')), "must not contain ':'");
 }

@@ -1,12 +1,13 @@
 //! A validated, compiled tool. Hand-mapped and imported tools both become this type.
 
 use outrigger_crds::{self as crds, Effect, Method};
+use outrigger_spec::problem::Field;
 use serde_json::{Map, Value, json};
 
 pub use crate::input::{Arguments, Input, InvalidArguments, Source};
 use crate::{
-    access, access::Signature, input::is_name, operation::Operation, problem::Field, response::with_notice,
-    schema::Schema, settings::UpstreamSettings,
+    access, access::Signature, input::is_name, operation::Operation, response::with_notice, schema::Schema,
+    settings::UpstreamSettings,
 };
 
 #[derive(Debug)]

@@ -65,7 +65,7 @@ impl Options {
         let (config, context) =
             self.config().await.map_err(|error| Failure::new(format!("no cluster to talk to: {error}")))?;
         if let Some(name) =
-            self.namespace.as_ref().filter(|name| !outrigger_catalog::names::is_object_name(name))
+            self.namespace.as_ref().filter(|name| !outrigger_spec::names::is_object_name(name))
         {
             return Err(Failure::new(format!("--namespace: {name:?} is not a Kubernetes name")));
         }

@@ -24,7 +24,7 @@ use clap::{Args, Parser, Subcommand};
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::ResourceRequirements;
 use kube::Client;
-use outrigger_catalog::names;
+use outrigger_spec::names;
 use serde::de::DeserializeOwned;
 use tokio::{
     net::TcpListener,

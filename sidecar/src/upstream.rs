@@ -35,13 +35,13 @@ use hyper::body::Incoming;
 use outrigger_catalog::{
     Catalog,
     manifest::Connection,
-    mounts::{Mounts, Secret},
     redact::Redactor,
     request::Outgoing,
     response::{Redirect, Reply},
     settings::UpstreamSettings,
 };
 use outrigger_crds::{self as crds, KeyRef, Protocol};
+use outrigger_spec::mounts::{Mounts, Secret};
 use serde_json::{Map, Value};
 
 use self::{

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::SystemTime};
 
+use outrigger_spec::mounts::Secret;
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -10,10 +11,7 @@ use super::{
     rule::{Rule, Rules},
     scopes::Scopes,
 };
-use crate::{
-    expression::{CALLER, Expression, Reads},
-    mounts::Secret,
-};
+use crate::expression::{CALLER, Expression, Reads};
 
 /// An authenticated or anonymous caller, with everything that they were granted.
 #[derive(Clone, Debug)]

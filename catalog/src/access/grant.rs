@@ -2,10 +2,10 @@
 
 use std::{collections::HashSet, sync::Arc};
 
+use outrigger_spec::problem::Field;
 use wildmatch::WildMatch;
 
 use super::uri_glob::UriGlob;
-use crate::problem::Field;
 
 /// The kinds of thing that can be granted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,8 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use http::HeaderMap;
 use ipnet::IpNet;
-
-use crate::problem::Field;
+use outrigger_spec::problem::Field;
 
 #[derive(Clone, Debug, Default)]
 pub struct TrustedProxies(Vec<IpNet>);

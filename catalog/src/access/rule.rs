@@ -3,16 +3,14 @@
 use std::sync::Arc;
 
 use outrigger_crds as crds;
+use outrigger_spec::problem::Field;
 use wildmatch::WildMatch;
 
 use super::{
     Caller, FieldNames, Kind, Screen, Subject, check_tool_pattern, keep::Keep, location::MAX_DEPTH,
     uri::Pattern,
 };
-use crate::{
-    expression::{Expression, InScope, Predicate, Step},
-    problem::Field,
-};
+use crate::expression::{Expression, InScope, Predicate, Step};
 
 const MAX_RULES: usize = 200;
 

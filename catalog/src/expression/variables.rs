@@ -1,9 +1,9 @@
 //! The variables of expressions, such as `$steps` and `$secrets`, and where each is available.
 
+use outrigger_spec::problem::Field;
 use serde_json::{Map, Value};
 
 use super::reads::{Path, Reads};
-use crate::problem::Field;
 
 pub(crate) const ARGS: &str = "$args";
 pub(super) const STATUS: &str = "$status";

@@ -16,6 +16,7 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 use outrigger_crds as crds;
 use outrigger_formats::excerpt;
+use outrigger_spec::problem::{checked, examine};
 use serde_json::Value;
 use url::Url;
 
@@ -24,7 +25,6 @@ use self::{address::Address, secrets::Secrets, tool::ToolDraft};
 pub use super::recording::Error;
 use super::{candidate::Candidate, curl, har, names, openapi::Credential, postman, recording::Request};
 use crate::{
-    problem::{checked, examine},
     settings::UpstreamSettings,
     tool::{Source, Tool},
 };

@@ -1,10 +1,10 @@
 //! Matches operations against one filter of `include` or `exclude`.
 
 use outrigger_crds::{Method, OperationFilter};
+use outrigger_spec::problem::Field;
 use wildmatch::WildMatch;
 
 use super::{candidate::Candidate, glob::PathGlob};
-use crate::problem::Field;
 
 /// An operation and its tool name, after any rename by an override.
 pub(super) type Named<'a> = (&'a Candidate<'a>, &'a str);

@@ -9,11 +9,11 @@ use std::{
 };
 
 use outrigger_crds::{Method, OpenApi, ToolOverride};
+use outrigger_spec::problem::{Field, Problem};
 use wildmatch::WildMatch;
 
 pub(super) use self::settings::apply;
 use super::{candidate::Candidate, filter::Filter};
-use crate::problem::{Field, Problem};
 
 #[derive(Clone, Debug)]
 pub struct Selection {

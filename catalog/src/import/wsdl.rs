@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 use outrigger_crds::{self as crds, PasswordType, Tool};
 use outrigger_formats::excerpt;
+use outrigger_spec::problem::Field;
 
 use self::{bundle::Files, definitions::Definitions, tool::Converter, xsd::Compiler};
 use super::{
@@ -27,7 +28,6 @@ use super::{
 };
 use crate::{
     input::{Encoding, media_type},
-    problem::Field,
     soap::UsernameToken,
 };
 

@@ -4,10 +4,14 @@ use std::collections::HashMap;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use indexmap::IndexMap;
+use outrigger_spec::{
+    mounts::Mounts,
+    problem::Problem,
+    references::{Reference, ReferenceKind},
+};
 use serde_json::{Value, json};
 
-use super::{Connection, KIND, Reference, ReferenceKind, is_gateway};
-use crate::{mounts::Mounts, problem::Problem};
+use super::{Connection, KIND, is_gateway};
 
 /// Connections, with the Secrets and ConfigMaps beside them. It holds secrets, so it is not `Debug`.
 #[derive(Default)]

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use outrigger_crds::{self as crds, KeyRef};
-
-use super::{ACCESS, Connection};
-use crate::{
-    login::Login,
+use outrigger_spec::{
     problem::{Field, Problem, examine},
     references,
-    settings::UpstreamSettings,
 };
+
+use super::{ACCESS, Connection};
+use crate::{login::Login, settings::UpstreamSettings};
 
 pub struct ClientCredential {
     pub client: String,

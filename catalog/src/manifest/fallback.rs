@@ -5,11 +5,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use outrigger_crds::{McpConnectionSpec, McpFilter, OpenApi, Wsdl};
+use outrigger_spec::problem::Problem;
 use serde::Serialize;
 use serde_json::json;
 
 use super::Connection;
-use crate::problem::Problem;
 
 /// The fields that can change without changing what a tool or resource does.
 const HARMLESS: [&str; 3] = ["title", "description", "confirm"];

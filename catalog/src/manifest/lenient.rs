@@ -1,11 +1,12 @@
 //! Deserializes a spec despite its mistakes, by removing each invalid field and retrying.
 
 use outrigger_crds::{McpConnectionSpec, McpGatewaySpec, Protocol, Tool, Upstream, UpstreamTls};
+use outrigger_spec::problem::Problem;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
-use crate::{gateway::Gateway, problem::Problem};
+use crate::gateway::Gateway;
 
 /// Each mistake costs one more pass over its part of the spec.
 const MAX_MISTAKES_PER_PART: usize = 32;

@@ -1,4 +1,5 @@
 use outrigger_formats::document;
+use outrigger_spec::references::ReferenceKind;
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 

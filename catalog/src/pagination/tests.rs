@@ -1,12 +1,12 @@
 use std::{future::ready, sync::Mutex};
 
 use futures::FutureExt;
+use outrigger_spec::problem::examine;
 use serde_json::json;
 
 use super::*;
 use crate::{
     expression::InProcess,
-    problem::examine,
     response::tests::{reply, shaping, text},
 };
 

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use outrigger_crds::{self as crds, Effect, Method};
+use outrigger_spec::problem::Field;
 use url::{Position, Url};
 
 use crate::{
     expression::{Expression, InScope},
     input::{Encoding, Input, Source, media_type},
     pagination::Pagination,
-    problem::Field,
     request::{PathTemplate, RequestTemplate},
     response::{Expected, Shaping},
     settings::{Auth, HeaderSource, UpstreamSettings},

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use outrigger_crds::{self as crds, Effect};
+use outrigger_spec::problem::Field;
 use serde_json::Value;
 
 use super::Exchange;
 use crate::{
     expression::{Expression, InScope},
     input::{Source, is_name},
-    problem::Field,
     response::Expected,
     settings::UpstreamSettings,
 };

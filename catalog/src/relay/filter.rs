@@ -6,10 +6,10 @@ use std::{
 };
 
 use outrigger_crds as crds;
+use outrigger_spec::problem::Field;
 use wildmatch::WildMatch;
 
 use super::listing::Tools;
-use crate::problem::Field;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {

@@ -1,12 +1,12 @@
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
+use outrigger_spec::problem::examine;
 use serde_json::{Value, json};
 
 use super::{Filter, View, events::Decoder};
 use crate::{
     access::Policy,
     mcp::{McpRequest, era, era::Era},
-    problem::examine,
 };
 
 fn request(message: Value) -> Result<McpRequest, String> {

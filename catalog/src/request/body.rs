@@ -3,6 +3,7 @@
 use http::HeaderValue;
 use outrigger_crds::{self as crds, Location};
 use outrigger_formats::{number, xml};
+use outrigger_spec::problem::Field;
 use serde_json::{Map, Value};
 
 use super::{BuildError, encoded::Body, multipart, reserved::ReservedNames, style};
@@ -10,7 +11,6 @@ use crate::{
     binding::Binding,
     expression::{Evaluate, Expression},
     input::{Argument, Arguments, Encoding, File, InvalidArguments, media_type},
-    problem::Field,
 };
 
 #[derive(Debug)]

@@ -2,13 +2,13 @@
 
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use outrigger_crds::{self as crds, Location};
+use outrigger_spec::problem::Field;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::Value;
 
 use super::style;
 use crate::{
     input::{Argument, Arguments, InvalidArguments, placeholders},
-    problem::Field,
     settings::UpstreamSettings,
 };
 
@@ -34,8 +34,9 @@ impl HeaderTemplates {
     ) -> Self {
         let headers = spec.headers.iter().filter_map(|(name, text)| {
             let (at, text) = (at.field("request.headers").field(name), text.trim());
-            let (name, value) =
-                at.check(upstream.parse_unused_header(name)).zip(at.check(crate::header::value(text)))?;
+            let (name, value) = at
+                .check(upstream.parse_unused_header(name))
+                .zip(at.check(outrigger_spec::header::value(text)))?;
             let is_filled = placeholders(text).any(|(_, name)| arguments.iter().any(|it| *it.name == *name));
             Some((name, if is_filled { Template::Filled(text.into()) } else { Template::Fixed(value) }))
         });
@@ -106,11 +107,13 @@ fn fill(
         done = start + name.len() + 2;
     }
     filled += &text[done..];
-    crate::header::value(&filled).map(Some).map_err(|fault| InvalidArguments::one(header.as_str(), fault))
+    outrigger_spec::header::value(&filled)
+        .map(Some)
+        .map_err(|fault| InvalidArguments::one(header.as_str(), fault))
 }
 
 fn header_value(argument: &Argument, text: &str) -> Result<HeaderValue, InvalidArguments> {
-    crate::header::value(text).map_err(|fault| InvalidArguments::one(&argument.name, fault))
+    outrigger_spec::header::value(text).map_err(|fault| InvalidArguments::one(&argument.name, fault))
 }
 
 fn cookie_escape(text: &str) -> String {

@@ -1,16 +1,16 @@
 //! The template for a request's path and fixed query, with `{placeholders}` for arguments.
 
 use outrigger_crds::{Location, Style};
+use outrigger_spec::{
+    problem::Field,
+    target::{ILLEGAL, check, is_dots},
+};
 use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 use url::Url;
 
 use super::{RESERVED, RESERVED_IN_PATH, RESERVED_IN_QUERY, reserved::ReservedNames, style};
-use crate::{
-    input::{Argument, Arguments, InvalidArguments},
-    problem::Field,
-    target::{ILLEGAL, check, is_dots},
-};
+use crate::input::{Argument, Arguments, InvalidArguments};
 
 #[derive(Debug)]
 pub struct PathTemplate {

@@ -7,9 +7,9 @@ use http::header::CONTENT_TYPE;
 use mime::Mime;
 use outrigger_crds::{self as crds, Format};
 use outrigger_formats::{csv, html, json, xml};
+use outrigger_spec::problem::Field;
 
 use super::{Notice, Reply, rpc};
-use crate::problem::Field;
 
 const MAX_SKIPPED_ROWS: u16 = 1000;
 

@@ -2,8 +2,9 @@
 
 use http::StatusCode;
 use outrigger_crds as crds;
+use outrigger_spec::problem::Field;
 
-use crate::{problem::Field, reply::Redirect};
+use crate::reply::Redirect;
 
 const MAX_ACCEPTED: usize = 64;
 

@@ -5,10 +5,11 @@ mod redirects;
 use bytes::Bytes;
 use futures::FutureExt;
 use http::HeaderMap;
+use outrigger_spec::problem::examine;
 use serde_json::json;
 
 use super::*;
-use crate::{expression::InProcess, problem::examine, response::Cause};
+use crate::{expression::InProcess, response::Cause};
 
 const JSON: &str = "application/json";
 

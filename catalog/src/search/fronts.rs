@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use outrigger_crds::{self as crds, Effect, Method, UnknownArguments};
 use outrigger_formats::document;
+use outrigger_spec::problem::checked;
 use serde_json::{Value, json};
 
 use super::CALL_WRITE;
 use crate::{
-    problem::checked,
     settings::UpstreamSettings,
     tool::{Source, Tool},
 };

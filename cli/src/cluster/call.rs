@@ -4,10 +4,10 @@ use bytes::Bytes;
 use http::{HeaderValue, header};
 use outrigger_catalog::{
     mcp::{McpRequest, era, era::Era},
-    names::Names,
     relay::events::Decoder,
 };
 use outrigger_formats::json;
+use outrigger_spec::names::Names;
 use serde_json::{Map, Value, json};
 
 use super::{Cluster, pods::Port};

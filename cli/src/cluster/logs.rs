@@ -9,7 +9,7 @@ use std::{
 use futures::{AsyncBufReadExt, StreamExt};
 use k8s_openapi::{api::core::v1::Pod, jiff::Timestamp};
 use kube::{ResourceExt, api::LogParams};
-use outrigger_catalog::names::{CONTAINER_PREFIX, Names, SIDECAR_LABEL};
+use outrigger_spec::names::{CONTAINER_PREFIX, Names, SIDECAR_LABEL};
 use parking_lot::Mutex;
 use tokio::{sync::mpsc, time::sleep};
 use tokio_util::task::AbortOnDropHandle;

@@ -6,9 +6,9 @@ use http_body_util::{BodyExt, Full, Limited};
 use hyper_util::rt::TokioIo;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, ResourceExt, api::ListParams};
-use outrigger_catalog::names::Names;
 use outrigger_crds::report::Offered;
 use outrigger_formats::{excerpt, json};
+use outrigger_spec::names::Names;
 
 use super::{Cluster, TIMEOUT, ask};
 use crate::inventory::{Entry, Notice};

@@ -1,6 +1,6 @@
 //! Configuration snippets for common MCP clients. They use a placeholder for the key, never a real key.
 
-use outrigger_catalog::names::Names;
+use outrigger_spec::names::Names;
 use serde_json::{Value, json};
 
 use crate::inventory::Entry;

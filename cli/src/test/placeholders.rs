@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use outrigger_catalog::{
-    manifest::{Reference, ReferenceKind},
-    mounts::Mounts,
-    problem::Problem,
-};
 use outrigger_crds::handoff::Handoff;
 use outrigger_sidecar::workbench::{Files, Source};
+use outrigger_spec::{
+    mounts::Mounts,
+    problem::Problem,
+    references::{Reference, ReferenceKind},
+};
 
 /// Replaces every upstream Secret with a placeholder, so that results do not depend on the real Secrets.
 pub struct Placeholders(pub Files);

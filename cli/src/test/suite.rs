@@ -8,14 +8,11 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Response, StatusCode, header::CONTENT_TYPE};
-use outrigger_catalog::{
-    expression::Expression,
-    manifest::API_VERSION,
-    problem::{Field, examine},
-};
+use outrigger_catalog::{expression::Expression, manifest::API_VERSION};
 use outrigger_crds::test::{self, KIND, McpTest};
 use outrigger_formats::document;
 use outrigger_sidecar::{Failure, workbench::read_file};
+use outrigger_spec::problem::{Field, examine};
 use serde_json::Value;
 
 use super::replay::{Recorded, texts};

@@ -14,8 +14,7 @@ mod yaml;
 
 use serde_json::Value;
 
-pub use self::kubectl::Ambiguity;
-pub use self::node::Node;
+pub use self::{kubectl::Ambiguity, node::Node};
 
 pub const MAX_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 128;

@@ -20,12 +20,9 @@ use serde_json::Value;
 
 pub use self::{
     list::{List, copy},
-    reserved::check_key,
-    splice::Splice,
-};
-pub use self::{
     outline::{MAX_ANSWER_VALUES, Outline},
-    reserved::{RAW_VALUE_START, ReservedKey, check_keys, parse},
+    reserved::{RAW_VALUE_START, ReservedKey, check_key, check_keys, parse},
+    splice::Splice,
 };
 
 pub const MAX_DEPTH: usize = 256;

@@ -12,8 +12,10 @@ mod tests;
 pub mod tree;
 pub mod write;
 
-pub use self::read::{declared_charset, read};
-pub use self::write::{WriteError, write};
+pub use self::{
+    read::{declared_charset, read},
+    write::{WriteError, write},
+};
 
 /// Each level of XML elements can become two levels of JSON: an array and an object.
 const MAX_DEPTH: usize = 100;

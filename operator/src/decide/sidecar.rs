@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::ResourceRequirements;
-use outrigger_catalog::pod_ip;
 use outrigger_crds::{TargetRef, handoff::CONFIG_DIR};
+use outrigger_spec::pod_ip;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -2,15 +2,13 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use outrigger_catalog::{
-    manifest::{Connection, ReferenceKind},
-    pod_ip,
-};
+use outrigger_catalog::manifest::Connection;
 use outrigger_crds::{
     MemberRef, Sidecar, TargetRef,
     handoff::{CONFIG_MAPS_DIR, SECRETS_DIR},
 };
 use outrigger_formats::json;
+use outrigger_spec::{pod_ip, references::ReferenceKind};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

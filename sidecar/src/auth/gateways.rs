@@ -5,13 +5,8 @@ use std::{
     time::SystemTime,
 };
 
-use outrigger_catalog::{
-    access::{
-        Caller, Policy,
-        delegation::{self, Delegation},
-    },
-    mounts::Secret,
-};
+use outrigger_catalog::access::{Caller, Policy, delegation, delegation::Delegation};
+use outrigger_spec::mounts::Secret;
 use serde::Deserialize;
 use serde_json::json;
 

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use futures::FutureExt;
-use outrigger_catalog::{
-    mounts::{Mounts, Secret},
-    settings::secure_url,
-};
 use outrigger_crds::Oidc;
+use outrigger_spec::{
+    mounts::{Mounts, Secret},
+    urls::secure_url,
+};
 use serde_json::Value;
 use url::{Position, Url};
 

@@ -25,7 +25,6 @@ use outrigger_catalog::{
     access::{Caller, Offered, Policy},
     gateway::ToolFilter,
     mcp::{McpRequest, Need},
-    mounts::Mounts,
     relay::NotificationFilter,
 };
 use outrigger_crds::{
@@ -33,6 +32,7 @@ use outrigger_crds::{
     handoff::{self, Federation},
     report::{Report, UpstreamHealth},
 };
+use outrigger_spec::mounts::Mounts;
 use tokio::time::timeout;
 
 pub use self::signer::SigningKey;

@@ -10,7 +10,6 @@ use outrigger_catalog::{
     import,
     import::DocumentSource,
     manifest::Connection,
-    mounts::Mounts,
     relay::listing,
     tool::Tool,
 };
@@ -19,6 +18,7 @@ use outrigger_crds::{
     handoff::{Federation, Handoff, Member},
 };
 use outrigger_formats::document;
+use outrigger_spec::mounts::Mounts;
 
 use super::{Failure, Manifest, print};
 use crate::registry::Files;

@@ -16,12 +16,11 @@ use clap::{ArgGroup, Args};
 use http::{Request, header};
 use outrigger_catalog::{
     import::draft::{Format, draft},
-    mounts::Mounts,
     openapi,
     openapi::bundle::{Bundle, bundle},
-    settings::http_url,
 };
 use outrigger_formats::document::MAX_BYTES;
+use outrigger_spec::{mounts::Mounts, urls::http_url};
 use url::Url;
 
 use self::manifest::Origin;

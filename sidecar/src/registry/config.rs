@@ -5,15 +5,14 @@
 
 use std::sync::Arc;
 
-use outrigger_catalog::{
-    Catalog,
-    access::Policy,
-    manifest::{Connection, Reference, ReferenceKind},
+use outrigger_catalog::{Catalog, access::Policy, manifest::Connection};
+use outrigger_crds::handoff::{ClusterIssuer, Federation, Handoff};
+use outrigger_spec::{
     mounts::Mounts,
     pod_ip,
     problem::Problem,
+    references::{Reference, ReferenceKind},
 };
-use outrigger_crds::handoff::{ClusterIssuer, Federation, Handoff};
 
 use super::Source;
 

@@ -5,13 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use outrigger_catalog::{
-    manifest::{Bundle, Reference},
-    mounts::Mounts,
-    problem::Problem,
-};
+use outrigger_catalog::manifest::Bundle;
 use outrigger_crds::handoff::Handoff;
 use outrigger_formats::document;
+use outrigger_spec::{mounts::Mounts, problem::Problem, references::Reference};
 use serde_json::Value;
 
 use super::{

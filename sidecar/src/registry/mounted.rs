@@ -7,13 +7,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use outrigger_catalog::{
-    manifest::{Reference, ReferenceKind},
-    mounts::Mounts,
-    problem::Problem,
-};
 use outrigger_crds::handoff::{CONFIG_DIR, CONFIG_KEY, CONFIG_MAPS_DIR, Handoff, SECRETS_DIR};
 use outrigger_formats::json;
+use outrigger_spec::{
+    mounts::Mounts,
+    problem::Problem,
+    references::{Reference, ReferenceKind},
+};
 
 use super::source::{Source, problem_in, read_watched};
 

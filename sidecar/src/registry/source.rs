@@ -6,8 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use outrigger_catalog::{manifest::Reference, mounts::Mounts, problem::Problem};
 use outrigger_crds::handoff::Handoff;
+use outrigger_spec::{mounts::Mounts, problem::Problem, references::Reference};
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use outrigger_catalog::mounts::Mounts;
 use outrigger_crds::{ServerTls, TlsSecretRef, report::Report};
+use outrigger_spec::mounts::Mounts;
 use rustls::{ClientConfig, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 

@@ -18,10 +18,10 @@ use http::{Request, Response, Uri, header::AUTHORIZATION, response::Parts};
 use hyper::body::Incoming;
 use outrigger_catalog::{
     access::Caller,
-    mounts::{Mounts, Secret},
     redact::{LiveTokens, Redactor},
     settings::{Auth, HeaderSource, UpstreamSettings},
 };
+use outrigger_spec::mounts::{Mounts, Secret};
 use parking_lot::Mutex;
 use serde_json::Value;
 

@@ -3,10 +3,7 @@
 use std::time::Duration;
 
 use http::StatusCode;
-use outrigger_catalog::{
-    self as catalog,
-    response::{Cause, Redirect},
-};
+use outrigger_catalog::response::{Cause, Redirect};
 use outrigger_crds::KeyRef;
 
 use super::{body, client, redirect, tls};
@@ -107,7 +104,7 @@ impl Error {
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum SetUpError {
     #[error(transparent)]
-    Missing(#[from] catalog::mounts::Missing),
+    Missing(#[from] outrigger_spec::mounts::Missing),
     #[error(transparent)]
     Tls(#[from] tls::Error),
     #[error("the key {} of Secret {} has a line break or control character in it", .0.key, .0.name)]

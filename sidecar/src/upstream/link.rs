@@ -7,11 +7,11 @@ use http::{HeaderMap, HeaderValue, Method, Request, Response, Uri, header};
 use hyper::body::Incoming;
 use outrigger_catalog::{
     access::Caller,
-    mounts::{Mounts, Secret},
     request::Outgoing,
     settings::{Auth, UpstreamSettings},
 };
 use outrigger_crds::UpstreamTls;
+use outrigger_spec::mounts::{Mounts, Secret};
 use url::{Position, Url};
 
 use super::{

@@ -3,12 +3,12 @@
 use std::net::IpAddr;
 
 use http::{HeaderValue, Uri};
-use outrigger_catalog::{
+use outrigger_crds as crds;
+use outrigger_spec::{
     mounts::{Mounts, Secret},
     pod_ip,
-    settings::is_loopback,
+    urls::is_loopback,
 };
-use outrigger_crds as crds;
 use percent_encoding::percent_decode_str;
 use url::Url;
 

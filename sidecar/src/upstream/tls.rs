@@ -5,8 +5,8 @@ mod verifier;
 
 use std::sync::{Arc, LazyLock};
 
-use outrigger_catalog::mounts::{Missing, Mounts};
 use outrigger_crds::{KeyRef, TlsSecretRef};
+use outrigger_spec::mounts::{Missing, Mounts};
 use rustls::{
     ClientConfig, RootCertStore,
     client::WebPkiServerVerifier,

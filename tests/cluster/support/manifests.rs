@@ -115,7 +115,7 @@ pub fn to_script(kind: &str, name: &str) -> Value {
 
 /// A key's `apiKeySha256`.
 pub fn sha256(key: &str) -> String {
-    outrigger_catalog::names::digest(key)
+    outrigger_spec::names::digest(key)
 }
 
 /// The gateway `company`, whose one client is [`client`] `agent`.

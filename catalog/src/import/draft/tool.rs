@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use outrigger_crds::Location;
+use outrigger_spec::header;
 use serde_json::{Value, json};
 
 use super::{
@@ -13,13 +14,10 @@ use super::{
     fields::{self, Field},
     secrets::{Secrets, folded, has_token, is_sensitive},
 };
-use crate::{
-    header,
-    import::{
-        names,
-        openapi::Credential,
-        recording::{Pair, Request},
-    },
+use crate::import::{
+    names,
+    openapi::Credential,
+    recording::{Pair, Request},
 };
 
 const MAX_ARGUMENTS: usize = 1000;

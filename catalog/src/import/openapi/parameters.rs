@@ -4,6 +4,7 @@ use http::header::ACCEPT;
 use indexmap::IndexMap;
 use outrigger_crds::{Location, Style};
 use outrigger_formats::{document::Node, excerpt};
+use outrigger_spec::header;
 
 use super::{
     Reserved, SkipReason,
@@ -13,7 +14,6 @@ use super::{
     path::Template,
     shape::MergedSchema,
 };
-use crate::header;
 
 const MAX_NAME_BYTES: usize = 1000;
 

@@ -13,10 +13,10 @@ mod selecting;
 
 use outrigger_crds::{OpenApi, Tool};
 use outrigger_formats::document;
+use outrigger_spec::problem::examine;
 use serde_json::{Value, json};
 
 use super::{Error, Imported, Reserved, Selection, import};
-use crate::problem::examine;
 
 const EVERYTHING: &str = "include: [{}]";
 

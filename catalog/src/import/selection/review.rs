@@ -6,14 +6,12 @@
 use std::collections::{BTreeMap, HashMap};
 
 use outrigger_crds::{Effect, Method, Tool, ToolOverride};
+use outrigger_spec::problem::Problem;
 
 use super::Selection;
-use crate::{
-    import::{
-        candidate::Candidate,
-        filter::{Criterion, Filter, Named, Test},
-    },
-    problem::Problem,
+use crate::import::{
+    candidate::Candidate,
+    filter::{Criterion, Filter, Named, Test},
 };
 
 const NO_MATCH: &str = "matches no operation in the document";

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use http::{HeaderMap, HeaderValue, header};
-use outrigger_catalog::mounts::Mounts;
 use outrigger_crds::handoff;
+use outrigger_spec::mounts::Mounts;
 
 use super::Shared;
 use crate::{

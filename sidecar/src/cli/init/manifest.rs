@@ -5,11 +5,9 @@ use std::io::{self, Read};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use flate2::{Compression, read::GzEncoder};
-use outrigger_catalog::{
-    openapi::{Credential, Outline, is_gzipped},
-    settings::{http_url, secure_url},
-};
+use outrigger_catalog::openapi::{Credential, Outline, is_gzipped};
 use outrigger_formats::excerpt;
+use outrigger_spec::urls::{http_url, secure_url};
 use url::{Position, Url};
 
 /// Leaves room for the suffixes of the objects that are named after a connection.

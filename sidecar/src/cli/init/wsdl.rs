@@ -3,14 +3,12 @@
 use std::error::Error;
 
 use bytes::Bytes;
-use outrigger_catalog::{
-    settings::http_url,
-    wsdl::{
-        Outline,
-        bundle::{Bundle, ENDINGS},
-        outline,
-    },
+use outrigger_catalog::wsdl::{
+    Outline,
+    bundle::{Bundle, ENDINGS},
+    outline,
 };
+use outrigger_spec::urls::http_url;
 use url::Url;
 
 use super::{

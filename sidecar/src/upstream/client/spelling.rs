@@ -10,7 +10,7 @@ use http::{Extensions, Request, Response};
 use http_body_util::Empty;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
-use outrigger_catalog::header::HeaderCase;
+use outrigger_spec::header::HeaderCase;
 use parking_lot::Mutex;
 
 /// Each tool has one set of names. Those of tools long gone are dropped at this many.

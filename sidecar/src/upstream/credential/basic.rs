@@ -1,8 +1,8 @@
 //! HTTP Basic authentication (RFC 7617).
 
 use http::header::AUTHORIZATION;
-use outrigger_catalog::mounts::Mounts;
 use outrigger_crds::BasicAuth;
+use outrigger_spec::mounts::Mounts;
 
 use super::header::Header;
 use crate::upstream::{

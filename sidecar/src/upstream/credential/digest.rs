@@ -14,8 +14,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use http::{Request, Response, StatusCode, header};
 use hyper::body::Incoming;
-use outrigger_catalog::mounts::{Mounts, Secret};
 use outrigger_crds::DigestAuth;
+use outrigger_spec::mounts::{Mounts, Secret};
 use parking_lot::Mutex;
 use ring::rand::{SystemRandom, generate};
 

@@ -11,12 +11,10 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{FutureExt, future::BoxFuture};
 use http::{HeaderValue, Request, StatusCode, header, response::Parts};
-use outrigger_catalog::{
-    mounts::{Mounts, Secret},
-    redact::Redactor,
-};
+use outrigger_catalog::redact::Redactor;
 use outrigger_crds::{ClientAuth, OAuth2Auth};
 use outrigger_formats::{excerpt, json};
+use outrigger_spec::mounts::{Mounts, Secret};
 use serde_json::Value;
 use url::Url;
 

@@ -3,7 +3,8 @@
 use async_trait::async_trait;
 use bytes::Bytes;
 use http::Request;
-use outrigger_catalog::{mounts::Secret, request::encode};
+use outrigger_catalog::request::encode;
+use outrigger_spec::mounts::Secret;
 
 use super::{Credential, Lease, with_target};
 use crate::upstream::Error;

@@ -7,11 +7,9 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use futures::FutureExt;
-use outrigger_catalog::{
-    access::Caller,
-    mounts::{Mounts, Secret},
-};
+use outrigger_catalog::access::Caller;
 use outrigger_crds::SignedJwtAuth;
+use outrigger_spec::mounts::{Mounts, Secret};
 use ring::{
     digest::{SHA256, digest},
     rand::SystemRandom,

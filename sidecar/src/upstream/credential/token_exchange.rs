@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use outrigger_catalog::{
-    access::Caller,
-    mounts::{Mounts, Secret},
-};
+use outrigger_catalog::access::Caller;
 use outrigger_crds::{ClientAuth, ExchangeGrant, OAuth2Auth, TokenExchangeAuth};
+use outrigger_spec::mounts::{Mounts, Secret};
 use url::Url;
 
 use super::{Credential, PerCaller, oauth2::Endpoint};

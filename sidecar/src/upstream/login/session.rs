@@ -9,10 +9,10 @@ use http::{HeaderMap, Response, StatusCode};
 use hyper::body::Incoming;
 use outrigger_catalog::{
     login::{Login, LoginValues},
-    mounts::Secret,
     request::Outgoing,
     response::Reply,
 };
+use outrigger_spec::mounts::Secret;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 

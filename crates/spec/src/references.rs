@@ -4,10 +4,10 @@ use std::fmt;
 
 use outrigger_crds::{Auth, KeyRef, McpConnectionSpec, TlsSecretRef};
 
-pub use crate::names::is_object_name;
-use crate::problem::Problem;
-
-pub const OBJECT_NAME: &str = "must be a Kubernetes name: lower-case letters, digits, '-' and '.'";
+use crate::{
+    names::{OBJECT_NAME, is_object_name},
+    problem::Problem,
+};
 
 const WSDL_FILES: &str = "wsdl.configMapRef";
 

@@ -22,6 +22,9 @@ pub const GATEWAY_ANNOTATION: &str = "mcp.outrigger.dev/gateway";
 /// An annotation on a gateway's signing key Secret, so that the operator need not read the private key.
 pub const PUBLIC_KEY_ANNOTATION: &str = "mcp.outrigger.dev/public-key";
 
+/// The message for a name that fails [`is_object_name`].
+pub const OBJECT_NAME: &str = "must be a Kubernetes name: lower-case letters, digits, '-' and '.'";
+
 const MAX_LABEL: usize = 63;
 const SHORT_DIGEST: usize = 8;
 

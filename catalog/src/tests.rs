@@ -1,0 +1,3 @@
+//! Tests of what the lower crates do together, which need a whole manifest.
+
+mod pod_ip;
