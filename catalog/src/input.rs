@@ -10,6 +10,7 @@ use std::{collections::HashSet, fmt};
 
 use outrigger_crds::{self as crds, UnknownArguments};
 use outrigger_formats::{excerpt, number::Normalizer};
+use outrigger_schema::{Budget, portable};
 use outrigger_spec::problem::Field;
 use serde_json::{Map, Value, json};
 
@@ -19,7 +20,6 @@ pub(crate) use self::{
     placeholder::placeholders,
     upload::{File, Upload},
 };
-use crate::schema::{Budget, portable};
 
 /// The most validation errors that one result reports.
 const MAX_FAULTS: usize = 10;

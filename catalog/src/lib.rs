@@ -27,7 +27,6 @@ mod reply;
 pub mod request;
 pub mod resource;
 pub mod response;
-pub mod schema;
 pub mod search;
 pub mod settings;
 mod soap;

@@ -1,12 +1,13 @@
 //! A validated, compiled tool. Hand-mapped and imported tools both become this type.
 
 use outrigger_crds::{self as crds, Effect, Method};
+use outrigger_schema::Schema;
 use outrigger_spec::problem::Field;
 use serde_json::{Map, Value, json};
 
 pub use crate::input::{Arguments, Input, InvalidArguments, Source};
 use crate::{
-    access, access::Signature, input::is_name, operation::Operation, response::with_notice, schema::Schema,
+    access, access::Signature, input::is_name, operation::Operation, response::with_notice,
     settings::UpstreamSettings,
 };
 
@@ -112,3 +113,6 @@ impl Tool {
 pub(crate) fn check_name(name: &str, at: &Field<'_>) {
     at.require(is_name(name, b"_-"), format_args!("{name:?} must be 1 to 64 letters, digits, '_' or '-'"));
 }
+
+#[cfg(test)]
+mod tests;

@@ -83,7 +83,7 @@ fn check_schemas(catalog: &Catalog) {
     for tool in catalog.tools.values() {
         for (name, schema) in tool.definition()["inputSchema"]["properties"].as_object().into_iter().flatten()
         {
-            let schema = outrigger_catalog::schema::Schema::new(schema, false);
+            let schema = outrigger_schema::Schema::new(schema, false);
             assert_eq!(schema.check(), Ok(()), "{}: {name}", tool.name);
         }
     }

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use outrigger_formats::{json, number};
+use outrigger_schema::Budget;
 use serde_json::Value;
 
 use super::{Argument, Arguments, Input};
 use crate::{
     expression,
     expression::{Evaluate, Expression, Job, Output},
-    schema::Budget,
 };
 
 #[derive(Debug, thiserror::Error)]

@@ -11,6 +11,7 @@ use http::{HeaderMap, HeaderName};
 use indexmap::IndexMap;
 use outrigger_crds::{Effect, UnknownArguments};
 use outrigger_formats::number;
+use outrigger_schema::{Budget, Schema};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -18,7 +19,6 @@ use crate::{
     input::InvalidArguments,
     mcp::era,
     resource::UriTemplate,
-    schema::{Budget, Schema},
 };
 
 pub type Tools = IndexMap<String, Arc<Tool>>;

@@ -1,6 +1,8 @@
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
+use outrigger_crds::UnknownArguments;
 use outrigger_spec::problem::examine;
+use outrigger_testing::yaml;
 use serde_json::{Value, json};
 
 use super::{Filter, View, events::Decoder};
@@ -132,4 +134,16 @@ fn reads_the_same_events_however_the_stream_is_cut() {
         assert_eq!((decoder.last_id.unwrap(), decoder.retry.unwrap().as_millis()), (b"7".into(), 20));
     }
     assert!(Decoder::new(20).next(&mut "data: 0123456789\n".repeat(2).into()).is_err());
+}
+
+#[test]
+fn arguments_are_converted_as_for_any_other_tool() {
+    let schema: Value =
+        yaml("{properties: {n: {type: integer}, u: {pattern: '^\\w+$'}}, additionalProperties: false}");
+    let (_, tool) = super::listing::Tool::read(&json!({"name": "t", "inputSchema": schema})).unwrap();
+    let extra = json!({"n": "1", "toolCallId": "c1"});
+    assert_eq!(tool.accept(&json!({"n": 1, "u": "zoë"}), UnknownArguments::Ignore), Ok(None));
+    assert_eq!(tool.accept(&json!({"n": ""}), UnknownArguments::Refuse), Ok(Some(json!({}))));
+    assert_eq!(tool.accept(&extra, UnknownArguments::Ignore), Ok(Some(json!({"n": 1}))));
+    assert!(tool.accept(&extra, UnknownArguments::Refuse).is_err());
 }

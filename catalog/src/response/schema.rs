@@ -6,11 +6,11 @@ use outrigger_formats::{
     json,
     json::{MAX_ANSWER_VALUES, Outline},
 };
+use outrigger_schema::Schema;
 use outrigger_spec::problem::Field;
 use serde_json::{Map, Value, json};
 
 use super::NOTICE_KEY;
-use crate::schema::Schema;
 
 const MAX_BYTES: usize = 4 * 1024 * 1024;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use outrigger_catalog::schema::Schema;
+use outrigger_schema::Schema;
 
 use super::*;
 

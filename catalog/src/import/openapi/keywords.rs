@@ -5,10 +5,10 @@
 use std::collections::{HashMap, HashSet};
 
 use outrigger_formats::document::Node;
+use outrigger_schema::{pattern, pattern::Dialect};
 use serde_json::{Map, Number, Value, json};
 
 use super::shape::MergedSchema;
-use crate::schema::{pattern, pattern::Dialect};
 
 const MAX_ENUM_VALUES: usize = 2000;
 const MAX_ENUM_BYTES: usize = 32 << 10;
@@ -97,7 +97,7 @@ pub(super) fn samples(
 /// The schema's default, unless it is empty or fails validation, as generators' placeholder values do.
 pub(super) fn usable_default(schema: &Map<String, Value>) -> Option<Value> {
     let default = schema.get("default").filter(|default| *default != "")?;
-    let schema = crate::schema::Schema::new(&schema.clone().into(), false);
+    let schema = outrigger_schema::Schema::new(&schema.clone().into(), false);
     schema.faults_of_default(default).is_empty().then(|| default.clone())
 }
 

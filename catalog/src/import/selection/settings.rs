@@ -1,8 +1,7 @@
 //! Merges the overrides that match one operation, and applies them to its tool.
 
 use outrigger_crds::{ArgumentOverride, Effect, Location, Tool, ToolOverride};
-
-use crate::schema::Schema;
+use outrigger_schema::Schema;
 
 /// `exact` takes precedence, then each of `globs` in order. No override can turn off another's `confirm`.
 pub(super) fn merge(exact: Option<&ToolOverride>, globs: &[&ToolOverride]) -> ToolOverride {

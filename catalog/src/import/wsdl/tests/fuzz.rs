@@ -1,10 +1,10 @@
 //! However a document or an answer is rearranged, what comes of it is sound.
 
 use outrigger_formats::xml::tree;
+use outrigger_schema::Schema;
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 
 use super::*;
-use crate::schema::Schema;
 
 /// Copies one piece of `text` over another, for each pair. Pieces are what lies between the `marks`.
 fn shuffled(text: &str, marks: &[char], moves: &[(Index, Index)]) -> String {

@@ -1,30 +1,10 @@
-use super::*;
+use outrigger_testing::yaml;
+use serde_json::{Value, json};
+
 use crate::testing::connection;
 
 fn definition(tool: &str) -> Value {
     connection(&format!("tools: [{{name: t, {tool}}}]")).catalog().unwrap().tools["t"].definition()
-}
-
-#[test]
-fn publishes_what_any_client_can_load() {
-    for (written, published) in [
-        ("{enum: [1, 2.5]}", "{type: number, enum: [1, 2.5]}"),
-        ("{items: {const: a}}", "{items: {type: string, const: a}}"),
-        ("{properties: {pattern: {type: array}}}", "{properties: {pattern: {type: array, items: {}}}}"),
-        ("{default: {enum: [1], pattern: '\\pL'}}", "{default: {enum: [1], pattern: '\\pL'}}"),
-        ("{anyOf: [{pattern: '\\p{L}'}, {pattern: 'a\\Z'}]}", "{anyOf: [{}, {pattern: a$}]}"),
-        ("{not: {pattern: '\\p{L}'}}", "{}"),
-        (
-            "{oneOf: [{$ref: '#/$defs/a'}], $defs: {a: {pattern: '\\pL'}}}",
-            "{anyOf: [{$ref: '#/$defs/a'}], $defs: {a: {}}}",
-        ),
-        (
-            "{patternProperties: {'\\pL': {}}, additionalProperties: false}",
-            "{patternProperties: {}, additionalProperties: true}",
-        ),
-    ] {
-        assert_eq!(Schema::new(&yaml(written), true).to_portable(), yaml(published), "{written}");
-    }
 }
 
 #[test]
@@ -59,7 +39,7 @@ fn shows_null_only_where_it_is_sent() {
         let tool = definition(&format!(
             "request: {request}, arguments: [{{name: a, type: any, in: {place}, schema: {written}}}]"
         ));
-        assert_eq!(tool["inputSchema"]["properties"]["a"], yaml(published), "{place} {written}");
+        assert_eq!(tool["inputSchema"]["properties"]["a"], yaml::<Value>(published), "{place} {written}");
     }
 }
 
@@ -70,4 +50,23 @@ fn only_a_post_claims_to_be_additive() {
             == true
     };
     assert_eq!(["GET", "POST", "PUT", "PATCH", "DELETE"].map(destroys), [false, false, true, true, true]);
+}
+
+#[test]
+fn a_tool_sees_converted_arguments_and_may_ignore_unknown_ones() {
+    let tools = "tools: [{name: t, request: {path: /x}, arguments: [{name: id, type: integer, required: true}, \
+        {name: state, schema: {enum: [open]}}, {name: limit, type: integer, default: 5}, {name: note}]}]";
+    let validate = |settings: &str, given: Value| {
+        let catalog = connection(&format!("{{{tools}, {settings}}}")).catalog().unwrap();
+        let valid = catalog.tools["t"].operation.input.validate(serde_json::from_value(given).unwrap());
+        valid.map(|valid| Value::from((*valid).clone())).map_err(|invalid| invalid.0)
+    };
+    let blanks = json!({"id": "2e1", "state": "", "limit": "", "note": ""});
+    assert_eq!(validate("", blanks), Ok(json!({"id": 20, "limit": 5, "note": ""})));
+    assert_eq!(validate("", json!({"id": ""})).unwrap_err(), [r#"id: the value is not of type "integer""#]);
+    assert!(validate("", json!({"id": "1e999999999"})).unwrap_err()[0].contains("400 digits"));
+
+    let extra = json!({"id": 1, "toolCallId": "c1"});
+    assert!(validate("", extra.clone()).is_err());
+    assert_eq!(validate("unknownArguments: ignore", extra), Ok(json!({"id": 1, "limit": 5})));
 }

@@ -6,7 +6,7 @@ use outrigger_formats::excerpt;
 use serde_json::Value;
 
 use super::{Compiler, subschema::Subschema};
-use crate::schema::{
+use crate::{
     decimal::{Decimal, MAX_DIVISOR_DIGITS},
     draft::Draft,
     format,

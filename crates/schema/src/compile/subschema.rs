@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde_json::{Map, Value};
 
-use crate::schema::references::Base;
+use crate::references::Base;
 
 #[derive(Clone)]
 pub struct Subschema<'s> {

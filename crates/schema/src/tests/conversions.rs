@@ -1,7 +1,4 @@
-use outrigger_crds::UnknownArguments;
-
 use super::*;
-use crate::{relay, testing::connection};
 
 fn accepted(schema: &str, value: &str) -> Option<String> {
     let value = serde_json::from_str(value).unwrap();
@@ -67,35 +64,4 @@ fn json_text_cannot_hold_more_than_a_request_could() {
     let text = |count| Value::from(format!("[{}0]", "0,".repeat(count))).to_string();
     assert!(accepted("{type: array}", &text(49_000)).is_some());
     assert!(accepted("{type: array}", &text(1_000_000)).is_none());
-}
-
-#[test]
-fn a_tool_sees_converted_arguments_and_may_ignore_unknown_ones() {
-    let tools = "tools: [{name: t, request: {path: /x}, arguments: [{name: id, type: integer, required: true}, \
-        {name: state, schema: {enum: [open]}}, {name: limit, type: integer, default: 5}, {name: note}]}]";
-    let validate = |settings: &str, given: Value| {
-        let catalog = connection(&format!("{{{tools}, {settings}}}")).catalog().unwrap();
-        let valid = catalog.tools["t"].operation.input.validate(serde_json::from_value(given).unwrap());
-        valid.map(|valid| Value::from((*valid).clone())).map_err(|invalid| invalid.0)
-    };
-    let blanks = json!({"id": "2e1", "state": "", "limit": "", "note": ""});
-    assert_eq!(validate("", blanks), Ok(json!({"id": 20, "limit": 5, "note": ""})));
-    assert_eq!(validate("", json!({"id": ""})).unwrap_err(), [r#"id: the value is not of type "integer""#]);
-    assert!(validate("", json!({"id": "1e999999999"})).unwrap_err()[0].contains("400 digits"));
-
-    let extra = json!({"id": 1, "toolCallId": "c1"});
-    assert!(validate("", extra.clone()).is_err());
-    assert_eq!(validate("unknownArguments: ignore", extra), Ok(json!({"id": 1, "limit": 5})));
-}
-
-#[test]
-fn an_upstreams_tool_gets_the_same() {
-    let schema =
-        yaml("{properties: {n: {type: integer}, u: {pattern: '^\\w+$'}}, additionalProperties: false}");
-    let (_, tool) = relay::listing::Tool::read(&json!({"name": "t", "inputSchema": schema})).unwrap();
-    let extra = json!({"n": "1", "toolCallId": "c1"});
-    assert_eq!(tool.accept(&json!({"n": 1, "u": "zoë"}), UnknownArguments::Ignore), Ok(None));
-    assert_eq!(tool.accept(&json!({"n": ""}), UnknownArguments::Refuse), Ok(Some(json!({}))));
-    assert_eq!(tool.accept(&extra, UnknownArguments::Ignore), Ok(Some(json!({"n": 1}))));
-    assert!(tool.accept(&extra, UnknownArguments::Refuse).is_err());
 }

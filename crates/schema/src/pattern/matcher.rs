@@ -5,7 +5,7 @@ use super::{
     program::{Instruction, Program},
     tree::{Assertion, Look},
 };
-use crate::schema::budget::{Budget, OverBudget};
+use crate::budget::{Budget, OverBudget};
 
 const MAX_STACK: usize = 1 << 18;
 const MAX_VISITED_BITS: usize = 16 << 20;
