@@ -8,13 +8,13 @@
 pub mod access;
 mod binding;
 mod catalog;
-pub mod expression;
 pub mod gateway;
 pub mod import;
 mod input;
 pub mod limits;
 pub mod login;
 pub mod manifest;
+mod masking;
 pub mod mcp;
 mod notice;
 pub mod operation;

@@ -3,11 +3,11 @@
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use outrigger_crds as crds;
 use outrigger_formats::json;
+use outrigger_jq::{Bindings, Evaluate, Expression, InScope, Job, Output};
 use outrigger_spec::{header::configurable, problem::Field};
 use serde_json::{Map, Value};
 
 use crate::{
-    expression::{Bindings, Evaluate, Expression, InScope, Job, Output},
     plan::{Host, Plan},
     response::{Content, Reply, Shaping},
     settings::{Auth, UpstreamSettings},
@@ -93,7 +93,11 @@ impl Login {
         let Some(expired_when) = &self.expired_when else { return reply.status == StatusCode::UNAUTHORIZED };
         let body = Shaping::small_body_as_json(reply).unwrap_or_else(|| "null".into());
         let no_args = Map::new();
-        let job = Job { guard: Some(expired_when), reply: Some(reply), ..Job::new(&[], &body, &no_args) };
+        let job = Job {
+            guard: Some(expired_when),
+            reply: Some((reply.status, &reply.headers)),
+            ..Job::new(&[], &body, &no_args)
+        };
         matches!(evaluator.evaluate(job).await, Ok(Output::Caught(_)))
     }
 }

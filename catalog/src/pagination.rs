@@ -14,13 +14,14 @@ mod walk;
 use http::StatusCode;
 use outrigger_crds::{self as crds, Location, PaginationType};
 use outrigger_formats::json;
+use outrigger_jq::Expression;
 use outrigger_spec::problem::Field;
 use serde_json::{Map, Value};
 use url::Url;
 
 use self::walk::{Page, Stop, Walk};
 use crate::{
-    expression::{Expression, Masking},
+    masking::Masking,
     reply::Records,
     response::{Cause, Content, Failure, Notice, Outcome, Reply, Scope, Shaping},
 };

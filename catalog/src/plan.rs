@@ -15,6 +15,7 @@ mod values;
 use std::sync::Arc;
 
 use outrigger_crds::{self as crds, Effect, Method};
+use outrigger_jq::{Expression, InScope};
 use outrigger_spec::problem::Field;
 
 use self::step::Step;
@@ -25,7 +26,6 @@ pub use self::{
 use crate::{
     access::Writes,
     binding::Binding,
-    expression::{Expression, InScope},
     input::{Input, Source},
     response::{Expected, Shaping},
     settings::UpstreamSettings,

@@ -16,16 +16,14 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use http::HeaderValue;
 use outrigger_formats::escapes;
+use outrigger_jq as jq;
+use outrigger_jq::{Evaluate, Job, Output};
 use outrigger_spec::mounts::Secret;
 use serde_json::{Map, Value};
 
 pub use self::live::LiveTokens;
 use self::needle::Needle;
-use crate::{
-    expression,
-    expression::{Evaluate, Job, Output},
-    response::{Content, Notice, Outcome, Reply},
-};
+use crate::response::{Content, Notice, Outcome};
 
 pub const PLACEHOLDER: &str = "[redacted]";
 
@@ -214,21 +212,22 @@ pub struct Redacting<'a, E, F> {
 }
 
 impl<E: Evaluate, F: Fn() -> Arc<Redactor> + Sync> Evaluate for Redacting<'_, E, F> {
-    async fn evaluate(&self, job: Job<'_>) -> Result<Output, expression::Error> {
+    async fn evaluate(&self, job: Job<'_>) -> Result<Output, jq::Error> {
         let redactor = (self.redactor)();
         let input = match redactor.clean(job.input.as_bytes(), || true) {
             Cow::Borrowed(_) => Cow::Borrowed(job.input),
             Cow::Owned(clean) => String::from_utf8_lossy(&clean).into_owned().into(),
         };
         self.has_redacted.fetch_or(matches!(input, Cow::Owned(_)), Relaxed);
-        let mut reply = job.reply_if_read().map(Reply::head);
-        for value in reply.iter_mut().flat_map(|reply| reply.headers.values_mut()) {
+        let mut reply = job.reply_if_read().map(|(status, headers)| (status, headers.clone()));
+        for value in reply.iter_mut().flat_map(|(_, headers)| headers.values_mut()) {
             if let Cow::Owned(clean) = redactor.bytes(value.as_bytes()) {
                 self.has_redacted.store(true, Relaxed);
                 *value = HeaderValue::try_from(clean).unwrap_or(HeaderValue::from_static(""));
             }
         }
-        self.evaluator.evaluate(Job { input: &input, reply: reply.as_ref(), ..job }).await
+        let reply = reply.as_ref().map(|(status, headers)| (*status, headers));
+        self.evaluator.evaluate(Job { input: &input, reply, ..job }).await
     }
 }
 

@@ -15,6 +15,7 @@ use std::{collections::HashSet, sync::Arc};
 use bytes::Bytes;
 use http::{HeaderMap, header};
 use outrigger_crds::{self as crds, Location, Method, PaginationType};
+use outrigger_jq::{Evaluate, Expression};
 use outrigger_spec::{
     header::{HeaderCase, allow_from_caller},
     problem::Field,
@@ -25,7 +26,6 @@ use self::{body::BodyTemplate, headers::HeaderTemplates, reserved::ReservedNames
 pub(crate) use self::{headers::report_literal_placeholders, path::PathTemplate};
 use crate::{
     binding::Binding,
-    expression::{Evaluate, Expression},
     input::{Arguments, Input, InvalidArguments},
     settings::UpstreamSettings,
 };

@@ -16,6 +16,7 @@ pub(crate) mod tests;
 
 use outrigger_crds::{self as crds, Format};
 use outrigger_formats::{html::Document, json};
+use outrigger_jq::{Evaluate, Expression, INPUT};
 use outrigger_spec::problem::Field;
 use serde_json::{Map, Value};
 
@@ -36,10 +37,7 @@ pub(crate) use self::{
     screened::Unshown,
     summary::{GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY},
 };
-use crate::{
-    binding::Binding,
-    expression::{Evaluate, Expression, INPUT},
-};
+use crate::binding::Binding;
 pub use crate::{
     notice::Notice,
     reply::{Redirect, Reply},

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use http::{HeaderName, HeaderValue, header};
 use outrigger_crds::{self as crds, ApiKeyLocation, KeyRef};
+use outrigger_jq::{ARGS, Expression, InScope};
 use outrigger_spec::{
     header::{HeaderCase, configurable},
     problem::Field,
@@ -11,8 +12,6 @@ use outrigger_spec::{
     urls::{check_proxy, is_host, secure_url},
 };
 use url::Url;
-
-use crate::expression::{ARGS, Expression, InScope};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const PLAINTEXT: &str = "upstream.tls.allowPlaintext";

@@ -7,12 +7,12 @@ use futures::FutureExt;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use outrigger_catalog::{
     Catalog,
-    expression::{Expression, InProcess},
     manifest::{Bundle, Connection},
     response::{Content, Reply, Shaping},
     wsdl,
 };
 use outrigger_formats::document;
+use outrigger_jq::{Expression, InProcess};
 use serde_json::{Value, json};
 
 pub type Target = fn(&[u8]) -> bool;

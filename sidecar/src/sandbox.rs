@@ -16,7 +16,7 @@ mod worker;
 use std::{sync::Arc, time::Duration};
 
 use moka::sync::Cache;
-use outrigger_catalog::expression::{Error, Evaluate, Job, Output};
+use outrigger_jq::{Error, Evaluate, Job, Output};
 use tokio::{sync::Semaphore, time::timeout};
 
 pub use self::worker::work;

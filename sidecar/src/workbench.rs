@@ -2,8 +2,9 @@
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
-use outrigger_catalog::expression::{self, Evaluate, Expression, Job, Output};
 use outrigger_crds::report::Report;
+use outrigger_jq as jq;
+use outrigger_jq::{Evaluate, Expression, Job, Output};
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 use tracing::level_filters::LevelFilter;
@@ -90,7 +91,7 @@ impl Workbench {
         expression: &Expression,
         input: &str,
         args: &Map<String, Value>,
-    ) -> Result<String, expression::Error> {
+    ) -> Result<String, jq::Error> {
         match self.registry.sandbox.evaluate(Job::new(&[expression], input, args)).await? {
             Output::Values(values) => Ok(values.concat()),
             Output::Caught(value) => Ok(value),

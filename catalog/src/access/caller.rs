@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::SystemTime};
 
+use outrigger_jq::{CALLER, Expression, Reads};
 use outrigger_spec::mounts::Secret;
 use serde_json::{Map, Value, json};
 
@@ -11,7 +12,6 @@ use super::{
     rule::{Rule, Rules},
     scopes::Scopes,
 };
-use crate::expression::{CALLER, Expression, Reads};
 
 /// An authenticated or anonymous caller, with everything that they were granted.
 #[derive(Clone, Debug)]

@@ -1,10 +1,10 @@
 //! Checks a request against the access rules before anything is sent upstream.
 
 use outrigger_formats::excerpt;
+use outrigger_jq::{ARGS, Evaluate, INPUT, Predicate, Reads, Step, Verdict};
 use serde_json::{Map, Value};
 
 use super::{ApplicableRules, Caller, Rule, Subject, Writes, field_names::same_name};
-use crate::expression::{ARGS, Evaluate, INPUT, Predicate, Reads, Step, Verdict};
 
 /// A rule's refusal of a request.
 pub struct RuleViolation<'a> {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use outrigger_formats::json::{List, copy, read};
+use outrigger_jq::{Evaluate, INPUT, Predicate, Step, Verdict};
 use serde_json::{Map, Value};
 
 use super::{
@@ -10,10 +11,7 @@ use super::{
     field_names::same_name,
     location::{self, MAX_DEPTH, MISPLACED, Next, RecordPath},
 };
-use crate::{
-    expression::{Evaluate, INPUT, Predicate, Step, Verdict},
-    reply::Records,
-};
+use crate::reply::Records;
 
 #[derive(Debug)]
 pub(super) struct Keep {

@@ -1,9 +1,9 @@
 //! Follows a rule's `at` path to the records in a response.
 
 use outrigger_formats::json::read;
+use outrigger_jq::Step;
 
 use super::Withheld;
-use crate::expression::Step;
 
 /// The depth limit of the search for records, which scans the text again at each level.
 pub(super) const MAX_DEPTH: usize = 32;

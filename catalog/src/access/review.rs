@@ -1,9 +1,9 @@
 //! Lints a policy: warns of rules that match nothing or refuse more than expected, and of public write tools.
 
+use outrigger_jq::{ARGS, CALLER, INPUT, Path, Predicate, Verdict};
 use serde_json::{Map, json};
 
 use super::{Kind, Policy, Rule, Rules, Writes};
-use crate::expression::{ARGS, CALLER, INPUT, Path, Predicate, Verdict};
 
 /// The most tools that one warning names.
 const MAX_NAMED: usize = 3;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use outrigger_crds as crds;
+use outrigger_jq::{Expression, InScope, Predicate, Step};
 use outrigger_spec::problem::Field;
 use wildmatch::WildMatch;
 
@@ -10,7 +11,6 @@ use super::{
     Caller, FieldNames, Kind, Screen, Subject, check_tool_pattern, keep::Keep, location::MAX_DEPTH,
     uri::Pattern,
 };
-use crate::expression::{Expression, InScope, Predicate, Step};
 
 const MAX_RULES: usize = 200;
 

@@ -6,10 +6,11 @@ use outrigger_formats::{
     json,
     json::{MAX_ANSWER_VALUES, Outline},
 };
+use outrigger_jq::Evaluate;
 use serde_json::{Map, Value};
 
 use super::{Caller, FieldNames, Rule, location::RecordPath, only::Only};
-use crate::{expression::Evaluate, reply::Records};
+use crate::reply::Records;
 
 pub struct Screen<'a> {
     caller: &'a Caller,

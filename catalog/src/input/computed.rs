@@ -3,19 +3,17 @@
 use std::borrow::Cow;
 
 use outrigger_formats::{json, number};
+use outrigger_jq as jq;
+use outrigger_jq::{Evaluate, Expression, Job, Output};
 use outrigger_schema::Budget;
 use serde_json::Value;
 
 use super::{Argument, Arguments, Input};
-use crate::{
-    expression,
-    expression::{Evaluate, Expression, Job, Output},
-};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ComputeError {
     #[error("An argument could not be computed, so nothing was sent: {0}")]
-    Expression(#[from] expression::Error),
+    Expression(#[from] jq::Error),
     #[error("The computed argument {0} {1}, so nothing was sent.")]
     Value(Box<str>, String),
 }

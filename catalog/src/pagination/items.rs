@@ -1,9 +1,8 @@
 //! Extracts a page's items, and distinguishes an empty page from a wrong `pagination.items`: both give null.
 
-use crate::{
-    expression::{Evaluate, Expression},
-    response::{Failure, Scope},
-};
+use outrigger_jq::{Evaluate, Expression};
+
+use crate::response::{Failure, Scope};
 
 /// The inside of a compact JSON array, and how many items it has. Null is an empty list.
 pub(super) fn split(list: &str) -> Option<(&str, usize)> {

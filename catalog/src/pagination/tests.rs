@@ -1,14 +1,12 @@
 use std::{future::ready, sync::Mutex};
 
 use futures::FutureExt;
+use outrigger_jq::InProcess;
 use outrigger_spec::problem::examine;
 use serde_json::json;
 
 use super::*;
-use crate::{
-    expression::InProcess,
-    response::tests::{reply, shaping, text},
-};
+use crate::response::tests::{reply, shaping, text};
 
 /// A request's query, and the status, body and `Link` header of its answer.
 type Exchange<'a> = (&'a str, u16, &'a str, &'a str);

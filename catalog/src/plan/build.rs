@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
+use outrigger_jq::{Bindings, Expression};
 use serde_json::{Map, Value};
 
 use super::{Exchange, Purpose, host::Evaluator};
 use crate::{
-    expression::{Bindings, Expression},
     input::Arguments,
     request::{MASK, Outgoing, Secrecy},
     response::{Cause, Outcome},

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use outrigger_crds::{self as crds, Effect, Method};
+use outrigger_jq::{Expression, InScope};
 use outrigger_spec::problem::Field;
 use url::{Position, Url};
 
 use crate::{
-    expression::{Expression, InScope},
     input::{Encoding, Input, Source, media_type},
     pagination::Pagination,
     request::{PathTemplate, RequestTemplate},

@@ -3,14 +3,15 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use outrigger_crds::Effect;
+use outrigger_jq::Expression;
 use serde_json::{Map, Value};
 use url::Url;
 
 use super::{Exchange, SendError, SendOptions, build::Built, host::Evaluator};
 use crate::{
     access::{Screen, Withheld},
-    expression::{Expression, Masking},
     input::Arguments,
+    masking::Masking,
     pagination::Collected,
     reply::Records,
     response::{Cause, Outcome, Reply, Unshown, Write},

@@ -3,18 +3,20 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use outrigger_jq as jq;
+use outrigger_jq::{Bindings, Evaluate, Expression, Job, Output};
 use serde_json::{Map, Value};
 
 use crate::{
     access::{Caller, Screen},
-    expression::{self, Bindings, Evaluate, Expression, Job, Masking, Output},
+    masking::Masking,
     request::Outgoing,
     response::{Outcome, Reply},
 };
 
 #[async_trait]
 pub trait Host: Sync {
-    async fn evaluate(&self, job: Job<'_>, purpose: Purpose) -> Result<Output, expression::Error>;
+    async fn evaluate(&self, job: Job<'_>, purpose: Purpose) -> Result<Output, jq::Error>;
 
     async fn send(&self, request: Outgoing, how: SendOptions) -> Result<Reply, SendError>;
 
@@ -124,7 +126,7 @@ impl Masking for Evaluator<'_> {
 }
 
 impl Evaluate for Evaluator<'_> {
-    async fn evaluate(&self, job: Job<'_>) -> Result<Output, expression::Error> {
+    async fn evaluate(&self, job: Job<'_>) -> Result<Output, jq::Error> {
         let bindings = Bindings { caller: self.host.caller().map(Caller::value), ..self.bindings };
         let job = Job { args: self.args.unwrap_or(job.args), bindings, ..job };
         let needs_a_subject =
@@ -134,8 +136,8 @@ impl Evaluate for Evaluator<'_> {
         }
         self.host.evaluate(job, self.purpose).await.map_err(|error| match error {
             // jq quotes the start of a value, and part of a credential would escape redaction.
-            expression::Error::Failed { name, .. } if job.all().any(|it| it.reads_credentials()) => {
-                expression::Error::Failed {
+            jq::Error::Failed { name, .. } if job.all().any(|it| it.reads_credentials()) => {
+                jq::Error::Failed {
                     name,
                     message: "its error is withheld, since it reads credentials".into(),
                 }

@@ -1,8 +1,9 @@
 //! Under a `keep` rule, allows a write only after earlier reads have shown that the caller owns the record.
 
+use outrigger_jq::STEPS;
+
 use super::step::Step;
 use crate::{
-    expression::STEPS,
     reply::Records,
     response::{Cause, Outcome},
 };

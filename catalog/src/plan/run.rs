@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use futures::{StreamExt, stream};
 use outrigger_crds::Effect;
 use outrigger_formats::{excerpt, json, json::read};
+use outrigger_jq::{Bindings, Evaluate, Expression, Job, Output};
 
 use super::{
     Host, Kind, Plan, Purpose,
@@ -17,8 +18,8 @@ use super::{
 };
 use crate::{
     access::{MASKED, Screen, Withheld},
-    expression::{Bindings, Evaluate, Expression, Job, Masking, Output},
     input::{Arguments, Input},
+    masking::Masking,
     reply::Records,
     response::{Cause, Content, Outcome, Reply, Scope, Shaping, Summary},
 };
@@ -307,7 +308,7 @@ impl<'a> Run<'a> {
             (serde_json::to_string(&**self.args).unwrap_or_default(), answer.unzip());
         let run = async |evaluator: Evaluator<'_>, input: Option<&str>| {
             let job = Job {
-                reply,
+                reply: reply.map(|reply| (reply.status, &reply.headers)),
                 ..Job::new(std::slice::from_ref(&expression), input.unwrap_or(&args), self.args)
             };
             match evaluator.evaluate(job).await {

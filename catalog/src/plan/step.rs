@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use outrigger_crds::{self as crds, Effect};
+use outrigger_jq::{Expression, InScope};
 use outrigger_spec::problem::Field;
 use serde_json::Value;
 
 use super::Exchange;
 use crate::{
-    expression::{Expression, InScope},
     input::{Source, is_name},
     response::Expected,
     settings::UpstreamSettings,

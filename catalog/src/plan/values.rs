@@ -1,6 +1,6 @@
 //! Stores each step's value in two forms: filtered for the caller, and unfiltered for later requests.
 
-use crate::expression::Bindings;
+use outrigger_jq::Bindings;
 
 /// One step's value, as JSON text.
 #[derive(Clone)]

@@ -1,12 +1,12 @@
 //! Filters an MCP upstream's messages by the caller's access rules, and drops what the rules cannot parse.
 
 use outrigger_formats::json;
+use outrigger_jq::Evaluate;
 use serde_json::{Map, Value, json};
 
 use super::summary::is_question;
 use crate::{
     access::{Screen, Withheld, Writes},
-    expression::Evaluate,
     mcp::{code, remove},
     response::{Cause, Notice, Outcome, Summary, Write},
 };

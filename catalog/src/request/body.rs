@@ -3,13 +3,13 @@
 use http::HeaderValue;
 use outrigger_crds::{self as crds, Location};
 use outrigger_formats::{number, xml};
+use outrigger_jq::{Evaluate, Expression};
 use outrigger_spec::problem::Field;
 use serde_json::{Map, Value};
 
 use super::{BuildError, encoded::Body, multipart, reserved::ReservedNames, style};
 use crate::{
     binding::Binding,
-    expression::{Evaluate, Expression},
     input::{Argument, Arguments, Encoding, File, InvalidArguments, media_type},
 };
 

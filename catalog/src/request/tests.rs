@@ -2,11 +2,12 @@ mod files;
 mod places;
 
 use futures::executor::block_on;
+use outrigger_jq::InProcess;
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{expression::InProcess, testing::connection};
+use crate::testing::connection;
 
 fn build_in(spec: &str, arguments: Value) -> Result<Outgoing, String> {
     let catalog = connection(spec).catalog().unwrap();

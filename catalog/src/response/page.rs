@@ -2,9 +2,10 @@
 
 use outrigger_crds::Format;
 use outrigger_formats::html::Document;
+use outrigger_jq::Expression;
 
 use super::{Body, Failure, Notice, Reply, Shaping};
-use crate::{expression::Expression, reply::Redirect, response::Cause};
+use crate::{reply::Redirect, response::Cause};
 
 /// The kind of response that a request expects.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
+use outrigger_jq::{Evaluate, Expression, Job, Output};
 use serde_json::{Map, Value};
 
 use super::{Cause, Outcome, Reply};
-use crate::expression::{Evaluate, Expression, Job, Output};
 
 /// The context for expressions: the response, the call's arguments and the evaluator.
 pub(crate) struct Scope<'a, E> {
@@ -66,7 +66,11 @@ impl<'a, E: Evaluate> Scope<'a, E> {
         if guard.is_none() && expressions.is_empty() {
             return Ok(Vec::new());
         }
-        let job = Job { guard, reply: Some(self.reply), ..Job::new(expressions, input, self.args) };
+        let job = Job {
+            guard,
+            reply: Some((self.reply.status, &self.reply.headers)),
+            ..Job::new(expressions, input, self.args)
+        };
         match self.evaluator.evaluate(job).await.map_err(|error| self.reply.unusable(error))? {
             Output::Values(values) => Ok(values),
             Output::Caught(found) => {

@@ -2,12 +2,12 @@
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
+use outrigger_jq::Evaluate;
 use serde_json::{Map, Value};
 
 use super::{Body, Cause, Outcome, Reply, Shaping, Summary};
 use crate::{
     access::{MASKED, Screen, Screened, Withheld},
-    expression::Evaluate,
     reply::Screening,
 };
 

@@ -5,11 +5,12 @@ mod redirects;
 use bytes::Bytes;
 use futures::FutureExt;
 use http::HeaderMap;
+use outrigger_jq::InProcess;
 use outrigger_spec::problem::examine;
 use serde_json::json;
 
 use super::*;
-use crate::{expression::InProcess, response::Cause};
+use crate::response::Cause;
 
 const JSON: &str = "application/json";
 

@@ -8,9 +8,10 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Response, StatusCode, header::CONTENT_TYPE};
-use outrigger_catalog::{expression::Expression, manifest::API_VERSION};
+use outrigger_catalog::manifest::API_VERSION;
 use outrigger_crds::test::{self, KIND, McpTest};
 use outrigger_formats::document;
+use outrigger_jq::Expression;
 use outrigger_sidecar::{Failure, workbench::read_file};
 use outrigger_spec::problem::{Field, examine};
 use serde_json::Value;

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use outrigger_catalog::expression::COMPILER_STACKS;
+use outrigger_jq::COMPILER_STACKS;
 use rustix::process::Signal;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},

@@ -6,7 +6,7 @@ use std::{
 };
 
 use clap::Args;
-use outrigger_catalog::expression::COMPILER_STACKS;
+use outrigger_jq::COMPILER_STACKS;
 use rustix::{
     process::{Resource, Rlimit, getrlimit, setrlimit},
     time::{ClockId, clock_gettime},

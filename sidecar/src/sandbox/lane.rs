@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Once, Weak};
 
-use outrigger_catalog::expression::{Error, Output};
+use outrigger_jq::{Error, Output};
 use parking_lot::Mutex;
 use tokio::{
     sync::Semaphore,

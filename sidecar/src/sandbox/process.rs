@@ -2,7 +2,7 @@
 
 use std::{env, io, os::unix::process::ExitStatusExt, path::PathBuf, process::Stdio};
 
-use outrigger_catalog::expression::Error;
+use outrigger_jq::Error;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     process::{Child, ChildStdin, ChildStdout, Command},

@@ -6,8 +6,8 @@
 
 use std::io::{self, BufRead, Write};
 
-use outrigger_catalog::expression::{Error, Job, Output, Task};
 use outrigger_formats::json;
+use outrigger_jq::{Error, Job, Output, Task};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 /// The size of a pipe, so that one call can fill or drain it.

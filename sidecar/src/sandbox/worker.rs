@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use outrigger_catalog::expression::Interpreter;
+use outrigger_jq::Interpreter;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::{

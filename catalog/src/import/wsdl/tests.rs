@@ -5,11 +5,11 @@ mod requests;
 
 use futures::FutureExt;
 use http::{HeaderMap, StatusCode, header::CONTENT_TYPE};
+use outrigger_jq::InProcess;
 use serde_json::{Value, json};
 
 use crate::{
     Catalog,
-    expression::InProcess,
     request::Outgoing,
     response::{Content, Reply},
     testing::connection,

@@ -11,7 +11,6 @@ use async_trait::async_trait;
 use http::HeaderMap;
 use outrigger_catalog::{
     access::{Caller, Screen},
-    expression::{self, Evaluate, Job, Output},
     operation::Operation,
     plan::{Host, Purpose, SendError, SendOptions},
     redact::Redacting,
@@ -20,6 +19,8 @@ use outrigger_catalog::{
     tool::Arguments,
 };
 use outrigger_crds::Effect;
+use outrigger_jq as jq;
+use outrigger_jq::{Evaluate, Job, Output};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
@@ -126,7 +127,7 @@ impl Running<'_> {
 
 #[async_trait]
 impl Host for Running<'_> {
-    async fn evaluate(&self, job: Job<'_>, purpose: Purpose) -> Result<Output, expression::Error> {
+    async fn evaluate(&self, job: Job<'_>, purpose: Purpose) -> Result<Output, jq::Error> {
         let (sandbox, upstream) = (&self.call.rest.sandbox, self.call.context.upstream);
         match purpose {
             Purpose::Request => sandbox.evaluate(job).await,

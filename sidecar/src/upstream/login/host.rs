@@ -7,11 +7,12 @@ use std::{
 
 use async_trait::async_trait;
 use outrigger_catalog::{
-    expression::{self, Evaluate, Job, Output},
     plan::{Host, Purpose, SendError, SendOptions},
     request::{Outgoing, Secrecy},
     response::{Outcome, Reply},
 };
+use outrigger_jq as jq;
+use outrigger_jq::{Evaluate, Job, Output};
 use serde_json::{Map, Value};
 
 use super::{Session, backoff::Cause};
@@ -42,7 +43,7 @@ pub async fn log_in(upstream: &Upstream, session: &Session) -> Result<(), (Cause
 
 #[async_trait]
 impl Host for Attempt<'_> {
-    async fn evaluate(&self, job: Job<'_>, _: Purpose) -> Result<Output, expression::Error> {
+    async fn evaluate(&self, job: Job<'_>, _: Purpose) -> Result<Output, jq::Error> {
         self.session.sandbox.evaluate(job).await
     }
 

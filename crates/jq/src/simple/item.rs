@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Key;
 
 #[derive(Clone, Copy)]
-pub(in crate::expression) enum Item<'a> {
+pub(crate) enum Item<'a> {
     /// Compact JSON.
     Text(&'a str),
     Tree(&'a Value),

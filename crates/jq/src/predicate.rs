@@ -18,10 +18,10 @@ type Term<'s> = parse::Term<&'s str>;
 const EACH: &str = r#"map([label $missing | _test] | if . == [[true]] then "True" elif (.[0] | length == 1 and .[0]) then "Truthy" else "False" end)"#;
 
 #[derive(Debug)]
-pub(crate) struct Predicate(Expression);
+pub struct Predicate(Expression);
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-pub(crate) enum Verdict {
+pub enum Verdict {
     True,
     /// The only output is neither a boolean nor null.
     Truthy,
@@ -116,7 +116,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::expression::InProcess;
+    use crate::InProcess;
 
     #[test]
     fn a_missing_value_is_not_true() {

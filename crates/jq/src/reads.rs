@@ -7,10 +7,10 @@ mod tests;
 use std::{collections::BTreeSet, fmt};
 
 /// The root of a [`Path`] into the expression's input.
-pub(crate) const INPUT: &str = ".";
+pub const INPUT: &str = ".";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Step {
+pub enum Step {
     Field(String),
     /// Any item of an array, or any member of an object.
     Any,
@@ -18,13 +18,13 @@ pub(crate) enum Step {
 
 /// A part of the input or of a variable, such as `$args.order.amount`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Path {
+pub struct Path {
     pub root: &'static str,
     pub steps: Vec<Step>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Reads {
+pub struct Reads {
     /// The result may depend on anything at or below these, and on nothing else.
     pub paths: BTreeSet<Path>,
     /// Every field name and string literal.

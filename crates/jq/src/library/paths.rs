@@ -4,7 +4,7 @@ use jaq_core::{Cv, ValT as _, ValX};
 use jaq_json::{Rc, Val};
 
 use super::{Data, delete::without};
-use crate::expression::value::{Error, Result, Value, bounds, position, window};
+use crate::value::{Error, Result, Value, bounds, position, window};
 
 /// jq refuses to pad an array beyond this.
 const MAX_INDEX: usize = (1 << 29) - 1;

@@ -8,7 +8,7 @@ use jiff::{
     tz::TimeZone,
 };
 
-use crate::expression::value::{Error, Result, Value};
+use crate::value::{Error, Result, Value};
 
 const DAY: i64 = 24 * 60 * 60;
 

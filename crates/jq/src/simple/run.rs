@@ -8,7 +8,7 @@ use outrigger_formats::json;
 use serde_json::{Map, Value};
 
 use super::{Item, Operator, Simple, item::Kind};
-use crate::expression::{Bindings, Verdict};
+use crate::{Bindings, Verdict};
 
 /// Fuel is counted in bytes read or written. This much takes a few milliseconds at most.
 const MAX_FUEL: usize = 2 << 20;
@@ -19,7 +19,7 @@ const STEP_COST: usize = 16;
 /// A callback that receives each output.
 type Emit<'e> = &'e mut dyn FnMut(Item<'_>) -> Option<()>;
 
-pub(in crate::expression) struct Run<'a> {
+pub(crate) struct Run<'a> {
     args: &'a Map<String, Value>,
     bindings: Bindings<'a>,
     fuel: Cell<usize>,

@@ -4,7 +4,7 @@ use std::{collections::HashMap, ops::Range};
 
 use jaq_json::Val;
 
-use crate::expression::value::{bounds, position, window};
+use crate::value::{bounds, position, window};
 
 type Path<'a> = &'a [Val];
 

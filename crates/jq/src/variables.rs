@@ -5,14 +5,14 @@ use serde_json::{Map, Value};
 
 use super::reads::{Path, Reads};
 
-pub(crate) const ARGS: &str = "$args";
+pub const ARGS: &str = "$args";
 pub(super) const STATUS: &str = "$status";
 pub(super) const HEADERS: &str = "$headers";
-pub(crate) const STEPS: &str = "$steps";
+pub const STEPS: &str = "$steps";
 pub(super) const ITEM: &str = "$item";
 pub(super) const SECRETS: &str = "$secrets";
 pub(super) const COOKIES: &str = "$cookies";
-pub(crate) const CALLER: &str = "$caller";
+pub const CALLER: &str = "$caller";
 
 pub(super) const NAMES: [&str; 8] = [ARGS, STATUS, HEADERS, STEPS, ITEM, SECRETS, COOKIES, CALLER];
 
@@ -32,7 +32,7 @@ pub struct Bindings<'a> {
 
 /// The variables that are in scope for one field's expression.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct InScope<'a> {
+pub struct InScope<'a> {
     pub earlier_steps: &'a [&'a str],
     pub has_item: bool,
     /// The names in `$secrets`. `None` unless the expression builds a request.

@@ -8,7 +8,7 @@ use jaq_core::ValT as _;
 use jaq_json::Val;
 use outrigger_formats::json;
 
-use crate::expression::{
+use crate::{
     print::literal,
     value::{Error, Result, Value, float},
 };

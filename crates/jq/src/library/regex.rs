@@ -9,7 +9,7 @@ use std::{
 
 use fancy_regex::{Regex, RegexBuilder};
 
-use crate::expression::value::{Error, Result, Value};
+use crate::value::{Error, Result, Value};
 
 /// A small cache is enough, since a transform applies the same few patterns to every item of a list.
 const MAX_CACHED: usize = 8;

@@ -12,7 +12,7 @@ use jaq_core::{
 };
 
 use super::{INPUT, Path, Reads, Step};
-use crate::expression::{predicate::has_literal_null, simple::text, variables::NAMES};
+use crate::{predicate::has_literal_null, simple::text, variables::NAMES};
 
 type Term<'s> = parse::Term<&'s str>;
 
@@ -30,7 +30,7 @@ struct Analysis<'s> {
 }
 
 impl Reads {
-    pub(in crate::expression) fn of(term: &Term<'_>) -> Self {
+    pub(crate) fn of(term: &Term<'_>) -> Self {
         let mut analysis = Analysis::default();
         analysis.consume(term, &[Path { root: INPUT, steps: Vec::new() }]);
         let Analysis { mut reads, mut reached, .. } = analysis;

@@ -3,7 +3,7 @@
 use jaq_core::ValT as _;
 use jaq_json::Val;
 
-use crate::expression::value::{Error, Result, Value, float};
+use crate::value::{Error, Result, Value, float};
 
 pub(super) fn kind(value: &Val) -> &'static str {
     match value {

@@ -1,4 +1,4 @@
-use crate::expression::Expression;
+use crate::Expression;
 
 fn reads(source: &str) -> String {
     let expression = Expression::compile(source).unwrap();

@@ -20,6 +20,7 @@ mod variables;
 
 use std::{sync::Arc, time::Duration};
 
+use http::{HeaderMap, StatusCode};
 use outrigger_formats::json;
 use outrigger_spec::problem::Field;
 use serde::{Deserialize, Serialize};
@@ -27,20 +28,16 @@ use serde_json::{Map, Value};
 
 pub use self::{
     interpreter::Interpreter,
-    program::{COMPILER_STACKS, Invalid},
-    variables::Bindings,
-};
-pub(crate) use self::{
     predicate::{Predicate, Verdict},
+    program::{COMPILER_STACKS, Invalid},
     reads::{INPUT, Path, Reads, Step},
-    variables::{ARGS, CALLER, InScope, STEPS},
+    variables::{ARGS, Bindings, CALLER, InScope, STEPS},
 };
 use self::{
     program::Analysis,
     simple::{Item, Run},
     variables::{COOKIES, HEADERS, ITEM, SECRETS, STATUS},
 };
-use crate::reply::Reply;
 
 /// The source of an expression that is known to compile.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,8 +60,8 @@ pub struct Job<'a> {
     /// The input `.`, as compact JSON.
     pub input: &'a str,
     pub args: &'a Map<String, Value>,
-    /// The source of `$status` and `$headers`, which are null without it.
-    pub reply: Option<&'a Reply>,
+    /// `$status` and `$headers`, which are null if there is no response yet.
+    pub reply: Option<(StatusCode, &'a HeaderMap)>,
     pub bindings: Bindings<'a>,
 }
 
@@ -110,13 +107,6 @@ pub trait Evaluate: Sync {
     fn evaluate(&self, job: Job<'_>) -> impl Future<Output = Result<Output, Error>> + Send;
 }
 
-/// An evaluator that hides masked values and credentials from its expressions.
-pub(crate) trait Masking: Evaluate + Send + Sized {
-    /// An evaluator that hides nothing, for values that are sent back upstream. Returns `None` if the result
-    /// would be the same: nothing has been hidden so far, and `has_other_input` is false.
-    fn revealing(&self, has_other_input: bool) -> Option<Self>;
-}
-
 /// Runs expressions on the calling thread with no limits, so a runaway expression can kill the process.
 #[derive(Clone, Copy, Debug)]
 pub struct InProcess;
@@ -127,31 +117,24 @@ impl Evaluate for InProcess {
     }
 }
 
-#[cfg(test)]
-impl Masking for InProcess {
-    fn revealing(&self, has_other_input: bool) -> Option<Self> {
-        has_other_input.then_some(Self)
-    }
-}
-
 impl Expression {
     pub fn compile(source: &str) -> Result<Self, Invalid> {
         Self::named("the expression", source)
     }
 
     /// Compiles the field `name` of `at`, if set, and reports a failure. Errors name it `parent.name`.
-    pub(crate) fn in_field(at: &Field, parent: &str, name: &str, source: Option<&str>) -> Option<Self> {
+    pub fn in_field(at: &Field, parent: &str, name: &str, source: Option<&str>) -> Option<Self> {
         at.field(name).check(Self::named(&format!("{parent}.{name}"), source?))
     }
 
     /// Compiles `source`. `name` is the path of its field, relative to the tool or step.
-    pub(crate) fn named(name: &str, source: &str) -> Result<Self, Invalid> {
+    pub fn named(name: &str, source: &str) -> Result<Self, Invalid> {
         let analysis = program::check(source)?.into();
         Ok(Self { name: name.into(), source: source.into(), is_predicate: false, analysis })
     }
 
     /// Wraps the source in `before` and `after`. The caller must ensure that the result is valid jq.
-    pub(crate) fn within(&self, before: &str, after: &str) -> Self {
+    pub fn within(&self, before: &str, after: &str) -> Self {
         let Analysis { expects_data, reads, .. } = &*self.analysis;
         let analysis =
             Analysis { expects_data: *expects_data, reads: reads.clone(), ..Analysis::default() }.into();
@@ -160,51 +143,51 @@ impl Expression {
     }
 
     /// The steps of the path, if the expression is only a path such as `.a[].b`.
-    pub(crate) fn path(&self) -> Option<&[Step]> {
+    pub fn path(&self) -> Option<&[Step]> {
         self.analysis.path.as_deref()
     }
 
     /// Whether the expression treats its input as structured data, and does not just search it as text.
-    pub(crate) fn expects_data(&self) -> bool {
+    pub fn expects_data(&self) -> bool {
         self.analysis.expects_data
     }
 
     /// Reports each use of a variable that `in_scope` does not make available. `at` is the tool or step.
-    pub(crate) fn check(&self, in_scope: InScope<'_>, at: &Field<'_>) {
+    pub fn check(&self, in_scope: InScope<'_>, at: &Field<'_>) {
         self.reads().paths.iter().for_each(|read| in_scope.check(read, &at.field(&self.name)));
     }
 
-    pub(crate) fn reads(&self) -> &Reads {
+    pub fn reads(&self) -> &Reads {
         &self.analysis.reads
     }
 
-    pub(crate) fn is_constant(&self) -> bool {
+    pub fn is_constant(&self) -> bool {
         self.reads().paths.is_empty()
     }
 
-    pub(crate) fn reads_item(&self) -> bool {
+    pub fn reads_item(&self) -> bool {
         self.reads().has(ITEM)
     }
 
     /// Whether the expression reads the results of earlier steps.
-    pub(crate) fn reads_steps(&self) -> bool {
+    pub fn reads_steps(&self) -> bool {
         self.reads().has(STEPS) || self.reads_item()
     }
 
-    pub(crate) fn reads_cookies(&self) -> bool {
+    pub fn reads_cookies(&self) -> bool {
         self.reads().has(COOKIES)
     }
 
-    pub(crate) fn reads_credentials(&self) -> bool {
+    pub fn reads_credentials(&self) -> bool {
         self.reads().has(SECRETS) || self.reads_cookies()
     }
 
-    pub(crate) fn reads_caller(&self) -> bool {
+    pub fn reads_caller(&self) -> bool {
         self.reads().has(CALLER)
     }
 
     /// Whether it may call `css`.
-    pub(crate) fn reads_markup(&self) -> bool {
+    pub fn reads_markup(&self) -> bool {
         self.reads().calls_css
     }
 
@@ -213,7 +196,7 @@ impl Expression {
     }
 
     /// Whether it may use `$status` or `$headers`.
-    pub(crate) fn reads_reply(&self) -> bool {
+    pub fn reads_reply(&self) -> bool {
         self.reads().has(STATUS) || self.reads().has(HEADERS)
     }
 
@@ -255,7 +238,7 @@ impl Expression {
         json::parse(&json).map_err(|error| self.failed(error))
     }
 
-    pub(crate) fn failed(&self, message: impl ToString) -> Error {
+    pub fn failed(&self, message: impl ToString) -> Error {
         Error::Failed { name: self.name.to_string(), message: message.to_string() }
     }
 }
@@ -286,14 +269,14 @@ impl<'a> Job<'a> {
         values.collect::<Option<_>>().map(Output::Values)
     }
 
-    pub(crate) fn reply_if_read(&self) -> Option<&'a Reply> {
+    pub fn reply_if_read(&self) -> Option<(StatusCode, &'a HeaderMap)> {
         self.reply.filter(|_| self.all().any(Expression::reads_reply))
     }
 
     pub fn task(&self) -> Task {
         let reply = self.reply_if_read();
-        let status = reply.map(|reply| reply.status.as_u16());
-        let headers = reply.map(|reply| headers(&reply.headers));
+        let status = reply.map(|(status, _)| status.as_u16());
+        let headers = reply.map(|(_, all)| headers(all));
         let common = [to_json(self.args), to_json(&status), to_json(&headers)];
         let bound = self.bindings.to_json(self.all().map(Expression::reads));
         Task {
@@ -305,7 +288,7 @@ impl<'a> Job<'a> {
 }
 
 /// Headers by their lowercase names, with repeated ones joined as HTTP allows.
-fn headers(headers: &http::HeaderMap) -> Map<String, Value> {
+fn headers(headers: &HeaderMap) -> Map<String, Value> {
     let joined = |name| {
         let values = headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
         values.collect::<Vec<_>>().join(", ")

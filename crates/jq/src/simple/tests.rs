@@ -2,7 +2,7 @@ use outrigger_testing::seeded;
 use proptest::{prelude::*, sample::select};
 use serde_json::{Map, Value, json};
 
-use crate::expression::{Bindings, Expression, Interpreter, Job, Output, Predicate};
+use crate::{Bindings, Expression, Interpreter, Job, Output, Predicate};
 
 const VALUES: &str = r#"[null, true, false, 0, 100, 100.0, 100.5, -3, 1e2, 100.000000000000001, 9007199254740993,
     "", "100", "al", "alé", "a\"l\\", "\uffff", "😀", [], ["al", 100], [null, false, [1], "],"], {}, {"a": {"b": "al"}},
