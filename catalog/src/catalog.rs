@@ -4,6 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Discovery, Protocol, report};
+use outrigger_policy::{Caller, Kind, Offered, Policy, marks_public};
 use outrigger_spec::{
     problem::{Field, Problem, examine},
     urls::http_url,
@@ -12,7 +13,6 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use crate::{
-    access::{Caller, Kind, Offered, Policy, marks_public},
     import,
     import::{Importer, wsdl},
     limits::Limits,

@@ -6,6 +6,7 @@ mod offer;
 mod selection;
 
 use outrigger_crds::{Discovery, LabelOperator, MemberRef};
+use outrigger_policy::check_tool_pattern;
 use outrigger_spec::{
     names::{OBJECT_NAME, is_object_name},
     problem::Field,
@@ -16,7 +17,6 @@ pub use self::{
     offer::{Item, MASKED_KEY, Offer, ToolFilter, definition_for_gateways},
     selection::{Selection, select, select_narrowed},
 };
-use crate::access::check_tool_pattern;
 
 pub const KIND: &str = "McpGateway";
 const MAX_MEMBERS: usize = 1000;

@@ -21,6 +21,7 @@ use std::{borrow::Cow, collections::BTreeSet, sync::Arc, time::Duration};
 
 use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Discovery, Effect, KeyRef};
+use outrigger_policy::marks_public;
 use outrigger_spec::{
     mounts::Mounts,
     problem::{Field, checked},
@@ -32,7 +33,6 @@ use self::{
     selection::Selection,
 };
 use crate::{
-    access::marks_public,
     search,
     settings::UpstreamSettings,
     tool::{Source, Tool},

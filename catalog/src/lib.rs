@@ -5,7 +5,6 @@
 //! sidecar to serve it. A call then passes through pure steps: [`tool::Input`] checks its arguments,
 //! [`request`] makes an HTTP request of them, and [`response`] makes a result of the answer.
 
-pub mod access;
 mod binding;
 mod catalog;
 pub mod gateway;

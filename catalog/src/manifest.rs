@@ -9,6 +9,7 @@ mod fallback;
 mod lenient;
 
 use outrigger_crds::{McpConnectionSpec, Protocol, handoff::NEEDS_OVERRIDE_GLOBS};
+use outrigger_policy::Policy;
 use outrigger_spec::{
     names::{OBJECT_NAME, is_object_name},
     problem::{Problem, examine},
@@ -18,7 +19,7 @@ use outrigger_spec::{
 use serde_json::Value;
 
 pub use self::{bundle::Bundle, credentials::ClientCredential};
-use crate::{Catalog, access::Policy, gateway, gateway::Gateway, import, settings::UpstreamSettings};
+use crate::{Catalog, gateway, gateway::Gateway, import, settings::UpstreamSettings};
 
 pub const API_VERSION: &str = "mcp.outrigger.dev/v1alpha1";
 pub const KIND: &str = "McpConnection";

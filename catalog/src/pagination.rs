@@ -15,6 +15,7 @@ use http::StatusCode;
 use outrigger_crds::{self as crds, Location, PaginationType};
 use outrigger_formats::json;
 use outrigger_jq::Expression;
+use outrigger_policy::RecordCounts;
 use outrigger_spec::problem::Field;
 use serde_json::{Map, Value};
 use url::Url;
@@ -22,7 +23,6 @@ use url::Url;
 use self::walk::{Page, Stop, Walk};
 use crate::{
     masking::Masking,
-    reply::Records,
     response::{Cause, Content, Failure, Notice, Outcome, Reply, Scope, Shaping},
 };
 
@@ -45,12 +45,12 @@ pub(crate) struct Collected {
     pub outcome: Outcome,
     /// A step's unfiltered value as JSON. `None` if nothing was hidden.
     pub intact: Option<String>,
-    pub records: Records,
+    pub records: RecordCounts,
 }
 
 impl From<Outcome> for Collected {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, intact: None, records: Records::default() }
+        Self { outcome, intact: None, records: RecordCounts::default() }
     }
 }
 
@@ -108,7 +108,7 @@ impl Pagination {
         let mut walk = Walk::new(self.begin(first), self.max_pages, byte_limit, shaping.is_step_value);
         let mut notices = Vec::new();
         let mut members = Vec::new();
-        let (mut last, mut records) = (None, Records::default());
+        let (mut last, mut records) = (None, RecordCounts::default());
         while let Some(url) = walk.next.take() {
             let page = match fetch(url.clone(), walk.bytes()).await {
                 // Some services answer 404 for the page after the last.

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use outrigger_crds::{self as crds, Effect, Method};
 use outrigger_jq::{Expression, InScope};
+use outrigger_policy::Writes;
 use outrigger_spec::problem::Field;
 
 use self::step::Step;
@@ -24,7 +25,6 @@ pub use self::{
     host::{Host, Purpose, SendError, SendOptions},
 };
 use crate::{
-    access::Writes,
     binding::Binding,
     input::{Input, Source},
     response::{Expected, Shaping},

@@ -1,9 +1,8 @@
 //! An upstream's HTTP response, with its redirects and what access rules did to its body.
 
-use std::ops::Add;
-
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
+use outrigger_policy::RecordCounts;
 
 use crate::notice::Notice;
 
@@ -22,7 +21,7 @@ pub struct Reply {
 /// How access rules filtered a body. `intact` and `whole` must never reach the caller.
 #[derive(Clone, Debug, Default)]
 pub struct Screening {
-    pub records: Records,
+    pub records: RecordCounts,
     /// The kept records before `mask` and `only` were applied. `None` if that is the same as the body.
     pub intact: Option<String>,
     /// The unfiltered response, for a page of a list or if `has_gaps`. `None` if the same as the body.
@@ -30,34 +29,15 @@ pub struct Screening {
     pub notices: Vec<Notice>,
 }
 
-/// How many of a response's records `keep` kept and dropped.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Records {
-    pub kept: usize,
-    pub dropped: usize,
-    /// Whether `keep` also removed something outside the rule's `at` path.
-    pub has_gaps: bool,
+/// What the model is told if `keep` removed more than records.
+pub(crate) fn gaps_notice(records: RecordCounts) -> Option<Notice> {
+    records.has_gaps.then(|| "An access rule has taken out a part of the answer beside its records.".into())
 }
 
 impl Screening {
     /// The text for `errorWhen` to check, with the upstream's error details intact. `None` means the body.
     pub(crate) fn for_error_check(&self) -> Option<&str> {
         if self.records.has_gaps { &self.whole } else { &self.intact }.as_deref()
-    }
-}
-
-impl Records {
-    pub(crate) fn notice(self) -> Option<Notice> {
-        self.has_gaps.then(|| "An access rule has taken out a part of the answer beside its records.".into())
-    }
-}
-
-impl Add for Records {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        let (kept, dropped) = (self.kept + other.kept, self.dropped + other.dropped);
-        Self { kept, dropped, has_gaps: self.has_gaps || other.has_gaps }
     }
 }
 
@@ -100,7 +80,7 @@ impl Reply {
         }
     }
 
-    pub(crate) fn records(&self) -> Records {
+    pub(crate) fn records(&self) -> RecordCounts {
         self.screened.as_ref().map(|it| it.records).unwrap_or_default()
     }
 

@@ -5,12 +5,12 @@ mod uri;
 use std::time::Duration;
 
 use outrigger_crds::{self as crds, Method};
+use outrigger_policy::{Caller, Kind, Uri};
 use outrigger_spec::problem::Field;
 use serde_json::{Map, Value};
 
 pub(crate) use self::uri::UriTemplate;
 use crate::{
-    access::{Caller, Kind, Uri},
     operation::Operation,
     response::Expected,
     settings::UpstreamSettings,

@@ -24,6 +24,7 @@ use std::{hash::Hash, sync::Arc};
 use indexmap::{IndexMap, IndexSet};
 use outrigger_crds::UnknownArguments;
 use outrigger_formats::excerpt;
+use outrigger_policy::{Caller, Kind};
 use serde_json::{Map, Value, json};
 
 pub use self::{entry::Entry, searchable::Searchable};
@@ -33,7 +34,6 @@ use self::{
     query::Query,
 };
 use crate::{
-    access::{Caller, Kind},
     response::{Cause, Outcome},
     tool::Tool,
 };

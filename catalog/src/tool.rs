@@ -1,15 +1,14 @@
 //! A validated, compiled tool. Hand-mapped and imported tools both become this type.
 
 use outrigger_crds::{self as crds, Effect, Method};
+use outrigger_policy as policy;
+use outrigger_policy::Signature;
 use outrigger_schema::Schema;
 use outrigger_spec::problem::Field;
 use serde_json::{Map, Value, json};
 
 pub use crate::input::{Arguments, Input, InvalidArguments, Source};
-use crate::{
-    access, access::Signature, input::is_name, operation::Operation, response::with_notice,
-    settings::UpstreamSettings,
-};
+use crate::{input::is_name, operation::Operation, response::with_notice, settings::UpstreamSettings};
 
 #[derive(Debug)]
 pub struct Tool {
@@ -65,7 +64,7 @@ impl Tool {
 
     /// Whether the tool's `meta` offers it to anonymous callers.
     pub(crate) fn is_marked_public(&self) -> bool {
-        self.meta.as_ref().is_some_and(access::marks_public)
+        self.meta.as_ref().is_some_and(policy::marks_public)
     }
 
     /// Whether the tool may delete or overwrite data. PUT and PATCH overwrite, and so may MOVE and others.

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use outrigger_catalog::{
-    access::{Kind, Policy},
     gateway::{ToolFilter, names},
     manifest::Connection,
     relay::listing::is_marked_public,
@@ -18,6 +17,7 @@ use outrigger_crds::{
     report::{Offered, Skipped},
 };
 use outrigger_formats::printable;
+use outrigger_policy::{Kind, Policy};
 use serde::Serialize;
 use serde_json::Value;
 

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use futures::{StreamExt, stream};
-use outrigger_catalog::access::Policy;
+use outrigger_policy::Policy;
 use outrigger_sidecar::{Failure, cli::print};
 use serde::Serialize;
 use serde_json::json;

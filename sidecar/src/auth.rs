@@ -13,8 +13,8 @@ use std::{
 };
 
 use http::{HeaderMap, header};
-use outrigger_catalog::access::{ApiKey, Caller, Policy, delegation};
 use outrigger_crds::{handoff::ClusterIssuer, report::Report};
+use outrigger_policy::{ApiKey, Caller, Policy, delegation};
 use outrigger_spec::mounts::{Mounts, Secret};
 use ring::digest::{SHA256, digest};
 

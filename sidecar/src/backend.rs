@@ -26,12 +26,12 @@ use std::{
 use async_trait::async_trait;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use outrigger_catalog::{
-    access::{Caller, FieldNames, Screen, Subject},
     mcp::{McpRequest, era::Era},
     relay::NotificationFilter,
     response::{Cause, Outcome, Write},
 };
 use outrigger_crds::report::{Report, UpstreamHealth};
+use outrigger_policy::{Caller, FieldNames, Screen, Subject};
 use rmcp::model::{ErrorData, ServerResult};
 use serde_json::{Value, value::RawValue};
 

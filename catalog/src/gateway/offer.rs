@@ -9,6 +9,7 @@ use std::{
 use indexmap::IndexMap;
 use outrigger_crds::Effect;
 use outrigger_formats::{excerpt, json};
+use outrigger_policy::{FieldNames, Signature, Writes};
 use serde::Deserialize;
 use serde_json::{
     Value, json,
@@ -18,7 +19,6 @@ use wildmatch::WildMatch;
 
 use super::names;
 use crate::{
-    access::{FieldNames, Signature, Writes},
     mcp::{object_at, remove},
     relay::{listing, listing::Resources},
     search::{Entry, Searchable},

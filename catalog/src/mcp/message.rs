@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
+use outrigger_policy::Kind;
 use serde_json::{Map, Value, json};
 
 use super::object_at;
-use crate::access::Kind;
 
 /// The keys that determine what a message does: at the top level, in `params`, and in `params.ref`.
 const DECIDING: [&[&str]; 3] = [

@@ -4,16 +4,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use outrigger_crds::Effect;
 use outrigger_jq::Expression;
+use outrigger_policy::{RecordCounts, Screen, Withheld};
 use serde_json::{Map, Value};
 use url::Url;
 
 use super::{Exchange, SendError, SendOptions, build::Built, host::Evaluator};
 use crate::{
-    access::{Screen, Withheld},
     input::Arguments,
     masking::Masking,
     pagination::Collected,
-    reply::Records,
     response::{Cause, Outcome, Reply, Unshown, Write},
 };
 
@@ -34,14 +33,20 @@ pub(super) struct Fetched {
     pub head: Reply,
     /// For a step: its unfiltered value as JSON. `None` if nothing was hidden.
     pub intact: Option<String>,
-    pub records: Records,
+    pub records: RecordCounts,
     /// Why the response to a successful write is withheld.
     pub withheld: Option<Withheld>,
 }
 
 impl From<Outcome> for Fetched {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, head: Reply::default(), intact: None, records: Records::default(), withheld: None }
+        Self {
+            outcome,
+            head: Reply::default(),
+            intact: None,
+            records: RecordCounts::default(),
+            withheld: None,
+        }
     }
 }
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use outrigger_jq as jq;
 use outrigger_jq::{Bindings, Evaluate, Expression, Job, Output};
+use outrigger_policy::{Caller, Screen};
 use serde_json::{Map, Value};
 
 use crate::{
-    access::{Caller, Screen},
     masking::Masking,
     request::Outgoing,
     response::{Outcome, Reply},

@@ -1,15 +1,13 @@
 //! Under a `keep` rule, allows a write only after earlier reads have shown that the caller owns the record.
 
 use outrigger_jq::STEPS;
+use outrigger_policy::RecordCounts;
 
 use super::step::Step;
-use crate::{
-    reply::Records,
-    response::{Cause, Outcome},
-};
+use crate::response::{Cause, Outcome};
 
 /// Checks that `write` may be sent. `reads` has the record counts of each response to an earlier read.
-pub(super) fn check(write: &Step, reads: &[(&Step, Records)]) -> Result<(), Outcome> {
+pub(super) fn check(write: &Step, reads: &[(&Step, RecordCounts)]) -> Result<(), Outcome> {
     let refuse = |why: String| {
         Err(Outcome::error(
             Cause::Withheld,
@@ -24,8 +22,8 @@ pub(super) fn check(write: &Step, reads: &[(&Step, Records)]) -> Result<(), Outc
         reads.iter().filter(|(step, _)| !filtered.contains(&step.name.as_str()))
     {
         match records {
-            Records { kept: 0, .. } => return refuse(format!("Step {name} found no record")),
-            Records { dropped: 0, has_gaps: false, .. } => {}
+            RecordCounts { kept: 0, .. } => return refuse(format!("Step {name} found no record")),
+            RecordCounts { dropped: 0, has_gaps: false, .. } => {}
             _ => return refuse(format!("Step {name} also found what is not this caller's")),
         }
     }
@@ -33,7 +31,7 @@ pub(super) fn check(write: &Step, reads: &[(&Step, Records)]) -> Result<(), Outc
 }
 
 /// The read steps whose kept records `write` iterates over, so that it never gets another caller's record.
-fn filtered_for<'a>(write: &'a Step, reads: &[(&'a Step, Records)]) -> Vec<&'a str> {
+fn filtered_for<'a>(write: &'a Step, reads: &[(&'a Step, RecordCounts)]) -> Vec<&'a str> {
     let iterates =
         |step: &Step, name: &str| step.for_each.as_ref().is_some_and(|it| it.reads().has_member(STEPS, name));
     let takes =

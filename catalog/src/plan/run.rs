@@ -6,6 +6,7 @@ use futures::{StreamExt, stream};
 use outrigger_crds::Effect;
 use outrigger_formats::{excerpt, json, json::read};
 use outrigger_jq::{Bindings, Evaluate, Expression, Job, Output};
+use outrigger_policy::{MASKED, RecordCounts, Screen, Withheld};
 
 use super::{
     Host, Kind, Plan, Purpose,
@@ -17,10 +18,8 @@ use super::{
     values::{StepValue, StepValues},
 };
 use crate::{
-    access::{MASKED, Screen, Withheld},
     input::{Arguments, Input},
     masking::Masking,
-    reply::Records,
     response::{Cause, Content, Outcome, Reply, Scope, Shaping, Summary},
 };
 
@@ -38,7 +37,7 @@ struct Run<'a> {
 /// What the steps so far have done.
 struct Progress<'a> {
     journal: Journal,
-    reads: Vec<(&'a Step, Records)>,
+    reads: Vec<(&'a Step, RecordCounts)>,
     /// The last response without its body, and the reason if that body is withheld.
     last: (Reply, Option<Withheld>),
 }

@@ -32,7 +32,7 @@ impl Filter {
     pub(crate) fn compile(spec: &crds::McpFilter, at: &Field<'_>) -> Self {
         let globs = |name, patterns: &[String]| {
             let globs = at.items(name, patterns).map(|(at, pattern)| {
-                crate::access::check_tool_pattern(pattern, &at);
+                outrigger_policy::check_tool_pattern(pattern, &at);
                 WildMatch::new(pattern)
             });
             globs.collect()

@@ -11,15 +11,11 @@ use http::{HeaderMap, HeaderName};
 use indexmap::IndexMap;
 use outrigger_crds::{Effect, UnknownArguments};
 use outrigger_formats::number;
+use outrigger_policy::{Signature, Subject, Writes, marks_public, may_resolve_to};
 use outrigger_schema::{Budget, Schema};
 use serde_json::{Map, Value};
 
-use crate::{
-    access::{Signature, Subject, Writes, marks_public, may_resolve_to},
-    input::InvalidArguments,
-    mcp::era,
-    resource::UriTemplate,
-};
+use crate::{input::InvalidArguments, mcp::era, resource::UriTemplate};
 
 pub type Tools = IndexMap<String, Arc<Tool>>;
 

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use outrigger_policy::Caller;
 use serde_json::{Map, Value, json};
 
-use crate::{
-    access::Caller,
-    mcp::{McpRequest, era::SUBSCRIPTION_ID, object_at, remove},
-};
+use crate::mcp::{McpRequest, era::SUBSCRIPTION_ID, object_at, remove};
 
 const URIS: &str = "resourceSubscriptions";
 

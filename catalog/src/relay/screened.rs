@@ -2,12 +2,13 @@
 
 use outrigger_formats::json;
 use outrigger_jq::Evaluate;
+use outrigger_policy::{Screen, Withheld, Writes};
 use serde_json::{Map, Value, json};
 
 use super::summary::is_question;
 use crate::{
-    access::{Screen, Withheld, Writes},
     mcp::{code, remove},
+    reply::gaps_notice,
     response::{Cause, Notice, Outcome, Summary, Write},
 };
 
@@ -107,7 +108,7 @@ async fn screen_result(
         true => screen.apply_to_error(json).ok_or(Withheld::Unreadable("it is an error")),
         false => {
             let screened = screen.apply(json, args, evaluator).await?;
-            gap = screened.records.notice().or(gap.take());
+            gap = gaps_notice(screened.records).or(gap.take());
             Ok(screened.shown)
         }
     };

@@ -1,10 +1,10 @@
 //! Detaches a call's [`Summary`] from a relayed response, so that rules see only content, and reattaches it.
 
+use outrigger_policy::Writes;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    access::Writes,
     mcp::{code, object_at, remove},
     response::{Cause, GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY, Summary, Write},
 };

@@ -1,15 +1,13 @@
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use outrigger_crds::UnknownArguments;
+use outrigger_policy::Policy;
 use outrigger_spec::problem::examine;
 use outrigger_testing::yaml;
 use serde_json::{Value, json};
 
 use super::{Filter, View, events::Decoder};
-use crate::{
-    access::Policy,
-    mcp::{McpRequest, era, era::Era},
-};
+use crate::mcp::{McpRequest, era, era::Era};
 
 fn request(message: Value) -> Result<McpRequest, String> {
     McpRequest::check(message)

@@ -1,12 +1,10 @@
 //! Decides which of an MCP upstream's tools, prompts and resources one caller may see and use.
 
+use outrigger_policy::{Caller, Kind};
 use serde_json::Value;
 
 use super::{Filter, listing, listing::Resource};
-use crate::{
-    access::{Caller, Kind},
-    mcp::{McpRequest, remove},
-};
+use crate::mcp::{McpRequest, remove};
 
 const TASKS: &str = "io.modelcontextprotocol/tasks";
 

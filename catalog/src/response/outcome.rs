@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use outrigger_formats::json;
+use outrigger_policy::Withheld;
 use serde_json::Value;
 
 use super::{Cause, Notice, Summary, Write};
-use crate::access::Withheld;
 
 /// The start of an error says what went wrong. The rest is a stack trace or a page's styling.
 const MAX_ERROR_BYTES: usize = 4096;

@@ -3,13 +3,11 @@
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use outrigger_jq::Evaluate;
+use outrigger_policy::{MASKED, Screen, Screened, Withheld};
 use serde_json::{Map, Value};
 
 use super::{Body, Cause, Outcome, Reply, Shaping, Summary};
-use crate::{
-    access::{MASKED, Screen, Screened, Withheld},
-    reply::Screening,
-};
+use crate::reply::{Screening, gaps_notice};
 
 /// Why no part of a response can be shown to the caller.
 pub(crate) enum Unshown {
@@ -74,7 +72,7 @@ impl Shaping {
         };
         match screen.apply(&json, args, evaluator).await {
             Ok(Screened { shown, intact, records }) => {
-                notices.extend(records.notice());
+                notices.extend(gaps_notice(records));
                 let whole = ((is_page || records.has_gaps) && shown != json).then_some(json);
                 Ok(with_body(reply, Some(shown), Screening { records, intact, whole, notices }))
             }

@@ -1,7 +1,7 @@
 //! Lists the principals that may call a connection or gateway.
 
-use outrigger_catalog::access::{Caller, Kind, Policy};
 use outrigger_crds::Client;
+use outrigger_policy::{Caller, Kind, Policy};
 
 use super::{Entry, Tool};
 

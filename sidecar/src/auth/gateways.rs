@@ -5,7 +5,7 @@ use std::{
     time::SystemTime,
 };
 
-use outrigger_catalog::access::{Caller, Policy, delegation, delegation::Delegation};
+use outrigger_policy::{Caller, Policy, delegation, delegation::Delegation};
 use outrigger_spec::mounts::Secret;
 use serde::Deserialize;
 use serde_json::json;

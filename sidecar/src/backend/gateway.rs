@@ -22,7 +22,6 @@ use async_trait::async_trait;
 use futures::future::join_all;
 use outrigger_catalog::{
     Catalog,
-    access::{Caller, Offered, Policy},
     gateway::ToolFilter,
     mcp::{McpRequest, Need},
     relay::NotificationFilter,
@@ -32,6 +31,7 @@ use outrigger_crds::{
     handoff::{self, Federation},
     report::{Report, UpstreamHealth},
 };
+use outrigger_policy::{Caller, Offered, Policy};
 use outrigger_spec::mounts::Mounts;
 use tokio::time::timeout;
 

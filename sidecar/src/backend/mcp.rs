@@ -24,11 +24,11 @@ use http::HeaderMap;
 use moka::{policy::EvictionPolicy, sync::Cache};
 use outrigger_catalog::{
     Catalog,
-    access::{Caller, Kind, Offered, Policy},
     mcp::{McpRequest, Need, era::Era},
     relay::{NotificationFilter, View},
 };
 use outrigger_crds::report::Report;
+use outrigger_policy::{Caller, Kind, Offered, Policy};
 use tokio::time::timeout;
 
 use self::{cached::Freshness, list_cache::ListCache, methods::Method, tools::ToolCall};

@@ -1,9 +1,7 @@
 //! The type-level proof that a request passed authorization.
 
-use outrigger_catalog::{
-    access::Caller,
-    mcp::{McpRequest, Need},
-};
+use outrigger_catalog::mcp::{McpRequest, Need};
+use outrigger_policy::Caller;
 
 use super::{Context, Invalid, Output, Target};
 

@@ -12,7 +12,8 @@ mod tools;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use outrigger_catalog::{Catalog, access::Caller, mcp::McpRequest, relay::NotificationFilter};
+use outrigger_catalog::{Catalog, mcp::McpRequest, relay::NotificationFilter};
+use outrigger_policy::Caller;
 
 use self::{cache::Cache, lists::Definitions, polls::Polls, resources::ResourceRead, tools::ToolCall};
 use super::{Backend, Context, ListVersions, Target};

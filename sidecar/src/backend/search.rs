@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use outrigger_catalog::{
-    access::{Caller, Subject},
     mcp::McpRequest,
     relay::NotificationFilter,
     response::Cause,
@@ -13,6 +12,7 @@ use outrigger_catalog::{
     search::{Resolved, Searchable},
     tool::Tool,
 };
+use outrigger_policy::{Caller, Subject};
 use serde_json::Value;
 
 use super::{Backend, Context, ListVersions, Output, Proof, Target};

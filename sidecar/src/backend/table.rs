@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use outrigger_catalog::access::Caller;
+use outrigger_policy::Caller;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
@@ -76,7 +76,7 @@ fn eviction_candidate<T>(entries: &HashMap<String, Entry<T>>) -> Option<String> 
 
 #[cfg(test)]
 mod tests {
-    use outrigger_catalog::access::Policy;
+    use outrigger_policy::Policy;
 
     use super::*;
 

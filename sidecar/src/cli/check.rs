@@ -5,7 +5,6 @@ use std::{collections::BTreeMap, sync::Arc};
 use clap::Args;
 use outrigger_catalog::{
     Catalog,
-    access::{Offered, Policy},
     gateway::{ToolFilter, names},
     import,
     import::DocumentSource,
@@ -18,6 +17,7 @@ use outrigger_crds::{
     handoff::{Federation, Handoff, Member},
 };
 use outrigger_formats::document;
+use outrigger_policy::{Offered, Policy};
 use outrigger_spec::mounts::Mounts;
 
 use super::{Failure, Manifest, print};

@@ -1,7 +1,7 @@
 //! OAuth metadata and challenges (RFC 9728), which tell a client where to log in and for which scopes.
 
 use http::{HeaderValue, header, uri::Authority};
-use outrigger_catalog::access::Denied;
+use outrigger_policy::Denied;
 use serde_json::{Value, json};
 
 use super::route::{WELL_KNOWN, external_url};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use outrigger_catalog::access::Caller;
+use outrigger_policy::Caller;
 
 use super::{Inbound, Refusal, Transport};
 

@@ -7,7 +7,8 @@ use std::{
 };
 
 use http::{HeaderMap, HeaderValue};
-use outrigger_catalog::{access::Caller, mcp::era::Era};
+use outrigger_catalog::mcp::era::Era;
+use outrigger_policy::Caller;
 
 use super::{Pipeline, Service};
 use crate::{

@@ -1,13 +1,13 @@
 //! Attaches a summary to every call: the status of its write, why it failed, and its notices.
 
 use outrigger_catalog::{
-    access::Writes,
     gateway::MASKED_KEY,
     mcp,
     mcp::{McpRequest, object_at},
     relay::summary,
     response::{Outcome, Summary, Write},
 };
+use outrigger_policy::Writes;
 use serde_json::{Value, json};
 
 use super::{Admitted, Transport};

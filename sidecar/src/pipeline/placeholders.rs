@@ -1,10 +1,7 @@
 //! Refuses a write that would store the placeholder `[masked]` or `[redacted]` over the real value.
 
-use outrigger_catalog::{
-    access::{MASKED, Subject, Writes},
-    placeholder, redact,
-    response::Cause,
-};
+use outrigger_catalog::{placeholder, redact, response::Cause};
+use outrigger_policy::{MASKED, Subject, Writes};
 
 use super::Admitted;
 use crate::backend::Output;

@@ -1,11 +1,11 @@
 //! Records each call and each refusal in telemetry.
 
 use outrigger_catalog::{
-    access::{Kind, Writes},
     mcp::{McpRequest, Need},
     relay::summary,
     response::{Cause, Outcome, Write},
 };
+use outrigger_policy::{Kind, Writes};
 use serde_json::Value;
 
 use super::{Admitted, Inbound, Refusal, outcome::CallResult, refusal::shortened};

@@ -3,8 +3,8 @@
 use std::{borrow::Cow, time::Duration};
 
 use http::StatusCode;
-use outrigger_catalog::access::Kind;
 use outrigger_formats::excerpt;
+use outrigger_policy::Kind;
 use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::Value;
 

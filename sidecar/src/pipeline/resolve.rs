@@ -1,9 +1,7 @@
 //! Resolves a request to a tool, resource, prompt or method.
 
-use outrigger_catalog::{
-    access::Kind,
-    mcp::{McpRequest, Need},
-};
+use outrigger_catalog::mcp::{McpRequest, Need};
+use outrigger_policy::Kind;
 
 use super::{Admitted, Refusal, refusal::shortened};
 use crate::backend::{Context, Target};

@@ -1,9 +1,7 @@
 //! Applies the rules' `keep`, `mask` and `only` filters to a relayed answer.
 
-use outrigger_catalog::{
-    access::{Screen, Writes},
-    relay,
-};
+use outrigger_catalog::relay;
+use outrigger_policy::{Screen, Writes};
 use rmcp::model::{CompleteResult, ServerResult};
 use serde_json::{Map, Value};
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use outrigger_catalog::access::Caller;
+use outrigger_policy::Caller;
 use outrigger_spec::pod_ip;
 use ring::digest::{SHA256, digest};
 use serde_json::{Value, json};

@@ -5,8 +5,9 @@
 
 use std::sync::Arc;
 
-use outrigger_catalog::{Catalog, access::Policy, manifest::Connection};
+use outrigger_catalog::{Catalog, manifest::Connection};
 use outrigger_crds::handoff::{ClusterIssuer, Federation, Handoff};
+use outrigger_policy::Policy;
 use outrigger_spec::{
     mounts::Mounts,
     pod_ip,

@@ -17,7 +17,7 @@ use opentelemetry_sdk::{
     propagation::TraceContextPropagator,
     trace::{SdkTracer, SdkTracerProvider},
 };
-use outrigger_catalog::access::Kind;
+use outrigger_policy::Kind;
 use serde_json::Value;
 
 use super::{CallOutcome, Label, Origin};

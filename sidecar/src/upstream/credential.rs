@@ -17,10 +17,10 @@ use bytes::Bytes;
 use http::{Request, Response, Uri, header::AUTHORIZATION, response::Parts};
 use hyper::body::Incoming;
 use outrigger_catalog::{
-    access::Caller,
     redact::{LiveTokens, Redactor},
     settings::{Auth, HeaderSource, UpstreamSettings},
 };
+use outrigger_policy::Caller;
 use outrigger_spec::mounts::{Mounts, Secret};
 use parking_lot::Mutex;
 use serde_json::Value;

@@ -2,11 +2,8 @@
 
 use std::sync::Arc;
 
-use outrigger_catalog::{
-    access::{Caller, Kind},
-    gateway::Item,
-    tool::Tool,
-};
+use outrigger_catalog::{gateway::Item, tool::Tool};
+use outrigger_policy::{Caller, Kind};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::Gateway;

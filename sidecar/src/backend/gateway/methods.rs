@@ -1,10 +1,8 @@
 //! The requests that need no grant, all of which the gateway answers itself.
 
 use async_trait::async_trait;
-use outrigger_catalog::{
-    access::{Caller, Subject},
-    mcp::{McpRequest, era},
-};
+use outrigger_catalog::mcp::{McpRequest, era};
+use outrigger_policy::{Caller, Subject};
 use parking_lot::Mutex;
 use rmcp::model::{ErrorData, ServerCapabilities, ServerResult};
 

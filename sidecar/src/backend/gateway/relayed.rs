@@ -4,13 +4,13 @@ use std::{borrow::Cow, sync::Arc};
 
 use async_trait::async_trait;
 use outrigger_catalog::{
-    access::{Caller, FieldNames, Kind, Subject, Writes},
     gateway::{Item, Offer, names},
     mcp::McpRequest,
     relay::listing::Resource,
     response::{Cause, Outcome},
 };
 use outrigger_crds::UnknownArguments;
+use outrigger_policy::{Caller, FieldNames, Kind, Subject, Writes};
 use rmcp::model::{ErrorData, ServerResult};
 use serde_json::{Value, json};
 

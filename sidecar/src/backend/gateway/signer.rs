@@ -8,7 +8,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use http::HeaderValue;
 use moka::sync::Cache;
-use outrigger_catalog::access::{Caller, delegation, delegation::Delegation};
+use outrigger_policy::{Caller, delegation, delegation::Delegation};
 use outrigger_spec::mounts::Secret;
 use ring::signature::{Ed25519KeyPair, KeyPair};
 use serde_json::json;

@@ -4,11 +4,11 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use outrigger_catalog::{
-    access::{Caller, Kind, Subject},
     mcp,
     mcp::{McpRequest, era, era::Era},
     relay::listing::Resources,
 };
+use outrigger_policy::{Caller, Kind, Subject};
 use rmcp::model::{ErrorData, ServerResult};
 use serde_json::json;
 use tokio::time::timeout;

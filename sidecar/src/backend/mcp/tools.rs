@@ -4,11 +4,11 @@ use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
 use async_trait::async_trait;
 use outrigger_catalog::{
-    access::{Caller, Kind, Subject, Writes},
     mcp::{McpRequest, era, era::Era},
     relay::{View, listing::Tool},
     response::{Cause, Outcome},
 };
+use outrigger_policy::{Caller, Kind, Subject, Writes};
 use serde_json::{Map, Value, json};
 
 use super::{Error, Mcp, UNLISTED, cached::Freshness, forward::Forward, list_cache};

@@ -10,7 +10,6 @@ use std::{
 use async_trait::async_trait;
 use http::HeaderMap;
 use outrigger_catalog::{
-    access::{Caller, Screen},
     operation::Operation,
     plan::{Host, Purpose, SendError, SendOptions},
     redact::Redacting,
@@ -21,6 +20,7 @@ use outrigger_catalog::{
 use outrigger_crds::Effect;
 use outrigger_jq as jq;
 use outrigger_jq::{Evaluate, Job, Output};
+use outrigger_policy::{Caller, Screen};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 

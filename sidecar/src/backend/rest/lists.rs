@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use outrigger_catalog::{access::Caller, gateway::definition_for_gateways, resource::Resource, tool::Tool};
+use outrigger_catalog::{gateway::definition_for_gateways, resource::Resource, tool::Tool};
+use outrigger_policy::Caller;
 use serde::de::DeserializeOwned;
 use serde_json::{
     Value, json,

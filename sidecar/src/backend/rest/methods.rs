@@ -1,10 +1,8 @@
 //! Handles the requests that need no grant: the handshake, the lists, ping and unsubscribe.
 
 use async_trait::async_trait;
-use outrigger_catalog::{
-    access::{Caller, Subject},
-    mcp::McpRequest,
-};
+use outrigger_catalog::mcp::McpRequest;
+use outrigger_policy::{Caller, Subject};
 use rmcp::model::{
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ServerCapabilities, ServerResult,
 };

@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use async_trait::async_trait;
 use http::HeaderMap;
 use outrigger_catalog::{
-    access::{Caller, Screen, Subject},
     mcp::McpRequest,
     resource::{Resource, ResourceContent},
     response::{Cause, Content, Outcome},
     tool::{Arguments, InvalidArguments},
 };
+use outrigger_policy::{Caller, Screen, Subject};
 use rmcp::model::{ErrorData, ServerResult};
 use serde_json::{Map, Value, json};
 

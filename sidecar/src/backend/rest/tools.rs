@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use async_trait::async_trait;
 use outrigger_catalog::{
-    access::{Caller, Kind, Subject},
     mcp::McpRequest,
     response::Cause,
     tool::{Arguments, Tool},
 };
+use outrigger_policy::{Caller, Kind, Subject};
 use serde_json::Value;
 
 use super::{Rest, call::Call};

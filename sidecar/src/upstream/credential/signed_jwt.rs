@@ -7,8 +7,8 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use futures::FutureExt;
-use outrigger_catalog::access::Caller;
 use outrigger_crds::SignedJwtAuth;
+use outrigger_policy::Caller;
 use outrigger_spec::mounts::{Mounts, Secret};
 use ring::{
     digest::{SHA256, digest},

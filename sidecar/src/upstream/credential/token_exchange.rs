@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use outrigger_catalog::access::Caller;
 use outrigger_crds::{ClientAuth, ExchangeGrant, OAuth2Auth, TokenExchangeAuth};
+use outrigger_policy::Caller;
 use outrigger_spec::mounts::{Mounts, Secret};
 use url::Url;
 

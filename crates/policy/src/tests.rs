@@ -1,7 +1,14 @@
+use outrigger_spec::problem::checked;
 use serde_json::json;
 
 use super::*;
-use crate::testing::connection;
+
+/// The policy of a connection `retail/shop` whose spec is `yaml`.
+pub(crate) fn policy_of(yaml: &str) -> Policy {
+    let access = outrigger_testing::yaml::<serde_json::Value>(yaml).get("access").cloned();
+    let access = access.map(|access| serde_json::from_value(access).unwrap()).unwrap_or_default();
+    checked("spec.access", |at| Some(Policy::compile(&access, "retail", "shop", at))).unwrap()
+}
 
 const TOOLS: [&str; 5] = ["ping", "list_orders", "get_order", "refund", "wipe"];
 
@@ -17,7 +24,7 @@ fn policy() -> Policy {
             - {name: scoped, claims: {scope: 'orders:read'}, tools: [get_order]}
           oidc: {issuer: 'https://login.example', audience: shop, rolesClaim: realm.roles}
           allowedOrigins: ['HTTPS://App.Example:443/']";
-    connection(access).policy().unwrap()
+    policy_of(access)
 }
 
 fn granted(caller: &Caller) -> String {
@@ -53,7 +60,7 @@ fn reaches_claims_whose_keys_hold_dots() {
             - {name: nested, claims: {resource_access: {shop.example.com: {roles: admin}}}, tools: [wipe]}
             - {name: dotted, claims: {'https://example.com/app.plan': gold}, tools: [refund]}
           oidc: {issuer: 'https://login.example', audience: shop, rolesClaim: resource_access.shop.example.com.roles}";
-    let policy = connection(access).policy().unwrap();
+    let policy = policy_of(access);
     for (claims, expected) in [
         (json!({"resource_access": {"shop.example.com": {"roles": ["admin", "reader"]}}}), "get_order wipe"),
         (json!({"resource_access": {"shop": {}, "shop.example.com": {"roles": ["reader"]}}}), "get_order"),
@@ -80,7 +87,7 @@ fn a_service_account_may_be_a_glob() {
             - {name: stock, serviceAccount: {name: stock}, tools: [refund]}
             - {name: teams, serviceAccount: {namespace: 'team-*', name: agent}, tools: [get_order]}
             - {name: auditors, serviceAccount: {namespace: '*', name: audit}, tools: [list_orders]}";
-    let policy = connection(access).policy().unwrap();
+    let policy = policy_of(access);
     for (subject, expected) in [
         ("system:serviceaccount:retail:any", "ping"),
         ("system:serviceaccount:retail:stock", "ping refund"),
@@ -107,7 +114,7 @@ fn a_grant_of_one_kind_gives_nothing_of_another() {
 
 #[test]
 fn is_closed_by_default() {
-    let policy = connection("{}").policy().unwrap();
+    let policy = policy_of("{}");
     assert!(!policy.admits_anonymous());
     assert_eq!(granted(&policy.anonymous()), "");
 }

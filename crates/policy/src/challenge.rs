@@ -50,7 +50,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::testing::connection;
+    use crate::tests::policy_of;
 
     const START: &str = r#"Bearer realm="mcp",resource_metadata="M""#;
 
@@ -65,7 +65,7 @@ mod tests {
                 - {name: writers, claims: {scope: 'orders:write'}, tools: [put_order]}
                 - {name: refunders, claims: {scope: refund, groups: support}, tools: [refund]}
               oidc: {issuer: 'https://login.example', audience: shop, rolesClaim: scope, scopes: [mcp]}";
-        connection(access).policy().unwrap()
+        policy_of(access)
     }
 
     fn rest(policy: &Policy, denied: Denied<'_>) -> Option<String> {
@@ -79,7 +79,7 @@ mod tests {
             rest(&policy(), Denied::BadCredential("not \"é\"\n")).unwrap(),
             r#",error="invalid_token",error_description="not ",scope="mcp""#
         );
-        let keys_only = connection("{}").policy().unwrap();
+        let keys_only = policy_of("{}");
         assert_eq!(rest(&keys_only, Denied::BadCredential("unknown")).unwrap(), "");
     }
 

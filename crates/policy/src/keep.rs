@@ -11,7 +11,7 @@ use super::{
     field_names::same_name,
     location::{self, MAX_DEPTH, MISPLACED, Next, RecordPath},
 };
-use crate::reply::Records;
+use crate::RecordCounts;
 
 #[derive(Debug)]
 pub(super) struct Keep {
@@ -36,7 +36,7 @@ impl Keep {
         at: &RecordPath<'_>,
         (caller, args): (&Caller, &Map<String, Value>),
         evaluator: &impl Evaluate,
-    ) -> Result<(String, Records), Withheld> {
+    ) -> Result<(String, RecordCounts), Withheld> {
         let is_nobody = caller.lacks_subject_for(self.test.reads());
         let quick = |record: &str| match is_nobody {
             true => Some(false),
@@ -68,9 +68,11 @@ impl Keep {
         json: &'j str,
         at: &RecordPath<'_>,
         passes: &mut dyn FnMut(&'j str) -> bool,
-    ) -> Result<(String, Records), Withheld> {
-        let (mut walk, mut kept) =
-            (Walk { keep: self, passes, records: Records::default() }, String::with_capacity(json.len()));
+    ) -> Result<(String, RecordCounts), Withheld> {
+        let (mut walk, mut kept) = (
+            Walk { keep: self, passes, records: RecordCounts::default() },
+            String::with_capacity(json.len()),
+        );
         if walk.along(json, at, &mut kept)? { Ok((kept, walk.records)) } else { Err(Withheld::NotKept) }
     }
 
@@ -101,7 +103,7 @@ fn has_field(json: &str, path: &[Step]) -> bool {
 struct Walk<'a, 'j> {
     keep: &'a Keep,
     passes: &'a mut dyn FnMut(&'j str) -> bool,
-    records: Records,
+    records: RecordCounts,
 }
 
 impl<'j> Walk<'_, 'j> {

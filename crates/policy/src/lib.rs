@@ -15,6 +15,7 @@ mod location;
 mod mask;
 mod only;
 mod proxies;
+mod record_counts;
 mod review;
 mod rule;
 mod scopes;
@@ -49,6 +50,7 @@ pub use self::{
     judge::RuleViolation,
     mask::MASKED,
     proxies::TrustedProxies,
+    record_counts::RecordCounts,
     review::{Offered, Signature},
     rule::{ApplicableRules, Rules},
     screen::{Screen, Screened, Withheld},
@@ -59,7 +61,7 @@ use self::{
     caller::Membership, gateways::GatewayClients, grant::Grant, rule::Rule, scopes::ScopeRule,
     service_accounts::ServiceAccounts,
 };
-pub(crate) use self::{grant::check_tool_pattern, uri::may_resolve_to};
+pub use self::{grant::check_tool_pattern, uri::may_resolve_to};
 
 /// The compiled form of `spec.access`. The default policy admits nobody.
 #[derive(Clone, Debug, Default)]
@@ -91,7 +93,7 @@ struct Client {
 }
 
 impl Policy {
-    pub(crate) fn compile(access: &crds::Access, namespace: &str, name: &str, at: &Field<'_>) -> Self {
+    pub fn compile(access: &crds::Access, namespace: &str, name: &str, at: &Field<'_>) -> Self {
         let crds::Grant { tools, resources, prompts } = &access.public;
         let public = Grant::compile(tools, resources, prompts, &at.field("public"));
         let origins = at.items("allowedOrigins", &access.allowed_origins);

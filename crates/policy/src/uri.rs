@@ -90,7 +90,7 @@ impl Pattern {
 }
 
 /// Whether a server might treat `uri` as the `listed` URI, or as an expansion of it if it is a template.
-pub(crate) fn may_resolve_to(listed: &str, uri: &str) -> bool {
+pub fn may_resolve_to(listed: &str, uri: &str) -> bool {
     let bare = |uri| canonical(&with_bare_hosts(before(before(uri, '#'), '?')));
     match listed.split_once('{') {
         Some((start, _)) => bare(uri).starts_with(bare(start).trim_end_matches('/')),

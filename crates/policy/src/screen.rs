@@ -10,7 +10,7 @@ use outrigger_jq::Evaluate;
 use serde_json::{Map, Value};
 
 use super::{Caller, FieldNames, Rule, location::RecordPath, only::Only};
-use crate::reply::Records;
+use crate::RecordCounts;
 
 pub struct Screen<'a> {
     caller: &'a Caller,
@@ -23,7 +23,7 @@ pub struct Screened {
     pub shown: String,
     /// The kept records before `mask` and `only` were applied. `None` if that is the same as `shown`.
     pub intact: Option<String>,
-    pub records: Records,
+    pub records: RecordCounts,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -66,7 +66,7 @@ impl<'a> Screen<'a> {
         args: &Map<String, Value>,
         evaluator: &impl Evaluate,
     ) -> Result<Screened, Withheld> {
-        let (mut kept, mut fared) = (data(json)?, None::<Records>);
+        let (mut kept, mut fared) = (data(json)?, None::<RecordCounts>);
         let keeps = self.rules.iter().filter_map(|rule| Some((rule.keep.as_ref()?, &rule.at[..])));
         let keeps = Vec::from_iter(keeps);
         for (keep, at) in &keeps {
@@ -75,7 +75,7 @@ impl<'a> Screen<'a> {
             kept = rest;
             // A record is kept only if every rule keeps it.
             let with_found =
-                |before: Records| Records { kept: before.kept.min(found.kept), ..before + found };
+                |before: RecordCounts| RecordCounts { kept: before.kept.min(found.kept), ..before + found };
             fared = Some(fared.map_or(found, with_found));
         }
         let records = fared.unwrap_or_default();

@@ -50,7 +50,7 @@ impl Grant {
     }
 }
 
-pub(crate) fn check_tool_pattern(pattern: &str, at: &Field<'_>) {
+pub fn check_tool_pattern(pattern: &str, at: &Field<'_>) {
     let is_glob = !pattern.contains(['[', '{', ',']);
     at.require(is_glob, "only * and ? are wildcards; list each name or pattern on its own");
 }
