@@ -5,6 +5,14 @@ use std::{collections::HashSet, sync::Arc};
 use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Discovery, Protocol, report};
 use outrigger_policy::{Caller, Kind, Offered, Policy, marks_public};
+use outrigger_rest::{
+    input::Source,
+    login::Login,
+    request::report_literal_placeholders,
+    resource::{Resource, ResourceContent, UriTemplate},
+    settings::UpstreamSettings,
+    tool::Tool,
+};
 use outrigger_spec::{
     problem::{Field, Problem, examine},
     urls::http_url,
@@ -16,14 +24,9 @@ use crate::{
     import,
     import::{Importer, wsdl},
     limits::Limits,
-    login::Login,
     relay::Filter,
-    request::report_literal_placeholders,
-    resource::{Resource, ResourceContent, UriTemplate},
     search,
     search::Search,
-    settings::UpstreamSettings,
-    tool::{Source, Tool},
 };
 
 const MAX_TOOLS: usize = 5000;

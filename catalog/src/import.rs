@@ -22,6 +22,7 @@ use std::{borrow::Cow, collections::BTreeSet, sync::Arc, time::Duration};
 use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Discovery, Effect, KeyRef};
 use outrigger_policy::marks_public;
+use outrigger_rest::{input::Source, settings::UpstreamSettings, tool::Tool};
 use outrigger_spec::{
     mounts::Mounts,
     problem::{Field, checked},
@@ -32,11 +33,7 @@ use self::{
     collect::{Extras, Imported, Reserved},
     selection::Selection,
 };
-use crate::{
-    search,
-    settings::UpstreamSettings,
-    tool::{Source, Tool},
-};
+use crate::search;
 
 const DEFAULT_REFRESH: Duration = Duration::from_secs(300);
 

@@ -10,6 +10,7 @@ mod lenient;
 
 use outrigger_crds::{McpConnectionSpec, Protocol, handoff::NEEDS_OVERRIDE_GLOBS};
 use outrigger_policy::Policy;
+use outrigger_rest::settings::UpstreamSettings;
 use outrigger_spec::{
     names::{OBJECT_NAME, is_object_name},
     problem::{Problem, examine},
@@ -19,7 +20,7 @@ use outrigger_spec::{
 use serde_json::Value;
 
 pub use self::{bundle::Bundle, credentials::ClientCredential};
-use crate::{Catalog, gateway, gateway::Gateway, import, settings::UpstreamSettings};
+use crate::{Catalog, gateway, gateway::Gateway, import};
 
 pub const API_VERSION: &str = "mcp.outrigger.dev/v1alpha1";
 pub const KIND: &str = "McpConnection";

@@ -25,6 +25,10 @@ use indexmap::{IndexMap, IndexSet};
 use outrigger_crds::UnknownArguments;
 use outrigger_formats::excerpt;
 use outrigger_policy::{Caller, Kind};
+use outrigger_rest::{
+    response::{Cause, Outcome},
+    tool::Tool,
+};
 use serde_json::{Map, Value, json};
 
 pub use self::{entry::Entry, searchable::Searchable};
@@ -32,10 +36,6 @@ use self::{
     index::{Index, IndexBuilder},
     links::{Links, LinksBuilder},
     query::Query,
-};
-use crate::{
-    response::{Cause, Outcome},
-    tool::Tool,
 };
 
 const SEARCH: &str = "search_tools";

@@ -2,3 +2,4 @@
 
 mod grants;
 mod pod_ip;
+mod warnings;

@@ -8,11 +8,11 @@ use http::{HeaderMap, HeaderValue, StatusCode, header};
 use outrigger_catalog::{
     Catalog,
     manifest::{Bundle, Connection},
-    response::{Content, Reply, Shaping},
     wsdl,
 };
 use outrigger_formats::document;
 use outrigger_jq::{Expression, InProcess};
+use outrigger_rest::response::{Content, Reply, Shaping};
 use serde_json::{Value, json};
 
 pub type Target = fn(&[u8]) -> bool;

@@ -28,10 +28,10 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use outrigger_catalog::{
     mcp::{McpRequest, era::Era},
     relay::NotificationFilter,
-    response::{Cause, Outcome, Write},
 };
 use outrigger_crds::report::{Report, UpstreamHealth};
 use outrigger_policy::{Caller, FieldNames, Screen, Subject};
+use outrigger_rest::response::{Cause, Outcome, Write};
 use rmcp::model::{ErrorData, ServerResult};
 use serde_json::{Value, value::RawValue};
 

@@ -19,7 +19,8 @@ mod validate;
 
 use std::{borrow::Cow, sync::Arc};
 
-use outrigger_catalog::{Catalog, mcp::McpRequest, response::Cause};
+use outrigger_catalog::{Catalog, mcp::McpRequest};
+use outrigger_rest::response::Cause;
 
 pub use self::{
     authorize::may_read,

@@ -10,8 +10,8 @@ mod tally;
 use std::{io, net::IpAddr, time::Instant};
 
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
-use outrigger_catalog::response::{Cause, Summary, Write};
 use outrigger_policy::{Caller, Kind};
+use outrigger_rest::response::{Cause, Summary, Write};
 use serde_json::Value;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};

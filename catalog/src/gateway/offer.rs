@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 use outrigger_crds::Effect;
 use outrigger_formats::{excerpt, json};
 use outrigger_policy::{FieldNames, Signature, Writes};
+use outrigger_rest::tool::Tool;
 use serde::Deserialize;
 use serde_json::{
     Value, json,
@@ -22,7 +23,6 @@ use crate::{
     mcp::{object_at, remove},
     relay::{listing, listing::Resources},
     search::{Entry, Searchable},
-    tool::Tool,
 };
 
 #[derive(Default)]

@@ -6,13 +6,13 @@ use outrigger_crds::{
     Tool,
     report::{Import, Skipped},
 };
+use outrigger_rest::binding::Binding;
 use outrigger_spec::problem::Problem;
 
 use super::{
     candidate::Candidate,
     selection::{Selection, apply},
 };
-use crate::binding::Binding;
 
 /// The tool names that the connection already uses, and the parts of a request that it supplies itself.
 #[derive(Clone, Debug, Default)]

@@ -16,6 +16,7 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 use outrigger_crds as crds;
 use outrigger_formats::excerpt;
+use outrigger_rest::{input::Source, settings::UpstreamSettings, tool::Tool};
 use outrigger_spec::problem::{checked, examine};
 use serde_json::Value;
 use url::Url;
@@ -24,10 +25,6 @@ pub use self::secrets::is_sensitive;
 use self::{address::Address, secrets::Secrets, tool::ToolDraft};
 pub use super::recording::Error;
 use super::{candidate::Candidate, curl, har, names, openapi::Credential, postman, recording::Request};
-use crate::{
-    settings::UpstreamSettings,
-    tool::{Source, Tool},
-};
 
 const MAX_TOOLS: usize = 5000;
 const MAX_NOTES: usize = 50;

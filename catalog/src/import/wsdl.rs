@@ -17,6 +17,10 @@ use std::sync::Arc;
 
 use outrigger_crds::{self as crds, PasswordType, Tool};
 use outrigger_formats::excerpt;
+use outrigger_rest::{
+    input::{Encoding, media_type},
+    soap::UsernameToken,
+};
 use outrigger_spec::problem::Field;
 
 use self::{bundle::Files, definitions::Definitions, tool::Converter, xsd::Compiler};
@@ -25,10 +29,6 @@ use super::{
     collect::{Extras, Imported, Reserved, collect},
     names,
     selection::Selection,
-};
-use crate::{
-    input::{Encoding, media_type},
-    soap::UsernameToken,
 };
 
 /// The name in `$secrets` of a UsernameToken's password.

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use outrigger_crds::{self as crds, KeyRef};
+use outrigger_rest::{login::Login, settings::UpstreamSettings};
 use outrigger_spec::{
     problem::{Field, Problem, examine},
     references,
 };
 
 use super::{ACCESS, Connection};
-use crate::{login::Login, settings::UpstreamSettings};
 
 pub struct ClientCredential {
     pub client: String,

@@ -12,10 +12,11 @@ use indexmap::IndexMap;
 use outrigger_crds::{Effect, UnknownArguments};
 use outrigger_formats::number;
 use outrigger_policy::{Signature, Subject, Writes, marks_public, may_resolve_to};
+use outrigger_rest::{input::InvalidArguments, resource::UriTemplate};
 use outrigger_schema::{Budget, Schema};
 use serde_json::{Map, Value};
 
-use crate::{input::InvalidArguments, mcp::era, resource::UriTemplate};
+use crate::mcp::era;
 
 pub type Tools = IndexMap<String, Arc<Tool>>;
 

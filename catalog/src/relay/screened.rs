@@ -3,14 +3,11 @@
 use outrigger_formats::json;
 use outrigger_jq::Evaluate;
 use outrigger_policy::{Screen, Withheld, Writes};
+use outrigger_rest::response::{Cause, Notice, Outcome, Summary, Write, gaps_notice};
 use serde_json::{Map, Value, json};
 
 use super::summary::is_question;
-use crate::{
-    mcp::{code, remove},
-    reply::gaps_notice,
-    response::{Cause, Notice, Outcome, Summary, Write},
-};
+use crate::mcp::{code, remove};
 
 /// The members of a result that reveal nothing about its data.
 const HARMLESS: [&str; 4] = ["isError", "resultType", "ttlMs", "cacheScope"];

@@ -1,13 +1,11 @@
 //! Detaches a call's [`Summary`] from a relayed response, so that rules see only content, and reattaches it.
 
 use outrigger_policy::Writes;
+use outrigger_rest::response::{Cause, GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY, Summary, Write};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{
-    mcp::{code, object_at, remove},
-    response::{Cause, GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY, Summary, Write},
-};
+use crate::mcp::{code, object_at, remove};
 
 /// Extracts a gateway member's summary. If an older member sends none, its write counts as unconfirmed.
 pub fn take_from_member(answer: &mut Value, writes: Writes) -> Summary {

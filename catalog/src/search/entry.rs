@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use indexmap::IndexSet;
+use outrigger_rest::tool::Tool;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::words::words;
-use crate::tool::Tool;
 
 const NAME_CHARS: usize = 128;
 const LINE_CHARS: usize = 300;

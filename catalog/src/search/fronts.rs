@@ -4,14 +4,11 @@ use std::sync::Arc;
 
 use outrigger_crds::{self as crds, Effect, Method, UnknownArguments};
 use outrigger_formats::document;
+use outrigger_rest::{input::Source, settings::UpstreamSettings, tool::Tool};
 use outrigger_spec::problem::checked;
 use serde_json::{Value, json};
 
 use super::CALL_WRITE;
-use crate::{
-    settings::UpstreamSettings,
-    tool::{Source, Tool},
-};
 
 /// `call_write_tool` gets the annotations of the most destructive tool that it can call.
 pub(super) fn compile(deletes: bool, overwrites: bool, unknown: UnknownArguments) -> Option<Vec<Arc<Tool>>> {

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use outrigger_crds::Effect;
+use outrigger_rest::{input::Source, tool::Tool};
 use serde_json::Value;
-
-use crate::tool::{Source, Tool};
 
 pub trait Searchable {
     /// The name that callers see and that grants refer to.

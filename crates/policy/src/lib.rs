@@ -46,7 +46,7 @@ pub use self::{
     caller::Caller,
     challenge::Denied,
     field_names::FieldNames,
-    grant::Kind,
+    grant::{Kind, check_tool_pattern},
     judge::RuleViolation,
     mask::MASKED,
     proxies::TrustedProxies,
@@ -55,13 +55,12 @@ pub use self::{
     rule::{ApplicableRules, Rules},
     screen::{Screen, Screened, Withheld},
     subject::{Subject, Writes},
-    uri::Uri,
+    uri::{Uri, may_resolve_to},
 };
 use self::{
     caller::Membership, gateways::GatewayClients, grant::Grant, rule::Rule, scopes::ScopeRule,
     service_accounts::ServiceAccounts,
 };
-pub use self::{grant::check_tool_pattern, uri::may_resolve_to};
 
 /// The compiled form of `spec.access`. The default policy admits nobody.
 #[derive(Clone, Debug, Default)]

@@ -7,12 +7,11 @@ use async_trait::async_trait;
 use outrigger_catalog::{
     mcp::McpRequest,
     relay::NotificationFilter,
-    response::Cause,
     search,
     search::{Resolved, Searchable},
-    tool::Tool,
 };
 use outrigger_policy::{Caller, Subject};
+use outrigger_rest::{response::Cause, tool::Tool};
 use serde_json::Value;
 
 use super::{Backend, Context, ListVersions, Output, Proof, Target};

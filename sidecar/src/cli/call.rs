@@ -7,9 +7,9 @@ use std::{
 };
 
 use clap::Args;
-use outrigger_catalog::response::{Content, Outcome};
 use outrigger_crds::test::Case;
 use outrigger_formats::json;
+use outrigger_rest::response::{Content, Outcome};
 use serde_json::{Map, Value};
 
 use super::{Failure, Impersonation, Manifest, print, record, trace};

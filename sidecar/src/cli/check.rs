@@ -10,7 +10,6 @@ use outrigger_catalog::{
     import::DocumentSource,
     manifest::Connection,
     relay::listing,
-    tool::Tool,
 };
 use outrigger_crds::{
     MemberState, MemberStatus,
@@ -18,6 +17,7 @@ use outrigger_crds::{
 };
 use outrigger_formats::document;
 use outrigger_policy::{Offered, Policy};
+use outrigger_rest::tool::Tool;
 use outrigger_spec::mounts::Mounts;
 
 use super::{Failure, Manifest, print};

@@ -13,9 +13,9 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use outrigger_catalog::{
     mcp::{McpRequest, era, era::Era},
     relay::summary::is_question,
-    response::Cause,
 };
 use outrigger_formats::excerpt;
+use outrigger_rest::response::Cause;
 use ring::digest::{SHA256, digest};
 use rmcp::model::{
     ClientCapabilities, ElicitRequest, ElicitRequestParams, ElicitationSchema, InputRequest,

@@ -5,9 +5,9 @@ use outrigger_catalog::{
     mcp,
     mcp::{McpRequest, object_at},
     relay::summary,
-    response::{Outcome, Summary, Write},
 };
 use outrigger_policy::Writes;
+use outrigger_rest::response::{Outcome, Summary, Write};
 use serde_json::{Value, json};
 
 use super::{Admitted, Transport};

@@ -1,7 +1,7 @@
 //! Refuses a write that would store the placeholder `[masked]` or `[redacted]` over the real value.
 
-use outrigger_catalog::{placeholder, redact, response::Cause};
 use outrigger_policy::{MASKED, Subject, Writes};
+use outrigger_rest::{placeholder, redact, response::Cause};
 
 use super::Admitted;
 use crate::backend::Output;

@@ -3,9 +3,9 @@
 use outrigger_catalog::{
     mcp::{McpRequest, Need},
     relay::summary,
-    response::{Cause, Outcome, Write},
 };
 use outrigger_policy::{Kind, Writes};
+use outrigger_rest::response::{Cause, Outcome, Write};
 use serde_json::Value;
 
 use super::{Admitted, Inbound, Refusal, outcome::CallResult, refusal::shortened};

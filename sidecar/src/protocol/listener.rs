@@ -9,8 +9,8 @@ use async_trait::async_trait;
 use outrigger_catalog::{
     mcp::{McpRequest, era::Era},
     relay::{NotificationFilter, screen_notification, screen_question},
-    response::Cause,
 };
+use outrigger_rest::response::Cause;
 use parking_lot::Mutex;
 use rmcp::model::{
     ErrorData, PromptListChangedNotification, ResourceListChangedNotification, ToolListChangedNotification,

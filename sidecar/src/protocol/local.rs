@@ -6,11 +6,13 @@ use http::{HeaderMap, HeaderValue};
 use outrigger_catalog::{
     Catalog,
     mcp::{McpRequest, era::Era},
-    redact::Redactor,
-    response::{Content, Outcome},
 };
 use outrigger_crds::report::{Offered, Report};
 use outrigger_formats::json;
+use outrigger_rest::{
+    redact::Redactor,
+    response::{Content, Outcome},
+};
 use serde_json::{Map, Value, json};
 
 use super::answer::blocks;

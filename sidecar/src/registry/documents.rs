@@ -6,12 +6,11 @@ use bytes::Bytes;
 use outrigger_catalog::{
     Catalog,
     import::{DocumentSource, Importer},
-    request::Outgoing,
-    response::Reply,
     wsdl::bundle::Bundle,
 };
 use outrigger_crds::report::Report;
 use outrigger_formats::excerpt;
+use outrigger_rest::{request::Outgoing, response::Reply};
 use outrigger_spec::mounts::Mounts;
 use tokio::{sync::watch, task, time};
 use tokio_util::task::AbortOnDropHandle;

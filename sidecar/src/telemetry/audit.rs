@@ -6,9 +6,9 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use outrigger_catalog::{redact::Redactor, response::Write};
 use outrigger_formats::excerpt;
 use outrigger_policy::Kind;
+use outrigger_rest::{redact::Redactor, response::Write};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 

@@ -16,11 +16,11 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use http::{Request, Response, Uri, header::AUTHORIZATION, response::Parts};
 use hyper::body::Incoming;
-use outrigger_catalog::{
+use outrigger_policy::Caller;
+use outrigger_rest::{
     redact::{LiveTokens, Redactor},
     settings::{Auth, HeaderSource, UpstreamSettings},
 };
-use outrigger_policy::Caller;
 use outrigger_spec::mounts::{Mounts, Secret};
 use parking_lot::Mutex;
 use serde_json::Value;

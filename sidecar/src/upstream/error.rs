@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use http::StatusCode;
-use outrigger_catalog::response::{Cause, Redirect};
 use outrigger_crds::KeyRef;
+use outrigger_rest::response::{Cause, Redirect};
 
 use super::{body, client, redirect, tls};
 

@@ -2,8 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
-use outrigger_catalog::request::Outgoing;
 use outrigger_crds::report::UpstreamHealth;
+use outrigger_rest::request::Outgoing;
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 

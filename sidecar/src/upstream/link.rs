@@ -5,12 +5,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Request, Response, Uri, header};
 use hyper::body::Incoming;
-use outrigger_catalog::{
+use outrigger_crds::UpstreamTls;
+use outrigger_policy::Caller;
+use outrigger_rest::{
     request::Outgoing,
     settings::{Auth, UpstreamSettings},
 };
-use outrigger_crds::UpstreamTls;
-use outrigger_policy::Caller;
 use outrigger_spec::mounts::{Mounts, Secret};
 use url::{Position, Url};
 

@@ -11,7 +11,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use outrigger_catalog::{login, request::Outgoing};
+use outrigger_rest::{login, request::Outgoing};
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use bytes::Bytes;
 use http::{HeaderValue, Method};
-use outrigger_catalog::{
+use outrigger_rest::{
     request::{MASK, Outgoing, Secrecy},
     settings::{Auth, HeaderSource},
 };

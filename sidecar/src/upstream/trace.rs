@@ -12,7 +12,7 @@ use std::{
 
 use bytes::Bytes;
 use http::{Extensions, HeaderValue, Response, StatusCode, header};
-use outrigger_catalog::{
+use outrigger_rest::{
     redact::Redactor,
     request::{MASK, Outgoing, Secrecy},
     response::{Content, Outcome},

@@ -4,13 +4,13 @@ use std::{collections::HashMap, ptr};
 
 use outrigger_crds::Argument;
 use outrigger_formats::xml::layout::{Layout, Node, NodeKind};
+use outrigger_rest::binding::{Binding, Kind};
 use serde_json::json;
 
 use super::{
     schema::{Inliner, Schema},
     shape::MergedSchema,
 };
-use crate::binding::{Binding, Kind};
 
 const MAX_NODES: usize = 2000;
 /// The approximate size of a node or a property, not counting its strings.

@@ -6,12 +6,11 @@ use outrigger_formats::{
     excerpt, json,
     xml::tree::{Element, Name},
 };
-use serde_json::{Map, Value, json};
-
-use crate::soap::{
+use outrigger_rest::soap::{
     ENCODING, XSD,
     types::{Content, Field, Scalar},
 };
+use serde_json::{Map, Value, json};
 
 const MAX_ENUM: usize = 2000;
 const STRINGS: &str = "string normalizedString token language Name NCName NMTOKEN NMTOKENS ID IDREF IDREFS \

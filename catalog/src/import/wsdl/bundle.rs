@@ -144,7 +144,12 @@ pub(super) fn schemas(root: &Element) -> impl Iterator<Item = &Element> {
 
 /// The import locations in a file, except for the namespaces that are built in, such as SOAP encoding.
 fn locations(root: &Element) -> impl Iterator<Item = &str> {
-    let known = [crate::soap::ENCODING, tree::XML, crate::soap::XSD, "http://schemas.xmlsoap.org/wsdl/"];
+    let known = [
+        outrigger_rest::soap::ENCODING,
+        tree::XML,
+        outrigger_rest::soap::XSD,
+        "http://schemas.xmlsoap.org/wsdl/",
+    ];
     let links = schemas(root).flat_map(|schema| &schema.children).chain(root.all("import"));
     let links = links.filter(move |link| link.get("namespace").is_none_or(|it| !known.contains(&it)));
     links.filter_map(|link| link.get("schemaLocation").or(link.get("location")))

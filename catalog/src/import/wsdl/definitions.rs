@@ -10,9 +10,9 @@ use outrigger_formats::{
     excerpt,
     xml::tree::{Element, Name},
 };
+use outrigger_rest::soap::Version;
 
 use super::{Error, MAX_OPERATIONS, bundle::Files};
-use crate::soap::Version;
 
 pub(super) struct Definitions<'d> {
     files: &'d Files,

@@ -6,12 +6,12 @@ use outrigger_formats::xml::{
     layout::NodeKind,
     tree::{Element, Name},
 };
+use outrigger_rest::soap::types::{Complex, Content, Field, Message, Presence};
 
 use super::{
     definitions::{Definitions, Operation},
     xsd::Compiler,
 };
-use crate::soap::types::{Complex, Content, Field, Message, Presence};
 
 pub(super) struct Messages {
     pub input: Message,

@@ -5,12 +5,11 @@
 use std::sync::Arc;
 
 use outrigger_formats::{excerpt, xml::layout::NodeKind};
-use serde_json::{Map, Value, json};
-
-use crate::soap::{
+use outrigger_rest::soap::{
     TYPE_KEY,
     types::{Complex, Content, Field, Presence, TypeId, Types},
 };
+use serde_json::{Map, Value, json};
 
 /// The depths that are tried, until a tool's schemas fit.
 const DEPTHS: [usize; 6] = [12, 6, 4, 3, 2, 1];

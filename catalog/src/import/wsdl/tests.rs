@@ -6,14 +6,13 @@ mod requests;
 use futures::FutureExt;
 use http::{HeaderMap, StatusCode, header::CONTENT_TYPE};
 use outrigger_jq::InProcess;
-use serde_json::{Value, json};
-
-use crate::{
-    Catalog,
+use outrigger_rest::{
     request::Outgoing,
     response::{Content, Reply},
-    testing::connection,
 };
+use serde_json::{Value, json};
+
+use crate::{Catalog, testing::connection};
 
 const SHOP: &str = include_str!("tests/shop.wsdl");
 const ENCODED: &str = include_str!("tests/encoded.wsdl");

@@ -3,21 +3,22 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use outrigger_crds::{Argument, ArgumentType, Location, Method, Request, Tool};
+use outrigger_rest::{
+    binding::{Binding, Kind},
+    soap,
+    soap::{
+        Addressing, UsernameToken, Version,
+        types::{Complex, Presence, Types},
+    },
+};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::Value;
 use url::{Position, Url};
 
 use super::{PASSWORD, Reserved, definitions::Operation, message::Messages, schema::Schemas, xsd::words};
-use crate::{
-    binding::{Binding, Kind},
-    import::{
-        collect::{Converted, Extras},
-        names,
-    },
-    soap::{
-        self, Addressing, UsernameToken, Version,
-        types::{Complex, Presence, Types},
-    },
+use crate::import::{
+    collect::{Converted, Extras},
+    names,
 };
 
 const MAX_ARGUMENTS: usize = 1000;

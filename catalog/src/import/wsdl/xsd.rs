@@ -14,13 +14,13 @@ use outrigger_formats::{
     excerpt,
     xml::tree::{Element, Name},
 };
+use outrigger_rest::soap::types::{ANY, Content, Field, Scalar, Type, TypeId, Types};
 use serde_json::json;
 
 use super::{
     Error, built_in,
     bundle::{self, Files, MAX_FILES},
 };
-use crate::soap::types::{ANY, Content, Field, Scalar, Type, TypeId, Types};
 
 /// The work budget: declarations and fields, counted each time that a group or a base type repeats them.
 const MAX_WORK: usize = 500_000;

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use outrigger_catalog::{gateway::Item, tool::Tool};
+use outrigger_catalog::gateway::Item;
 use outrigger_policy::{Caller, Kind};
+use outrigger_rest::tool::Tool;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::Gateway;

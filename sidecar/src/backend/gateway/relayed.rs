@@ -7,10 +7,10 @@ use outrigger_catalog::{
     gateway::{Item, Offer, names},
     mcp::McpRequest,
     relay::listing::Resource,
-    response::{Cause, Outcome},
 };
 use outrigger_crds::UnknownArguments;
 use outrigger_policy::{Caller, FieldNames, Kind, Subject, Writes};
+use outrigger_rest::response::{Cause, Outcome};
 use rmcp::model::{ErrorData, ServerResult};
 use serde_json::{Value, json};
 

@@ -9,11 +9,12 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use outrigger_catalog::{relay::events::Decoder, request::Outgoing, response::Reply};
+use outrigger_catalog::relay::events::Decoder;
 use outrigger_formats::{
     json,
     json::{MAX_ANSWER_VALUES, Outline, ReservedKey},
 };
+use outrigger_rest::{request::Outgoing, response::Reply};
 use serde_json::Value;
 use url::Position;
 

@@ -7,9 +7,9 @@ use http::StatusCode;
 use outrigger_catalog::{
     mcp::{McpRequest, era, era::Era},
     relay::{screen_notification, screen_question, screen_questions, summary},
-    response::Cause,
 };
 use outrigger_formats::excerpt;
+use outrigger_rest::response::Cause;
 use serde_json::{Map, Value};
 use tokio::time::sleep;
 

@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use outrigger_catalog::{
     mcp::{McpRequest, era, era::Era},
     relay::{View, listing::Tool},
-    response::{Cause, Outcome},
 };
 use outrigger_policy::{Caller, Kind, Subject, Writes};
+use outrigger_rest::response::{Cause, Outcome};
 use serde_json::{Map, Value, json};
 
 use super::{Error, Mcp, UNLISTED, cached::Freshness, forward::Forward, list_cache};

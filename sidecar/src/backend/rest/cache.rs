@@ -9,11 +9,11 @@ use std::{
 };
 
 use http::{HeaderName, HeaderValue};
-use outrigger_catalog::{
-    response::{Content, Outcome},
-    tool::Arguments,
-};
 use outrigger_formats::json;
+use outrigger_rest::{
+    input::Arguments,
+    response::{Content, Outcome},
+};
 use ring::digest::{Context, SHA256};
 
 use super::call::SharingKey;

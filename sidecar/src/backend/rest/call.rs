@@ -9,18 +9,18 @@ use std::{
 
 use async_trait::async_trait;
 use http::HeaderMap;
-use outrigger_catalog::{
+use outrigger_crds::Effect;
+use outrigger_jq as jq;
+use outrigger_jq::{Evaluate, Job, Output};
+use outrigger_policy::{Caller, Screen};
+use outrigger_rest::{
+    input::Arguments,
     operation::Operation,
     plan::{Host, Purpose, SendError, SendOptions},
     redact::Redacting,
     request::{MASK, Outgoing, Secrecy},
     response::{Outcome, Redirect, Reply, Write},
-    tool::Arguments,
 };
-use outrigger_crds::Effect;
-use outrigger_jq as jq;
-use outrigger_jq::{Evaluate, Job, Output};
-use outrigger_policy::{Caller, Screen};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use outrigger_catalog::{gateway::definition_for_gateways, resource::Resource, tool::Tool};
+use outrigger_catalog::gateway::definition_for_gateways;
 use outrigger_policy::Caller;
+use outrigger_rest::{resource::Resource, tool::Tool};
 use serde::de::DeserializeOwned;
 use serde_json::{
     Value, json,

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use async_trait::async_trait;
 use http::HeaderMap;
-use outrigger_catalog::{
-    mcp::McpRequest,
+use outrigger_catalog::mcp::McpRequest;
+use outrigger_policy::{Caller, Screen, Subject};
+use outrigger_rest::{
+    input::{Arguments, InvalidArguments},
     resource::{Resource, ResourceContent},
     response::{Cause, Content, Outcome},
-    tool::{Arguments, InvalidArguments},
 };
-use outrigger_policy::{Caller, Screen, Subject};
 use rmcp::model::{ErrorData, ServerResult};
 use serde_json::{Map, Value, json};
 

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use bytes::Bytes;
 use http::Request;
-use outrigger_catalog::request::encode;
+use outrigger_rest::request::encode;
 use outrigger_spec::mounts::Secret;
 
 use super::{Credential, Lease, with_target};

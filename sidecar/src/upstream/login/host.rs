@@ -6,13 +6,13 @@ use std::{
 };
 
 use async_trait::async_trait;
-use outrigger_catalog::{
+use outrigger_jq as jq;
+use outrigger_jq::{Evaluate, Job, Output};
+use outrigger_rest::{
     plan::{Host, Purpose, SendError, SendOptions},
     request::{Outgoing, Secrecy},
     response::{Outcome, Reply},
 };
-use outrigger_jq as jq;
-use outrigger_jq::{Evaluate, Job, Output};
 use serde_json::{Map, Value};
 
 use super::{Session, backoff::Cause};

@@ -7,7 +7,7 @@ use std::{
 
 use http::{HeaderMap, Response, StatusCode};
 use hyper::body::Incoming;
-use outrigger_catalog::{
+use outrigger_rest::{
     login::{Login, LoginValues},
     request::Outgoing,
     response::Reply,

@@ -6,9 +6,9 @@ use outrigger_formats::xml::{
     layout::NodeKind,
     tree::{Name, XML},
 };
+use outrigger_rest::soap::types::{ANY, Complex, Content, Field, Presence, is_built_in};
 
 use super::{Compiler, Source, built_in};
-use crate::soap::types::{ANY, Complex, Content, Field, Presence, is_built_in};
 
 #[derive(Default)]
 struct Found {

@@ -20,7 +20,7 @@ impl Notice {
     }
 
     /// The leading notice for a write when `what_happened` leaves it unclear whether the write succeeded.
-    pub(crate) fn unconfirmed(what_happened: &str) -> Self {
+    pub fn unconfirmed(what_happened: &str) -> Self {
         let advice =
             "This does not confirm that the change was made: check before you rely on it or try again.";
         Self { leads: true, ..format!("{what_happened} {advice}").into() }

@@ -23,7 +23,7 @@ use outrigger_spec::{
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 
 use self::{body::BodyTemplate, headers::HeaderTemplates, reserved::ReservedNames};
-pub(crate) use self::{headers::report_literal_placeholders, path::PathTemplate};
+pub use self::{headers::report_literal_placeholders, path::PathTemplate};
 use crate::{
     binding::Binding,
     input::{Arguments, Input, InvalidArguments},
@@ -176,7 +176,7 @@ impl RequestTemplate {
     }
 
     /// The path without its query. Each placeholder has its argument's name.
-    pub(crate) fn path_template(&self) -> String {
+    pub fn path_template(&self) -> String {
         self.path.text().split('?').next().unwrap_or_default().into()
     }
 

@@ -9,12 +9,9 @@ use outrigger_policy::{Caller, Kind, Uri};
 use outrigger_spec::problem::Field;
 use serde_json::{Map, Value};
 
-pub(crate) use self::uri::UriTemplate;
+pub use self::uri::UriTemplate;
 use crate::{
-    operation::Operation,
-    response::Expected,
-    settings::UpstreamSettings,
-    tool::{Source, check_name},
+    input::Source, operation::Operation, response::Expected, settings::UpstreamSettings, tool::check_name,
 };
 
 /// Polling faster than this would be a load test of the upstream.
@@ -40,11 +37,7 @@ pub enum ResourceContent {
 }
 
 impl Resource {
-    pub(crate) fn compile(
-        spec: &crds::Resource,
-        upstream: &UpstreamSettings,
-        at: &Field<'_>,
-    ) -> Option<Self> {
+    pub fn compile(spec: &crds::Resource, upstream: &UpstreamSettings, at: &Field<'_>) -> Option<Self> {
         check_name(&spec.name, &at.field("name"));
         if let Some(text) = &spec.mime_type {
             let valid = text.parse::<mime::Mime>().is_ok();

@@ -71,12 +71,3 @@ fn fills_a_header_from_arguments() {
     assert_eq!(build(request, "{name: a}", json!({})).unwrap().headers.len(), 1);
     assert!(build(request, "{name: a}", json!({"a": "\r\nX: y"})).unwrap_err().contains("- a: "));
 }
-
-#[test]
-fn warns_of_a_placeholder_that_nothing_fills() {
-    let catalog = connection("tools: [{name: t, request: {path: /x, headers: {X-A: '{tenant}'}}}]").catalog();
-    assert_eq!(
-        catalog.unwrap().warnings[0].to_string(),
-        "spec.tools[0].request.headers.X-A: {tenant} is sent as it stands, since no argument has that name"
-    );
-}

@@ -133,7 +133,7 @@ impl Plan {
     }
 
     /// Adds the types that write an imported tool's body and read its answer.
-    pub(crate) fn bind(&mut self, binding: Binding) {
+    pub fn bind(&mut self, binding: Binding) {
         if let Kind::Request(exchange) = &mut self.0 {
             exchange.request.bind(binding.clone());
             exchange.shaping.bind(binding);

@@ -32,7 +32,7 @@ pub enum Cause {
 
 impl Cause {
     /// Whether the text of such a failure may quote an upstream's answer.
-    pub(crate) fn may_quote_data(self) -> bool {
+    pub fn may_quote_data(self) -> bool {
         match self {
             Self::InvalidArguments
             | Self::NotSetUp

@@ -7,10 +7,10 @@ use outrigger_policy::{MASKED, Screen, Screened, Withheld};
 use serde_json::{Map, Value};
 
 use super::{Body, Cause, Outcome, Reply, Shaping, Summary};
-use crate::reply::{Screening, gaps_notice};
+use crate::{reply::Screening, response::gaps_notice};
 
 /// Why no part of a response can be shown to the caller.
-pub(crate) enum Unshown {
+pub enum Unshown {
     /// The response is a protocol fault. Holds the description that the caller may see.
     Fault(String),
     Withheld(Withheld),

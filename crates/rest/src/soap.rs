@@ -7,28 +7,28 @@ mod answer;
 mod headers;
 pub(crate) mod parts;
 mod request;
-pub(crate) mod types;
+pub mod types;
 mod writer;
 
-pub(crate) use self::{
+pub use self::{
     answer::Answer,
     headers::{Addressing, UsernameToken},
     request::Request,
 };
 
-pub(crate) const XSD: &str = "http://www.w3.org/2001/XMLSchema";
-pub(crate) const ENCODING: &str = "http://schemas.xmlsoap.org/soap/encoding/";
+pub const XSD: &str = "http://www.w3.org/2001/XMLSchema";
+pub const ENCODING: &str = "http://schemas.xmlsoap.org/soap/encoding/";
 pub(crate) const ENCODING_1_2: &str = "http://www.w3.org/2003/05/soap-encoding";
 const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
 
 /// The key that names a value's type when it is a subtype of the declared type.
-pub(crate) const TYPE_KEY: &str = "@xsi:type";
+pub const TYPE_KEY: &str = "@xsi:type";
 
 /// How deep values may nest.
 const MAX_DEPTH: usize = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Version {
+pub enum Version {
     V1_1,
     V1_2,
 }

@@ -9,7 +9,7 @@ use crate::{reply::Redirect, response::Cause};
 
 /// The kind of response that a request expects.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Expected {
+pub enum Expected {
     #[default]
     Anything,
     /// An API request. An API may serve an HTML page, but does not redirect to one.

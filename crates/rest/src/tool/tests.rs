@@ -1,10 +1,10 @@
 use outrigger_testing::yaml;
 use serde_json::{Value, json};
 
-use crate::testing::connection;
+use crate::testing::tool;
 
-fn definition(tool: &str) -> Value {
-    connection(&format!("tools: [{{name: t, {tool}}}]")).catalog().unwrap().tools["t"].definition()
+fn definition(fields: &str) -> Value {
+    tool(&format!("tools: [{{name: t, {fields}}}]")).unwrap().definition()
 }
 
 #[test]
@@ -14,7 +14,7 @@ fn a_pattern_that_is_not_published_is_still_enforced() {
     let spec = format!(
         "tools: [{{name: t, request: {{path: /x}}, arguments: [{{name: a, schema: {letters}}}], outputSchema: {output}}}]"
     );
-    let tool = connection(&spec).catalog().unwrap().tools["t"].clone();
+    let tool = tool(&spec).unwrap();
     let definition = tool.definition();
     assert_eq!(
         [&definition["inputSchema"]["properties"]["a"], &definition["outputSchema"]["properties"]["a"]],
@@ -57,8 +57,8 @@ fn a_tool_sees_converted_arguments_and_may_ignore_unknown_ones() {
     let tools = "tools: [{name: t, request: {path: /x}, arguments: [{name: id, type: integer, required: true}, \
         {name: state, schema: {enum: [open]}}, {name: limit, type: integer, default: 5}, {name: note}]}]";
     let validate = |settings: &str, given: Value| {
-        let catalog = connection(&format!("{{{tools}, {settings}}}")).catalog().unwrap();
-        let valid = catalog.tools["t"].operation.input.validate(serde_json::from_value(given).unwrap());
+        let tool = tool(&format!("{{{tools}, {settings}}}")).unwrap();
+        let valid = tool.operation.input.validate(serde_json::from_value(given).unwrap());
         valid.map(|valid| Value::from((*valid).clone())).map_err(|invalid| invalid.0)
     };
     let blanks = json!({"id": "2e1", "state": "", "limit": "", "note": ""});

@@ -14,7 +14,7 @@ use outrigger_schema::{Budget, portable};
 use outrigger_spec::problem::Field;
 use serde_json::{Map, Value, json};
 
-pub(crate) use self::{
+pub use self::{
     argument::Argument,
     encoding::{Encoding, media_type},
     placeholder::placeholders,
@@ -55,7 +55,7 @@ impl std::ops::Deref for Arguments {
 pub struct InvalidArguments(pub Vec<String>);
 
 impl InvalidArguments {
-    pub(crate) fn one(name: &str, fault: impl fmt::Display) -> Self {
+    pub fn one(name: &str, fault: impl fmt::Display) -> Self {
         Self(vec![format!("{name}: {fault}")])
     }
 }

@@ -70,7 +70,7 @@ pub struct CircuitBreaker {
 
 impl UpstreamSettings {
     /// A placeholder stands in for an invalid URL, so that the rest of the spec is still checked.
-    pub(crate) fn compile(spec: &crds::Upstream, at: &Field<'_>) -> Option<Self> {
+    pub fn compile(spec: &crds::Upstream, at: &Field<'_>) -> Option<Self> {
         let url = at.field("url").check(secure_url(
             &outrigger_spec::pod_ip::on_loopback(&spec.url),
             spec.tls.allow_plaintext,
@@ -123,7 +123,7 @@ impl UpstreamSettings {
     }
 
     /// A copy of these settings with a client's `upstreamAuth` in place of `upstream.auth`.
-    pub(crate) fn with_auth(&self, spec: &crds::Auth, at: &Field<'_>) -> Option<Self> {
+    pub fn with_auth(&self, spec: &crds::Auth, at: &Field<'_>) -> Option<Self> {
         let header_case = self.header_case.iter().chain(header_names(spec).map(String::as_str)).collect();
         Some(Self { auth: Some(Auth::compile(spec, &self.tls, at)?), header_case, ..self.clone() })
     }
@@ -159,7 +159,7 @@ impl UpstreamSettings {
         Ok(name)
     }
 
-    pub(crate) fn supplied_headers(&self) -> impl Iterator<Item = &HeaderName> {
+    pub fn supplied_headers(&self) -> impl Iterator<Item = &HeaderName> {
         static AUTHORIZATION: HeaderName = header::AUTHORIZATION;
         static OF_SIGV4: [HeaderName; 4] = [
             header::AUTHORIZATION,
@@ -183,7 +183,7 @@ impl UpstreamSettings {
     }
 
     /// The query parameters that the URL or the credential supplies.
-    pub(crate) fn supplied_query(&self) -> Vec<String> {
+    pub fn supplied_query(&self) -> Vec<String> {
         let credential = match &self.auth {
             Some(Auth::Query(name, _)) => Some(name.clone()),
             _ => None,

@@ -7,11 +7,11 @@ use serde_json::{Map, Value, json};
 use super::{Cause, Notice};
 
 /// The `_meta` key under which a caller gets the summary.
-pub(crate) const OUTCOME_KEY: &str = "mcp.outrigger.dev/outcome";
+pub const OUTCOME_KEY: &str = "mcp.outrigger.dev/outcome";
 /// The key under which a member sends the full summary to its gateway.
-pub(crate) const GATEWAY_KEY: &str = "mcp.outrigger.dev/summary";
+pub const GATEWAY_KEY: &str = "mcp.outrigger.dev/summary";
 /// The member of a structured result that repeats the notices, for clients that show nothing else.
-pub(crate) const NOTICE_KEY: &str = "_notice";
+pub const NOTICE_KEY: &str = "_notice";
 
 /// Whether a write took effect. Several writes combine to the greatest variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -63,7 +63,7 @@ impl Summary {
     }
 
     /// Downgrades a write from `Made` to `Unknown`.
-    pub(crate) fn mark_unconfirmed(&mut self) {
+    pub fn mark_unconfirmed(&mut self) {
         if self.write == Some(Write::Made) {
             self.write = Some(Write::Unknown);
         }

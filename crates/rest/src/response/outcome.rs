@@ -47,7 +47,7 @@ impl Outcome {
     }
 
     /// The result of a successful write whose response an access rule withholds.
-    pub(crate) fn of_withheld_write(mut summary: Summary, why: &Withheld) -> Self {
+    pub fn of_withheld_write(mut summary: Summary, why: &Withheld) -> Self {
         let text = if summary.write == Some(Write::Made) {
             "The change was made."
         } else {
@@ -58,7 +58,7 @@ impl Outcome {
     }
 
     /// An error for `summary` that quotes nothing from the upstream.
-    pub(crate) fn of_withheld_error(summary: Summary, cause: Cause) -> Self {
+    pub fn of_withheld_error(summary: Summary, cause: Cause) -> Self {
         let what = match (summary.status.filter(|status| *status >= 300), cause) {
             (Some(status), _) => format!("The upstream answered {status}"),
             (None, Cause::UpstreamError) => "The upstream reported an error".into(),

@@ -24,11 +24,7 @@ pub struct Login {
 pub struct LoginValues(Vec<(String, String)>);
 
 impl Login {
-    pub(crate) fn compile(
-        spec: &crds::LoginAuth,
-        upstream: &UpstreamSettings,
-        at: &Field<'_>,
-    ) -> Option<Self> {
+    pub fn compile(spec: &crds::LoginAuth, upstream: &UpstreamSettings, at: &Field<'_>) -> Option<Self> {
         let steps = Vec::from_iter(spec.steps.iter().map(|step| step.name.as_str()));
         let secrets = Vec::from_iter(upstream.secrets.keys().cloned());
         let in_scope =

@@ -23,24 +23,21 @@ use serde_json::{Map, Value};
 pub use self::{
     cause::Cause,
     outcome::{Content, Outcome},
-    summary::{Summary, Write},
+    page::Expected,
+    schema::with_notice,
+    scope::{Failure, Scope},
+    screened::Unshown,
+    summary::{GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY, Summary, Write},
 };
 use self::{
     decode::{Body, Decoder},
     schema::OutputSchema,
     status::Statuses,
 };
-pub(crate) use self::{
-    page::Expected,
-    schema::with_notice,
-    scope::{Failure, Scope},
-    screened::Unshown,
-    summary::{GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY},
-};
 use crate::binding::Binding;
 pub use crate::{
     notice::Notice,
-    reply::{Redirect, Reply},
+    reply::{Redirect, Reply, gaps_notice},
 };
 
 /// How one tool or resource turns a response into a result.

@@ -1,12 +1,10 @@
-use crate::testing::connection;
+use crate::testing::tool;
 
 /// What is wrong with a tool `t` that has the argument `id` and these fields.
 fn problems(fields: &str) -> String {
     let upstream = "upstream: {url: 'http://127.0.0.1', secrets: {key: {name: a, key: b}}}";
-    let catalog =
-        connection(&format!("{upstream}\ntools: [{{name: t, arguments: [{{name: id}}], {fields}}}]"))
-            .catalog();
-    Vec::from_iter(catalog.err().iter().flatten().map(ToString::to_string)).join("\n")
+    let tool = tool(&format!("{upstream}\ntools: [{{name: t, arguments: [{{name: id}}], {fields}}}]"));
+    Vec::from_iter(tool.err().iter().flatten().map(ToString::to_string)).join("\n")
 }
 
 #[test]
@@ -44,7 +42,6 @@ fn refuses_what_is_out_of_reach_or_would_be_ignored() {
             format!("steps: [{}]", Vec::from_iter((0..21).map(|n| step(&format!("s{n}"), ""))).join(",")),
             "at most 20",
         ),
-        ("steps: []".into(), "missing field `request`, or `steps`"),
         ("request: {path: /, body: $steps.a}".into(), "request.body: $steps.a is not a step"),
     ] {
         assert!(problems(&fields).contains(expected), "{fields}: {}", problems(&fields));
@@ -62,7 +59,7 @@ fn a_tool_has_its_strongest_steps_effect_and_shows_no_computed_argument() {
     let steps = "[{name: a, request: {method: DELETE, path: /}}, {name: b, request: {path: /}}]";
     let spec =
         format!("tools: [{{name: t, arguments: [{{name: id}}, {{name: n, value: 1}}], steps: {steps}}}]");
-    let definition = connection(&spec).catalog().unwrap().tools["t"].definition();
+    let definition = tool(&spec).unwrap().definition();
     assert_eq!(definition["annotations"]["destructiveHint"], true);
     assert_eq!(definition["inputSchema"]["properties"], serde_json::json!({"id": {"type": "string"}}));
 }

@@ -8,14 +8,14 @@ use serde_json::{Map, Value};
 use super::{Cause, Outcome, Reply};
 
 /// The context for expressions: the response, the call's arguments and the evaluator.
-pub(crate) struct Scope<'a, E> {
+pub struct Scope<'a, E> {
     pub reply: &'a Reply,
     pub args: &'a Map<String, Value>,
     pub evaluator: &'a E,
 }
 
 /// The cause and the message for the model when a response yields no result.
-pub(crate) struct Failure(pub(super) Cause, pub(super) String);
+pub struct Failure(pub(super) Cause, pub(super) String);
 
 impl From<Failure> for Outcome {
     fn from(Failure(cause, message): Failure) -> Self {

@@ -7,8 +7,12 @@ use outrigger_schema::Schema;
 use outrigger_spec::problem::Field;
 use serde_json::{Map, Value, json};
 
-pub use crate::input::{Arguments, Input, InvalidArguments, Source};
-use crate::{input::is_name, operation::Operation, response::with_notice, settings::UpstreamSettings};
+use crate::{
+    input::{Source, is_name},
+    operation::Operation,
+    response::with_notice,
+    settings::UpstreamSettings,
+};
 
 #[derive(Debug)]
 pub struct Tool {
@@ -21,13 +25,13 @@ pub struct Tool {
     pub confirm: bool,
     pub operation: Operation,
     /// The response field names from the imported document, separated by spaces, for the search index.
-    pub(crate) answer_fields: Box<str>,
+    pub answer_fields: Box<str>,
     output_schema: Option<Schema>,
     meta: Option<Map<String, Value>>,
 }
 
 impl Tool {
-    pub(crate) fn compile(
+    pub fn compile(
         spec: &crds::Tool,
         source: Source,
         upstream: &UpstreamSettings,
@@ -63,7 +67,7 @@ impl Tool {
     }
 
     /// Whether the tool's `meta` offers it to anonymous callers.
-    pub(crate) fn is_marked_public(&self) -> bool {
+    pub fn is_marked_public(&self) -> bool {
         self.meta.as_ref().is_some_and(policy::marks_public)
     }
 

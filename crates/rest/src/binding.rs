@@ -8,10 +8,10 @@ use serde_json::{Map, Value};
 use crate::soap;
 
 #[derive(Clone, Debug)]
-pub struct Binding(pub(crate) Arc<Kind>);
+pub struct Binding(pub Arc<Kind>);
 
 #[derive(Debug)]
-pub(crate) enum Kind {
+pub enum Kind {
     Soap(Box<soap::Request>, soap::Answer),
     /// One argument is the body: a value to serialize by `layout`, or a string to send unchanged.
     Xml {

@@ -7,11 +7,11 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::testing::connection;
+use crate::testing::tool;
 
 fn build_in(spec: &str, arguments: Value) -> Result<Outgoing, String> {
-    let catalog = connection(spec).catalog().unwrap();
-    let operation = &catalog.tools["t"].operation;
+    let tool = tool(spec).unwrap();
+    let operation = &tool.operation;
     let values =
         operation.input.validate(serde_json::from_value(arguments).unwrap()).map_err(|e| e.to_string())?;
     block_on(operation.plan.main().request.build(&operation.input, &values, &InProcess))

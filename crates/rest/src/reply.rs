@@ -30,7 +30,7 @@ pub struct Screening {
 }
 
 /// What the model is told if `keep` removed more than records.
-pub(crate) fn gaps_notice(records: RecordCounts) -> Option<Notice> {
+pub fn gaps_notice(records: RecordCounts) -> Option<Notice> {
     records.has_gaps.then(|| "An access rule has taken out a part of the answer beside its records.".into())
 }
 

@@ -18,7 +18,7 @@ const MAX_BYTES: usize = 4 * 1024 * 1024;
 pub(super) struct OutputSchema(Arc<Schema>);
 
 /// Returns `schema` with a `_notice` property added, if it restricts additional properties.
-pub(crate) fn with_notice(schema: &Map<String, Value>) -> Value {
+pub fn with_notice(schema: &Map<String, Value>) -> Value {
     let is_closed = ["additionalProperties", "unevaluatedProperties"]
         .iter()
         .any(|it| schema.get(*it).is_some_and(|it| *it != true));
