@@ -4,6 +4,8 @@ use std::{collections::HashSet, sync::Arc};
 
 use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Discovery, Protocol, report};
+use outrigger_import as import;
+use outrigger_import::{Importer, wsdl};
 use outrigger_policy::{Caller, Kind, Offered, Policy, marks_public};
 use outrigger_rest::{
     input::Source,
@@ -20,14 +22,7 @@ use outrigger_spec::{
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::{
-    import,
-    import::{Importer, wsdl},
-    limits::Limits,
-    relay::Filter,
-    search,
-    search::Search,
-};
+use crate::{limits::Limits, relay::Filter, search, search::Search};
 
 const MAX_TOOLS: usize = 5000;
 const MAX_RESOURCES: usize = 1000;
@@ -98,7 +93,9 @@ impl Catalog {
         let mut catalog = self.clone();
         if let Some(importer) = &self.importer {
             catalog.tools.retain(|_, tool| tool.source == Source::Manifest);
-            let imported = importer.import(document, &self.upstream, &mut catalog.tools, MAX_TOOLS)?;
+            let reserved = if importer.by_search { &search::NAMES[..] } else { &[] };
+            let imported =
+                importer.import(document, &self.upstream, &mut catalog.tools, reserved, MAX_TOOLS)?;
             catalog.import = Some(imported.report);
             catalog.warnings = [self.spec_warnings.clone(), imported.warnings].concat();
             catalog.search = importer

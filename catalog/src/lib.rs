@@ -7,7 +7,6 @@
 
 mod catalog;
 pub mod gateway;
-pub mod import;
 pub mod limits;
 pub mod manifest;
 pub mod mcp;
@@ -18,7 +17,4 @@ mod testing;
 #[cfg(test)]
 mod tests;
 
-pub use self::{
-    catalog::Catalog,
-    import::{openapi, wsdl},
-};
+pub use self::catalog::Catalog;

@@ -9,6 +9,7 @@ mod fallback;
 mod lenient;
 
 use outrigger_crds::{McpConnectionSpec, Protocol, handoff::NEEDS_OVERRIDE_GLOBS};
+use outrigger_import as import;
 use outrigger_policy::Policy;
 use outrigger_rest::settings::UpstreamSettings;
 use outrigger_spec::{
@@ -20,7 +21,7 @@ use outrigger_spec::{
 use serde_json::Value;
 
 pub use self::{bundle::Bundle, credentials::ClientCredential};
-use crate::{Catalog, gateway, gateway::Gateway, import};
+use crate::{Catalog, gateway, gateway::Gateway};
 
 pub const API_VERSION: &str = "mcp.outrigger.dev/v1alpha1";
 pub const KIND: &str = "McpConnection";

@@ -2,4 +2,4 @@
 
 mod grants;
 mod pod_ip;
-mod warnings;
+mod problems;

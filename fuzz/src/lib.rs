@@ -8,9 +8,9 @@ use http::{HeaderMap, HeaderValue, StatusCode, header};
 use outrigger_catalog::{
     Catalog,
     manifest::{Bundle, Connection},
-    wsdl,
 };
 use outrigger_formats::document;
+use outrigger_import::wsdl;
 use outrigger_jq::{Expression, InProcess};
 use outrigger_rest::response::{Content, Reply, Shaping};
 use serde_json::{Value, json};

@@ -8,7 +8,7 @@ use tokio::process::{Child, Command};
 use crate::support::*;
 
 const EXAMPLE: &str = include_str!("../../examples/spyne/connection.yaml");
-const SHOP: &str = include_str!("../../catalog/src/import/wsdl/tests/shop.wsdl");
+const SHOP: &str = include_str!("../../crates/import/src/wsdl/tests/shop.wsdl");
 const ANSWER: &str = "<Envelope><Body><orderResponse><id>1</id></orderResponse></Body></Envelope>";
 
 async fn spyne(version: &str) -> Option<(Child, String)> {

@@ -6,8 +6,6 @@ use clap::Args;
 use outrigger_catalog::{
     Catalog,
     gateway::{ToolFilter, names},
-    import,
-    import::DocumentSource,
     manifest::Connection,
     relay::listing,
 };
@@ -16,6 +14,8 @@ use outrigger_crds::{
     handoff::{Federation, Handoff, Member},
 };
 use outrigger_formats::document;
+use outrigger_import as import;
+use outrigger_import::DocumentSource;
 use outrigger_policy::{Offered, Policy};
 use outrigger_rest::tool::Tool;
 use outrigger_spec::mounts::Mounts;

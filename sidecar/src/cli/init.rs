@@ -14,12 +14,12 @@ use std::{
 use bytes::Bytes;
 use clap::{ArgGroup, Args};
 use http::{Request, header};
-use outrigger_catalog::{
-    import::draft::{Format, draft},
+use outrigger_formats::document::MAX_BYTES;
+use outrigger_import::{
+    draft::{Format, draft},
     openapi,
     openapi::bundle::{Bundle, bundle},
 };
-use outrigger_formats::document::MAX_BYTES;
 use outrigger_spec::{mounts::Mounts, urls::http_url};
 use url::Url;
 

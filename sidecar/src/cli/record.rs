@@ -5,9 +5,10 @@ mod yaml;
 use std::{fs::OpenOptions, io::Write, path::Path};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use outrigger_catalog::{import::draft::is_sensitive, manifest::API_VERSION};
+use outrigger_catalog::manifest::API_VERSION;
 use outrigger_crds::test::{Answer, Case, Expect, KIND, McpTest, Metadata, RequestPattern, Spec};
 use outrigger_formats::json;
+use outrigger_import::draft::is_sensitive;
 use outrigger_rest::{redact::Redactor, request::MASK};
 use serde_json::{Value, json};
 

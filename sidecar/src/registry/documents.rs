@@ -3,13 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use outrigger_catalog::{
-    Catalog,
-    import::{DocumentSource, Importer},
-    wsdl::bundle::Bundle,
-};
+use outrigger_catalog::Catalog;
 use outrigger_crds::report::Report;
 use outrigger_formats::excerpt;
+use outrigger_import::{DocumentSource, Importer, wsdl::bundle::Bundle};
 use outrigger_rest::{request::Outgoing, response::Reply};
 use outrigger_spec::mounts::Mounts;
 use tokio::{sync::watch, task, time};

@@ -1,6 +1,6 @@
 //! Writes a manifest whose tools were drafted from recorded requests.
 
-use outrigger_catalog::import::draft::Draft;
+use outrigger_import::draft::Draft;
 use serde_json::Value;
 
 use super::manifest::{Frame, one_line, url_lines};

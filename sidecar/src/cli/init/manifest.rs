@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use flate2::{Compression, read::GzEncoder};
-use outrigger_catalog::openapi::{Credential, Outline, is_gzipped};
 use outrigger_formats::excerpt;
+use outrigger_import::openapi::{Credential, Outline, is_gzipped};
 use outrigger_spec::urls::{http_url, secure_url};
 use url::{Position, Url};
 

@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use bytes::Bytes;
-use outrigger_catalog::wsdl::{
+use outrigger_import::wsdl::{
     Outline,
     bundle::{Bundle, ENDINGS},
     outline,

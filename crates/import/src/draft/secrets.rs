@@ -1,0 +1,125 @@
+//! Detects a recording's credentials, and redacts them from the little text that a draft copies.
+
+use std::collections::HashSet;
+
+use outrigger_formats::excerpt;
+use serde_json::Value;
+
+use crate::recording::{Body, Error, Pair, Recording};
+
+const MAX_SECRETS: usize = 2000;
+const MAX_PROSE_CHARS: usize = 2000;
+/// A shorter value is not treated as a secret, since it would match too much unrelated text.
+const MIN_SECRET_BYTES: usize = 4;
+
+/// The recorded credentials that `has_token` would not recognize by their looks.
+pub(super) struct Secrets(HashSet<String>);
+
+impl Secrets {
+    pub fn of(recording: &Recording) -> Result<Self, Error> {
+        let mut found: Vec<&str> = recording.secrets.iter().map(String::as_str).collect();
+        let variables = recording.variables.iter().filter(|(name, _)| is_sensitive(name));
+        found.extend(variables.map(|(_, value)| &**value));
+        for request in &recording.requests {
+            let fields: &[Pair] = match &request.body {
+                Body::Form(fields) | Body::Multipart(fields) => fields,
+                Body::Json(value) => {
+                    add_leaves(value, &mut found);
+                    &[]
+                }
+                Body::None | Body::Text(_) | Body::File => &[],
+            };
+            let pairs = request.query.iter().chain(fields).chain(&request.path_variables);
+            found.extend(pairs.filter(|it| is_sensitive(&it.name)).map(|it| &*it.value));
+            for header in &request.headers {
+                if header.name.eq_ignore_ascii_case("cookie") {
+                    let cookies = header.value.split(';').filter_map(|it| it.split_once('='));
+                    found.extend(cookies.filter(|(name, _)| is_sensitive(name)).map(|(_, value)| value));
+                } else if is_sensitive(&header.name) {
+                    // A scheme such as `Bearer` may come first.
+                    found.extend(header.value.rsplit(' ').next());
+                }
+            }
+        }
+        // If the credential is a `{{variable}}`, the secret is the variable's value.
+        let value_of = |text| {
+            let name = str::strip_prefix(text, "{{").and_then(|it| it.strip_suffix("}}"));
+            name.map_or(Some(text), |name| recording.variables.get(name).map(String::as_str))
+        };
+        let is_needed =
+            |it: &&str| it.len() >= MIN_SECRET_BYTES && !has_token(it) && !matches!(*it, "true" | "false");
+        let secrets: HashSet<String> =
+            found.into_iter().filter_map(value_of).filter(is_needed).map(Into::into).collect();
+        if secrets.len() > MAX_SECRETS { Err(Error::TooManySecrets(MAX_SECRETS)) } else { Ok(Self(secrets)) }
+    }
+
+    /// Whether `text` is a credential.
+    pub fn is(&self, text: &str) -> bool {
+        has_token(text) || self.0.contains(text)
+    }
+
+    pub fn are_in(&self, text: &str) -> bool {
+        has_token(text) || self.0.iter().any(|secret| text.contains(&**secret))
+    }
+
+    /// Redacts `text`, replacing each word that may hold a credential with `…`.
+    pub fn prose(&self, text: &str) -> String {
+        let mut text = text.trim().to_owned();
+        for secret in self.0.iter().filter(|secret| secret.contains(char::is_whitespace)) {
+            text = text.replace(secret, "…");
+        }
+        let word = |word: &str| match self.are_in(word) {
+            true => format!("…{}", &word[word.trim_end().len()..]),
+            false => word.into(),
+        };
+        let words = text.split_inclusive(char::is_whitespace).take(MAX_PROSE_CHARS);
+        excerpt(&words.map(word).collect::<String>(), MAX_PROSE_CHARS).into()
+    }
+}
+
+fn add_leaves<'v>(value: &'v Value, found: &mut Vec<&'v str>) {
+    for (name, member) in value.as_object().into_iter().flatten() {
+        found.extend(member.as_str().filter(|_| is_sensitive(name)));
+        add_leaves(member, found);
+    }
+    value.as_array().into_iter().flatten().for_each(|item| add_leaves(item, found));
+}
+
+/// Normalizes a name to lower-case ASCII letters and digits.
+pub(super) fn folded(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+/// Whether a field of this name usually holds a credential.
+pub fn is_sensitive(name: &str) -> bool {
+    const ANYWHERE: [&str; 10] = [
+        "secret",
+        "password",
+        "passwd",
+        "passphrase",
+        "apikey",
+        "credential",
+        "signature",
+        "csrf",
+        "xsrf",
+        "sess",
+    ];
+    const AT_THE_END: [&str; 9] =
+        ["token", "key", "auth", "authorization", "authentication", "jwt", "pwd", "pass", "sig"];
+    const HARMLESS: [&str; 9] =
+        ["page", "next", "continuation", "sync", "sort", "idempotency", "project", "issue", "assess"];
+    let name = folded(name);
+    let is_named =
+        ANYWHERE.iter().any(|it| name.contains(it)) || AT_THE_END.iter().any(|it| name.ends_with(it));
+    (is_named || name == "sid") && !HARMLESS.iter().any(|it| name.contains(it))
+}
+
+/// Whether `text` contains a run of characters that looks randomly generated, like an API key.
+pub(super) fn has_token(text: &str) -> bool {
+    text.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| {
+        let count = |is: fn(&u8) -> bool| run.bytes().filter(is).count();
+        let capitals = count(u8::is_ascii_uppercase);
+        let is_jumbled = capitals * 3 > run.len() && count(u8::is_ascii_lowercase) * 4 > run.len();
+        (run.len() >= 12 && count(u8::is_ascii_digit) >= 3) || (run.len() >= 16 && is_jumbled)
+    })
+}

@@ -1,0 +1,170 @@
+//! Turns the SOAP operations of a WSDL 1.1 document into tools.
+//!
+//! Each tool is compiled like a hand-mapped tool, then bound to the types that serialize its SOAP envelope
+//! and parse its response. An operation whose request cannot be determined is skipped with a reason.
+
+mod built_in;
+pub mod bundle;
+mod definitions;
+mod message;
+mod schema;
+#[cfg(test)]
+mod tests;
+mod tool;
+mod xsd;
+
+use std::sync::Arc;
+
+use outrigger_crds::{self as crds, PasswordType, Tool};
+use outrigger_formats::excerpt;
+use outrigger_rest::{
+    input::{Encoding, media_type},
+    soap::UsernameToken,
+};
+use outrigger_spec::problem::Field;
+
+use self::{bundle::Files, definitions::Definitions, tool::Converter, xsd::Compiler};
+use super::{
+    candidate::Candidate,
+    collect::{Extras, Imported, Reserved, collect},
+    names,
+    selection::Selection,
+};
+
+/// The name in `$secrets` of a UsernameToken's password.
+const PASSWORD: &str = "wsdl.usernameToken";
+
+const MAX_OPERATIONS: usize = 20_000;
+const MAX_WARNINGS: usize = 10;
+
+/// Why a whole document cannot be imported.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the document is not valid gzip: {0}")]
+    Gzip(std::io::Error),
+    #[error("the document cannot be read: {0}")]
+    Unreadable(String),
+    #[error("this is not a WSDL document; many services give theirs at the endpoint's address with ?wsdl")]
+    NotWsdl,
+    #[error("this is WSDL 2.0, but only WSDL 1.1 can be read")]
+    Version,
+    #[error(
+        "the document and its imports are over {} MiB, {} files, or {} elements and attributes",
+        bundle::MAX_BYTES >> 20, bundle::MAX_FILES, bundle::MAX_NODES
+    )]
+    TooLarge,
+    #[error("the document has no SOAP port named {0:?}; it has: {1}")]
+    Port(String, String),
+    #[error("the document binds no operation to SOAP over HTTP{0}")]
+    NoOperations(String),
+    #[error("the document has more than {MAX_OPERATIONS} operations")]
+    TooManyOperations,
+    #[error("the document's types, or the selected operations together, are too large")]
+    TooComplex,
+}
+
+/// What `spec.wsdl` has beyond the settings of `spec.openapi`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    port: Option<String>,
+    token: Option<UsernameToken>,
+}
+
+impl Settings {
+    pub fn compile(spec: &crds::Wsdl, at: &Field<'_>) -> Self {
+        let is_named = spec.username_token.as_ref().is_none_or(|token| !token.username.is_empty());
+        at.field("usernameToken.username").require(is_named, "must not be empty");
+        for (key, settings) in &spec.overrides {
+            let request = crds::Request { content_type: settings.content_type.clone(), ..Default::default() };
+            let is_xml =
+                settings.content_type.is_none() || matches!(media_type(&request), Ok((Encoding::Xml, _)));
+            at.field("overrides")
+                .field(key)
+                .field("contentType")
+                .require(is_xml, "must be an XML media type in UTF-8");
+        }
+        let token = spec.username_token.as_ref().map(|token| UsernameToken {
+            username: token.username.clone(),
+            is_digest: token.password_type == Some(PasswordType::Digest),
+            has_timestamp: token.timestamp,
+            argument: String::new(),
+        });
+        Self { port: spec.port.clone(), token }
+    }
+}
+
+/// The entry that `spec` adds to `$secrets`: the UsernameToken's password, if there is one.
+pub fn secret(spec: &crds::Wsdl) -> Option<(String, crds::KeyRef)> {
+    Some((PASSWORD.into(), spec.username_token.as_ref()?.password_ref.clone()))
+}
+
+/// Passes a tool for each selected operation to `add`. `document` is one file, or a [`bundle`].
+pub(super) fn import(
+    document: &[u8],
+    settings: &Settings,
+    selection: &Selection,
+    taken: &Reserved,
+    add: impl FnMut(Tool, Extras) -> Result<(), String>,
+) -> Result<Imported, Error> {
+    let files = Files::read(document)?;
+    let definitions = Definitions::new(&files);
+    let operations = definitions.operations(settings.port.as_deref())?;
+    let mut compiler = Compiler::new(&files);
+    let messages: Vec<_> =
+        operations.iter().map(|it| message::read(it, &definitions, &mut compiler)).collect();
+    let types = Arc::new(compiler.finish()?);
+
+    let candidates = candidates(&operations);
+    let mut converter = Converter::new(types, settings.token.as_ref(), taken);
+    let convert = |index: usize, content_type: Option<&str>| {
+        let mut tool = match &messages[index] {
+            Ok(messages) => converter.tool(&candidates[index].name, &operations[index], messages),
+            Err(why) => Err(why.clone()),
+        };
+        if let (Ok((tool, _)), Some(wanted)) = (&mut tool, content_type) {
+            tool.request.content_type = Some(wanted.into());
+        }
+        if converter.schemas.is_exhausted() { Err(Error::TooComplex) } else { Ok(tool) }
+    };
+    let mut imported = collect(&candidates, selection, taken, convert, add)?;
+    let unread = files.unread().take(MAX_WARNINGS).map(|location| {
+        format!("the document imports {location:?}, which is missing, is not valid, or is at another origin")
+    });
+    imported.warnings.extend(unread.map(|remark| selection.warning(remark)));
+    Ok(imported)
+}
+
+fn candidates<'d>(operations: &'d [definitions::Operation<'d>]) -> Vec<Candidate<'d>> {
+    let candidate = |operation: &'d definitions::Operation<'d>| Candidate {
+        verb: "post".into(),
+        path: &operation.path,
+        id: Some(operation.name),
+        tags: operation.port.tags.clone(),
+        name: String::new(),
+    };
+    let mut candidates: Vec<_> = operations.iter().map(candidate).collect();
+    names::name_tools(candidates.iter_mut().collect());
+    candidates
+}
+
+/// A summary of a WSDL document, for generating a starter manifest.
+#[derive(Debug)]
+pub struct Outline {
+    pub title: Option<String>,
+    pub address: String,
+    /// The names of the operations' tools.
+    pub operations: Vec<String>,
+    pub unread: Vec<String>,
+}
+
+pub fn outline(document: &[u8]) -> Result<Outline, Error> {
+    let files = Files::read(document)?;
+    let operations = Definitions::new(&files).operations(None)?;
+    let port = operations.first().map(|operation| &operation.port);
+    Ok(Outline {
+        title: port.and_then(|port| port.tags.last()).map(|title| excerpt(title, 200).into()),
+        address: port.map(|port| port.address.into()).unwrap_or_default(),
+        operations: candidates(&operations).into_iter().map(|candidate| candidate.name).collect(),
+        unread: files.unread().collect(),
+    })
+}
