@@ -18,7 +18,8 @@ use std::{
 };
 
 use clap::Args;
-use outrigger_sidecar::{Failure, cli::print};
+use outrigger_commands::print;
+use outrigger_sidecar::Failure;
 use tokio::net::TcpListener;
 
 use self::{api::Api, guard::Guard, mode::Mode};

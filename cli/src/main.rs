@@ -17,7 +17,8 @@ mod who_can;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use outrigger_sidecar::cli::{self, block_on, conclude};
+use outrigger_commands as commands;
+use outrigger_commands::{block_on, conclude};
 
 /// Offers a REST service to AI agents as MCP tools and resources.
 #[derive(Parser)]
@@ -30,7 +31,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
-    Sidecar(cli::Command),
+    Sidecar(commands::Command),
     /// Run McpTest files against their recorded answers
     Test(test::Test),
     /// Show a cluster's connections and gateways, and each problem with its fix
@@ -44,7 +45,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    conclude(match Cli::parse_from(cli::arguments()).command {
+    conclude(match Cli::parse_from(commands::arguments()).command {
         Command::Sidecar(command) => return command.run(Cli::command),
         Command::Test(test) => block_on(test.run()),
         Command::Status(status) => block_on(status.run()),

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use clap::Args;
+use outrigger_commands::print;
 use outrigger_crds::Phase;
 use outrigger_formats::printable;
-use outrigger_sidecar::{Failure, cli::print};
+use outrigger_sidecar::Failure;
 use serde_json::json;
 
 use crate::{

@@ -14,10 +14,10 @@ use std::{
 };
 
 use clap::Args;
+use outrigger_commands::print;
 use outrigger_formats::{excerpt, printable};
 use outrigger_sidecar::{
     Failure,
-    cli::print,
     workbench::{ActAs, Config, Error, Files, Interceptor, Refusal, Workbench},
 };
 use serde_json::Value;

@@ -2,8 +2,9 @@
 
 use clap::Args;
 use futures::{StreamExt, stream};
+use outrigger_commands::print;
 use outrigger_policy::Policy;
-use outrigger_sidecar::{Failure, cli::print};
+use outrigger_sidecar::Failure;
 use serde::Serialize;
 use serde_json::json;
 use wildmatch::WildMatch;

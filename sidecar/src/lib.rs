@@ -1,14 +1,13 @@
-//! The sidecar, and the command line that runs the same code on a laptop.
+//! The MCP server: all the I/O between a caller and an upstream.
 //!
-//! Each module imports only from those after it. [`cli`] has the verbs, and [`workbench`] runs
-//! `-f` files for them. [`http`] accepts and routes,
-//! and [`protocol`] speaks MCP. [`registry`] turns configuration into a [`pipeline`] for each
-//! connection, which takes a request through its steps to a [`backend`]. That reaches the service
-//! through [`upstream`], and [`telemetry`] records what happened.
+//! Each module imports only from those after it. [`Serve`] runs the server, and [`workbench`] runs the same code
+//! within a command. `http` accepts and routes, and `protocol` speaks MCP. `registry` turns configuration into a
+//! `pipeline` for each connection, which takes a request through its steps to a `backend`. That reaches the
+//! service through `upstream`, and `telemetry` records what happened.
 
 mod auth;
 mod backend;
-pub mod cli;
+mod download;
 mod failure;
 mod http;
 mod memory;
@@ -16,9 +15,16 @@ mod pipeline;
 mod protocol;
 mod registry;
 mod sandbox;
+mod serve;
 mod supervisor;
 mod telemetry;
 mod upstream;
 pub mod workbench;
 
-pub use self::failure::Failure;
+pub use self::{
+    download::download,
+    failure::Failure,
+    sandbox::work,
+    serve::Serve,
+    supervisor::{announce, supervise},
+};

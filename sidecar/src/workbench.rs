@@ -12,13 +12,13 @@ use tracing::level_filters::LevelFilter;
 use crate::{
     Failure, http,
     pipeline::Transport,
-    protocol::{Server, local::LocalClient},
+    protocol::Server,
     registry::{self, Registry, Reloader},
     telemetry::{Spans, Telemetry},
 };
 pub use crate::{
     pipeline::Refusal,
-    protocol::local::{ActAs, Error, ToolResult},
+    protocol::local::{ActAs, Error, LocalClient, ToolResult},
     registry::{Config, Files, Source, read_file},
     upstream::{
         Interceptor, MockUpstream, RedactedRequest,

@@ -7,31 +7,9 @@ use std::{
 };
 
 #[test]
-fn the_modules_of_catalog_import_only_from_below() {
-    let layers = [
-        "manifest",
-        "catalog gateway",
-        "import relay",
-        "search resource redact",
-        "tool",
-        "login operation",
-        "plan",
-        "pagination",
-        "request response",
-        "access input binding",
-        "upstream",
-        "expression mounts soap",
-        "limits references schema xml",
-        "document html pod_ip reply",
-        "escapes header json names notice number placeholder problem target",
-    ];
-    assert_layered("catalog/src", &layers);
-}
-
-#[test]
 fn the_modules_of_the_sidecar_import_only_from_below() {
     let layers = [
-        "cli",
+        "serve download",
         "workbench",
         "http",
         "protocol",

@@ -3,12 +3,10 @@
 use std::time::Instant;
 
 use outrigger_catalog::relay::listing::effect;
+use outrigger_commands::trace::body_text;
 use outrigger_crds::Effect;
 use outrigger_formats::excerpt;
-use outrigger_sidecar::{
-    cli::trace::body_text,
-    workbench::{Event, Hop},
-};
+use outrigger_sidecar::workbench::{Event, Hop};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 

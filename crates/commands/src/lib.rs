@@ -1,4 +1,6 @@
-//! The command line.
+//! The commands that need no cluster: `serve`, and those that check, list and call the tools of `-f` files.
+//!
+//! They are all that the sidecar's image has. The `outrigger` that people install adds its own to them.
 
 mod call;
 mod check;
@@ -16,10 +18,8 @@ use std::{
 };
 
 use clap::{Args, Subcommand};
-
-use crate::{
-    Failure, sandbox,
-    supervisor::{announce, supervise},
+use outrigger_sidecar::{
+    Failure, announce,
     workbench::{ActAs, Config, Files, Interceptor, Workbench},
 };
 
@@ -73,11 +73,8 @@ impl Command {
     /// `program` describes the whole command line, for completions.
     pub fn run(self, program: fn() -> clap::Command) -> ExitCode {
         let result = match self {
-            Self::ExpressionWorker => return sandbox::work(),
-            Self::Serve(serve) if serve.is_in_a_pod() => {
-                return supervise(serve.port(), || conclude(block_on(serve.run())));
-            }
-            Self::Serve(serve) => block_on(serve.run()),
+            Self::ExpressionWorker => return outrigger_sidecar::work(),
+            Self::Serve(serve) => return serve.run(),
             Self::Drain { port } => block_on(async { Ok(announce(port).await?) }),
             Self::Check(check) => check.run(),
             Self::Tools(tools) => block_on(tools.run()),

@@ -18,10 +18,10 @@ use outrigger_import as import;
 use outrigger_import::DocumentSource;
 use outrigger_policy::{Offered, Policy};
 use outrigger_rest::tool::Tool;
+use outrigger_sidecar::workbench::Files;
 use outrigger_spec::mounts::Mounts;
 
 use super::{Failure, Manifest, print};
-use crate::registry::Files;
 
 #[derive(Args)]
 pub struct Check {

@@ -10,10 +10,10 @@ use outrigger_crds::test::{Answer, Case, Expect, KIND, McpTest, Metadata, Reques
 use outrigger_formats::json;
 use outrigger_import::draft::is_sensitive;
 use outrigger_rest::{redact::Redactor, request::MASK};
+use outrigger_sidecar::workbench::{Event, Hop, RawAnswer, ToolResult};
 use serde_json::{Value, json};
 
 use super::Failure;
-use crate::workbench::{Event, Hop, RawAnswer, ToolResult};
 
 /// Name prefixes of the response headers that matter only to proxies and browsers.
 const UNRECORDED_HEADERS: [&str; 13] = [

@@ -1,16 +1,16 @@
 //! What the sidecar's image runs as `outrigger`. It has no console and no Kubernetes client.
 
 use clap::{CommandFactory, Parser};
-use outrigger_sidecar::cli;
+use outrigger_commands::{Command, arguments};
 
 /// Offers a REST service to AI agents as MCP tools and resources.
 #[derive(Parser)]
 #[command(name = "outrigger", version)]
 struct Cli {
     #[command(subcommand)]
-    command: cli::Command,
+    command: Command,
 }
 
 fn main() -> std::process::ExitCode {
-    Cli::parse_from(cli::arguments()).command.run(Cli::command)
+    Cli::parse_from(arguments()).command.run(Cli::command)
 }

@@ -10,13 +10,10 @@ use clap::Args;
 use outrigger_crds::test::Case;
 use outrigger_formats::json;
 use outrigger_rest::response::{Content, Outcome};
+use outrigger_sidecar::workbench::{Error, LocalClient, Refusal, ToolResult, Workbench};
 use serde_json::{Map, Value};
 
 use super::{Failure, Impersonation, Manifest, print, record, trace};
-use crate::{
-    protocol::local::LocalClient,
-    workbench::{Error, Refusal, ToolResult, Workbench},
-};
 
 #[derive(Args)]
 #[command(mut_arg("files", |files| files.num_args(1)))]

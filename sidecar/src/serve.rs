@@ -1,4 +1,4 @@
-//! `outrigger serve`: runs the MCP server and the admin port, and drains them on a signal.
+//! Runs the MCP server and the admin port, and drains them on a signal.
 
 use std::{
     io,
@@ -8,7 +8,6 @@ use std::{
     time::Duration,
 };
 
-use clap::Args;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     net::TcpListener,
@@ -17,11 +16,10 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
 
-use super::{Failure, Manifest};
 use crate::{
-    http,
+    Failure, http,
     protocol::{Server, stdio},
-    registry::{self, Mounted, Registry, Reloader, Source},
+    registry::{self, Files, Mounted, Registry, Reloader, Source},
     supervisor::StopSignals,
     telemetry::{Spans, Telemetry},
     upstream::Collector,
@@ -34,38 +32,18 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const LAME_DUCK: Duration = Duration::from_secs(2);
 const REBIND_EVERY: Duration = Duration::from_secs(1);
 
-#[derive(Args)]
-#[command(mut_arg("files", |files| files.required(false).required_unless_present("mounted")))]
+/// The options of `outrigger serve`.
 pub struct Serve {
-    #[command(flatten)]
-    manifest: Manifest,
-    /// Read the volumes that the operator mounts under this directory, in place of files
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["files", "connection"])]
-    mounted: Option<PathBuf>,
-    /// Where to serve MCP
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8765", value_parser = address)]
-    listen: SocketAddr,
-    /// Where to serve /healthz, /metrics and /status [default: loopback, on the port after --listen's]
-    #[arg(long, value_name = "ADDR", value_parser = address)]
-    admin_listen: Option<SocketAddr>,
-    /// Serve one client on stdin and stdout, with every grant, in place of --listen
-    #[arg(long, conflicts_with = "listen")]
-    stdio: bool,
-    /// off, error, warn, info or debug
-    #[arg(long, value_name = "LEVEL", env = "OUTRIGGER_LOG", default_value = "info")]
-    log_level: LevelFilter,
+    /// The directory of the volumes that the operator mounts. They take the place of `-f` files.
+    pub mounted: Option<PathBuf>,
+    pub listen: SocketAddr,
+    pub admin_listen: Option<SocketAddr>,
+    pub stdio: bool,
+    pub log_level: LevelFilter,
 }
 
 impl Serve {
-    pub fn is_in_a_pod(&self) -> bool {
-        self.mounted.is_some() && !self.stdio
-    }
-
-    pub fn port(&self) -> u16 {
-        self.listen.port()
-    }
-
-    pub async fn run(self) -> Result<(), Failure> {
+    pub async fn run(self, files: Files) -> Result<(), Failure> {
         let spans = || Spans::from_env(Collector::new);
         let registry = Registry::new(
             match self.stdio {
@@ -76,17 +54,17 @@ impl Serve {
         );
         let server = Server::new(registry, CancellationToken::new());
         drain_on_signal(server.clone())?;
-        let result = self.serve(&server).await;
+        let result = self.serve(&server, files).await;
         // Flush on a blocking thread, since the span exporter needs the runtime to keep running.
         tokio::task::spawn_blocking(move || server.registry.telemetry.flush()).await?;
         result
     }
 
-    async fn serve(&self, server: &Arc<Server>) -> Result<(), Failure> {
+    async fn serve(&self, server: &Arc<Server>, files: Files) -> Result<(), Failure> {
         raise_file_limit();
         let source: Box<dyn Source> = match &self.mounted {
             Some(directory) => Box::new(Mounted::new(directory.clone())),
-            None => Box::new(self.manifest.files()),
+            None => Box::new(files),
         };
         let mut updates = registry::watch(source);
         let configs = updates.borrow_and_update().clone();
@@ -182,9 +160,4 @@ fn drain_on_signal(server: Arc<Server>) -> io::Result<()> {
 fn raise_file_limit() {
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).ok();
-}
-
-fn address(text: &str) -> Result<SocketAddr, String> {
-    let resolved = std::net::ToSocketAddrs::to_socket_addrs(text).ok().and_then(|mut all| all.next());
-    resolved.ok_or_else(|| "expected a host and port, such as 127.0.0.1:8765".into())
 }

@@ -13,19 +13,18 @@ use std::{
 
 use bytes::Bytes;
 use clap::{ArgGroup, Args};
-use http::{Request, header};
 use outrigger_formats::document::MAX_BYTES;
 use outrigger_import::{
     draft::{Format, draft},
     openapi,
     openapi::bundle::{Bundle, bundle},
 };
-use outrigger_spec::{mounts::Mounts, urls::http_url};
+use outrigger_sidecar::download;
+use outrigger_spec::urls::http_url;
 use url::Url;
 
 use self::manifest::Origin;
 use super::{Failure, print};
-use crate::upstream::{body, client::Client, tls};
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -153,18 +152,6 @@ fn read_all(source: impl Read) -> io::Result<Bytes> {
 }
 
 async fn fetch(url: &Url) -> Result<Bytes, Box<dyn std::error::Error>> {
-    let fetched = tokio::time::timeout(FETCH_TIMEOUT, get(url)).await;
+    let fetched = tokio::time::timeout(FETCH_TIMEOUT, download(url)).await;
     fetched.unwrap_or_else(|_| Err(format!("no answer within {FETCH_TIMEOUT:?}").into()))
-}
-
-async fn get(url: &Url) -> Result<Bytes, Box<dyn std::error::Error>> {
-    let client = Client::new(tls::client(None, None, &Mounts::default(), url.scheme() == "https")?);
-    let (head, incoming) = client.send(Request::get(url.as_str()).body(Bytes::new())?).await?.into_parts();
-    let advice = match (head.status.as_u16(), head.headers.get(header::LOCATION)) {
-        (200..=299, _) => return Ok(body::read(incoming, &head.headers, MAX_BYTES).await?),
-        (300..=399, Some(location)) => format!("; it points to {location:?}"),
-        (401 | 403, _) => "; download it with a credential, and pass the file".into(),
-        _ => String::new(),
-    };
-    Err(format!("the service answered {}{advice}", head.status).into())
 }

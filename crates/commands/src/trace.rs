@@ -1,8 +1,7 @@
 //! Formats a trace as text for a terminal.
 
 use outrigger_formats::printable;
-
-use crate::workbench::{Event, Hop, RawAnswer};
+use outrigger_sidecar::workbench::{Event, Hop, RawAnswer};
 
 /// Request lines start with `>`, response lines with `<`, and a step's value with `=`.
 pub fn describe(event: &Event) -> String {
