@@ -18,14 +18,14 @@ pub struct Uri<'a> {
 #[derive(Debug)]
 pub(super) struct Pattern {
     pub written: WildMatch,
-    header_case: Vec<WildMatch>,
+    spellings: Vec<WildMatch>,
     /// The prefix before the first wildcard, if the pattern is a URI and not a name.
     start: Option<String>,
 }
 
 /// Every way that a server might interpret one URI.
 pub(super) struct Readings {
-    header_case: Vec<String>,
+    spellings: Vec<String>,
     /// For a URI template, the prefix that all its expansions share.
     start: Option<String>,
 }
@@ -51,31 +51,31 @@ impl<'a> Uri<'a> {
         if self.is_ambiguous {
             return None;
         }
-        let mut header_case = Vec::new();
+        let mut spellings = Vec::new();
         for text in [self.text, &unescaped(self.text)] {
             let whole = before(text, '#');
             let (path, query) = whole.split_once('?').unwrap_or((whole, ""));
             for path in [path.to_owned(), with_bare_hosts(path)] {
                 let bare = canonical(&path);
-                header_case
+                spellings
                     .extend([format!("{}/", bare.trim_end_matches('/')), bare.trim_end_matches('/').into()]);
-                header_case.extend(parameters(query).map(|parameter| format!("{bare}?{parameter}")));
+                spellings.extend(parameters(query).map(|parameter| format!("{bare}?{parameter}")));
             }
-            header_case.extend([text, whole, path].map(|it| unescaped(it).to_lowercase()));
+            spellings.extend([text, whole, path].map(|it| unescaped(it).to_lowercase()));
         }
-        Some(Readings { header_case, start: self.text.split_once('{').map(|(start, _)| canonical(start)) })
+        Some(Readings { spellings, start: self.text.split_once('{').map(|(start, _)| canonical(start)) })
     }
 }
 
 impl Pattern {
     pub fn new(text: &str) -> Self {
-        let mut header_case = vec![unescaped(text).to_lowercase(), canonical(text)];
+        let mut spellings = vec![unescaped(text).to_lowercase(), canonical(text)];
         if let Some((path, query)) = text.split_once('?') {
-            header_case.extend(parameters(query).map(|parameter| format!("{}?{parameter}", canonical(path))));
+            spellings.extend(parameters(query).map(|parameter| format!("{}?{parameter}", canonical(path))));
         }
         Self {
             written: WildMatch::new_case_insensitive(text),
-            header_case: header_case.iter().map(|it| WildMatch::new(it)).collect(),
+            spellings: spellings.iter().map(|it| WildMatch::new(it)).collect(),
             start: text
                 .contains([':', '/'])
                 .then(|| canonical(text.split(['*', '?']).next().unwrap_or_default())),
@@ -85,7 +85,7 @@ impl Pattern {
     pub fn matches(&self, readings: &Readings) -> bool {
         let overlaps = |(own, other): (&String, &String)| own.starts_with(other) || other.starts_with(own);
         self.start.as_ref().zip(readings.start.as_ref()).is_some_and(overlaps)
-            || self.header_case.iter().any(|glob| readings.header_case.iter().any(|it| glob.matches(it)))
+            || self.spellings.iter().any(|glob| readings.spellings.iter().any(|it| glob.matches(it)))
     }
 }
 
@@ -154,13 +154,13 @@ mod tests {
 
     #[test]
     fn no_spelling_gets_past_a_rule() {
-        let header_case = "file:///data/hr/a file:///data/./hr/a file:///data//hr/a file:////data/hr/a file:/data/hr/a \
+        let spellings = "file:///data/hr/a file:///data/./hr/a file:///data//hr/a file:////data/hr/a file:/data/hr/a \
             file:///data/x/../hr/a FILE:///Data/HR/a file:///data/%68r/a file:///data%252Fhr/a file:///data\\hr\\a \
             file://localhost/data/hr/a file:///data/hr;x/a file:///data/hr./a file:///data/h%0Ar/a file:///data/hr \
             file:///data/{+path} file:///data/hr/{name}";
         for prefix in ["", "outrigger://files/"] {
             let covers = |uri: &str| covers(&format!("{prefix}file:///data/hr/*"), &format!("{prefix}{uri}"));
-            header_case.split(' ').for_each(|uri| assert!(covers(uri), "{prefix}{uri}"));
+            spellings.split(' ').for_each(|uri| assert!(covers(uri), "{prefix}{uri}"));
             for other in
                 ["file:///data/hrx/a", "file:///data/a?hr/", "file:///public/{+path}", "kb://data/hr/a"]
             {

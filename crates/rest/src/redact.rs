@@ -59,9 +59,9 @@ impl Redactor {
         }
         let in_form = bytes.iter().map(|byte| if *byte == b' ' { b'+' } else { *byte }).collect();
         // A credential may itself hold escapes, as a signed URL does.
-        let header_case =
+        let spellings =
             [bytes.into(), in_form, escapes::decode(bytes), BASE64_STANDARD_NO_PAD.encode(bytes).into()];
-        for spelling in header_case {
+        for spelling in spellings {
             if spelling.len() >= MIN_LENGTH && self.needles.iter().all(|known| known.bytes() != spelling) {
                 self.needles.push(Needle::new(&spelling));
             }

@@ -181,7 +181,7 @@ fn names_null(name: &Node) -> bool {
 }
 
 fn json_type(name: &str) -> Option<&'static str> {
-    let header_case: [&[&str]; 6] = [
+    let spellings: [&[&str]; 6] = [
         &["string", "file", "date", "datetime", "date-time", "uuid"],
         &["integer", "int", "long", "int32", "int64"],
         &["number", "float", "double", "decimal"],
@@ -189,7 +189,7 @@ fn json_type(name: &str) -> Option<&'static str> {
         &["array", "list"],
         &["object", "map"],
     ];
-    header_case
+    spellings
         .iter()
         .find(|words| words.iter().any(|word| word.eq_ignore_ascii_case(name)))
         .map(|words| words[0])

@@ -76,7 +76,7 @@ pub(super) fn format(time: &Value, format: &str) -> Result {
 pub(super) fn parse(text: &str, format: &str) -> Result {
     let mismatch =
         || Error::str(format_args!("cannot read {} as a date in the format {format}", Value::from(text)));
-    let (read, length) = header_case(text, &in_c_locale(format))
+    let (read, length) = spellings(text, &in_c_locale(format))
         .find_map(|format| BrokenDownTime::parse_prefix(format, text).ok())
         .ok_or_else(mismatch)?;
     let rest = text.get(length..).filter(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace));
@@ -102,7 +102,7 @@ pub(super) fn parse(text: &str, format: &str) -> Result {
 }
 
 /// The jiff formats to try for `format`. One C directive accepts several spellings, and jiff's only one.
-fn header_case(text: &str, format: &str) -> impl Iterator<Item = String> {
+fn spellings(text: &str, format: &str) -> impl Iterator<Item = String> {
     let zone =
         text.split(|c: char| !c.is_ascii_alphabetic()).rfind(|word| !word.is_empty()).unwrap_or_default();
     let choices: [(&[&str], &[&str]); 4] = [

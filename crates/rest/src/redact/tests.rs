@@ -32,8 +32,8 @@ fn finds_a_credential_however_it_is_spelt() {
         ("zoë😀\\n", &["zo%C3%ab😀%5Cn", r"zo\u00eb\ud83d\ude00\\n"]),
         ("ab>cd?ef", &["YWI%2BY2Q%2FZWY"]),
     ];
-    for (secret, header_case) in cases {
-        for spelling in header_case {
+    for (secret, spellings) in cases {
+        for spelling in spellings {
             let clean = hiding(secret).display(format!("<{spelling}> x{spelling}x"));
             assert_eq!(clean, "<[redacted]> x[redacted]x", "{spelling}");
         }
