@@ -1,12 +1,9 @@
 //! The validated form of `spec.limits`: rate limits, size limits and the shared store.
 
-use std::{
-    net::IpAddr,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use outrigger_crds as crds;
-use outrigger_spec::problem::Field;
+use outrigger_spec::{problem::Field, urls::is_loopback};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
@@ -42,11 +39,10 @@ impl Store {
             _ => return Err(SHAPE),
         };
         let host = url.host_str().ok_or(SHAPE)?.trim_matches(['[', ']']).to_owned();
-        let is_loopback = host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
         if url.password().is_some() {
             return Err("must hold no password; use passwordRef");
         }
-        if !(uses_tls || is_loopback || spec.allow_plaintext) {
+        if !(uses_tls || is_loopback(&host) || spec.allow_plaintext) {
             return Err("must be rediss, since its host is not loopback; or set limits.store.allowPlaintext");
         }
         let database = match url.path().trim_matches('/') {

@@ -170,16 +170,14 @@ async fn ask<T>(
     namespace: Option<&str>,
     request: impl Future<Output = kube::Result<T>>,
 ) -> Result<T, Notice> {
-    let environment = namespace.map_or("all namespaces".into(), |name| format!("the namespace {name}"));
+    let scope = namespace.map_or("all namespaces".into(), |name| format!("the namespace {name}"));
     let late = |_| {
-        Notice::new(format!(
-            "cannot {right} in {environment}: the API server did not answer within {TIMEOUT:?}"
-        ))
+        Notice::new(format!("cannot {right} in {scope}: the API server did not answer within {TIMEOUT:?}"))
     };
     tokio::time::timeout(TIMEOUT, request).await.map_err(late)?.map_err(|error| match status_of(&error) {
         Some(401) => Notice::new("the API server did not accept your credentials")
             .with_fix("Log in to the cluster again."),
-        Some(403) => Notice::new(format!("you may not {right} in {environment}"))
+        Some(403) => Notice::new(format!("you may not {right} in {scope}"))
             .with_fix(format!("Ask for a Role that allows `{right}`.")),
         Some(404) if right.contains("mcp") => {
             Notice::new(format!("cannot {right}: the cluster has no such kind"))
@@ -188,7 +186,7 @@ async fn ask<T>(
         _ => {
             let first: &dyn std::error::Error = &error;
             let root = std::iter::successors(Some(first), |error| error.source()).last().unwrap_or(first);
-            Notice::new(format!("cannot {right} in {environment}: {root}"))
+            Notice::new(format!("cannot {right} in {scope}: {root}"))
         }
     })
 }

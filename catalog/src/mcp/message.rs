@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use outrigger_formats::case;
 use outrigger_policy::Kind;
 use serde_json::{Map, Value, json};
 
@@ -188,10 +189,8 @@ fn field<'a>(object: &'a Value, key: &str) -> &'a Value {
 fn check_spelling(message: &Value) -> Result<(), String> {
     let params = field(message, "params");
     for (object, deciding) in [message, params, field(params, "ref")].into_iter().zip(DECIDING) {
-        let keys = object.as_object().into_iter().flat_map(Map::keys);
-        for key in keys.filter(|key| key.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii())) {
-            let folded = || key.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase);
-            if let Some(known) = deciding.iter().find(|known| key != **known && folded().eq(known.chars())) {
+        for key in object.as_object().into_iter().flat_map(Map::keys) {
+            if let Some(known) = deciding.iter().find(|known| case::eq(key, known) && key != **known) {
                 return Err(format!("the key {key:?} must be spelt {known:?}"));
             }
         }

@@ -1,10 +1,9 @@
 //! Protects the console from other web pages and other local users, with a token and Host and Origin checks.
 
-use std::net::IpAddr;
-
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use http::{HeaderMap, header, uri::Authority};
 use outrigger_sidecar::Failure;
+use outrigger_spec::urls::is_loopback;
 use ring::{
     digest::{SHA256, digest},
     rand::{self, SystemRandom},
@@ -37,9 +36,7 @@ pub fn is_same_origin_loopback(headers: &HeaderMap) -> bool {
     let Some(host) = headers.get(header::HOST).and_then(|it| Authority::try_from(it.as_bytes()).ok()) else {
         return false;
     };
-    let is_loopback = host.host().eq_ignore_ascii_case("localhost")
-        || host.host().trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-    is_loopback
+    is_loopback(host.host())
         && !host.as_str().contains('@')
         && headers.get_all(header::ORIGIN).iter().all(|origin| *origin == format!("http://{host}"))
 }

@@ -56,7 +56,7 @@ impl MockUpstream for Replay {
         let State { shared, unused, repeatable, faults } = &mut *self.0.lock();
         let fits =
             |recorded: &Arc<Recorded>| recorded.is_for(request) && recorded.misfits(request).is_empty();
-        if let Some(recorded) = unused.iter().position(fits).map(|environment| unused.remove(environment)) {
+        if let Some(recorded) = unused.iter().position(fits).map(|index| unused.remove(index)) {
             let may_be_retried = matches!(recorded.response.status().as_u16(), 429 | 502..=504);
             repeatable.extend(may_be_retried.then(|| recorded.clone()));
             return Some(recorded.response.clone());
@@ -118,10 +118,10 @@ fn split(target: &str) -> (&str, &str) {
     target.split_once('?').unwrap_or((target, ""))
 }
 
-fn missing(environment: &str, expected: &Map<String, Value>, sent: &[(String, String)]) -> Vec<String> {
+fn missing(part: &str, expected: &Map<String, Value>, sent: &[(String, String)]) -> Vec<String> {
     let line = |(name, value): (&String, &Value)| {
         let (expected, found) = (texts(value), values_of(name, sent));
-        (expected != found).then(|| format!("{environment}.{name}: expected {expected:?}, got {found:?}"))
+        (expected != found).then(|| format!("{part}.{name}: expected {expected:?}, got {found:?}"))
     };
     expected.iter().filter_map(line).collect()
 }

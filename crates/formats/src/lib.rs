@@ -2,6 +2,7 @@
 //!
 //! Values mostly stay compact JSON text, which is much cheaper to pass on than a tree.
 
+pub mod case;
 pub mod csv;
 pub mod document;
 pub mod escapes;

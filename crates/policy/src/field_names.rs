@@ -1,8 +1,9 @@
 //! Finds masked field names in keys and in text, in any letter case, escaping or data format.
 
-use std::borrow::Cow;
-
-use outrigger_formats::escapes;
+use outrigger_formats::{
+    case::{self, fold},
+    escapes,
+};
 use serde::{Deserialize, Serialize};
 
 /// The wildcard for all fields. A rule's `mask` cannot contain it.
@@ -47,7 +48,7 @@ impl FieldNames {
     }
 
     pub(super) fn has(&self, text: &str) -> bool {
-        self.iter().any(|name| same_name(name, text))
+        self.iter().any(|name| case::eq(name, text))
     }
 
     /// A fast path for most strings: true if `text` is ASCII with no escapes and contains none of the names.
@@ -122,27 +123,6 @@ fn is_prose(before: &str, after: &str, is_one_line: bool) -> bool {
 
 fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '-'
-}
-
-/// Whether a case-insensitive server would treat the two names as equal.
-pub(super) fn same_name(one: &str, other: &str) -> bool {
-    if one.is_ascii() && other.is_ascii() {
-        one.eq_ignore_ascii_case(other)
-    } else {
-        folded(one).eq(folded(other))
-    }
-}
-
-pub(super) fn fold(text: &str) -> Cow<'_, str> {
-    match text.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii()) {
-        true => folded(text).collect(),
-        false => text.into(),
-    }
-}
-
-/// Unicode case folding. Go, for example, treats `ſ` as `s` and the Kelvin sign as `k`.
-fn folded(text: &str) -> impl Iterator<Item = char> {
-    text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase)
 }
 
 #[cfg(test)]

@@ -1,10 +1,10 @@
 //! Checks a request against the access rules before anything is sent upstream.
 
-use outrigger_formats::excerpt;
+use outrigger_formats::{case, excerpt};
 use outrigger_jq::{ARGS, Evaluate, INPUT, Predicate, Reads, Step, Verdict};
 use serde_json::{Map, Value};
 
-use super::{ApplicableRules, Caller, Rule, Subject, Writes, field_names::same_name};
+use super::{ApplicableRules, Caller, Rule, Subject, Writes};
 
 /// A rule's refusal of a request.
 pub struct RuleViolation<'a> {
@@ -94,10 +94,10 @@ fn check_spelling(args: &Map<String, Value>, reads: &Reads, root: &str) -> Resul
 fn misspelt_member<'a>(object: &Map<String, Value>, path: &'a [Step], reads: &'a Reads) -> Option<&'a str> {
     object.iter().find_map(|(key, value)| match path.split_first() {
         Some((Step::Field(name), rest)) if name == key => misspelt(value, rest, reads),
-        Some((Step::Field(name), _)) => same_name(name, key).then_some(name.as_str()),
+        Some((Step::Field(name), _)) => case::eq(name, key).then_some(name.as_str()),
         // Any of the expression's literals may be used as a key here.
         Some((Step::Any, _)) | None => {
-            let alike = reads.literals.iter().find(|name| *name != key && same_name(name, key));
+            let alike = reads.literals.iter().find(|name| *name != key && case::eq(name, key));
             alike.map(String::as_str).or_else(|| misspelt(value, path.get(1..).unwrap_or_default(), reads))
         }
     })

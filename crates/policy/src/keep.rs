@@ -2,14 +2,16 @@
 
 use std::collections::HashSet;
 
-use outrigger_formats::json::{List, copy, read};
+use outrigger_formats::{
+    case,
+    json::{List, copy, read},
+};
 use outrigger_jq::{Evaluate, INPUT, Predicate, Step, Verdict};
 use serde_json::{Map, Value};
 
 use super::{
-    Caller, FieldNames, Withheld,
-    field_names::same_name,
-    location::{self, MAX_DEPTH, MISPLACED, Next, RecordPath},
+    Caller, FieldNames, Withheld, location,
+    location::{MAX_DEPTH, MISPLACED, Next, RecordPath},
 };
 use crate::RecordCounts;
 
@@ -94,7 +96,7 @@ fn has_field(json: &str, path: &[Step]) -> bool {
         return false;
     };
     members.any(|(key, value)| {
-        read::text(key).is_some_and(|key| same_name(&key, name))
+        read::text(key).is_some_and(|key| case::eq(&key, name))
             && (!value.starts_with('{') || !matches!(rest, [Step::Field(_), ..]) || has_field(value, rest))
     })
 }

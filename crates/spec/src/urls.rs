@@ -29,6 +29,7 @@ pub fn secure_url(text: &str, allow_plaintext: bool, flag: &str) -> Result<Url, 
     Ok(url)
 }
 
+/// Whether `host` is this machine, by name or by an address of either family, with or without brackets.
 pub fn is_loopback(host: &str) -> bool {
     let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
     host.eq_ignore_ascii_case("localhost")
@@ -48,4 +49,19 @@ pub fn check_proxy(proxy: &crds::Proxy, at: &Field<'_>) {
     at.require(proxy.username.is_some() == proxy.password_ref.is_some(), "set both username and passwordRef");
     at.field("username")
         .require(proxy.username.as_ref().is_none_or(|it| !it.contains(':')), "must not contain ':'");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn knows_loopback_in_every_spelling() {
+        for host in ["localhost", "LOCALHOST", "127.0.0.9", "::1", "[::1]", "[::ffff:127.0.0.1]"] {
+            assert!(is_loopback(host), "{host}");
+        }
+        for host in ["localhost.example", "127.0.0.1.example", "0.0.0.0", "[::ffff:10.0.0.1]", ""] {
+            assert!(!is_loopback(host), "{host}");
+        }
+    }
 }

@@ -8,7 +8,7 @@ use outrigger_crds::{
     handoff::{CONFIG_MAPS_DIR, SECRETS_DIR},
 };
 use outrigger_formats::json;
-use outrigger_spec::{pod_ip, references::ReferenceKind};
+use outrigger_spec::{pod_ip, references::ReferenceKind, urls::is_loopback};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -170,12 +170,7 @@ impl CheckedSpec {
 /// The port of a loopback upstream URL. The application uses it, even if its template does not declare it.
 fn loopback_port(url: &str) -> Option<u16> {
     let url = url::Url::parse(url).ok()?;
-    let is_loopback = match url.host()? {
-        url::Host::Domain(name) => name == "localhost",
-        url::Host::Ipv4(address) => address.is_loopback(),
-        url::Host::Ipv6(address) => address.is_loopback(),
-    };
-    url.port_or_known_default().filter(|_| is_loopback)
+    url.port_or_known_default().filter(|_| url.host_str().is_some_and(is_loopback))
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Checks the request's `Origin`, and adds the CORS headers.
 
 use http::{HeaderMap, HeaderValue, StatusCode, header, uri::Authority};
+use outrigger_spec::urls::is_loopback;
 use url::Position;
 
 use super::{
@@ -25,9 +26,7 @@ pub fn allowed_origin(Inbound { pipeline, headers, .. }: &Inbound) -> Result<Opt
 fn is_own_loopback(origin: &str, headers: &HeaderMap) -> bool {
     let host = origin.split_once("://").map_or("", |(_, host)| host);
     headers.get(header::HOST).is_some_and(|own| own == host)
-        && host
-            .parse::<Authority>()
-            .is_ok_and(|host| matches!(host.host(), "localhost" | "127.0.0.1" | "[::1]"))
+        && host.parse::<Authority>().is_ok_and(|host| is_loopback(host.host()))
 }
 
 pub fn preflight(request: &HeaderMap) -> Response {

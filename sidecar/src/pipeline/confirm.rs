@@ -57,7 +57,7 @@ type Unconfirmed = (CallOutcome, Output);
 struct Question {
     message: String,
     /// A digest of the connection, caller, tool and arguments.
-    options: String,
+    call_digest: String,
 }
 
 /// Gets the user's confirmation if the tool needs it, and strips the confirmation's fields from `request`.
@@ -116,19 +116,19 @@ impl Question {
         let message =
             format!("Run {tool} on {connection}?\n\n{}\n\n{arguments:#}", excerpt(description, 500));
         arguments.sort_all_objects();
-        let options = json!([connection, admitted.caller.id(), tool, arguments]).to_string();
-        Self { message, options: BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, options.as_bytes())) }
+        let call = json!([connection, admitted.caller.id(), tool, arguments]).to_string();
+        Self { message, call_digest: BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, call.as_bytes())) }
     }
 
     fn ticket(&self, now: SystemTime) -> String {
-        format!("{}.{:x}.{}", unix_seconds(now), fastrand::u64(..), self.options)
+        format!("{}.{:x}.{}", unix_seconds(now), fastrand::u64(..), self.call_digest)
     }
 
     /// Whether `ticket` is recent and for this question. The issuing replica's clock may be a little ahead.
     fn is_answered_by(&self, ticket: &str, now: SystemTime) -> bool {
-        let [issued, _, options] = Vec::from_iter(ticket.splitn(3, '.'))[..] else { return false };
+        let [issued, _, call_digest] = Vec::from_iter(ticket.splitn(3, '.'))[..] else { return false };
         let is_recent = |issued: u64| issued.abs_diff(unix_seconds(now)) < VALID_FOR.as_secs();
-        options == self.options && issued.parse().is_ok_and(is_recent)
+        call_digest == self.call_digest && issued.parse().is_ok_and(is_recent)
     }
 
     fn form(&self) -> ElicitRequest {
@@ -206,7 +206,7 @@ mod tests {
     use super::*;
 
     fn question() -> Question {
-        Question { message: String::new(), options: "refund".into() }
+        Question { message: String::new(), call_digest: "refund".into() }
     }
 
     #[test]

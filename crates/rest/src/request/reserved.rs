@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use outrigger_crds::{Location, Style};
-use outrigger_formats::excerpt;
+use outrigger_formats::{case, excerpt};
 use serde_json::Value;
 
 use super::style;
@@ -109,5 +109,5 @@ fn chooses_names(argument: &Argument) -> bool {
 fn canonical(name: &str) -> String {
     let name = name.split('\0').next().unwrap_or_default();
     let levels = name.split(['[', ']']).map(str::trim).filter(|level| !level.is_empty());
-    levels.map(|level| level.to_uppercase().replace(['.', ' '], "_") + "[").collect()
+    levels.map(|level| case::fold(level).replace(['.', ' '], "_") + "[").collect()
 }
