@@ -1,5 +1,8 @@
 //! JSON as text. Most answers are only passed on, so they are checked and compacted without building a
 //! tree, which also leaves numbers, key order and repeated keys as they were sent.
+//!
+//! There are two ways to find the strings in such text. What every answer passes through reads 64 bytes at a
+//! time with vector instructions, on `strings`. Everything else is built on [`read`] and [`tokens`].
 
 mod escape;
 mod list;
@@ -11,6 +14,7 @@ mod splice;
 mod strings;
 #[cfg(test)]
 mod tests;
+mod tokens;
 mod vector;
 
 use std::fmt::Write;
@@ -23,6 +27,7 @@ pub use self::{
     outline::{MAX_ANSWER_VALUES, Outline},
     reserved::{RAW_VALUE_START, ReservedKey, check_key, check_keys, parse},
     splice::Splice,
+    tokens::tokens,
 };
 
 pub const MAX_DEPTH: usize = 256;
@@ -43,7 +48,7 @@ pub enum Error {
 /// `text` without whitespace, and with only the escapes that JSON requires. A secret then has one
 /// spelling, and can be redacted.
 pub fn compact(text: &str) -> Result<String, Error> {
-    // The vector code takes only valid objects and arrays. The plain code says where a mistake is.
+    // The vector code takes only valid objects and arrays. serde_json says where a mistake is.
     vector::compact(Level::new(), text).map_or_else(|| plain::compact(text), Ok)
 }
 
@@ -185,24 +190,18 @@ fn push_character(json: &mut String, character: char) {
 /// Indents compact JSON by two spaces, unless that would take more than [`MAX_BYTES`].
 pub fn indent(compact: &str) -> Option<String> {
     let mut output = String::with_capacity(compact.len() * 2);
-    let (mut depth, mut quoted, mut escaped, mut previous) = (0, false, false, ' ');
-    for character in compact.chars() {
-        if quoted {
-            quoted = escaped || character != '"';
-            escaped = !escaped && character == '\\';
-        } else {
-            let (opened, closes) = (matches!(previous, '{' | '['), matches!(character, '}' | ']'));
-            depth = depth + usize::from(opened) - usize::from(closes);
-            if opened != closes || previous == ',' {
-                output.push('\n');
-                output.extend(std::iter::repeat_n("  ", depth));
-            } else if previous == ':' {
-                output.push(' ');
-            }
-            quoted = character == '"';
+    let (mut depth, mut previous) = (0, "");
+    for token in tokens(compact.as_bytes()).map(|token| &compact[token]) {
+        let (opened, closes) = (matches!(previous, "{" | "["), matches!(token, "}" | "]"));
+        depth = depth + usize::from(opened) - usize::from(closes);
+        if opened != closes || previous == "," {
+            output.push('\n');
+            output.extend(std::iter::repeat_n("  ", depth));
+        } else if previous == ":" {
+            output.push(' ');
         }
-        output.push(character);
-        previous = character;
+        output.push_str(token);
+        previous = token;
         if output.len() > MAX_BYTES {
             return None;
         }

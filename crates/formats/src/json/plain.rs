@@ -1,134 +1,56 @@
-//! Checks and compacts JSON a token at a time. The vector code is held to what this gives.
+//! Checks JSON with serde_json and compacts it a token at a time. The vector code must give the same.
 
-use super::{Error, MAX_DEPTH, plain_length, push_character, scalar_length};
+use serde::de::IgnoredAny;
+
+use super::{Error, MAX_DEPTH, Outline, push_character, tokens};
 
 pub(super) fn compact(text: &str) -> Result<String, Error> {
-    let mut scanner = Scanner::new(text);
-    let end = scanner.value(0, 0)?;
-    let (end, _) = scanner.token(end);
-    if end < text.len() {
-        return Err(Error::Syntax(end));
+    let mistake = serde_json::from_str::<IgnoredAny>(text).err().map(|error| offset(text, &error));
+    // serde_json skips an ignored value without recursion, and so has no limit on its depth.
+    if Outline::of(&text.as_bytes()[..mistake.unwrap_or(text.len())]).depth > MAX_DEPTH {
+        return Err(Error::TooDeep);
     }
-    Ok(scanner.finish())
+    mistake.map_or(Ok(()), |at| Err(Error::Syntax(at)))?;
+    let mut json = String::with_capacity(text.len());
+    json.extend(tokens(text.as_bytes()).map(|token| &text[token]));
+    Ok(respell(&json).expect("serde_json has checked the escapes"))
 }
 
-/// Checks and rewrites only the escapes, in JSON that is otherwise known to be valid.
+/// The byte at which `error` was found. serde_json gives only its line and column.
+fn offset(text: &str, error: &serde_json::Error) -> usize {
+    let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
+    let after = lines.map(str::len).sum::<usize>() + error.column();
+    if error.is_eof() { text.len() } else { after.saturating_sub(1).min(text.len()) }
+}
+
+/// Gives each escape its one spelling, in JSON that is otherwise valid. `None` if an escape is invalid.
 pub(super) fn respell(json: &str) -> Option<String> {
-    let (mut scanner, mut end) = (Scanner::new(json), 0);
+    let (mut output, mut copied, mut end) = (String::with_capacity(json.len()), 0, 0);
     for at in memchr::memchr_iter(b'\\', json.as_bytes()) {
-        if at >= end {
-            end = scanner.escape(at)?;
+        if at < end {
+            continue;
         }
-    }
-    Some(scanner.finish())
-}
-
-/// Each method takes the position to read from, and returns the position after what it read.
-struct Scanner<'a> {
-    text: &'a str,
-    /// Text that needs no change is copied in long runs. This is where the current one starts.
-    copied: usize,
-    output: String,
-}
-
-impl<'a> Scanner<'a> {
-    fn new(text: &'a str) -> Self {
-        Self { text, copied: 0, output: String::with_capacity(text.len()) }
-    }
-
-    fn finish(self) -> String {
-        self.output + &self.text[self.copied..]
-    }
-
-    fn value(&mut self, at: usize, depth: usize) -> Result<usize, Error> {
-        let (at, first) = self.token(at);
-        let rest = &self.text.as_bytes()[at..];
-        match first {
-            b'"' => self.string(at + 1),
-            b'{' | b'[' if depth == MAX_DEPTH => Err(Error::TooDeep),
-            b'{' => self.members(at + 1, b'}', depth + 1),
-            b'[' => self.members(at + 1, b']', depth + 1),
-            _ => scalar_length(rest).map(|length| at + length).ok_or(Error::Syntax(at)),
-        }
-    }
-
-    fn members(&mut self, at: usize, close: u8, depth: usize) -> Result<usize, Error> {
-        let (mut at, first) = self.token(at);
-        if first == close {
-            return Ok(at + 1);
-        }
-        loop {
-            if close == b'}' {
-                at = self.expect(at, b'"')?;
-                at = self.string(at)?;
-                at = self.expect(at, b':')?;
-            }
-            at = self.value(at, depth)?;
-            match self.token(at) {
-                (comma, b',') => at = comma + 1,
-                (end, byte) if byte == close => return Ok(end + 1),
-                (other, _) => return Err(Error::Syntax(other)),
-            }
-        }
-    }
-
-    fn expect(&mut self, at: usize, expected: u8) -> Result<usize, Error> {
-        let (at, byte) = self.token(at);
-        if byte == expected { Ok(at + 1) } else { Err(Error::Syntax(at)) }
-    }
-
-    /// Drops whitespace, and gives the next byte with its position. The end of the text reads as zero.
-    #[inline]
-    fn token(&mut self, start: usize) -> (usize, u8) {
-        let byte = |at| self.text.as_bytes().get(at).copied().unwrap_or(0);
-        if byte(start) > b' ' {
-            return (start, byte(start));
-        }
-        let mut at = start;
-        while matches!(byte(at), b' ' | b'\n' | b'\r' | b'\t') {
-            at += 1;
-        }
-        let next = byte(at);
-        self.replace(start, at);
-        (at, next)
-    }
-
-    #[inline]
-    fn string(&mut self, mut at: usize) -> Result<usize, Error> {
-        loop {
-            at += plain_length(&self.text.as_bytes()[at..]);
-            match self.text.as_bytes().get(at) {
-                Some(b'"') => return Ok(at + 1),
-                Some(b'\\') => at = self.escape(at).ok_or(Error::Syntax(at))?,
-                _ => return Err(Error::Syntax(at)),
-            }
-        }
-    }
-
-    fn escape(&mut self, at: usize) -> Option<usize> {
-        let (character, length) = match self.text.as_bytes().get(at + 1)? {
-            b'"' | b'\\' | b'b' | b'f' | b'n' | b'r' | b't' => return Some(at + 2),
-            b'/' => ('/', 2),
+        end = at + 2;
+        let character = match json.as_bytes().get(at + 1)? {
+            b'"' | b'\\' | b'b' | b'f' | b'n' | b'r' | b't' => continue,
+            b'/' => '/',
             _ => {
-                let units = [self.code_unit(at)?, self.code_unit(at + 6).unwrap_or(0)];
-                // Half of a surrogate pair is no character.
+                let units = [code_unit(json, at)?, code_unit(json, at + 6).unwrap_or(0)];
+                // Half of a surrogate pair is not a character.
                 let character = char::decode_utf16(units).next()?.unwrap_or(char::REPLACEMENT_CHARACTER);
-                (character, 6 * character.len_utf16())
+                end = at + 6 * character.len_utf16();
+                character
             }
         };
-        self.replace(at, at + length);
-        push_character(&mut self.output, character);
-        Some(at + length)
+        output.push_str(&json[copied..at]);
+        push_character(&mut output, character);
+        copied = end;
     }
+    Some(output + &json[copied..])
+}
 
-    fn code_unit(&self, at: usize) -> Option<u16> {
-        let digits = self.text.get(at..at + 6)?.strip_prefix("\\u")?;
-        digits.chars().try_fold(0, |unit, digit| Some(unit << 4 | digit.to_digit(16)? as u16))
-    }
-
-    /// Ends the current run at `start`, and begins the next at `end`.
-    fn replace(&mut self, start: usize, end: usize) {
-        self.output.push_str(&self.text[self.copied..start]);
-        self.copied = end;
-    }
+/// The value of the `\uXXXX` escape at `at`.
+fn code_unit(json: &str, at: usize) -> Option<u16> {
+    let digits = json.get(at..at + 6)?.strip_prefix("\\u")?;
+    digits.chars().try_fold(0, |unit, digit| Some(unit << 4 | digit.to_digit(16)? as u16))
 }

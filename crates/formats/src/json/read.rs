@@ -63,7 +63,7 @@ pub fn split_part(json: &str) -> (&str, &str) {
 }
 
 #[inline]
-fn closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
+pub(super) fn closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
     loop {
         at += plain_length(bytes.get(at..)?);
         if *bytes.get(at)? == b'"' {

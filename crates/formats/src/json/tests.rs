@@ -80,3 +80,13 @@ fn writes_a_tree_as_serde_does() {
     write(&mut json, &value);
     assert_eq!(json, serde_json::to_vec(&value).unwrap());
 }
+
+#[test]
+fn says_at_which_byte_a_mistake_is() {
+    for (text, byte) in
+        [("<html>", 0), ("[1,]", 3), ("{\r\n\"é\": x}", 9), ("[1] 2", 4), ("[\"a", 3), ("", 0)]
+    {
+        assert_eq!(compact(text), Err(Error::Syntax(byte)), "{text}");
+    }
+    assert_eq!(compact(&"[".repeat(1_000_000)), Err(Error::TooDeep));
+}

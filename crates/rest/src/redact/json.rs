@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use outrigger_formats::json::is_key;
+use outrigger_formats::json::{is_key, tokens};
 use serde::de::IgnoredAny;
 
 use super::{Hit, PLACEHOLDER, replace};
@@ -15,7 +15,8 @@ pub fn redact(text: &[u8], hits: &[Hit]) -> Option<Vec<u8>> {
         .into_iter::<IgnoredAny>()
         .try_for_each(|it| it.map(drop))
         .ok()?;
-    let (mut tokens, mut edits) = (tokens(text).peekable(), Vec::new());
+    let values = tokens(text).filter(|token| !b"{}[]:,".contains(&text[token.start]));
+    let (mut tokens, mut edits) = (values.peekable(), Vec::new());
     // Escapes are stepped through once, however many hits a string has.
     let mut boundary = 0;
     for hit in hits {
@@ -57,25 +58,4 @@ fn whole_characters(text: &[u8], boundary: &mut usize, range: &Range<usize>) -> 
         };
     }
     start..*boundary
-}
-
-/// The strings, numbers and literals of valid JSON.
-fn tokens(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let is_between = |byte: &u8| byte.is_ascii_whitespace() || b"{}[]:,".contains(byte);
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        let start = at + text[at..].iter().position(|byte| !is_between(byte))?;
-        at = start + 1;
-        if text[start] != b'"' {
-            at += text[at..].iter().take_while(|byte| !is_between(byte) && **byte != b'"').count();
-            return Some(start..at);
-        }
-        loop {
-            at += memchr::memchr2(b'"', b'\\', text.get(at..)?)? + 1;
-            match text[at - 1] {
-                b'"' => return Some(start..at),
-                _ => at += 1,
-            }
-        }
-    })
 }
