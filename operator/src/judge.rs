@@ -1,10 +1,9 @@
 //! Checks specs in worker processes, so that no spec can take the operator's memory or time.
 //!
 //! Nearly every spec is done in milliseconds in the quick lane. The few that outgrow it start again in the
-//! slow lane, and one that outgrows that is invalid. In each lane, namespaces take turns.
+//! slow lane, and a spec that outgrows that lane too is invalid. In each lane, namespaces take turns.
 
 mod lane;
-mod process;
 mod worker;
 
 use std::{borrow::Cow, time::Duration};
@@ -12,13 +11,14 @@ use std::{borrow::Cow, time::Duration};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client};
 use outrigger_crds::handoff::CONFIG_KEY;
+use outrigger_worker::{Failure, Lease};
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
     time::timeout,
 };
 
 pub use self::worker::{Limits, work};
-use self::{lane::Lane, process::Failure};
+use self::{lane::Lane, worker::Request};
 use crate::{
     cluster::Error,
     connection::{Id, SMALL_SPEC, Stored},
@@ -48,7 +48,7 @@ impl Judge {
         Self { client, quick: Lane::new(QUICK), slow: Lane::new(SLOW), room: Semaphore::new(ROOM_KIB) }
     }
 
-    /// The verdict on as much of the spec as is within the limits.
+    /// Checks the whole spec. If that passes a limit, it checks `access` alone, and failing that only `enabled`.
     pub async fn judge(&self, connection: &Stored) -> Result<CheckedSpec, Error> {
         let (id, mut refusal) = (connection.id(), None);
         for extent in [Extent::Whole, Extent::Access, Extent::EnabledOnly] {
@@ -75,13 +75,13 @@ impl Judge {
         Ok(self.examine(id, 0, Validation::Trust, text).await?.ok())
     }
 
-    /// Leave to reconcile a spec of this size now.
+    /// A permit to reconcile a spec of this size now, which bounds the memory that large specs take together.
     pub fn room_for(&self, bytes: usize) -> Option<SemaphorePermit<'_>> {
         let kib = if bytes > SMALL_SPEC { (bytes / 1024).min(ROOM_KIB) } else { 0 };
         self.room.try_acquire_many(kib as u32).ok()
     }
 
-    /// Asks for the text only once its turn has come, so that a long queue holds none.
+    /// Gets the text only once a worker is free, so that a long queue holds no specs in memory.
     async fn examine<F: Future<Output = Result<Result<String, String>, Error>>>(
         &self,
         id: &Id,
@@ -90,30 +90,33 @@ impl Judge {
         text: impl Fn() -> F,
     ) -> Result<Outcome, Error> {
         if size <= MAX_QUICK_BYTES {
-            let mut turn = self.quick.turn(&id.namespace).await;
+            let (lease, _namespace) = self.quick.lease(&id.namespace).await;
             match text().await? {
                 Err(problem) => return Ok(Err(problem)),
                 Ok(text) => {
-                    if let Ok(spec) = turn.examine(&text, validation).await {
+                    if let Ok(Some(spec)) = ask(&lease, text, validation).await {
                         return Ok(Ok(spec));
                     }
                 }
             }
         }
-        let mut turn = self.slow.turn(&id.namespace).await;
+        let (lease, _namespace) = self.slow.lease(&id.namespace).await;
         let examined = match text().await? {
-            Ok(text) => turn.examine(&text, validation).await,
+            Ok(text) => ask(&lease, text, validation).await,
             Err(problem) => return Ok(Err(problem)),
         };
         // A fresh worker for each spec gives its memory back, and makes a refusal depend on the spec alone.
-        turn.end_worker();
+        lease.end_idle_workers();
         const ADVICE: &str = "simplify its schemas and patterns, or split it";
         Ok(Err(match examined {
-            Ok(spec) => return Ok(Ok(spec)),
-            Err(Failure::Unavailable(cause)) => return Err(Error::Check(cause)),
-            Err(Failure::Time) => format!("spec: takes over {} s to check; {ADVICE}", SLOW.cpu_seconds),
-            Err(Failure::Memory) => format!("spec: takes over {} MiB to check; {ADVICE}", SLOW.heap_mib),
-            Err(Failure::Unfit) => "spec: cannot be checked; `outrigger check` may say why".into(),
+            Ok(Some(spec)) => return Ok(Ok(spec)),
+            Err(Failure::OutOfCpu) => format!("spec: takes over {} s to check; {ADVICE}", SLOW.cpu_seconds),
+            Err(Failure::OutOfMemory) => format!("spec: takes over {} MiB to check; {ADVICE}", SLOW.heap_mib),
+            Ok(None) | Err(Failure::Panicked | Failure::AnswerTooLong) => {
+                "spec: cannot be checked; `outrigger check` may say why".into()
+            }
+            // These are not the spec's fault, so it is checked again later.
+            Err(failure) => return Err(Error::Check(failure.to_string())),
         }))
     }
 
@@ -127,7 +130,18 @@ impl Judge {
     }
 }
 
-/// A connection with its spec, however large.
+/// The worker's verdict on `document`, or `None` if it could not read the document.
+async fn ask(
+    lease: &Lease<'_>,
+    document: String,
+    validation: Validation,
+) -> Result<Option<CheckedSpec>, Failure> {
+    let mut request = serde_json::to_vec(&Request { validation, document }).expect("a request serializes");
+    request.push(b'\n');
+    Ok(serde_json::from_str(&lease.ask(&request).await?).ok())
+}
+
+/// Fetches a connection with its spec, however large.
 pub async fn fetch(client: &Client, id: &Id) -> Result<Stored, Error> {
     Ok(timeout(FETCH_TIMEOUT, id.api(client).get(&id.name)).await??)
 }

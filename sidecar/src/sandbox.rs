@@ -1,26 +1,22 @@
 //! Runs jq expressions in child processes, where a runaway can be stopped.
 //!
-//! jaq has no limit on steps, stack or memory, and a thread cannot be killed. So the binary runs itself
-//! as workers that have resource limits, a deadline and no environment.
-//!
-//! Memory is split between two lanes. Most jobs are small, and share several small workers. One large
-//! worker takes the big inputs, and any job that a small one could not hold. With little memory, it is
-//! the only one.
+//! jaq has no limit on steps, stack or memory. Memory is split between two pools: most jobs are small and share
+//! several small workers, and one large worker takes big inputs and any job that a small worker could not hold.
+//! With little memory, there is only the large worker.
 
-mod lane;
 mod plan;
-mod process;
 mod wire;
 mod worker;
 
-use std::{sync::Arc, time::Duration};
+use std::{os::unix::process::ExitStatusExt, process, sync::Arc, time::Duration};
 
 use moka::sync::Cache;
 use outrigger_jq::{Error, Evaluate, Job, Output};
+use outrigger_worker::{Failure, Pool, Program};
 use tokio::{sync::Semaphore, time::timeout};
 
+use self::plan::Plan;
 pub use self::worker::work;
-use self::{lane::Lane, plan::Plan};
 use crate::memory::Reservation;
 
 /// jaq's values take ten to twenty times the memory of their text.
@@ -30,12 +26,12 @@ const MAX_RUN: Duration = Duration::from_secs(5);
 const MAX_WAIT: Duration = Duration::from_secs(15);
 const MAX_IDLE: Duration = Duration::from_secs(30);
 
-/// A pool of workers, which start when they are needed and end when they have been idle.
 pub struct Sandbox {
     plan: Plan,
-    small: Arc<Lane>,
-    large: Arc<Lane>,
-    turns: Cache<Arc<str>, Arc<Semaphore>>,
+    small: Pool,
+    large: Pool,
+    /// Limits the workers per expression, by its source.
+    permits: Cache<Arc<str>, Arc<Semaphore>>,
 }
 
 impl Sandbox {
@@ -44,36 +40,58 @@ impl Sandbox {
         let plan = Plan::new(memory);
         Self {
             plan,
-            small: Lane::new(plan.small_workers, plan::SMALL_HEAP),
-            large: Lane::new(1, plan.large_heap),
-            turns: Cache::builder().time_to_idle(MAX_IDLE).build(),
+            small: pool(plan.small_workers, plan::SMALL_HEAP),
+            large: pool(1, plan.large_heap),
+            permits: Cache::builder().time_to_idle(MAX_IDLE).build(),
         }
     }
 
-    fn turns(&self, job: &Job<'_>) -> Arc<Semaphore> {
+    fn permits(&self, job: &Job<'_>) -> Arc<Semaphore> {
         let source = job.all().last().map(|expression| expression.source().clone()).unwrap_or_default();
-        self.turns.get_with(source, || Semaphore::new(self.plan.workers_each()).into())
+        self.permits.get_with(source, || Semaphore::new(self.plan.workers_each()).into())
     }
 
     async fn in_worker(&self, job: Job<'_>) -> Result<Output, Error> {
         // An input waits in memory for its worker, and may be many times the body that it was made from.
         let mut memory = Reservation::default();
         memory.resize(job.input.len()).map_err(|error| Error::Unavailable(error.to_string()))?;
-        let turns = self.turns(&job);
-        let _turn = timeout(MAX_WAIT, turns.acquire()).await.map_err(|_| Error::Busy)?;
+        let permits = self.permits(&job);
+        let _permit = timeout(MAX_WAIT, permits.acquire()).await.map_err(|_| Error::Busy)?;
         let request = wire::request(&job);
         if self.plan.small_workers > 0 && request.len() <= MAX_SMALL_INPUT {
-            match self.small.run(&request).await {
+            match run(&self.small, &request).await {
                 Err(Error::Exhausted) => {}
                 done => return done,
             }
         }
-        match self.large.run(&request).await {
+        match run(&self.large, &request).await {
             Err(Error::Exhausted) if self.plan.is_reduced => {
                 Err(Error::OverMemoryLimit(self.plan.large_heap / plan::MIB))
             }
             done => done,
         }
+    }
+}
+
+fn pool(workers: usize, heap: u64) -> Pool {
+    let arguments =
+        vec!["outrigger".into(), "expression-worker".into(), process::id().to_string(), heap.to_string()];
+    // The worker's heap limit bounds its answer.
+    Pool::new(
+        workers,
+        Program { arguments, environment: Vec::new(), deadline: MAX_RUN, max_answer_bytes: u64::MAX },
+    )
+}
+
+async fn run(pool: &Pool, request: &[u8]) -> Result<Output, Error> {
+    let lease = timeout(MAX_WAIT, pool.lease()).await.map_err(|_| Error::Busy)?;
+    match lease.ask(request).await {
+        Ok(line) => wire::parse_answer(&line),
+        Err(Failure::Deadline(limit)) => Err(Error::TimedOut(limit)),
+        Err(Failure::OutOfMemory) => Err(Error::Exhausted),
+        // In a pod, the OOM killer may get there before the worker's own limit.
+        Err(Failure::Ended(status)) if status.signal().is_some() => Err(Error::Exhausted),
+        Err(failure) => Err(Error::Unavailable(failure.to_string())),
     }
 }
 

@@ -42,7 +42,7 @@ pub enum Command {
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
-    ExpressionWorker,
+    ExpressionWorker { parent: u32, heap: u64 },
     /// The preStop hook of the sidecar that serves MCP on this port
     #[command(hide = true)]
     Drain { port: u16 },
@@ -73,7 +73,9 @@ impl Command {
     /// `program` describes the whole command line, for completions.
     pub fn run(self, program: fn() -> clap::Command) -> ExitCode {
         let result = match self {
-            Self::ExpressionWorker => return outrigger_sidecar::work(),
+            Self::ExpressionWorker { parent, heap } => {
+                outrigger_sidecar::work(parent, heap).map_err(Failure::from)
+            }
             Self::Serve(serve) => return serve.run(),
             Self::Drain { port } => block_on(async { Ok(announce(port).await?) }),
             Self::Check(check) => check.run(),

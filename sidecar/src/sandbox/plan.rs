@@ -5,7 +5,7 @@ const MAX_MEMORY: u64 = 176 * MIB;
 pub(super) const SMALL_HEAP: u64 = 12 * MIB;
 pub(super) const STACK: u64 = 4 * MIB;
 
-/// Below this, a worker cannot compile an expression and run it on a small answer.
+/// With less than this, a worker cannot compile an expression and run it on a small answer.
 const MIN_MEMORY: u64 = 10 * MIB;
 const MAX_SMALL_WORKERS: u64 = 4;
 

@@ -1,46 +1,26 @@
-//! What goes through a worker's pipes.
+//! The format of a jq worker's requests and answers.
 //!
-//! The parent sends a [`Setup`] line, then requests: a line with a task and a length, and that much
-//! input. Each answer is one line of fields with tabs between them. Compact JSON has no tab or line
-//! break, so values need no escaping.
+//! A request is a line with a task and a length, followed by that much input. An answer is one line of
+//! tab-separated fields. Compact JSON has no tab or line break, so values need no escaping.
 
 use std::io::{self, BufRead, Write};
 
 use outrigger_formats::json;
 use outrigger_jq::{Error, Job, Output, Task};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-
-/// The size of a pipe, so that one call can fill or drain it.
-pub(super) const BUFFER: usize = 64 * 1024;
 
 pub(super) type Answer = Result<Output, Error>;
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Setup {
-    pub parent: u32,
-    pub heap: u64,
-}
-
-pub(super) fn line(message: &impl Serialize) -> Vec<u8> {
-    let mut line = serde_json::to_vec(message).expect("messages serialize");
-    line.push(b'\n');
-    line
-}
-
-pub(super) fn read_line<T: DeserializeOwned>(pipe: &mut impl BufRead) -> io::Result<T> {
-    let mut line = String::new();
-    pipe.read_line(&mut line)?;
-    Ok(json::parse(&line)?)
-}
-
 pub(super) fn request(job: &Job<'_>) -> Vec<u8> {
-    let mut request = line(&(job.task(), job.input.len()));
+    let mut request = serde_json::to_vec(&(job.task(), job.input.len())).expect("a task serializes");
+    request.push(b'\n');
     request.extend_from_slice(job.input.as_bytes());
     request
 }
 
 pub(super) fn read_request(pipe: &mut impl BufRead) -> io::Result<(Task, String)> {
-    let (task, length) = read_line(pipe)?;
+    let mut line = String::new();
+    pipe.read_line(&mut line)?;
+    let (task, length) = json::parse(&line)?;
     let mut input = vec![0; length];
     pipe.read_exact(&mut input)?;
     Ok((task, String::from_utf8(input).map_err(io::Error::other)?))
@@ -59,11 +39,12 @@ pub(super) fn write_answer(pipe: &mut impl Write, answer: &Answer) -> io::Result
     pipe.flush()
 }
 
-pub(super) fn parse_answer(line: &str) -> io::Result<Answer> {
-    let mut fields = line.strip_suffix('\n').ok_or(io::ErrorKind::UnexpectedEof)?.split('\t');
+pub(super) fn parse_answer(line: &str) -> Answer {
+    let mut fields = line.split('\t');
     match fields.next() {
-        Some("values") => Ok(Ok(Output::Values(fields.map(String::from).collect()))),
-        Some("caught") => Ok(Ok(Output::Caught(fields.collect()))),
-        _ => Ok(Err(serde_json::from_str(fields.next().unwrap_or_default())?)),
+        Some("values") => Ok(Output::Values(fields.map(String::from).collect())),
+        Some("caught") => Ok(Output::Caught(fields.collect())),
+        _ => Err(serde_json::from_str(fields.next().unwrap_or_default())
+            .unwrap_or_else(|error| Error::Unavailable(format!("a worker's answer is unreadable: {error}")))),
     }
 }
