@@ -30,6 +30,7 @@ test: test-local test-console test-interop test-cluster ## Run every test
 test-local: ## Run the tests that need no cluster
 	cargo test --workspace --locked
 	$(if $(OUTRIGGER_OPENAPI_CORPUS),cargo test --workspace --locked --test e2e openapi::corpus -- --ignored)
+	$(if $(OUTRIGGER_JSON_SCHEMA_SUITE),cargo test --workspace --locked --lib official_suite -- --ignored)
 
 test-console: build $(NODE_MODULES) ## Run the console's tests in Chromium
 	OUTRIGGER_BIN=$(abspath $(TARGET))/debug/outrigger npm --prefix cli/ui test

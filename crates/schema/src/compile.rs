@@ -3,7 +3,10 @@
 mod keywords;
 mod subschema;
 
-use std::{collections::HashMap, fmt::Display};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Display,
+};
 
 use outrigger_formats::excerpt;
 use serde_json::Value;
@@ -14,27 +17,32 @@ use super::{
     expansion,
     keyword::{Id, Keyword, Node},
     pattern::{Dialect, Pattern},
-    references::{Base, References},
+    references::{Base, References, Scope},
 };
 
 const MAX_NODES: usize = 50_000;
 const MAX_PATTERN_BYTES: usize = 64 << 10;
+/// A subschema is compiled once for each dynamic scope that reaches it, and those can be exponentially many.
+const MAX_COPIED_BYTES: usize = 2 << 20;
 
 pub fn compile(schema: &Value, asserts_formats: bool, dialect: Dialect) -> Result<Box<[Node]>, String> {
     let draft = Draft::of(schema);
-    let references = References::index(schema, draft);
+    let references = References::index(schema, draft)?;
+    let root = references.root.clone();
     let mut compiler = Compiler {
         draft,
         asserts_formats,
         dialect,
-        ids: HashMap::from([(std::ptr::from_ref(schema), 0)]),
-        found: vec![Subschema { schema, base: references.root.clone(), path: "schema".into() }],
         references,
+        found: Vec::new(),
+        ids: HashMap::new(),
+        scoped: HashSet::new(),
+        copied_bytes: 0,
         pattern_bytes: 0,
     };
+    compiler.id(schema, &root, &Scope::new(), "schema")?;
     let mut nodes = Vec::new();
-    while let Some(mut subschema) = compiler.found.get(nodes.len()).cloned() {
-        subschema.base = compiler.references.base_of(subschema.schema, &subschema.base);
+    while let Some(subschema) = compiler.found.get(nodes.len()).cloned() {
         nodes.push(compiler.node(&subschema)?.into());
     }
     expansion::check(&nodes)?;
@@ -46,9 +54,12 @@ struct Compiler<'s> {
     asserts_formats: bool,
     dialect: Dialect,
     references: References<'s>,
-    /// Each subschema in use, without duplicates. Its index is its node id.
+    /// Each subschema in use, once for each dynamic scope. Its index is its node id.
     found: Vec<Subschema<'s>>,
-    ids: HashMap<*const Value, Id>,
+    ids: HashMap<(*const Value, Scope), Id>,
+    /// The subschemas that have a dynamic scope, so that a copy for another scope is noticed.
+    scoped: HashSet<*const Value>,
+    copied_bytes: usize,
     pattern_bytes: usize,
 }
 
@@ -77,20 +88,33 @@ impl<'s> Compiler<'s> {
         Ok(node)
     }
 
-    fn id(&mut self, schema: &'s Value, base: &Base, path: impl Display) -> Result<Id, String> {
-        let id = *self.ids.entry(schema).or_insert(self.found.len());
+    fn id(
+        &mut self,
+        schema: &'s Value,
+        base: &Base,
+        outer: &Scope,
+        path: impl Display,
+    ) -> Result<Id, String> {
+        let base = self.references.base_of(schema, base);
+        let scope = self.references.enter(outer, &base);
+        let id = *self.ids.entry((schema, scope.clone())).or_insert(self.found.len());
         if id == self.found.len() {
-            self.found.push(Subschema {
-                schema,
-                base: base.clone(),
-                path: excerpt(&path.to_string(), 200).into(),
-            });
+            if !scope.is_empty() && !self.scoped.insert(schema) {
+                self.copied_bytes += schema.to_string().len();
+            }
+            self.found.push(Subschema { schema, base, scope, path: excerpt(&path.to_string(), 200).into() });
+        }
+        if self.copied_bytes > MAX_COPIED_BYTES {
+            return Err(format!(
+                "schema: its dynamic anchors expand it by more than {} MiB",
+                MAX_COPIED_BYTES >> 20
+            ));
         }
         if id < MAX_NODES { Ok(id) } else { Err(format!("schema: has more than {MAX_NODES} subschemas")) }
     }
 
     fn child(&mut self, at: &Subschema<'s>, keyword: &str) -> Result<Option<Id>, String> {
-        let id = |schema| self.id(schema, &at.base, format_args!("{}/{keyword}", at.path));
+        let id = |schema| self.id(schema, &at.base, &at.scope, format_args!("{}/{keyword}", at.path));
         at.keyword(keyword).map(id).transpose()
     }
 
@@ -101,7 +125,7 @@ impl<'s> Compiler<'s> {
         key: impl Display,
         schema: &'s Value,
     ) -> Result<Id, String> {
-        self.id(schema, &at.base, format_args!("{}/{keyword}/{key}", at.path))
+        self.id(schema, &at.base, &at.scope, format_args!("{}/{keyword}/{key}", at.path))
     }
 
     fn children(&mut self, at: &Subschema<'s>, keyword: &str) -> Result<Option<Box<[Id]>>, String> {

@@ -1,7 +1,8 @@
 //! The JSON Schema validator for arguments, results and an MCP upstream's tools.
 //!
 //! It is written here because a library's validator cannot be interrupted. This one counts its steps,
-//! including pattern matching, and gives up when a call's [`Budget`] is spent.
+//! including pattern matching, and gives up when a call's [`Budget`] is spent. The ignored test in
+//! `tests/official_suite.rs` holds it to the official JSON Schema test suite.
 
 mod budget;
 mod choice;

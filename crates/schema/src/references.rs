@@ -1,7 +1,8 @@
 //! Resolves a `$ref` within its own schema document.
 
-use std::{collections::HashMap, rc::Rc};
+use std::{cell::LazyCell, collections::HashMap, rc::Rc};
 
+use indexmap::IndexMap;
 use serde_json::Value;
 use url::Url;
 
@@ -30,25 +31,43 @@ pub const SCHEMA_MAP_KEYWORDS: [&str; 6] =
 
 /// Each `$id` is resolved against the enclosing one, so a long URI would be copied many times.
 const MAX_URI_BYTES: usize = 1000;
+/// A dynamic anchor that several resources declare takes an entry in every subschema's [`Scope`].
+const MAX_SHARED_ANCHORS: usize = 16;
 
 pub type Base = Rc<Url>;
+
+/// The dynamic scope: for each dynamic anchor that several resources declare, the index of the outermost
+/// declaration on the way to a subschema.
+pub type Scope = Vec<Option<usize>>;
+
+/// The subschemas that declare one dynamic anchor, by the root of their resource.
+type Declarations<'s> = IndexMap<*const Value, (&'s Value, Base)>;
 
 pub struct References<'s> {
     pub root: Base,
     /// The subschemas that have an `$id` or an anchor, by URI and anchor.
     named: HashMap<(Base, &'s str), &'s Value>,
     bases: HashMap<*const Value, Base>,
+    /// The dynamic anchors that several resources declare. A `$recursiveAnchor` has the empty name.
+    shared: IndexMap<&'s str, Declarations<'s>>,
     draft: Draft,
 }
 
 impl<'s> References<'s> {
-    pub fn index(schema: &'s Value, draft: Draft) -> Self {
+    pub fn index(schema: &'s Value, draft: Draft) -> Result<Self, String> {
         let root = Rc::new(Url::parse("json-schema:///").expect("it is a URL"));
         let named = HashMap::from([((root.clone(), ""), schema)]);
-        let mut references = Self { root: root.clone(), named, bases: HashMap::new(), draft };
+        let mut references =
+            Self { root: root.clone(), named, bases: HashMap::new(), shared: IndexMap::new(), draft };
         references.add(schema, &root);
         references.root = references.base_of(schema, &root);
-        references
+        references.shared.retain(|_, declarations| declarations.len() > 1);
+        if references.shared.len() > MAX_SHARED_ANCHORS {
+            return Err(format!(
+                "schema: declares more than {MAX_SHARED_ANCHORS} dynamic anchors more than once"
+            ));
+        }
+        Ok(references)
     }
 
     fn add(&mut self, schema: &'s Value, outer: &Base) {
@@ -64,8 +83,17 @@ impl<'s> References<'s> {
         }
         for (keyword, value) in keywords {
             match (keyword.as_str(), value) {
-                ("$anchor" | "$dynamicAnchor", Value::String(anchor)) => {
+                ("$anchor", Value::String(anchor)) => {
                     self.named.insert((base.clone(), anchor), schema);
+                }
+                ("$dynamicAnchor", Value::String(anchor)) => {
+                    self.named.insert((base.clone(), anchor), schema);
+                    self.declare(anchor, schema, &base);
+                }
+                ("$recursiveAnchor", Value::Bool(true))
+                    if self.resource(&base) == Some(std::ptr::from_ref(schema)) =>
+                {
+                    self.declare("", schema, &base)
                 }
                 (keyword, Value::Object(named)) if SCHEMA_MAP_KEYWORDS.contains(&keyword) => {
                     named.values().for_each(|schema| self.add(schema, &base))
@@ -75,6 +103,26 @@ impl<'s> References<'s> {
                 _ => self.add(value, &base),
             }
         }
+    }
+
+    fn declare(&mut self, anchor: &'s str, schema: &'s Value, base: &Base) {
+        if let Some(resource) = self.resource(base) {
+            self.shared.entry(anchor).or_default().insert(resource, (schema, base.clone()));
+        }
+    }
+
+    /// The address of the root of the resource that `base` names.
+    fn resource(&self, base: &Base) -> Option<*const Value> {
+        self.named.get(&(base.clone(), "")).map(|root| std::ptr::from_ref(*root))
+    }
+
+    /// The scope after entering the resource `base` from `outer`.
+    pub fn enter(&self, outer: &[Option<usize>], base: &Base) -> Scope {
+        let resource = LazyCell::new(|| self.resource(base));
+        let outermost = |(index, declarations): (usize, &Declarations<'_>)| {
+            outer.get(index).copied().flatten().or_else(|| declarations.get_index_of(resource.as_ref()?))
+        };
+        self.shared.values().enumerate().map(outermost).collect()
     }
 
     pub fn base_of(&self, schema: &Value, outer: &Base) -> Base {
@@ -92,17 +140,21 @@ impl<'s> References<'s> {
         Some((target, base))
     }
 
-    /// Resolves a dynamic reference to the root's anchor of the same name if there is one, which is how a
-    /// schema extends another. Anchors in intermediate schema resources are not searched.
-    pub fn resolve_dynamic(&self, base: &Base, reference: &'s str) -> Option<(&'s Value, Base)> {
-        let anchor = reference.split_once('#').unwrap_or_default().1;
-        let is_dynamic = |(target, _): &(&Value, Base)| match anchor {
-            "" => target["$recursiveAnchor"] == true,
-            _ => target["$dynamicAnchor"] == anchor,
+    /// Resolves like a `$ref`, but if the target is a dynamic anchor, goes to its outermost declaration.
+    pub fn resolve_dynamic(
+        &self,
+        base: &Base,
+        scope: &Scope,
+        reference: &'s str,
+    ) -> Option<(&'s Value, Base)> {
+        let (target, base) = self.resolve(base, reference)?;
+        let outermost = || {
+            let (index, _, declarations) =
+                self.shared.get_full(reference.split_once('#').unwrap_or_default().1)?;
+            let is_dynamic = declarations.contains_key(&self.resource(&base)?);
+            scope[index].filter(|_| is_dynamic).map(|outermost| declarations[outermost].clone())
         };
-        let nearest = self.resolve(base, reference)?;
-        let outermost = self.named.get(&(self.root.clone(), anchor)).map(|it| (*it, self.root.clone()));
-        outermost.filter(|it| is_dynamic(it) && is_dynamic(&nearest)).or(Some(nearest))
+        outermost().or(Some((target, base.clone())))
     }
 }
 

@@ -1,5 +1,6 @@
 mod agreement;
 mod conversions;
+mod official_suite;
 mod portable;
 
 use serde_json::json;
@@ -101,6 +102,40 @@ fn refuses_definitions_that_double() {
     let (faults, steps) = judge(&doubling(json!({"type": "array", "items": {"$ref": "#"}})), &json!([true]));
     assert!(faults.starts_with('v') && steps <= 5_000_000, "{faults}");
     assert_eq!(judge(&doubling(json!({"type": "array", "items": {"$ref": "#"}})), &json!([[]])).0, "");
+}
+
+#[test]
+fn a_dynamic_reference_follows_the_way_that_reached_it() {
+    let list_of = |kind: &str| json!({"$id": kind, "$ref": "list", "$defs": {"item": {"$dynamicAnchor": "item", "type": kind}}});
+    let list = json!({"$id": "list", "items": {"$dynamicRef": "#item"}, "$defs": {"item": {"$dynamicAnchor": "item"}}});
+    let schema = json!({
+        "properties": {"flags": list_of("boolean"), "rows": list_of("object"), "any": list},
+    });
+    assert_eq!(judge(&schema, &json!({"flags": [true], "rows": [{}], "any": [1]})).0, "");
+    assert_eq!(judge(&schema, &json!({"rows": [true]})).0, r#"v/rows/0: the value is not of type "object""#);
+}
+
+#[test]
+fn refuses_dynamic_scopes_that_double() {
+    let doubling = |levels: usize, last: Value| {
+        let level = |n: usize| {
+            let side = |side| json!({"$id": format!("{side}{n}"), "$dynamicAnchor": format!("a{n}"), "$ref": format!("/#/$defs/{}", n + 1)});
+            (n.to_string(), json!({"anyOf": [side("left"), side("right")]}))
+        };
+        let levels: Value = (0..levels).map(level).chain([(levels.to_string(), last)]).collect();
+        Schema::new(&json!({"$ref": "#/$defs/0", "$defs": levels}), true).check()
+    };
+    assert_eq!(doubling(8, json!({})), Ok(()));
+    for (levels, last) in [(16, json!({})), (8, json!({"enum": Vec::from_iter(0..20_000)}))] {
+        assert_eq!(
+            doubling(levels, last).unwrap_err(),
+            "schema: its dynamic anchors expand it by more than 2 MiB"
+        );
+    }
+    assert_eq!(
+        doubling(17, json!({})).unwrap_err(),
+        "schema: declares more than 16 dynamic anchors more than once"
+    );
 }
 
 #[test]

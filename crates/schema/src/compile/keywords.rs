@@ -131,12 +131,13 @@ impl<'s> Compiler<'s> {
             let Some(reference) = at.get(keyword, "a string", Value::as_str)? else { continue };
             let target = match keyword {
                 "$ref" => self.references.resolve(&at.base, reference),
-                _ => self.references.resolve_dynamic(&at.base, reference),
+                _ => self.references.resolve_dynamic(&at.base, &at.scope, reference),
             };
             node.push(match target {
                 Some((schema, base)) => Keyword::Ref(self.id(
                     schema,
                     &base,
+                    &at.scope,
                     format_args!("schema{}", reference.trim_matches('#')),
                 )?),
                 // A meta-schema reference: check only the type, and leave the rest to the receiver.

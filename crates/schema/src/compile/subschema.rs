@@ -4,12 +4,13 @@ use std::fmt::Display;
 
 use serde_json::{Map, Value};
 
-use crate::references::Base;
+use crate::references::{Base, Scope};
 
 #[derive(Clone)]
 pub struct Subschema<'s> {
     pub schema: &'s Value,
     pub base: Base,
+    pub scope: Scope,
     pub path: String,
 }
 
