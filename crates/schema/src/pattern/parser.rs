@@ -23,6 +23,8 @@ pub struct Parser<'p> {
     pub referenced: usize,
     /// Whether a class held a `[`, which in Java and .NET starts a class within it.
     pub may_nest_classes: bool,
+    has_atomic_group: bool,
+    has_capture_in_look: bool,
     groups: usize,
     nesting: usize,
 }
@@ -45,6 +47,8 @@ impl<'p> Parser<'p> {
             names: HashMap::new(),
             referenced: 0,
             may_nest_classes: false,
+            has_atomic_group: false,
+            has_capture_in_look: false,
             groups: 0,
             nesting: 0,
         }
@@ -58,7 +62,9 @@ impl<'p> Parser<'p> {
         if self.referenced > self.groups {
             return Err("a back-reference names no group");
         }
-        Ok((Tree { root, captures: if self.referenced > 0 { self.groups } else { 0 } }, self.portable))
+        let captures = if self.referenced > 0 { self.groups } else { 0 };
+        let is_ordered = self.has_atomic_group || (self.has_capture_in_look && captures > 0);
+        Ok((Tree { root, captures, is_ordered }, self.portable))
     }
 
     pub fn next(&mut self) -> Option<char> {
@@ -171,8 +177,10 @@ impl<'p> Parser<'p> {
         if matches!(atom, Expr::Assert(_) | Expr::Look(..)) || ends_astral || is_quoted {
             self.portable = None;
         }
-        let repeat = Expr::Repeat { body: atom.into(), min, max };
-        let repeat = if !self.copy("?") && self.skip("+") {
+        let is_lazy = self.copy("?");
+        let repeat = Expr::Repeat { body: atom.into(), min, max, is_lazy };
+        let repeat = if !is_lazy && self.skip("+") {
+            self.has_atomic_group = true;
             self.portable = None;
             Expr::Look(Look::Atomic, repeat.into())
         } else {
@@ -238,7 +246,10 @@ impl<'p> Parser<'p> {
                 self.names.insert(name, self.groups);
             }
         }
+        let groups_before = self.groups;
         let body = self.group_body()?;
+        self.has_atomic_group |= look == Some(Look::Atomic);
+        self.has_capture_in_look |= look.is_some() && self.groups > groups_before;
         self.flags = outer_flags;
         let varies = || body.width().0 != body.width().1;
         // Python looks behind only by a fixed width.

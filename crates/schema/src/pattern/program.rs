@@ -69,6 +69,17 @@ impl Program {
         self.push(Instruction::Split { other: 0, number: self.splits - 1 })
     }
 
+    /// Adds the choice to leave a loop, which a lazy loop tries first. Returns the instruction that leaves.
+    fn exit(&mut self, is_lazy: bool) -> usize {
+        let split = self.split();
+        if !is_lazy {
+            return split;
+        }
+        let jump = self.push(Instruction::Jump(0));
+        self.land(split);
+        jump
+    }
+
     /// Points the instruction `from` at the next one to be added.
     fn land(&mut self, from: usize) {
         let here = self.instructions.len();
@@ -115,31 +126,35 @@ impl Program {
                 self.push(Instruction::Match);
                 self.land(look);
             }
-            Expr::Repeat { body, min, max } => match tree.as_run(body) {
+            Expr::Repeat { body, min, max, is_lazy: true } if tree.is_ordered => {
+                self.repeat(tree, body, (*min, *max), true, length)
+            }
+            Expr::Repeat { body, min, max, .. } => match tree.as_run(body) {
                 Some((class, stride)) => {
                     let (min, max) = (min.saturating_mul(stride), max.saturating_mul(stride));
                     self.push(Instruction::Run { class: class.clone(), min, max, stride });
                 }
-                None => self.repeat(tree, body, (*min, *max), length),
+                None => self.repeat(tree, body, (*min, *max), false, length),
             },
         }
     }
 
-    fn repeat(&mut self, tree: &Tree, body: &Expr, (min, max): (usize, usize), length: usize) {
+    fn repeat(&mut self, tree: &Tree, body: &Expr, (min, max): (usize, usize), is_lazy: bool, length: usize) {
         (0..min).for_each(|_| self.add(tree, body, length));
         // No text is long enough to reach such a limit.
         if max >= length {
-            let (start, slot) = (self.split(), self.slots);
+            let (start, slot) = (self.instructions.len(), self.slots);
+            let exit = self.exit(is_lazy);
             self.slots += 1;
             self.push(Instruction::Save(slot));
             self.add(tree, body, length);
             self.push(Instruction::Progress(slot));
             self.push(Instruction::Jump(start));
-            return self.land(start);
+            return self.land(exit);
         }
         let mut exits = Vec::new();
         for _ in min..max {
-            exits.push(self.split());
+            exits.push(self.exit(is_lazy));
             self.add(tree, body, length);
         }
         exits.into_iter().for_each(|exit| self.land(exit));

@@ -11,6 +11,9 @@ pub struct Tree {
     pub root: Expr,
     /// How many groups must record what they matched: none, unless there is a back-reference.
     pub captures: usize,
+    /// Whether the order of tries can change the verdict. It can where the first match is final: in an atomic
+    /// group, or in a look-around that captures for a back-reference.
+    pub is_ordered: bool,
 }
 
 #[derive(Debug)]
@@ -19,18 +22,10 @@ pub enum Expr {
     Assert(Assertion),
     Sequence(Vec<Expr>),
     Either(Vec<Expr>),
-    /// Whether it is lazy does not change whether a text matches.
-    Repeat {
-        body: Box<Expr>,
-        min: usize,
-        max: usize,
-    },
+    Repeat { body: Box<Expr>, min: usize, max: usize, is_lazy: bool },
     Capture(usize, Box<Expr>),
     Look(Look, Box<Expr>),
-    Backreference {
-        group: usize,
-        any_case: bool,
-    },
+    Backreference { group: usize, any_case: bool },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,10 +71,13 @@ impl Tree {
                 parts.iter().fold(2 * parts.len(), |sum, it| sum.saturating_add(self.size(it, length)))
             }
             Expr::Capture(_, body) | Expr::Look(_, body) => self.size(body, length).saturating_add(2),
-            Expr::Repeat { body, .. } if self.as_run(body).is_some() => 1,
-            Expr::Repeat { body, min, max } => {
+            Expr::Repeat { body, min, max, is_lazy } => {
+                let is_lazy = *is_lazy && self.is_ordered;
+                if !is_lazy && self.as_run(body).is_some() {
+                    return 1;
+                }
                 let copies = if *max >= length { min.saturating_add(1) } else { *max };
-                self.size(body, length).saturating_add(4).saturating_mul(copies.max(1))
+                self.size(body, length).saturating_add(4 + usize::from(is_lazy)).saturating_mul(copies.max(1))
             }
         }
     }
@@ -89,7 +87,7 @@ impl Tree {
         match expr {
             Expr::Char(class) => Some((class, 1)),
             Expr::Capture(_, body) if self.captures == 0 => self.as_run(body),
-            Expr::Repeat { body, min, max } if min == max && *min > 0 => {
+            Expr::Repeat { body, min, max, .. } if min == max && *min > 0 => {
                 self.as_run(body).and_then(|(class, count)| Some((class, count.checked_mul(*min)?)))
             }
             _ => None,
@@ -113,7 +111,7 @@ impl Expr {
                 .iter()
                 .map(Self::width)
                 .fold((UNBOUNDED, 0), |all, it| (all.0.min(it.0), all.1.max(it.1))),
-            Self::Repeat { body, min, max } => {
+            Self::Repeat { body, min, max, .. } => {
                 let (least, most) = body.width();
                 (least.saturating_mul(*min), most.saturating_mul(*max))
             }
