@@ -1,7 +1,15 @@
 //! Regular expressions, in the dialects that services write them in.
 //!
-//! They are matched by characters and with a count of steps. The regex crates match by bytes, which makes
-//! `\p{L}{99}` take megabytes, and the one that has look-ahead cannot be stopped.
+//! The matcher is written here because it must charge its work to a call's [`Budget`], and no library with
+//! look-around can. It stops within about 30 ms on each of these inputs:
+//!
+//! - fancy-regex 0.20 limits only backtracking. `^(?:(?=.*x).)*$` on 100 KB takes 9 s, even with a limit of
+//!   1,000 backtracks, and `(?=.*\d)(?=.*[A-Z]).{8,}` takes as long under the default limit.
+//! - regress 0.12 has no limit. `^(\w+\s?)*$` on 61 bytes takes more than 20 s.
+//!
+//! It also matches by characters, where regex-automata, which fancy-regex builds on, compiles each class to
+//! bytes. Fifty patterns like `^\p{L}[\p{L}\p{N} _-]{0,99}$` take 46 KiB and 0.3 ms to compile here, 82 MiB and
+//! 0.5 s as lazy DFAs, and 204 MiB and 1.2 s in fancy-regex.
 
 mod class;
 mod escape;

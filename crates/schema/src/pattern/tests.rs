@@ -37,6 +37,18 @@ fn accepts_what_the_services_language_would() {
 }
 
 #[test]
+fn work_without_backtracking_is_charged_too() {
+    let pattern = Pattern::new("^(?:(?=.*x).)*$", Dialect::Ecma).unwrap();
+    let text = |length| "a".repeat(length) + "x";
+    assert_eq!(pattern.matches(&text(100_000), &mut Budget::default()), Err(OverBudget));
+
+    // Texts that each fit in the budget share it.
+    let mut budget = Budget::default();
+    assert_eq!(pattern.matches(&text(1000), &mut budget), Ok(true));
+    assert!((0..100).any(|_| pattern.matches(&text(1000), &mut budget).is_err()));
+}
+
+#[test]
 fn does_not_guess_where_languages_disagree() {
     for pattern in [
         "[a-z&&[^b]]",
