@@ -1,8 +1,6 @@
 //! Reads YAML 1.2 or JSON into JSON values.
 //!
-//! The parser's events go straight into a compact tree. serde_yaml would first buffer all of
-//! them, which takes several times the memory of the tree, and its errors quote the input. Errors here
-//! give a place and never a value, because manifests hold Secrets.
+//! Errors give a line and column but never quote a value, because manifests hold Secrets.
 
 mod json;
 mod kubectl;
@@ -19,7 +17,7 @@ pub use self::{kubectl::Ambiguity, node::Node};
 pub const MAX_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 128;
 const MAX_VALUES: usize = 2_000_000;
-/// The memory that aliases would take if each were a copy.
+/// The limit on the memory that aliases take once they are expanded into copies.
 const MAX_ALIASED_BYTES: usize = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -56,8 +54,8 @@ pub enum Fault {
     UnknownTag,
 }
 
-/// Whether a slip that loses information is an error. People can mend their own manifest, but seldom
-/// the document that a service generates.
+/// Whether duplicate keys and unknown tags are errors. People can fix their own manifest, but seldom the
+/// OpenAPI document that a service generates.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Slips {
     Refuse,
@@ -70,7 +68,8 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Value>, Error> {
     Ok(read(&decode(bytes)?, Slips::Refuse)?.iter().map(Node::to_value).collect())
 }
 
-/// What kubectl would read differently in the connections, Secrets and ConfigMaps of a file that parses.
+/// What kubectl would read differently in a file's connections, Secrets and ConfigMaps.
+/// Empty if the file does not parse.
 pub fn ambiguities(bytes: &[u8]) -> Vec<Ambiguity> {
     let text = decode(bytes).ok().filter(|text| text.len() <= MAX_BYTES);
     text.and_then(|text| yaml::Reader::new(&text, Slips::Refuse).ambiguities().ok()).unwrap_or_default()
@@ -82,7 +81,7 @@ fn decode(bytes: &[u8]) -> Result<String, Error> {
         let sound = text.chars().take_while(|&c| c != char::REPLACEMENT_CHARACTER);
         return Err(Error::Encoding { line: 1 + sound.filter(|&c| c == '\n').count() });
     }
-    // Files that were joined keep their byte order marks.
+    // Concatenated files can have a byte order mark at the start of each part.
     Ok(text.replace("\n\u{feff}", "\n"))
 }
 
@@ -92,7 +91,7 @@ pub fn read(text: &str, slips: Slips) -> Result<Vec<Node>, Error> {
     }
     match json::read(text, slips) {
         Some(node) => Ok(if node.is_null() { Vec::new() } else { vec![node] }),
-        // JSON is YAML, so this also says what is wrong with it.
+        // YAML is a superset of JSON, so the YAML reader also reports the errors in malformed JSON.
         None => yaml::Reader::new(text, slips).documents(),
     }
 }

@@ -7,10 +7,11 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 
 use super::{MAX_VALUES, Node, Slips, node::Strings};
 
-/// With `arbitrary_precision`, serde_json presents a number that is no 64-bit integer as a map of this key.
+/// With `arbitrary_precision`, serde_json presents a number that is not a 64-bit integer as a map with
+/// this key.
 const NUMBER_KEY: &str = "$serde_json::private::Number";
 
-/// Nothing unless `text` is one sound JSON value within the limits.
+/// `None` unless `text` is one valid JSON value within the limits.
 pub fn read(text: &str, slips: Slips) -> Option<Node> {
     crate::json::check_keys(text.as_bytes()).ok()?;
     let mut input = serde_json::Deserializer::from_str(text);

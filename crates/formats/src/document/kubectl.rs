@@ -22,9 +22,9 @@ pub(super) enum Kind {
         is_key: bool,
         meaning: String,
     },
-    /// A scalar of a document that may hold secrets.
+    /// A scalar whose text is not shown, because its document may hold secrets.
     Hidden,
-    /// A `<<` that comes after a key which it also gives.
+    /// A `<<` that merges in a key which the mapping has already set.
     LateMerge,
 }
 
@@ -44,7 +44,8 @@ impl fmt::Display for Ambiguity {
     }
 }
 
-/// Those of `found` that matter in `document`. A workload's `defaultMode: 0644` is kubectl's alone.
+/// Keeps the ambiguities only for the kinds that Outrigger reads, and hides values that may be secret.
+/// Other kinds are read by kubectl alone, so a workload's `defaultMode: 0644` needs no warning.
 pub(super) fn worth_telling(document: &Node, mut found: Vec<Ambiguity>) -> Vec<Ambiguity> {
     match &*document.get("kind").text().unwrap_or("list").to_ascii_lowercase() {
         "mcpconnection" | "configmap" => {}
@@ -62,14 +63,14 @@ pub(super) fn difference(text: &str, is_key: bool) -> Option<Kind> {
     let meaning = match (resolve(text), scalar::resolve(text)) {
         (Plain::Text, Plain::Number(_)) if !is_key => "text".into(),
         (Plain::Text, _) => return None,
-        // Here a key is its text. kubectl resolves it, and makes text of the result.
+        // Outrigger keeps a key as written. kubectl resolves it like a value, then formats it as a string.
         (Plain::Null, _) if is_key => "null".into(),
         (Plain::Bool(flag), _) if is_key && flag.to_string() != text => flag.to_string(),
         (Plain::Number(number), _) if is_key && !is_kept_as_key(text, &number) => number,
         _ if is_key => return None,
         (Plain::Bool(flag), Plain::Text) => flag.to_string(),
         (Plain::Number(number), Plain::Text) => number,
-        // A whole number beyond 64 bits is rounded.
+        // kubectl rounds an integer that does not fit in 64 bits.
         (Plain::Number(number), Plain::Number(own)) if !own.contains(['.', 'e', 'E']) && own != number => {
             Some(number).filter(|_| own != "-0")?
         }
@@ -78,7 +79,7 @@ pub(super) fn difference(text: &str, is_key: bool) -> Option<Kind> {
     Some(Kind::Scalar { text: crate::excerpt(text, 60).into(), is_key, meaning })
 }
 
-/// A key that is a fraction goes through a 32-bit float.
+/// Whether kubectl leaves a numeric key as written. It converts a fractional key through a 32-bit float.
 fn is_kept_as_key(text: &str, number: &str) -> bool {
     let is_short = |float: f32| (1e-4..1e6).contains(&float.abs()) && float.to_string() == text;
     number == text && (integer(text).is_some() || text.parse().is_ok_and(is_short))
@@ -109,7 +110,7 @@ fn number(text: &str) -> Option<String> {
     integer(&digits).map(|it| it.to_string()).or_else(|| float().map(|it| it.to_string()))
 }
 
-/// As Go reads an integer of 64 bits.
+/// Parses a 64-bit integer as Go does, where a leading `0` means octal.
 fn integer(text: &str) -> Option<i64> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text).to_ascii_lowercase();
     let prefixes = [("0x", 16), ("0b", 2), ("0o", 8), ("0", 8), ("", 10)];

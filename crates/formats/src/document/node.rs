@@ -8,7 +8,7 @@ use serde_json::Value;
 /// Up to this many members, a scan is as fast as an index.
 const SCANNED_MEMBERS: usize = 16;
 
-/// Accessors treat a node of another type as absent or empty, which is how a sloppy document is best read.
+/// Accessors treat a node of the wrong type as absent or empty, so that sloppy documents can still be read.
 #[derive(Clone, Debug)]
 pub enum Node {
     Null,
@@ -27,7 +27,7 @@ pub struct Members {
     index: Box<[usize]>,
 }
 
-/// One copy of each string. Documents repeat most of theirs many times.
+/// A string interner. OpenAPI documents repeat most of their strings many times.
 #[derive(Default)]
 pub(super) struct Strings(HashSet<Rc<str>>);
 
@@ -89,7 +89,7 @@ impl Node {
         if let Self::List(items) = self { items } else { &[] }
     }
 
-    /// The items of a list, or else the one value that stands where a list might.
+    /// The items of a list. Null counts as an empty list, and any other value as a list of one.
     pub fn one_or_many(&self) -> &[Node] {
         match self {
             Self::Null => &[],

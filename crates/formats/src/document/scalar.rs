@@ -1,4 +1,4 @@
-//! What an unquoted YAML scalar means.
+//! Resolves an unquoted YAML scalar to null, a boolean, a number or a string.
 
 pub(super) enum Plain {
     Null,
@@ -8,8 +8,8 @@ pub(super) enum Plain {
     Text,
 }
 
-/// Follows YAML 1.2's core schema, so `no` and `on` are words. `007` and `.inf` stay text, since JSON
-/// has no number that would keep them.
+/// Follows YAML 1.2's core schema, so `no` and `on` are strings. So are `007` and `.inf`, which JSON
+/// cannot write as numbers.
 pub(super) fn resolve(text: &str) -> Plain {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Plain::Null,

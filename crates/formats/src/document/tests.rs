@@ -27,6 +27,10 @@ fn reads_yaml_and_json() {
             "[123456789012345678901234567890123456789012, 0.10]",
             "[[123456789012345678901234567890123456789012,0.10]]",
         ),
+        (
+            "- 18446744073709551616\n- 1234567890.123456789012",
+            "[[18446744073709551616,1234567890.123456789012]]",
+        ),
         ("a: &x [1]\nb: *x\n&k c: *k", r#"[{"a":[1],"b":[1],"c":"c"}]"#),
         ("{\n\t\"a\":\"\\ud83d\\ude00\\/\",\n\t\"<<\": 1\n}", r#"[{"a":"😀/","<<":1}]"#),
     ] {
@@ -133,7 +137,7 @@ proptest! {
     }
 }
 
-/// Each word was put to kubectl with `label --local`, as a value and as a key.
+/// The expected results come from `kubectl label --local`, with each word as a value and as a key.
 #[test]
 fn finds_what_kubectl_reads_differently() {
     let found = |yaml: String| -> Vec<String> {

@@ -1,4 +1,9 @@
 //! Builds trees from a YAML parser's events, resolving aliases and merge keys within the limits.
+//!
+//! serde-saphyr could do this, but it passes fractions and large integers through `f64`, so that
+//! `18446744073709551616` loses digits and `1e999` becomes `.inf`. It also takes twice the time on a 4 MB
+//! OpenAPI document, and it copies aliases where this reader shares them: refusing a 2 KB alias bomb took
+//! it 140 MB, against 4 MB here.
 
 use std::{borrow::Cow, collections::HashMap, rc::Rc};
 
@@ -12,7 +17,7 @@ use super::{
     scalar::{self, Plain},
 };
 
-/// About what a `serde_json::Value` takes, without its text.
+/// The approximate size of a `serde_json::Value`, excluding its text.
 const VALUE_BYTES: usize = 64;
 
 pub(super) struct Reader<'t> {
@@ -25,7 +30,7 @@ pub(super) struct Reader<'t> {
     anchors: HashMap<usize, (Node, Extent)>,
     values: usize,
     aliased_bytes: usize,
-    /// Those of the current document, if they are wanted.
+    /// The ambiguities found in the current document, or `None` if the caller does not collect them.
     ambiguities: Option<Vec<Ambiguity>>,
 }
 
@@ -199,7 +204,7 @@ impl<'t> Reader<'t> {
         Ok((members.into(), extent))
     }
 
-    /// A key is its text as written, so `200`, `1.10` and `null` are all names.
+    /// Keys are kept as written, so `200`, `1.10` and `null` are all strings.
     fn key(&mut self, event: Event<'t>, depth: usize) -> Result<Rc<str>, Error> {
         let place = self.place;
         if let Some((text, style)) = event.scalar() {
@@ -229,7 +234,7 @@ fn merge(members: &mut IndexMap<Rc<str>, Node>, sources: &Node) -> Result<(), Fa
     Ok(())
 }
 
-/// Such as `str` for `!!str`.
+/// The name of a standard tag, such as `str` for `!!str`. `None` for a custom tag.
 fn standard_name(tag: &Tag) -> Option<Cow<'_, str>> {
     tag.suffix_in_namespace("tag:yaml.org,2002:")
 }
@@ -239,7 +244,7 @@ fn malformed(place: Marker, fault: Fault) -> Error {
 }
 
 fn syntax(error: &ScanError, text: &str) -> Error {
-    // Text copied from a web page has these, unseen. The parser stumbles there, or on the next line.
+    // Text pasted from a web page often has no-break spaces. The parser fails on that line or the next.
     let mut nearby =
         (1..).zip(text.lines()).take(error.marker().line()).skip(error.marker().line().saturating_sub(2));
     let pasted = nearby.find(|(_, line)| line.contains('\u{a0}'));
@@ -248,7 +253,7 @@ fn syntax(error: &ScanError, text: &str) -> Error {
         (_, Some((line, _))) => {
             Fault::Syntax(format!("not YAML; make the no-break space in line {line} a plain one"))
         }
-        // The parser's own message shows the character.
+        // The parser's own message quotes the character, which may be part of a secret.
         (ErrorKind::UnexpectedCharacter { .. }, _) => {
             Fault::Syntax("unexpected character; quote the value".into())
         }
