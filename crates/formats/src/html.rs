@@ -1,16 +1,21 @@
-//! HTML, parsed as a browser parses it, as readable text or as the elements that a selector names.
+//! Parses HTML as a browser does, and gives its readable text or the elements that match a CSS selector.
 
+mod parse;
 mod select;
-mod selector;
 mod text;
-mod tree;
 
-pub use self::{selector::Selector, tree::Document};
+pub use self::select::Selector;
 
-/// Whether `text` opens as a whole web page does, whatever its media type claims.
+pub struct Document {
+    dom: dom_query::Document,
+    /// False if the page exceeded a limit, so that only its start was read.
+    pub is_whole: bool,
+}
+
+/// Whether `text` starts with an HTML doctype or an `<html>` tag.
 pub fn is_document(text: &str) -> bool {
     let mut rest = text.trim_start();
-    // XHTML opens with a declaration, and templates often leave a comment.
+    // Skip XHTML's XML declaration, and the comments that templates often put first.
     while let Some((_, end)) =
         [("<?", ">"), ("<!--", "-->")].iter().find(|(start, _)| rest.starts_with(start))
     {

@@ -113,7 +113,7 @@ fn css(markup: &str, selector: &str) -> Result {
     }
     let elements = page.select(&selector).map(|element| {
         let attributes =
-            Value::from_map(element.attributes().map(|(name, value)| (name.into(), value.into())))?;
+            Value::from_map(element.attributes().map(|(name, value)| ((&*name).into(), (&*value).into())))?;
         Ok(Value::object([("text", element.text().into()), ("attributes", attributes)]))
     });
     elements.collect()

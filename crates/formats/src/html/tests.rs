@@ -35,11 +35,21 @@ fn mends_markup_as_a_browser_does() {
 #[test]
 fn stops_at_its_limits() {
     let attributes = format!("<p {}>", "a ".repeat(40_000));
-    for excess in ["<div>".repeat(100_000), "<br>".repeat(110_000), attributes] {
+    for excess in ["<div>".repeat(100_000), "<template>".repeat(100_000), "<br>".repeat(110_000), attributes]
+    {
         let page = Document::parse(&format!("<h1>Start</h1>{excess}end"));
         assert_eq!((page.is_whole, &*page.text()), (false, "Start"));
     }
     assert!(Document::parse(&"<p>word word".repeat(10_000)).is_whole);
+}
+
+#[test]
+fn limits_the_copies_of_an_unclosed_element() {
+    let many: String = (0..2000).map(|n| format!(" a{n}")).collect();
+    for attributes in [many, format!(" href={}", "x".repeat(100_000))] {
+        let page = Document::parse(&format!("<p><a{attributes}>{}", "<p>x".repeat(20_000)));
+        assert!(!page.is_whole && page.text().len() < 17 << 20);
+    }
 }
 
 #[test]
@@ -59,12 +69,36 @@ fn selects_elements() {
         ("tr:last-of-type td:nth-last-child(-n + 1)", "4"),
         ("td:not(:has(a), :contains('3'))", "1,4"),
         ("tr :only-child", "h,2"),
+        ("tr:has(td > a)", "1 | 2"),
+        (r"#f\3a 1 i", "i"),
+        ("a:hover", ""),
         ("script", "a  = '<b>'"),
     ] {
         let selector = Selector::parse(selector).unwrap();
         assert_eq!(page.select(&selector).map(|it| it.text()).collect::<Vec<_>>().join(","), expected);
     }
-    for bad in ["", "a,", "a >", "a[", "a[b=", "a:hover", "a)", ":nth-child()", ":has(a b)", r"#\31", "é]"] {
+    for bad in ["", "a,", "a >", "a[", "a[b=", "a:hoover", "a)", ":nth-child()", "a::before", "é]"] {
         assert!(Selector::parse(bad).is_err(), "{bad}");
     }
+    assert!(Selector::parse("é > b[c=1]").err().unwrap().ends_with("near character 8"));
+}
+
+#[test]
+fn selects_by_state() {
+    let page = Document::parse(
+        "<select><option>a<option selected>b</select><button>c</button><button disabled>d</button>",
+    );
+    let selector = Selector::parse(":checked, :disabled").unwrap();
+    assert_eq!(page.select(&selector).map(|it| it.text()).collect::<Vec<_>>(), ["b", "d"]);
+}
+
+#[test]
+fn survives_the_largest_selectors() {
+    let page = Document::parse(&"<div>".repeat(250));
+    let nested = |depth| format!("{}div{}", ":is(".repeat(depth), ")".repeat(depth));
+    for (selector, count) in [(nested(70), 250), ("* ".repeat(512), 0), ("div:has(div div p)".into(), 0)] {
+        assert_eq!(page.select(&Selector::parse(&selector).unwrap()).count(), count);
+    }
+    assert!(Selector::parse(&":not(".repeat(200)).is_err());
+    assert!(Selector::parse(&"a".repeat(1025)).is_err());
 }

@@ -1,16 +1,13 @@
-//! What a person would read on a page: a line for each block, and ` | ` between the cells of a row.
+//! Renders a page as readable text: a line for each block, and ` | ` between the cells of a row.
 
-use super::tree::{Document, Id, Kind, Node, ROOT};
+use dom_query::{Element, NodeData, NodeRef, local_name};
 
-const UNSEEN: &str = "script style template noscript svg iframe object canvas datalist";
-const BLOCKS: &str = "address article aside blockquote br caption dd details div dl dt fieldset figcaption figure \
-                      footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section summary \
-                      table textarea title tr ul";
+use super::Document;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
     Plain,
-    /// Without menus, which would push an error's message past the cut.
+    /// Without menus, which could fill a truncated error before its message begins.
     Brief,
     /// With the target of each link, for a reader who may want to follow it.
     Linked,
@@ -18,99 +15,116 @@ enum Style {
 
 impl Document {
     pub fn title(&self) -> Option<String> {
-        let named = |name| self.descendants(ROOT).find(|id| self.nodes[*id].name() == Some(name));
-        Some(self.text_of(named("title").or_else(|| named("h1"))?)).filter(|title| !title.is_empty())
+        let named = |name| self.dom.root().descendants_it().find(|node| node.has_name(name));
+        Some(of_element(named("title").or_else(|| named("h1"))?)).filter(|title| !title.is_empty())
     }
 
     /// The text of an error page.
     pub fn message(&self) -> String {
-        self.write(ROOT, Style::Brief)
+        write(self.dom.root(), Style::Brief)
     }
 
     /// The text of the page, with its links.
     pub fn text(&self) -> String {
-        self.write(ROOT, Style::Linked)
+        write(self.dom.root(), Style::Linked)
     }
+}
 
-    pub(super) fn text_of(&self, element: Id) -> String {
-        self.write(element, Style::Plain)
-    }
+pub(super) fn of_element(element: NodeRef<'_>) -> String {
+    write(element, Style::Plain)
+}
 
-    fn write(&self, top: Id, style: Style) -> String {
-        let mut writer = Writer::default();
-        let mut pending = vec![(top, true)];
-        while let Some((id, opens)) = pending.pop() {
-            let node = &self.nodes[id];
-            if let Kind::Text(text) = &node.kind {
-                writer.text(text);
-            } else if !opens {
-                writer.close(node, style);
-            } else if id == top || is_shown(node, style) {
-                writer.open(node, style);
-                pending.push((id, false));
-                pending.extend(node.children.iter().rev().map(|child| (*child, true)));
+/// Walks the tree without recursion, visiting each element when it opens and when it closes.
+fn write(top: NodeRef<'_>, style: Style) -> String {
+    let mut writer = Writer::default();
+    let mut pending = vec![(top, true)];
+    while let Some((node, opens)) = pending.pop() {
+        node.query(|it| match &it.data {
+            NodeData::Text { contents } => writer.text(contents),
+            NodeData::Element(element) if !opens => writer.close(element, style),
+            NodeData::Element(element) if node.id == top.id || is_shown(element, style) => {
+                writer.open(element, style);
+                pending.push((node, false));
+                pending.extend(node.children_it(true).map(|child| (child, true)));
             }
-        }
-        writer.output.trim_end().to_owned()
+            NodeData::Document => pending.extend(node.children_it(true).map(|child| (child, true))),
+            _ => {}
+        });
     }
+    writer.output.trim_end().to_owned()
 }
 
-fn is_among(names: &str, node: &Node) -> bool {
-    node.name().is_some_and(|name| names.split(' ').any(|known| known == name))
+#[rustfmt::skip]
+fn is_block(name: &str) -> bool {
+    matches!(
+        name,
+        "address" | "article" | "aside" | "blockquote" | "br" | "caption" | "dd" | "details" | "div" | "dl"
+            | "dt" | "fieldset" | "figcaption" | "figure" | "footer" | "form" | "h1" | "h2" | "h3" | "h4"
+            | "h5" | "h6" | "header" | "hr" | "legend" | "li" | "main" | "nav" | "ol" | "option" | "p" | "pre"
+            | "section" | "summary" | "table" | "textarea" | "title" | "tr" | "ul"
+    )
 }
 
-fn is_shown(node: &Node, style: Style) -> bool {
-    let is_menu = || is_among("nav select", node) || node.attribute("role") == Some("navigation");
-    !(is_among(UNSEEN, node) || node.attribute("hidden").is_some() || (style == Style::Brief && is_menu()))
+fn is_shown(element: &Element, style: Style) -> bool {
+    let is_menu = match &*element.name.local {
+        "script" | "style" | "template" | "noscript" | "svg" | "iframe" | "object" | "canvas"
+        | "datalist" => return false,
+        "nav" | "select" => true,
+        _ => element.attr_ref(local_name!("role")) == Some("navigation"),
+    };
+    !(element.has_attr("hidden") || (style == Style::Brief && is_menu))
 }
 
-fn link(node: &Node, style: Style) -> Option<&str> {
-    let target = node.attribute("href").filter(|_| style == Style::Linked && node.name() == Some("a"));
+fn link(element: &Element, style: Style) -> Option<&str> {
+    let is_wanted = style == Style::Linked && &element.name.local == "a";
+    let target = element.attr_ref(local_name!("href")).filter(|_| is_wanted);
     target.filter(|target| !["#", "javascript:", "data:"].iter().any(|start| target.starts_with(start)))
 }
 
 #[derive(Default)]
 struct Writer {
     output: String,
-    /// What goes ahead of the next word.
+    /// The separator to write before the next word.
     gap: &'static str,
-    /// How many open elements keep their white space.
+    /// The number of open elements that preserve white space, such as `<pre>`.
     verbatim: usize,
-    /// The cells so far in each open row.
+    /// The number of cells so far in each open table row.
     cells: Vec<usize>,
 }
 
 impl Writer {
-    fn open(&mut self, node: &Node, style: Style) {
-        self.edge(node);
-        match (node.name(), self.cells.last_mut()) {
-            (Some("pre" | "textarea" | "script"), _) => self.verbatim += 1,
-            (Some("tr"), _) => self.cells.push(0),
-            (Some("td" | "th"), Some(cells)) => {
+    fn open(&mut self, element: &Element, style: Style) {
+        self.break_line(element);
+        match (&*element.name.local, self.cells.last_mut()) {
+            ("pre" | "textarea" | "script", _) => self.verbatim += 1,
+            ("tr", _) => self.cells.push(0),
+            ("td" | "th", Some(cells)) => {
                 *cells += 1;
                 if *cells > 1 {
                     self.text(" | ");
                 }
             }
-            // Old applications show a yes or a no as an icon.
-            (Some("img"), _) if style != Style::Brief => self.text(node.attribute("alt").unwrap_or_default()),
-            _ if link(node, style).is_some() => self.word("["),
+            // Old applications show yes and no as icons, so the alt text is data.
+            ("img", _) if style != Style::Brief => {
+                self.text(element.attr_ref(local_name!("alt")).unwrap_or_default())
+            }
+            _ if link(element, style).is_some() => self.word("["),
             _ => {}
         }
     }
 
-    fn close(&mut self, node: &Node, style: Style) {
-        match node.name() {
-            Some("pre" | "textarea" | "script") => self.verbatim -= 1,
-            Some("tr") => _ = self.cells.pop(),
-            Some("td" | "th") if self.gap == "\n" && self.cells.last() > Some(&0) => self.gap = " ",
-            _ => self.output.extend(link(node, style).into_iter().flat_map(|target| ["](", target, ")"])),
+    fn close(&mut self, element: &Element, style: Style) {
+        match &*element.name.local {
+            "pre" | "textarea" | "script" => self.verbatim -= 1,
+            "tr" => _ = self.cells.pop(),
+            "td" | "th" if self.gap == "\n" && self.cells.last() > Some(&0) => self.gap = " ",
+            _ => self.output.extend(link(element, style).into_iter().flat_map(|target| ["](", target, ")"])),
         }
-        self.edge(node);
+        self.break_line(element);
     }
 
-    fn edge(&mut self, node: &Node) {
-        if is_among(BLOCKS, node) && !self.output.ends_with(" |") || node.name() == Some("tr") {
+    fn break_line(&mut self, element: &Element) {
+        if is_block(&element.name.local) && !self.output.ends_with(" |") || &element.name.local == "tr" {
             self.gap = "\n";
         }
     }
