@@ -31,3 +31,9 @@ fn mistakes_in_the_spec_name_their_field() {
         assert!(problems.iter().any(|it| it.to_string().starts_with(expected)), "{problems:?}");
     }
 }
+
+#[test]
+fn a_tool_needs_a_request_or_steps() {
+    let problems = connection("tools: [{name: t, steps: []}]").check();
+    assert_eq!(problems[0].to_string(), "spec.tools[0]: missing field `request`, or `steps`");
+}

@@ -1,5 +1,6 @@
 //! Parses HTML as a browser does, and gives its readable text or the elements that match a CSS selector.
 
+mod dialect;
 mod parse;
 mod select;
 mod text;

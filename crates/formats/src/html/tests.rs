@@ -80,7 +80,25 @@ fn selects_elements() {
     for bad in ["", "a,", "a >", "a[", "a[b=", "a:hoover", "a)", ":nth-child()", "a::before", "é]"] {
         assert!(Selector::parse(bad).is_err(), "{bad}");
     }
-    assert!(Selector::parse("é > b[c=1]").err().unwrap().ends_with("near character 8"));
+    assert!(Selector::parse("é > b!c").err().unwrap().ends_with("near character 6"));
+}
+
+#[test]
+fn takes_what_css_lacks() {
+    let page = Document::parse(
+        "<p id=1 class=2col>John\n <b>Smith</b><p data-n=7 title='a.1=#2'>Jo&nbsp;Ann (it's)<script>Smith</script>",
+    );
+    for (selector, expected) in [
+        ("p:contains('John Smith')", "John Smith"),
+        (r"p:CONTAINS( 'Jo Ann (it\'s)' )", "Jo Ann (it's)"),
+        ("p:not(:contains(Smith))", "Jo Ann (it's)"),
+        ("p:contains(Jo):has(:contains(\"mith\"))#1.2col", "John Smith"),
+        ("[data-n = 7][title='a.1=#2']", "Jo Ann (it's)"),
+    ] {
+        let found = Vec::from_iter(page.select(&Selector::parse(selector).unwrap()));
+        assert_eq!(Vec::from_iter(found.iter().map(|it| it.text())), [expected], "{selector}");
+        assert_eq!(found[0].attributes().count(), 2, "{selector}");
+    }
 }
 
 #[test]
