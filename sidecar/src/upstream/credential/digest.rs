@@ -27,18 +27,18 @@ use crate::upstream::{
     jar::Jar,
 };
 
-/// How many challenges one request answers, while the server calls each nonce stale.
+/// The most challenges that are answered for one request, if the server keeps saying `stale=true`.
 const MAX_ANSWERS: usize = 3;
 const MAX_NONCES: usize = 64;
 
 pub struct Digest {
     user: Arc<User>,
-    /// Every client nonce starts with it, and it is redacted. So a header that the upstream echoes
-    /// cannot be replayed, and passwords cannot be tried against it.
+    /// A random prefix for every client nonce. It is redacted, so if the upstream echoes an `Authorization`
+    /// header, a caller can neither replay that header nor guess passwords against it.
     salt: String,
-    /// A nonce serves one request at a time, so that its counts arrive in order.
+    /// The nonces not in use. Each serves one request at a time, so that its counts arrive in order.
     idle: Mutex<Vec<Nonce>>,
-    /// By the server's nonce, since some servers give the same one in many challenges.
+    /// The nonce count for each server nonce. Some servers repeat a nonce, and its count must not restart.
     counts: Arc<Mutex<Counts>>,
 }
 
@@ -48,7 +48,7 @@ struct Nonce {
     challenge: Challenge,
     cnonce: String,
     count: Arc<AtomicU32>,
-    /// A server may keep the nonce in a session.
+    /// The cookies that came with the challenge, since a server may tie its nonce to a session.
     cookies: Jar,
 }
 
@@ -98,7 +98,7 @@ impl Credential for Digest {
         Ok(Lease::default())
     }
 
-    /// A request that was challenged has not run, so a write is sent again too.
+    /// Resends the request after a challenge. That is safe even for a write, since the server has not run it.
     async fn send(
         &self,
         origin: &Origin,
@@ -123,7 +123,7 @@ impl Credential for Digest {
                 nonce.into_iter().for_each(|nonce| self.keep(nonce));
                 return Ok(response);
             }
-            // When the answer to a fresh nonce is refused, the password is wrong.
+            // A second 401 means that the password is wrong, unless the server says that the nonce was stale.
             let challenge = Challenge::first_usable(response.headers()).map_err(Error::Challenge)?;
             let challenge = challenge.filter(|it| answers == 0 || (it.is_stale && answers < MAX_ANSWERS));
             let Some(challenge) = challenge else { return Ok(response) };

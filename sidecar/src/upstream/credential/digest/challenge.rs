@@ -1,4 +1,15 @@
-//! Reads a Digest challenge, and computes the answer to it.
+//! Parses a Digest challenge, and computes the `Authorization` header that answers it.
+//!
+//! Only the parser comes from http-auth. Its `DigestClient` (0.1.10) fails four of this file's five tests:
+//!
+//! - `answers_each_variant`: `auth-int` answers are wrong, since it uses the body where RFC 7616 asks for the
+//!   body's hash. It also rejects algorithm names in another letter case, such as `md5-sess`.
+//! - `takes_the_first_challenge_that_it_can_and_repeats_its_bytes`: it handles only ASCII challenges, and
+//!   drops an empty `opaque`.
+//! - `says_what_it_cannot_answer` and `hashes_the_name_when_asked_to`: only wording and field order differ.
+//!
+//! It also lacks SHA-512, and accepts a client nonce only in a method meant for tests. Redaction relies on
+//! choosing the client nonce.
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Request, header::WWW_AUTHENTICATE};
@@ -9,8 +20,8 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
 use crate::upstream::credential::{hash::Hash, target};
 
-/// The parser takes only ASCII, and a realm may be in any charset. So a header is parsed with the other
-/// bytes escaped.
+/// http-auth parses only ASCII, but a realm may be in any charset. So other bytes are percent-encoded before
+/// parsing, and decoded afterwards.
 const ESCAPED: &AsciiSet = &CONTROLS.remove(b'\t').add(b'%');
 
 pub struct User {
@@ -23,23 +34,25 @@ pub struct Challenge {
     pub is_stale: bool,
     realm: Vec<u8>,
     opaque: Option<Vec<u8>>,
-    /// As the server spelled it.
+    /// The algorithm's name, which is sent back exactly as the server wrote it.
     algorithm: Option<String>,
     hash: Hash,
     is_session: bool,
-    /// RFC 2069 has none.
+    /// The chosen quality of protection. `None` for an RFC 2069 challenge.
     qop: Option<&'static str>,
     hashes_user: bool,
 }
 
 pub struct Answer {
     pub header: HeaderValue,
-    /// Its hash, if no client nonce went into that.
+    /// The `response` hash, if it was computed without a client nonce. It must then be redacted, since
+    /// passwords could be guessed against it offline.
     pub unsalted: Option<Secret>,
 }
 
 impl Challenge {
-    /// A server lists its challenges best first. The error says what it asks for, if none can be answered.
+    /// The first supported challenge, since a server lists them in order of preference. If none is supported,
+    /// the error lists what the server offered.
     pub fn first_usable(headers: &HeaderMap) -> Result<Option<Self>, String> {
         let mut offered = Vec::new();
         for line in headers.get_all(WWW_AUTHENTICATE) {
@@ -91,7 +104,7 @@ impl Challenge {
         })
     }
 
-    /// The `Authorization` of the request that is the `count`th with this nonce.
+    /// Builds the `Authorization` header for `request`. `count` is the nonce count (`nc`), which starts at 1.
     pub fn answer(
         &self,
         user: &User,
@@ -121,7 +134,7 @@ impl Challenge {
         Ok(Answer { header, unsalted: (!is_salted).then(|| Secret::new(response)) })
     }
 
-    /// RFC 7616, sections 3.4.1 to 3.4.3.
+    /// Computes the `response` hash (RFC 7616, sections 3.4.1 to 3.4.3).
     fn response(&self, user: &User, request: &Request<Bytes>, cnonce: &[u8], count: &[u8]) -> Vec<u8> {
         let mut a1 = self.hash(&[user.name.as_bytes(), &self.realm, user.password.expose()]);
         if self.is_session {
