@@ -1,9 +1,9 @@
 //! The HTTP client that is used for upstreams, token issuers and telemetry collectors.
 
 mod dial;
+pub mod header_case;
 mod origin;
 mod pool;
-pub mod spelling;
 
 use std::{fmt, sync::Arc, time::Duration};
 

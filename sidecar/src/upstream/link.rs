@@ -16,7 +16,7 @@ use url::{Position, Url};
 
 use super::{
     Error, SetUpError,
-    client::{self, Client, Origin, spelling::Speller},
+    client::{self, Client, Origin, header_case::HeaderCaseCache},
     credential::{Credentials, with_target},
     proxy::Proxies,
     tls,
@@ -29,7 +29,7 @@ pub struct Link {
     pub named: Vec<(String, Secret)>,
     client: Client,
     url: Uri,
-    speller: Arc<Speller>,
+    header_case: Arc<HeaderCaseCache>,
 }
 
 impl Link {
@@ -42,7 +42,7 @@ impl Link {
         Ok(Self {
             origin: client.origin(&url).map_err(|error| SetUpError::Unreachable(error.to_string()))?,
             credentials: Credentials::new(settings, mounts, &client, secrets)?,
-            speller: Speller::new(settings.header_case.clone()).into(),
+            header_case: HeaderCaseCache::new(settings.header_case.clone()).into(),
             named,
             client,
             url,
@@ -60,7 +60,7 @@ impl Link {
         };
         let credentials = self.credentials.with_auth(settings.auth.as_ref(), mounts, &client)?;
         Ok(Self {
-            speller: Speller::new(settings.header_case.clone()).into(),
+            header_case: HeaderCaseCache::new(settings.header_case.clone()).into(),
             ..self.with_credentials(credentials)
         })
     }
@@ -72,9 +72,9 @@ impl Link {
     }
 
     fn with_credentials(&self, credentials: Credentials) -> Self {
-        let Self { origin, named, client, url, speller, .. } = self;
+        let Self { origin, named, client, url, header_case, .. } = self;
         let (origin, named, client) = (origin.clone(), named.clone(), client.clone());
-        Self { origin, credentials, named, client, url: url.clone(), speller: speller.clone() }
+        Self { origin, credentials, named, client, url: url.clone(), header_case: header_case.clone() }
     }
 
     /// Sends `request` with the connection's credentials, and follows no redirect.
@@ -103,7 +103,7 @@ impl Link {
         let mut sent = Request::new(request.body.clone());
         *sent.uri_mut() = with_target(&self.url, &request.target)?;
         *sent.method_mut() = request.method.clone();
-        *sent.extensions_mut() = self.speller.extensions(&request.header_case).await;
+        *sent.extensions_mut() = self.header_case.extensions(&request.header_case).await;
         let headers = sent.headers_mut();
         headers.clone_from(&request.headers);
         headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("application/json, */*;q=0.8"));

@@ -1,7 +1,8 @@
-//! Has header names sent in the letter case that the manifest gives them.
+//! Preserves the header case that the manifest uses, for upstreams that treat header names as case-sensitive.
 //!
-//! hyper writes names as a request's extensions spell them, but only its own parser can make that
-//! extension. So it is given a request to parse that has these names.
+//! hyper takes the case of each name from a `HeaderCaseMap` in the request's extensions. As of hyper 1.13.1
+//! that type is private, and the only supported alternative is Title-Case for all names. hyper's parser does
+//! create the map, so this module has an in-memory server parse a dummy request with the wanted names.
 
 use std::{collections::HashMap, convert::Infallible};
 
@@ -13,34 +14,34 @@ use hyper_util::rt::TokioIo;
 use outrigger_spec::header::HeaderCase;
 use parking_lot::Mutex;
 
-/// Each tool has one set of names. Those of tools long gone are dropped at this many.
-const MAX_KEPT: usize = 8192;
+/// Each tool needs one entry. The cache is cleared at this size, so that removed tools do not pile up.
+const MAX_ENTRIES: usize = 8192;
 
-pub struct Speller {
-    /// The names that every request has.
+pub struct HeaderCaseCache {
+    /// The connection's own header names, which every request has.
     common: HeaderCase,
-    made: Mutex<HashMap<HeaderCase, Extensions>>,
+    entries: Mutex<HashMap<HeaderCase, Extensions>>,
 }
 
-impl Speller {
+impl HeaderCaseCache {
     pub fn new(common: HeaderCase) -> Self {
-        Self { common, made: Mutex::default() }
+        Self { common, entries: Mutex::default() }
     }
 
-    /// The extensions for a request that has its `own` names too.
+    /// The extensions that make hyper preserve the case of the common names and of a request's `own` names.
     pub async fn extensions(&self, own: &HeaderCase) -> Extensions {
         if self.common.is_empty() && own.is_empty() {
             return Extensions::new();
         }
-        if let Some(known) = self.made.lock().get(own) {
+        if let Some(known) = self.entries.lock().get(own) {
             return known.clone();
         }
         let extensions = Box::pin(parse(own.iter().chain(self.common.iter()).collect())).await;
-        let mut made = self.made.lock();
-        if made.len() >= MAX_KEPT {
-            made.clear();
+        let mut entries = self.entries.lock();
+        if entries.len() >= MAX_ENTRIES {
+            entries.clear();
         }
-        made.insert(own.clone(), extensions.clone());
+        entries.insert(own.clone(), extensions.clone());
         extensions
     }
 }
