@@ -6,7 +6,7 @@ use outrigger_formats::document::MAX_BYTES;
 use outrigger_spec::mounts::Mounts;
 use url::Url;
 
-use crate::upstream::{body, client::Client, tls};
+use crate::client::{Client, body, tls};
 
 pub async fn download(url: &Url) -> Result<Bytes, Box<dyn std::error::Error>> {
     let client = Client::new(tls::client(None, None, &Mounts::default(), url.scheme() == "https")?);

@@ -33,8 +33,9 @@ use crate::{
     auth::Authenticator,
     backend::{Backend, Context, Output},
     sandbox::Sandbox,
+    store::Store,
     telemetry::Telemetry,
-    upstream::{Store, Upstreams},
+    upstream::Upstreams,
 };
 
 pub async fn admit(inbound: &Arc<Inbound>) -> Result<Admitted, Refusal> {

@@ -17,12 +17,13 @@ use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
 
 use crate::{
-    Failure, http,
+    Failure,
+    client::Collector,
+    http,
     protocol::{Server, stdio},
     registry::{self, Files, Mounted, Registry, Reloader, Source},
     supervisor::StopSignals,
     telemetry::{Spans, Telemetry},
-    upstream::Collector,
     workbench::require_one_connection,
 };
 

@@ -1,33 +1,23 @@
 //! Sends requests to the connection's upstream, with its credentials and to no other origin.
 
-pub mod body;
 mod breaker;
 mod callers;
-mod cause;
-pub mod client;
-mod collector;
 mod concurrency;
-mod credential;
-mod error;
-mod header;
 mod health;
 mod interceptor;
-mod jar;
 mod link;
-mod login;
-mod options;
 mod permit;
-pub mod proxy;
 mod redirect;
 mod retry;
 mod shown;
-mod store;
-pub mod tls;
 pub mod trace;
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering::Relaxed},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
 };
 
 use http::{HeaderMap, HeaderName, HeaderValue, Response};
@@ -48,24 +38,24 @@ use self::{
     concurrency::{Concurrency, Limit},
     health::Health,
     link::Link,
-    login::{Login, Session},
-    options::Repeat,
-    proxy::Proxies,
     redirect::RedirectChain,
     retry::Budget,
 };
 pub use self::{
     callers::{Upstreams, fingerprint},
-    collector::Collector,
-    error::{Error, SetUpError},
     interceptor::{Interceptor, MockUpstream},
-    options::CallOptions,
     retry::{Attempt, retry_after},
     shown::RedactedRequest,
-    store::Store,
     trace::{OpenHop, Trace},
 };
-use crate::{sandbox::Sandbox, telemetry::AttemptStats};
+pub use crate::outbound::{CallOptions, Error};
+use crate::{
+    client::{self, SetUpError, body, proxy::Proxies},
+    login::{Login, Session, Transport},
+    outbound::Repeat,
+    sandbox::Sandbox,
+    telemetry::AttemptStats,
+};
 
 #[derive(Clone)]
 pub struct Upstream {
@@ -77,7 +67,7 @@ pub struct Upstream {
     link: Result<Arc<Link>, SetUpError>,
     pub caller_headers: HeaderMap,
     pub interceptor: Option<Arc<Interceptor>>,
-    login: Option<Arc<Login>>,
+    login: Option<Arc<Login<Self>>>,
     concurrency: Arc<Concurrency>,
     retries: Arc<Budget>,
     breaker: Option<Arc<Breaker>>,
@@ -100,7 +90,7 @@ impl Upstream {
         let made_from = (connection.spec.upstream.clone(), secrets.collect());
         before.filter(|before| *before.made_from == made_from).cloned().unwrap_or_else(|| {
             let (mut settings, mut login) = (catalog.upstream.clone(), catalog.login.clone());
-            if interceptor.is_some_and(|interceptor| interceptor.mock.is_some()) {
+            if interceptor.is_some_and(|it| it.is_offline()) {
                 (settings.auth, settings.proxy, settings.tls, login) = Default::default();
             }
             let same_service = before.filter(|before| before.settings.url.origin() == settings.url.origin());
@@ -165,9 +155,7 @@ impl Upstream {
     pub async fn cookies(&self) -> Result<Map<String, Value>, Error> {
         match &self.login {
             Some(login) => login.cookies().await,
-            None if self.interceptor.as_ref().is_some_and(|interceptor| interceptor.mock.is_some()) => {
-                Ok(Map::new())
-            }
+            None if self.is_offline() => Ok(Map::new()),
             None => Err(self
                 .link
                 .clone()
@@ -176,12 +164,6 @@ impl Upstream {
                     SetUpError::Caller("$cookies needs a login, and this caller has none".into())
                 })
                 .into()),
-        }
-    }
-
-    fn redact_too(&self, secrets: impl IntoIterator<Item = Secret>) {
-        if let Ok(link) = &self.link {
-            link.credentials.remember(secrets);
         }
     }
 
@@ -224,6 +206,47 @@ impl Upstream {
         }
     }
 
+    /// Sends `request`, and follows redirects within the origin.
+    pub async fn send(&self, request: &Outgoing, is_read: bool) -> Result<Response<Incoming>, Error> {
+        let Some(login) = &self.login else {
+            return self.follow(None, request, is_read, &mut RedirectChain::new(true)).await;
+        };
+        let attempt = |session: Arc<Session>| async move {
+            let response =
+                self.follow(Some(&session), request, is_read, &mut RedirectChain::new(true)).await?;
+            session.check(response.status(), response.headers(), Default::default()).await.map(|()| response)
+        };
+        Box::pin(login.with_session(request, Repeat { is_read, ..Repeat::default() }, attempt)).await
+    }
+
+    async fn send_on_link(&self, request: &Outgoing, is_read: bool) -> Result<Response<Incoming>, Error> {
+        self.link.as_ref().map_err(Clone::clone)?.send(request, &self.caller_headers, is_read).await
+    }
+}
+
+impl Transport for Upstream {
+    fn without_caller(&self) -> Self {
+        Self { caller_headers: HeaderMap::new(), ..self.clone() }
+    }
+
+    fn timeout(&self) -> Duration {
+        self.settings.timeout
+    }
+
+    fn secrets(&self) -> Result<Map<String, Value>, Error> {
+        Upstream::secrets(self)
+    }
+
+    fn redactor(&self) -> Arc<Redactor> {
+        Upstream::redactor(self)
+    }
+
+    fn redact_too(&self, secrets: impl IntoIterator<Item = Secret>) {
+        if let Ok(link) = &self.link {
+            link.credentials.remember(secrets);
+        }
+    }
+
     async fn fetch_in(
         &self,
         session: Option<&Session>,
@@ -246,28 +269,10 @@ impl Upstream {
         chain.end(answer, options.is_read)
     }
 
-    /// Sends `request`, and follows redirects within the origin.
-    pub async fn send(&self, request: &Outgoing, is_read: bool) -> Result<Response<Incoming>, Error> {
-        let Some(login) = &self.login else {
-            return self.follow(None, request, is_read, &mut RedirectChain::new(true)).await;
-        };
-        let attempt = |session: Arc<Session>| async move {
-            let response =
-                self.follow(Some(&session), request, is_read, &mut RedirectChain::new(true)).await?;
-            session.check(response.status(), response.headers(), Default::default()).await.map(|()| response)
-        };
-        Box::pin(login.with_session(request, Repeat { is_read, ..Repeat::default() }, attempt)).await
-    }
-
-    /// Sends `request` with the connection's credentials, and follows no redirect.
     async fn send_hop(&self, request: &Outgoing, is_read: bool) -> Result<Response<Incoming>, Error> {
         match &self.interceptor {
             Some(interceptor) => Box::pin(self.send_on(interceptor, request, is_read)).await,
             None => self.send_on_link(request, is_read).await,
         }
-    }
-
-    async fn send_on_link(&self, request: &Outgoing, is_read: bool) -> Result<Response<Incoming>, Error> {
-        self.link.as_ref().map_err(Clone::clone)?.send(request, &self.caller_headers, is_read).await
     }
 }

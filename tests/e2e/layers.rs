@@ -17,6 +17,9 @@ fn the_modules_of_the_sidecar_import_only_from_below() {
         "pipeline",
         "backend auth",
         "upstream",
+        "login credential store",
+        "outbound",
+        "client",
         "sandbox",
         "telemetry memory supervisor failure",
     ];

@@ -15,12 +15,7 @@ use super::{
     jwt::{Expected, KeySet},
     keys::Keys,
 };
-use crate::upstream::{
-    SetUpError,
-    client::{self, Client},
-    proxy::Proxies,
-    tls,
-};
+use crate::client::{self, Client, SetUpError, proxy::Proxies, tls};
 
 pub struct Issuer {
     pub expected: Expected,

@@ -9,10 +9,10 @@ use outrigger_catalog::mcp::McpRequest;
 use tokio::time::timeout;
 
 use crate::{
+    client,
     memory::Reservation,
     pipeline::Refusal,
     protocol::{self, MAX_MESSAGE_BYTES},
-    upstream,
 };
 
 #[derive(Clone, Copy)]
@@ -30,9 +30,9 @@ pub async fn message(
     share: &mut Reservation,
 ) -> Result<McpRequest, Refusal> {
     let sent = timeout(time, collect(body, limit, share)).await.map_err(|_| Refusal::TooSlow)??;
-    let text = upstream::body::decode(sent.into(), headers, limit).map_err(|error| match error {
-        upstream::body::Error::TooLarge(_) => Refusal::TooLarge(error.to_string()),
-        upstream::body::Error::Memory(error) => error.into(),
+    let text = client::body::decode(sent.into(), headers, limit).map_err(|error| match error {
+        client::body::Error::TooLarge(_) => Refusal::TooLarge(error.to_string()),
+        client::body::Error::Memory(error) => error.into(),
         error => Refusal::Invalid(error.to_string()),
     })?;
     protocol::parse(&text, share)
@@ -43,7 +43,7 @@ async fn collect(mut body: Incoming, limit: usize, share: &mut Reservation) -> R
     let mut bytes = Vec::new();
     loop {
         if body.size_hint().lower().saturating_add(bytes.len() as u64) > limit as u64 {
-            return Err(Refusal::TooLarge(upstream::body::Error::TooLarge(limit).to_string()));
+            return Err(Refusal::TooLarge(client::body::Error::TooLarge(limit).to_string()));
         }
         let Some(frame) = body.frame().await else { return Ok(bytes) };
         let frame = frame.map_err(|error| Refusal::Invalid(format!("the body broke off: {error}")))?;

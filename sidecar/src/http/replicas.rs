@@ -12,11 +12,11 @@ use outrigger_catalog::mcp::SESSION_ID;
 
 use super::response::{self, Response};
 use crate::{
+    client::{self, Client},
     pipeline::{Inbound, Refusal},
     protocol::session_id,
     registry::Connection,
     telemetry::REQUEST_ID,
-    upstream::client::{self, Client},
 };
 
 /// Marks a forwarded request, which is never forwarded again. The value is the caller's address.

@@ -28,8 +28,8 @@ use tokio::time::timeout;
 use super::{Admitted, Transport, outcome::CallResult};
 use crate::{
     backend::{Context, Output, Peer, Target},
+    store::Store,
     telemetry::CallOutcome,
-    upstream::Store,
 };
 
 const VALID_FOR: Duration = Duration::from_secs(300);

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use ring::digest::{SHA256, digest};
 
 use super::{Admitted, Refusal};
-use crate::upstream::Store;
+use crate::store::Store;
 
 /// Past this many callers within one period, the others share a single bucket.
 const MAX_CALLERS: usize = 50_000;

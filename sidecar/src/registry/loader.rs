@@ -17,7 +17,8 @@ use crate::{
         search::Search,
     },
     pipeline::{Pipeline, Service},
-    upstream::{Store, Upstream, Upstreams},
+    store::Store,
+    upstream::{Upstream, Upstreams},
 };
 
 pub struct Loader {
@@ -134,7 +135,7 @@ impl Loader {
         report.resources = catalog.resources.len();
         report.import.clone_from(&catalog.import);
         report.warnings.extend(catalog.warnings.iter().map(ToString::to_string));
-        let is_offline = registry.interceptor.as_ref().is_some_and(|interceptor| interceptor.mock.is_some());
+        let is_offline = registry.interceptor.as_ref().is_some_and(|it| it.is_offline());
         let store =
             catalog.limits.store.as_ref().filter(|_| !is_offline).map(|settings| {
                 Store::reuse_or_new(before.and_then(|it| it.store.as_ref()), settings, mounts)

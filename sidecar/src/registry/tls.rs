@@ -7,8 +7,8 @@ use outrigger_spec::mounts::Mounts;
 use rustls::{ClientConfig, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 
-use crate::upstream::{
-    client::{Client, Settings},
+use crate::client::{
+    Client, Settings,
     proxy::Proxies,
     tls::{self, Error, identity, provider},
 };

@@ -16,8 +16,8 @@ use outrigger_spec::mounts::{Mounts, Secret};
 use ring::digest::{Context, SHA256};
 use serde_json::{Map, Value};
 
-use super::{Login, SetUpError, Upstream};
-use crate::{memory::BUDGETS, sandbox::Sandbox};
+use super::Upstream;
+use crate::{client::SetUpError, login::Login, memory::BUDGETS, sandbox::Sandbox};
 
 const MAX_IDLE: Duration = Duration::from_secs(600);
 

@@ -10,8 +10,8 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-pub use self::window::Signals;
 use self::window::{Ticket, Window};
+use crate::client::Signals;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Limit {

@@ -9,7 +9,8 @@ use hyper::{body::Incoming, client, server, service::service_fn};
 use hyper_util::rt::TokioIo;
 use outrigger_rest::request::Outgoing;
 
-use super::{Error, RedactedRequest, SetUpError, Trace, Upstream, client::Error::Broken};
+use super::{Error, RedactedRequest, Trace, Upstream};
+use crate::client::{Error::Broken, SetUpError};
 
 #[derive(Default)]
 pub struct Interceptor {
@@ -22,9 +23,15 @@ pub trait MockUpstream: Send + Sync {
     fn answer(&self, request: &RedactedRequest) -> Option<Response<Bytes>>;
 }
 
+impl Interceptor {
+    pub fn is_offline(&self) -> bool {
+        self.mock.is_some()
+    }
+}
+
 impl Upstream {
     pub fn is_offline(&self) -> bool {
-        self.interceptor.as_ref().is_some_and(|interceptor| interceptor.mock.is_some())
+        self.interceptor.as_ref().is_some_and(|it| it.is_offline())
     }
 
     pub(super) async fn send_on(

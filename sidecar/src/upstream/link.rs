@@ -14,12 +14,10 @@ use outrigger_rest::{
 use outrigger_spec::mounts::{Mounts, Secret};
 use url::{Position, Url};
 
-use super::{
-    Error, SetUpError,
-    client::{self, Client, Origin, header_case::HeaderCaseCache},
+use super::Error;
+use crate::{
+    client::{self, Client, Origin, SetUpError, header_case::HeaderCaseCache, proxy::Proxies, tls},
     credential::{Credentials, with_target},
-    proxy::Proxies,
-    tls,
 };
 
 pub struct Link {

@@ -8,8 +8,9 @@ use tokio::{task::JoinHandle, time::timeout_at};
 
 use super::{
     CallOptions, Error, Upstream,
-    concurrency::{Concurrency, Signals, Slot},
+    concurrency::{Concurrency, Slot},
 };
+use crate::client::{self, Signals};
 
 pub struct Permit<'a> {
     upstream: &'a Upstream,
@@ -55,7 +56,7 @@ impl Upstream {
         let mut running = Running { task: None, concurrency: &self.concurrency };
         let ended = running.task.insert(task).await;
         running.task = None;
-        ended.unwrap_or_else(|error| Err(super::client::Error::Broken(error.to_string()).into()))
+        ended.unwrap_or_else(|error| Err(client::Error::Broken(error.to_string()).into()))
     }
 
     fn signals(&self) -> Signals {

@@ -11,19 +11,11 @@ use outrigger_rest::{
 };
 use url::{Position, Url};
 
-use super::{Upstream, login::Session};
-
-const MAX_REDIRECTS: usize = 5;
-
-#[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Error {
-    #[error("it answered {0} with a redirect to another origin, which is never followed: {1}")]
-    OtherOrigin(StatusCode, String),
-    #[error("it answered {0} to a {1}, which cannot be followed; the tool's path may be out of date")]
-    Ambiguous(StatusCode, Method),
-    #[error("it redirected more than {MAX_REDIRECTS} times")]
-    TooMany,
-}
+use super::Upstream;
+use crate::{
+    login::{Session, Transport},
+    outbound::{Error, MAX_REDIRECTS, RedirectError},
+};
 
 /// The redirects that one request has received.
 pub struct RedirectChain {
@@ -38,7 +30,7 @@ impl Upstream {
         request: &Outgoing,
         is_read: bool,
         chain: &mut RedirectChain,
-    ) -> Result<Response<Incoming>, super::Error> {
+    ) -> Result<Response<Incoming>, Error> {
         let mut request = Cow::Borrowed(request);
         loop {
             let response = match session {
@@ -62,18 +54,14 @@ impl RedirectChain {
     }
 
     /// Attaches the redirects to the final response, or to the error if a redirected write failed.
-    pub fn end(
-        self,
-        answer: Result<(Parts, Bytes), super::Error>,
-        is_read: bool,
-    ) -> Result<Reply, super::Error> {
+    pub fn end(self, answer: Result<(Parts, Bytes), Error>, is_read: bool) -> Result<Reply, Error> {
         let Self { redirects, .. } = self;
         match answer {
             Ok((Parts { status, headers, .. }, body)) => {
                 Ok(Reply { status, headers, body, redirects, screened: None })
             }
             Err(error) if is_read || redirects.is_empty() => Err(error),
-            Err(error) => Err(super::Error::AfterRedirect(redirects, error.into())),
+            Err(error) => Err(Error::AfterRedirect(redirects, error.into())),
         }
     }
 
@@ -83,7 +71,7 @@ impl RedirectChain {
         base: &Url,
         request: &Outgoing,
         response: &Response<B>,
-    ) -> Result<Option<Outgoing>, Error> {
+    ) -> Result<Option<Outgoing>, RedirectError> {
         let status = response.status();
         let location = response.headers().get(header::LOCATION).filter(|_| Redirect::is_status(status));
         let Some(location) = location else { return Ok(None) };
@@ -92,8 +80,8 @@ impl RedirectChain {
         self.redirects.push(Redirect { status, to });
         match target {
             _ if !self.follows => Ok(None),
-            Err(elsewhere) => Err(Error::OtherOrigin(status, elsewhere)),
-            Ok(_) if self.redirects.len() > MAX_REDIRECTS => Err(Error::TooMany),
+            Err(elsewhere) => Err(RedirectError::OtherOrigin(status, elsewhere)),
+            Ok(_) if self.redirects.len() > MAX_REDIRECTS => Err(RedirectError::TooMany),
             Ok(target) => redirected(request, status, target).map(Some),
         }
     }
@@ -110,7 +98,7 @@ fn resolve(base: &Url, request: &Outgoing, location: &str) -> Result<String, Str
     Err(format!("{}://{}", to.scheme(), &to[Position::BeforeHost..Position::AfterPath]))
 }
 
-fn redirected(request: &Outgoing, status: StatusCode, target: String) -> Result<Outgoing, Error> {
+fn redirected(request: &Outgoing, status: StatusCode, target: String) -> Result<Outgoing, RedirectError> {
     let mut next = Outgoing { target, ..request.clone() };
     match (status.as_u16(), &request.method) {
         (307 | 308, _) | (_, &Method::GET | &Method::HEAD) => {}
@@ -120,7 +108,7 @@ fn redirected(request: &Outgoing, status: StatusCode, target: String) -> Result<
             (next.method, next.body) = (Method::GET, Bytes::new());
         }
         // Following with a GET would report success for a write that never happened.
-        (_, method) => return Err(Error::Ambiguous(status, method.clone())),
+        (_, method) => return Err(RedirectError::Ambiguous(status, method.clone())),
     }
     Ok(next)
 }

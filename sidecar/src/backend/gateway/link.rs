@@ -12,7 +12,8 @@ use crate::{
         Context,
         mcp::{Endpoint, Error},
     },
-    upstream::{self, SetUpError, Upstream},
+    client::SetUpError,
+    upstream::{self, Upstream},
 };
 
 /// The size limit of a member's message: its largest possible body, base64-encoded.

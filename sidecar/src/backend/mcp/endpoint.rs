@@ -20,8 +20,9 @@ use url::Position;
 
 use super::Error;
 use crate::{
+    client::{self, body},
     memory::{self, Reservation},
-    upstream::{OpenHop, Upstream, body, client, retry_after},
+    upstream::{OpenHop, Upstream, retry_after},
 };
 
 const MAX_REFUSAL_BYTES: usize = 64 << 10;

@@ -30,9 +30,10 @@ use super::{
 };
 use crate::{
     backend::Context,
+    client::{self, body},
     memory::Reservation,
     telemetry::{CallOutcome, Span},
-    upstream::{self, CallOptions, body, client},
+    upstream::{self, CallOptions},
 };
 
 pub struct Call<'a> {

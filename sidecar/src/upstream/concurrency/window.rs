@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::client::Signals;
+
 /// The window's initial and minimum width. Python's `http.server` can queue five connections.
 const FLOOR: usize = 4;
 
@@ -30,16 +32,6 @@ const STREAK: usize = 3;
 
 /// How long the baseline latency is trusted at the minimum width, before it is measured again.
 const FASTEST_FOR: Duration = Duration::from_secs(2);
-
-/// What the connection pool and the dialer have observed about the upstream.
-#[derive(Clone, Copy, Default)]
-pub struct Signals {
-    pub keeps_alive: bool,
-    /// The server has answered on one connection while it kept another open.
-    pub serves_many: bool,
-    /// The server's listen queue is full.
-    pub is_queue_full: bool,
-}
 
 #[derive(Clone, Copy)]
 pub struct Ticket {

@@ -1,22 +1,34 @@
 //! The HTTP client that is used for upstreams, token issuers and telemetry collectors.
 
+pub mod body;
+mod cause;
+mod collector;
 mod dial;
+pub mod header;
 pub mod header_case;
+pub mod jar;
 mod origin;
 mod pool;
+pub mod proxy;
+mod set_up;
+pub mod tls;
 
 use std::{fmt, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{Request, Response, Uri, header};
+use http::{Request, Response, Uri, header::ACCEPT};
 use hyper::body::Incoming;
 use outrigger_formats::json;
 use parking_lot::Mutex;
 use rustls::pki_types::ServerName;
 use serde::de::DeserializeOwned;
 
-pub use self::origin::Origin;
-use super::{body, proxy::Proxies};
+use self::proxy::Proxies;
+pub use self::{
+    collector::Collector,
+    origin::{Origin, Signals},
+    set_up::SetUpError,
+};
 
 /// The limits for short requests to a token issuer or a telemetry collector.
 const SMALL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -103,7 +115,7 @@ impl Client {
     }
 
     pub async fn get_json<T: DeserializeOwned>(&self, url: &str) -> Result<T, Error> {
-        let request = Request::get(url).header(header::ACCEPT, "application/json").body(Bytes::new())?;
+        let request = Request::get(url).header(ACCEPT, "application/json").body(Bytes::new())?;
         let response = self.fetch(request).await?;
         if !response.status().is_success() {
             return Err(Error::Status(response.status()));

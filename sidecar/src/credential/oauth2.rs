@@ -21,10 +21,12 @@ use url::Url;
 pub use self::renewal::Token;
 use self::renewal::{DEFAULT_LIFETIME, Tokens};
 use super::{Credential, Lease};
-use crate::upstream::{
-    Error, SetUpError,
-    client::Client,
-    header::{basic_pair, sensitive},
+use crate::{
+    client::{
+        Client, SetUpError,
+        header::{basic_pair, sensitive},
+    },
+    outbound::Error,
 };
 
 /// A bearer token that is renewed before it expires.

@@ -5,7 +5,7 @@ use outrigger_crds::BasicAuth;
 use outrigger_spec::mounts::Mounts;
 
 use super::header::Header;
-use crate::upstream::{
+use crate::client::{
     SetUpError,
     header::{basic_pair, sensitive},
 };

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use http::StatusCode;
-use outrigger_crds::KeyRef;
+use http::{Method, StatusCode};
 use outrigger_rest::response::{Cause, Redirect};
 
-use super::{body, client, redirect, tls};
+use crate::client::{self, SetUpError, body};
+
+pub const MAX_REDIRECTS: usize = 5;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -33,7 +34,7 @@ pub enum Error {
     #[error(transparent)]
     Http(#[from] client::Error),
     #[error(transparent)]
-    Redirect(#[from] redirect::Error),
+    Redirect(#[from] RedirectError),
     /// A write was redirected, and following the redirect failed.
     #[error("{1}")]
     AfterRedirect(Vec<Redirect>, Box<Error>),
@@ -68,7 +69,7 @@ impl Error {
 
     /// The status of the response that caused this error, if there was a response.
     pub fn answered(&self) -> Option<StatusCode> {
-        use redirect::Error::{Ambiguous, OtherOrigin};
+        use RedirectError::{Ambiguous, OtherOrigin};
         match self {
             Self::Challenge(_) => Some(StatusCode::UNAUTHORIZED),
             Self::SessionEnded(status)
@@ -81,7 +82,7 @@ impl Error {
     }
 
     /// Whether a retry of the same request might succeed.
-    pub(super) fn is_transient(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         use client::Error::{Body, Broken, Connect};
         matches!(self, Self::Http(Connect(_) | Broken(_) | Body(body::Error::Broken(_))))
     }
@@ -101,33 +102,12 @@ impl Error {
     }
 }
 
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum SetUpError {
-    #[error(transparent)]
-    Missing(#[from] outrigger_spec::mounts::Missing),
-    #[error(transparent)]
-    Tls(#[from] tls::Error),
-    #[error("the key {} of Secret {} has a line break or control character in it", .0.key, .0.name)]
-    NotAHeader(KeyRef),
-    #[error("the URL cannot be used in a request")]
-    Url,
-    #[error("tls.serverName is not a name that a certificate can have")]
-    ServerName,
-    #[error("the system gives no random numbers")]
-    NoRandomness,
-    #[error("{0}")]
-    Unreachable(String),
-    #[error("the key {} of Secret {} is not an RSA, P-256 or Ed25519 private key in PEM; use PKCS #8", .0.key, .0.name)]
-    NotAKey(KeyRef),
-    #[error("it does not fit the upstream")]
-    Incompatible,
-    #[error("{0}")]
-    Caller(String),
-}
-
-impl SetUpError {
-    /// Whether a Secret is missing. Reports list missing Secrets separately from problems.
-    pub fn is_missing(&self) -> bool {
-        matches!(self, Self::Missing(_) | Self::Tls(tls::Error::Missing(_)))
-    }
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum RedirectError {
+    #[error("it answered {0} with a redirect to another origin, which is never followed: {1}")]
+    OtherOrigin(StatusCode, String),
+    #[error("it answered {0} to a {1}, which cannot be followed; the tool's path may be out of date")]
+    Ambiguous(StatusCode, Method),
+    #[error("it redirected more than {MAX_REDIRECTS} times")]
+    TooMany,
 }

@@ -7,7 +7,7 @@ use outrigger_rest::request::encode;
 use outrigger_spec::mounts::Secret;
 
 use super::{Credential, Lease, with_target};
-use crate::upstream::Error;
+use crate::outbound::Error;
 
 pub struct Query {
     pub name: String,

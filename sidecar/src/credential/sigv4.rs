@@ -16,7 +16,10 @@ use super::{
     hash::{Hash, hex},
     with_target,
 };
-use crate::upstream::{Error, SetUpError, client, header::sensitive};
+use crate::{
+    client::{self, SetUpError, header::sensitive},
+    outbound::Error,
+};
 
 const ALGORITHM: &str = "AWS4-HMAC-SHA256";
 

@@ -29,9 +29,9 @@ use self::{
     digest::Digest, header::Header, oauth2::OAuth2, query::Query, signed_jwt::SignedJwt, sigv4::SigV4,
     token_exchange::TokenExchange,
 };
-use super::{
-    Error, SetUpError,
-    client::{self, Client, Origin},
+use crate::{
+    client::{self, Client, Origin, SetUpError},
+    outbound::Error,
 };
 
 /// How many recent tokens are redacted. A slow call may still echo a token that has been replaced.

@@ -6,7 +6,7 @@ use opentelemetry_http::{HttpClient, HttpError};
 use outrigger_spec::mounts::Mounts;
 use tokio::runtime::Handle;
 
-use super::{client::Client, tls};
+use super::{Client, tls};
 
 #[derive(Debug)]
 pub struct Collector {

@@ -21,10 +21,9 @@ use ring::rand::{SystemRandom, generate};
 
 use self::challenge::{Challenge, User};
 use super::{Credential, Lease, Remember, hash::hex, target};
-use crate::upstream::{
-    Error, SetUpError,
-    client::{self, Origin},
-    jar::Jar,
+use crate::{
+    client::{self, Origin, SetUpError, jar::Jar},
+    outbound::Error,
 };
 
 /// The most challenges that are answered for one request, if the server keeps saying `stale=true`.

@@ -5,6 +5,7 @@
 mod backoff;
 mod host;
 mod session;
+mod transport;
 
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
@@ -16,33 +17,34 @@ use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
 use self::backoff::{Backoff, Cause};
-pub use self::session::Session;
-use super::{Error, Upstream, options::Repeat};
-use crate::sandbox::Sandbox;
+pub use self::{session::Session, transport::Transport};
+use crate::{
+    outbound::{Error, Repeat},
+    sandbox::Sandbox,
+};
 
 const REFUSED: &str = "it turned a request away just after the login, so the password may be wrong";
 const REFUSED_AGAIN: &str = "it answered a write in a new session as if that had ended too";
 
-pub struct Login {
+pub struct Login<U> {
     plan: Arc<login::Login>,
     sandbox: Arc<Sandbox>,
-    upstream: Weak<Upstream>,
+    upstream: Weak<U>,
     /// The session is kept until a new one replaces it, since it may still work for other requests.
     current: Mutex<Option<Arc<Session>>>,
     /// This caller's own backoff, for a session that is rejected although the password is known to work.
     own_backoff: Mutex<Backoff>,
-    account: Arc<Account>,
+    account: Arc<Account<U>>,
     /// False for the shared session, which also serves health probes, whose success proves no password.
     is_a_callers: bool,
 }
 
 /// State shared by all callers' sessions, so that more callers do not mean more tries of a wrong password.
-#[derive(Default)]
-struct Account {
+struct Account<U> {
     backoff: Mutex<Backoff>,
     logging_in: Arc<tokio::sync::Mutex<()>>,
     /// The per-caller login that last had a request accepted. Cleared when the password is suspected.
-    last_served: Mutex<Weak<Login>>,
+    last_served: Mutex<Weak<Login<U>>>,
 }
 
 /// A hash of a request's method and path.
@@ -65,14 +67,15 @@ impl Route {
     }
 }
 
-impl Login {
-    pub fn new(plan: Arc<login::Login>, sandbox: Arc<Sandbox>, upstream: Weak<Upstream>) -> Arc<Self> {
-        let (current, own_backoff, account) = Default::default();
+impl<U: Transport> Login<U> {
+    pub fn new(plan: Arc<login::Login>, sandbox: Arc<Sandbox>, upstream: Weak<U>) -> Arc<Self> {
+        let (current, own_backoff, backoff, logging_in, last_served) = Default::default();
+        let account = Arc::new(Account { backoff, logging_in, last_served });
         Arc::new(Self { plan, sandbox, upstream, current, own_backoff, account, is_a_callers: false })
     }
 
     /// A login for the same account, with a separate session.
-    pub fn for_another_caller(&self, upstream: Weak<Upstream>) -> Arc<Self> {
+    pub fn for_another_caller(&self, upstream: Weak<U>) -> Arc<Self> {
         let (plan, sandbox, account) = (self.plan.clone(), self.sandbox.clone(), self.account.clone());
         Arc::new(Self {
             plan,
@@ -87,7 +90,7 @@ impl Login {
 
     /// Runs `attempt` in a session, and once more in a new session if the upstream says that the first has
     /// ended. A request that is tied to the session is not resent: the caller must rebuild it.
-    pub(super) async fn with_session<T, F: Future<Output = Result<T, Error>>>(
+    pub async fn with_session<T, F: Future<Output = Result<T, Error>>>(
         self: &Arc<Self>,
         request: &Outgoing,
         Repeat { is_read, is_tied_to_session, is_repeat }: Repeat,
@@ -194,8 +197,7 @@ impl Login {
             self.upstream.upgrade().ok_or_else(|| Error::Login("the connection has changed".into()))?;
         let session = Arc::new(Session::new(self.plan.clone(), self.sandbox.clone(), trigger));
         // The login belongs to the shared account, so it carries no caller's identity headers.
-        let nobodys = Upstream { caller_headers: Default::default(), ..Upstream::clone(&upstream) };
-        if let Err((cause, why)) = host::log_in(&nobodys, &session).await {
+        if let Err((cause, why)) = host::log_in(&upstream.without_caller(), &session).await {
             let why = upstream.redactor().display(why);
             let why = outrigger_formats::excerpt(&why, 500);
             self.account.backoff.lock().fail(cause, why.to_string());

@@ -16,11 +16,8 @@ use outrigger_spec::mounts::Secret;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
-use super::{LoginTrigger, Route};
-use crate::{
-    sandbox::Sandbox,
-    upstream::{Error, Upstream, jar::Jar},
-};
+use super::{LoginTrigger, Route, Transport};
+use crate::{client::jar::Jar, outbound::Error, sandbox::Sandbox};
 
 const MAX_ROUTES: usize = 64;
 
@@ -58,7 +55,7 @@ impl Session {
     /// Sends one request with the session's cookies and headers, and stores the cookies that come back.
     pub async fn send(
         &self,
-        upstream: &Upstream,
+        upstream: &impl Transport,
         request: &Outgoing,
         is_read: bool,
     ) -> Result<Response<Incoming>, Error> {
@@ -73,7 +70,7 @@ impl Session {
         Ok(response)
     }
 
-    pub(super) async fn headers(&self, upstream: &Upstream) -> Result<HeaderMap, String> {
+    pub(super) async fn headers(&self, upstream: &impl Transport) -> Result<HeaderMap, String> {
         let (Some(grant), cookies) = (self.grant.get(), self.cookies()) else { return Ok(HeaderMap::new()) };
         if let Some((_, headers)) = self.state.lock().headers.as_ref().filter(|(basis, _)| *basis == cookies)
         {

@@ -11,18 +11,18 @@ use super::Error;
 /// The limits of one call. The deadline covers all of its attempts and pages.
 #[derive(Clone, Copy)]
 pub struct CallOptions {
-    pub(super) is_read: bool,
-    pub(super) follows_redirects: bool,
+    pub is_read: bool,
+    pub follows_redirects: bool,
     is_tied_to_session: bool,
     is_repeat: bool,
-    pub(super) max_bytes: usize,
+    pub max_bytes: usize,
     timeout: Duration,
-    pub(super) deadline: Instant,
+    pub deadline: Instant,
 }
 
 /// The flags that decide whether a request is resent in a new session.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Repeat {
+pub struct Repeat {
     pub is_read: bool,
     pub is_tied_to_session: bool,
     pub is_repeat: bool,
@@ -49,7 +49,7 @@ impl CallOptions {
         Self { is_read, follows_redirects, is_tied_to_session, is_repeat, ..self }
     }
 
-    pub(super) fn repeat(self) -> Repeat {
+    pub fn repeat(self) -> Repeat {
         Repeat {
             is_read: self.is_read,
             is_tied_to_session: self.is_tied_to_session,

@@ -17,7 +17,7 @@ use tokio::{
 use tokio_rustls::TlsConnector;
 use tokio_util::{either::Either, task::AbortOnDropHandle};
 
-use super::tls;
+use crate::client::tls;
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);

@@ -23,7 +23,7 @@ use super::{
     Credential, PerCaller,
     oauth2::{OAuth2, Token},
 };
-use crate::upstream::{SetUpError, header::sensitive};
+use crate::client::{SetUpError, header::sensitive};
 
 const LIFETIME: Duration = Duration::from_secs(60);
 

@@ -18,7 +18,7 @@ use outrigger_formats::excerpt;
 use outrigger_spec::mounts::Secret;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
-use crate::upstream::credential::{hash::Hash, target};
+use crate::credential::{hash::Hash, target};
 
 /// http-auth parses only ASCII, but a realm may be in any charset. So other bytes are percent-encoded before
 /// parsing, and decoded afterwards.

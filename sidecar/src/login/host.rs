@@ -15,22 +15,22 @@ use outrigger_rest::{
 };
 use serde_json::{Map, Value};
 
-use super::{Session, backoff::Cause};
-use crate::upstream::{CallOptions, Upstream};
+use super::{Session, Transport, backoff::Cause};
+use crate::outbound::CallOptions;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_BYTES: usize = 4 << 20;
 
-struct Attempt<'a> {
-    upstream: &'a Upstream,
+struct Attempt<'a, U> {
+    upstream: &'a U,
     session: &'a Session,
     options: CallOptions,
     /// Whether the login may have reached the upstream itself, and so may count towards a lockout.
     may_have_judged: AtomicBool,
 }
 
-pub async fn log_in(upstream: &Upstream, session: &Session) -> Result<(), (Cause, String)> {
-    let options = CallOptions::starting_now(false, MAX_BYTES, TIMEOUT.min(upstream.settings.timeout));
+pub async fn log_in(upstream: &impl Transport, session: &Session) -> Result<(), (Cause, String)> {
+    let options = CallOptions::starting_now(false, MAX_BYTES, TIMEOUT.min(upstream.timeout()));
     let attempt = Attempt { upstream, session, options, may_have_judged: false.into() };
     let done = async {
         session.grant.set(session.plan.run(&attempt).await?).ok();
@@ -42,7 +42,7 @@ pub async fn log_in(upstream: &Upstream, session: &Session) -> Result<(), (Cause
 }
 
 #[async_trait]
-impl Host for Attempt<'_> {
+impl<U: Transport> Host for Attempt<'_, U> {
     async fn evaluate(&self, job: Job<'_>, _: Purpose) -> Result<Output, jq::Error> {
         self.session.sandbox.evaluate(job).await
     }

@@ -31,7 +31,7 @@ use tokio::{
 use tokio_rustls::TlsConnector;
 use tower_service::Service;
 
-use crate::upstream::{cause::root_cause, proxy::Proxy, tls};
+use super::{cause::root_cause, proxy::Proxy, tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

@@ -7,7 +7,10 @@ use outrigger_crds::KeyRef;
 use outrigger_spec::mounts::{Mounts, Secret};
 
 use super::{Credential, Lease};
-use crate::upstream::{Error, SetUpError, header::sensitive};
+use crate::{
+    client::{SetUpError, header::sensitive},
+    outbound::Error,
+};
 
 pub struct Header {
     pub name: HeaderName,

@@ -9,10 +9,10 @@ use hyper::body::Incoming;
 
 use super::{
     Error, Settings,
+    cause::root_cause,
     dial::{self, Dialer, Sender},
     pool::{self, Connection, Pool, Use},
 };
-use crate::upstream::{cause::root_cause, concurrency::Signals};
 
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -27,6 +27,16 @@ pub struct Origin {
     keeps_alive: bool,
     dialer: Dialer,
     pool: Arc<Pool<Sender>>,
+}
+
+/// What the connection pool and the dialer have observed about the upstream.
+#[derive(Clone, Copy, Default)]
+pub struct Signals {
+    pub keeps_alive: bool,
+    /// The server has answered on one connection while it kept another open.
+    pub serves_many: bool,
+    /// The server's listen queue is full.
+    pub is_queue_full: bool,
 }
 
 impl pool::Open for Sender {

@@ -8,7 +8,7 @@ use outrigger_spec::mounts::{Mounts, Secret};
 use url::Url;
 
 use super::{Credential, PerCaller, oauth2::Endpoint};
-use crate::upstream::{SetUpError, client::Client};
+use crate::client::{Client, SetUpError};
 
 const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";
 
