@@ -3,9 +3,9 @@
 //! Each module imports only from those after it. [`Serve`] runs the server, and [`workbench`] runs the same code
 //! within a command. `http` accepts and routes, and `protocol` speaks MCP. `registry` turns configuration into a
 //! `pipeline` for each connection, which takes a request through its steps to a `backend`. That reaches the
-//! service through `upstream`, which authenticates with a `login` or a `credential`. Those three share the limits
-//! and errors in `outbound`. `store` reaches the state that replicas share, `client` is the plain HTTP client,
-//! and `telemetry` records what happened.
+//! service through `upstream`, which authenticates with a `login` or a `credential`. Those three share the
+//! limits and errors in `outbound`. `store` holds what replicas share, `client` is the plain HTTP client,
+//! `jwt` signs tokens, and `telemetry` records what happened.
 
 mod auth;
 mod backend;
@@ -14,6 +14,7 @@ mod credential;
 mod download;
 mod failure;
 mod http;
+mod jwt;
 mod login;
 mod memory;
 mod outbound;

@@ -19,7 +19,7 @@ fn the_modules_of_the_sidecar_import_only_from_below() {
         "upstream",
         "login credential store",
         "outbound",
-        "client",
+        "client jwt",
         "sandbox",
         "telemetry memory supervisor failure",
     ];
