@@ -50,6 +50,7 @@ lint: clippy $(NODE_MODULES) ## Check formatting, and lint the code and the scri
 	$(MAKE) console && git diff --exit-code --stat cli/ui/dist
 	cargo fmt --all --check
 	cargo deny --locked --log-level error check bans licenses sources
+	cargo machete
 	ruff check . && ruff format --check .
 	mypy --strict --cache-dir $(TARGET)/mypy bench
 	shellcheck $$(git grep -lE '^#!/usr/bin/env (ba)?sh' -- ':!*.md')

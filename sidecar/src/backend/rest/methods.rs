@@ -40,13 +40,12 @@ impl<'a> Method<'a> {
     }
 
     fn describe(&self, request: &McpRequest, can_notify: bool) -> Output {
+        let mut capabilities = ServerCapabilities::default();
         // There are no prompts, but some clients ask anyway and handle an empty list better than an error.
-        let mut capabilities =
-            ServerCapabilities::builder().enable_tools().enable_resources().enable_prompts().build();
-        if let (Some(tools), Some(resources)) = (&mut capabilities.tools, &mut capabilities.resources) {
-            (tools.list_changed, resources.list_changed) = (Some(can_notify), Some(can_notify));
-            resources.subscribe = Some(can_notify);
-        }
+        capabilities.prompts = Some(Default::default());
+        capabilities.tools.get_or_insert_default().list_changed = Some(can_notify);
+        let resources = capabilities.resources.get_or_insert_default();
+        (resources.list_changed, resources.subscribe) = (Some(can_notify), Some(can_notify));
         introduce(request, capabilities, self.0.catalog.instructions.clone())
     }
 }
