@@ -1,6 +1,6 @@
 //! The `McpConnection` and `McpGateway` resources, and the messages between the operator and a sidecar.
 //!
-//! These types define the syntax, and `outrigger-catalog` validates the meaning. Doc comments on fields
+//! These types define the syntax, and the other crates validate the meaning. Doc comments on fields
 //! become descriptions in the CRD, so they are written for `kubectl explain`.
 
 mod access;
