@@ -31,7 +31,10 @@ use outrigger_catalog::{
 };
 use outrigger_crds::report::{Report, UpstreamHealth};
 use outrigger_policy::{Caller, FieldNames, Screen, Subject};
-use outrigger_rest::response::{Cause, Outcome, Write};
+use outrigger_rest::{
+    input::InvalidArguments,
+    response::{Cause, Outcome, Write},
+};
 use rmcp::model::{ErrorData, ServerResult};
 use serde_json::{Value, value::RawValue};
 
@@ -190,12 +193,34 @@ impl Output {
     pub fn result(result: ServerResult) -> Self {
         Self::Result(result.into())
     }
+
+    pub fn empty() -> Self {
+        Self::result(ServerResult::empty(()))
+    }
+
+    pub fn invalid_params(why: impl Into<Cow<'static, str>>) -> Self {
+        Self::Error(ErrorData::invalid_params(why, None))
+    }
+
+    fn needs_a_session() -> Self {
+        Self::Error(ErrorData::invalid_request("this method needs a session", None))
+    }
+
+    fn unknown_log_level() -> Self {
+        Self::invalid_params("params.level is not a log level")
+    }
 }
 
 pub enum Invalid {
     /// Validation found that the tool does not exist.
     Unknown,
     Arguments(Output),
+}
+
+impl From<InvalidArguments> for Invalid {
+    fn from(invalid: InvalidArguments) -> Self {
+        Self::Arguments(Output::failure(Cause::InvalidArguments, invalid))
+    }
 }
 
 /// Digests of one caller's lists, compared to detect changes.

@@ -25,6 +25,7 @@ pub struct NotificationFilter {
 
 impl NotificationFilter {
     pub const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+    pub const UPDATED: &str = "notifications/resources/updated";
 
     pub fn of_session() -> Self {
         Self {

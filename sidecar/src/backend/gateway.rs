@@ -37,7 +37,7 @@ use tokio::time::timeout;
 
 pub use self::signer::SigningKey;
 use self::{index::Index, link::Link, methods::Method, monitor::Monitor, relayed::Relayed, signer::Signer};
-use super::{Backend, Context, List, ListVersions, Target, digest, search::intercept};
+use super::{Backend, Context, List, ListVersions, Target, digest, mcp, search::intercept};
 use crate::upstream::Upstream;
 
 /// Called when a member's lists have changed.
@@ -125,6 +125,10 @@ impl Gateway {
 }
 
 impl Member {
+    fn endpoint_for(&self, context: Context<'_>) -> Result<mcp::Endpoint, mcp::Error> {
+        self.monitor.link.for_caller(context, self.spec.gets_tokens)
+    }
+
     fn status(&self) -> MemberStatus {
         let now = self.monitor.status();
         let tools = now.offer.iter().flat_map(|offer| offer.tools.values());

@@ -39,6 +39,7 @@ pub(super) use self::{
     list_cache::each_item,
     responses::{Incoming, Responses},
     session::UpstreamSession,
+    tools::tool_subject,
 };
 use super::{Backend, Context, ListVersions, SessionTable, Target, digest};
 use crate::{
@@ -55,7 +56,6 @@ const MAX_IDLE: Duration = Duration::from_secs(600);
 #[derive(Clone)]
 pub struct Mcp {
     catalog: Arc<Catalog>,
-    trusts_public_marks: bool,
     policy: Arc<Policy>,
     /// Whether fetching the upstream's lists requires a caller's credential.
     needs_a_caller: bool,
@@ -87,7 +87,6 @@ impl Mcp {
         };
         Self {
             catalog,
-            trusts_public_marks: policy.is_some_and(|it| it.trusts_upstream_public_tools),
             policy: policy.cloned().unwrap_or_default().into(),
             needs_a_caller: upstreams.needs_a_caller(),
             list_cache: list_cache.unwrap_or_else(|| ListCache::new(endpoint).into()),
@@ -108,12 +107,8 @@ impl Mcp {
     fn view<'a>(&'a self, caller: &'a Caller) -> View<'a> {
         let (filter, listed) = (&self.catalog.filter, self.list_cache.last_tools());
         let lost = filter.lost_tool(|name| listed.as_ref().is_some_and(|tools| tools.contains_key(name)));
-        View {
-            caller,
-            filter,
-            trusts_public_marks: self.trusts_public_marks,
-            has_lost_a_tool: lost.is_some(),
-        }
+        let trusts_public_marks = self.policy.trusts_upstream_public_tools;
+        View { caller, filter, trusts_public_marks, has_lost_a_tool: lost.is_some() }
     }
 
     /// Picks the upstream session. A stateful session is never shared between callers. Anonymous callers
@@ -160,7 +155,7 @@ impl Backend for Mcp {
 
     async fn list_versions(&self, caller: &Arc<Caller>) -> ListVersions {
         let (id, filter) = (self.list_cache.id, &self.catalog.filter);
-        let tools = digest([(id, digest(filter.patterns()), self.trusts_public_marks)]);
+        let tools = digest([(id, digest(filter.patterns()), self.policy.trusts_upstream_public_tools)]);
         ListVersions { tools, resources: id, prompts: id, caller: Some(caller.clone()) }
     }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use rmcp::model::ErrorData;
 use serde_json::value::RawValue;
 
 use super::Output;
@@ -55,10 +54,7 @@ pub fn page<'a>(
     if let Some(cursor) = cursor.filter(|cursor| !cursor.is_empty()) {
         while items.next_if(|(key, _)| *key != cursor).is_some() {}
         if items.peek().is_none() {
-            return Output::Error(ErrorData::invalid_params(
-                "the cursor is not valid; list from the start",
-                None,
-            ));
+            return Output::invalid_params("the cursor is not valid; list from the start");
         }
     }
     let (mut definitions, mut size) = (Vec::new(), 0);

@@ -13,7 +13,7 @@ use outrigger_catalog::{
 use outrigger_rest::response::Cause;
 use parking_lot::Mutex;
 use rmcp::model::{
-    ErrorData, PromptListChangedNotification, ResourceListChangedNotification, ToolListChangedNotification,
+    PromptListChangedNotification, ResourceListChangedNotification, ToolListChangedNotification,
 };
 use serde_json::{Value, json};
 use tokio::{
@@ -31,8 +31,6 @@ use crate::{
 /// How often the credential is checked without a reload, to notice an expired token.
 const RECHECK: Duration = Duration::from_secs(30);
 const REOPEN_AFTER: Duration = Duration::from_secs(1);
-
-const UPDATED: &str = "notifications/resources/updated";
 
 struct Listener<'a> {
     exchange: &'a Exchange,
@@ -55,7 +53,7 @@ pub async fn listen(exchange: &Exchange, request: &McpRequest) -> Output {
     let admitted = &exchange.admitted;
     let (interests, uris) = match NotificationFilter::of_request(request, &admitted.caller) {
         Ok(asked) => asked,
-        Err(why) => return Output::Error(ErrorData::invalid_params(why, None)),
+        Err(why) => return Output::invalid_params(why),
     };
     let state = SessionState::default();
     // URIs that are denied or over the limit are skipped. The acknowledgement lists the accepted ones.
@@ -81,7 +79,7 @@ pub async fn listen(exchange: &Exchange, request: &McpRequest) -> Output {
 
 pub async fn may_hear(admitted: &Admitted, notification: &Value) -> bool {
     let uri = notification["params"]["uri"].as_str().unwrap_or_default();
-    notification["method"] != UPDATED || pipeline::may_read(admitted, uri).await
+    notification["method"] != NotificationFilter::UPDATED || pipeline::may_read(admitted, uri).await
 }
 
 impl<'a> Listener<'a> {
@@ -167,7 +165,7 @@ impl<'a> Listener<'a> {
     /// Some servers broadcast every update. URIs match by prefix, since an update may be for a sub-resource.
     fn is_unasked_for(&self, notification: &Value) -> bool {
         let updated = notification["params"]["uri"].as_str().unwrap_or_default();
-        notification["method"] == UPDATED
+        notification["method"] == NotificationFilter::UPDATED
             && self.exchange.era == Era::Modern
             && !self.state.subscriptions().borrow().iter().any(|uri| updated.starts_with(uri))
     }

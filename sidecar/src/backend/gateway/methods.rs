@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use outrigger_catalog::mcp::{McpRequest, era};
 use outrigger_policy::{Caller, Subject};
 use parking_lot::Mutex;
-use rmcp::model::{ErrorData, ServerCapabilities, ServerResult};
+use rmcp::model::ServerCapabilities;
 
 use super::Gateway;
 use crate::backend::{Context, List, Output, Proof, Target, introduce};
@@ -34,14 +34,12 @@ impl Target for Method<'_> {
                 session.unsubscribe(request.name().unwrap_or_default())
             }
             ("logging/setLevel", Some(session)) => match era::log_level(&request.params()["level"]) {
-                None => {
-                    return Output::Error(ErrorData::invalid_params("params.level is not a log level", None));
-                }
+                None => return Output::unknown_log_level(),
                 level => *session.extension(LogLevel::default).0.lock() = level,
             },
             _ => {}
         }
-        Output::result(ServerResult::empty(()))
+        Output::empty()
     }
 }
 

@@ -9,15 +9,14 @@ use outrigger_catalog::{
     relay::listing::Resource,
 };
 use outrigger_crds::UnknownArguments;
-use outrigger_policy::{Caller, FieldNames, Kind, Subject, Writes};
+use outrigger_policy::{Caller, FieldNames, Kind, Subject};
 use outrigger_rest::response::{Cause, Outcome};
-use rmcp::model::{ErrorData, ServerResult};
 use serde_json::{Value, json};
 
 use super::{Gateway, Member, link::describe, methods::LogLevel};
 use crate::backend::{
     Context, Invalid, Output, Proof, Target,
-    mcp::{Error, Forward, UNLISTED, UpstreamSession},
+    mcp::{Error, Forward, UNLISTED, UpstreamSession, tool_subject},
 };
 
 pub struct Relayed<'a> {
@@ -66,7 +65,7 @@ impl<'a> Relayed<'a> {
     }
 
     async fn send(&self, request: &mut McpRequest, context: Context<'_>) -> Result<Output, Error> {
-        let endpoint = self.member.monitor.link.for_caller(context, self.member.spec.gets_tokens)?;
+        let endpoint = self.member.endpoint_for(context)?;
         let session =
             UpstreamSession::modern(&endpoint, context.session.map_or(&Value::Null, |it| &it.hello));
         *session.log_level.lock() = context.session.and_then(|it| *it.extension(LogLevel::default).0.lock());
@@ -111,16 +110,8 @@ impl Target for Relayed<'_> {
             (Kind::Resource, None) => Subject::resource(&self.asked, None, None),
             (Kind::Prompt, _) => Subject::prompt(&self.asked, request.arguments()),
             (Kind::Tool, _) => {
-                let arguments =
-                    match self.item.as_ref().filter(|_| caller.has_rules()).and_then(|it| it.checker()) {
-                        Some(tool) => tool.with_defaults(request.arguments()),
-                        None => request.arguments(),
-                    };
-                Subject::tool(
-                    &self.asked,
-                    arguments,
-                    self.item.as_ref().map_or(Writes::Unstated, |it| it.writes),
-                )
+                let checker = self.item.as_ref().filter(|_| caller.has_rules()).and_then(|it| it.checker());
+                tool_subject(&self.asked, request, checker, self.item.as_ref().map(|it| it.writes))
             }
         })
     }
@@ -146,9 +137,7 @@ impl Target for Relayed<'_> {
         };
         let accepted =
             tool.checker().map_or(Ok(None), |checker| checker.accept(sent, UnknownArguments::Refuse));
-        if let Some(converted) = accepted
-            .map_err(|invalid| Invalid::Arguments(Output::failure(Cause::InvalidArguments, invalid)))?
-        {
+        if let Some(converted) = accepted? {
             request.params_mut()["arguments"] = converted;
         }
         Ok(())
@@ -168,11 +157,8 @@ impl Target for Relayed<'_> {
                 }
             };
         if request.method() == "resources/subscribe" {
-            let session = context
-                .session
-                .ok_or_else(|| ErrorData::invalid_request("this method needs a session", None));
-            let subscribed = session.and_then(|session| session.subscribe(&self.asked));
-            return subscribed.map_or_else(Output::Error, |()| Output::result(ServerResult::empty(())));
+            let Some(session) = context.session else { return Output::needs_a_session() };
+            return session.subscribe(&self.asked).map_or_else(Output::Error, |()| Output::empty());
         }
         if context.is_dry_run {
             let call = json!({"member": monitor.link.member, "name": own_name, "arguments": request.params()["arguments"]});

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, future::pending, time::Duration};
 
 use futures::future::join_all;
-use outrigger_catalog::{gateway::names, mcp::McpRequest, relay::NotificationFilter};
+use outrigger_catalog::{gateway::names, relay::NotificationFilter};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
@@ -13,7 +13,6 @@ use crate::backend::{
     mcp::{Incoming, Responses, UpstreamSession},
 };
 
-const UPDATED: &str = "notifications/resources/updated";
 /// How long the gateway waits for a member's acknowledgement before it sends its own.
 const PATIENCE: Duration = Duration::from_secs(2);
 const OPEN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -64,18 +63,10 @@ impl Gateway {
 impl Subscription<'_> {
     /// Opens the member's stream and consumes its acknowledgement.
     async fn open(&self, patience: Duration) -> Option<Responses> {
-        let endpoint =
-            self.member.monitor.link.for_caller(self.context, self.member.spec.gets_tokens).ok()?;
-        let request = McpRequest::new(
-            "subscriptions/listen",
-            json!({"notifications": {"resourceSubscriptions": self.uris}}),
-        );
-        let opening = async {
-            let mut responses =
-                UpstreamSession::modern(&endpoint, &Value::Null).send(&endpoint, &request).await.ok()?;
-            matches!(responses.next().await, Ok(Incoming::Notification(_))).then_some(responses)
-        };
-        timeout(patience, opening).await.ok()?
+        let endpoint = self.member.endpoint_for(self.context).ok()?;
+        let session = UpstreamSession::modern(&endpoint, &Value::Null);
+        let opening = session.listen(&endpoint, json!({"resourceSubscriptions": self.uris}));
+        timeout(patience, opening).await.ok()?.ok()?
     }
 
     async fn follow(&self, mut stream: Option<Responses>) {
@@ -83,7 +74,8 @@ impl Subscription<'_> {
             while let Some(responses) = &mut stream
                 && let Ok(Incoming::Notification(news)) = responses.next().await
             {
-                if let Some(uri) = news["params"]["uri"].as_str().filter(|_| news["method"] == UPDATED) {
+                let is_update = news["method"] == NotificationFilter::UPDATED;
+                if let Some(uri) = news["params"]["uri"].as_str().filter(|_| is_update) {
                     self.tell(uri).await;
                 }
             }
@@ -98,6 +90,9 @@ impl Subscription<'_> {
 
     async fn tell(&self, own_uri: &str) {
         let uri = names::uri(&self.member.spec.prefix, own_uri);
-        self.context.peer.notify(json!({"method": UPDATED, "params": {"uri": uri}})).await;
+        self.context
+            .peer
+            .notify(json!({"method": NotificationFilter::UPDATED, "params": {"uri": uri}}))
+            .await;
     }
 }

@@ -69,12 +69,8 @@ impl Attempt for Error {
     fn status(&self) -> Result<StatusCode, &upstream::Error> {
         match self {
             Self::Upstream(error) => Err(error),
-            Self::Denied(status)
-            | Self::Status(status)
-            | Self::Busy(status, _)
-            | Self::SessionLost(status) => Ok(*status),
             Self::Unanswered => Ok(StatusCode::BAD_GATEWAY),
-            Self::Refused(..) | Self::Garbled(_) | Self::TooLarge(_) => Ok(StatusCode::OK),
+            other => Ok(other.answered().unwrap_or(StatusCode::OK)),
         }
     }
 

@@ -9,7 +9,6 @@ use outrigger_catalog::{
     relay::listing::Resources,
 };
 use outrigger_policy::{Caller, Kind, Subject};
-use rmcp::model::{ErrorData, ServerResult};
 use serde_json::json;
 use tokio::time::timeout;
 
@@ -84,13 +83,13 @@ impl Target for Method<'_> {
     }
 
     async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {
-        let (mcp, empty) = (&*self.0, || Output::result(ServerResult::empty(())));
+        let mcp = &*self.0;
         if !request.wants_answer() {
             // MCP cannot report a lost notification or reply. The client's next request will see the error.
             if context.session.is_some() {
                 timeout(TELL_TIMEOUT, tell(&Forward::new(mcp, context), request)).await.ok();
             }
-            return empty();
+            return Output::empty();
         }
         let forward = Forward::new(mcp, context);
         let output = match (request.method(), context.session) {
@@ -99,8 +98,8 @@ impl Target for Method<'_> {
                 forward.send(request, forward.options(request.is_read(), None)).await
             }
             (_, Some(session)) => in_session(&forward, session, request).await,
-            ("ping", None) => Ok(empty()),
-            (_, None) => Ok(Output::Error(ErrorData::invalid_request("this method needs a session", None))),
+            ("ping", None) => Ok(Output::empty()),
+            (_, None) => Ok(Output::needs_a_session()),
         };
         let mut output = output
             .unwrap_or_else(|error| Output::failure(error.cause(), format!("the upstream failed: {error}")));
@@ -161,7 +160,7 @@ async fn in_session(
     let output = match era {
         Era::Legacy => forward.send(request, options).await?,
         Era::Modern if request.method() == "logging/setLevel" && level.is_none() => {
-            Output::Error(ErrorData::invalid_params("params.level is not a log level", None))
+            Output::unknown_log_level()
         }
         Era::Modern => Output::Relayed(mcp::result(json!({}))),
     };

@@ -11,7 +11,12 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{sync::watch, time::timeout};
 
-use super::{Endpoint, Error, endpoint::Messages, handshake::Handshake, responses::Responses};
+use super::{
+    Endpoint, Error,
+    endpoint::Messages,
+    handshake::Handshake,
+    responses::{Incoming, Responses},
+};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -29,22 +34,28 @@ pub struct UpstreamSession {
 
 impl UpstreamSession {
     pub fn new(hello: &Value, prefers: Era, subscriptions: watch::Receiver<BTreeSet<String>>) -> Self {
-        Self { hello: era::hello(hello), subscriptions: Some(subscriptions), ..Self::bare(prefers, None) }
+        Self { subscriptions: Some(subscriptions), ..Self::with(hello, prefers, None) }
     }
 
     /// A session for a client that sent no `initialize` parameters.
     pub fn bare(prefers: Era, handshake: Option<Arc<Handshake>>) -> Self {
-        let (hello, handshake, (negotiating, log_level)) =
-            (era::hello(&Value::Null), handshake.into(), Default::default());
-        Self { hello, prefers, handshake, negotiating, subscriptions: None, log_level }
+        Self::with(&Value::Null, prefers, handshake)
     }
 
     /// For an upstream that is known to be modern, and so needs no handshake.
     pub fn modern(endpoint: &Endpoint, hello: &Value) -> Self {
         let headers = HeaderMap::from_iter([(era::VERSION_HEADER, HeaderValue::from_static(era::MODERN))]);
-        let handshake = Some(Handshake::new(endpoint, Era::Modern, Value::Null, headers).into()).into();
-        let (hello, (negotiating, log_level)) = (era::hello(hello), Default::default());
-        Self { hello, prefers: Era::Modern, handshake, negotiating, subscriptions: None, log_level }
+        Self::with(
+            hello,
+            Era::Modern,
+            Some(Handshake::new(endpoint, Era::Modern, Value::Null, headers).into()),
+        )
+    }
+
+    fn with(hello: &Value, prefers: Era, handshake: Option<Arc<Handshake>>) -> Self {
+        let (hello, handshake) = (era::hello(hello), handshake.into());
+        let (negotiating, subscriptions, log_level) = Default::default();
+        Self { hello, prefers, handshake, negotiating, subscriptions, log_level }
     }
 
     pub fn uris(&self) -> BTreeSet<String> {
@@ -110,6 +121,13 @@ impl UpstreamSession {
         let message = era::outbound(request, handshake.era, &self.hello, *self.log_level.lock());
         let responses = Responses::open(endpoint, handshake.era, handshake.headers.clone(), request, message);
         Ok(responses.await?.under(handshake.clone()))
+    }
+
+    /// Opens a modern upstream's stream and consumes its acknowledgement. `None` if it has no such stream.
+    pub async fn listen(&self, endpoint: &Endpoint, filter: Value) -> Result<Option<Responses>, Error> {
+        let params = Value::from_iter([("notifications", filter)]);
+        let mut responses = self.send(endpoint, &McpRequest::new("subscriptions/listen", params)).await?;
+        Ok(matches!(responses.next().await?, Incoming::Notification(_)).then_some(responses))
     }
 
     /// Opens a legacy upstream's standalone GET stream, if it has one.

@@ -8,7 +8,7 @@ use outrigger_catalog::{
     relay::{View, listing::Tool},
 };
 use outrigger_policy::{Caller, Kind, Subject, Writes};
-use outrigger_rest::response::{Cause, Outcome};
+use outrigger_rest::response::Outcome;
 use serde_json::{Map, Value, json};
 
 use super::{Error, Mcp, UNLISTED, cached::Freshness, forward::Forward, list_cache};
@@ -64,6 +64,17 @@ impl<'a> ToolCall<'a> {
     }
 }
 
+/// A relayed call as access rules see it. With `tool`, its arguments include the upstream's defaults.
+pub fn tool_subject<'a>(
+    name: &'a str,
+    request: &'a McpRequest,
+    tool: Option<&Tool>,
+    writes: Option<Writes>,
+) -> Subject<'a> {
+    let arguments = tool.map_or_else(|| request.arguments(), |tool| tool.with_defaults(request.arguments()));
+    Subject::tool(name, arguments, writes.unwrap_or(Writes::Unstated))
+}
+
 #[async_trait]
 impl Target for ToolCall<'_> {
     fn label(&self) -> &str {
@@ -76,15 +87,9 @@ impl Target for ToolCall<'_> {
     }
 
     fn subject<'a>(&'a self, request: &'a McpRequest, caller: &Caller) -> Option<Subject<'a>> {
-        let arguments = match &self.tool {
-            Some(tool) if caller.has_rules() => tool.with_defaults(request.arguments()),
-            _ => request.arguments(),
-        };
-        Some(Subject::tool(
-            &self.name,
-            arguments,
-            self.tool.as_ref().map_or(Writes::Unstated, |it| it.signature.writes),
-        ))
+        let tool = self.tool.as_deref();
+        let writes = tool.map(|it| it.signature.writes);
+        Some(tool_subject(&self.name, request, tool.filter(|_| caller.has_rules()), writes))
     }
 
     fn input_schema(&self) -> Value {
@@ -110,9 +115,7 @@ impl Target for ToolCall<'_> {
                 accepted = tool.accept(sent, unknown);
             }
         }
-        if let Some(converted) = accepted
-            .map_err(|invalid| Invalid::Arguments(Output::failure(Cause::InvalidArguments, invalid)))?
-        {
+        if let Some(converted) = accepted? {
             request.params_mut()["arguments"] = converted;
             self.was_converted = true;
         }

@@ -11,7 +11,7 @@ use outrigger_rest::{
     resource::{Resource, ResourceContent},
     response::{Cause, Content, Outcome},
 };
-use rmcp::model::{ErrorData, ServerResult};
+use rmcp::model::ErrorData;
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -135,7 +135,6 @@ impl Target for ResourceRead<'_> {
         if request.method() == "resources/read" {
             return Output::Outcome(self.read(context).await);
         }
-        let subscribed = self.rest.subscribe(self, context).await;
-        subscribed.map_or_else(Output::Error, |()| Output::result(ServerResult::empty(())))
+        self.rest.subscribe(self, context).await.map_or_else(Output::Error, |()| Output::empty())
     }
 }

@@ -39,11 +39,7 @@ impl Target for ToolCall<'_> {
     }
 
     async fn validate(&mut self, request: &mut McpRequest, _: Context<'_>) -> Result<(), Invalid> {
-        let arguments = self.tool.operation.input.validate(request.take_arguments());
-        self.arguments = Some(
-            arguments
-                .map_err(|invalid| Invalid::Arguments(Output::failure(Cause::InvalidArguments, invalid)))?,
-        );
+        self.arguments = Some(self.tool.operation.input.validate(request.take_arguments())?);
         Ok(())
     }
 

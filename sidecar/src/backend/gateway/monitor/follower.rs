@@ -121,19 +121,14 @@ async fn in_time<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, E
 }
 
 async fn discover(session: &UpstreamSession, endpoint: &Endpoint) -> Result<Value, Error> {
-    session
-        .send(endpoint, &McpRequest::new("server/discover", json!({})))
-        .await?
-        .result("server/discover")
-        .await
+    let request = McpRequest::new("server/discover", json!({}));
+    session.send(endpoint, &request).await?.result("server/discover").await
 }
 
 /// Opens the member's stream of list changes, or returns `None` if its MCP upstream has no such stream.
 async fn listen(session: &UpstreamSession, endpoint: &Endpoint) -> Result<Option<Responses>, Error> {
     let lists = json!({"toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true});
-    let request = McpRequest::new("subscriptions/listen", json!({"notifications": lists}));
-    let mut responses = session.send(endpoint, &request).await?;
-    Ok(matches!(responses.next().await?, Incoming::Notification(_)).then_some(responses))
+    session.listen(endpoint, lists).await
 }
 
 async fn next_change(changes: Option<&mut Responses>) -> Option<()> {
