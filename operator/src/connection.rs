@@ -66,29 +66,18 @@ fn metadata<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMeta, D:
         creation_timestamp: Option<Time>,
         deletion_timestamp: Option<Time>,
     }
-    let Used {
-        name,
-        namespace,
-        uid,
-        generation,
-        resource_version,
-        finalizers,
-        labels,
-        creation_timestamp,
-        deletion_timestamp,
-    } = Used::deserialize(deserializer)?;
-    let rest = ObjectMeta::default();
+    let used = Used::deserialize(deserializer)?;
     Ok(ObjectMeta {
-        name,
-        namespace,
-        uid,
-        generation,
-        resource_version,
-        finalizers,
-        labels,
-        creation_timestamp,
-        deletion_timestamp,
-        ..rest
+        name: used.name,
+        namespace: used.namespace,
+        uid: used.uid,
+        generation: used.generation,
+        resource_version: used.resource_version,
+        finalizers: used.finalizers,
+        labels: used.labels,
+        creation_timestamp: used.creation_timestamp,
+        deletion_timestamp: used.deletion_timestamp,
+        ..ObjectMeta::default()
     })
 }
 
@@ -109,6 +98,11 @@ impl Id {
         let kind =
             if self.kind.is_connection() { ResourceKind::McpGateway } else { ResourceKind::McpConnection };
         Self { kind, ..self.clone() }
+    }
+
+    /// `namespace/name`.
+    pub fn label(&self) -> String {
+        format!("{}/{}", self.namespace, self.name)
     }
 
     pub fn api(&self, client: &Client) -> Api<Stored> {

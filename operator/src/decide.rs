@@ -58,6 +58,8 @@ pub use self::{
     workload::{Drift, Workload},
 };
 
+const OS_LABEL: &str = "kubernetes.io/os";
+
 /// Whether `wanted` is a subset of `actual`. The API server adds defaults, so equality is too strict.
 pub fn covers(actual: &Value, wanted: &Value) -> bool {
     match (actual, wanted) {

@@ -61,7 +61,7 @@ impl Metrics {
 
     /// `None` removes the connection's series.
     pub fn set_phase(&self, connection: &Id, current: Option<Phase>) {
-        let id = format!("{}/{}", connection.namespace, connection.name);
+        let id = connection.label();
         for phase in [Phase::Pending, Phase::Active, Phase::Inactive, Phase::Error] {
             let labels = [&id, phase.as_str()];
             if current == Some(phase) {

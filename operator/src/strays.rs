@@ -61,9 +61,5 @@ async fn remove(context: &Context, id: &Id, workload: &TargetRef) -> Result<bool
     if live.is_some_and(|live| claims(&live, workload)) {
         return Ok(false);
     }
-    // Read under a name that no connection can have, so that no connection's cache subscriptions change.
-    let reader = Id::of_connection(&id.namespace, "");
-    let removed = withdraw(&context.objects.view(&reader), id, workload).await;
-    context.objects.forget(&reader);
-    removed
+    context.objects.view_once(&id.namespace, "", async |view| withdraw(view, id, workload).await).await
 }

@@ -13,7 +13,7 @@ use outrigger_crds::{TargetRef, WorkloadKind};
 use tracing::{info, warn};
 
 use crate::{
-    cluster::{Error, Kind},
+    cluster::Error,
     connection::Id,
     decide::{CanaryKey, Workload, is_stuck, may_be_stuck, verdict},
     names::CANARY_LABEL,
@@ -117,9 +117,5 @@ async fn unstick(context: &Context) {
 }
 
 async fn read(context: &Context, namespace: &str, target: &TargetRef) -> Result<Option<Workload>, Error> {
-    // Read under a name that no connection can have, so that no connection's cache subscriptions change.
-    let reader = Id::of_connection(namespace, "#upkeep");
-    let workload = context.objects.view(&reader).get(Kind::Workload(target.kind), &target.name).await;
-    context.objects.forget(&reader);
-    workload
+    context.objects.view_once(namespace, "#upkeep", async |view| view.workload(target).await).await
 }

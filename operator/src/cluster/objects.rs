@@ -21,7 +21,7 @@ use kube::{
     core::{PartialObjectMeta, Request, request},
     runtime::watcher::{self, Event},
 };
-use outrigger_crds::WorkloadKind;
+use outrigger_crds::{TargetRef, WorkloadKind};
 use outrigger_formats::json;
 use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
@@ -31,6 +31,7 @@ use self::cache::{ALL, Cache, Change, Key};
 use super::{Error, Scope};
 use crate::{
     connection::Id,
+    decide::Workload,
     metrics::Metrics,
     names::{GATEWAY_ANNOTATION, MANAGED_BY_LABEL, MANAGER, PUBLIC_KEY_ANNOTATION},
 };
@@ -148,6 +149,20 @@ impl Objects {
         View { objects: self, reader, read: Mutex::default() }
     }
 
+    /// Gives a background task a view for one job. `task` must be a name that no connection can have, so that
+    /// no connection's subscriptions change.
+    pub async fn view_once<T>(
+        &self,
+        namespace: &str,
+        task: &str,
+        job: impl AsyncFnOnce(&View<'_>) -> T,
+    ) -> T {
+        let reader = Id::of_connection(namespace, task);
+        let result = job(&self.view(&reader)).await;
+        self.forget(&reader);
+        result
+    }
+
     pub fn forget(&self, reader: &Id) {
         self.cache.lock().retain_for(reader, HashSet::new());
     }
@@ -169,6 +184,10 @@ impl Drop for View<'_> {
 impl View<'_> {
     pub async fn get<T: DeserializeOwned>(&self, kind: Kind, name: &str) -> Result<Option<T>, Error> {
         self.read(self.key(kind, name, true)).await
+    }
+
+    pub async fn workload(&self, target: &TargetRef) -> Result<Option<Workload>, Error> {
+        self.get(Kind::Workload(target.kind), &target.name).await
     }
 
     pub async fn list<T: DeserializeOwned>(&self, kind: Kind) -> Result<Vec<T>, Error> {

@@ -9,7 +9,7 @@ use std::{
 use k8s_openapi::api::core::v1::{Pod, Service};
 use serde_json::{Value, json};
 
-use super::{Finding, Reason, Sidecar, Workload, pod, services::selecting};
+use super::{Finding, OS_LABEL, Reason, Sidecar, Workload, pod, services::selecting};
 use crate::names::{CANARY_LABEL, digest};
 
 /// How long a success is cached. It expires because an image can be deleted from its registry.
@@ -37,7 +37,7 @@ pub fn canary(workload: &Workload, sidecar: &Sidecar) -> Value {
         "enableServiceLinks": false,
         // This readiness gate is never satisfied, so no Service routes traffic to the canary.
         "readinessGates": [{"conditionType": CANARY_LABEL}],
-        "nodeSelector": {"kubernetes.io/os": "linux"},
+        "nodeSelector": {OS_LABEL: "linux"},
     });
     let theirs = workload.pod_spec();
     let mut copied = vec!["serviceAccountName", "imagePullSecrets", "securityContext", "tolerations"];

@@ -19,10 +19,6 @@ pub struct Directory {
     gateways: HashMap<Id, Option<String>>,
 }
 
-fn label(id: &Id) -> String {
-    format!("{}/{}", id.namespace, id.name)
-}
-
 impl Directory {
     /// Records a resource's new state (`None` if deleted), and returns the resources to requeue.
     pub fn set(&mut self, id: &Id, stored: Option<&Stored>) -> Vec<Id> {
@@ -59,24 +55,25 @@ impl Directory {
         if before.flatten() == key {
             return Vec::new();
         }
-        let (label, all) = (label(id), self.connections.values().flat_map(BTreeMap::values));
-        all.filter(|it| it.gateways.contains(&label))
-            .map(|it| Id::of_connection(&it.namespace, &it.name))
-            .collect()
+        let label = id.label();
+        self.connection_ids(|it| it.gateways.contains(&label)).collect()
     }
 
     pub fn ids(&self) -> Vec<Id> {
-        let connections = self.connections.values().flat_map(BTreeMap::values);
-        connections
-            .map(|it| Id::of_connection(&it.namespace, &it.name))
-            .chain(self.gateways.keys().cloned())
-            .collect()
+        self.connection_ids(|_| true).chain(self.gateways.keys().cloned()).collect()
+    }
+
+    fn connection_ids(&self, is_wanted: impl Fn(&&Candidate) -> bool) -> impl Iterator<Item = Id> {
+        let all = self.connections.values().flat_map(BTreeMap::values);
+        all.filter(is_wanted).map(|it| Id::of_connection(&it.namespace, &it.name))
+    }
+
+    fn candidate(&self, namespace: &str, name: &str) -> Option<&Candidate> {
+        self.connections.get(namespace)?.get(name)
     }
 
     fn consents(&self, connection: &Id) -> HashSet<&String> {
-        let candidate =
-            self.connections.get(&connection.namespace).and_then(|there| there.get(&connection.name));
-        candidate.iter().flat_map(|it| &it.gateways).collect()
+        self.candidate(&connection.namespace, &connection.name).iter().flat_map(|it| &it.gateways).collect()
     }
 
     pub fn names_a_gateway(&self, connection: &Id) -> bool {
@@ -85,7 +82,7 @@ impl Directory {
 
     pub fn for_member(&self, connection: &Id) -> Federation {
         let consents = self.consents(connection);
-        let keys = self.gateways.iter().filter_map(|(id, key)| Some((label(id), key.clone()?)));
+        let keys = self.gateways.iter().filter_map(|(id, key)| Some((id.label(), key.clone()?)));
         Federation {
             gateway_keys: keys.filter(|(id, _)| consents.contains(id)).collect(),
             ..Federation::default()
@@ -104,7 +101,7 @@ impl Directory {
         let Selection { mut members, left_out, prefixes } =
             gateway::select_narrowed((&id.namespace, &id.name), entries, within, &before.prefixes);
         for member in &mut members {
-            let found = self.connections.get(&member.namespace).and_then(|there| there.get(&member.name));
+            let found = self.candidate(&member.namespace, &member.name);
             member.endpoint =
                 Some(Names(&member.name).endpoint(&member.namespace, found.is_some_and(|it| it.has_tls)));
         }

@@ -5,7 +5,7 @@ use outrigger_crds::{TargetRef, handoff::CONFIG_KEY};
 use serde_json::{Value, json};
 
 use super::{
-    CheckedSpec, Config, Sidecar, Workload,
+    CheckedSpec, Config, OS_LABEL, Sidecar, Workload,
     standalone::{add_pod_settings, spreading},
 };
 use crate::{
@@ -64,7 +64,7 @@ impl Owner {
     /// `targetPort` is a name, so that old and new pods both serve while a new port number rolls out.
     pub fn service(&self, config: &Config) -> Value {
         let spec = &config.valid;
-        let (scheme, port) = scheme_and_port(spec);
+        let (scheme, port) = if spec.sidecar.tls.is_some() { ("https", 443) } else { ("http", 80) };
         json!({
             "apiVersion": "v1",
             "kind": "Service",
@@ -97,7 +97,7 @@ impl Owner {
         let mut template = sidecar.template();
         template["spec"]["automountServiceAccountToken"] = false.into();
         template["spec"]["enableServiceLinks"] = false.into();
-        template["spec"]["nodeSelector"] = json!({"kubernetes.io/os": "linux"});
+        template["spec"]["nodeSelector"] = json!({OS_LABEL: "linux"});
         template["spec"]["topologySpreadConstraints"] = spreading(&self.selector(spec));
         let mut deployment = self.bare_deployment(spec);
         deployment["spec"]["template"] = template;
@@ -133,8 +133,4 @@ impl Owner {
     fn selector(&self, spec: &CheckedSpec) -> Value {
         json!({self.id.names().connection_key(): target_label(&spec.workload)})
     }
-}
-
-fn scheme_and_port(spec: &CheckedSpec) -> (&'static str, u16) {
-    if spec.sidecar.tls.is_some() { ("https", 443) } else { ("http", 80) }
 }

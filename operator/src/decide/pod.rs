@@ -59,7 +59,7 @@ impl SidecarPod {
         let container = containers(pod).find(|found| found.name == name);
         let states = || status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
         let state = states().find(|found| found.name == name);
-        let is_running = state.and_then(started).is_some();
+        let running = container.filter(|_| state.and_then(started).is_some());
         let crashed =
             states().find(|found| !found.name.starts_with(CONTAINER_PREFIX) && is_crash_looping(found));
         // The kubelet's first status sets both `startTime` and Ready=False, which is no loss of readiness.
@@ -74,10 +74,8 @@ impl SidecarPod {
             terminating: pod.metadata.deletion_timestamp.is_some(),
             ready_since: since(status, "Ready", "True"),
             unready_since: since(status, "Ready", "False").filter(is_later),
-            admin: container
-                .filter(|_| is_running)
-                .and_then(|found| address(found, status, names.admin_port())),
-            mcp: container.filter(|_| is_running).and_then(|found| address(found, status, names.mcp_port())),
+            admin: running.and_then(|found| address(found, status, names.admin_port())),
+            mcp: running.and_then(|found| address(found, status, names.mcp_port())),
             failure: state.and_then(|state| {
                 exit(state).filter(|_| state.restart_count > 0).or_else(|| obstacle(state))
             }),

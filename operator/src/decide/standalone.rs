@@ -5,12 +5,11 @@ use outrigger_crds::Sidecar;
 use outrigger_formats::json;
 use serde_json::{Map, Value, json};
 
-use super::CheckedSpec;
+use super::{CheckedSpec, OS_LABEL};
 
 /// The Deployment annotation that records the pod settings last written. Only those settings are ever
 /// removed, so that anything added by an administrator or a policy stays.
 const WRITTEN: &str = "mcp.outrigger.dev/pod-settings";
-const OS_LABEL: &str = "kubernetes.io/os";
 const SPREAD: &str = "topologySpreadConstraints";
 const SETTINGS: [&str; 7] = [
     "nodeSelector",

@@ -13,7 +13,7 @@ use outrigger_formats::json;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Mark, Sidecar, covers, ports::Ports};
+use super::{Mark, OS_LABEL, Sidecar, covers, ports::Ports};
 use crate::names::Names;
 
 /// The kinds of probe that connect to a port.
@@ -98,8 +98,7 @@ impl Workload {
     }
 
     pub fn runs_on_windows(&self) -> bool {
-        self.pod_spec()["os"]["name"] == "windows"
-            || self.pod_spec()["nodeSelector"]["kubernetes.io/os"] == "windows"
+        self.pod_spec()["os"]["name"] == "windows" || self.pod_spec()["nodeSelector"][OS_LABEL] == "windows"
     }
 
     pub fn uses_host_network(&self) -> bool {
@@ -141,7 +140,7 @@ impl Workload {
     }
 
     pub fn drift(&self, wanted: &Sidecar) -> Drift {
-        let names = Names(&wanted.mark.connection);
+        let names = wanted.names();
         let Some(container) = self.sidecar(names) else { return Drift::Absent };
         let Some(mark) = self.mark(names) else { return Drift::Altered };
         if mark.shape != wanted.mark.shape {

@@ -48,8 +48,7 @@ impl Reconciler<'_> {
     }
 
     async fn leave(&self, target: &TargetRef) -> Result<(), Stop> {
-        let found = self.objects.get::<Workload>(Kind::Workload(target.kind), &target.name).await?;
-        let Some(workload) = found else { return Ok(()) };
+        let Some(workload) = self.objects.workload(target).await? else { return Ok(()) };
         let restarts_a_service = workload.removal(self.id.names()).is_some()
             && !is_own_deployment(self.id, target, &workload)
             && !is_own_deployment(&self.id.namesake(), target, &workload)

@@ -19,7 +19,7 @@ use crate::{
 /// Removes the sidecar, or deletes the workload if the operator created it. Returns whether it wrote.
 pub async fn withdraw(objects: &View<'_>, connection: &Id, target: &TargetRef) -> Result<bool, Error> {
     let kind = Kind::Workload(target.kind);
-    let Some(workload) = objects.get::<Workload>(kind, &target.name).await? else { return Ok(false) };
+    let Some(workload) = objects.workload(target).await? else { return Ok(false) };
     if is_own_deployment(connection, target, &workload) {
         objects.delete(kind, &workload.metadata).await?;
     } else if is_own_deployment(&connection.namesake(), target, &workload) {
@@ -83,7 +83,7 @@ impl Reconciler<'_> {
         let Some(target) = self.memory.workload.clone().or_else(|| self.previous.workload.clone()) else {
             return Ok(());
         };
-        let found = self.objects.get::<Workload>(Kind::Workload(target.kind), &target.name).await?;
+        let found = self.objects.workload(&target).await?;
         let Some(workload) = found.filter(|it| !is_own_deployment(&self.id.namesake(), &target, it)) else {
             return Ok(());
         };
@@ -133,9 +133,8 @@ impl Reconciler<'_> {
     /// Fetches the target workload. A standalone Deployment is first created or updated.
     async fn find_workload(&self, config: &Config) -> Result<Workload, Stop> {
         let CheckedSpec { workload: target, standalone, .. } = &*config.valid;
-        let kind = Kind::Workload(target.kind);
         if *standalone {
-            let wanted = match self.objects.get::<Workload>(kind, &target.name).await? {
+            let wanted = match self.objects.workload(target).await? {
                 Some(present) => self.owner.deployment_frame(&config.valid, &present.metadata),
                 None => {
                     let (empty, constraints) = (Workload::default(), self.constraints().await?);
@@ -143,9 +142,9 @@ impl Reconciler<'_> {
                     self.owner.deployment(&config.valid, &sidecar.fitted(&config.valid, &empty, &constraints))
                 }
             };
-            self.ensure(kind, wanted).await?;
+            self.ensure(Kind::Workload(target.kind), wanted).await?;
         }
-        match self.objects.get::<Workload>(kind, &target.name).await? {
+        match self.objects.workload(target).await? {
             Some(workload) if !standalone && is_own_deployment(self.id, target, &workload) => {
                 let message = format!("{workload} is this connection's own; remove spec.targetRef");
                 Err(Reason::UnsupportedTarget.because(message).into())

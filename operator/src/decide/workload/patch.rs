@@ -25,7 +25,7 @@ impl Workload {
     /// The merge patch that replaces a sidecar. Like [`Self::withdrawal`], it matches by name: after
     /// `kubectl rollout undo`, kubectl co-owns the sidecar's fields, so an apply could not remove them.
     pub fn replacement(&self, sidecar: &Sidecar) -> Value {
-        let names = Names(&sidecar.mark.connection);
+        let names = sidecar.names();
         let mut containers = items(&self.pod_spec()[sidecar.list()]).to_vec();
         let place = containers.iter().position(|container| name_of(container) == names.container());
         match place {
