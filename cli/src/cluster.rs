@@ -85,13 +85,8 @@ impl Options {
             let notice = Notice::new(format!(
                 "you may not list mcpconnections in all namespaces, so only {own} is shown"
             ));
-            (cluster.namespace, cluster.narrowed) =
-                (
-                    Some(own),
-                    Some(notice.with_fix(
-                        "Choose another namespace with -n, or ask for a ClusterRole that lists them.",
-                    )),
-                );
+            let fix = "Choose another namespace with -n, or ask for a ClusterRole that lists them.";
+            (cluster.namespace, cluster.narrowed) = (Some(own), Some(notice.with_fix(fix)));
         }
         Ok(cluster)
     }

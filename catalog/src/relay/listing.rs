@@ -125,7 +125,7 @@ pub fn tokens(bytes: usize) -> usize {
 
 /// The effect that a tool's annotations declare. A tool without hints is treated as destructive.
 pub fn effect(definition: &Value) -> Effect {
-    match ["readOnlyHint", "destructiveHint"].map(|hint| definition["annotations"][hint].as_bool()) {
+    match hints(definition) {
         [Some(true), _] => Effect::Read,
         [_, Some(false)] => Effect::Write,
         _ => Effect::Destructive,
@@ -134,11 +134,15 @@ pub fn effect(definition: &Value) -> Effect {
 
 /// Whether a tool writes. It is never `AfterRead`, since rules cannot see what an MCP tool reads first.
 pub fn writes(definition: &Value) -> Writes {
-    match ["readOnlyHint", "destructiveHint"].map(|hint| definition["annotations"][hint].as_bool()) {
+    match hints(definition) {
         [Some(true), _] => Writes::No,
         [Some(false), _] | [_, Some(true)] => Writes::Directly,
         [None, _] => Writes::Unstated,
     }
+}
+
+fn hints(definition: &Value) -> [Option<bool>; 2] {
+    ["readOnlyHint", "destructiveHint"].map(|hint| definition["annotations"][hint].as_bool())
 }
 
 pub fn signature(definition: &Value) -> Signature {

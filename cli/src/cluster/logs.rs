@@ -43,24 +43,12 @@ struct Container {
 impl Cluster {
     /// Checks the permissions for following logs, to fail at once instead of retrying forever.
     pub async fn may_follow_calls(&self) -> Result<(), Notice> {
-        let Some(container) = self
-            .running_pods(self.namespace.as_deref(), SIDECAR_LABEL)
-            .await?
-            .iter()
-            .flat_map(sidecars)
-            .next()
-        else {
+        let pods = self.running_pods(self.namespace.as_deref(), SIDECAR_LABEL).await?;
+        let Some(Container { namespace, pod, name }) = pods.iter().flat_map(sidecars).next() else {
             return Ok(());
         };
-        let params =
-            LogParams { container: Some(container.name), tail_lines: Some(0), ..LogParams::default() };
-        match ask(
-            "get pods/log",
-            Some(&container.namespace),
-            self.pods(Some(&container.namespace)).logs(&container.pod, &params),
-        )
-        .await
-        {
+        let params = LogParams { container: Some(name), tail_lines: Some(0), ..LogParams::default() };
+        match ask("get pods/log", Some(&namespace), self.pods(Some(&namespace)).logs(&pod, &params)).await {
             Err(notice) if notice.fix.is_some() && self.namespace.is_some() => Err(notice),
             _ => Ok(()),
         }

@@ -11,6 +11,8 @@ use crate::{
     settings::UpstreamSettings,
 };
 
+pub(crate) const READS_ONLY: &str = "is only for reads; set effect: read if this request changes nothing";
+
 pub struct Operation {
     pub input: Arc<Input>,
     pub plan: Plan,
@@ -39,8 +41,7 @@ impl Operation {
         let has = |effect: &Effect| plan.exchanges().any(|exchange| exchange.effect == *effect);
         let strongest = [Effect::Destructive, Effect::Write].into_iter().find(has).unwrap_or(Effect::Read);
         let effect = spec.effect.unwrap_or(strongest);
-        let reads_only = "is only for reads; set effect: read if this request changes nothing";
-        at.field("cache").require(effect == Effect::Read || spec.cache.is_none(), reads_only);
+        at.field("cache").require(effect == Effect::Read || spec.cache.is_none(), READS_ONLY);
         Some(Self { input, plan, effect, cache_ttl, timeout })
     }
 }

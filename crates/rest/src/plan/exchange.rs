@@ -9,6 +9,7 @@ use url::{Position, Url};
 
 use crate::{
     input::{Encoding, Input, Source, media_type},
+    operation::READS_ONLY,
     pagination::Pagination,
     request::{PathTemplate, RequestTemplate},
     response::{Expected, Shaping},
@@ -35,8 +36,7 @@ impl Exchange {
         at: &Field<'_>,
     ) -> Option<Self> {
         let effect = spec.effect.unwrap_or_else(|| effect_of(spec.request.method));
-        let reads_only = "is only for reads; set effect: read if this request changes nothing";
-        at.field("pagination").require(effect == Effect::Read || spec.pagination.is_none(), reads_only);
+        at.field("pagination").require(effect == Effect::Read || spec.pagination.is_none(), READS_ONLY);
         let has_json_body = matches!(media_type(&spec.request), Ok((Encoding::Json, _)));
         let pages_in_body =
             spec.pagination.as_ref().is_some_and(|it| it.location == Some(crds::Location::Body));
