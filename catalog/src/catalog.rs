@@ -114,7 +114,7 @@ impl Catalog {
 
     /// Whether `tool`, one of those that are [`listed`](Self::listed), is shown to `caller`.
     pub fn shows(&self, tool: &Tool, caller: &Caller) -> bool {
-        match self.search_behind(&tool.name) {
+        match self.search().filter(|search| search.front(&tool.name).is_some()) {
             Some(search) => search.is_useful(tool, caller),
             None => caller.may(Kind::Tool, &tool.name),
         }
@@ -137,10 +137,6 @@ impl Catalog {
     /// One of the four tools of `discovery: search`.
     pub fn search_tool(&self, name: &str) -> Option<&Arc<Tool>> {
         self.search.as_ref()?.front(name)
-    }
-
-    fn search_behind(&self, name: &str) -> Option<&Search> {
-        self.search.as_deref().filter(|search| search.front(name).is_some())
     }
 
     /// The tools that `meta` makes public. This is access control, so a mark that `newest` has removed is

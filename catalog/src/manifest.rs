@@ -36,19 +36,19 @@ pub struct Connection {
     /// The spec, with defaults in place of the fields that could not be parsed.
     pub spec: McpConnectionSpec,
     pub gateway: Option<Gateway>,
-    unread: lenient::Unreadable,
+    unreadable: lenient::Unreadable,
 }
 
 impl Connection {
     pub fn read(object: &Value) -> Self {
         let metadata = &object["metadata"];
         let text = |key: &str| metadata[key].as_str().filter(|text| !text.is_empty()).map(String::from);
-        let (spec, gateway, mut unread) = if is_gateway(object) {
-            let (spec, gateway, unread) = lenient::read_gateway(&object["spec"]);
-            (spec, Some(gateway), unread)
+        let (spec, gateway, mut unreadable) = if is_gateway(object) {
+            let (spec, gateway, unreadable) = lenient::read_gateway(&object["spec"]);
+            (spec, Some(gateway), unreadable)
         } else {
-            let (spec, unread) = lenient::read_spec(&object["spec"]);
-            (spec, None, unread)
+            let (spec, unreadable) = lenient::read_spec(&object["spec"]);
+            (spec, None, unreadable)
         };
         let (name, namespace) = (text("name"), text("namespace").unwrap_or_else(|| "default".into()));
         let ((), problems) = examine("", |at| {
@@ -66,7 +66,7 @@ impl Connection {
             at.field("name").require(name.as_deref().is_some_and(is_object_name), OBJECT_NAME);
             at.field("namespace").require(is_object_name(&namespace), OBJECT_NAME);
         });
-        unread.problems.extend(problems);
+        unreadable.problems.extend(problems);
         let generation = metadata["generation"].as_i64();
         Self {
             name: name.unwrap_or_default(),
@@ -75,7 +75,7 @@ impl Connection {
             generation,
             spec,
             gateway,
-            unread,
+            unreadable,
         }
     }
 
@@ -86,7 +86,8 @@ impl Connection {
 
     /// Whether the connection is enabled. An invalid `spec.enabled` counts as false.
     pub fn enabled(&self) -> bool {
-        self.spec.enabled.unwrap_or(true) && !self.unread.problems.iter().any(|p| p.path == "spec.enabled")
+        self.spec.enabled.unwrap_or(true)
+            && !self.unreadable.problems.iter().any(|p| p.path == "spec.enabled")
     }
 
     /// Whether the two specs are equal apart from `enabled` and `access`.
@@ -94,9 +95,9 @@ impl Connection {
         let offer = |connection: &Self| {
             let spec =
                 McpConnectionSpec { enabled: None, access: Default::default(), ..connection.spec.clone() };
-            let unread =
-                connection.unread.problems.iter().filter(|problem| !problem.path.starts_with(ACCESS));
-            (spec, connection.gateway.clone(), unread.count())
+            let unreadable =
+                connection.unreadable.problems.iter().filter(|problem| !problem.path.starts_with(ACCESS));
+            (spec, connection.gateway.clone(), unreadable.count())
         };
         offer(self) == offer(other)
     }
@@ -150,12 +151,13 @@ impl Connection {
                 at.field("upstreamAuth")
                     .require(client.upstream_auth.is_none(), "a gateway holds no upstream credential");
             }
-            let applies = is_mcp || !access.trust_upstream_public_tools || !self.unread.problems.is_empty();
+            let applies =
+                is_mcp || !access.trust_upstream_public_tools || !self.unreadable.problems.is_empty();
             at.field("trustUpstreamPublicTools").require(applies, "is only for upstream.protocol: MCP");
             // A mistake in `upstream` must not invalidate `access`.
             let (upstream, faults) = examine("", |at| UpstreamSettings::compile(&self.spec.upstream, at));
             let is_whole = faults.is_empty()
-                && !self.unread.problems.iter().any(|it| it.path.starts_with("spec.upstream"));
+                && !self.unreadable.problems.iter().any(|it| it.path.starts_with("spec.upstream"));
             if let Some(upstream) = upstream.filter(|_| is_whole) {
                 credentials::compile(access, &upstream, at);
             }
@@ -168,8 +170,8 @@ impl Connection {
     fn judge<T>(&self, compiled: (T, Vec<Problem>), in_part: fn(&str) -> bool) -> Result<T, Vec<Problem>> {
         let (value, found) = compiled;
         let references = self.references().into_iter().filter_map(|reference| reference.problem());
-        let found = found.into_iter().chain(references).filter(|problem| !self.unread.explains(problem));
-        let mut problems: Vec<_> = self.unread.problems.iter().cloned().chain(found).collect();
+        let found = found.into_iter().chain(references).filter(|problem| !self.unreadable.explains(problem));
+        let mut problems: Vec<_> = self.unreadable.problems.iter().cloned().chain(found).collect();
         problems.retain(|problem| in_part(&problem.path));
         problems.dedup();
         if problems.is_empty() { Ok(value) } else { Err(problems) }

@@ -53,9 +53,9 @@ impl Tap {
                 "no connection or gateway here is named {name:?}; see -n and -A"
             )));
         }
-        let mut seen =
+        let mut events =
             cluster.follow_calls(self.name.clone().map(|name| (None, name)), self.since.min(MAX_PAST));
-        while let Some(next) = seen.recv().await {
+        while let Some(next) = events.recv().await {
             let line = match next {
                 CallEvent::Notice(notice) => {
                     eprintln!("warning: {notice}");

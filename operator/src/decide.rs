@@ -17,8 +17,8 @@ mod plan;
 mod pod;
 mod ports;
 mod refresh;
-mod repairs;
 mod resources;
+mod rewrite_backoff;
 mod rollout;
 mod services;
 mod sidecar;
@@ -47,8 +47,8 @@ pub use self::{
     pod::SidecarPod,
     ports::PortUsage,
     refresh::{Touch, next_touch},
-    repairs::RewriteBackoff,
     resources::{Constraints, Usage, is_over_quota},
+    rewrite_backoff::RewriteBackoff,
     rollout::{Event, Facts, Rollout, Shortage, Step, budget_in_the_way, is_stuck, may_be_stuck},
     services::targeted_ports,
     sidecar::{ChartSettings, Mark, Needs, Sidecar},
@@ -134,7 +134,7 @@ mod fixtures {
         serde_json::from_value(object).unwrap()
     }
 
-    pub fn release(image: &str) -> ChartSettings {
+    pub fn chart(image: &str) -> ChartSettings {
         let resources = json!({"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"memory": "256Mi"}});
         let resources = serde_json::from_value(resources).unwrap();
         ChartSettings {
@@ -149,7 +149,7 @@ mod fixtures {
     pub fn plan(spec: &Arc<CheckedSpec>, workload: &Workload, image: &str, pods: &[PodReport]) -> Plan {
         let config = Config { latest: spec.clone(), valid: spec.clone(), federation: Default::default() };
         let (port_usage, fails) = (PortUsage::of(pods.iter().map(|it| &it.pod)), PodReport::any_fails(pods));
-        Plan::new(Names("shop"), &config, workload, &port_usage, &release(image), fails).unwrap()
+        Plan::new(Names("shop"), &config, workload, &port_usage, &chart(image), fails).unwrap()
     }
 
     pub fn facts<'a>(workload: &'a Workload, pod_reports: &'a [PodReport], second: i64) -> Facts<'a> {
@@ -173,6 +173,6 @@ mod fixtures {
     pub fn sidecar(name: &str, spec: &CheckedSpec, workload: &Workload, image: &str) -> Sidecar {
         let ports = choose_ports(Names(name), spec, workload, &Default::default()).unwrap();
         let needs = Needs { mounts: spec.mounts.clone(), pod_ip: spec.needs_pod_ip };
-        Sidecar::new(Names(name), spec, &needs, ports, workload, &release(image))
+        Sidecar::new(Names(name), spec, &needs, ports, workload, &chart(image))
     }
 }

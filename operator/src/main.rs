@@ -179,7 +179,7 @@ async fn run(client: Client, scopes: &[Scope], options: Run) -> Result<(), Fatal
 /// Everything that only the leader does. Dropping the future stops all of it.
 async fn lead(client: &Client, scopes: &[Scope], options: &Run, metrics: &Arc<Metrics>) {
     let shared = Arc::new(Shared {
-        release: ChartSettings {
+        chart: ChartSettings {
             image: options.sidecar_image.clone(),
             pull_policy: options.sidecar_pull_policy.clone(),
             resources: options.sidecar_resources.clone(),

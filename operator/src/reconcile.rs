@@ -52,7 +52,7 @@ struct Reconciler<'a> {
     id: &'a Id,
     generation: i64,
     objects: View<'a>,
-    memory: &'a mut ConnectionState,
+    state: &'a mut ConnectionState,
     owner: Owner,
     previous: McpConnectionStatus,
     /// The gateway-only part of the status, as updated by this reconcile.
@@ -93,16 +93,16 @@ impl From<Error> for Stop {
 /// Reconciles the connection. Returns the requeue delay, or `None` to wait for the next event.
 pub async fn reconcile(connection: Arc<Stored>, context: &Context) -> Result<Option<Duration>, Error> {
     let id = connection.id();
-    let memory = context.memory(&connection);
-    let mut memory = memory.lock().await;
+    let state = context.state(&connection);
+    let mut state = state.lock().await;
     let latest = match connection.metadata.deletion_timestamp {
         Some(_) => None,
-        None => match memory.verdict(&connection, context)? {
+        None => match state.verdict(&connection, context)? {
             None => return Ok(None),
             latest => latest,
         },
     };
-    let Some(_room) = context.shared.judge.room_for(memory.verdicts.weight(&connection)) else {
+    let Some(_room) = context.shared.judge.room_for(state.verdicts.weight(&connection)) else {
         return Ok(Some(RETRY_NOT_YET));
     };
     let reconciler = Reconciler {
@@ -110,7 +110,7 @@ pub async fn reconcile(connection: Arc<Stored>, context: &Context) -> Result<Opt
         id: &id,
         generation: connection.metadata.generation.unwrap_or_default(),
         objects: context.objects.view(&id),
-        memory: &mut memory,
+        state: &mut state,
         owner: Owner::new(&connection),
         previous: connection.status(),
         membership: connection.membership(),
@@ -136,7 +136,7 @@ impl Reconciler<'_> {
             connection = self.patch_connection(patch).await?.into();
         }
         self.seen.target = self.previous.workload.clone();
-        match self.memory.verdicts.last_valid() {
+        match self.state.verdicts.last_valid() {
             Some(valid) => {
                 let Some(federation) = self.federation(&valid, &latest) else { return Ok(RETRY_NOT_YET) };
                 self.converge(&Config { latest: latest.clone(), valid, federation }).await?;
@@ -149,13 +149,13 @@ impl Reconciler<'_> {
             }
         }
 
-        self.seen.record = self.memory.rollout.record();
-        self.seen.immutable_mounts = self.memory.immutables.0.clone();
-        self.seen.refusal = self.memory.shortfall.as_ref().and_then(|shortfall| shortfall.cause.clone());
+        self.seen.record = self.state.rollout.record();
+        self.seen.immutable_mounts = self.state.immutables.0.clone();
+        self.seen.refusal = self.state.shortfall.as_ref().and_then(|shortfall| shortfall.cause.clone());
         let status = self.seen.status(&latest, &self.previous, Timestamp::now());
         let is_verifying =
             ready_condition(&status).is_some_and(|ready| ready.reason == Reason::Verifying.as_str());
-        if is_verifying && self.previous.conditions.is_empty() && self.memory.changed.elapsed() < FIRST_STATUS
+        if is_verifying && self.previous.conditions.is_empty() && self.state.changed.elapsed() < FIRST_STATUS
         {
             return Ok(SOON);
         }
@@ -167,10 +167,10 @@ impl Reconciler<'_> {
                 .filter(|it| it.pod.ready_since.is_some())
                 .flat_map(|it| &it.report);
             self.membership = with_reports(std::mem::take(&mut self.membership), reports);
-            self.look_again((self.memory.changed.elapsed() / 4).clamp(FOLLOW_MEMBERS.0, FOLLOW_MEMBERS.1));
+            self.look_again((self.state.changed.elapsed() / 4).clamp(FOLLOW_MEMBERS.0, FOLLOW_MEMBERS.1));
         }
         self.publish(&connection, &status).await?;
-        Ok(requeue_after(&status, &self.seen, self.memory.changed.elapsed()).min(self.requeue_after))
+        Ok(requeue_after(&status, &self.seen, self.state.changed.elapsed()).min(self.requeue_after))
     }
 
     fn look_again(&mut self, within: Duration) {

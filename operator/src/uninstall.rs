@@ -15,7 +15,7 @@ use crate::{
 pub async fn remove_finalizers(scopes: &[Scope]) -> Result<(), Error> {
     for scope in scopes {
         for kind in ResourceKind::ALL {
-            while !reconciler(scope, kind).await? {}
+            while !sweep(scope, kind).await? {}
         }
     }
     Ok(())
@@ -30,7 +30,7 @@ pub async fn remove_lease(client: Client, name: &str) -> Result<(), Error> {
 }
 
 /// Removes the finalizer from every resource of `kind`. Returns true if none was left to remove.
-async fn reconciler(scope: &Scope, kind: ResourceKind) -> Result<bool, Error> {
+async fn sweep(scope: &Scope, kind: ResourceKind) -> Result<bool, Error> {
     let (mut is_done, mut page) = (true, ListParams::default().limit(CONNECTIONS_PAGE_SIZE));
     loop {
         let connections = match scope.stored(kind).list(&page).await.map_err(Error::from) {

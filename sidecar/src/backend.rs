@@ -61,7 +61,7 @@ pub trait Backend: Send + Sync {
     ) -> Option<Box<dyn Target + 'a>>;
 
     /// Sends the peer an acknowledgement, then change notifications. Returns only if it fails to start.
-    async fn watch(&self, interests: &NotificationFilter, context: Context<'_>) -> String;
+    async fn watch(&self, filter: &NotificationFilter, context: Context<'_>) -> String;
 
     /// Identifies the source of notifications. A watch continues across a reload if this value is unchanged.
     fn source(&self) -> u64;
@@ -159,7 +159,7 @@ pub struct Context<'a> {
     /// The request id and trace context headers.
     pub correlation: &'a [(HeaderName, HeaderValue)],
     pub span: Option<&'a Span>,
-    pub tally: Option<&'a AttemptStats>,
+    pub attempts: Option<&'a AttemptStats>,
     /// Whether to describe the upstream request, in place of sending it.
     pub is_dry_run: bool,
 }

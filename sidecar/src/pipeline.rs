@@ -77,20 +77,22 @@ pub async fn run(
     if request.method() == "completion/complete" && !rules.is_empty() {
         return Ok(rules::no_completions());
     }
-    if let Err(breach) = rules.judge(&subject, &*admitted.service.sandbox).await {
-        return Ok(record.end_refused(breach.rule, unsent(Output::failure(Cause::Withheld, breach.message))));
+    if let Err(violation) = rules.judge(&subject, &*admitted.service.sandbox).await {
+        return Ok(
+            record.end_refused(violation.rule, unsent(Output::failure(Cause::Withheld, violation.message)))
+        );
     }
     let arguments = screen.as_ref().and(subject.arguments).map(Cow::into_owned).unwrap_or_default();
     let approval = match confirm::ask(admitted, call.target(), request, context).await {
         Ok(approval) => approval,
-        Err((ending, unconfirmed)) => return Ok(record.end_as(ending, unsent(unconfirmed))),
+        Err((call_outcome, unconfirmed)) => return Ok(record.end_as(call_outcome, unsent(unconfirmed))),
     };
     record.sending(writes);
     let output =
         call.invoke(request, Context { screen: screen.as_ref(), ..record.continued_in(context) }).await;
-    let ended = outcome::of_call(admitted, request, output, writes);
-    let ended = rules::screen(admitted, screen.as_ref(), ended, (&arguments, writes)).await;
-    Ok(record.end(redact::output(admitted, approval.attach_ticket(ended))))
+    let result = outcome::of_call(admitted, request, output, writes);
+    let result = rules::screen(admitted, screen.as_ref(), result, (&arguments, writes)).await;
+    Ok(record.end(redact::output(admitted, approval.attach_ticket(result))))
 }
 
 /// One connection's state as of one reload. A request keeps the pipeline that it began with.

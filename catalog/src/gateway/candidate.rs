@@ -24,12 +24,12 @@ pub struct Candidate {
 #[derive(Default, Deserialize)]
 struct Spec {
     enabled: Option<bool>,
-    upstream: Option<UpstreamSettings>,
+    upstream: Option<Upstream>,
     sidecar: Option<Sidecar>,
 }
 
 #[derive(Deserialize)]
-struct UpstreamSettings {
+struct Upstream {
     auth: Option<Auth>,
 }
 

@@ -79,34 +79,34 @@ impl Unreadable {
 
 /// Parses the larger parts of a spec separately, so that an unreadable part does not affect the others.
 pub fn read_spec(spec: &Value) -> (McpConnectionSpec, Unreadable) {
-    let mut unread = Unreadable::default();
+    let mut unreadable = Unreadable::default();
     let mut rest = spec.as_object().cloned().unwrap_or_default();
     drop_nulls(&mut rest);
     let mut part = |key: &str| rest.shift_remove(key);
     let empty = || Value::Object(Map::new());
-    let upstream: Upstream = unread.read(part("upstream").unwrap_or_else(empty), "spec.upstream");
-    let tools = unread.read_list(part("tools"), "spec.tools", Unreadable::read_tool);
-    let resources = unread.read_list(part("resources"), "spec.resources", Unreadable::read);
-    let access = unread.read(part("access").unwrap_or_else(empty), "spec.access");
-    let enabled = unread.read(part("enabled").unwrap_or_default(), "spec.enabled");
+    let upstream: Upstream = unreadable.read(part("upstream").unwrap_or_else(empty), "spec.upstream");
+    let tools = unreadable.read_list(part("tools"), "spec.tools", Unreadable::read_tool);
+    let resources = unreadable.read_list(part("resources"), "spec.resources", Unreadable::read);
+    let access = unreadable.read(part("access").unwrap_or_else(empty), "spec.access");
+    let enabled = unreadable.read(part("enabled").unwrap_or_default(), "spec.enabled");
     rest.insert("upstream".into(), serde_json::json!({"url": ""}));
-    let rest = unread.read(Value::Object(rest), "spec");
-    (McpConnectionSpec { enabled, upstream, tools, resources, access, ..rest }, unread)
+    let rest = unreadable.read(Value::Object(rest), "spec");
+    (McpConnectionSpec { enabled, upstream, tools, resources, access, ..rest }, unreadable)
 }
 
 /// Parses a gateway as a connection. Its synthesized `upstream` has the settings for reaching members, and
 /// the URL is replaced for each member.
 pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Gateway, Unreadable) {
-    let mut unread = Unreadable::default();
+    let mut unreadable = Unreadable::default();
     let mut rest = spec.as_object().cloned().unwrap_or_default();
     drop_nulls(&mut rest);
     let mut part = |key: &str| rest.shift_remove(key);
-    let connections = unread.read_list(part("connections"), "spec.connections", Unreadable::read);
-    let access = unread.read(part("access").unwrap_or_else(|| Map::new().into()), "spec.access");
-    let enabled = unread.read(part("enabled").unwrap_or_default(), "spec.enabled");
+    let connections = unreadable.read_list(part("connections"), "spec.connections", Unreadable::read);
+    let access = unreadable.read(part("access").unwrap_or_else(|| Map::new().into()), "spec.access");
+    let enabled = unreadable.read(part("enabled").unwrap_or_default(), "spec.enabled");
     let McpGatewaySpec {
         discovery, instructions, external_url, member_ca_ref, limits, audit, sidecar, ..
-    } = unread.read(Value::Object(rest), "spec");
+    } = unreadable.read(Value::Object(rest), "spec");
     let upstream = Upstream {
         url: "http://localhost".into(),
         protocol: Protocol::Mcp,
@@ -127,7 +127,7 @@ pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Gateway, Unreadable) {
         sidecar,
         ..Default::default()
     };
-    (spec, Gateway { connections, discovery }, unread)
+    (spec, Gateway { connections, discovery }, unreadable)
 }
 
 /// Removes null fields, which count as unset, as they do for the Kubernetes API server.

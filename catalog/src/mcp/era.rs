@@ -159,7 +159,7 @@ pub fn agreed_version(hello: &Value) -> &'static str {
 
 /// Builds the result of `initialize` from the result of `server/discover`.
 pub fn welcome(discovered: &Value, hello: &Value) -> Value {
-    let unnamed = json!({"name": "outrigger", "version": env!("CARGO_PKG_VERSION")});
+    let unnamed = own_info();
     let mut result = json!({
         "protocolVersion": agreed_version(hello),
         "capabilities": discovered["capabilities"],
@@ -176,6 +176,11 @@ pub fn discovery(welcome: &Value) -> Value {
     remove(&mut result["capabilities"], "tasks");
     copy_instructions(welcome, &mut result);
     result
+}
+
+/// The name and version that stand in for a client or server that gives none.
+fn own_info() -> Value {
+    json!({"name": "outrigger", "version": env!("CARGO_PKG_VERSION")})
 }
 
 fn copy_instructions(from: &Value, to: &mut Value) {
@@ -202,7 +207,7 @@ pub fn hello(params: &Value) -> Value {
     object_at(&mut hello, "capabilities");
     hello["protocolVersion"] = agreed_version(params).into();
     if !hello["clientInfo"].is_object() {
-        hello["clientInfo"] = json!({"name": "outrigger", "version": env!("CARGO_PKG_VERSION")});
+        hello["clientInfo"] = own_info();
     }
     hello
 }

@@ -86,7 +86,7 @@ impl NotificationFilter {
         let method = message["method"].as_str().unwrap_or_default();
         let is_wanted = match LISTS.iter().find(|(.., notification)| *notification == method) {
             Some((_, field, _)) => self.wants(field),
-            None if matches!(method, Self::ACKNOWLEDGED | "notifications/resources/updated") => true,
+            None if matches!(method, Self::ACKNOWLEDGED | Self::UPDATED) => true,
             None => message["params"]["_meta"].get(SUBSCRIPTION_ID).is_some() && caller.may_use_everything(),
         };
         object_at(object_at(message, "params"), "_meta")[SUBSCRIPTION_ID] = id.clone();

@@ -53,10 +53,10 @@ impl Api {
                 let body = body.map_err(|_| {
                     (StatusCode::PAYLOAD_TOO_LARGE, Notice::new("the arguments are larger than 4 MiB"))
                 })?;
-                let order = json::parse(&body.to_bytes())
+                let call = json::parse(&body.to_bytes())
                     .map_err(|error| (StatusCode::BAD_REQUEST, Notice::new(error)))?;
                 let called =
-                    playground::call(&self.mode, &*self.find(kind, namespace, name).await?, order).await;
+                    playground::call(&self.mode, &*self.find(kind, namespace, name).await?, call).await;
                 called.map_err(|notice| (StatusCode::UNPROCESSABLE_ENTITY, notice))?
             }
             _ => return Err((StatusCode::NOT_FOUND, Notice::new("there is nothing at this path"))),
@@ -96,7 +96,7 @@ impl Api {
     async fn calls(&self, only: Option<Arc<Entry>>) -> Response {
         let entries = self.entries().await.map(|(entries, _)| entries).unwrap_or_default();
         let gateways = HashSet::<_>::from_iter(entries.iter().filter(|it| it.is_gateway()).map(|it| it.id()));
-        let seen = match &self.mode {
+        let events = match &self.mode {
             Mode::Files(files) => files.history.follow(),
             Mode::Cluster(cluster) => cluster.follow_calls(
                 only.as_ref().map(|it| (Some(it.namespace.clone()), it.name.clone())),
@@ -104,16 +104,16 @@ impl Api {
             ),
         };
         let only = only.map(|entry| entry.id());
-        let lines = stream::unfold((seen, gateways, only), async |(mut seen, gateways, only)| {
+        let lines = stream::unfold((events, gateways, only), async |(mut events, gateways, only)| {
             let line =
-                match timeout(KEEP_ALIVE, seen.recv()).await.map_or(Some(None), |next| next.map(Some))? {
+                match timeout(KEEP_ALIVE, events.recv()).await.map_or(Some(None), |next| next.map(Some))? {
                     Some(CallEvent::Call(call)) if only.as_ref().is_none_or(|id| *id == call.connection) => {
                         format!("{}\n", json!({"call": describe(&call, gateways.contains(&call.connection))}))
                     }
                     Some(CallEvent::Notice(notice)) => format!("{}\n", json!({"notice": notice})),
                     Some(CallEvent::Call(_)) | None => "\n".into(),
                 };
-            Some((Ok(Frame::data(Bytes::from(line))), (seen, gateways, only)))
+            Some((Ok(Frame::data(Bytes::from(line))), (events, gateways, only)))
         });
         response::typed("application/x-ndjson", StreamBody::new(lines).boxed_unsync())
     }

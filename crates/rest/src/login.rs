@@ -58,12 +58,12 @@ impl Login {
     /// The headers for a later call. Null values are omitted, and non-constant values are marked sensitive.
     pub async fn headers(
         &self,
-        grant: &LoginValues,
+        values: &LoginValues,
         secrets: &Map<String, Value>,
         cookies: &Map<String, Value>,
         evaluator: &impl Evaluate,
     ) -> Result<HeaderMap, String> {
-        let steps = Vec::from_iter(grant.0.iter().map(|(name, json)| (name.as_str(), json.clone())));
+        let steps = Vec::from_iter(values.0.iter().map(|(name, json)| (name.as_str(), json.clone())));
         let bindings =
             Bindings { steps: &steps, secrets: Some(secrets), cookies: Some(cookies), ..Bindings::default() };
         let (mut headers, no_args) = (HeaderMap::new(), Map::new());

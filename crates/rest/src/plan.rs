@@ -55,8 +55,8 @@ impl Plan {
         at: &Field<'_>,
     ) -> Option<(Self, Arc<Input>)> {
         if spec.steps.is_empty() {
-            let expects = if source == Source::Imported { Expected::Api } else { Expected::Anything };
-            let exchange = Exchange::compile(spec, source, expects, InScope::default(), upstream, at)?;
+            let expected = if source == Source::Imported { Expected::Api } else { Expected::Anything };
+            let exchange = Exchange::compile(spec, source, expected, InScope::default(), upstream, at)?;
             let input = exchange.input.clone();
             return Some((Self(Kind::Request(exchange.into())), input));
         }
@@ -141,16 +141,16 @@ impl Plan {
     }
 
     /// Raises the expected kind of response to match a resource's media type.
-    pub(crate) fn expecting(&mut self, expects: Expected) {
+    pub(crate) fn expecting(&mut self, expected: Expected) {
         if let Kind::Request(exchange) = &mut self.0 {
-            exchange.shaping.expecting(expects);
+            exchange.shaping.expecting(expected);
         }
     }
 }
 
 fn compile_steps(
     spec: &crds::Tool,
-    expects: Expected,
+    expected: Expected,
     upstream: &UpstreamSettings,
     at: &Field<'_>,
 ) -> Option<Vec<Step>> {
@@ -160,7 +160,7 @@ fn compile_steps(
     for (at, step) in at.items("steps", &spec.steps).take(MAX_STEPS) {
         let is_new = !names.contains(&step.name.as_str());
         at.field("name").require(is_new, format_args!("another step is named {:?}", step.name));
-        steps.push(Step::compile(step, spec, &names, expects, upstream, &at));
+        steps.push(Step::compile(step, spec, &names, expected, upstream, &at));
         names.push(&step.name);
     }
     let steps: Vec<Step> = steps.into_iter().collect::<Option<_>>()?;

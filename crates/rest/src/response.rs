@@ -51,7 +51,7 @@ pub struct Shaping {
     pretty: bool,
     statuses: Statuses,
     is_write: bool,
-    expects: Expected,
+    expected: Expected,
     /// Whether the result is a step's value for later expressions, rather than content for a model.
     pub(crate) is_step_value: bool,
 }
@@ -81,13 +81,13 @@ impl Shaping {
     }
 
     /// Records whether the request is a read, and which kind of response it expects.
-    pub(crate) fn for_request(self, is_read: bool, expects: Expected) -> Self {
-        Self { is_write: !is_read, expects, ..self }
+    pub(crate) fn for_request(self, is_read: bool, expected: Expected) -> Self {
+        Self { is_write: !is_read, expected, ..self }
     }
 
     /// Raises the expected kind of response to match a resource's media type.
-    pub(crate) fn expecting(&mut self, expects: Expected) {
-        self.expects = self.expects.max(expects);
+    pub(crate) fn expecting(&mut self, expected: Expected) {
+        self.expected = self.expected.max(expected);
     }
 
     pub(crate) fn expressions(&self) -> impl Iterator<Item = &Expression> {
@@ -240,8 +240,7 @@ impl Shaping {
     /// Decodes the body, and fails if the response is an HTTP error or a protocol fault.
     fn accept(&self, reply: &Reply, notices: &mut Vec<Notice>) -> Result<Body, Failure> {
         let is_accepted = self.statuses.accepts(reply.status);
-        let decoder = if is_accepted { self.decoder } else { self.decoder.for_errors() };
-        let detail = match (self.decode(decoder, reply, notices)?, reply.location()) {
+        let detail = match (self.decode(reply, notices)?, reply.location()) {
             (Body::Fault { kind, json }, _) => format!(" with {kind}: {json}"),
             (body @ Body::Json(_), _) | (body, None) if is_accepted => return Ok(body),
             // The body of a redirect is a stub for browsers.

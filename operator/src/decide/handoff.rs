@@ -43,8 +43,8 @@ impl Config {
     }
 
     /// An id that changes with the spec, the cluster's keys, the federation, or any mounted object's version.
-    pub fn revision(&self, around: &ClusterInputs<'_>) -> String {
-        let mut inputs = json!([self.latest.digest, self.valid.digest, around.versions, around.issuer]);
+    pub fn revision(&self, cluster: &ClusterInputs<'_>) -> String {
+        let mut inputs = json!([self.latest.digest, self.valid.digest, cluster.versions, cluster.issuer]);
         if !self.federation.is_empty() {
             inputs = json!([inputs, self.federation]);
         }
@@ -54,18 +54,18 @@ impl Config {
     /// Renders the handoff from the latest spec's document and, if that is invalid, the last valid spec's.
     pub fn render(
         &self,
-        around: &ClusterInputs<'_>,
+        cluster: &ClusterInputs<'_>,
         latest: &str,
         valid: Option<&str>,
     ) -> serde_json::Result<String> {
-        let revision = &self.revision(around);
+        let revision = &self.revision(cluster);
         let render = |connection: &str, last_good: Option<&str>| {
             serde_json::to_string(&Text {
                 revision,
                 connection: serde_json::from_str(connection)?,
                 last_good: last_good.map(serde_json::from_str).transpose()?,
-                cluster_issuer: around.issuer,
-                stale_volumes: &around.stale_volumes,
+                cluster_issuer: cluster.issuer,
+                stale_volumes: &cluster.stale_volumes,
                 federation: Some(&self.federation).filter(|it| !it.is_empty()),
             })
         };

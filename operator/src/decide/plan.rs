@@ -28,40 +28,39 @@ impl Plan {
         config: &Config,
         workload: &Workload,
         port_usage: &PortUsage,
-        release: &ChartSettings,
+        chart: &ChartSettings,
         is_failing: bool,
     ) -> Result<Self, Finding> {
         check_target(names, workload)?;
         let spec = &*config.valid;
         let ports = choose_ports(names, spec, workload, port_usage)?;
-        let build = |needs: &Needs, release: &ChartSettings| {
-            Sidecar::new(names, spec, needs, ports, workload, release)
-        };
+        let build =
+            |needs: &Needs, chart: &ChartSettings| Sidecar::new(names, spec, needs, ports, workload, chart);
         let needs = Needs { mounts: config.mounts(), pod_ip: spec.needs_pod_ip };
-        let (mut sidecar, installed) = (build(&needs, release), workload.installed(names));
+        let (mut sidecar, installed) = (build(&needs, chart), workload.installed(names));
 
         // Unneeded mounts and the pod IP variable stay until the pods restart for another reason.
         let spare = installed.as_ref().and_then(|installed| {
             let present =
                 Some(installed.needs()).filter(|present| present.covers(&needs) && *present != needs)?;
-            Some(build(&present, release)).filter(|spare| spare.mark.shape == installed.mark.shape)
+            Some(build(&present, chart)).filter(|spare| spare.mark.shape == installed.mark.shape)
         });
         let standing = spare.as_ref().unwrap_or(&sidecar);
         let (drift, mark) = (workload.drift(standing), standing.mark.clone());
 
         // An edit skips the upgrade queue, so it keeps the installed image: the new image may be bad.
         if let Some(installed) = installed.filter(|_| drift == Drift::Reshaped && !is_failing)
-            && installed.image() != release.image
+            && installed.image() != chart.image
         {
-            let pull_policy = installed.container["imagePullPolicy"].as_str().unwrap_or(&release.pull_policy);
+            let pull_policy = installed.container["imagePullPolicy"].as_str().unwrap_or(&chart.pull_policy);
             let present = ChartSettings {
                 image: installed.image().into(),
                 pull_policy: pull_policy.into(),
-                ..release.clone()
+                ..chart.clone()
             };
             sidecar = build(&needs, &present);
         }
-        let ChartSettings { image, pull_policy, resources, env, omits_seccomp_profile } = release;
+        let ChartSettings { image, pull_policy, resources, env, omits_seccomp_profile } = chart;
         let own = json!([spec.sidecar.port, spec.sidecar.admin_port, spec.sidecar.resources, needs]);
         let mut settings = json!([own, image, pull_policy, resources, env]);
         // Extend the digest only when this is set, so that digests stored by older operators still match.

@@ -79,26 +79,26 @@ impl Sidecar {
         needs: &Needs,
         ports: Ports,
         workload: &Workload,
-        release: &ChartSettings,
+        chart: &ChartSettings,
     ) -> Self {
         let (volumes, volume_mounts): (Vec<_>, Vec<_>) = volumes(names, &needs.mounts).unzip();
         let own_resources = spec.sidecar.resources.as_ref().and_then(with_requests);
         let mut container = json!({
             "name": names.container(),
-            "image": release.image,
-            "imagePullPolicy": release.pull_policy,
+            "image": chart.image,
+            "imagePullPolicy": chart.pull_policy,
             "args": [
                 "serve",
                 format!("--mounted={MOUNT_ROOT}"),
                 format!("--listen=[::]:{}", ports.mcp),
                 format!("--admin-listen=[::]:{}", ports.admin),
             ],
-            "env": release.env.iter().map(|(name, value)| json!({"name": name, "value": value})).collect::<Value>(),
+            "env": chart.env.iter().map(|(name, value)| json!({"name": name, "value": value})).collect::<Value>(),
             "ports": [
                 {"name": names.mcp_port(), "containerPort": ports.mcp, "protocol": "TCP"},
                 {"name": names.admin_port(), "containerPort": ports.admin, "protocol": "TCP"},
             ],
-            "resources": own_resources.clone().unwrap_or_else(|| json!(release.resources)),
+            "resources": own_resources.clone().unwrap_or_else(|| json!(chart.resources)),
             "volumeMounts": volume_mounts,
             "securityContext": {
                 "allowPrivilegeEscalation": false,
@@ -107,7 +107,7 @@ impl Sidecar {
                 "runAsNonRoot": true,
             },
         });
-        if !release.omits_seccomp_profile {
+        if !chart.omits_seccomp_profile {
             container["securityContext"]["seccompProfile"] = json!({"type": "RuntimeDefault"});
         }
         // A root `runAsUser` on the pod would override the image's user and violate `runAsNonRoot`.

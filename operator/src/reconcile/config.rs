@@ -18,28 +18,28 @@ impl Reconciler<'_> {
         let issuer =
             issuer.inspect_err(|error| self.seen.issuer_error = Some(error.clone())).unwrap_or_default();
         let (mounted, unreadable) = self.mounted_objects(config).await?;
-        let around = ClusterInputs { issuer: issuer.as_deref(), ..mounted };
-        let revision = config.revision(&around);
+        let cluster = ClusterInputs { issuer: issuer.as_deref(), ..mounted };
+        let revision = config.revision(&cluster);
         self.seen.revision = Some(revision.clone());
         let is_small = config.latest.document.is_some() && config.valid.document.is_some();
         let has_written = match is_small {
-            true => self.write_handoff(config, &around).await?,
-            false => self.write_large_handoff(config, &around).await?,
+            true => self.write_handoff(config, &cluster).await?,
+            false => self.write_large_handoff(config, &cluster).await?,
         };
-        self.memory.verdicts.handed = Some(config.valid.clone());
+        self.state.verdicts.handed = Some(config.valid.clone());
         if has_written {
             self.touch_all(&revision).await;
         }
         unreadable.map_or(Ok(()), |refusal| Err(refusal.into()))
     }
 
-    async fn write_handoff(&mut self, config: &Config, around: &ClusterInputs<'_>) -> Result<bool, Stop> {
+    async fn write_handoff(&mut self, config: &Config, cluster: &ClusterInputs<'_>) -> Result<bool, Stop> {
         let latest = self.latest_document(&config.latest).await?;
         let valid = match config.latest.is_valid() {
             true => None,
             false => Some(self.valid_document(&config.valid).await?),
         };
-        let handoff = config.render(around, &latest, valid.as_deref()).map_err(Error::from)?;
+        let handoff = config.render(cluster, &latest, valid.as_deref()).map_err(Error::from)?;
         let mut outcome = self.ensure(Kind::ConfigMap, self.owner.config_map(&handoff)).await;
         // The write was rejected and may revoke access, so fail closed rather than serve the old handoff.
         if matches!(outcome, Err(Stop::Obstacle(_)))
@@ -58,18 +58,18 @@ impl Reconciler<'_> {
     async fn write_large_handoff(
         &mut self,
         config: &Config,
-        around: &ClusterInputs<'_>,
+        cluster: &ClusterInputs<'_>,
     ) -> Result<bool, Stop> {
         let name = self.id.names().object();
         let version =
             self.objects.head(Kind::ConfigMap, &name).await?.and_then(|it| it.metadata.resource_version);
-        let found = version.map(|version| (config.revision(around), version));
-        if found.is_some() && found == self.memory.handed {
+        let found = version.map(|version| (config.revision(cluster), version));
+        if found.is_some() && found == self.state.handed {
             return Ok(false);
         }
-        let has_written = self.write_handoff(config, around).await;
+        let has_written = self.write_handoff(config, cluster).await;
         self.objects.uncache(Kind::ConfigMap, &name);
-        self.memory.handed = found.filter(|_| matches!(has_written, Ok(false)));
+        self.state.handed = found.filter(|_| matches!(has_written, Ok(false)));
         has_written
     }
 
@@ -93,7 +93,7 @@ impl Reconciler<'_> {
         let handoff = self.stored_handoff().await?;
         let Some(found) = last_valid_in(&handoff, &spec.digest) else {
             // The only copy of the last valid spec is gone, so the next reconcile closes the endpoint.
-            self.memory.verdicts.handed = None;
+            self.state.verdicts.handed = None;
             return Err(Error::Stale);
         };
         Ok(found.into())
@@ -105,7 +105,7 @@ impl Reconciler<'_> {
         &mut self,
         config: &Config,
     ) -> Result<(ClusterInputs<'static>, Option<Error>), Error> {
-        let (mut around, mut unreadable) = (ClusterInputs::default(), None);
+        let (mut cluster, mut unreadable) = (ClusterInputs::default(), None);
         for mount in config.mounts() {
             let kind = match mount.kind {
                 MountKind::Secret => Kind::Secret,
@@ -120,19 +120,19 @@ impl Reconciler<'_> {
             };
             let uid = head.as_ref().and_then(|head| head.metadata.uid.as_deref());
             let is_stale =
-                self.memory.immutables.is_stale(&mount, uid, head.as_ref().is_some_and(|it| it.immutable));
-            around.stale_volumes.extend(is_stale.then(|| mount.volume()));
+                self.state.immutables.is_stale(&mount, uid, head.as_ref().is_some_and(|it| it.immutable));
+            cluster.stale_volumes.extend(is_stale.then(|| mount.volume()));
             let Some(Head { metadata, .. }) = head else {
                 self.seen.absent.extend(unreadable.is_none().then_some(mount));
-                around.versions.push(None);
+                cluster.versions.push(None);
                 continue;
             };
             self.seen.replaced.extend(is_stale.then_some(mount));
             // Ignore a mounted handoff's version, or each write of it would change the revision again.
             let manager = metadata.labels.as_ref().and_then(|labels| labels.get(MANAGED_BY_LABEL));
             let is_handoff = kind == Kind::ConfigMap && manager.is_some_and(|manager| manager == MANAGER);
-            around.versions.push(metadata.resource_version.filter(|_| !is_handoff));
+            cluster.versions.push(metadata.resource_version.filter(|_| !is_handoff));
         }
-        Ok((around, unreadable))
+        Ok((cluster, unreadable))
     }
 }

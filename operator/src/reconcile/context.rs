@@ -25,7 +25,7 @@ use crate::{
 
 /// The state shared by all scopes.
 pub struct Shared {
-    pub release: ChartSettings,
+    pub chart: ChartSettings,
     pub pacer: Mutex<Pacer>,
     pub directory: SharedDirectory,
     pub issuer: Issuer,
@@ -45,7 +45,7 @@ pub(super) struct ConnectionState {
     /// The workload's uid and generation after the last write, and the sidecar written. If a mutating webhook
     /// altered that sidecar, repeating the write would change nothing.
     pub written: Option<(Option<String>, Option<i64>, Mark)>,
-    pub repairs: RewriteBackoff,
+    pub backoff: RewriteBackoff,
     /// When the status last changed.
     pub changed: Instant,
     /// This and `immutables` are authoritative, because the status from a watch may be stale.
@@ -57,7 +57,7 @@ pub(super) struct ConnectionState {
     pub disproof: Option<(i64, Finding)>,
 }
 
-type SharedMemory = Arc<tokio::sync::Mutex<ConnectionState>>;
+type SharedState = Arc<tokio::sync::Mutex<ConnectionState>>;
 
 pub struct Context {
     pub client: Client,
@@ -72,7 +72,7 @@ pub struct Context {
     /// Requeues a connection when the validation of its spec has finished.
     pub judged: UnboundedSender<Id>,
     /// Each connection's state, with its uid to detect that the connection was deleted and recreated.
-    memories: Mutex<HashMap<Id, (Option<String>, SharedMemory)>>,
+    states: Mutex<HashMap<Id, (Option<String>, SharedState)>>,
 }
 
 impl Context {
@@ -93,7 +93,7 @@ impl Context {
             canaries: Mutex::default(),
             withdrawals: Mutex::default(),
             judged,
-            memories: Mutex::default(),
+            states: Mutex::default(),
         }
     }
 
@@ -108,19 +108,19 @@ impl Context {
         }
     }
 
-    pub(super) fn memory(&self, connection: &Stored) -> SharedMemory {
+    pub(super) fn state(&self, connection: &Stored) -> SharedState {
         let (id, uid) = (connection.id(), &connection.metadata.uid);
-        let mut memories = self.memories.lock();
-        if let Some((_, memory)) = memories.get(&id).filter(|(known, _)| known == uid) {
-            return memory.clone();
+        let mut states = self.states.lock();
+        if let Some((_, state)) = states.get(&id).filter(|(known, _)| known == uid) {
+            return state.clone();
         }
         let status = connection.status();
-        let memory = SharedMemory::new(tokio::sync::Mutex::new(ConnectionState {
+        let state = SharedState::new(tokio::sync::Mutex::new(ConnectionState {
             verdicts: Verdicts::default(),
             handed: None,
             workload: None,
             written: None,
-            repairs: RewriteBackoff::default(),
+            backoff: RewriteBackoff::default(),
             changed: Instant::now(),
             rollout: Rollout::resume(status.rollout),
             immutables: Immutables(status.immutable_mounts),
@@ -128,14 +128,14 @@ impl Context {
             shortfall: None,
             disproof: None,
         }));
-        memories.insert(id, (uid.clone(), memory.clone()));
-        memory
+        states.insert(id, (uid.clone(), state.clone()));
+        state
     }
 
     /// Drops the state of connections that no longer exist, once their last reconcile has ended.
     pub fn forget_unless(&self, exists: impl Fn(&Id) -> bool) {
-        self.memories.lock().retain(|id, (_, memory)| {
-            let keep = exists(id) || Arc::strong_count(memory) > 1;
+        self.states.lock().retain(|id, (_, state)| {
+            let keep = exists(id) || Arc::strong_count(state) > 1;
             if !keep {
                 self.objects.forget(id);
                 self.batches.lock().leave(id);

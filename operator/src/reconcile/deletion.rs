@@ -61,7 +61,7 @@ impl Reconciler<'_> {
 
         let (key, pacer) = ((self.id.namespace.clone(), target.clone()), &self.context.shared.pacer);
         // Skip the disruption budget if this sidecar, or another's removal, may be what exhausted it.
-        let is_disrupted = self.memory.rollout.is_rolling_out()
+        let is_disrupted = self.state.rollout.is_rolling_out()
             || self.seen.pod_reports.iter().any(|seen| seen.pod.is_broken())
             || pacer.lock().is_withdrawing(&key, Instant::now());
         if !is_disrupted

@@ -13,17 +13,17 @@ impl Reconciler<'_> {
     /// Whether the planned write may proceed now. Takes an upgrade permit if the write needs one.
     pub(super) fn is_due(&mut self, workload: &Workload, plan: &Plan) -> Result<bool, Finding> {
         let (now, metadata) = (Instant::now(), &workload.metadata);
-        let written = self.memory.written.as_ref().filter(|(uid, ..)| *uid == metadata.uid);
+        let written = self.state.written.as_ref().filter(|(uid, ..)| *uid == metadata.uid);
         let is_as_left = written
             .is_some_and(|(_, generation, mark)| *generation == metadata.generation && *mark == plan.mark);
         if written.is_none() {
-            self.memory.repairs = Default::default();
+            self.state.backoff = Default::default();
         }
         if plan.drift == Drift::Altered && is_as_left {
-            self.memory.repairs.saw_intact(now);
+            self.state.backoff.saw_intact(now);
             return Ok(false);
         }
-        if let Some(pause) = self.memory.repairs.pause(now) {
+        if let Some(pause) = self.state.backoff.pause(now) {
             return Err(Reason::SidecarRemoved.because(format!(
                 "something keeps undoing the sidecar in {workload}, so the operator waits {} between attempts; \
                  make it ignore the field manager {}, then edit the connection to try at once",
@@ -62,7 +62,7 @@ impl Reconciler<'_> {
     /// Reports progress to the pacer, and releases the permits that the connection no longer needs.
     pub(super) fn track_permits(&self, workload: &Workload, plan: &Plan, obstacle: Option<Reason>) {
         let image_fails = obstacle == Some(Reason::SidecarNotStarting)
-            && !self.memory.rollout.is_held()
+            && !self.state.rollout.is_held()
             && !self.context.pods.has_stable_pod(plan.sidecar.image(), Timestamp::now());
         let pods = self.context.pods.of(self.id);
         let mut pacer = self.context.shared.pacer.lock();
@@ -74,7 +74,7 @@ impl Reconciler<'_> {
             _ => Progress::Done,
         };
         pacer.observe(self.id, progress, Instant::now());
-        if obstacle.is_some() || !self.memory.rollout.is_rolling_out() {
+        if obstacle.is_some() || !self.state.rollout.is_rolling_out() {
             pacer.release_quota(self.id);
         }
     }

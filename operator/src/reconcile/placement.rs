@@ -34,7 +34,7 @@ pub async fn withdraw(objects: &View<'_>, connection: &Id, target: &TargetRef) -
 
 impl Reconciler<'_> {
     pub(super) fn former_workloads(&self) -> Vec<TargetRef> {
-        self.previous.workload.iter().chain(&self.memory.workload).cloned().collect()
+        self.previous.workload.iter().chain(&self.state.workload).cloned().collect()
     }
 
     pub(super) async fn place(&mut self, config: &Config) -> Result<(), Stop> {
@@ -42,7 +42,7 @@ impl Reconciler<'_> {
         for former in self.former_workloads().iter().filter(|former| **former != spec.workload) {
             withdraw(&self.objects, self.id, former).await?;
         }
-        self.memory.workload = Some(spec.workload.clone());
+        self.state.workload = Some(spec.workload.clone());
         self.seen.target = Some(spec.workload.clone());
 
         let (names, workload) = (self.id.names(), self.find_workload(config).await?);
@@ -51,7 +51,7 @@ impl Reconciler<'_> {
             Err(finding) => {
                 // The application now declares one of the sidecar's ports, so remove the sidecar to free it.
                 if workload.sidecar_takes_a_port(names) {
-                    self.memory.rollout = Rollout::default();
+                    self.state.rollout = Rollout::default();
                     withdraw(&self.objects, self.id, &spec.workload).await?;
                 }
                 return Err(finding.into());
@@ -80,7 +80,7 @@ impl Reconciler<'_> {
 
     /// Runs the rollout without a plan, so that rollbacks still happen when an earlier step was blocked.
     pub(super) async fn roll_back_if_harmed(&mut self) -> Result<(), Error> {
-        let Some(target) = self.memory.workload.clone().or_else(|| self.previous.workload.clone()) else {
+        let Some(target) = self.state.workload.clone().or_else(|| self.previous.workload.clone()) else {
             return Ok(());
         };
         let found = self.objects.workload(&target).await?;
@@ -98,7 +98,7 @@ impl Reconciler<'_> {
     fn take_stock(&mut self, config: &Config, workload: &Workload) {
         let Some(installed) = workload.installed(self.id.names()) else { return };
         if self.seen.pod_reports.iter().all(|seen| seen.pod.mark == installed.mark) {
-            self.memory.immutables.retain(&(&config.mounts() | &installed.needs().mounts));
+            self.state.immutables.retain(&(&config.mounts() | &installed.needs().mounts));
         }
         if !config.valid.standalone {
             let autoscalers = self.context.autoscalers.within(&self.id.namespace);
@@ -119,7 +119,7 @@ impl Reconciler<'_> {
             config,
             workload,
             port_usage,
-            &self.context.shared.release,
+            &self.context.shared.chart,
             self.sidecar_fails(),
         )
     }

@@ -41,7 +41,7 @@ impl Reconciler<'_> {
             stream::iter(self.context.pods.of(self.id)).map(visit).buffered(PODS_AT_ONCE).collect().await;
 
         let behind = self.seen.behind().map(|(_, revision)| revision);
-        self.seen.is_overdue = self.memory.lag.is_overdue(behind, Instant::now());
+        self.seen.is_overdue = self.state.lag.is_overdue(behind, Instant::now());
 
         // If the pods were just touched, their watch events will trigger another reconcile.
         let Some(revision) = self.seen.expected().filter(|_| !self.just_touched) else { return };

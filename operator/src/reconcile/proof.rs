@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// How many of a workload's pods are probed for open ports.
-const PODS_SURVEYED: usize = 3;
+const PODS_PROBED: usize = 3;
 
 impl Reconciler<'_> {
     pub(super) async fn constraints(&self) -> Result<Constraints, Error> {
@@ -35,12 +35,12 @@ impl Reconciler<'_> {
             // Keep reporting the previous failure while the checks run again.
             Err(Stop::Obstacle(waiting)) if waiting.reason == Reason::Verifying => {
                 self.keep_verifying();
-                let disproof = self.memory.disproof.clone().filter(|(about, _)| *about == self.generation);
+                let disproof = self.state.disproof.clone().filter(|(about, _)| *about == self.generation);
                 Err(disproof.map_or(waiting, |(_, finding)| finding).into())
             }
             Err(Stop::Obstacle(Finding { reason, message })) => {
                 let finding = reason.because(format!("{workload} is left as it is: {message}"));
-                self.memory.disproof = Some((self.generation, finding.clone()));
+                self.state.disproof = Some((self.generation, finding.clone()));
                 Err(finding.into())
             }
             other => other,
@@ -101,8 +101,7 @@ impl Reconciler<'_> {
         let running = pods.into_iter().filter(|pod| pod.metadata.deletion_timestamp.is_none());
         let running =
             running.filter_map(|pod| pod.status.filter(|it| it.phase.as_deref() == Some("Running")));
-        let addresses =
-            running.filter_map(|status| status.pod_ip?.parse::<IpAddr>().ok()).take(PODS_SURVEYED);
+        let addresses = running.filter_map(|status| status.pod_ip?.parse::<IpAddr>().ok()).take(PODS_PROBED);
         for answered in join_all(addresses.map(|address| answering(address, &ports))).await {
             port_usage.note_answers(&ports, answered);
         }

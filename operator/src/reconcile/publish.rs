@@ -50,7 +50,7 @@ impl Reconciler<'_> {
             // Include the resource version, so that a newer status is never overwritten.
             let version = self.version.as_ref().or(connection.metadata.resource_version.as_ref());
             self.patch_status(json!({"metadata": {"resourceVersion": version}, "status": status})).await?;
-            self.memory.changed = Instant::now();
+            self.state.changed = Instant::now();
         }
         if let Some(ready) = ready_condition(status).filter(|_| is_news(&self.previous, status)) {
             self.emit(connection, status.phase, &ready.reason, &ready.message).await;
@@ -61,7 +61,7 @@ impl Reconciler<'_> {
 
     /// Saves the rollout state before the template is written, so that a new leader can still roll back.
     pub(super) async fn save_rollout(&mut self) -> Result<(), Error> {
-        let record = self.memory.rollout.record();
+        let record = self.state.rollout.record();
         if record != self.previous.rollout {
             let saved = self.patch_status(json!({"status": {"rollout": record}})).await?;
             (self.previous, self.version) = (saved.status(), saved.metadata.resource_version);

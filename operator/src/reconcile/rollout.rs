@@ -72,16 +72,16 @@ impl Reconciler<'_> {
     async fn gather(&mut self, site: &mut Site<'_>) -> Result<(), Error> {
         site.shortage = self.shortage(site).await?;
         let has_pod_down = self.seen.pod_reports.iter().any(|it| it.pod.down_for(Timestamp::now()).is_some());
-        let may_do_harm = self.sidecar_fails() || (has_pod_down && !self.memory.rollout.is_steady());
+        let may_do_harm = self.sidecar_fails() || (has_pod_down && !self.state.rollout.is_steady());
         if may_do_harm {
             // A rollback deadline may pass without any watch event.
             self.look_again(WATCH);
         }
-        if has_pod_down || self.memory.rollout.is_held() || site.shortage.is_some() {
+        if has_pod_down || self.state.rollout.is_held() || site.shortage.is_some() {
             site.constraints = self.constraints().await?.digest();
         }
         match site.drift() {
-            Some(Drift::None) => self.memory.repairs.saw_intact(Instant::now()),
+            Some(Drift::None) => self.state.backoff.saw_intact(Instant::now()),
             Some(_) => site.budgets = self.objects.list(Kind::PodDisruptionBudget).await?,
             None => {}
         }
@@ -89,7 +89,7 @@ impl Reconciler<'_> {
     }
 
     fn facts<'s>(&'s self, site: &'s Site<'_>) -> Facts<'s> {
-        let valid = self.memory.verdicts.last_valid();
+        let valid = self.state.verdicts.last_valid();
         Facts {
             now: Timestamp::now(),
             names: self.id.names(),
@@ -109,11 +109,11 @@ impl Reconciler<'_> {
 
     fn transition(&mut self, site: &Site<'_>, event: Event) -> Step {
         let facts = self.facts(site);
-        let (rollout, step) = self.memory.rollout.transition(event, &facts);
+        let (rollout, step) = self.state.rollout.transition(event, &facts);
         if let Some(image) = rollout.failed_image(&facts) {
             self.context.shared.pacer.lock().note_failure(self.id, image);
         }
-        self.memory.rollout = rollout;
+        self.state.rollout = rollout;
         step
     }
 
@@ -122,7 +122,7 @@ impl Reconciler<'_> {
         let facts = self.facts(site);
         let can_wait = matches!(site.drift(), Some(Drift::Absent | Drift::Reshaped))
             && site.workload.wanted_pods() > 0
-            && !(facts.is_standalone || self.memory.rollout.is_repair(&facts) || facts.sidecar_fails());
+            && !(facts.is_standalone || self.state.rollout.is_repair(&facts) || facts.sidecar_fails());
         can_wait.then(|| self.context.batches.lock().join(self.id, &site.target, Instant::now()))
     }
 
@@ -149,8 +149,8 @@ impl Reconciler<'_> {
         self.write_template(site, write, Some(sidecar)).await?;
         info!(workload = %site.workload, "wrote the sidecar");
         let metadata = &site.workload.metadata;
-        self.memory.written = Some((metadata.uid.clone(), metadata.generation, sidecar.mark.clone()));
-        self.memory.repairs.record(Instant::now());
+        self.state.written = Some((metadata.uid.clone(), metadata.generation, sidecar.mark.clone()));
+        self.state.backoff.record(Instant::now());
         if let Some((_, plan)) = &mut site.goal {
             plan.mark = sidecar.mark.clone();
         }
@@ -182,7 +182,7 @@ impl Reconciler<'_> {
         if let Some((_, plan)) = &mut site.goal {
             plan.drift = sidecar.map_or(Drift::Absent, |sidecar| site.workload.drift(sidecar));
         }
-        (self.memory.shortfall, self.memory.disproof) = (None, None);
+        (self.state.shortfall, self.state.disproof) = (None, None);
         Ok(())
     }
 }

@@ -23,16 +23,16 @@ impl Reconciler<'_> {
     pub(super) async fn shortage(&mut self, site: &Site<'_>) -> Result<Option<Shortage>, Error> {
         let (workload, names, now) = (&site.workload, self.id.names(), Instant::now());
         let Some(installed) = workload.installed(names).filter(|_| workload.lacks_pods()) else {
-            self.memory.shortfall = None;
+            self.state.shortfall = None;
             return Ok(None);
         };
         self.look_again(WATCH);
         let first = Shortfall { next_inquiry: now + FIRST_INQUIRY, cause: None };
-        if now < self.memory.shortfall.get_or_insert(first).next_inquiry {
+        if now < self.state.shortfall.get_or_insert(first).next_inquiry {
             return Ok(None);
         }
         let cause = self.cause(workload, &installed).await?;
-        self.memory.shortfall = Some(Shortfall { next_inquiry: now + NEXT_INQUIRY, cause: cause.clone() });
+        self.state.shortfall = Some(Shortfall { next_inquiry: now + NEXT_INQUIRY, cause: cause.clone() });
         let Some(cause) = cause else { return Ok(None) };
 
         let (pods, mut shortage) = (self.pod_requests(), Shortage { cause, ..Shortage::default() });
@@ -54,7 +54,7 @@ impl Reconciler<'_> {
             cause = recorded.or_else(|| Some("its controller gives no reason".into()));
         }
         // A quota error can be transient in a rollout, since an old pod uses quota until it is gone.
-        if self.memory.rollout.is_rolling_out() && cause.as_deref().is_some_and(is_over_quota) {
+        if self.state.rollout.is_rolling_out() && cause.as_deref().is_some_and(is_over_quota) {
             let all = pods.selected_by(workload.selector()).await?;
             let is_passing = all.iter().any(|pod| pod.metadata.deletion_timestamp.is_some())
                 || pods.admits(&workload.pod_with(installed)).await?;

@@ -61,7 +61,7 @@ impl ConnectionState {
         };
         known.handed = known.handed.take().or(recovered.map(Arc::new));
         known.latest = Some(latest.into());
-        self.repairs = Default::default();
+        self.backoff = Default::default();
         Ok(known.latest.clone())
     }
 }

@@ -50,7 +50,7 @@ use crate::{
 /// The metric label for anything that the upstream has not listed, so that callers cannot invent labels.
 pub(super) const UNLISTED: &str = "(unlisted)";
 
-const MAX_DIRECTORIES: u64 = 64;
+const MAX_OWN_CACHES: u64 = 64;
 const MAX_IDLE: Duration = Duration::from_secs(600);
 
 #[derive(Clone)]
@@ -60,8 +60,8 @@ pub struct Mcp {
     /// Whether fetching the upstream's lists requires a caller's credential.
     needs_a_caller: bool,
     list_cache: Arc<ListCache>,
-    /// A directory for each client or caller with its own upstream credential, since their lists may differ.
-    own_directories: Cache<u64, Arc<ListCache>>,
+    /// A list cache for each client or caller with its own upstream credential, since their lists may differ.
+    own_caches: Cache<u64, Arc<ListCache>>,
     /// Upstream sessions for callers that have no session, when the upstream requires one.
     kept: Arc<SessionTable<Arc<UpstreamSession>>>,
 }
@@ -77,11 +77,11 @@ impl Mcp {
         let endpoint = endpoint(&catalog, &upstreams.shared);
         let kept = before.as_ref().map(|it| it.kept.clone());
         let before = before.filter(|it| it.list_cache.is_of(&endpoint));
-        let (list_cache, own_directories) = before.map(|it| (it.list_cache, it.own_directories)).unzip();
+        let (list_cache, own_caches) = before.map(|it| (it.list_cache, it.own_caches)).unzip();
         let new_cache = || {
             Cache::builder()
                 .eviction_policy(EvictionPolicy::lru())
-                .max_capacity(MAX_DIRECTORIES)
+                .max_capacity(MAX_OWN_CACHES)
                 .time_to_idle(MAX_IDLE)
                 .build()
         };
@@ -90,18 +90,18 @@ impl Mcp {
             policy: policy.cloned().unwrap_or_default().into(),
             needs_a_caller: upstreams.needs_a_caller(),
             list_cache: list_cache.unwrap_or_else(|| ListCache::new(endpoint).into()),
-            own_directories: own_directories.unwrap_or_else(new_cache),
+            own_caches: own_caches.unwrap_or_else(new_cache),
             kept: kept.unwrap_or_else(|| SessionTable::new(BUDGETS.sessions)),
         }
     }
 
-    /// This backend, with the directory that belongs to the credential of `upstream`.
+    /// This backend, with the list cache that belongs to the credential of `upstream`.
     fn through(&self, upstream: &Arc<Upstream>) -> Cow<'_, Self> {
         if upstream.variant == 0 {
             return Cow::Borrowed(self);
         }
         let new = || ListCache::new(endpoint(&self.catalog, upstream)).into();
-        Cow::Owned(Self { list_cache: self.own_directories.get_with(upstream.variant, new), ..self.clone() })
+        Cow::Owned(Self { list_cache: self.own_caches.get_with(upstream.variant, new), ..self.clone() })
     }
 
     fn view<'a>(&'a self, caller: &'a Caller) -> View<'a> {
@@ -145,8 +145,8 @@ impl Backend for Mcp {
         })
     }
 
-    async fn watch(&self, interests: &NotificationFilter, context: Context<'_>) -> String {
-        watch::Watch::new(&self.through(context.upstream), interests, context).run().await
+    async fn watch(&self, filter: &NotificationFilter, context: Context<'_>) -> String {
+        watch::Watch::new(&self.through(context.upstream), filter, context).run().await
     }
 
     fn source(&self) -> u64 {
@@ -186,7 +186,7 @@ impl Backend for Mcp {
 
     async fn close(&self) {
         self.list_cache.session.close().await;
-        for (_, list_cache) in Vec::from_iter(&self.own_directories) {
+        for (_, list_cache) in Vec::from_iter(&self.own_caches) {
             list_cache.session.close().await;
         }
         for session in self.kept.drain() {

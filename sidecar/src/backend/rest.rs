@@ -46,8 +46,8 @@ impl Backend for Rest {
         })
     }
 
-    async fn watch(&self, interests: &NotificationFilter, context: Context<'_>) -> String {
-        self.follow_subscriptions(interests, context).await
+    async fn watch(&self, filter: &NotificationFilter, context: Context<'_>) -> String {
+        self.follow_subscriptions(filter, context).await
     }
 
     fn source(&self) -> u64 {

@@ -34,8 +34,8 @@ impl Backend for Search {
         }
     }
 
-    async fn watch(&self, interests: &NotificationFilter, context: Context<'_>) -> String {
-        self.inner.watch(interests, context).await
+    async fn watch(&self, filter: &NotificationFilter, context: Context<'_>) -> String {
+        self.inner.watch(filter, context).await
     }
 
     fn source(&self) -> u64 {

@@ -27,19 +27,23 @@ pub async fn message(
     body: Incoming,
     headers: &HeaderMap,
     BodyLimits(limit, time): BodyLimits,
-    share: &mut Reservation,
+    reservation: &mut Reservation,
 ) -> Result<McpRequest, Refusal> {
-    let sent = timeout(time, collect(body, limit, share)).await.map_err(|_| Refusal::TooSlow)??;
+    let sent = timeout(time, collect(body, limit, reservation)).await.map_err(|_| Refusal::TooSlow)??;
     let text = client::body::decode(sent.into(), headers, limit).map_err(|error| match error {
         client::body::Error::TooLarge(_) => Refusal::TooLarge(error.to_string()),
         client::body::Error::Memory(error) => error.into(),
         error => Refusal::Invalid(error.to_string()),
     })?;
-    protocol::parse(&text, share)
+    protocol::parse(&text, reservation)
 }
 
 /// Only bytes received count against the memory budget, since a client can declare any length for free.
-async fn collect(mut body: Incoming, limit: usize, share: &mut Reservation) -> Result<Vec<u8>, Refusal> {
+async fn collect(
+    mut body: Incoming,
+    limit: usize,
+    reservation: &mut Reservation,
+) -> Result<Vec<u8>, Refusal> {
     let mut bytes = Vec::new();
     loop {
         if body.size_hint().lower().saturating_add(bytes.len() as u64) > limit as u64 {
@@ -48,7 +52,7 @@ async fn collect(mut body: Incoming, limit: usize, share: &mut Reservation) -> R
         let Some(frame) = body.frame().await else { return Ok(bytes) };
         let frame = frame.map_err(|error| Refusal::Invalid(format!("the body broke off: {error}")))?;
         let chunk = frame.into_data().unwrap_or_default();
-        share.resize(bytes.len() + chunk.len())?;
+        reservation.resize(bytes.len() + chunk.len())?;
         bytes.extend_from_slice(&chunk);
     }
 }

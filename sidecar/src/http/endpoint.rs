@@ -92,14 +92,14 @@ async fn post(
     let admitted = match pipeline::admit(inbound).await {
         Ok(admitted) => admitted,
         Err(refusal) => {
-            let share = &mut Reservation::of_caller("");
+            let reservation = &mut Reservation::of_caller("");
             let request =
-                Box::pin(body::message(body, &inbound.headers, body::UNADMITTED_LIMITS, share)).await;
+                Box::pin(body::message(body, &inbound.headers, body::UNADMITTED_LIMITS, reservation)).await;
             return Err(refuse(inbound, request.ok().as_ref(), refusal));
         }
     };
-    let mut share = Reservation::of_caller(admitted.caller.id());
-    let request = body::message(body, &inbound.headers, body::ADMITTED_LIMITS, &mut share).await;
+    let mut reservation = Reservation::of_caller(admitted.caller.id());
+    let request = body::message(body, &inbound.headers, body::ADMITTED_LIMITS, &mut reservation).await;
     let request = request.map_err(|refusal| refuse(inbound, None, refusal))?;
     if let Some(holder) = holder.filter(|_| request.method() != "initialize") {
         let refused = |refusal| refuse(inbound, Some(&request), refusal);
@@ -133,7 +133,7 @@ async fn post(
     let mut running = Running::new(|events| {
         let exchange =
             Exchange::new(server.clone(), admitted.clone(), era, session, streams.then_some(events));
-        Box::pin(async move { (exchange.answer(request).await, drop((slot, share))).0 })
+        Box::pin(async move { (exchange.answer(request).await, drop((slot, reservation))).0 })
     });
     match running.next().await {
         Part::Event(first) => Ok(running.into_stream(first, id)),

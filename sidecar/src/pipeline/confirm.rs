@@ -98,14 +98,14 @@ fn refused(why: &str) -> Unconfirmed {
 
 impl Approval {
     /// Adds a ticket to an upstream's own question, so that the repeated call is not confirmed twice.
-    pub fn attach_ticket(self, mut ended: CallResult) -> CallResult {
-        if let (Some(question), CallResult::Relayed(answer, _)) = (self.0, &mut ended)
+    pub fn attach_ticket(self, mut result: CallResult) -> CallResult {
+        if let (Some(question), CallResult::Relayed(answer, _)) = (self.0, &mut result)
             && is_question(answer)
         {
             let state = &mut answer["result"]["requestState"];
             *state = format!("{APPROVED}{} {state}", question.ticket(SystemTime::now())).into();
         }
-        ended
+        result
     }
 }
 

@@ -102,7 +102,7 @@ impl Admitted {
             peer,
             correlation: &[],
             span: None,
-            tally: None,
+            attempts: None,
             is_dry_run,
         }
     }

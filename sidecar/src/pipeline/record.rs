@@ -39,12 +39,12 @@ pub fn begin<'a>(
 }
 
 impl Record<'_> {
-    /// Returns `context` with the correlation headers, span and tally of this record.
+    /// Returns `context` with the correlation headers, span and attempt statistics of this record.
     pub fn continued_in<'c>(&'c self, context: Context<'c>) -> Context<'c> {
         self.record.as_ref().map_or(context, |it| Context {
             correlation: &it.correlation,
             span: Some(&it.span),
-            tally: Some(&it.tally),
+            attempts: Some(&it.tally),
             ..context
         })
     }
@@ -56,8 +56,8 @@ impl Record<'_> {
         }
     }
 
-    pub fn end(self, ended: CallResult) -> Output {
-        let ending = match &ended {
+    pub fn end(self, result: CallResult) -> Output {
+        let call_outcome = match &result {
             CallResult::Relayed(answer, _) if summary::is_question(answer) => CallOutcome::InputRequired,
             CallResult::Own(Outcome { summary, .. }) | CallResult::Relayed(_, summary) => {
                 CallOutcome::of(summary)
@@ -65,17 +65,17 @@ impl Record<'_> {
             CallResult::Other(Output::Error(_)) => CallOutcome::Error(Cause::InvalidArguments, None),
             CallResult::Other(_) => CallOutcome::Success,
         };
-        self.end_as(ending, ended)
+        self.end_as(call_outcome, result)
     }
 
-    pub fn end_refused(mut self, rule: &str, ended: CallResult) -> Output {
+    pub fn end_refused(mut self, rule: &str, result: CallResult) -> Output {
         self.record.iter_mut().for_each(|record| record.rule = Some(rule.into()));
-        self.end_as(CallOutcome::Refused, ended)
+        self.end_as(CallOutcome::Refused, result)
     }
 
-    pub fn end_as(self, ending: CallOutcome, mut ended: CallResult) -> Output {
-        let is_members = self.admitted.service.is_gateway && self.has_answer_from_member(&ended);
-        if let (Some(mut record), summary) = (self.record, ended.summary_mut()) {
+    pub fn end_as(self, call_outcome: CallOutcome, mut result: CallResult) -> Output {
+        let is_members = self.admitted.service.is_gateway && self.has_answer_from_member(&result);
+        if let (Some(mut record), summary) = (self.record, result.summary_mut()) {
             record.write = summary.as_ref().and_then(|summary| summary.write);
             if let Some(summary) = summary {
                 if is_members {
@@ -84,14 +84,14 @@ impl Record<'_> {
                 summary.status = summary.status.or(record.tally.status());
                 summary.is_for_a_gateway = self.admitted.caller.gateway().is_some();
             }
-            record.end(ending);
+            record.end(call_outcome);
         }
-        ended.into_output()
+        result.into_output()
     }
 
     /// A member answers 200 whatever its service did, so in that case the real status is in the summary.
-    fn has_answer_from_member(&self, ended: &CallResult) -> bool {
-        matches!(ended, CallResult::Relayed(..))
+    fn has_answer_from_member(&self, result: &CallResult) -> bool {
+        matches!(result, CallResult::Relayed(..))
             || self.record.as_ref().is_some_and(|it| it.tally.status() == Some(200))
     }
 }

@@ -2,8 +2,8 @@
 
 use super::{Admitted, outcome::CallResult};
 
-pub fn output(Admitted { service, upstream, .. }: &Admitted, ended: CallResult) -> CallResult {
-    match ended {
+pub fn output(Admitted { service, upstream, .. }: &Admitted, result: CallResult) -> CallResult {
+    match result {
         CallResult::Own(mut outcome) => {
             upstream.redactor().outcome(&mut outcome);
             let mut outcome = outcome.cut(service.catalog.limits.result_bytes);
@@ -12,6 +12,6 @@ pub fn output(Admitted { service, upstream, .. }: &Admitted, ended: CallResult) 
         }
         // An MCP upstream's messages are streamed, so each was redacted as it arrived. Other output is built
         // from the configuration, which holds no credential.
-        CallResult::Relayed(..) | CallResult::Other(_) => ended,
+        CallResult::Relayed(..) | CallResult::Other(_) => result,
     }
 }

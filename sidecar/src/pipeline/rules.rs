@@ -17,14 +17,14 @@ pub fn no_completions() -> Output {
 pub async fn screen(
     admitted: &Admitted,
     screen: Option<&Screen<'_>>,
-    mut ended: CallResult,
+    mut result: CallResult,
     call: (&Map<String, Value>, Writes),
 ) -> CallResult {
-    let Some(screen) = screen else { return ended };
-    if let CallResult::Relayed(answer, summary) = &mut ended {
+    let Some(screen) = screen else { return result };
+    if let CallResult::Relayed(answer, summary) = &mut result {
         let screened = relay::screen_answer(answer, summary, screen, call, &*admitted.service.sandbox);
-        ended = Box::pin(screened).await.map_or(ended, CallResult::Own);
+        result = Box::pin(screened).await.map_or(result, CallResult::Own);
     }
-    ended.summary_mut().into_iter().for_each(|summary| summary.drop_quoted_data());
-    ended
+    result.summary_mut().into_iter().for_each(|summary| summary.drop_quoted_data());
+    result
 }

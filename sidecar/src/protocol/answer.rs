@@ -51,8 +51,8 @@ struct Page {
 }
 
 impl Answer {
-    /// The answer's memory counts against `share` until the client has received it.
-    pub fn new(output: Output, request: &McpRequest, era: Era, share: Reservation) -> Self {
+    /// The answer's memory counts against `reservation` until the client has received it.
+    pub fn new(output: Output, request: &McpRequest, era: Era, reservation: Reservation) -> Self {
         let (id, size) = (request.id(), size_hint(&output));
         let mut text = String::new();
         let output = match output {
@@ -92,7 +92,11 @@ impl Answer {
             Output::Outcome(_) => unreachable!("it was just put in the protocol's terms"),
         };
         let dropped = |_| write::<()>(id, Err(ErrorData::internal_error(DROPPED, None)), 0).into();
-        Self { json: share.hold(json).unwrap_or_else(dropped), status: status(era, code), session: None }
+        Self {
+            json: reservation.hold(json).unwrap_or_else(dropped),
+            status: status(era, code),
+            session: None,
+        }
     }
 
     pub fn refusal(refusal: &Refusal, id: Option<&Value>) -> Self {

@@ -83,9 +83,10 @@ impl Exchange {
             let lists = self.admitted.list_versions().await;
             *session.known_lists.lock() = Some(lists);
         }
-        Ok(request
-            .wants_answer()
-            .then(|| Answer { session: opened, ..Answer::new(output, &request, self.era, self.share()) }))
+        Ok(request.wants_answer().then(|| Answer {
+            session: opened,
+            ..Answer::new(output, &request, self.era, self.reservation())
+        }))
     }
 
     /// Serves the session's standalone stream.
@@ -155,7 +156,7 @@ impl Exchange {
         self.session.as_ref().map_or(Scope::Caller(&self.admitted), |session| Scope::Session(&session.id))
     }
 
-    fn share(&self) -> Reservation {
+    fn reservation(&self) -> Reservation {
         Reservation::of_caller(self.admitted.caller.id())
     }
 
@@ -169,7 +170,7 @@ impl Exchange {
 
     pub(super) async fn send(&self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
-        let json = self.share().hold(serde_json::to_vec(&message).unwrap_or_default());
+        let json = self.reservation().hold(serde_json::to_vec(&message).unwrap_or_default());
         drop(message);
         if let Ok(json) = json {
             self.emit(Event::Message(json)).await;

@@ -34,7 +34,7 @@ const REOPEN_AFTER: Duration = Duration::from_secs(1);
 
 struct Listener<'a> {
     exchange: &'a Exchange,
-    interests: NotificationFilter,
+    filter: NotificationFilter,
     state: &'a SessionState,
     known_lists: &'a Mutex<Option<ListVersions>>,
     admitted: watch::Sender<Admitted>,
@@ -51,7 +51,7 @@ pub async fn stream_session(exchange: &Exchange) {
 
 pub async fn listen(exchange: &Exchange, request: &McpRequest) -> Output {
     let admitted = &exchange.admitted;
-    let (interests, uris) = match NotificationFilter::of_request(request, &admitted.caller) {
+    let (filter, uris) = match NotificationFilter::of_request(request, &admitted.caller) {
         Ok(asked) => asked,
         Err(why) => return Output::invalid_params(why),
     };
@@ -65,14 +65,14 @@ pub async fn listen(exchange: &Exchange, request: &McpRequest) -> Output {
         }
     }
     let known_lists = Mutex::new(Some(admitted.list_versions().await));
-    let listener = Listener::new(exchange, interests, &state, &known_lists);
+    let listener = Listener::new(exchange, filter, &state, &known_lists);
     let call = exchange.server.cancellations.register(exchange.scope(), request.id().unwrap_or(&Value::Null));
     let failure = tokio::select! {
         failure = listener.run() => failure,
         () = call.cancelled() => None,
     };
     failure.map_or_else(
-        || Output::Relayed(listener.interests.closing_response()),
+        || Output::Relayed(listener.filter.closing_response()),
         |why| Output::failure(Cause::Broken, why),
     )
 }
@@ -85,12 +85,12 @@ pub async fn may_hear(admitted: &Admitted, notification: &Value) -> bool {
 impl<'a> Listener<'a> {
     fn new(
         exchange: &'a Exchange,
-        interests: NotificationFilter,
+        filter: NotificationFilter,
         state: &'a SessionState,
         known_lists: &'a Mutex<Option<ListVersions>>,
     ) -> Self {
         let (admitted, opened) = (watch::Sender::new(exchange.admitted.clone()), CancellationToken::new());
-        Self { exchange, interests, state, known_lists, admitted, opened }
+        Self { exchange, filter, state, known_lists, admitted, opened }
     }
 
     /// Runs until shutdown or until the caller loses access. Returns the reason if the stream cannot start.
@@ -132,7 +132,7 @@ impl<'a> Listener<'a> {
             let failure = tokio::select! {
                 biased;
                 _ = replaced => continue,
-                why = backend.watch(&self.interests, context) => why,
+                why = backend.watch(&self.filter, context) => why,
             };
             if !self.opened.is_cancelled() {
                 return failure;
@@ -176,7 +176,7 @@ impl Peer for Listener<'_> {
     async fn notify(&self, mut notification: Value) {
         let (admitted, is_acknowledgement) =
             (self.admitted.borrow().clone(), notification["method"] == NotificationFilter::ACKNOWLEDGED);
-        if is_acknowledgement && (self.opened.is_cancelled() || self.interests.is_session()) {
+        if is_acknowledgement && (self.opened.is_cancelled() || self.filter.is_session()) {
             self.begin().await;
         } else if !self.is_unasked_for(&notification)
             && may_hear(&admitted, &notification).await
@@ -186,7 +186,7 @@ impl Peer for Listener<'_> {
                 .all_rules()
                 .screen()
                 .is_none_or(|it| screen_notification(&mut notification, &it))
-            && self.interests.tag_for_subscriber(&mut notification, &admitted.caller)
+            && self.filter.tag_for_subscriber(&mut notification, &admitted.caller)
         {
             self.exchange.send(notification).await;
         }

@@ -17,8 +17,8 @@ const MAX_VALUES: usize = 50_000;
 const MAX_HELLO_BYTES: usize = 32 << 10;
 const MAX_HELLO_VALUES: usize = 500;
 
-/// Parses and checks a message, and resizes the memory reservation `share` to cover the result.
-pub fn parse(text: &[u8], share: &mut Reservation) -> Result<McpRequest, Refusal> {
+/// Parses and checks a message, and resizes the `reservation` to cover the result.
+pub fn parse(text: &[u8], reservation: &mut Reservation) -> Result<McpRequest, Refusal> {
     let outline = json::Outline::of(text);
     if outline.depth > MAX_DEPTH {
         return Err(Refusal::Invalid(format!("it is nested more than {MAX_DEPTH} deep")));
@@ -29,7 +29,7 @@ pub fn parse(text: &[u8], share: &mut Reservation) -> Result<McpRequest, Refusal
     if text.trim_ascii_start().starts_with(b"[") {
         return Err(Refusal::Invalid("batches are not supported; send one message per request".into()));
     }
-    share.resize(text.len() + outline.bytes())?;
+    reservation.resize(text.len() + outline.bytes())?;
     let invalid = |why: String| Refusal::Invalid(excerpt(&why, 200).into());
     let Envelope::<true>(message) = json::parse(text).map_err(|error| match error.is_data() {
         true => invalid(error.to_string()),

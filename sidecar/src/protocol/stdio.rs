@@ -31,8 +31,8 @@ pub async fn serve(server: Arc<Server>) -> io::Result<()> {
         (Client { server, output, session: None }, BufReader::new(tokio::io::stdin()));
     let (draining, mut listening) = (client.server.draining.clone(), None);
     while let Some(line) = draining.run_until_cancelled(read_line(&mut input)).await.transpose()?.flatten() {
-        let mut share = Reservation::of_caller("");
-        match line.and_then(|line| parse(&line, &mut share)) {
+        let mut reservation = Reservation::of_caller("");
+        match line.and_then(|line| parse(&line, &mut reservation)) {
             Err(refusal) => client.refuse(None, &refusal).await,
             // Handled inline, since later messages belong to the session that this opens.
             Ok(request) if request.method() == "initialize" => {
@@ -41,7 +41,7 @@ pub async fn serve(server: Arc<Server>) -> io::Result<()> {
             }
             Ok(request) => {
                 let client = client.clone();
-                tokio::spawn(async move { (client.answer(request).await, share) });
+                tokio::spawn(async move { (client.answer(request).await, reservation) });
             }
         }
     }

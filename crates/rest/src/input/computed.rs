@@ -52,7 +52,7 @@ impl Input {
     }
 
     /// Returns `all` without the arguments that were computed from a credential.
-    pub(crate) fn allow_from_caller(&self, all: &Arguments) -> Arguments {
+    pub(crate) fn without_credentials(&self, all: &Arguments) -> Arguments {
         let mut rest = all.clone();
         for (place, _) in self.computations().filter(|(_, expression)| expression.reads_credentials()) {
             rest.0.shift_remove(&*self.arguments[place].name);

@@ -68,7 +68,7 @@ impl Exchange {
                 request.secrecy = Secrecy::Masked([request.clone(), shown].into());
             }
         }
-        Ok((request, Cow::Owned(self.input.allow_from_caller(&all))))
+        Ok((request, Cow::Owned(self.input.without_credentials(&all))))
     }
 
     async fn build_from<'a>(

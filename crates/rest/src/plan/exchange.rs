@@ -30,7 +30,7 @@ impl Exchange {
     pub(super) fn compile(
         spec: &crds::Tool,
         source: Source,
-        expects: Expected,
+        expected: Expected,
         in_scope: InScope<'_>,
         upstream: &UpstreamSettings,
         at: &Field<'_>,
@@ -46,7 +46,7 @@ impl Exchange {
         let placeholders: Vec<&str> = path.iter().flat_map(PathTemplate::placeholders).collect();
         let input = Input::compile(spec, &placeholders, source, upstream.unknown_arguments, at);
         let shaping = Shaping::compile(&response(spec), spec.output_schema.as_ref(), at)
-            .for_request(effect == Effect::Read, expects.max(asked_for(spec, upstream)));
+            .for_request(effect == Effect::Read, expected.max(asked_for(spec, upstream)));
         let pagination =
             spec.pagination.as_ref().map(|spec| Pagination::compile(spec, &at.field("pagination")));
         let request = RequestTemplate::compile(spec, path, &input, upstream, at);

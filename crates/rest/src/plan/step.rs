@@ -31,7 +31,7 @@ impl Step {
         spec: &crds::Step,
         tool: &crds::Tool,
         earlier_steps: &[&str],
-        expects: Expected,
+        expected: Expected,
         upstream: &UpstreamSettings,
         at: &Field<'_>,
     ) -> Option<Self> {
@@ -63,7 +63,7 @@ impl Step {
             effect: spec.effect.or(tool.effect.filter(|effect| *effect == Effect::Read)),
             ..Default::default()
         };
-        let mut exchange = Exchange::compile(&as_tool, Source::Manifest, expects, in_scope, upstream, at)?;
+        let mut exchange = Exchange::compile(&as_tool, Source::Manifest, expected, in_scope, upstream, at)?;
         exchange.shaping.is_step_value = true;
         let repeats_a_write = spec.until.is_some() && exchange.effect != Effect::Read;
         at.field("until")

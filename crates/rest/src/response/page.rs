@@ -66,9 +66,9 @@ impl Shaping {
                 first.expects_data() || guard_needs_data || reply.is_redirected() || self.decoder.is_set()
             }
             None => {
-                let is_api = self.expects == Expected::Api && reply.is_redirected();
+                let is_api = self.expected == Expected::Api && reply.is_redirected();
                 is_api
-                    || self.expects == Expected::Data
+                    || self.expected == Expected::Data
                     || self.schema.is_some()
                     || self.decoder.is_set()
                     || guard_needs_data

@@ -44,11 +44,10 @@ impl Shaping {
     ) -> Result<Reply, Unshown> {
         let unreadable = |why| Unshown::Withheld(Withheld::Unreadable(why));
         let is_accepted = self.statuses.accepts(reply.status);
-        let decoder = if is_accepted { self.decoder } else { self.decoder.for_errors() };
         // A redirect URL can reveal a record's name or a masked value.
         reply.redirects.iter_mut().for_each(|redirect| redirect.to = MASKED.into());
         let mut notices = Vec::new();
-        let body = self.decode(decoder, &reply, &mut notices);
+        let body = self.decode(&reply, &mut notices);
         let json = match body.map_err(|_| unreadable("it is not the expected envelope"))? {
             // Another caller's record must be indistinguishable from a record that does not exist.
             _ if reply.status == StatusCode::NOT_FOUND && screen.drops_records() => {

@@ -2,10 +2,7 @@
 
 use http::StatusCode;
 
-use super::{
-    Body, Failure, Notice, Reply, Shaping,
-    decode::{Decoder, media_type},
-};
+use super::{Body, Failure, Notice, Reply, Shaping, decode::media_type};
 use crate::{binding::Binding, soap::parts};
 
 impl Shaping {
@@ -14,18 +11,11 @@ impl Shaping {
     }
 
     /// Decodes the body, using the operation's WSDL types if it has any. A success must then be an envelope.
-    pub(super) fn decode(
-        &self,
-        decoder: Decoder,
-        reply: &Reply,
-        notices: &mut Vec<Notice>,
-    ) -> Result<Body, Failure> {
-        let Some(answer) = self
-            .binding
-            .as_ref()
-            .and_then(Binding::answer)
-            .filter(|_| !decoder.is_set() && reply.screened.is_none())
-        else {
+    pub(super) fn decode(&self, reply: &Reply, notices: &mut Vec<Notice>) -> Result<Body, Failure> {
+        let is_accepted = self.statuses.accepts(reply.status);
+        let decoder = if is_accepted { self.decoder } else { self.decoder.for_errors() };
+        let answer = self.binding.as_ref().and_then(Binding::answer);
+        let Some(answer) = answer.filter(|_| !decoder.is_set() && reply.screened.is_none()) else {
             return Ok(decoder.decode(reply, notices));
         };
         let media = media_type(reply);

@@ -3,12 +3,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::*;
-use crate::decide::fixtures::{patched, release, spec, workload};
+use crate::decide::fixtures::{chart, patched, spec, workload};
 
 fn plan(fields: Value, workload: &Workload, image: &str, is_failing: bool) -> Plan {
     let spec = Arc::new(spec(fields));
     let config = Config { federation: Default::default(), latest: spec.clone(), valid: spec };
-    Plan::new(Names("shop"), &config, workload, &PortUsage::default(), &release(image), is_failing).unwrap()
+    Plan::new(Names("shop"), &config, workload, &PortUsage::default(), &chart(image), is_failing).unwrap()
 }
 
 fn written(workload: &Workload, plan: &Plan) -> Workload {

@@ -1,7 +1,7 @@
 //! Tracks one member's lists and health in a background task, for as long as it is a member.
 
 mod follower;
-mod share;
+mod reservation;
 mod status;
 
 use std::{sync::Arc, time::Duration};

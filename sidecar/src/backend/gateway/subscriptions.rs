@@ -29,7 +29,7 @@ struct Subscription<'a> {
 impl Gateway {
     pub(super) async fn follow_subscriptions(
         &self,
-        interests: &NotificationFilter,
+        filter: &NotificationFilter,
         context: Context<'_>,
     ) -> String {
         let Some(mut subscribed) = context.session.map(|session| session.subscriptions()) else {
@@ -46,7 +46,7 @@ impl Gateway {
             let streams = join_all(all.iter().map(|subscription| subscription.open(PATIENCE))).await;
 
             let capabilities = json!({"tools": {}, "prompts": {}, "resources": {"subscribe": true}});
-            context.peer.notify(interests.acknowledgement(&uris, &capabilities)).await;
+            context.peer.notify(filter.acknowledgement(&uris, &capabilities)).await;
             let following = async {
                 join_all(all.iter().zip(streams).map(|(subscription, stream)| subscription.follow(stream)))
                     .await;

@@ -53,7 +53,7 @@ pub struct Messages {
 
 enum Source {
     Whole(Bytes),
-    Events { body: Incoming, unread: Bytes, share: Reservation },
+    Events { body: Incoming, unread: Bytes, reservation: Reservation },
 }
 
 impl Endpoint {
@@ -102,7 +102,7 @@ impl Endpoint {
         let media = head.headers.get(header::CONTENT_TYPE).map(|it| it.as_bytes().to_ascii_lowercase());
         let source = match head.status.is_success() {
             true if media.is_some_and(|media| media.starts_with(b"text/event-stream")) => {
-                Source::Events { body, unread: Bytes::new(), share: Reservation::default() }
+                Source::Events { body, unread: Bytes::new(), reservation: Reservation::default() }
             }
             true => Source::Whole(body::read(body, &head.headers, self.max_bytes).await.map_err(unread)?),
             false => {
@@ -156,13 +156,13 @@ impl Messages {
     }
 
     async fn next_text(&mut self) -> Result<Option<Bytes>, Error> {
-        let (body, rest, share) = match &mut self.source {
+        let (body, rest, reservation) = match &mut self.source {
             Source::Whole(bytes) => return Ok(Some(std::mem::take(bytes)).filter(|it| !it.is_empty())),
-            Source::Events { body, unread, share } => (body, unread, share),
+            Source::Events { body, unread, reservation } => (body, unread, reservation),
         };
         loop {
             let event = self.decoder.next(rest).map_err(|error| Error::TooLarge(error.to_string()))?;
-            share.resize(self.decoder.held() + event.as_ref().map_or(0, Vec::len)).map_err(no_room)?;
+            reservation.resize(self.decoder.held() + event.as_ref().map_or(0, Vec::len)).map_err(no_room)?;
             if let Some(event) = event {
                 return Ok(Some(event.into()));
             }

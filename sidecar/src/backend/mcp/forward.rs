@@ -118,13 +118,13 @@ impl<'a> Forward<'a> {
     }
 
     async fn send_once(&self, request: &McpRequest) -> Result<(Value, Era), Error> {
-        let mut counted = AttemptStats::attempt(self.context.tally);
+        let mut attempt = AttemptStats::attempt(self.context.attempts);
         let answer = async {
             let responses = self.session.send(&self.endpoint, request).await?;
-            counted.status = Some(responses.status);
+            attempt.status = Some(responses.status);
             self.await_answer(request, responses).await
         };
-        answer.await.inspect_err(|error| counted.status = error.answered().or(counted.status))
+        answer.await.inspect_err(|error| attempt.status = error.answered().or(attempt.status))
     }
 
     async fn await_answer(

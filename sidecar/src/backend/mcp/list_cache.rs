@@ -133,7 +133,7 @@ impl ListCache {
         self.session.last_handshake().is_some_and(|handshake| !handshake.has_session())
     }
 
-    /// A separate session for one client. It reuses the directory's handshake if that is stateless.
+    /// A separate session for one client. It reuses the cache's own handshake if that is stateless.
     pub fn private_session(&self) -> UpstreamSession {
         UpstreamSession::bare(self.era(), self.session.last_handshake().filter(|it| !it.has_session()))
     }

@@ -34,7 +34,7 @@ impl Watched {
 
 pub struct Watch<'a> {
     mcp: &'a Mcp,
-    interests: &'a NotificationFilter,
+    filter: &'a NotificationFilter,
     context: Context<'a>,
     forward: Forward<'a>,
     stage: Stage,
@@ -49,8 +49,8 @@ enum Stage {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(mcp: &'a Mcp, interests: &'a NotificationFilter, context: Context<'a>) -> Self {
-        Self { mcp, interests, context, forward: Forward::new(mcp, context), stage: Stage::New }
+    pub fn new(mcp: &'a Mcp, filter: &'a NotificationFilter, context: Context<'a>) -> Self {
+        Self { mcp, filter, context, forward: Forward::new(mcp, context), stage: Stage::New }
     }
 
     pub async fn run(mut self) -> String {
@@ -60,7 +60,7 @@ impl<'a> Watch<'a> {
             let began = Instant::now();
             match self.pass_on_one_stream(session).await {
                 Ok(()) => continue,
-                Err(error) if self.stage == Stage::New && !self.interests.is_session() => {
+                Err(error) if self.stage == Stage::New && !self.filter.is_session() => {
                     let redactor = self.forward.endpoint.upstream.redactor();
                     return redactor.display(format!("the upstream failed: {error}"));
                 }
@@ -86,8 +86,7 @@ impl<'a> Watch<'a> {
         // Some servers send a stream's response headers only with its first event.
         let mut opening = pin!(session.stream(&endpoint, &handshake));
         let opened = timeout(HEAD_PATIENCE, &mut opening).await.ok().transpose()?;
-        self.open(self.interests.acknowledgement(&session.uris(), &handshake.description["capabilities"]))
-            .await;
+        self.open(self.filter.acknowledgement(&session.uris(), &handshake.description["capabilities"])).await;
         let messages = match opened {
             Some(messages) => messages,
             None => opening.await?,
@@ -108,8 +107,7 @@ impl<'a> Watch<'a> {
     async fn pass_on_subscription(&mut self, state: &SessionState) -> Result<(), Error> {
         let (mut subscriptions, watched) = (state.subscriptions(), state.extension(Watched::default));
         let uris = subscriptions.borrow_and_update().clone();
-        let (options, request) =
-            (self.forward.options(true, Some(OPEN_TIMEOUT)), self.interests.request(&uris));
+        let (options, request) = (self.forward.options(true, Some(OPEN_TIMEOUT)), self.filter.request(&uris));
         let mut responses =
             options.bound(self.forward.session.send(&self.forward.endpoint, &request)).await??;
         loop {

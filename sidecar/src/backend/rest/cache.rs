@@ -53,13 +53,13 @@ impl Cache {
     pub fn key<'a>(
         &self,
         name: &str,
-        audience: SharingKey,
+        sharing_key: SharingKey,
         arguments: &Arguments,
         forwarded: impl Iterator<Item = (&'a HeaderName, &'a HeaderValue)>,
     ) -> Key {
         let mut digest = Context::new(&SHA256);
         digest.update(&self.writes.load(Ordering::SeqCst).to_le_bytes());
-        digest.update(&audience);
+        digest.update(&sharing_key);
         digest.update(&serde_json::to_vec(&(name, &**arguments)).unwrap_or_default());
         for (name, value) in forwarded {
             [name.as_ref(), &b":"[..], value.as_bytes(), b"\n"].iter().for_each(|part| digest.update(part));

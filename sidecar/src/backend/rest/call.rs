@@ -62,13 +62,13 @@ struct Running<'a> {
 /// Identifies callers that make the same requests and get the same results, and so may share those results.
 pub type SharingKey = [u8; 32];
 
-pub fn audience(operation: &Operation, context: Context<'_>) -> SharingKey {
+pub fn sharing_key(operation: &Operation, context: Context<'_>) -> SharingKey {
     if context.screen.is_some() || operation.plan.reads_caller() {
         return upstream::fingerprint(context.upstream.variant, context.caller);
     }
-    let mut audience = SharingKey::default();
-    audience[..8].copy_from_slice(&context.upstream.variant.to_le_bytes());
-    audience
+    let mut sharing_key = SharingKey::default();
+    sharing_key[..8].copy_from_slice(&context.upstream.variant.to_le_bytes());
+    sharing_key
 }
 
 impl Call<'_> {
@@ -86,7 +86,7 @@ impl Call<'_> {
         };
         let key = cache.key(
             self.name,
-            audience(self.operation, self.context),
+            sharing_key(self.operation, self.context),
             self.arguments,
             upstream.forwarded(self.context.headers),
         );
@@ -148,7 +148,7 @@ impl Host for Running<'_> {
         }
         self.complete(&mut request.headers);
         let reply = upstream
-            .exchange(&request, self.options.for_request(how), self.call.context.tally)
+            .exchange(&request, self.options.for_request(how), self.call.context.attempts)
             .await
             .map_err(|error| match error {
                 upstream::Error::LoggedInAgain => SendError::LoggedInAgain,

@@ -12,7 +12,7 @@ use tokio::{sync::Mutex, task::yield_now};
 
 pub const LARGE_BYTES: usize = 128 << 10;
 
-static TURN: Mutex<()> = Mutex::const_new(());
+static LOCK: Mutex<()> = Mutex::const_new(());
 
 /// One call's flag for requesting the lock.
 #[derive(Default)]
@@ -27,11 +27,11 @@ impl LargeAnswerLock {
 
     /// Drives `call`. The lock is held for a single poll, so it is never held while the call waits.
     pub async fn run<T>(&self, call: impl Future<Output = T>) -> T {
-        let (mut call, mut turn) = (pin!(call), None);
+        let (mut call, mut guard) = (pin!(call), None);
         loop {
             let step = poll_fn(|context| {
                 let polled = call.as_mut().poll(context);
-                turn = None;
+                guard = None;
                 match polled {
                     Poll::Pending if self.0.swap(false, Relaxed) => Poll::Ready(None),
                     polled => polled.map(Some),
@@ -40,7 +40,7 @@ impl LargeAnswerLock {
             if let Some(done) = step.await {
                 return done;
             }
-            turn = Some(TURN.lock().await);
+            guard = Some(LOCK.lock().await);
             // Yield, so that the runtime polls its sockets before the CPU-heavy work starts.
             yield_now().await;
         }
@@ -55,7 +55,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_call_has_the_turn_only_until_its_next_wait() {
-        let (large_answers, is_taken) = (LargeAnswerLock::default(), || TURN.try_lock().is_err());
+        let (large_answers, is_taken) = (LargeAnswerLock::default(), || LOCK.try_lock().is_err());
         let part = async || {
             large_answers.take().await;
             let in_turn = is_taken();

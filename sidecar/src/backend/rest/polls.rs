@@ -98,7 +98,7 @@ impl Rest {
 
     pub(super) async fn follow_subscriptions(
         &self,
-        interests: &NotificationFilter,
+        filter: &NotificationFilter,
         context: Context<'_>,
     ) -> String {
         let Some(session) = context.session else { return "there is no session".into() };
@@ -107,12 +107,12 @@ impl Rest {
         let mut polled = uris.iter().filter_map(|uri| self.polled(uri, context));
         if let Some(full) = polled
             .find_map(|(read, _)| self.polls.join(read.poll_key(context)).err())
-            .filter(|_| !interests.is_session())
+            .filter(|_| !filter.is_session())
         {
             return full;
         }
         let capabilities = json!({"tools": {}, "resources": {"subscribe": true}});
-        context.peer.notify(interests.acknowledgement(&uris, &capabilities)).await;
+        context.peer.notify(filter.acknowledgement(&uris, &capabilities)).await;
         loop {
             let uris = subscriptions.borrow_and_update().clone();
             let polled = uris.iter().filter_map(|uri| self.polled(uri, context));

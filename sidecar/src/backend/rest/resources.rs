@@ -16,7 +16,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Rest,
-    call::{Call, SharingKey, audience},
+    call::{Call, SharingKey, sharing_key},
 };
 use crate::backend::{Context, Invalid, Output, Proof, Target, digest};
 
@@ -76,7 +76,7 @@ impl<'a> ResourceRead<'a> {
         };
         (
             self.uri.clone(),
-            audience(operation, Context { screen: self.screen(context.caller).as_ref(), ..context }),
+            sharing_key(operation, Context { screen: self.screen(context.caller).as_ref(), ..context }),
         )
     }
 

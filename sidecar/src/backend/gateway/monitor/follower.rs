@@ -10,7 +10,7 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::{Link, Status, share::ListReservation};
+use super::{Link, Status, reservation::ListReservation};
 use crate::{
     backend::{
         List,
@@ -29,12 +29,12 @@ const RETRY: (Duration, Duration) = (Duration::from_millis(100), Duration::from_
 pub struct Follower {
     link: Arc<Link>,
     status: watch::Sender<Status>,
-    share: ListReservation,
+    reservation: ListReservation,
 }
 
 impl Follower {
     pub fn new(link: Arc<Link>, status: watch::Sender<Status>) -> Self {
-        Self { share: ListReservation::of(link.shared.listed_bytes.clone()), link, status }
+        Self { reservation: ListReservation::of(link.shared.listed_bytes.clone()), link, status }
     }
 
     pub async fn run(mut self, retry_now: Arc<Notify>) {
@@ -89,7 +89,7 @@ impl Follower {
     }
 
     fn accept(&mut self, offer: Offer) -> Result<(), Error> {
-        self.share.resize(offer.bytes)?;
+        self.reservation.resize(offer.bytes)?;
         self.update(|status| {
             let same = status.offer.take().filter(|known| known.digest == offer.digest);
             let offer = Some(same.unwrap_or_else(|| offer.into()));
@@ -108,7 +108,7 @@ impl Follower {
             (false, _) => {}
         }
         if now.offer.is_none() {
-            self.share.resize(0).ok();
+            self.reservation.resize(0).ok();
         }
         if now.offer.as_ref().map(Arc::as_ptr) != before.offer.as_ref().map(Arc::as_ptr) {
             (self.link.shared.on_change)();

@@ -43,13 +43,13 @@ mod tests {
 
     #[test]
     fn waits_ever_longer_for_a_controller_that_always_undoes_the_sidecar() {
-        let (start, mut repairs) = (Instant::now(), RewriteBackoff::default());
+        let (start, mut backoff) = (Instant::now(), RewriteBackoff::default());
         let mut minutes = Vec::new();
         for minute in 0..100 {
             let now = start + MINUTE * minute;
-            while repairs.pause(now).is_none() {
-                repairs.record(now);
-                repairs.saw_intact(now);
+            while backoff.pause(now).is_none() {
+                backoff.record(now);
+                backoff.saw_intact(now);
                 minutes.push(minute);
             }
         }
@@ -58,12 +58,12 @@ mod tests {
 
     #[test]
     fn never_pauses_for_an_owner_who_replaces_the_workload_now_and_then() {
-        let (start, mut repairs) = (Instant::now(), RewriteBackoff::default());
+        let (start, mut backoff) = (Instant::now(), RewriteBackoff::default());
         for round in 0..20 {
             let now = start + PEACE * round;
-            repairs.saw_intact(now);
-            repairs.record(now);
-            assert_eq!(repairs.pause(now), None);
+            backoff.saw_intact(now);
+            backoff.record(now);
+            assert_eq!(backoff.pause(now), None);
         }
     }
 }
