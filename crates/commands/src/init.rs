@@ -86,23 +86,15 @@ impl Init {
 
     async fn print_imported(&self, source: &str) -> Result<(), Failure> {
         let at = |error: String| Failure::new(format!("--openapi: {error}"));
-        let url = source.contains("://").then(|| http_url(source)).transpose().map_err(at)?;
-        let document = match &url {
-            Some(url) => {
-                fetch(url).await.map_err(|error| at(format!("the document was not fetched: {error}")))?
-            }
-            None => read(source).map_err(|error| at(format!("{source}: {error}")))?,
-        };
-        let location = match &url {
-            Some(url) => url.clone(),
-            None => file_url(source).map_err(|error| at(format!("{source}: {error}")))?,
-        };
+        let source = Source::parse(source).map_err(at)?;
+        let document = source.read().await.map_err(at)?;
+        let location = source.location().map_err(at)?;
         let mut bundle =
             bundle(&document, &location, read_referred).map_err(|error| at(error.to_string()))?;
         self.report(&bundle);
         let document = bundle.document.take().map_or(document, Bytes::from);
         let outline = openapi::outline(&document).map_err(|error| at(error.to_string()))?;
-        let origin = Origin { url: url.as_ref(), embedded: self.embed.then_some(&document) };
+        let origin = Origin { url: source.url.as_ref(), embedded: self.embed.then_some(&document) };
         print(manifest::write(&outline, &origin)?.trim_end())
     }
 
@@ -122,6 +114,33 @@ impl Init {
                 "warning: the document refers to other files, which a sidecar cannot read; --embed bundles them"
             );
         }
+    }
+}
+
+/// The value of `--openapi` or `--wsdl`: a URL, or else the path of a file.
+struct Source<'a> {
+    text: &'a str,
+    url: Option<Url>,
+}
+
+impl<'a> Source<'a> {
+    fn parse(text: &'a str) -> Result<Self, String> {
+        Ok(Self { text, url: text.contains("://").then(|| http_url(text)).transpose()? })
+    }
+
+    async fn read(&self) -> Result<Bytes, String> {
+        match &self.url {
+            Some(url) => fetch(url).await.map_err(|error| format!("the document was not fetched: {error}")),
+            None => read(self.text).map_err(|error| format!("{}: {error}", self.text)),
+        }
+    }
+
+    /// The base URL for the document's relative references.
+    fn location(&self) -> Result<Url, String> {
+        self.url
+            .clone()
+            .map_or_else(|| file_url(self.text), Ok)
+            .map_err(|error| format!("{}: {error}", self.text))
     }
 }
 

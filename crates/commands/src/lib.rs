@@ -9,6 +9,7 @@ mod record;
 mod serve;
 mod tools;
 pub mod trace;
+mod yaml;
 
 use std::{
     ffi::OsString,

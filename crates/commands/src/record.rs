@@ -1,7 +1,5 @@
 //! `outrigger call --record`: makes a McpTest of a call's trace.
 
-mod yaml;
-
 use std::{fs::OpenOptions, io::Write, path::Path};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -13,7 +11,7 @@ use outrigger_rest::{redact::Redactor, request::MASK};
 use outrigger_sidecar::workbench::{Event, Hop, RawAnswer, ToolResult};
 use serde_json::{Value, json};
 
-use super::Failure;
+use super::{Failure, yaml};
 
 /// Name prefixes of the response headers that matter only to proxies and browsers.
 const UNRECORDED_HEADERS: [&str; 13] = [

@@ -1,9 +1,9 @@
 //! Writes a manifest whose tools were drafted from recorded requests.
 
 use outrigger_import::draft::Draft;
-use serde_json::Value;
 
 use super::manifest::{Frame, one_line, url_lines};
+use crate::yaml;
 
 pub fn write(draft: &Draft) -> String {
     let upstream = match &draft.origin {
@@ -13,6 +13,7 @@ pub fn write(draft: &Draft) -> String {
                 .into()
         }
     };
+    let flow = |value| yaml::flow(value, string, string);
     let frame = Frame::new(draft.title.as_deref());
     let mut tools: String = draft.notes.iter().map(|note| format!("  # {}\n", one_line(note))).collect();
     tools += "  # Remove the tools that the model should not have, and describe the others.\n  tools:\n";
@@ -30,33 +31,9 @@ pub fn write(draft: &Draft) -> String {
     frame.around(&upstream, draft.credential.as_ref(), &tools)
 }
 
-/// Formats `value` in YAML flow style, on one line, so that YAML 1.1 and 1.2 read it alike.
-fn flow(value: &Value) -> String {
-    match value {
-        Value::String(text) => string(text),
-        Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
-        Value::Object(members) => {
-            let members = members.iter().map(|(key, value)| format!("{}: {}", string(key), flow(value)));
-            format!("{{{}}}", members.collect::<Vec<_>>().join(", "))
-        }
-        scalar => scalar.to_string(),
-    }
-}
-
+/// Leaves a word or a path unquoted if YAML 1.1 and 1.2 both read it as a string.
 fn string(text: &str) -> String {
-    let is_keyword =
-        ["y", "n", "yes", "no", "on", "off", "true", "false", "null"].contains(&&*text.to_lowercase());
     let is_word = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c));
-    if is_word && !is_keyword {
-        return text.into();
-    }
-    // JSON leaves these characters unescaped, but YAML reads them as line breaks or rejects them.
-    let escape = |c: char| match c {
-        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-            format!("\\u{:04x}", u32::from(c))
-        }
-        _ => c.into(),
-    };
-    Value::from(text).to_string().chars().map(escape).collect()
+    if is_word && !yaml::is_keyword(text) { text.into() } else { yaml::quoted(text) }
 }

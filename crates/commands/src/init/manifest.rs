@@ -10,6 +10,8 @@ use outrigger_import::openapi::{Credential, Outline, is_gzipped};
 use outrigger_spec::urls::{http_url, secure_url};
 use url::{Position, Url};
 
+use crate::yaml;
+
 /// Leaves room for the suffixes of the objects that are named after a connection.
 const MAX_NAME_CHARS: usize = 40;
 const TAGS_SHOWN: usize = 8;
@@ -24,12 +26,7 @@ pub struct Origin<'a> {
 
 pub fn write(outline: &Outline, origin: &Origin<'_>) -> io::Result<String> {
     let frame = Frame::new(outline.title.as_deref());
-    let tools = format!("  openapi:\n{}{}", source(&frame.name, "openapi", origin), selection(outline));
-    let config_map =
-        origin.embedded.map(|document| config_map(&frame.name, "openapi", document)).transpose()?;
-    let connection =
-        frame.around(&upstream(&outline.server, origin.url), outline.credential.as_ref(), &tools);
-    Ok(connection + &config_map.unwrap_or_default())
+    frame.importing("openapi", origin, &selection(outline), &outline.server, outline.credential.as_ref())
 }
 
 /// The parts that all starting manifests share.
@@ -41,6 +38,20 @@ pub struct Frame<'a> {
 impl<'a> Frame<'a> {
     pub fn new(title: Option<&'a str>) -> Self {
         Self { name: object_name(title.unwrap_or_default()), title }
+    }
+
+    /// Renders a manifest whose spec field `key` imports a document, and the ConfigMap if it is embedded.
+    pub fn importing(
+        &self,
+        key: &str,
+        origin: &Origin<'_>,
+        settings: &str,
+        server: &str,
+        credential: Option<&Credential>,
+    ) -> io::Result<String> {
+        let tools = format!("  {key}:\n{}{settings}", source(&self.name, key, origin));
+        let config_map = origin.embedded.map(|document| config_map(&self.name, key, document)).transpose()?;
+        Ok(self.around(&upstream(server, origin.url), credential, &tools) + &config_map.unwrap_or_default())
     }
 
     /// Renders the manifest around `upstream` and `tools`, which are whole lines, already indented.
@@ -69,7 +80,7 @@ spec:
 }
 
 /// Writes the upstream's URL. A document often names its author's server, so only loopback is trusted.
-pub fn upstream(server: &str, fetched_from: Option<&Url>) -> String {
+fn upstream(server: &str, fetched_from: Option<&Url>) -> String {
     let declared = http_url(server).ok();
     let on_loopback = declared.as_ref().filter(|url| url.scheme() == "http" && is_secure(url));
     let Some(url) = fetched_from.or(on_loopback) else {
@@ -115,7 +126,7 @@ fn auth(name: &str, credential: &Credential) -> String {
     )
 }
 
-pub fn source(name: &str, key: &str, origin: &Origin<'_>) -> String {
+fn source(name: &str, key: &str, origin: &Origin<'_>) -> String {
     let reference = format!("    configMapRef: {{name: {name}-{key}, key: {key}}}\n");
     match origin {
         Origin { embedded: Some(_), .. } => reference,
@@ -142,7 +153,7 @@ fn selection(Outline { operations, gets, tags, .. }: &Outline) -> String {
     text
 }
 
-pub fn config_map(name: &str, key: &str, document: &[u8]) -> io::Result<String> {
+fn config_map(name: &str, key: &str, document: &[u8]) -> io::Result<String> {
     let mut gzipped = Vec::new();
     if is_gzipped(document) {
         gzipped.extend(document);
@@ -164,7 +175,7 @@ fn object_name(title: &str) -> String {
     let words: Vec<_> =
         words.filter(|word| !["the", "api", "rest", "openapi", "swagger"].contains(word)).collect();
     match format!("{:.MAX_NAME_CHARS$}", words.join("-")).trim_end_matches('-') {
-        "" | "y" | "n" | "yes" | "no" | "on" | "off" | "true" | "false" | "null" => "api".into(),
+        name if name.is_empty() || yaml::is_keyword(name) => "api".into(),
         name => name.into(),
     }
 }

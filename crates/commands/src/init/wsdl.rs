@@ -8,13 +8,12 @@ use outrigger_import::wsdl::{
     bundle::{Bundle, ENDINGS},
     outline,
 };
-use outrigger_spec::urls::http_url;
 use url::Url;
 
 use super::{
-    fetch, file_url,
-    manifest::{self, Frame, Origin, quoted},
-    read, read_referred,
+    Source, fetch,
+    manifest::{Frame, Origin, quoted},
+    read_referred,
 };
 
 const OPERATIONS_SHOWN: usize = 50;
@@ -22,34 +21,17 @@ const OPERATIONS_SHOWN: usize = 50;
 const READING_VERBS: [&str; 6] = ["get", "list", "find", "search", "read", "query"];
 
 pub async fn write(source: &str, embed: bool) -> Result<String, Box<dyn Error>> {
-    let url = source.contains("://").then(|| http_url(source)).transpose()?;
-    let (location, document) = match &url {
-        Some(url) => {
-            (url.clone(), fetch(url).await.map_err(|why| format!("the document was not fetched: {why}"))?)
-        }
-        None => file_url(source)
-            .and_then(|it| Ok((it, read(source)?)))
-            .map_err(|why| format!("{source}: {why}"))?,
-    };
-    let document = with_imports(location, &document, embed).await?;
+    let source = Source::parse(source)?;
+    let document = with_imports(source.location()?, &source.read().await?, embed).await?;
     let outline = outline(&document)?;
     for location in &outline.unread {
         eprintln!(
             "warning: the import {location:?} was not read; save it beside the document, and pass --embed"
         );
     }
-    let (frame, origin) = (
-        Frame::new(outline.title.as_deref()),
-        Origin { url: url.as_ref(), embedded: embed.then_some(&document) },
-    );
-    let tools = format!(
-        "  wsdl:\n{}{}",
-        manifest::source(&frame.name, "wsdl", &origin),
-        settings(&frame.name, &outline)
-    );
-    let config_map = origin.embedded.map(|it| manifest::config_map(&frame.name, "wsdl", it)).transpose()?;
-    Ok(frame.around(&manifest::upstream(&outline.address, origin.url), None, &tools)
-        + &config_map.unwrap_or_default())
+    let frame = Frame::new(outline.title.as_deref());
+    let origin = Origin { url: source.url.as_ref(), embedded: embed.then_some(&document) };
+    Ok(frame.importing("wsdl", &origin, &settings(&frame.name, &outline), &outline.address, None)?)
 }
 
 async fn with_imports(location: Url, document: &[u8], embed: bool) -> Result<Bytes, Box<dyn Error>> {
