@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use quick_xml::{
     Reader, XmlVersion,
     escape::resolve_xml_entity,
-    events::{BytesRef, BytesStart, Event},
+    events::{BytesStart, Event},
 };
 
 use super::MAX_DEPTH;
@@ -67,9 +67,7 @@ pub fn declared_charset(body: &[u8]) -> Option<&'static Encoding> {
 }
 
 pub fn read(text: &str) -> Result<Document, Error> {
-    let mut reader = Reader::from_str(text);
-    reader.config_mut().expand_empty_elements = true;
-    reader.config_mut().allow_dangling_amp = true;
+    let mut reader = reader(text);
     Builder::default().build(&mut reader).map_err(|cause| Error { position: reader.buffer_position(), cause })
 }
 
@@ -87,11 +85,8 @@ impl Builder {
             match reader.read_event()? {
                 Event::Start(tag) => self.open(&tag)?,
                 Event::End(_) => self.close()?,
-                Event::Text(text) => self.current.text.push_str(&text.xml10_content()),
-                Event::CData(text) => self.current.text.push_str(&text.xml10_content()),
-                Event::GeneralRef(reference) => push_reference(&mut self.current.text, &reference)?,
                 Event::Eof => return self.finish(),
-                _ => {}
+                other => push_text(&mut self.current.text, other)?,
             }
         }
     }
@@ -141,12 +136,25 @@ impl Builder {
     }
 }
 
-pub(super) fn push_reference(text: &mut String, reference: &BytesRef) -> Result<(), Cause> {
-    match reference.resolve_char_ref()? {
-        Some(character) => text.push(character),
-        None => {
-            text.push_str(resolve_xml_entity(reference).ok_or_else(|| Cause::Entity(reference.to_string()))?)
-        }
+/// A reader that reports `<a/>` as a start and an end, and takes a stray `&` as text.
+pub(super) fn reader(text: &str) -> Reader<&[u8]> {
+    let mut reader = Reader::from_str(text);
+    reader.config_mut().expand_empty_elements = true;
+    reader.config_mut().allow_dangling_amp = true;
+    reader
+}
+
+/// Appends the text, CDATA or reference in `event`. Any other event, such as a comment, adds nothing.
+#[inline]
+pub(super) fn push_text(text: &mut String, event: Event) -> Result<(), Cause> {
+    match event {
+        Event::Text(part) => text.push_str(&part.xml10_content()),
+        Event::CData(part) => text.push_str(&part.xml10_content()),
+        Event::GeneralRef(name) => match name.resolve_char_ref()? {
+            Some(character) => text.push(character),
+            None => text.push_str(resolve_xml_entity(&name).ok_or_else(|| Cause::Entity(name.to_string()))?),
+        },
+        _ => {}
     }
     Ok(())
 }

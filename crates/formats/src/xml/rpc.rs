@@ -1,16 +1,14 @@
 //! Converts between XML-RPC messages and plain JSON, in which a struct is an object.
 
-use quick_xml::{Reader, events::Event};
+use quick_xml::events::Event;
 use serde_json::{Value, json};
 
-use super::read::push_reference;
+use super::read::{push_text, reader};
 use crate::json;
 
 /// The value of a `methodResponse` or of its fault, as JSON. `text` is known to be well formed.
 pub fn value(text: &str) -> Result<String, String> {
-    let mut reader = Reader::from_str(text);
-    reader.config_mut().expand_empty_elements = true;
-    reader.config_mut().allow_dangling_amp = true;
+    let mut reader = reader(text);
     // The text and the children's JSON of each open element.
     let mut parents: Vec<(String, Vec<String>)> = Vec::new();
     let mut current = (String::new(), Vec::new());
@@ -26,13 +24,8 @@ pub fn value(text: &str) -> Result<String, String> {
                 let json = element(name, &text, children);
                 current.1.push(json.ok_or_else(|| format!("its <{name}> is not valid XML-RPC"))?);
             }
-            Event::Text(text) => current.0.push_str(&text.xml10_content()),
-            Event::CData(text) => current.0.push_str(&text.xml10_content()),
-            Event::GeneralRef(reference) => {
-                push_reference(&mut current.0, &reference).map_err(|error| error.to_string())?;
-            }
             Event::Eof => return Ok(current.1.concat()),
-            _ => {}
+            other => push_text(&mut current.0, other).map_err(|error| error.to_string())?,
         }
     }
 }

@@ -16,7 +16,7 @@ use quick_xml::{
 
 use super::{
     MAX_DEPTH,
-    read::{Cause, push_reference},
+    read::{Cause, push_text, reader},
 };
 use crate::excerpt;
 
@@ -114,9 +114,7 @@ impl Element {
 
 /// `max_nodes` counts elements and attributes together.
 pub fn parse(text: &str, max_nodes: usize) -> Result<Element, String> {
-    let mut reader = Reader::from_str(text);
-    reader.config_mut().expand_empty_elements = true;
-    reader.config_mut().allow_dangling_amp = true;
+    let mut reader = reader(text);
     match (Builder { max_nodes, ..Builder::default() }).build(&mut reader) {
         Ok(Some(root)) => Ok(root),
         Ok(None) => Err(format!("it has more than {max_nodes} elements and attributes")),
@@ -141,15 +139,12 @@ impl Builder {
             match reader.read_event()? {
                 Event::Start(tag) => self.open(&tag)?,
                 Event::End(_) => self.close()?,
-                Event::Text(text) => self.current.text.push_str(&text.xml10_content()),
-                Event::CData(text) => self.current.text.push_str(&text.xml10_content()),
-                Event::GeneralRef(reference) => push_reference(&mut self.current.text, &reference)?,
                 Event::Eof if !self.parents.is_empty() => {
                     return Err(Cause::Unclosed(self.current.name.local.to_string()));
                 }
                 Event::Eof if self.current.children.len() == 1 => return Ok(self.current.children.pop()),
                 Event::Eof => return Err(Cause::Root),
-                _ => {}
+                other => push_text(&mut self.current.text, other)?,
             }
         }
         Ok(None)
