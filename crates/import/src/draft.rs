@@ -16,15 +16,17 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 use outrigger_crds as crds;
 use outrigger_formats::excerpt;
-use outrigger_rest::{input::Source, settings::UpstreamSettings, tool::Tool};
-use outrigger_spec::problem::{checked, examine};
+use outrigger_rest::{input::Source, settings::UpstreamSettings};
+use outrigger_spec::problem::checked;
 use serde_json::Value;
 use url::Url;
 
 pub use self::secrets::is_sensitive;
 use self::{address::Address, secrets::Secrets, tool::ToolDraft};
 pub use super::recording::Error;
-use super::{candidate::Candidate, curl, har, names, openapi::Credential, postman, recording::Request};
+use super::{
+    candidate::Candidate, compile_tool, curl, har, names, openapi::Credential, postman, recording::Request,
+};
 
 const MAX_TOOLS: usize = 5000;
 const MAX_NOTES: usize = 50;
@@ -133,19 +135,12 @@ fn tools(drafts: &IndexMap<String, ToolDraft>, notes: &mut IndexSet<String>) -> 
     names::name_tools(candidates.iter_mut().collect());
 
     let stand_in = crds::Upstream { url: "http://localhost".into(), ..Default::default() };
-    let (upstream, _) = examine("", |at| UpstreamSettings::compile(&stand_in, at));
+    let upstream = checked("", |at| UpstreamSettings::compile(&stand_in, at)).expect("the stand-in is valid");
     let mut tools = Vec::new();
     for (draft, candidate) in drafts.values().zip(candidates) {
         let tool = draft.to_value(&candidate.name);
-        let verdict =
-            serde_json::from_value(tool.clone()).map_err(|error| error.to_string()).and_then(|spec| {
-                let compiled =
-                    checked("", |at| Tool::compile(&spec, Source::Manifest, upstream.as_ref()?, at));
-                compiled.map_err(|problems| {
-                    problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
-                })
-            });
-        match verdict {
+        let spec = serde_json::from_value(tool.clone()).map_err(|error| error.to_string());
+        match spec.and_then(|spec| compile_tool(&spec, Source::Manifest, &upstream)) {
             Ok(_) if tools.len() < MAX_TOOLS => tools.push(tool),
             Ok(_) => _ = notes.insert(format!("The requests past the first {MAX_TOOLS} tools are left out.")),
             Err(why) => _ = notes.insert(format!("{} is left out: {why}.", candidate.name)),

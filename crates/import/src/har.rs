@@ -2,7 +2,7 @@
 
 use outrigger_formats::document::Node;
 
-use super::recording::{Body, Error, MAX_REQUESTS, Pair, Recording, Request, root, text};
+use super::recording::{Body, Error, MAX_REQUESTS, Pair, Recording, Request, essence, root, text};
 
 const ASSET_KINDS: [&str; 10] = [
     "image",
@@ -60,8 +60,7 @@ fn is_method(entry: &Node, method: &str) -> bool {
 }
 
 fn answer_type(entry: &Node) -> String {
-    let declared = text(entry.get("response").get("content"), "mimeType");
-    declared.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+    essence(text(entry.get("response").get("content"), "mimeType"))
 }
 
 fn is_noise(entry: &Node) -> bool {

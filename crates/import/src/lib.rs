@@ -37,6 +37,10 @@ use self::{
 };
 
 const DEFAULT_REFRESH: Duration = Duration::from_secs(300);
+/// The most operations in one document.
+const MAX_OPERATIONS: usize = 20_000;
+/// The most arguments of one tool.
+const MAX_ARGUMENTS: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum DocumentSource {
@@ -147,10 +151,7 @@ impl Importer {
             if tools.len() + added.len() >= limit {
                 return Err(format!("a connection has at most {limit} tools"));
             }
-            let tool = checked("", |at| Tool::compile(&spec, Source::Imported, upstream, at));
-            let mut tool = tool.map_err(|problems| {
-                problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
-            })?;
+            let mut tool = compile_tool(&spec, Source::Imported, upstream)?;
             tool.answer_fields = extras.answer_fields;
             extras.binding.into_iter().for_each(|binding| tool.operation.plan.bind(binding));
             added.push(tool);
@@ -163,6 +164,12 @@ impl Importer {
         tools.extend(added.into_iter().map(|tool| (tool.name.clone(), Arc::new(tool))));
         Ok(imported)
     }
+}
+
+/// Compiles a generated tool. The error lists its problems, as the reason to leave the tool out.
+fn compile_tool(spec: &crds::Tool, source: Source, upstream: &UpstreamSettings) -> Result<Tool, String> {
+    checked("", |at| Tool::compile(spec, source, upstream, at))
+        .map_err(|problems| Vec::from_iter(problems.iter().map(ToString::to_string)).join("; "))
 }
 
 fn public_overrides(spec: &crds::OpenApi) -> BTreeSet<String> {

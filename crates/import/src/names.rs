@@ -6,7 +6,7 @@ use super::candidate::Candidate;
 
 const MAX_LENGTH: usize = 64;
 
-fn in_tool_name(c: char) -> bool {
+pub(super) fn in_tool_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
 }
 
@@ -41,7 +41,7 @@ fn wanted_name(operation: &Candidate<'_>) -> String {
 }
 
 /// Joins the runs of allowed characters with `_`.
-fn words(text: &str, allowed: fn(char) -> bool) -> String {
+pub(super) fn words(text: &str, allowed: fn(char) -> bool) -> String {
     text.split(|c| !allowed(c)).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
 }
 

@@ -35,13 +35,14 @@ pub use self::{
     description::is_gzipped,
     outline::{Credential, Outline, outline},
 };
-use super::collect::{Extras, collect};
+use super::{
+    MAX_ARGUMENTS, MAX_OPERATIONS,
+    collect::{Extras, collect},
+};
 pub use super::{
     collect::{Imported, Reserved},
     selection::Selection,
 };
-
-const MAX_OPERATIONS: usize = 20_000;
 
 /// Why a whole document cannot be imported.
 #[derive(Debug, thiserror::Error)]
@@ -83,7 +84,7 @@ enum SkipReason {
     UnnamedParameter,
     #[error("its parameter {0:?} is not in the path, query, header, cookie or body")]
     ParameterLocation(String),
-    #[error("it has more than {} arguments", arguments::MAX_ARGUMENTS)]
+    #[error("it has more than {MAX_ARGUMENTS} arguments")]
     TooManyArguments,
     #[error("its schema is larger than {} MiB", schema::MAX_TOOL_BYTES >> 20)]
     TooLarge,

@@ -101,9 +101,8 @@ impl Request {
         found.map(|header| &*header.value)
     }
 
-    /// The `Content-Type` in lower case, without its parameters.
     pub fn media_type(&self) -> Option<String> {
-        Some(self.header("content-type")?.split(';').next()?.trim().to_ascii_lowercase())
+        self.header("content-type").map(essence)
     }
 
     pub fn assume_media_type(&mut self, media_type: &str) {
@@ -127,6 +126,11 @@ impl Request {
             None => Body::Text(text.into()),
         };
     }
+}
+
+/// A media type in lower case, without its parameters.
+pub(super) fn essence(media_type: &str) -> String {
+    media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
 pub(super) fn form(text: &str) -> Vec<Pair> {

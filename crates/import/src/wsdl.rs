@@ -25,6 +25,7 @@ use outrigger_spec::problem::Field;
 
 use self::{bundle::Files, definitions::Definitions, tool::Converter, xsd::Compiler};
 use super::{
+    MAX_OPERATIONS,
     candidate::Candidate,
     collect::{Extras, Imported, Reserved, collect},
     names,
@@ -34,7 +35,6 @@ use super::{
 /// The name in `$secrets` of a UsernameToken's password.
 const PASSWORD: &str = "wsdl.usernameToken";
 
-const MAX_OPERATIONS: usize = 20_000;
 const MAX_WARNINGS: usize = 10;
 
 /// Why a whole document cannot be imported.

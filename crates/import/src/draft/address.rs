@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use url::{Position, Url};
 
 use super::secrets::{Secrets, has_token};
-use crate::recording::Request;
+use crate::{names, recording::Request};
 
 /// Bounds the search for duplicate names. A tool with more placeholders is rejected anyway.
 const MAX_PLACEHOLDERS: usize = 1000;
@@ -62,8 +62,7 @@ impl Address {
             let owner = owner.unwrap_or_else(|| previous.strip_suffix('s').unwrap_or(previous).into());
             let name =
                 if owner.is_empty() || is_version(&owner) { "id".into() } else { format!("{owner}_id") };
-            let name = self.unused(&name);
-            self.add(Placeholder { name, description: None, has_slashes: false, default: None });
+            self.add_id(&name);
             self.path += &segment[stem.len()..];
         } else {
             self.path += segment;
@@ -81,8 +80,7 @@ impl Address {
         loop {
             let (literal, tail) = rest.split_once('{').unwrap_or((rest, ""));
             if secrets.is(literal) {
-                let name = self.unused("id");
-                self.add(Placeholder { name, description: None, has_slashes: false, default: None });
+                self.add_id("id");
             } else {
                 self.path += literal;
             }
@@ -102,15 +100,20 @@ impl Address {
 
     fn add(&mut self, placeholder: Placeholder) {
         self.path.extend(["{", &placeholder.name, "}"]);
-        if !self.placeholders.iter().take(MAX_PLACEHOLDERS).any(|it| it.name == placeholder.name) {
+        if !self.has(&placeholder.name) {
             self.placeholders.push(placeholder);
         }
     }
 
-    fn unused(&self, name: &str) -> String {
+    /// Adds a placeholder in place of a recorded id. It gets a number if `name` is already in use.
+    fn add_id(&mut self, name: &str) {
         let name = plain_name(name);
-        let is_used = self.placeholders.iter().take(MAX_PLACEHOLDERS).any(|it| it.name == name);
-        if is_used { format!("{name}{}", self.placeholders.len() + 1) } else { name }
+        let name = if self.has(&name) { format!("{name}{}", self.placeholders.len() + 1) } else { name };
+        self.add(Placeholder { name, description: None, has_slashes: false, default: None });
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.placeholders.iter().take(MAX_PLACEHOLDERS).any(|it| it.name == name)
     }
 }
 
@@ -169,7 +172,6 @@ fn is_version(segment: &str) -> bool {
 }
 
 fn plain_name(name: &str) -> String {
-    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-'));
-    let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
+    let name = names::words(name, names::in_tool_name);
     if name.is_empty() { "id".into() } else { format!("{name:.50}") }
 }

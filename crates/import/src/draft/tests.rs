@@ -1,12 +1,8 @@
-use outrigger_formats::document;
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use super::{Credential, Draft, Format, draft};
-
-fn yaml(text: &str) -> Value {
-    document::parse(text.as_bytes()).unwrap().remove(0)
-}
+use crate::testing::yaml;
 
 fn drafted(format: Format, text: &str) -> Draft {
     draft(format, text.as_bytes(), None).unwrap()

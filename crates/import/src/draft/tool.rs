@@ -15,12 +15,10 @@ use super::{
     secrets::{Secrets, folded, has_token, is_sensitive},
 };
 use crate::{
-    names,
+    MAX_ARGUMENTS, names,
     openapi::Credential,
     recording::{Pair, Request},
 };
-
-const MAX_ARGUMENTS: usize = 1000;
 
 /// Name prefixes of the headers that browsers, HTTP clients and tracers add. These headers are dropped.
 const NOISY_HEADERS: &str = ": sec- user-agent referer origin accept-language accept-charset cache-control pragma dnt \
@@ -182,10 +180,7 @@ impl ToolDraft {
     }
 
     pub fn wanted_name(&self) -> String {
-        let snake = |text: &str| {
-            let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-            words.collect::<Vec<_>>().join("_")
-        };
+        let snake = |text: &str| names::words(text, |c| c.is_ascii_alphanumeric());
         let by_title =
             self.title.as_deref().map(|title| snake(title).to_lowercase()).filter(|it| !it.is_empty());
         by_title.unwrap_or_else(|| {

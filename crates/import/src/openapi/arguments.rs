@@ -8,9 +8,7 @@ use super::{
     schema::{Inliner, Schema, short_prose},
     shape::MergedSchema,
 };
-use crate::names;
-
-pub(super) const MAX_ARGUMENTS: usize = 1000;
+use crate::{MAX_ARGUMENTS, names};
 
 /// The approximate size of a compiled argument, not counting its strings.
 const ARGUMENT_BYTES: usize = 160;

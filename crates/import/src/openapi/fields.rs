@@ -6,7 +6,8 @@ use outrigger_formats::{document::Node, excerpt};
 use serde_json::json;
 
 use super::{
-    arguments::{Content, Encoding, Input, MAX_ARGUMENTS},
+    MAX_ARGUMENTS,
+    arguments::{Content, Encoding, Input},
     keywords,
     media::Media,
     parameters,

@@ -7,8 +7,8 @@ use outrigger_formats::{document::Node, excerpt};
 use outrigger_spec::header;
 
 use super::{
-    Reserved, SkipReason,
-    arguments::{Content, Encoding, Input, MAX_ARGUMENTS},
+    MAX_ARGUMENTS, Reserved, SkipReason,
+    arguments::{Content, Encoding, Input},
     description::Description,
     media::Media,
     path::Template,

@@ -12,17 +12,13 @@ mod schemas;
 mod selecting;
 
 use outrigger_crds::{OpenApi, Tool};
-use outrigger_formats::document;
 use outrigger_spec::problem::examine;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Error, Imported, Reserved, Selection, import};
+use crate::testing::yaml;
 
 const EVERYTHING: &str = "include: [{}]";
-
-fn yaml(text: &str) -> Value {
-    document::parse(text.as_bytes()).unwrap().remove(0)
-}
 
 fn try_import(document: &[u8], settings: &str, taken: &Reserved) -> Result<(Vec<Tool>, Imported), Error> {
     let spec: OpenApi = serde_json::from_value(yaml(settings)).unwrap();

@@ -17,11 +17,11 @@ use url::{Position, Url};
 
 use super::{PASSWORD, Reserved, definitions::Operation, message::Messages, schema::Schemas, xsd::words};
 use crate::{
+    MAX_ARGUMENTS,
     collect::{Converted, Extras},
     names,
 };
 
-const MAX_ARGUMENTS: usize = 1000;
 const MAX_DESCRIPTION_CHARS: usize = 4000;
 /// The bytes to percent-encode in a quoted SOAP action. It is a URI, so non-ASCII bytes are encoded too.
 const NOT_IN_QUOTES: &AsciiSet = &CONTROLS.add(b'"').add(b'\\');
