@@ -17,6 +17,9 @@ pub struct Budget {
 #[derive(Debug, PartialEq, Eq)]
 pub struct OverBudget;
 
+/// The result of work that is charged to a [`Budget`].
+pub type Metered<T> = Result<T, OverBudget>;
+
 impl Default for Budget {
     fn default() -> Self {
         Self { steps: MAX_STEPS, for_explaining: EXPLAINING_STEPS }
@@ -28,7 +31,7 @@ impl Budget {
         Self { steps, for_explaining: steps }
     }
 
-    pub(super) fn spend(&mut self, steps: usize) -> Result<(), OverBudget> {
+    pub(super) fn spend(&mut self, steps: usize) -> Metered<()> {
         let left = self.steps.checked_sub(steps);
         self.steps = left.unwrap_or(0);
         left.map(drop).ok_or(OverBudget)

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    budget::OverBudget,
+    budget::Metered,
     keyword::{Id, Keyword, lookup},
     run::Run,
     scalar,
@@ -20,7 +20,7 @@ pub enum Fit<'a> {
 
 impl<'a> Run<'a> {
     /// Each branch with its fit, the best first.
-    pub fn rank(&mut self, branches: &[Id], value: &Value) -> Result<Vec<(Id, Fit<'a>)>, OverBudget> {
+    pub fn rank(&mut self, branches: &[Id], value: &Value) -> Metered<Vec<(Id, Fit<'a>)>> {
         self.budget.spend(4 * branches.len())?;
         let fits = branches.iter().map(|branch| Ok((*branch, self.fit(*branch, value)?)));
         let mut fits = fits.collect::<Result<Vec<_>, _>>()?;
@@ -31,12 +31,12 @@ impl<'a> Run<'a> {
         Ok(fits)
     }
 
-    fn fit(&mut self, id: Id, value: &Value) -> Result<Fit<'a>, OverBudget> {
+    fn fit(&mut self, id: Id, value: &Value) -> Metered<Fit<'a>> {
         let nodes = self.nodes;
         self.descend(|run| sum(nodes[id].iter().map(|keyword| run.fit_keyword(id, keyword, value))))
     }
 
-    fn fit_keyword(&mut self, id: Id, keyword: &'a Keyword, value: &Value) -> Result<Fit<'a>, OverBudget> {
+    fn fit_keyword(&mut self, id: Id, keyword: &'a Keyword, value: &Value) -> Metered<Fit<'a>> {
         self.budget.spend(1)?;
         let ruled_out = Fit::RuledOut(id, None);
         Ok(match (keyword, value) {
@@ -79,7 +79,7 @@ impl<'a> Run<'a> {
     }
 }
 
-fn sum<'a>(fits: impl Iterator<Item = Result<Fit<'a>, OverBudget>>) -> Result<Fit<'a>, OverBudget> {
+fn sum<'a>(fits: impl Iterator<Item = Metered<Fit<'a>>>) -> Metered<Fit<'a>> {
     let mut total = 0;
     for fit in fits {
         match fit? {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{
     MAX_FAULTS,
-    budget::{Budget, OverBudget},
+    budget::{Budget, Metered},
     choice::Fit,
     keyword::{Id, Keyword, ROOT},
     members::members,
@@ -21,7 +21,7 @@ type Edits = BTreeMap<usize, Option<Value>>;
 
 impl Run<'_> {
     /// The converted value, if anything changed.
-    pub fn convert(&mut self, id: Id, value: &Value) -> Result<Option<Value>, OverBudget> {
+    pub fn convert(&mut self, id: Id, value: &Value) -> Metered<Option<Value>> {
         let (nodes, steps_before) = (self.nodes, self.budget.left());
         if self.is_valid(id, value)? || self.recall(id, value) == Some(Verdict::Inconvertible) {
             return Ok(None);
@@ -39,8 +39,8 @@ impl Run<'_> {
         &mut self,
         steps: &[T],
         value: &Value,
-        convert: impl Fn(&mut Self, &T, &Value) -> Result<Option<Value>, OverBudget>,
-    ) -> Result<Option<Value>, OverBudget> {
+        convert: impl Fn(&mut Self, &T, &Value) -> Metered<Option<Value>>,
+    ) -> Metered<Option<Value>> {
         let mut latest = None;
         for step in steps {
             let next = match &latest {
@@ -52,7 +52,7 @@ impl Run<'_> {
         Ok(latest)
     }
 
-    fn apply(&mut self, id: Id, keyword: &Keyword, value: &Value) -> Result<Option<Value>, OverBudget> {
+    fn apply(&mut self, id: Id, keyword: &Keyword, value: &Value) -> Metered<Option<Value>> {
         self.budget.spend(1)?;
         match keyword {
             Keyword::Type(_) | Keyword::Enum(_) | Keyword::Choice { .. }
@@ -75,7 +75,7 @@ impl Run<'_> {
         }
     }
 
-    fn choose(&mut self, branches: &[Id], value: &Value) -> Result<Option<Value>, OverBudget> {
+    fn choose(&mut self, branches: &[Id], value: &Value) -> Metered<Option<Value>> {
         let mut nearest = None;
         for (place, (branch, fit)) in self.rank(branches, value)?.into_iter().enumerate() {
             // A value that matches several branches of a `oneOf` is ambiguous.
@@ -91,12 +91,7 @@ impl Run<'_> {
         Ok(nearest)
     }
 
-    fn convert_members(
-        &mut self,
-        id: Id,
-        keyword: &Keyword,
-        value: &Value,
-    ) -> Result<Option<Value>, OverBudget> {
+    fn convert_members(&mut self, id: Id, keyword: &Keyword, value: &Value) -> Metered<Option<Value>> {
         let (mut edits, mut faults) = (Edits::new(), 0);
         self.each_member(id, keyword, value, &mut |run, schema, member, value| {
             if run.is_valid(schema, value)? {
@@ -117,7 +112,7 @@ impl Run<'_> {
         edited(value, edits, self.budget)
     }
 
-    fn is_optional(&mut self, id: Id, keyword: &Keyword, name: &str) -> Result<bool, OverBudget> {
+    fn is_optional(&mut self, id: Id, keyword: &Keyword, name: &str) -> Metered<bool> {
         self.budget.spend(self.nodes[id].len())?;
         for keyword in &self.nodes[id] {
             if let Keyword::Required { names, given: None } = keyword {
@@ -131,7 +126,7 @@ impl Run<'_> {
     }
 
     /// `object` without the top-level properties that the schema forbids, or `None` if it has none of those.
-    pub fn without_unknown(&mut self, object: &Value) -> Result<Option<Value>, OverBudget> {
+    pub fn without_unknown(&mut self, object: &Value) -> Metered<Option<Value>> {
         let (nodes, mut edits) = (self.nodes, Edits::new());
         for id in super::nodes_for_same_value(nodes, ROOT, false) {
             for keyword in &nodes[id] {
@@ -147,7 +142,7 @@ impl Run<'_> {
     }
 }
 
-fn edited(value: &Value, mut edits: Edits, budget: &mut Budget) -> Result<Option<Value>, OverBudget> {
+fn edited(value: &Value, mut edits: Edits, budget: &mut Budget) -> Metered<Option<Value>> {
     if edits.is_empty() {
         return Ok(None);
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Fault, MAX_FAULTS,
-    budget::OverBudget,
+    budget::Metered,
     choice::Fit,
     keyword::{Id, Keyword, Measure, Node, lookup},
     members::Member,
@@ -52,7 +52,7 @@ impl Report {
 
 impl Run<'_> {
     /// Explains a value that is known to be invalid.
-    pub fn explain(&mut self, id: Id, value: &Value, report: &mut Report) -> Result<(), OverBudget> {
+    pub fn explain(&mut self, id: Id, value: &Value, report: &mut Report) -> Metered<()> {
         let nodes = self.nodes;
         self.descend(|run| {
             for keyword in &nodes[id] {
@@ -71,7 +71,7 @@ impl Run<'_> {
         })
     }
 
-    fn explain_if_invalid(&mut self, id: Id, value: &Value, report: &mut Report) -> Result<(), OverBudget> {
+    fn explain_if_invalid(&mut self, id: Id, value: &Value, report: &mut Report) -> Metered<()> {
         if report.is_full() || self.is_valid(id, value)? { Ok(()) } else { self.explain(id, value, report) }
     }
 
@@ -81,7 +81,7 @@ impl Run<'_> {
         keyword: &Keyword,
         value: &Value,
         report: &mut Report,
-    ) -> Result<(), OverBudget> {
+    ) -> Metered<()> {
         match keyword {
             Keyword::Tag(..) => self.budget.spend(1),
             Keyword::Properties(_) | Keyword::Items { .. } | Keyword::Unevaluated(..) => {
@@ -109,7 +109,7 @@ impl Run<'_> {
         keyword: &Keyword,
         value: &Value,
         report: &mut Report,
-    ) -> Result<(), OverBudget> {
+    ) -> Metered<()> {
         let explained = self.each_member(id, keyword, value, &mut |run, schema, member, value| {
             if !run.is_valid(schema, value)? {
                 report.within(member, |report| match (&*run.nodes[schema], keyword) {
@@ -126,12 +126,7 @@ impl Run<'_> {
         explained.map(drop)
     }
 
-    fn explain_choice(
-        &mut self,
-        branches: &[Id],
-        value: &Value,
-        report: &mut Report,
-    ) -> Result<(), OverBudget> {
+    fn explain_choice(&mut self, branches: &[Id], value: &Value, report: &mut Report) -> Metered<()> {
         if self.count(branches.iter().map(|branch| (*branch, value)), 1)? > 0 {
             report.add("the value fits more than one of the alternatives in oneOf");
             return Ok(());
@@ -156,7 +151,7 @@ impl Run<'_> {
         fits: &[(Id, Fit<'_>)],
         value: &Value,
         report: &mut Report,
-    ) -> Result<(), OverBudget> {
+    ) -> Metered<()> {
         let mut reasons = Vec::new();
         for (_, fit) in fits.iter().take(MAX_ALTERNATIVES) {
             let Fit::RuledOut(id, tag) = *fit else { continue };
@@ -170,13 +165,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn describe(
-        &mut self,
-        id: Id,
-        keyword: &Keyword,
-        value: &Value,
-        report: &mut Report,
-    ) -> Result<(), OverBudget> {
+    fn describe(&mut self, id: Id, keyword: &Keyword, value: &Value, report: &mut Report) -> Metered<()> {
         self.budget.spend(200)?;
         let names = || value.as_object().into_iter().flat_map(|fields| fields.keys()).map(String::as_str);
         match keyword {

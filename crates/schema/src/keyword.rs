@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde_json::{Number, Value};
 
 use super::{
-    budget::{Budget, OverBudget},
+    budget::{Budget, Metered},
     decimal::Decimal,
     pattern::Pattern,
 };
@@ -90,11 +90,7 @@ pub struct Properties {
 
 impl Properties {
     /// The schemas for the property `name`.
-    pub fn of(
-        &self,
-        name: &str,
-        budget: &mut Budget,
-    ) -> Result<impl Iterator<Item = Id> + use<>, OverBudget> {
+    pub fn of(&self, name: &str, budget: &mut Budget) -> Metered<impl Iterator<Item = Id> + use<>> {
         budget.spend(lookup(name))?;
         let (named, mut matched) = (self.named.get(name).copied(), Vec::new());
         for (pattern, schema) in &self.patterns {
@@ -164,7 +160,7 @@ pub struct Values {
 }
 
 impl Values {
-    pub fn new(values: &[Value]) -> Result<Self, OverBudget> {
+    pub fn new(values: &[Value]) -> Metered<Self> {
         let mut budget = Budget::of(usize::MAX);
         let others = values.iter().filter(|it| !it.is_string()).map(|it| identity(it, &mut budget));
         Ok(Self {
@@ -178,7 +174,7 @@ impl Values {
         })
     }
 
-    pub fn contains(&self, value: &Value, budget: &mut Budget) -> Result<bool, OverBudget> {
+    pub fn contains(&self, value: &Value, budget: &mut Budget) -> Metered<bool> {
         match value {
             Value::String(text) => budget.spend(lookup(text)).map(|()| self.strings.contains(text.as_str())),
             _ => Ok(!self.others.is_empty() && self.others.contains(&identity(value, budget)?)),
@@ -187,8 +183,8 @@ impl Values {
 }
 
 /// A canonical text that is the same for equal values, whatever their key order and number spelling.
-pub fn identity(value: &Value, budget: &mut Budget) -> Result<String, OverBudget> {
-    fn write(value: &Value, text: &mut String, budget: &mut Budget) -> Result<(), OverBudget> {
+pub fn identity(value: &Value, budget: &mut Budget) -> Metered<String> {
+    fn write(value: &Value, text: &mut String, budget: &mut Budget) -> Metered<()> {
         let start = text.len();
         // Writing to a string cannot fail.
         let _ = match value {

@@ -28,7 +28,7 @@ use serde_json::Value;
 
 pub use self::budget::Budget;
 use self::{
-    budget::OverBudget,
+    budget::{Metered, OverBudget},
     draft::Draft,
     explain::Report,
     keyword::{Id, Keyword, Node, ROOT},
@@ -180,7 +180,7 @@ impl Schema {
     }
 }
 
-fn faults(nodes: &[Node], value: &Value, budget: &mut Budget) -> Result<Vec<Fault>, OverBudget> {
+fn faults(nodes: &[Node], value: &Value, budget: &mut Budget) -> Metered<Vec<Fault>> {
     let mut run = Run::new(nodes, budget);
     Ok(if run.is_valid(ROOT, value)? { Vec::new() } else { explain(run, value) })
 }

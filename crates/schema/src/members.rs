@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    budget::OverBudget,
+    budget::Metered,
     keyword::{Id, Keyword},
     run::Run,
 };
@@ -16,7 +16,7 @@ pub struct Member<'v> {
 }
 
 /// A callback for a member and its subschema. It returns whether to continue.
-type Visit<'f, 'a, 'v> = dyn FnMut(&mut Run<'a>, Id, Member<'v>, &'v Value) -> Result<bool, OverBudget> + 'f;
+type Visit<'f, 'a, 'v> = dyn FnMut(&mut Run<'a>, Id, Member<'v>, &'v Value) -> Metered<bool> + 'f;
 
 pub fn members(value: &Value) -> impl Iterator<Item = (Member<'_>, &Value)> {
     let fields = value.as_object().into_iter().flatten().map(|(name, value)| (Some(name.as_str()), value));
@@ -32,7 +32,7 @@ impl<'a> Run<'a> {
         keyword: &Keyword,
         value: &'v Value,
         visit: &mut Visit<'_, 'a, 'v>,
-    ) -> Result<bool, OverBudget> {
+    ) -> Metered<bool> {
         match (keyword, value) {
             (Keyword::Properties(properties), Value::Object(fields)) => {
                 for (index, (name, field)) in fields.iter().enumerate() {
@@ -66,7 +66,7 @@ impl<'a> Run<'a> {
         schema: Id,
         value: &'v Value,
         visit: &mut Visit<'_, 'a, 'v>,
-    ) -> Result<bool, OverBudget> {
+    ) -> Metered<bool> {
         let mut evaluated = vec![false; members(value).count()];
         self.budget.spend(4 + evaluated.len())?;
         let nodes = self.nodes;
@@ -82,7 +82,7 @@ impl<'a> Run<'a> {
     }
 
     /// Marks as evaluated the members that `keyword` covers, directly or through its subschemas.
-    fn mark(&mut self, keyword: &Keyword, value: &Value, evaluated: &mut [bool]) -> Result<(), OverBudget> {
+    fn mark(&mut self, keyword: &Keyword, value: &Value, evaluated: &mut [bool]) -> Metered<()> {
         self.budget.spend(1)?;
         match keyword {
             Keyword::Properties(_) | Keyword::Items { .. } => {
@@ -115,11 +115,11 @@ impl<'a> Run<'a> {
         self.consequence(keyword, value)?.map_or(Ok(()), |schema| self.mark_all(schema, value, evaluated))
     }
 
-    fn mark_if_valid(&mut self, id: Id, value: &Value, evaluated: &mut [bool]) -> Result<(), OverBudget> {
+    fn mark_if_valid(&mut self, id: Id, value: &Value, evaluated: &mut [bool]) -> Metered<()> {
         if self.is_valid(id, value)? { self.mark_all(id, value, evaluated) } else { Ok(()) }
     }
 
-    fn mark_all(&mut self, id: Id, value: &Value, evaluated: &mut [bool]) -> Result<(), OverBudget> {
+    fn mark_all(&mut self, id: Id, value: &Value, evaluated: &mut [bool]) -> Metered<()> {
         let nodes = self.nodes;
         self.descend(|run| nodes[id].iter().try_for_each(|keyword| run.mark(keyword, value, evaluated)))
     }

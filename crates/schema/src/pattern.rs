@@ -19,7 +19,7 @@ mod program;
 mod tree;
 
 use self::{class::Flavor, parser::Parser, program::Program, tree::Tree};
-use super::budget::{Budget, OverBudget};
+use super::budget::{Budget, Metered};
 
 /// A larger program is built for each text, where the text's length can shorten it.
 const MAX_KEPT_INSTRUCTIONS: usize = 512;
@@ -58,7 +58,7 @@ impl Pattern {
     }
 
     /// Whether it matches somewhere in `text`.
-    pub(super) fn matches(&self, text: &str, budget: &mut Budget) -> Result<bool, OverBudget> {
+    pub(super) fn matches(&self, text: &str, budget: &mut Budget) -> Metered<bool> {
         let built;
         let program = match &self.program {
             Some(program) => program,

@@ -9,7 +9,7 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    budget::{Budget, OverBudget},
+    budget::{Budget, Metered, OverBudget},
     keyword::{Id, Node},
 };
 
@@ -64,10 +64,7 @@ impl<'a> Run<'a> {
     }
 
     /// Runs `work` one subschema deeper.
-    pub fn descend<T>(
-        &mut self,
-        work: impl FnOnce(&mut Self) -> Result<T, OverBudget>,
-    ) -> Result<T, OverBudget> {
+    pub fn descend<T>(&mut self, work: impl FnOnce(&mut Self) -> Metered<T>) -> Metered<T> {
         self.budget.spend(1)?;
         if self.depth >= MAX_DEPTH {
             return Err(OverBudget);
@@ -83,8 +80,8 @@ impl<'a> Run<'a> {
         &mut self,
         target: Id,
         value: &Value,
-        work: impl FnOnce(&mut Self) -> Result<T, OverBudget>,
-    ) -> Result<Option<T>, OverBudget> {
+        work: impl FnOnce(&mut Self) -> Metered<T>,
+    ) -> Metered<Option<T>> {
         let key = key(target, value);
         let same_value = self.following.iter().rev().take_while(|(_, address)| *address == key.1);
         self.budget.spend(same_value.clone().count() / 4)?;

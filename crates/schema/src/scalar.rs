@@ -4,7 +4,7 @@ use outrigger_formats::{json, number};
 use serde_json::Value;
 
 use super::{
-    budget::{Budget, OverBudget},
+    budget::{Budget, Metered},
     keyword::{Types, Values},
 };
 
@@ -33,12 +33,12 @@ pub fn may_become(types: Types, value: &Value) -> bool {
 }
 
 /// Coerces `value` to one of `types`, if possible.
-pub fn retyped(types: Types, value: &Value, budget: &mut Budget) -> Result<Option<Value>, OverBudget> {
+pub fn retyped(types: Types, value: &Value, budget: &mut Budget) -> Metered<Option<Value>> {
     Ok(if may_become(types, value) { other_form(value, budget)?.filter(|it| types.admits(it)) } else { None })
 }
 
 /// Coerces `value` to one of `values`, such as `"1"` to `1`.
-pub fn listed(values: &Values, value: &Value, budget: &mut Budget) -> Result<Option<Value>, OverBudget> {
+pub fn listed(values: &Values, value: &Value, budget: &mut Budget) -> Metered<Option<Value>> {
     let form = match value {
         Value::Bool(flag) => Some(flag.to_string().into()),
         _ => other_form(value, budget)?,
@@ -48,7 +48,7 @@ pub fn listed(values: &Values, value: &Value, budget: &mut Budget) -> Result<Opt
 }
 
 /// Converts a number to a string, or parses a string as JSON.
-fn other_form(value: &Value, budget: &mut Budget) -> Result<Option<Value>, OverBudget> {
+fn other_form(value: &Value, budget: &mut Budget) -> Metered<Option<Value>> {
     Ok(match value {
         Value::Number(number) => {
             let text = number::as_text(number);

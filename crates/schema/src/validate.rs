@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{
-    budget::{Budget, OverBudget},
+    budget::{Budget, Metered},
     decimal::Decimal,
     format,
     keyword::{Id, Keyword, Measure, identity, lookup},
@@ -13,7 +13,7 @@ use super::{
 };
 
 impl Run<'_> {
-    pub fn is_valid(&mut self, id: Id, value: &Value) -> Result<bool, OverBudget> {
+    pub fn is_valid(&mut self, id: Id, value: &Value) -> Metered<bool> {
         if let Some(verdict) = self.recall(id, value) {
             return self.budget.spend(1).map(|()| verdict == Verdict::Valid);
         }
@@ -31,7 +31,7 @@ impl Run<'_> {
     }
 
     /// Whether `value` meets one keyword of the node `id`.
-    pub fn holds(&mut self, id: Id, keyword: &Keyword, value: &Value) -> Result<bool, OverBudget> {
+    pub fn holds(&mut self, id: Id, keyword: &Keyword, value: &Value) -> Metered<bool> {
         self.budget.spend(1)?;
         match keyword {
             Keyword::Ref(target) => {
@@ -59,7 +59,7 @@ impl Run<'_> {
         }
     }
 
-    fn has(&mut self, keyword: &Keyword, value: &Value) -> Result<bool, OverBudget> {
+    fn has(&mut self, keyword: &Keyword, value: &Value) -> Metered<bool> {
         match (keyword, value) {
             (Keyword::Tag(name, schema), Value::Object(fields)) => {
                 self.budget.spend(lookup(name))?;
@@ -82,12 +82,12 @@ impl Run<'_> {
         }
     }
 
-    pub fn is_valid_name(&mut self, schema: Id, name: &str) -> Result<bool, OverBudget> {
+    pub fn is_valid_name(&mut self, schema: Id, name: &str) -> Metered<bool> {
         self.budget.spend(2 * lookup(name))?;
         self.with_separate_cache(|run| run.is_valid(schema, &name.into()))
     }
 
-    fn all<'v>(&mut self, checks: impl Iterator<Item = (Id, &'v Value)>) -> Result<bool, OverBudget> {
+    fn all<'v>(&mut self, checks: impl Iterator<Item = (Id, &'v Value)>) -> Metered<bool> {
         for (schema, value) in checks {
             if !self.is_valid(schema, value)? {
                 return Ok(false);
@@ -101,7 +101,7 @@ impl Run<'_> {
         &mut self,
         checks: impl Iterator<Item = (Id, &'v Value)>,
         enough: usize,
-    ) -> Result<usize, OverBudget> {
+    ) -> Metered<usize> {
         let mut count = 0;
         for (schema, value) in checks {
             if count == enough {
@@ -113,7 +113,7 @@ impl Run<'_> {
     }
 
     /// The schema that a conditional keyword applies to this value.
-    pub fn consequence(&mut self, keyword: &Keyword, value: &Value) -> Result<Option<Id>, OverBudget> {
+    pub fn consequence(&mut self, keyword: &Keyword, value: &Value) -> Metered<Option<Id>> {
         Ok(match keyword {
             Keyword::If { condition, then, otherwise } => {
                 if self.is_valid(*condition, value)? {
@@ -132,7 +132,7 @@ impl Run<'_> {
 }
 
 /// Checks a keyword that has no subschema.
-fn is_met(keyword: &Keyword, value: &Value, budget: &mut Budget) -> Result<bool, OverBudget> {
+fn is_met(keyword: &Keyword, value: &Value, budget: &mut Budget) -> Metered<bool> {
     Ok(match (keyword, value) {
         (Keyword::Never, _) => false,
         (Keyword::Type(types), _) => {

@@ -5,18 +5,13 @@ use super::{
     program::{Instruction, Program},
     tree::{Assertion, Look},
 };
-use crate::budget::{Budget, OverBudget};
+use crate::budget::{Budget, Metered, OverBudget};
 
 const MAX_STACK: usize = 1 << 18;
 const MAX_VISITED_BITS: usize = 16 << 20;
 const UNSET: usize = usize::MAX;
 
-pub fn search(
-    program: &Program,
-    text: &str,
-    flavor: Flavor,
-    budget: &mut Budget,
-) -> Result<bool, OverBudget> {
+pub fn search(program: &Program, text: &str, flavor: Flavor, budget: &mut Budget) -> Metered<bool> {
     // With captures, what follows a split depends on the way there.
     let bits = program.splits.saturating_mul(text.len() + 1);
     let words = if program.has_captures || bits > MAX_VISITED_BITS { 0 } else { bits.div_ceil(64) };
@@ -63,7 +58,7 @@ enum Undo {
 
 impl Matcher<'_> {
     /// Where the instructions from `pc` end if they match at `at`, which must be `end` if that is given.
-    fn run(&mut self, mut pc: usize, mut at: usize, end: Option<usize>) -> Result<Option<usize>, OverBudget> {
+    fn run(&mut self, mut pc: usize, mut at: usize, end: Option<usize>) -> Metered<Option<usize>> {
         // A look-around is run anew at each place, so an earlier visit says nothing about it.
         let remembers = pc == 0 && !self.visited.is_empty();
         let base = self.stack.len();
@@ -96,7 +91,7 @@ impl Matcher<'_> {
     }
 
     /// The next instruction and place, unless this one fails.
-    fn step(&mut self, pc: usize, at: usize) -> Result<Option<(usize, usize)>, OverBudget> {
+    fn step(&mut self, pc: usize, at: usize) -> Metered<Option<(usize, usize)>> {
         let after = match self.program[pc] {
             Instruction::Run { ref class, min, max, stride } => {
                 let ends = self.scan(class, at, (min, max), stride)?;
@@ -125,7 +120,7 @@ impl Matcher<'_> {
         Ok(after.map(|at| (pc + 1, at)))
     }
 
-    fn backtrack(&mut self, base: usize) -> Result<Option<(usize, usize)>, OverBudget> {
+    fn backtrack(&mut self, base: usize) -> Metered<Option<(usize, usize)>> {
         while self.stack.len() > base {
             match self.stack.pop() {
                 Some(Undo::Try { pc, at }) => return Ok(Some((pc as usize, at))),
@@ -152,7 +147,7 @@ impl Matcher<'_> {
         start: usize,
         (min, max): (usize, usize),
         stride: usize,
-    ) -> Result<Option<(usize, usize)>, OverBudget> {
+    ) -> Metered<Option<(usize, usize)>> {
         let (mut floor, mut longest) = ((min == 0).then_some(start), start);
         // The ASCII characters that were found in the class, which makes a long run cheap.
         let mut known = [0_u64; 2];
@@ -193,13 +188,7 @@ impl Matcher<'_> {
         }
     }
 
-    fn look(
-        &mut self,
-        kind: Look,
-        body: usize,
-        at: usize,
-        width: usize,
-    ) -> Result<Option<usize>, OverBudget> {
+    fn look(&mut self, kind: Look, body: usize, at: usize, width: usize) -> Metered<Option<usize>> {
         let (is_found, is_negated) = match kind {
             Look::Atomic => return self.run(body, at, None),
             Look::Ahead { is_negated } => (self.run(body, at, None)?.is_some(), is_negated),
@@ -213,7 +202,7 @@ impl Matcher<'_> {
     }
 
     /// Matches a capture's text again. One that is unset matches nothing, as in ECMA-262.
-    fn again(&mut self, slot: usize, any_case: bool, at: usize) -> Result<Option<usize>, OverBudget> {
+    fn again(&mut self, slot: usize, any_case: bool, at: usize) -> Metered<Option<usize>> {
         let captured = self.text.get(self.slots[slot]..self.slots[slot + 1]).unwrap_or_default();
         self.budget.spend(captured.len() * if any_case { 4 } else { 1 })?;
         let mut rest = self.text[at..].chars();

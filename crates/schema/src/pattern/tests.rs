@@ -2,6 +2,7 @@ use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 use serde_json::json;
 
 use super::*;
+use crate::budget::OverBudget;
 
 fn matches(pattern: &str, dialect: Dialect, text: &str) -> bool {
     let pattern = Pattern::new(pattern, dialect).unwrap_or_else(|why| panic!("{pattern}: {why}"));
