@@ -50,7 +50,7 @@ pub(super) type Converted = (Tool, Extras);
 pub(super) fn collect<E>(
     operations: &[Candidate<'_>],
     selection: &Selection,
-    taken: &Reserved,
+    reserved: &Reserved,
     mut convert: impl FnMut(usize, Option<&str>) -> Result<Result<Converted, String>, E>,
     mut add: impl FnMut(Tool, Extras) -> Result<(), String>,
 ) -> Result<Imported, E> {
@@ -78,7 +78,7 @@ pub(super) fn collect<E>(
     selection.review_arguments(operations, tools, &mut review);
 
     // If an override renames a tool to the name of another tool, the other tool keeps the name.
-    let mut names: HashSet<&str> = taken.tool_names.iter().map(String::as_str).collect();
+    let mut names: HashSet<&str> = reserved.tool_names.iter().map(String::as_str).collect();
     let kept: HashSet<&str> =
         selected.iter().filter(|(_, it)| selection.name_of(it) == it.name).map(|(_, it)| &*it.name).collect();
 

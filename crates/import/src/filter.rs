@@ -23,7 +23,7 @@ pub(super) struct Filter {
 #[derive(Clone, Debug)]
 pub(super) struct Test {
     pub field: String,
-    pub wanted: Criterion,
+    pub criterion: Criterion,
 }
 
 #[derive(Clone, Debug)]
@@ -36,9 +36,9 @@ pub(super) enum Criterion {
 
 impl Filter {
     pub fn compile(spec: &OperationFilter, at: &Field<'_>) -> Self {
-        fn tests<T>(at: &Field<'_>, name: &str, list: &[T], wanted: fn(&T) -> Criterion) -> Vec<Test> {
+        fn tests<T>(at: &Field<'_>, name: &str, list: &[T], criterion: fn(&T) -> Criterion) -> Vec<Test> {
             at.items(name, list)
-                .map(|(at, it)| Test { field: at.path().into(), wanted: wanted(it) })
+                .map(|(at, it)| Test { field: at.path().into(), criterion: criterion(it) })
                 .collect()
         }
         for (at, glob) in at.items("paths", &spec.paths) {
@@ -78,19 +78,20 @@ impl Filter {
 
     pub fn has_tag(&self, tag: &str) -> bool {
         let tag = tag.to_lowercase();
-        self.lists.iter().flatten().any(|test| matches!(&test.wanted, Criterion::Tag(it) if *it == tag))
+        self.lists.iter().flatten().any(|test| matches!(&test.criterion, Criterion::Tag(it) if *it == tag))
     }
 
     /// The tag, path and id tests that match no operation.
     pub fn unmatched_tests(&self, operations: &[Named<'_>]) -> Vec<&Test> {
-        let tests = self.lists.iter().flatten().filter(|test| !matches!(test.wanted, Criterion::Method(_)));
+        let tests =
+            self.lists.iter().flatten().filter(|test| !matches!(test.criterion, Criterion::Method(_)));
         tests.filter(|test| !operations.iter().any(|it| test.passes(*it))).collect()
     }
 }
 
 impl Test {
     fn passes(&self, named @ (operation, _): Named<'_>) -> bool {
-        match &self.wanted {
+        match &self.criterion {
             Criterion::Tag(tag) => operation.tags.iter().any(|it| it.to_lowercase() == *tag),
             Criterion::Method(method) => operation.method() == Some(*method),
             Criterion::Path(glob) => glob.matches(operation.path),

@@ -126,18 +126,18 @@ impl Importer {
         settings(newer).is_some_and(|(_, newer)| self.public_overrides.is_subset(&public_overrides(&newer)))
     }
 
-    /// Adds the document's tools to `tools`, up to `limit` in all. No tool gets one of the `reserved` names.
+    /// Adds the document's tools to `tools`, up to `limit` in all. No tool gets one of the `reserved_names`.
     pub fn import(
         &self,
         document: &[u8],
         upstream: &UpstreamSettings,
         tools: &mut IndexMap<String, Arc<Tool>>,
-        reserved: &[&str],
+        reserved_names: &[&str],
         limit: usize,
     ) -> Result<Imported, Error> {
-        let reserved = reserved.iter().map(ToString::to_string);
-        let taken = Reserved {
-            tool_names: tools.keys().cloned().chain(reserved).collect(),
+        let reserved_names = reserved_names.iter().map(ToString::to_string);
+        let reserved = Reserved {
+            tool_names: tools.keys().cloned().chain(reserved_names).collect(),
             headers: upstream
                 .supplied_headers()
                 .chain(&upstream.forward_headers)
@@ -158,8 +158,8 @@ impl Importer {
             Ok(())
         };
         let imported = match &self.wsdl {
-            Some(settings) => wsdl::import(document, settings, &self.selection, &taken, add)?,
-            None => openapi::import(document, &self.selection, &taken, add)?,
+            Some(settings) => wsdl::import(document, settings, &self.selection, &reserved, add)?,
+            None => openapi::import(document, &self.selection, &reserved, add)?,
         };
         tools.extend(added.into_iter().map(|tool| (tool.name.clone(), Arc::new(tool))));
         Ok(imported)

@@ -14,18 +14,18 @@ mod fields;
 mod keywords;
 mod layout;
 mod media;
+mod merged;
 mod omissions;
 mod operation;
 mod outline;
 mod parameters;
 mod path;
-mod remarks;
 mod schema;
-mod shape;
 mod subtypes;
 #[cfg(test)]
 mod tests;
 mod tool;
+mod warnings;
 
 use outrigger_crds::Tool;
 use outrigger_formats::document;
@@ -101,21 +101,21 @@ enum SkipReason {
 pub(super) fn import(
     document: &[u8],
     selection: &Selection,
-    taken: &Reserved,
+    reserved: &Reserved,
     add: impl FnMut(Tool, Extras) -> Result<(), String>,
 ) -> Result<Imported, Error> {
     let description = Description::read(document)?;
     let (candidates, operations) = operation::all(&description)?;
-    let mut converter = Converter::new(&description, taken);
+    let mut converter = Converter::new(&description, reserved);
     let convert = |index: usize, content_type: Option<&str>| {
         let tool = converter.tool(&candidates[index], &operations[index], content_type);
         if converter.inliner.is_exhausted() {
             return Err(Error::TooComplex);
         }
-        Ok(tool.map_err(|skip| skip.to_string()))
+        Ok(tool.map_err(|reason| reason.to_string()))
     };
-    let mut imported = collect(&candidates, selection, taken, convert, add)?;
-    let remarks = description.remarks().chain(converter.remarks());
-    imported.warnings.extend(remarks.map(|remark| selection.warning(remark)));
+    let mut imported = collect(&candidates, selection, reserved, convert, add)?;
+    let warnings = description.warnings().chain(converter.warnings());
+    imported.warnings.extend(warnings.map(|warning| selection.warning(warning)));
     Ok(imported)
 }

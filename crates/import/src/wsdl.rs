@@ -103,7 +103,7 @@ pub(super) fn import(
     document: &[u8],
     settings: &Settings,
     selection: &Selection,
-    taken: &Reserved,
+    reserved: &Reserved,
     add: impl FnMut(Tool, Extras) -> Result<(), String>,
 ) -> Result<Imported, Error> {
     let files = Files::read(document)?;
@@ -115,7 +115,7 @@ pub(super) fn import(
     let types = Arc::new(compiler.finish()?);
 
     let candidates = candidates(&operations);
-    let mut converter = Converter::new(types, settings.token.as_ref(), taken);
+    let mut converter = Converter::new(types, settings.token.as_ref(), reserved);
     let convert = |index: usize, content_type: Option<&str>| {
         let mut tool = match &messages[index] {
             Ok(messages) => converter.tool(&candidates[index].name, &operations[index], messages),
@@ -126,11 +126,11 @@ pub(super) fn import(
         }
         if converter.schemas.is_exhausted() { Err(Error::TooComplex) } else { Ok(tool) }
     };
-    let mut imported = collect(&candidates, selection, taken, convert, add)?;
+    let mut imported = collect(&candidates, selection, reserved, convert, add)?;
     let unread = files.unread().take(MAX_WARNINGS).map(|location| {
         format!("the document imports {location:?}, which is missing, is not valid, or is at another origin")
     });
-    imported.warnings.extend(unread.map(|remark| selection.warning(remark)));
+    imported.warnings.extend(unread.map(|warning| selection.warning(warning)));
     Ok(imported)
 }
 

@@ -10,8 +10,8 @@ use outrigger_jq::{Evaluate, INPUT, Predicate, Step, Verdict};
 use serde_json::{Map, Value};
 
 use super::{
-    Caller, FieldNames, Withheld, location,
-    location::{MAX_DEPTH, MISPLACED, Next, RecordPath},
+    Caller, FieldNames, Withheld, record_path,
+    record_path::{MAX_DEPTH, MISPLACED, Next, RecordPath},
 };
 use crate::RecordCounts;
 
@@ -39,8 +39,8 @@ impl Keep {
         (caller, args): (&Caller, &Map<String, Value>),
         evaluator: &impl Evaluate,
     ) -> Result<(String, RecordCounts), Withheld> {
-        let is_nobody = caller.lacks_subject_for(self.test.reads());
-        let quick = |record: &str| match is_nobody {
+        let lacks_subject = caller.lacks_subject_for(self.test.reads());
+        let quick = |record: &str| match lacks_subject {
             true => Some(false),
             false => self.test.quick(record, args, caller.value()).map(|it| it != Verdict::False),
         };
@@ -122,7 +122,7 @@ impl<'j> Walk<'_, 'j> {
                 let mut object = List::object(kept);
                 self.records.kept += usize::from(is_record);
                 for (key, value) in read::members(json).into_iter().flatten() {
-                    let is_kept = object.push(Some(key), |kept| match location::is_key(key, name) {
+                    let is_kept = object.push(Some(key), |kept| match record_path::is_key(key, name) {
                         true => self.along(value, &rest, kept),
                         false if is_record || at.is_on_other_rules_path(key) => copy(value, kept),
                         false => self.beside(value, 0, kept),
@@ -147,7 +147,7 @@ impl<'j> Walk<'_, 'j> {
         match json {
             "null" => copy(json, kept),
             _ if json.starts_with('[') => self.filter(json, kept, one),
-            _ if !self.keep.is_record(json) && location::holds_a_list_of_objects(json) => Err(MISPLACED),
+            _ if !self.keep.is_record(json) && record_path::holds_a_list_of_objects(json) => Err(MISPLACED),
             _ => one(self, json, kept),
         }
     }
@@ -201,7 +201,9 @@ impl<'j> Walk<'_, 'j> {
     /// records that fail, so its contents are tested too.
     fn judge(&mut self, record: &'j str, depth: usize) -> bool {
         (self.passes)(record)
-            && (location::is_flat(record) || self.keep.is_record(record) || self.contents_pass(record, depth))
+            && (record_path::is_flat(record)
+                || self.keep.is_record(record)
+                || self.contents_pass(record, depth))
     }
 
     fn part_passes(&mut self, json: &'j str, depth: usize) -> bool {
@@ -209,7 +211,7 @@ impl<'j> Walk<'_, 'j> {
     }
 
     fn contents_pass(&mut self, json: &'j str, depth: usize) -> bool {
-        if let Some(text) = location::quoted_document(json) {
+        if let Some(text) = record_path::quoted_document(json) {
             return !self.keep.reads_everything && !self.keep.fields.labels_a_value_in(&text);
         }
         let values = read::members(json).into_iter().flatten().map(|(_, value)| value);

@@ -4,7 +4,7 @@ use outrigger_formats::json::{List, copy, read};
 
 use super::{
     Withheld,
-    location::{self, MISPLACED, Next, RecordPath},
+    record_path::{self, MISPLACED, Next, RecordPath},
 };
 
 /// The allowed fields, as dotted paths such as `address.city`.
@@ -25,7 +25,7 @@ impl Only<'_> {
                 let fits = match read::items(json) {
                     Some(mut items) => items.all(is_one),
                     None => {
-                        is_one(json) && (self.is_record(json) || !location::holds_a_list_of_objects(json))
+                        is_one(json) && (self.is_record(json) || !record_path::holds_a_list_of_objects(json))
                     }
                 };
                 return if fits { self.select(json, shown) } else { Err(MISPLACED) };
@@ -42,8 +42,8 @@ impl Only<'_> {
                 for (key, value) in read::members(json).into_iter().flatten() {
                     // An envelope keeps its scalar members, such as a count or a link to the next page.
                     let is_plain =
-                        !value.starts_with(['{', '[']) && location::quoted_document(value).is_none();
-                    object.push(Some(key), |shown| match location::is_key(key, name) {
+                        !value.starts_with(['{', '[']) && record_path::quoted_document(value).is_none();
+                    object.push(Some(key), |shown| match record_path::is_key(key, name) {
                         true => self.along(value, &rest, shown),
                         false if at.is_on_other_rules_path(key) || (is_plain && !is_record) => {
                             copy(value, shown)

@@ -8,7 +8,7 @@ use outrigger_spec::problem::Field;
 use wildmatch::WildMatch;
 
 use super::{
-    Caller, FieldNames, Kind, Screen, Subject, check_tool_pattern, keep::Keep, location::MAX_DEPTH,
+    Caller, FieldNames, Kind, Screen, Subject, check_tool_pattern, keep::Keep, record_path::MAX_DEPTH,
     uri::Pattern,
 };
 

@@ -9,7 +9,7 @@ use outrigger_formats::{
 use outrigger_jq::Evaluate;
 use serde_json::{Map, Value};
 
-use super::{Caller, FieldNames, Rule, location::RecordPath, only::Only};
+use super::{Caller, FieldNames, Rule, only::Only, record_path::RecordPath};
 use crate::RecordCounts;
 
 pub struct Screen<'a> {

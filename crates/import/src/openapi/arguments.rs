@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::{
     SkipReason, keywords,
+    merged::MergedSchema,
     schema::{Inliner, Schema, short_prose},
-    shape::MergedSchema,
 };
 use crate::{MAX_ARGUMENTS, names};
 
@@ -58,11 +58,11 @@ pub(super) fn arguments<'d>(
         if inputs.iter().any(|input| input.wire_name == Some("body")) { "requestBody" } else { "body" };
     let wanted: Vec<_> =
         inputs.iter().map(|it| (it.wire_name.unwrap_or(whole), it.location.as_str())).collect();
-    let shapes = inputs.iter().filter_map(|input| match &input.content {
-        Content::Described(shape) => Some(shape),
+    let merged = inputs.iter().filter_map(|input| match &input.content {
+        Content::Described(merged) => Some(merged),
         Content::Fixed(_) => None,
     });
-    let mut inlined = inliner.inline(&shapes.collect::<Vec<_>>())?.into_iter();
+    let mut inlined = inliner.inline(&merged.collect::<Vec<_>>())?.into_iter();
 
     let argument = |(input, name): (&Input<'d>, String)| {
         let mut schema = match &input.content {

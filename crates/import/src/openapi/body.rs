@@ -12,9 +12,9 @@ use super::{
     fields::{self, Fields},
     layout,
     media::{self, MAX_MEDIA_TYPES, Media},
+    merged::MergedSchema,
     parameters::{Parameter, ParameterIn},
     schema::Inliner,
-    shape::MergedSchema,
 };
 
 pub(super) struct Body<'d> {
@@ -28,7 +28,7 @@ pub(super) struct Body<'d> {
 struct Declared<'d> {
     owner: &'d Node,
     media_type: &'d str,
-    shape: MergedSchema<'d>,
+    merged: MergedSchema<'d>,
     encodings: &'d Node,
     /// Whether the operation also accepts this schema as multipart.
     takes_parts: bool,
@@ -72,7 +72,7 @@ impl<'d> BodyReader<'_, 'd> {
         };
         let form = parameter.node.get("content").members().find(|(it, _)| Media::of(it) == Media::Form);
         let content = self.description.resolve(form.ok_or(SkipReason::QueryString)?.1)?;
-        let shape = MergedSchema::of(self.description, &[content.get("schema")])?;
+        let merged = MergedSchema::of(self.description, &[content.get("schema")])?;
         let (encodings, required) = (content.get("encoding"), parameter.node.get("required").flag());
         let fields = Fields {
             inliner: self.inliner,
@@ -82,9 +82,9 @@ impl<'d> BodyReader<'_, 'd> {
             required,
             others: &[],
         };
-        let inputs = match fields.of(&shape) {
+        let inputs = match fields.of(&merged) {
             Some(inputs) => inputs,
-            None if shape.is("object") => vec![Input {
+            None if merged.is("object") => vec![Input {
                 wire_name: Some(if parameter.name.is_empty() { "query" } else { parameter.name }),
                 ..parameter.input(self.description, Location::Query)?
             }],
@@ -100,14 +100,14 @@ impl<'d> BodyReader<'_, 'd> {
     fn request_body(&mut self) -> Option<Result<Declared<'d>, SkipReason>> {
         let owner = match self.description.resolve(self.operation.get("requestBody")) {
             Ok(owner) => owner,
-            Err(skip) => return Some(Err(skip)),
+            Err(reason) => return Some(Err(reason)),
         };
         let offered = owner.get("content").members().take(MAX_MEDIA_TYPES);
         let offered = offered.filter(|(media_type, _)| self.is_wanted(media_type));
         let offered = offered.map(|(it, content)| Ok((it, self.description.resolve(content)?)));
         let offered: Vec<(&str, &Node)> = match offered.collect() {
             Ok(offered) => offered,
-            Err(skip) => return Some(Err(skip)),
+            Err(reason) => return Some(Err(reason)),
         };
         // Django offers one schema as both JSON and multipart, but accepts files only as multipart.
         let for_files = offered.iter().find(|(media_type, content)| {
@@ -115,7 +115,7 @@ impl<'d> BodyReader<'_, 'd> {
         });
         let &(media_type, content) =
             for_files.or_else(|| offered.iter().min_by_key(|(it, _)| media::rank(it)))?;
-        let shape = MergedSchema::of(self.description, &[content.get("schema")]);
+        let merged = MergedSchema::of(self.description, &[content.get("schema")]);
         let is_twin = |other: &Node| {
             let reference = other.get("schema").get("$ref").text();
             ptr::eq(other, content)
@@ -124,13 +124,13 @@ impl<'d> BodyReader<'_, 'd> {
         let takes_parts =
             offered.iter().any(|(it, other)| Media::of(it) == Media::Multipart && is_twin(other));
         let encodings = content.get("encoding");
-        Some(shape.map(|shape| Declared { owner, media_type, shape, encodings, takes_parts }))
+        Some(merged.map(|merged| Declared { owner, media_type, merged, encodings, takes_parts }))
     }
 
     fn needs_file(&mut self, schema: &'d Node) -> bool {
-        let shape = self.inliner.field(&[schema]);
-        let required = shape.required();
-        let mut properties = shape.properties().into_iter();
+        let merged = self.inliner.field(&[schema]);
+        let required = merged.required();
+        let mut properties = merged.properties().into_iter();
         properties.any(|(name, sources)| required.contains(name) && self.inliner.field(&sources).is_file())
     }
 
@@ -142,14 +142,14 @@ impl<'d> BodyReader<'_, 'd> {
             .filter(|it| self.is_wanted(it))
             .min_by_key(|it| media::rank(it))
             .unwrap_or("*/*");
-        let shape = MergedSchema::of(
+        let merged = MergedSchema::of(
             self.description,
             &[if owner.has("schema") { owner.get("schema") } else { owner }],
         );
-        Some(shape.map(|shape| Declared {
+        Some(merged.map(|merged| Declared {
             owner,
             media_type,
-            shape,
+            merged,
             encodings: &Node::Null,
             takes_parts: false,
         }))
@@ -170,8 +170,8 @@ impl<'d> BodyReader<'_, 'd> {
         let (mut inputs, mut has_files) = (Vec::new(), false);
         for parameter in self.parameters.iter().filter(|parameter| parameter.place == ParameterIn::Form) {
             let mut input = parameter.input(self.description, Location::Body)?;
-            if let Content::Described(shape) = &input.content
-                && let Some(files) = fields::files(shape, None, self.inliner)
+            if let Content::Described(merged) = &input.content
+                && let Some(files) = fields::files(merged, None, self.inliner)
             {
                 (input.content, has_files) = (files, true);
             }
@@ -184,9 +184,9 @@ impl<'d> BodyReader<'_, 'd> {
     }
 
     fn declared(&mut self, declared: Declared<'d>) -> Body<'d> {
-        let Declared { owner, media_type, shape, encodings, takes_parts } = declared;
+        let Declared { owner, media_type, merged, encodings, takes_parts } = declared;
         let media_type = match Media::of(media_type) {
-            Media::Any if shape.is_file() => "application/octet-stream",
+            Media::Any if merged.is_file() => "application/octet-stream",
             _ => media_type,
         };
         let content_type = media::concrete(media_type);
@@ -200,10 +200,10 @@ impl<'d> BodyReader<'_, 'd> {
             encoding: Encoding::default(),
         };
         let description = owner.get("description").text();
-        let layout = if media == Media::Xml { layout::of(&shape, self.inliner) } else { None };
+        let layout = if media == Media::Xml { layout::of(&merged, self.inliner) } else { None };
         let inputs = match media {
-            Media::Xml if layout.is_some() => vec![whole(Content::Described(shape), description)],
-            Media::Json if shape.is_file() => vec![whole(Content::Described(MergedSchema::default()), None)],
+            Media::Xml if layout.is_some() => vec![whole(Content::Described(merged), description)],
+            Media::Json if merged.is_file() => vec![whole(Content::Described(MergedSchema::default()), None)],
             Media::Json | Media::Form | Media::Multipart => {
                 let takes_parts = takes_parts && media != Media::Form;
                 let fields = Fields {
@@ -214,20 +214,20 @@ impl<'d> BodyReader<'_, 'd> {
                     required,
                     others: self.others,
                 };
-                fields.of(&shape).unwrap_or_else(|| vec![whole(Content::Described(shape), description)])
+                fields.of(&merged).unwrap_or_else(|| vec![whole(Content::Described(merged), description)])
             }
             _ => {
                 let what = format!("The {content_type} body");
                 let is_file = media == Media::Binary
-                    || (media == Media::Text && shape.is_file())
+                    || (media == Media::Text && merged.is_file())
                     || (content_type.starts_with("application/octet-stream")
-                        && shape.get("format").text() != Some("byte"));
+                        && merged.get("format").text() != Some("byte"));
                 let schema = if is_file {
                     fields::file(&what, media)
                 } else {
                     fields::text(format!("{what}, as text."))
                 };
-                vec![whole(Content::Fixed(schema), description.or(shape.get("description").text()))]
+                vec![whole(Content::Fixed(schema), description.or(merged.get("description").text()))]
             }
         };
         Body { content_type, inputs, layout }

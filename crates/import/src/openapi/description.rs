@@ -37,19 +37,19 @@ impl Description {
         !self.root.has("openapi")
     }
 
-    pub fn remarks(&self) -> impl Iterator<Item = String> {
-        let mut remarks = Vec::new();
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let mut warnings = Vec::new();
         if self.misencoded {
-            remarks.push("the document is not UTF-8, so some of its characters were replaced".into());
+            warnings.push("the document is not UTF-8, so some of its characters were replaced".into());
         }
         if self.root.get("webhooks").members().len() > 0 {
-            remarks
+            warnings
                 .push("the document's webhooks are no tools, since it is the service that sends them".into());
         }
         if self.root.get("x-ms-paths").members().len() > 0 {
-            remarks.push("the operations under x-ms-paths are not read; move them into paths".into());
+            warnings.push("the operations under x-ms-paths are not read; move them into paths".into());
         }
-        remarks.into_iter()
+        warnings.into_iter()
     }
 
     /// The first server's address, which may be a path alone.
@@ -115,8 +115,8 @@ impl Description {
             // Early Swagger 2.0 tools refer to a definition by its bare name.
             None => (false, Some(self.root.get("definitions").get(reference)).filter(|node| node.is_map())),
         };
-        let skip = if local { SkipReason::DanglingReference } else { SkipReason::ExternalReference };
-        found.ok_or_else(|| skip(excerpt(reference, 200).into()))
+        let reason = if local { SkipReason::DanglingReference } else { SkipReason::ExternalReference };
+        found.ok_or_else(|| reason(excerpt(reference, 200).into()))
     }
 
     /// Looks up a JSON pointer, following `$ref`s on the way: a multi-file document uses them for sections.

@@ -10,9 +10,9 @@ use super::{
     arguments::{Content, Encoding, Input},
     keywords,
     media::Media,
+    merged::MergedSchema,
     parameters,
     schema::{Inliner, Schema},
-    shape::MergedSchema,
 };
 
 const MAX_BRANCHES: usize = 100;
@@ -59,9 +59,9 @@ impl<'d> Fields<'_, 'd> {
                 || branches.iter().any(|it| it.get("properties").has(name))
         });
         let fields = properties.into_iter().filter_map(|(name, sources)| {
-            let shape = Some(self.inliner.field(&sources)).filter(|shape| !shape.is_read_only())?;
-            let is_free = !shape.has("enum") && matches!(shape.types()[..], [] | ["string"]);
-            let mut field = self.field(name, shape, required.contains(name));
+            let merged = Some(self.inliner.field(&sources)).filter(|merged| !merged.is_read_only())?;
+            let is_free = !merged.has("enum") && matches!(merged.types()[..], [] | ["string"]);
+            let mut field = self.field(name, merged, required.contains(name));
             if let Some(discriminator) = discriminator.as_ref().filter(|it| it.property == name && is_free) {
                 let mut schema = Schema::new();
                 keywords::show_values(&mut schema, &discriminator.values(), false);
@@ -96,8 +96,8 @@ impl<'d> Fields<'_, 'd> {
 
     /// Whether a string field may really be a file upload. Django REST framework describes a file field by
     /// the URL that it returns, and gives a `maxLength` only to real URL fields.
-    fn may_be_file(&mut self, shape: &MergedSchema<'d>, part_type: Option<&str>) -> bool {
-        let one = if shape.is("array") { &self.inliner.field(&shape.schemas("items")) } else { shape };
+    fn may_be_file(&mut self, merged: &MergedSchema<'d>, part_type: Option<&str>) -> bool {
+        let one = if merged.is("array") { &self.inliner.field(&merged.schemas("items")) } else { merged };
         let is_url = one.get("format").text() == Some("uri") && !one.has("maxLength");
         let part_type = part_type.or(one.get("contentMediaType").text());
         let is_typed =
@@ -107,15 +107,15 @@ impl<'d> Fields<'_, 'd> {
         is_free && matches!(one.types()[..], [] | ["string"]) && (one.is_file() || is_url || is_typed)
     }
 
-    fn field(&mut self, name: &'d str, shape: MergedSchema<'d>, required: bool) -> Input<'d> {
-        let (description, declared) = (shape.get("description").text(), self.encodings.get(name));
-        let part_type = declared.get("contentType").text().or(shape.get("contentMediaType").text());
+    fn field(&mut self, name: &'d str, merged: MergedSchema<'d>, required: bool) -> Input<'d> {
+        let (description, declared) = (merged.get("description").text(), self.encodings.get(name));
+        let part_type = declared.get("contentType").text().or(merged.get("contentMediaType").text());
         let part = part_type.map_or(Media::Text, Media::of);
         let files =
-            if self.media == Media::Multipart { files(&shape, part_type, self.inliner) } else { None };
-        let or_file = files.is_none() && self.takes_parts && self.may_be_file(&shape, part_type);
+            if self.media == Media::Multipart { files(&merged, part_type, self.inliner) } else { None };
+        let or_file = files.is_none() && self.takes_parts && self.may_be_file(&merged, part_type);
         // Send an untyped field as JSON. A list sent as repeated parts could lose all but its last item.
-        let is_any = shape.types().is_empty() && shape.choices().next().is_none() && declared.is_null();
+        let is_any = merged.types().is_empty() && merged.choices().next().is_none() && declared.is_null();
         let encoding = if self.takes_parts && is_any && files.is_none() {
             Encoding { style: Some(Style::Json), or_file, ..Encoding::default() }
         } else if self.media == Media::Json || files.is_some() || or_file {
@@ -124,10 +124,10 @@ impl<'d> Fields<'_, 'd> {
             parameters::styled(declared, Location::Body)
         } else {
             // With no style, OpenAPI serializes a field by its content type, which is JSON for an object.
-            let is_json = shape.is("object") || (shape.is("array") && part == Media::Json);
+            let is_json = merged.is("object") || (merged.is("array") && part == Media::Json);
             Encoding { style: is_json.then_some(Style::Json), ..Encoding::default() }
         };
-        let content = files.unwrap_or(Content::Described(shape));
+        let content = files.unwrap_or(Content::Described(merged));
         Input { wire_name: Some(name), location: Location::Body, required, description, content, encoding }
     }
 }
@@ -161,18 +161,18 @@ fn all_properties<'d>(
     properties
 }
 
-/// The argument schema for a file or a list of files, or `None` if `shape` is neither.
+/// The argument schema for a file or a list of files, or `None` if `merged` is neither.
 pub(super) fn files<'d>(
-    shape: &MergedSchema<'d>,
+    merged: &MergedSchema<'d>,
     part_type: Option<&str>,
     inliner: &mut Inliner<'d>,
 ) -> Option<Content<'d>> {
-    let one = if shape.is("array") { &inliner.field(&shape.schemas("items")) } else { shape };
+    let one = if merged.is("array") { &inliner.field(&merged.schemas("items")) } else { merged };
     let mut file = file("The file", part_type.map_or(Media::Text, Media::of));
     // If the media type is a list or a wildcard, the caller chooses the actual type.
     let part_type = part_type.or(one.get("contentMediaType").text()).filter(|it| !it.contains([',', '*']));
     file.extend(part_type.map(|it| ("contentMediaType".into(), excerpt(it, 200).into())));
-    if shape.is("array") {
+    if merged.is("array") {
         file = Schema::from_iter([("type".into(), json!("array")), ("items".into(), file.into())]);
     }
     one.is_file().then_some(Content::Fixed(file))

@@ -8,7 +8,7 @@ use outrigger_formats::document::Node;
 use outrigger_schema::{pattern, pattern::Dialect};
 use serde_json::{Map, Number, Value, json};
 
-use super::shape::MergedSchema;
+use super::merged::MergedSchema;
 
 const MAX_ENUM_VALUES: usize = 2000;
 const MAX_ENUM_BYTES: usize = 32 << 10;
@@ -37,34 +37,34 @@ impl Patterns {
     }
 }
 
-/// The validation keywords of `shape` that apply to `types`, other than the type itself and subschemas.
+/// The validation keywords of `merged` that apply to `types`, other than the type itself and subschemas.
 pub(super) fn constraints(
-    shape: &MergedSchema<'_>,
+    merged: &MergedSchema<'_>,
     types: &[&str],
     patterns: &mut Patterns,
 ) -> Map<String, Value> {
     let mut schema = Map::new();
     let allows = |name| types.is_empty() || types.contains(&name);
-    if let Some(values) = enumeration(shape, types) {
+    if let Some(values) = enumeration(merged, types) {
         schema.insert("enum".into(), values.into());
     }
-    if let Some(format) = shape.get("format").text().filter(|format| (1..=40).contains(&format.len())) {
+    if let Some(format) = merged.get("format").text().filter(|format| (1..=40).contains(&format.len())) {
         schema.insert("format".into(), format.into());
     }
     if allows("string") {
-        schema.extend(counts(shape, "minLength", "maxLength"));
-        let pattern = shape.get("pattern").text().and_then(|pattern| patterns.repair(pattern));
+        schema.extend(counts(merged, "minLength", "maxLength"));
+        let pattern = merged.get("pattern").text().and_then(|pattern| patterns.repair(pattern));
         schema.extend(pattern.map(|pattern| ("pattern".into(), pattern.into())));
     }
     if allows("number") || allows("integer") {
-        schema.extend(bound(shape, "minimum", "exclusiveMinimum"));
-        schema.extend(bound(shape, "maximum", "exclusiveMaximum"));
-        let step = number(shape.get("multipleOf")).filter(|step| step.as_f64() > Some(0.0));
+        schema.extend(bound(merged, "minimum", "exclusiveMinimum"));
+        schema.extend(bound(merged, "maximum", "exclusiveMaximum"));
+        let step = number(merged.get("multipleOf")).filter(|step| step.as_f64() > Some(0.0));
         schema.extend(step.map(|step| ("multipleOf".into(), step.into())));
     }
     if allows("array") {
-        schema.extend(counts(shape, "minItems", "maxItems"));
-        if shape.get("uniqueItems").is_true() {
+        schema.extend(counts(merged, "minItems", "maxItems"));
+        if merged.get("uniqueItems").is_true() {
             schema.insert("uniqueItems".into(), true.into());
         }
     }
@@ -73,7 +73,7 @@ pub(super) fn constraints(
 
 /// The default and an example, if they are short and of the right type.
 pub(super) fn samples(
-    shape: &MergedSchema<'_>,
+    merged: &MergedSchema<'_>,
     types: &[&str],
 ) -> impl Iterator<Item = (String, Value)> + use<> {
     let sample = |node: &Node| {
@@ -89,8 +89,8 @@ pub(super) fn samples(
         };
         value.filter(|value| value.to_string().len() <= MAX_SAMPLE_BYTES)
     };
-    let example = sample(shape.get("example")).or_else(|| sample(shape.get("examples").items().first()?));
-    let default = sample(shape.get("default")).map(|value| ("default".into(), value));
+    let example = sample(merged.get("example")).or_else(|| sample(merged.get("examples").items().first()?));
+    let default = sample(merged.get("default")).map(|value| ("default".into(), value));
     default.into_iter().chain(example.map(|value| ("examples".into(), json!([value]))))
 }
 
@@ -126,10 +126,13 @@ pub(super) fn show_values(property: &mut Map<String, Value>, values: &[&str], co
     }
 }
 
-/// The `enum` or `const` values of `shape`, if all of them can be coerced to one of `types`.
-pub(super) fn enumeration(shape: &MergedSchema<'_>, types: &[&str]) -> Option<Vec<Value>> {
-    let listed =
-        if shape.has("const") { std::slice::from_ref(shape.get("const")) } else { shape.get("enum").items() };
+/// The `enum` or `const` values of `merged`, if all of them can be coerced to one of `types`.
+pub(super) fn enumeration(merged: &MergedSchema<'_>, types: &[&str]) -> Option<Vec<Value>> {
+    let listed = if merged.has("const") {
+        std::slice::from_ref(merged.get("const"))
+    } else {
+        merged.get("enum").items()
+    };
     let bytes = || listed.iter().filter_map(Node::text).map(str::len).sum::<usize>();
     if !(1..=MAX_ENUM_VALUES).contains(&listed.len()) || bytes() > MAX_ENUM_BYTES {
         return None;
@@ -171,16 +174,16 @@ fn number(node: &Node) -> Option<Number> {
 }
 
 /// Reads a minimum or maximum. The `exclusive` keyword is a flag in Draft 4, and a number in later drafts.
-fn bound(shape: &MergedSchema<'_>, inclusive: &str, exclusive: &str) -> Option<(String, Value)> {
-    let keyword = if shape.get(exclusive).is_true() { exclusive } else { inclusive };
-    let modern = number(shape.get(exclusive)).map(|limit| (exclusive.into(), limit.into()));
-    modern.or_else(|| Some((keyword.into(), number(shape.get(inclusive))?.into())))
+fn bound(merged: &MergedSchema<'_>, inclusive: &str, exclusive: &str) -> Option<(String, Value)> {
+    let keyword = if merged.get(exclusive).is_true() { exclusive } else { inclusive };
+    let modern = number(merged.get(exclusive)).map(|limit| (exclusive.into(), limit.into()));
+    modern.or_else(|| Some((keyword.into(), number(merged.get(inclusive))?.into())))
 }
 
 /// Reads length or item limits, ignoring the 0 and 2147483647 that Java generators write for no limit.
-fn counts(shape: &MergedSchema<'_>, least: &str, most: &str) -> Vec<(String, Value)> {
+fn counts(merged: &MergedSchema<'_>, least: &str, most: &str) -> Vec<(String, Value)> {
     let count = |keyword: &str| {
-        let count = number(shape.get(keyword)).filter(is_whole)?.as_f64()?;
+        let count = number(merged.get(keyword)).filter(is_whole)?.as_f64()?;
         let limits =
             count < f64::from(i32::MAX) && (count > 0.0 || (count == 0.0 && keyword.starts_with("max")));
         limits.then(|| (keyword.into(), (count as u32).into()))

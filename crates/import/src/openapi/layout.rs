@@ -8,8 +8,8 @@ use outrigger_rest::binding::{Binding, Kind};
 use serde_json::json;
 
 use super::{
+    merged::MergedSchema,
     schema::{Inliner, Schema},
-    shape::MergedSchema,
 };
 
 const MAX_NODES: usize = 2000;
@@ -21,20 +21,20 @@ pub(super) fn of<'d>(root: &MergedSchema<'d>, inliner: &mut Inliner<'d>) -> Opti
     let referred = || root.get("$ref").text()?.rsplit('/').next().filter(|_| root.is("object"));
     let name = root.get("xml").get("name").text().or_else(referred);
     let name = name.filter(|_| root.is("object") || root.is("array"))?;
-    let (mut shapes, mut nodes, mut bytes) = (vec![root.clone()], Vec::new(), 0);
+    let (mut queue, mut nodes, mut bytes) = (vec![root.clone()], Vec::new(), 0);
     let mut positions = HashMap::new();
-    while let Some(shape) = shapes.get(nodes.len()).cloned() {
-        let mut position = |shape: MergedSchema<'d>| {
-            *positions.entry(Vec::from_iter(shape.parts().map(ptr::from_ref))).or_insert_with(|| {
-                shapes.push(shape);
-                shapes.len() - 1
+    while let Some(merged) = queue.get(nodes.len()).cloned() {
+        let mut position = |merged: MergedSchema<'d>| {
+            *positions.entry(Vec::from_iter(merged.parts().map(ptr::from_ref))).or_insert_with(|| {
+                queue.push(merged);
+                queue.len() - 1
             })
         };
-        let mut node = node(&shape);
-        node.items = shape.is("array").then(|| position(inliner.field(&shape.schemas("items"))));
+        let mut node = node(&merged);
+        node.items = merged.is("array").then(|| position(inliner.field(&merged.schemas("items"))));
         let branches =
-            Vec::from_iter(shape.listed().into_iter().take(MAX_NODES).map(|it| inliner.field(&[it])));
-        let properties = [&shape].into_iter().chain(&branches).flat_map(MergedSchema::properties);
+            Vec::from_iter(merged.listed().into_iter().take(MAX_NODES).map(|it| inliner.field(&[it])));
+        let properties = [&merged].into_iter().chain(&branches).flat_map(MergedSchema::properties);
         for (key, sources) in properties.take(MAX_NODES + 1) {
             node.properties.entry(key.into()).or_insert_with(|| position(inliner.field(&sources)));
             bytes += NODE_BYTES + key.len();
@@ -42,7 +42,7 @@ pub(super) fn of<'d>(root: &MergedSchema<'d>, inliner: &mut Inliner<'d>) -> Opti
         bytes +=
             [&node.name, &node.prefix, &node.namespace].into_iter().flatten().map(String::len).sum::<usize>();
         nodes.push(node);
-        if shapes.len() > MAX_NODES || bytes > 2 * MAX_NODES * NODE_BYTES {
+        if queue.len() > MAX_NODES || bytes > 2 * MAX_NODES * NODE_BYTES {
             return None;
         }
     }
@@ -52,8 +52,8 @@ pub(super) fn of<'d>(root: &MergedSchema<'d>, inliner: &mut Inliner<'d>) -> Opti
 }
 
 /// `nodeType` is from OpenAPI 3.2. Earlier documents mark text content with `x-text`.
-fn node(shape: &MergedSchema<'_>) -> Node {
-    let xml = shape.get("xml");
+fn node(merged: &MergedSchema<'_>) -> Node {
+    let xml = merged.get("xml");
     let (text, kind) = (|key| xml.get(key).text().map(String::from), xml.get("nodeType").text());
     let place = if xml.get("attribute").is_true() || kind == Some("attribute") {
         NodeKind::Attribute

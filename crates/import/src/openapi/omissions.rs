@@ -16,7 +16,7 @@ pub(super) struct Declaration<'a, 'd> {
     pub operation: &'d Node,
     pub parameters: &'a [Parameter<'d>],
     pub template: &'a Template<'d>,
-    pub taken: &'a Reserved,
+    pub reserved: &'a Reserved,
     /// What the tool sends.
     pub inputs: &'a [Input<'d>],
 }
@@ -73,7 +73,7 @@ impl Declaration<'_, '_> {
             ParameterIn::Header
                 if ["cookie", "host", "proxy-authorization", "mcp-session-id"].iter().any(|name| {
                     name.eq_ignore_ascii_case(parameter.name)
-                        && !self.taken.headers.iter().any(|it| it == name)
+                        && !self.reserved.headers.iter().any(|it| it == name)
                 }) =>
             {
                 Some("is left out, since a caller may not set that header; use upstream.headers")

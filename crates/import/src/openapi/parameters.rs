@@ -11,8 +11,8 @@ use super::{
     arguments::{Content, Encoding, Input},
     description::Description,
     media::Media,
+    merged::MergedSchema,
     path::Template,
-    shape::MergedSchema,
 };
 
 const MAX_NAME_BYTES: usize = 1000;
@@ -86,12 +86,12 @@ impl<'d> Parameter<'d> {
     }
 
     /// Where this parameter's argument goes. `None` for a path or body, or if the connection supplies it.
-    fn open_location(&self, template: &Template<'_>, taken: &Reserved) -> Option<Location> {
-        let is_taken = |header: &str| taken.headers.iter().any(|it| it.eq_ignore_ascii_case(header));
+    fn open_location(&self, template: &Template<'_>, reserved: &Reserved) -> Option<Location> {
+        let is_taken = |header: &str| reserved.headers.iter().any(|it| it.eq_ignore_ascii_case(header));
         let (location, supplied) = match self.place {
             ParameterIn::Query => (
                 Location::Query,
-                taken.query.iter().any(|it| it == self.name) || template.fixes_query(self.name),
+                reserved.query.iter().any(|it| it == self.name) || template.fixes_query(self.name),
             ),
             ParameterIn::Header => {
                 // OpenAPI says to ignore an Accept parameter.
@@ -107,7 +107,7 @@ impl<'d> Parameter<'d> {
     }
 
     pub fn input(&self, description: &'d Description, location: Location) -> Result<Input<'d>, SkipReason> {
-        let (shape, encoding) = match self.node.get("content").members().next() {
+        let (merged, encoding) = match self.node.get("content").members().next() {
             Some((media, content)) => {
                 let content = description.resolve(content)?;
                 let style = (Media::of(media) == Media::Json).then_some(Style::Json);
@@ -119,13 +119,16 @@ impl<'d> Parameter<'d> {
             None => {
                 // In Swagger, the parameter is its own schema.
                 let swagger = !self.node.has("schema");
-                let shape = MergedSchema::of(
+                let merged = MergedSchema::of(
                     description,
                     &[if swagger { self.node } else { self.node.get("schema") }],
                 )?;
                 let collected =
-                    self.node.has("collectionFormat") || (shape.is("array") && description.is_swagger());
-                (shape, if collected { collection(self.node, location) } else { styled(self.node, location) })
+                    self.node.has("collectionFormat") || (merged.is("array") && description.is_swagger());
+                (
+                    merged,
+                    if collected { collection(self.node, location) } else { styled(self.node, location) },
+                )
             }
         };
         // Azure's Swagger documents express `allowReserved` with an extension.
@@ -136,7 +139,7 @@ impl<'d> Parameter<'d> {
             location,
             required: location == Location::Path || self.node.get("required").is_true(),
             description: self.node.get("description").text(),
-            content: Content::Described(shape),
+            content: Content::Described(merged),
             encoding: Encoding { allow_reserved, ..encoding },
         })
     }
@@ -159,7 +162,7 @@ pub(super) fn inputs<'d>(
     description: &'d Description,
     parameters: &[Parameter<'d>],
     template: &Template<'d>,
-    taken: &Reserved,
+    reserved: &Reserved,
 ) -> Result<Vec<Input<'d>>, SkipReason> {
     if template.placeholders.len() > MAX_ARGUMENTS {
         return Err(SkipReason::TooManyArguments);
@@ -188,7 +191,7 @@ pub(super) fn inputs<'d>(
         inputs.push(Input { wire_name: Some(placeholder.name), ..input });
     }
     for parameter in parameters {
-        if let Some(location) = parameter.open_location(template, taken) {
+        if let Some(location) = parameter.open_location(template, reserved) {
             inputs.push(parameter.input(description, location)?);
         }
     }
@@ -196,7 +199,7 @@ pub(super) fn inputs<'d>(
     for &(wire_name, name) in template.in_query.iter().take(MAX_ARGUMENTS) {
         let is_sent =
             inputs.iter().any(|it| it.wire_name == Some(wire_name) && it.location == Location::Query)
-                || taken.query.iter().any(|it| it == wire_name);
+                || reserved.query.iter().any(|it| it == wire_name);
         if let Some(parameter) =
             parameters.iter().find(|it| it.place == ParameterIn::Path && it.name == name && !is_sent)
         {

@@ -13,9 +13,9 @@ use super::{
     SkipReason,
     description::Description,
     keywords::{self, Patterns},
-    remarks::BoundedWarnings,
-    shape::MergedSchema,
+    merged::MergedSchema,
     subtypes::{Discriminator, Hierarchy},
+    warnings::BoundedWarnings,
 };
 
 pub(super) const MAX_TOOL_BYTES: usize = 1 << 20;
@@ -79,7 +79,7 @@ impl<'d> Inliner<'d> {
     }
 
     /// A schema for each of a tool's arguments, in as much detail as fits.
-    pub fn inline(&mut self, shapes: &[&MergedSchema<'d>]) -> Result<Vec<Schema>, SkipReason> {
+    pub fn inline(&mut self, arguments: &[&MergedSchema<'d>]) -> Result<Vec<Schema>, SkipReason> {
         let details = |subtypes| DETAILS.map(|(levels, described)| Detail { levels, described, subtypes });
         let with_subtypes = details(true).into_iter().filter(|detail| detail.levels > 0);
         let mut has_subtypes = false;
@@ -97,7 +97,7 @@ impl<'d> Inliner<'d> {
                 bytes: 0,
                 nested_bytes: 0,
             };
-            if let Some(schemas) = shapes.iter().map(|shape| attempt.schema(shape, 0, &[])).collect() {
+            if let Some(schemas) = arguments.iter().map(|merged| attempt.schema(merged, 0, &[])).collect() {
                 self.kept_bytes += attempt.bytes;
                 return Ok(schemas);
             }
@@ -115,21 +115,21 @@ impl<'d> Inliner<'d> {
         self.kept_bytes > MAX_KEPT_BYTES || self.written_bytes > MAX_WRITTEN_BYTES
     }
 
-    pub fn discriminator(&mut self, shape: &MergedSchema<'d>) -> Option<Discriminator<'d>> {
-        shape.part_with("discriminator")?;
-        let discriminator = self.hierarchy.discriminator(shape);
+    pub fn discriminator(&mut self, merged: &MergedSchema<'d>) -> Option<Discriminator<'d>> {
+        merged.part_with("discriminator")?;
+        let discriminator = self.hierarchy.discriminator(merged);
         self.written_bytes += 16 * discriminator.as_ref().map_or(1000, |it| it.subtypes.len());
         discriminator
     }
 
     /// Resolves a field's schema. If that fails, the field accepts anything, so its operation stays usable.
     pub fn field(&mut self, sources: &[&'d Node]) -> MergedSchema<'d> {
-        let shape = MergedSchema::of(self.description, sources).unwrap_or_else(|skip| {
-            self.unresolved.add(format!("a field accepts any value, because {skip}"));
+        let merged = MergedSchema::of(self.description, sources).unwrap_or_else(|reason| {
+            self.unresolved.add(format!("a field accepts any value, because {reason}"));
             MergedSchema::default()
         });
-        self.written_bytes += 16 * shape.breadth();
-        shape
+        self.written_bytes += 16 * merged.breadth();
+        merged
     }
 }
 
@@ -144,23 +144,23 @@ impl<'d> Attempt<'_, 'd> {
 
     /// `chosen` holds the choices already expanded for this same value. They are not expanded again, since a
     /// subtype often extends the very schema that lists it.
-    fn schema(&mut self, shape: &MergedSchema<'d>, level: usize, chosen: &[&'d Node]) -> Option<Schema> {
-        let types = shape.types();
-        let mut schema = self.own_keywords(shape, &types, level);
+    fn schema(&mut self, merged: &MergedSchema<'d>, level: usize, chosen: &[&'d Node]) -> Option<Schema> {
+        let types = merged.types();
+        let mut schema = self.own_keywords(merged, &types, level);
         self.spend(serde_json::to_string(&schema).ok()?.len(), level)?;
 
-        let identity = shape.identity();
+        let identity = merged.identity();
         if !self.ancestors.contains(&identity) && self.ancestors.len() < MAX_NESTING {
             self.ancestors.push(identity);
             if types.contains(&"array") {
-                schema.insert("items".into(), self.items(shape, level)?.into());
+                schema.insert("items".into(), self.items(merged, level)?.into());
             }
             if types.contains(&"object") && level < self.detail.levels {
-                self.add_members(&mut schema, shape, level + 1, chosen.is_empty())?;
+                self.add_members(&mut schema, merged, level + 1, chosen.is_empty())?;
             }
             if self.detail.levels > 0 {
                 self.choices += 1;
-                self.add_branches(&mut schema, shape, level, chosen)?;
+                self.add_branches(&mut schema, merged, level, chosen)?;
                 self.choices -= 1;
             }
             self.ancestors.pop();
@@ -168,13 +168,13 @@ impl<'d> Attempt<'_, 'd> {
             // Some models' APIs refuse an array without `items`.
             schema.insert("items".into(), json!({}));
         }
-        if shape.is_nullable() {
+        if merged.is_nullable() {
             admit_null(&mut schema);
         }
         Some(schema)
     }
 
-    fn own_keywords(&mut self, shape: &MergedSchema<'d>, types: &[&str], level: usize) -> Schema {
+    fn own_keywords(&mut self, merged: &MergedSchema<'d>, types: &[&str], level: usize) -> Schema {
         let mut schema = Schema::new();
         match types {
             [] => None,
@@ -182,31 +182,31 @@ impl<'d> Attempt<'_, 'd> {
             several => schema.insert("type".into(), several.into()),
         };
         if level <= self.detail.described {
-            schema.extend(prose(shape).map(|text| ("description".into(), text.into())));
-            schema.extend(keywords::samples(shape, types));
+            schema.extend(prose(merged).map(|text| ("description".into(), text.into())));
+            schema.extend(keywords::samples(merged, types));
         }
-        schema.extend(keywords::constraints(shape, types, &mut self.inliner.patterns));
+        schema.extend(keywords::constraints(merged, types, &mut self.inliner.patterns));
         // Describe the media type and encoding in prose: as keywords they make the sidecar decode the text.
-        if let Some(how) = content(shape).filter(|_| level <= self.detail.described) {
+        if let Some(how) = content(merged).filter(|_| level <= self.detail.described) {
             let what = schema.get("description").and_then(Value::as_str).map(|it| format!("{it}\n"));
             schema.insert("description".into(), (what.unwrap_or_default() + &how).into());
         }
-        if shape.get("deprecated").is_true() {
+        if merged.get("deprecated").is_true() {
             schema.insert("deprecated".into(), true.into());
         }
         schema
     }
 
-    fn items(&mut self, shape: &MergedSchema<'d>, level: usize) -> Option<Schema> {
+    fn items(&mut self, merged: &MergedSchema<'d>, level: usize) -> Option<Schema> {
         // With a tuple's `prefixItems`, `items` applies only to the remaining items.
-        let sources = if shape.has("prefixItems") { Vec::new() } else { shape.schemas("items") };
+        let sources = if merged.has("prefixItems") { Vec::new() } else { merged.schemas("items") };
         let item = self.inliner.field(&sources);
-        let mut schema = match tuple(shape) {
+        let mut schema = match tuple(merged) {
             Some(places) => self.any_of(places, level)?,
             None => self.schema(&item, level, &[])?,
         };
         // Swagger generators put the items' enum on the array.
-        if let Some(values) = keywords::enumeration(shape, &item.types()).filter(|_| shape.is("array")) {
+        if let Some(values) = keywords::enumeration(merged, &item.types()).filter(|_| merged.is("array")) {
             let values = Value::from(values);
             self.spend(values.to_string().len(), level)?;
             schema.entry("enum").or_insert(values);
@@ -217,11 +217,11 @@ impl<'d> Attempt<'_, 'd> {
     fn add_members(
         &mut self,
         schema: &mut Schema,
-        shape: &MergedSchema<'d>,
+        merged: &MergedSchema<'d>,
         level: usize,
         alone: bool,
     ) -> Option<()> {
-        let (demanded, declared) = (shape.required(), shape.properties());
+        let (demanded, declared) = (merged.required(), merged.properties());
         let (mut properties, mut required) = (Schema::new(), Vec::new());
         for (&name, sources) in &declared {
             let property = self.inliner.field(sources);
@@ -232,14 +232,14 @@ impl<'d> Attempt<'_, 'd> {
                 required.extend(demanded.get(name).copied());
             }
         }
-        let complete = alone && properties.len() == declared.len() && !has_unlisted_members(shape);
+        let complete = alone && properties.len() == declared.len() && !has_unlisted_members(merged);
         if !properties.is_empty() {
             schema.insert("properties".into(), properties.into());
         }
         if !required.is_empty() {
             schema.insert("required".into(), required.into());
         }
-        let others = match shape.get("additionalProperties") {
+        let others = match merged.get("additionalProperties") {
             _ if !complete => return Some(()),
             Node::Bool(allowed) => Value::Bool(*allowed),
             others @ Node::Map(_) => {
@@ -254,21 +254,21 @@ impl<'d> Attempt<'_, 'd> {
 }
 
 /// Whether a valid object may have members that neither `properties` nor `additionalProperties` describes.
-fn has_unlisted_members(shape: &MergedSchema<'_>) -> bool {
-    shape.has("patternProperties") || shape.has("discriminator") || shape.choices().next().is_some()
+fn has_unlisted_members(merged: &MergedSchema<'_>) -> bool {
+    merged.has("patternProperties") || merged.has("discriminator") || merged.choices().next().is_some()
 }
 
 /// The schema for each position of a tuple, if the tuple allows no further items.
-fn tuple<'d>(shape: &MergedSchema<'d>) -> Option<&'d [Node]> {
-    let places = shape.get(if shape.has("prefixItems") { "prefixItems" } else { "items" }).items();
-    let is_closed = shape.get("maxItems").text() == Some(&places.len().to_string())
-        || shape.get("items").flag() == Some(false);
+fn tuple<'d>(merged: &MergedSchema<'d>) -> Option<&'d [Node]> {
+    let places = merged.get(if merged.has("prefixItems") { "prefixItems" } else { "items" }).items();
+    let is_closed = merged.get("maxItems").text() == Some(&places.len().to_string())
+        || merged.get("items").flag() == Some(false);
     (is_closed && !places.is_empty()).then_some(places)
 }
 
 /// A sentence that describes a string's `contentMediaType` and `contentEncoding`.
-fn content(shape: &MergedSchema<'_>) -> Option<String> {
-    let text = |keyword| shape.get(keyword).text().map(|text| excerpt(text, 100));
+fn content(merged: &MergedSchema<'_>) -> Option<String> {
+    let text = |keyword| merged.get(keyword).text().map(|text| excerpt(text, 100));
     match (text("contentMediaType"), text("contentEncoding")) {
         (Some(media), Some(encoding)) => Some(format!("Holds {media}, in {encoding}.")),
         (None, Some(encoding)) => Some(format!("In {encoding}.")),
@@ -277,10 +277,10 @@ fn content(shape: &MergedSchema<'_>) -> Option<String> {
     }
 }
 
-fn prose(shape: &MergedSchema<'_>) -> Option<String> {
+fn prose(merged: &MergedSchema<'_>) -> Option<String> {
     // A short title is just a class or field name. A longer one may be a comment from a protobuf generator.
-    let title = || shape.get("title").text().filter(|title| title.split_whitespace().nth(3).is_some());
-    shape.get("description").text().or_else(title).and_then(short_prose)
+    let title = || merged.get("title").text().filter(|title| title.split_whitespace().nth(3).is_some());
+    merged.get("description").text().or_else(title).and_then(short_prose)
 }
 
 pub(super) fn short_prose(text: &str) -> Option<String> {

@@ -5,7 +5,7 @@ use std::{collections::HashMap, ptr};
 use indexmap::IndexMap;
 use outrigger_formats::document::Node;
 
-use super::{description::Description, shape::MergedSchema};
+use super::{description::Description, merged::MergedSchema};
 
 const MAX_SUBTYPES: usize = 500;
 const MAX_VALUE_BYTES: usize = 200;
@@ -51,11 +51,11 @@ impl<'d> Hierarchy<'d> {
         hierarchy
     }
 
-    /// The discriminator of `shape`, with the subtypes that a value of that shape can have.
-    pub fn discriminator(&self, shape: &MergedSchema<'d>) -> Option<Discriminator<'d>> {
-        let base = shape.part_with("discriminator")?;
+    /// The discriminator of `merged`, with the subtypes that a value of that schema can have.
+    pub fn discriminator(&self, merged: &MergedSchema<'d>) -> Option<Discriminator<'d>> {
+        let base = merged.part_with("discriminator")?;
         let (property, declared) = (property(base)?, base.get("discriminator"));
-        let listed = shape.listed();
+        let listed = merged.listed();
         let mut values = IndexMap::<*const Node, Subtype<'d>>::new();
         let mut add = |schema: &'d Node, value: Option<&'d str>| {
             values.entry(schema).or_insert(Subtype { schema, values: Vec::new() }).values.extend(value);
@@ -78,10 +78,10 @@ impl<'d> Hierarchy<'d> {
         for subtype in subtypes.iter_mut().filter(|subtype| subtype.values.is_empty()) {
             subtype.values.extend(self.implied_value(subtype.schema));
         }
-        // If the shape is itself a subtype, keep only that subtype and its descendants.
+        // If the schema is itself a subtype, keep only that subtype and its descendants.
         let is_subtype =
             |part: &&Node| !ptr::eq(*part, base) && subtypes.iter().any(|it| ptr::eq(it.schema, *part));
-        if let Some(own) = shape.parts().find(is_subtype) {
+        if let Some(own) = merged.parts().find(is_subtype) {
             let below = self.descendants(own);
             subtypes
                 .retain(|it| ptr::eq(it.schema, own) || below.iter().any(|child| ptr::eq(*child, it.schema)));

@@ -20,12 +20,12 @@ use crate::testing::yaml;
 
 const EVERYTHING: &str = "include: [{}]";
 
-fn try_import(document: &[u8], settings: &str, taken: &Reserved) -> Result<(Vec<Tool>, Imported), Error> {
+fn try_import(document: &[u8], settings: &str, reserved: &Reserved) -> Result<(Vec<Tool>, Imported), Error> {
     let spec: OpenApi = serde_json::from_value(yaml(settings)).unwrap();
     let (selection, problems) = examine("openapi", |at| Selection::compile(&spec, at));
     assert_eq!(problems, []);
     let mut tools = Vec::new();
-    let imported = import(document, &selection, taken, |tool, _| {
+    let imported = import(document, &selection, reserved, |tool, _| {
         tools.push(tool);
         Ok(())
     })?;

@@ -13,8 +13,8 @@ use super::{
     operation::{Operation, PathItem},
     parameters::{self, Parameter, ParameterIn},
     path::Template,
-    remarks::BoundedWarnings,
     schema::Inliner,
+    warnings::BoundedWarnings,
 };
 use crate::{
     candidate::Candidate,
@@ -25,17 +25,22 @@ const MAX_DESCRIPTION_CHARS: usize = 4000;
 
 pub(super) struct Converter<'d> {
     description: &'d Description,
-    taken: &'d Reserved,
+    reserved: &'d Reserved,
     pub inliner: Inliner<'d>,
     omissions: BoundedWarnings,
 }
 
 impl<'d> Converter<'d> {
-    pub fn new(description: &'d Description, taken: &'d Reserved) -> Self {
-        Self { description, taken, inliner: Inliner::new(description), omissions: BoundedWarnings::default() }
+    pub fn new(description: &'d Description, reserved: &'d Reserved) -> Self {
+        Self {
+            description,
+            reserved,
+            inliner: Inliner::new(description),
+            omissions: BoundedWarnings::default(),
+        }
     }
 
-    pub fn remarks(&self) -> impl Iterator<Item = String> {
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.inliner.unresolved.list().chain(self.omissions.list())
     }
 
@@ -46,7 +51,7 @@ impl<'d> Converter<'d> {
         operation: &Operation<'d>,
         wanted: Option<&str>,
     ) -> Result<Converted, SkipReason> {
-        let (description, taken) = (self.description, self.taken);
+        let (description, reserved) = (self.description, self.reserved);
         let PathItem { own, referred } = operation.path_item.clone()?;
         let method = candidate.method().ok_or(SkipReason::Method)?;
         let node = Some(description.resolve(operation.node)?)
@@ -54,11 +59,11 @@ impl<'d> Converter<'d> {
             .ok_or(SkipReason::NotAnObject)?;
 
         let base_path =
-            if taken.base_path { Ok(String::new()) } else { description.base_path([node, own, referred]) };
+            if reserved.base_path { Ok(String::new()) } else { description.base_path([node, own, referred]) };
         let template = Template::parse(base_path.as_deref().unwrap_or_default(), candidate.path)?;
         let parameters = Parameter::all(description, [referred, own, node])?;
         let inliner = &mut self.inliner;
-        let mut inputs = parameters::inputs(description, &parameters, &template, taken)?;
+        let mut inputs = parameters::inputs(description, &parameters, &template, reserved)?;
         let mut reader = BodyReader {
             description,
             inliner,
@@ -68,7 +73,7 @@ impl<'d> Converter<'d> {
             wanted,
         };
         let (mut query, mut body) = (reader.query_string()?, reader.read()?);
-        query.retain(|input| !taken.query.iter().any(|it| Some(&**it) == input.wire_name));
+        query.retain(|input| !reserved.query.iter().any(|it| Some(&**it) == input.wire_name));
         inputs.extend(query);
         let content_type = body.as_ref().map(|body| body.content_type.clone());
         let layout = body.as_mut().and_then(|body| body.layout.take());
@@ -79,18 +84,18 @@ impl<'d> Converter<'d> {
             operation: node,
             parameters: &parameters,
             template: &template,
-            taken,
+            reserved,
             inputs: &inputs,
         };
         for omission in declared.omissions(content_type.as_deref()) {
             self.omissions.add(format!("{}: {omission}", candidate.label()));
         }
-        if let Err(remark) = base_path {
-            self.omissions.add(remark);
+        if let Err(warning) = base_path {
+            self.omissions.add(warning);
         }
 
-        let accept =
-            media::accept(description, node).filter(|_| !self.taken.headers.iter().any(|it| it == "accept"));
+        let accept = media::accept(description, node)
+            .filter(|_| !self.reserved.headers.iter().any(|it| it == "accept"));
         let headers = accept.map(|accept| ("Accept".into(), accept)).into_iter().collect();
         let overwrites = matches!(method, Method::Put | Method::Patch)
             && !parameters.iter().any(|parameter| parameter.place == ParameterIn::Form);

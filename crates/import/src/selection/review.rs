@@ -101,7 +101,7 @@ impl Selection {
     /// Whether `operation` may have passed `test` before a rename. No operation passes `test` now.
     fn may_have_passed(&self, test: &Test, operation: Named<'_>) -> bool {
         let is_new = |tag: &&str| !self.include.iter().flatten().any(|filter| filter.has_tag(tag));
-        match test.wanted {
+        match test.criterion {
             Criterion::Id(_) => !self.knows(operation),
             Criterion::Tag(_) => !self.includes_by_id(operation) && operation.0.tags.iter().any(is_new),
             Criterion::Path(_) | Criterion::Method(_) => !self.includes_by_id(operation),

@@ -29,13 +29,13 @@ const NOT_IN_QUOTES: &AsciiSet = &CONTROLS.add(b'"').add(b'\\');
 pub(super) struct Converter<'a> {
     types: Arc<Types>,
     token: Option<&'a UsernameToken>,
-    taken: &'a Reserved,
+    reserved: &'a Reserved,
     pub schemas: Schemas,
 }
 
 impl<'a> Converter<'a> {
-    pub fn new(types: Arc<Types>, token: Option<&'a UsernameToken>, taken: &'a Reserved) -> Self {
-        Self { schemas: Schemas::new(types.clone()), types, token, taken }
+    pub fn new(types: Arc<Types>, token: Option<&'a UsernameToken>, reserved: &'a Reserved) -> Self {
+        Self { schemas: Schemas::new(types.clone()), types, token, reserved }
     }
 
     pub fn tool(
@@ -114,7 +114,7 @@ impl<'a> Converter<'a> {
     }
 
     fn request(&self, operation: &Operation<'_>, action: &str) -> Request {
-        let address = Url::parse(operation.port.address).ok().filter(|_| !self.taken.base_path);
+        let address = Url::parse(operation.port.address).ok().filter(|_| !self.reserved.base_path);
         let path = address.as_ref().map_or("", |url| &url[Position::BeforePath..Position::AfterQuery]);
         let action = format!("\"{}\"", utf8_percent_encode(action.trim_matches('"'), NOT_IN_QUOTES));
         let mut headers = BTreeMap::new();
@@ -126,7 +126,7 @@ impl<'a> Converter<'a> {
             Version::V1_2 if action == "\"\"" => "application/soap+xml; charset=utf-8".into(),
             Version::V1_2 => format!("application/soap+xml; charset=utf-8; action={action}"),
         };
-        headers.retain(|name, _| !self.taken.headers.contains(&name.to_ascii_lowercase()));
+        headers.retain(|name, _| !self.reserved.headers.contains(&name.to_ascii_lowercase()));
         Request {
             method: Method::Post,
             path: path.replace('{', "%7B").replace('}', "%7D"),

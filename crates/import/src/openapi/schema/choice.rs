@@ -7,28 +7,28 @@ use outrigger_formats::document::Node;
 use serde_json::{Value, json};
 
 use super::{Attempt, Schema};
-use crate::openapi::{keywords, shape::MergedSchema, subtypes, subtypes::Discriminator};
+use crate::openapi::{keywords, merged::MergedSchema, subtypes, subtypes::Discriminator};
 
 impl<'d> Attempt<'_, 'd> {
     pub(super) fn add_branches(
         &mut self,
         schema: &mut Schema,
-        shape: &MergedSchema<'d>,
+        merged: &MergedSchema<'d>,
         level: usize,
         chosen: &[&'d Node],
     ) -> Option<()> {
         // A subtype may repeat its parent's discriminator, which must not be expanded again.
         let is_new =
             |it: &Discriminator<'_>| !chosen.iter().any(|made| subtypes::property(made) == Some(it.property));
-        let Some(discriminator) = self.inliner.discriminator(shape).filter(is_new) else {
-            return self.add_choice(schema, shape, level, chosen);
+        let Some(discriminator) = self.inliner.discriminator(merged).filter(is_new) else {
+            return self.add_choice(schema, merged, level, chosen);
         };
         self.has_subtypes = true;
         let shows_fields = level < self.detail.levels;
         if shows_fields && self.detail.subtypes {
-            self.add_subtypes(schema, shape, &discriminator, level, chosen)?;
+            self.add_subtypes(schema, merged, &discriminator, level, chosen)?;
         } else {
-            self.add_choice(schema, shape, level, chosen)?;
+            self.add_choice(schema, merged, level, chosen)?;
         }
         if shows_fields && (schema.contains_key("properties") || !schema.contains_key("anyOf")) {
             self.tag(schema, &discriminator, &discriminator.values(), level)?;
@@ -36,26 +36,26 @@ impl<'d> Attempt<'_, 'd> {
         Some(())
     }
 
-    /// Adds a branch for each subtype, with only the parts that the subtype adds to `shape`.
+    /// Adds a branch for each subtype, with only the parts that the subtype adds to `merged`.
     fn add_subtypes(
         &mut self,
         schema: &mut Schema,
-        shape: &MergedSchema<'d>,
+        merged: &MergedSchema<'d>,
         discriminator: &Discriminator<'d>,
         level: usize,
         chosen: &[&'d Node],
     ) -> Option<()> {
-        let chosen: Vec<&Node> = chosen.iter().copied().chain(shape.part_with("discriminator")).collect();
+        let chosen: Vec<&Node> = chosen.iter().copied().chain(merged.part_with("discriminator")).collect();
         let mut branches = Vec::new();
         for subtype in &discriminator.subtypes {
-            let addition = self.inliner.field(&[subtype.schema]).without(shape);
+            let addition = self.inliner.field(&[subtype.schema]).without(merged);
             let mut branch = self.schema(&addition, level, &chosen)?;
             self.tag(&mut branch, discriminator, &subtype.values, level)?;
             branches.push(branch);
         }
-        if !matches!(&discriminator.subtypes[..], [only] if shape.parts().any(|it| ptr::eq(it, only.schema)))
+        if !matches!(&discriminator.subtypes[..], [only] if merged.parts().any(|it| ptr::eq(it, only.schema)))
         {
-            set_branches(schema, shape, branches);
+            set_branches(schema, merged, branches);
         }
         Some(())
     }
@@ -82,14 +82,14 @@ impl<'d> Attempt<'_, 'd> {
     fn add_choice(
         &mut self,
         schema: &mut Schema,
-        shape: &MergedSchema<'d>,
+        merged: &MergedSchema<'d>,
         level: usize,
         chosen: &[&'d Node],
     ) -> Option<()> {
         let is_open = |choice: &Node| !chosen.iter().any(|made| ptr::eq(*made, choice));
-        if let Some((choice, sources)) = shape.choices().find(|(choice, _)| is_open(choice)) {
+        if let Some((choice, sources)) = merged.choices().find(|(choice, _)| is_open(choice)) {
             let branches = self.branches(sources, level, &[chosen, &[choice]].concat())?;
-            set_branches(schema, shape, branches);
+            set_branches(schema, merged, branches);
         }
         Some(())
     }
@@ -129,7 +129,7 @@ fn accepts_anything(branch: &Schema) -> bool {
 }
 
 /// Writes the branches as `anyOf`, unless one accepts almost anything, which makes the choice pointless.
-fn set_branches(schema: &mut Schema, shape: &MergedSchema<'_>, branches: Vec<Schema>) {
+fn set_branches(schema: &mut Schema, merged: &MergedSchema<'_>, branches: Vec<Schema>) {
     if branches.is_empty() || branches.iter().any(accepts_anything) {
         return;
     }
@@ -139,7 +139,7 @@ fn set_branches(schema: &mut Schema, shape: &MergedSchema<'_>, branches: Vec<Sch
         distinct.extend(inner.unwrap_or_else(|| vec![branch.into()]));
     }
     // Leave the type to the branches, since generators write `type: object` even above string branches.
-    if shape.is("object") && !schema.contains_key("properties") {
+    if merged.is("object") && !schema.contains_key("properties") {
         schema.shift_remove("type");
     }
     schema.insert("anyOf".into(), distinct.into_iter().collect());

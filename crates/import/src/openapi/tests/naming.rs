@@ -53,9 +53,9 @@ fn keeps_names_whatever_the_order_or_the_filter() {
 #[test]
 fn skips_an_operation_whose_name_is_taken() {
     let document = document(&[("/a", Some("a")), ("/b", Some("b")), ("/c", Some("c")), ("/d", Some("d"))]);
-    let taken = Reserved { tool_names: vec!["a".into(), "d".into()], ..Reserved::default() };
+    let reserved = Reserved { tool_names: vec!["a".into(), "d".into()], ..Reserved::default() };
     let settings = "overrides: {b: {name: c}, d: {name: e}}";
-    let (tools, imported) = try_import(document.as_bytes(), settings, &taken).unwrap();
+    let (tools, imported) = try_import(document.as_bytes(), settings, &reserved).unwrap();
     assert_eq!(names(&tools), ["c", "e"]);
     assert_eq!(tools[0].request.path, "/c");
     let skipped: Vec<_> =

@@ -43,12 +43,12 @@ fn hides_what_the_connection_or_the_proxy_supplies() {
           {name: key, in: header}]",
     );
     let document = json!({"paths": {"/a?op=list": {"get": {"parameters": parameters}}}}).to_string();
-    let taken = Reserved {
+    let reserved = Reserved {
         headers: vec!["x-api-key".into(), "cookie".into()],
         query: vec!["key".into()],
         ..Reserved::default()
     };
-    let (tools, _) = try_import(document.as_bytes(), EVERYTHING, &taken).unwrap();
+    let (tools, _) = try_import(document.as_bytes(), EVERYTHING, &reserved).unwrap();
     assert_eq!(signature(&tools[0]), "key");
 }
 
@@ -92,8 +92,8 @@ fn spreads_a_querystring_that_is_a_form() {
         let document = format!(
             "paths: {{/a: {{get: {{parameters: [{{name: all, in: querystring, content: {content}}}]}}}}}}"
         );
-        let taken = Reserved { query: vec!["key".into()], ..Reserved::default() };
-        let (tools, _) = try_import(document.as_bytes(), EVERYTHING, &taken).unwrap();
+        let reserved = Reserved { query: vec!["key".into()], ..Reserved::default() };
+        let (tools, _) = try_import(document.as_bytes(), EVERYTHING, &reserved).unwrap();
         assert_eq!(signature(&tools[0]), expected);
         assert_eq!(tools[0].arguments[0].location, Some(outrigger_crds::Location::Query));
     }

@@ -83,7 +83,7 @@ impl<'d> Compiler<'d> {
     fn members(
         &mut self,
         parent: &Source<'d>,
-        within: GroupContext,
+        group: GroupContext,
         found: &mut Found,
         depth: usize,
     ) -> Result<(), String> {
@@ -91,26 +91,26 @@ impl<'d> Compiler<'d> {
             self.check(depth)?;
             let source = parent.at(node);
             let repeats = node.get("maxOccurs").is_some_and(|it| it != "1");
-            let is_optional = within.is_optional || node.get("minOccurs") == Some("0");
-            let mut inner = GroupContext { is_optional, repeats: within.repeats || repeats, ..within };
+            let is_optional = group.is_optional || node.get("minOccurs") == Some("0");
+            let mut inner = GroupContext { is_optional, repeats: group.repeats || repeats, ..group };
             // The work counter only grows, so it serves as a unique id for this group.
             let id = Some(self.work);
             match (&*node.name.local, source.reference("ref")) {
                 ("element", _) => self.local_element(
                     &source,
-                    GroupContext { round: within.round.filter(|_| !repeats), ..inner },
+                    GroupContext { round: group.round.filter(|_| !repeats), ..inner },
                     found,
                 )?,
                 ("attribute", _) => found.fields.extend(self.attribute(&source)?),
                 ("any", _) => found.is_open = true,
                 ("choice", _) => {
                     if node.children.iter().filter(|it| !it.is("annotation")).count() > 1 {
-                        (inner.is_optional, inner.choice) = (true, within.choice.or(id));
+                        (inner.is_optional, inner.choice) = (true, group.choice.or(id));
                     }
                     self.members(&source, inner, found, depth + 1)?;
                 }
                 ("sequence" | "all", _) => {
-                    inner.round = within.round.or(id.filter(|_| inner.repeats));
+                    inner.round = group.round.or(id.filter(|_| inner.repeats));
                     self.members(&source, inner, found, depth + 1)?;
                 }
                 ("group" | "attributeGroup", Some(name)) if !is_standard(&name) => {
@@ -125,7 +125,7 @@ impl<'d> Compiler<'d> {
     fn local_element(
         &mut self,
         source: &Source<'d>,
-        mut within: GroupContext,
+        mut group: GroupContext,
         found: &mut Found,
     ) -> Result<(), String> {
         let fields = match source.reference("ref") {
@@ -138,9 +138,9 @@ impl<'d> Compiler<'d> {
             None => vec![self.declared(source, local_name(source, "elementFormDefault"))],
         };
         if fields.len() > 1 {
-            (within.is_optional, within.choice) = (true, within.choice.or(Some(self.work)));
+            (group.is_optional, group.choice) = (true, group.choice.or(Some(self.work)));
         }
-        let GroupContext { is_optional, repeats, choice, round } = within;
+        let GroupContext { is_optional, repeats, choice, round } = group;
         found.fields.extend(fields.into_iter().map(|field| {
             let presence = match (is_optional, field.fixed.is_some() || (field.is_nillable && !repeats)) {
                 (true, _) => Presence::Optional,

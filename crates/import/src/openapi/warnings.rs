@@ -9,16 +9,16 @@ const MAX_LISTED: usize = 10;
 pub(super) struct BoundedWarnings(IndexSet<String>);
 
 impl BoundedWarnings {
-    pub fn add(&mut self, remark: String) {
+    pub fn add(&mut self, warning: String) {
         if self.0.len() <= MAX_LISTED {
-            self.0.insert(remark);
+            self.0.insert(warning);
         }
     }
 
     pub fn list(&self) -> impl Iterator<Item = String> {
-        self.0.iter().enumerate().map(|(index, remark)| match index {
-            MAX_LISTED => format!("{remark}; further remarks of this kind are not listed"),
-            _ => remark.clone(),
+        self.0.iter().enumerate().map(|(index, warning)| match index {
+            MAX_LISTED => format!("{warning}; further remarks of this kind are not listed"),
+            _ => warning.clone(),
         })
     }
 }

@@ -56,7 +56,7 @@ impl<'d> MergedSchema<'d> {
         self.parts().find(|part| part.has(keyword))
     }
 
-    /// Removes the parts shared with `base`, leaving what this shape adds.
+    /// Removes the parts shared with `base`, leaving what this schema adds.
     pub fn without(mut self, base: &Self) -> Self {
         self.parts.retain(|part| !base.parts().any(|known| ptr::eq(known, *part)));
         self
@@ -108,7 +108,7 @@ impl<'d> MergedSchema<'d> {
         self.parts.iter().filter(|part| nests(part)).map(|part| ptr::from_ref(*part)).collect()
     }
 
-    /// The number of entries visited when this shape is read, as an estimate of the cost.
+    /// The number of entries visited when this schema is read, as an estimate of the cost.
     pub fn breadth(&self) -> usize {
         let lists = |part: &Node| part.get("required").items().len() + branches(part).len();
         self.parts.iter().map(|part| 1 + part.get("properties").members().len() + lists(part)).sum()
