@@ -1,15 +1,16 @@
-//! Regular expressions, in the dialects that services write them in.
+//! A regular expression engine for `pattern`, which accepts the syntax of several languages.
 //!
-//! The matcher is written here because it must charge its work to a call's [`Budget`], and no library with
-//! look-around can. It stops within about 30 ms on each of these inputs:
+//! Matching must be charged to a call's [`Budget`], and no library that supports look-around can do that.
+//! This matcher stops within about 30 ms on each of these inputs, which stall the libraries:
 //!
 //! - fancy-regex 0.20 limits only backtracking. `^(?:(?=.*x).)*$` on 100 KB takes 9 s, even with a limit of
 //!   1,000 backtracks, and `(?=.*\d)(?=.*[A-Z]).{8,}` takes as long under the default limit.
 //! - regress 0.12 has no limit. `^(\w+\s?)*$` on 61 bytes takes more than 20 s.
 //!
-//! It also matches by characters, where regex-automata, which fancy-regex builds on, compiles each class to
-//! bytes. Fifty patterns like `^\p{L}[\p{L}\p{N} _-]{0,99}$` take 46 KiB and 0.3 ms to compile here, 82 MiB and
-//! 0.5 s as lazy DFAs, and 204 MiB and 1.2 s in fancy-regex.
+//! Compiled patterns are also much smaller here, because this matcher works on characters. regex-automata,
+//! which fancy-regex builds on, expands each class into byte sequences. Fifty patterns like
+//! `^\p{L}[\p{L}\p{N} _-]{0,99}$` take 46 KiB and 0.3 ms to compile here, 82 MiB and 0.5 s as lazy DFAs, and
+//! 204 MiB and 1.2 s in fancy-regex.
 
 mod class;
 mod escape;
@@ -21,16 +22,16 @@ mod tree;
 use self::{class::Flavor, parser::Parser, program::Program, tree::Tree};
 use super::budget::{Budget, Metered};
 
-/// A larger program is built for each text, where the text's length can shorten it.
+/// A larger program is not cached. It is compiled for each text, since a short text needs fewer instructions.
 const MAX_KEPT_INSTRUCTIONS: usize = 512;
 const MAX_INSTRUCTIONS: usize = 1_000_000;
 const MAX_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
-    /// ECMA-262, as JSON Schema asks, with the syntax of other languages where it has no meaning of its own.
+    /// ECMA-262, as JSON Schema specifies, plus other languages' syntax that does not conflict with it.
     Ecma,
-    /// That of an unknown service. A text matches if it would in JavaScript, Java, Python or .NET.
+    /// For a service in an unknown language. A text passes if it matches in JavaScript, Java, Python or .NET.
     Any,
 }
 
@@ -57,7 +58,7 @@ impl Pattern {
         &self.text
     }
 
-    /// Whether it matches somewhere in `text`.
+    /// Whether the pattern matches anywhere in `text`.
     pub(super) fn matches(&self, text: &str, budget: &mut Budget) -> Metered<bool> {
         let built;
         let program = match &self.program {
@@ -72,7 +73,7 @@ impl Pattern {
         if matcher::search(program, text, Flavor::Ecma, budget)? {
             return Ok(true);
         }
-        // The languages agree on printable ASCII.
+        // All flavors agree on printable ASCII, so only other text needs to be searched again.
         budget.spend(text.len() / 16)?;
         let may_differ =
             self.dialect == Dialect::Any && !text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
@@ -82,7 +83,8 @@ impl Pattern {
     }
 }
 
-/// The pattern in syntax that both ECMA-262, with or without its `u` flag, and Python read, if it has one.
+/// Rewrites the pattern in portable syntax, which Python and ECMA-262 (with or without the `u` flag) all
+/// accept. Returns `None` if the pattern is invalid or has no such form.
 pub fn portable(text: &str, dialect: Dialect) -> Option<String> {
     parse(text, dialect).ok()?.1
 }

@@ -1,4 +1,4 @@
-//! Sets of characters. Unicode's tables are shared and never merged, so a class is small.
+//! Character classes. A class points to shared Unicode tables instead of copying them, so it stays small.
 
 use std::{
     collections::HashMap,
@@ -7,10 +7,10 @@ use std::{
 
 use regex_syntax::hir::{self, HirKind};
 
-/// Unicode has fewer properties, but each has many spellings.
+/// The size limit of the table cache, which is needed because each property name has many spellings.
 const MAX_TABLES: usize = 512;
 
-/// What `\w`, `\d`, `\s`, `.` and `$` mean.
+/// Selects the meaning of `\w`, `\d`, `\s`, `.` and `$`, which differs between languages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flavor {
     Ecma,
@@ -30,7 +30,7 @@ pub enum Set {
     Space,
     LineBreak,
     Table(Table),
-    /// A class such as `\p{Alpha}`, which Java keeps to ASCII and Ruby does not.
+    /// A class such as `\p{Alpha}`, which matches only ASCII in Java, and all of Unicode in Ruby.
     Posix(Box<Set>),
     Not(Box<Set>),
     AnyCase(Box<Set>),
@@ -98,7 +98,7 @@ impl Set {
         }
     }
 
-    /// About how many quarters of a step [`contains`](Self::contains) takes.
+    /// The approximate cost of [`contains`](Self::contains), in quarters of a budget step.
     fn cost(&self) -> usize {
         match self {
             Self::Table(_) => 8,
@@ -119,7 +119,7 @@ pub fn cases(c: char) -> [char; 3] {
     [c, only(&mut c.to_lowercase()), only(&mut c.to_uppercase())]
 }
 
-/// A set, with the steps that one look into it takes.
+/// A set, and the budget steps that testing one character costs.
 #[derive(Debug)]
 pub struct Class {
     pub set: Set,

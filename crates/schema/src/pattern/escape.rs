@@ -7,10 +7,10 @@ use super::{
     tree::{Assertion, Expr},
 };
 
-/// What a backslash may stand before under ECMA-262's `u` flag.
+/// The punctuation that ECMA-262 allows to be escaped when the `u` flag is set.
 const SYNTAX: &str = r"^$\.*+?()[]{}|/";
 
-/// What an escape or a class's member stands for.
+/// A parsed escape or class member.
 enum Item {
     Char(char),
     Set(Set),
@@ -33,7 +33,7 @@ impl Parser<'_> {
         Ok(Expr::Backreference { group, any_case: self.flags.any_case })
     }
 
-    /// What follows a backslash outside a class.
+    /// Parses an escape outside a class, after its backslash.
     pub fn escape(&mut self) -> Parsed<Expr> {
         let assertions = [
             ("A", "^", Assertion::Start),
@@ -55,7 +55,7 @@ impl Parser<'_> {
             return Ok(Expr::Sequence(quoted.chars().map(|c| self.literal(c)).collect()));
         }
         if self.rest.starts_with(|c| matches!(c, '1'..='9' | 'k')) {
-            // The languages differ on a group that has not matched.
+            // Back-references are not portable: languages disagree on a reference to an unmatched group.
             self.portable = None;
             let group = if self.skip("k<") {
                 let name = self.until('>')?;
@@ -71,12 +71,12 @@ impl Parser<'_> {
         })
     }
 
-    /// What follows a `[`.
+    /// Parses a character class, after its `[`.
     pub fn class(&mut self) -> Parsed<Expr> {
         self.write("[");
         let is_negated = self.copy("^");
         if self.rest.starts_with(']') {
-            // ECMA-262 ends the class here, and the others take the bracket as a member.
+            // In ECMA-262 this `]` closes an empty class. In other languages it is a literal.
             self.portable = None;
             if self.dialect == Dialect::Any {
                 return Err("a class starts with ']'");
@@ -110,20 +110,20 @@ impl Parser<'_> {
             '\\' => self.escaped(true)?,
             c => {
                 self.may_nest_classes |= c == '[';
-                // Python takes a hyphen beside `\w` for a range.
+                // Escape a hyphen in the middle of a class, since Python reads `\w-x` as a range.
                 let is_at_edge = is_first || self.rest.starts_with(']');
                 self.write_char(c, c == '[' || (c == '-' && !is_at_edge));
                 Item::Char(c)
             }
         };
-        // Without the `u` flag, JavaScript sees two halves.
+        // Without the `u` flag, JavaScript reads a character above U+FFFF as two surrogates.
         if matches!(item, Item::Char(c) if c.len_utf16() > 1) {
             self.portable = None;
         }
         Ok(item)
     }
 
-    /// An escape that stands for characters.
+    /// Parses an escape that matches one character, such as `\n` or `\d`.
     fn escaped(&mut self, in_class: bool) -> Parsed<Item> {
         let letter = self.next().ok_or("it ends with a backslash")?;
         let set = |set: Set| Item::Set(set.negated_if(letter.is_ascii_uppercase()));
@@ -136,7 +136,7 @@ impl Parser<'_> {
             't' => Item::Char('\t'),
             'f' => Item::Char('\x0c'),
             'b' => Item::Char('\x08'),
-            // Java and PHP mean any vertical space.
+            // In Java and PHP, `\v` matches any vertical whitespace.
             'v' if self.dialect == Dialect::Any && !self.rest.starts_with('-') => {
                 Item::Set(Set::Union(vec![
                     Set::Range('\n', '\r'),
@@ -168,7 +168,7 @@ impl Parser<'_> {
         Ok(set.ok_or("it names an unknown Unicode property")?.negated_if(bare.is_some()))
     }
 
-    /// A character that is given by its code.
+    /// Parses an escape that gives a character by its code, such as `\x41` or `\cJ`.
     fn coded(&mut self, letter: char) -> Parsed<char> {
         let before = self.rest;
         let code = match letter {

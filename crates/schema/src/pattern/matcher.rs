@@ -1,4 +1,5 @@
-//! Runs a program by backtracking, and never tries one split twice at one place.
+//! A backtracking matcher. Where it can, it memoizes the splits tried at each position, which prevents
+//! exponential backtracking.
 
 use super::{
     class::{Class, Flavor, Set, cases},
@@ -12,7 +13,7 @@ const MAX_VISITED_BITS: usize = 16 << 20;
 const UNSET: usize = usize::MAX;
 
 pub fn search(program: &Program, text: &str, flavor: Flavor, budget: &mut Budget) -> Metered<bool> {
-    // With captures, what follows a split depends on the way there.
+    // Memoization is off with back-references, since the outcome of a split then depends on the captures.
     let bits = program.splits.saturating_mul(text.len() + 1);
     let words = if program.has_captures || bits > MAX_VISITED_BITS { 0 } else { bits.div_ceil(64) };
     budget.spend(4 + (words + program.slots) / 16)?;
@@ -33,18 +34,19 @@ struct Matcher<'m> {
     text: &'m str,
     flavor: Flavor,
     budget: &'m mut Budget,
-    /// A bit for each split at each place, unless that would be too many.
+    /// One bit for each split at each text position. Empty if memoization is off.
     visited: Vec<u64>,
     slots: Vec<usize>,
     stack: Vec<Undo>,
 }
 
+/// An entry on the backtracking stack.
 enum Undo {
     Try {
         pc: u32,
         at: usize,
     },
-    /// The run at `pc` ended at `at`, and may give characters back down to `floor`.
+    /// The greedy `Run` at `pc` ended at `at`. Backtracking may move its end back as far as `floor`.
     Shorten {
         pc: u32,
         at: usize,
@@ -57,9 +59,10 @@ enum Undo {
 }
 
 impl Matcher<'_> {
-    /// Where the instructions from `pc` end if they match at `at`, which must be `end` if that is given.
+    /// Runs the program from instruction `pc` at byte offset `at`, and returns the offset where the match
+    /// ends. If `end` is given, only a match that ends there counts.
     fn run(&mut self, mut pc: usize, mut at: usize, end: Option<usize>) -> Metered<Option<usize>> {
-        // A look-around is run anew at each place, so an earlier visit says nothing about it.
+        // Only the top level is memoized. Each run of a look-around is a separate search.
         let remembers = pc == 0 && !self.visited.is_empty();
         let base = self.stack.len();
         loop {
@@ -90,7 +93,7 @@ impl Matcher<'_> {
         std::mem::replace(word, *word | bit) & bit != 0
     }
 
-    /// The next instruction and place, unless this one fails.
+    /// Executes one instruction. Returns the next instruction and offset, or `None` if it fails.
     fn step(&mut self, pc: usize, at: usize) -> Metered<Option<(usize, usize)>> {
         let after = match self.program[pc] {
             Instruction::Run { ref class, min, max, stride } => {
@@ -114,7 +117,7 @@ impl Matcher<'_> {
             Instruction::Look { kind, width, next } => {
                 return Ok(self.look(kind, pc + 1, at, width)?.map(|at| (next, at)));
             }
-            Instruction::Backreference { slot, any_case } => self.again(slot, any_case, at)?,
+            Instruction::Backreference { slot, any_case } => self.backreference(slot, any_case, at)?,
             Instruction::Match => None,
         };
         Ok(after.map(|at| (pc + 1, at)))
@@ -140,7 +143,7 @@ impl Matcher<'_> {
         Ok(None)
     }
 
-    /// Where the shortest and the longest run from `start` end.
+    /// Matches a `Run` at `start`. Returns the end offsets of its shortest and its longest match.
     fn scan(
         &mut self,
         class: &Class,
@@ -149,7 +152,7 @@ impl Matcher<'_> {
         stride: usize,
     ) -> Metered<Option<(usize, usize)>> {
         let (mut floor, mut longest) = ((min == 0).then_some(start), start);
-        // The ASCII characters that were found in the class, which makes a long run cheap.
+        // A bitmap of the ASCII characters already found in the class, so that each is looked up only once.
         let mut known = [0_u64; 2];
         let (mut count, mut until_stride) = (0, stride);
         for (offset, c) in self.text[start..].char_indices().take(max) {
@@ -201,8 +204,8 @@ impl Matcher<'_> {
         Ok((is_found != is_negated).then_some(at))
     }
 
-    /// Matches a capture's text again. One that is unset matches nothing, as in ECMA-262.
-    fn again(&mut self, slot: usize, any_case: bool, at: usize) -> Metered<Option<usize>> {
+    /// Matches a back-reference. If its group is unset, it matches the empty string, as in ECMA-262.
+    fn backreference(&mut self, slot: usize, any_case: bool, at: usize) -> Metered<Option<usize>> {
         let captured = self.text.get(self.slots[slot]..self.slots[slot + 1]).unwrap_or_default();
         self.budget.spend(captured.len() * if any_case { 4 } else { 1 })?;
         let mut rest = self.text[at..].chars();

@@ -1,4 +1,4 @@
-//! Parses a pattern, and on the way writes it again in portable syntax.
+//! Parses a pattern into a syntax tree, and rewrites it in portable syntax in the same pass.
 
 use std::collections::HashMap;
 
@@ -16,12 +16,12 @@ pub struct Parser<'p> {
     pub rest: &'p str,
     pub dialect: Dialect,
     pub flags: Flags,
-    /// What has been read so far, unless some of it has no portable form.
+    /// The portable form of the input so far. `None` once any part has no portable form.
     pub portable: Option<String>,
     pub names: HashMap<&'p str, usize>,
-    /// The highest group that a back-reference names.
+    /// The highest group number that any back-reference uses.
     pub referenced: usize,
-    /// Whether a class held a `[`, which in Java and .NET starts a class within it.
+    /// Whether any class contained a `[`, which starts a nested class in Java and .NET.
     pub may_nest_classes: bool,
     has_atomic_group: bool,
     has_capture_in_look: bool,
@@ -77,7 +77,7 @@ impl<'p> Parser<'p> {
         self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
     }
 
-    /// Skips `prefix`, which is portable as it is.
+    /// Consumes `prefix` if it comes next, and copies it unchanged to the portable form.
     pub fn copy(&mut self, prefix: &str) -> bool {
         self.skip(prefix).then(|| self.write(prefix)).is_some()
     }
@@ -86,14 +86,14 @@ impl<'p> Parser<'p> {
         self.portable.iter_mut().for_each(|portable| portable.push_str(text));
     }
 
-    /// The text up to `end`, which is skipped too.
+    /// Consumes the input through `end`, and returns the text before `end`.
     pub fn until(&mut self, end: char) -> Parsed<&'p str> {
         let (text, rest) = self.rest.split_once(end).ok_or("a bracket is not closed")?;
         self.rest = rest;
         Ok(text)
     }
 
-    /// One character of `set`, under the flags that are on.
+    /// An expression that matches one character of `set`, ignoring case if the `i` flag is on.
     pub fn char_in(&self, set: Set) -> Expr {
         Expr::Char(Class::new(if self.flags.any_case { Set::AnyCase(set.into()) } else { set }))
     }
@@ -106,7 +106,7 @@ impl<'p> Parser<'p> {
         if branches.len() == 1 {
             return Ok(branches.remove(0));
         }
-        // As one class, `(.|\n)*` needs no choice for each character.
+        // Merge single-character branches into one class, so that `(.|\n)*` needs no split per character.
         let sets =
             branches.iter().map(|it| if let Expr::Char(class) = it { Some(class.set.clone()) } else { None });
         Ok(match sets.collect() {
@@ -170,7 +170,8 @@ impl<'p> Parser<'p> {
                 None => return Ok(atom),
             },
         };
-        // Neither language repeats an assertion, and JavaScript would repeat half of an astral character.
+        // A quantifier is not portable after an assertion, or after a character above U+FFFF, where
+        // JavaScript would repeat only the second half of the surrogate pair.
         let ends_astral =
             self.portable.as_ref().is_some_and(|it| it.chars().rev().take(24).any(|c| c.len_utf16() > 1));
         let is_quoted = matches!(&atom, Expr::Sequence(parts) if parts.is_empty());
@@ -189,7 +190,7 @@ impl<'p> Parser<'p> {
         if self.counts().is_some() { Err("a quantifier follows another") } else { Ok(repeat) }
     }
 
-    /// `{2}`, `{2,}`, `{2,5}` or Python's `{,5}`. Any other brace is a character.
+    /// Parses `{2}`, `{2,}`, `{2,5}` or Python's `{,5}`. Any other brace is a literal.
     fn counts(&mut self) -> Option<(usize, usize)> {
         let inner = self.rest.strip_prefix('{')?;
         let (inner, rest) = inner.split_at(inner.find(|c: char| !c.is_ascii_digit() && !", ".contains(c))?);
@@ -252,7 +253,7 @@ impl<'p> Parser<'p> {
         self.has_capture_in_look |= look.is_some() && self.groups > groups_before;
         self.flags = outer_flags;
         let varies = || body.width().0 != body.width().1;
-        // Python looks behind only by a fixed width.
+        // JavaScript has no atomic groups, and Python requires a look-behind to have a fixed width.
         if look == Some(Look::Atomic) || (matches!(look, Some(Look::Behind { .. })) && varies()) {
             self.portable = None;
         }
@@ -283,7 +284,7 @@ impl<'p> Parser<'p> {
                 Some('m') => self.flags.multiline = is_on,
                 Some('s') => self.flags.dot_is_all = is_on,
                 Some('x') => self.flags.is_verbose = is_on,
-                // These choose between flavors, or between greedy and lazy.
+                // Accepted but ignored: these flags select a flavor, or swap greedy and lazy quantifiers.
                 Some('u' | 'U' | 'a' | 'd') => {}
                 Some('-') => is_on = false,
                 Some(end @ (')' | ':')) => return Ok(end),

@@ -1,4 +1,4 @@
-//! A pattern as instructions.
+//! Compiles a syntax tree into instructions for the matcher.
 
 use std::sync::Arc;
 
@@ -11,14 +11,14 @@ use super::{
 pub struct Program {
     pub instructions: Vec<Instruction>,
     pub splits: usize,
-    /// The two ends of each capture, and then where each loop's turn began.
+    /// The number of saved offsets: two for each capture, then one for each loop's current iteration.
     pub slots: usize,
     pub has_captures: bool,
 }
 
 #[derive(Debug)]
 pub enum Instruction {
-    /// From `min` to `max` characters of a class, in a multiple of `stride`.
+    /// Greedily matches `min` to `max` characters of a class. The count must be a multiple of `stride`.
     Run {
         class: Arc<Class>,
         min: usize,
@@ -26,16 +26,17 @@ pub enum Instruction {
         stride: usize,
     },
     Assert(Assertion),
-    /// Goes on, and tries `other` if that fails. `number` counts the splits.
+    /// Continues with the next instruction, and backtracks to `other`. `number` is the memoization index.
     Split {
         other: usize,
         number: usize,
     },
     Jump(usize),
     Save(usize),
-    /// Fails if a loop's turn, which began at this slot, matched nothing.
+    /// Fails if the offset equals the one saved in this slot, which stops a loop on an empty iteration.
     Progress(usize),
-    /// Its body follows, up to `next`, and matches at most `width` characters.
+    /// A look-around or atomic group. Its body is the instructions from here to `next`, and matches at most
+    /// `width` characters.
     Look {
         kind: Look,
         width: usize,
@@ -69,7 +70,7 @@ impl Program {
         self.push(Instruction::Split { other: 0, number: self.splits - 1 })
     }
 
-    /// Adds the choice to leave a loop, which a lazy loop tries first. Returns the instruction that leaves.
+    /// Adds the branch that exits a loop, which a lazy loop tries first. Returns the instruction to `land`.
     fn exit(&mut self, is_lazy: bool) -> usize {
         let split = self.split();
         if !is_lazy {
@@ -80,7 +81,7 @@ impl Program {
         jump
     }
 
-    /// Points the instruction `from` at the next one to be added.
+    /// Backpatches the instruction `from`, so that its target is the next instruction to be added.
     fn land(&mut self, from: usize) {
         let here = self.instructions.len();
         if let Instruction::Split { other: to, .. }
@@ -141,7 +142,7 @@ impl Program {
 
     fn repeat(&mut self, tree: &Tree, body: &Expr, (min, max): (usize, usize), is_lazy: bool, length: usize) {
         (0..min).for_each(|_| self.add(tree, body, length));
-        // No text is long enough to reach such a limit.
+        // The text is too short to exceed `max`, so emit an unbounded loop instead of unrolling it.
         if max >= length {
             let (start, slot) = (self.instructions.len(), self.slots);
             let exit = self.exit(is_lazy);

@@ -43,7 +43,7 @@ fn work_without_backtracking_is_charged_too() {
     let text = |length| "a".repeat(length) + "x";
     assert_eq!(pattern.matches(&text(100_000), &mut Budget::default()), Err(OverBudget));
 
-    // Texts that each fit in the budget share it.
+    // The budget is shared, so texts that each fit in it can exceed it together.
     let mut budget = Budget::default();
     assert_eq!(pattern.matches(&text(1000), &mut budget), Ok(true));
     assert!((0..100).any(|_| pattern.matches(&text(1000), &mut budget).is_err()));

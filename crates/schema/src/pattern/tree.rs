@@ -1,4 +1,4 @@
-//! A parsed pattern.
+//! The syntax tree of a pattern.
 
 use std::sync::Arc;
 
@@ -9,10 +9,10 @@ pub const UNBOUNDED: usize = usize::MAX;
 #[derive(Debug)]
 pub struct Tree {
     pub root: Expr,
-    /// How many groups must record what they matched: none, unless there is a back-reference.
+    /// The number of groups to capture. Zero unless the pattern has a back-reference.
     pub captures: usize,
-    /// Whether the order of tries can change the verdict. It can where the first match is final: in an atomic
-    /// group, or in a look-around that captures for a back-reference.
+    /// Whether lazy and greedy quantifiers can give different results. That happens where the matcher commits
+    /// to its first match: in an atomic group, or in a look-around that captures for a back-reference.
     pub is_ordered: bool,
 }
 
@@ -34,7 +34,7 @@ pub enum Assertion {
     End,
     /// `\Z`: the end, or just before a final newline.
     LastLineEnd,
-    /// `$`, which is one of the two above, by the flavor.
+    /// `$`: the same as `End` in the ECMA flavor, and as `LastLineEnd` in the others.
     Dollar,
     LineStart,
     LineEnd,
@@ -51,12 +51,12 @@ pub enum Look {
     Behind {
         is_negated: bool,
     },
-    /// Consumes its first match, and gives none of it back.
+    /// An atomic group: it consumes its first match, and is never backtracked into.
     Atomic,
 }
 
 impl Tree {
-    /// At most how long its program is, for a text of `length` bytes.
+    /// An upper bound on the size of the program that is compiled for a text of `length` bytes.
     pub fn instructions(&self, length: usize) -> usize {
         self.size(&self.root, length)
     }
@@ -96,7 +96,7 @@ impl Tree {
 }
 
 impl Expr {
-    /// The least and the most characters that it matches.
+    /// The minimum and maximum length of a match, in characters.
     pub fn width(&self) -> (usize, usize) {
         match self {
             Self::Char(_) => (1, 1),
