@@ -8,17 +8,10 @@ use outrigger_import as import;
 use outrigger_import::{Importer, wsdl};
 use outrigger_policy::{Caller, Kind, Offered, Policy, marks_public};
 use outrigger_rest::{
-    input::Source,
-    login::Login,
-    request::report_literal_placeholders,
-    resource::{Resource, ResourceContent, UriTemplate},
-    settings::UpstreamSettings,
-    tool::Tool,
+    LoginPlan, Resource, ResourceContent, Source, Tool, UpstreamSettings, UriTemplate,
+    report_literal_placeholders,
 };
-use outrigger_spec::{
-    problem::{Field, Problem, examine},
-    urls::http_url,
-};
+use outrigger_spec::{Field, Problem, examine, http_url};
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -33,7 +26,7 @@ pub struct Catalog {
     pub external_url: Option<Url>,
     pub unknown_arguments: crds::UnknownArguments,
     pub upstream: UpstreamSettings,
-    pub login: Option<Arc<Login>>,
+    pub login: Option<Arc<LoginPlan>>,
     pub limits: Limits,
     pub tools: IndexMap<String, Arc<Tool>>,
     pub resources: Vec<Arc<Resource>>,
@@ -72,7 +65,7 @@ impl Catalog {
             resources: resources(&spec.resources, &upstream, at),
             filter: spec.mcp.as_ref().map(|mcp| Filter::compile(mcp, &at.field("mcp"))).unwrap_or_default(),
             login: login
-                .and_then(|login| Login::compile(login, &upstream, &at.field("upstream.auth.login")))
+                .and_then(|login| LoginPlan::compile(login, &upstream, &at.field("upstream.auth.login")))
                 .map(Arc::new),
             importer: importer.map(Arc::new),
             upstream,

@@ -8,8 +8,8 @@ mod selection;
 use outrigger_crds::{Discovery, LabelOperator, MemberRef};
 use outrigger_policy::check_tool_pattern;
 use outrigger_spec::{
+    Field,
     names::{OBJECT_NAME, is_object_name},
-    problem::Field,
 };
 
 pub use self::{

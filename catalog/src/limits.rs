@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use outrigger_crds as crds;
-use outrigger_spec::{problem::Field, urls::is_loopback};
+use outrigger_spec::{Field, is_loopback};
 use percent_encoding::percent_decode_str;
 use url::Url;
 

@@ -11,10 +11,10 @@ mod lenient;
 use outrigger_crds::{McpConnectionSpec, Protocol, handoff::NEEDS_OVERRIDE_GLOBS};
 use outrigger_import as import;
 use outrigger_policy::Policy;
-use outrigger_rest::settings::UpstreamSettings;
+use outrigger_rest::UpstreamSettings;
 use outrigger_spec::{
+    Problem, examine,
     names::{OBJECT_NAME, is_object_name},
-    problem::{Problem, examine},
     references,
     references::Reference,
 };

@@ -10,6 +10,7 @@ use http::HeaderName;
 use serde_json::{Value, json};
 
 pub use self::{
+    era::Era,
     message::{McpRequest, Need},
     rejection::Rejection,
 };

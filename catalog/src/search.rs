@@ -25,10 +25,7 @@ use indexmap::{IndexMap, IndexSet};
 use outrigger_crds::UnknownArguments;
 use outrigger_formats::excerpt;
 use outrigger_policy::{Caller, Kind};
-use outrigger_rest::{
-    response::{Cause, Outcome},
-    tool::Tool,
-};
+use outrigger_rest::{Cause, Outcome, Tool};
 use serde_json::{Map, Value, json};
 
 pub use self::{entry::Entry, searchable::Searchable};

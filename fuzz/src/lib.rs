@@ -12,7 +12,7 @@ use outrigger_catalog::{
 use outrigger_formats::document;
 use outrigger_import::wsdl;
 use outrigger_jq::{Expression, InProcess};
-use outrigger_rest::response::{Content, Reply, Shaping};
+use outrigger_rest::{Content, Reply, Shaping};
 use serde_json::{Value, json};
 
 pub type Target = fn(&[u8]) -> bool;

@@ -15,7 +15,7 @@ use std::{
 use http::{HeaderMap, header};
 use outrigger_crds::{handoff::ClusterIssuer, report::Report};
 use outrigger_policy::{ApiKey, Caller, Policy, delegation};
-use outrigger_spec::mounts::{Mounts, Secret};
+use outrigger_spec::{Mounts, Secret};
 use ring::digest::{SHA256, digest};
 
 use self::{

@@ -26,15 +26,12 @@ use std::{
 use async_trait::async_trait;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use outrigger_catalog::{
-    mcp::{McpRequest, era::Era},
+    mcp::{Era, McpRequest},
     relay::NotificationFilter,
 };
 use outrigger_crds::report::{Report, UpstreamHealth};
 use outrigger_policy::{Caller, FieldNames, Screen, Subject};
-use outrigger_rest::{
-    input::InvalidArguments,
-    response::{Cause, Outcome, Write},
-};
+use outrigger_rest::{Cause, InvalidArguments, Outcome, Write};
 use rmcp::model::{ErrorData, ServerResult};
 use serde_json::{Value, value::RawValue};
 

@@ -17,11 +17,8 @@ use bytes::Bytes;
 use http::{Request, Response, Uri, header::AUTHORIZATION, response::Parts};
 use hyper::body::Incoming;
 use outrigger_policy::Caller;
-use outrigger_rest::{
-    redact::{LiveTokens, Redactor},
-    settings::{Auth, HeaderSource, UpstreamSettings},
-};
-use outrigger_spec::mounts::{Mounts, Secret};
+use outrigger_rest::{Auth, HeaderSource, LiveTokens, Redactor, UpstreamSettings};
+use outrigger_spec::{Mounts, Secret};
 use parking_lot::Mutex;
 use serde_json::Value;
 

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use http::{Request, header};
 use outrigger_formats::document::MAX_BYTES;
-use outrigger_spec::mounts::Mounts;
+use outrigger_spec::Mounts;
 use url::Url;
 
 use crate::client::{Client, body, tls};

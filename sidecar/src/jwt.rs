@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use outrigger_spec::mounts::Secret;
+use outrigger_spec::Secret;
 use ring::{
     digest::{SHA256, digest},
     rand::SystemRandom,

@@ -12,7 +12,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use outrigger_rest::{login, request::Outgoing};
+use outrigger_rest::{LoginPlan, Outgoing};
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
@@ -27,7 +27,7 @@ const REFUSED: &str = "it turned a request away just after the login, so the pas
 const REFUSED_AGAIN: &str = "it answered a write in a new session as if that had ended too";
 
 pub struct Login<U> {
-    plan: Arc<login::Login>,
+    plan: Arc<LoginPlan>,
     sandbox: Arc<Sandbox>,
     upstream: Weak<U>,
     /// The session is kept until a new one replaces it, since it may still work for other requests.
@@ -68,7 +68,7 @@ impl Route {
 }
 
 impl<U: Transport> Login<U> {
-    pub fn new(plan: Arc<login::Login>, sandbox: Arc<Sandbox>, upstream: Weak<U>) -> Arc<Self> {
+    pub fn new(plan: Arc<LoginPlan>, sandbox: Arc<Sandbox>, upstream: Weak<U>) -> Arc<Self> {
         let (current, own_backoff, backoff, logging_in, last_served) = Default::default();
         let account = Arc::new(Account { backoff, logging_in, last_served });
         Arc::new(Self { plan, sandbox, upstream, current, own_backoff, account, is_a_callers: false })

@@ -20,7 +20,7 @@ mod validate;
 use std::{borrow::Cow, sync::Arc};
 
 use outrigger_catalog::{Catalog, mcp::McpRequest};
-use outrigger_rest::response::Cause;
+use outrigger_rest::Cause;
 
 pub use self::{
     authorize::may_read,

@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 use outrigger_catalog::{limits, limits::Rate};
-use outrigger_spec::mounts::{Mounts, Secret};
+use outrigger_spec::{Mounts, Secret};
 use redis::{AsyncConnectionConfig, Cmd, FromRedisValue, RedisConnectionInfo, aio::MultiplexedConnection};
 use tokio::{
     net::TcpStream,

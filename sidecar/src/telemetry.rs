@@ -11,7 +11,7 @@ use std::{io, net::IpAddr, time::Instant};
 
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use outrigger_policy::{Caller, Kind};
-use outrigger_rest::response::{Cause, Summary, Write};
+use outrigger_rest::{Cause, Summary, Write};
 use serde_json::Value;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};

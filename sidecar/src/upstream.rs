@@ -24,13 +24,8 @@ use http::{HeaderMap, HeaderName, HeaderValue, Response};
 use hyper::body::Incoming;
 use outrigger_catalog::{Catalog, manifest::Connection};
 use outrigger_crds::{self as crds, KeyRef, Protocol};
-use outrigger_rest::{
-    redact::Redactor,
-    request::Outgoing,
-    response::{Redirect, Reply},
-    settings::UpstreamSettings,
-};
-use outrigger_spec::mounts::{Mounts, Secret};
+use outrigger_rest::{Outgoing, Redactor, Redirect, Reply, UpstreamSettings};
+use outrigger_spec::{Mounts, Secret};
 use serde_json::{Map, Value};
 
 use self::{

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use outrigger_crds::Effect;
 use outrigger_formats::{excerpt, json};
 use outrigger_policy::{FieldNames, Signature, Writes};
-use outrigger_rest::tool::Tool;
+use outrigger_rest::Tool;
 use serde::Deserialize;
 use serde_json::{
     Value, json,

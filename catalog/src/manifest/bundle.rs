@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use indexmap::IndexMap;
 use outrigger_spec::{
-    mounts::Mounts,
-    problem::Problem,
+    Mounts, Problem,
     references::{Reference, ReferenceKind},
 };
 use serde_json::{Value, json};

@@ -3,11 +3,8 @@
 use std::sync::Arc;
 
 use outrigger_crds::{self as crds, KeyRef};
-use outrigger_rest::{login::Login, settings::UpstreamSettings};
-use outrigger_spec::{
-    problem::{Field, Problem, examine},
-    references,
-};
+use outrigger_rest::{LoginPlan, UpstreamSettings};
+use outrigger_spec::{Field, Problem, examine, references};
 
 use super::{ACCESS, Connection};
 
@@ -17,7 +14,7 @@ pub struct ClientCredential {
     pub secrets: Vec<KeyRef>,
     /// The upstream settings with this client's credential, or `None` if the credential is invalid for them.
     pub settings: Option<UpstreamSettings>,
-    pub login: Option<Arc<Login>>,
+    pub login: Option<Arc<LoginPlan>>,
 }
 
 impl Connection {
@@ -36,7 +33,8 @@ pub(super) fn compile(
         let (spec, at) = (client.upstream_auth.clone()?, at.field("upstreamAuth"));
         let settings = upstream.with_auth(&spec, &at);
         let login = spec.login.as_ref().zip(settings.as_ref());
-        let login = login.and_then(|(login, settings)| Login::compile(login, settings, &at.field("login")));
+        let login =
+            login.and_then(|(login, settings)| LoginPlan::compile(login, settings, &at.field("login")));
         Some(ClientCredential {
             client: client.name.clone(),
             secrets: references::of_auth(&spec).map(|(_, key)| key.clone()).collect(),

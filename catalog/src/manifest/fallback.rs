@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use outrigger_crds::{McpConnectionSpec, McpFilter, OpenApi, Wsdl};
-use outrigger_spec::problem::Problem;
+use outrigger_spec::Problem;
 use serde::Serialize;
 use serde_json::json;
 

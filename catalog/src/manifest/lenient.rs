@@ -1,7 +1,7 @@
 //! Deserializes a spec despite its mistakes, by removing each invalid field and retrying.
 
 use outrigger_crds::{McpConnectionSpec, McpGatewaySpec, Protocol, Tool, Upstream, UpstreamTls};
-use outrigger_spec::problem::Problem;
+use outrigger_spec::Problem;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use outrigger_crds as crds;
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use wildmatch::WildMatch;
 
 use super::listing::Tools;

@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use outrigger_crds::{Effect, UnknownArguments};
 use outrigger_formats::number;
 use outrigger_policy::{Signature, Subject, Writes, marks_public, may_resolve_to};
-use outrigger_rest::{input::InvalidArguments, resource::UriTemplate};
+use outrigger_rest::{InvalidArguments, UriTemplate};
 use outrigger_schema::{Budget, Schema};
 use serde_json::{Map, Value};
 

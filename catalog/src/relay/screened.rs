@@ -3,7 +3,7 @@
 use outrigger_formats::json;
 use outrigger_jq::Evaluate;
 use outrigger_policy::{Screen, Withheld, Writes};
-use outrigger_rest::response::{Cause, Notice, Outcome, Summary, Write, gaps_notice};
+use outrigger_rest::{Cause, Notice, Outcome, Summary, Write, gaps_notice};
 use serde_json::{Map, Value, json};
 
 use super::summary::is_question;

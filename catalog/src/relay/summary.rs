@@ -1,7 +1,7 @@
 //! Detaches a call's [`Summary`] from a relayed response, so that rules see only content, and reattaches it.
 
 use outrigger_policy::Writes;
-use outrigger_rest::response::{Cause, GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY, Summary, Write};
+use outrigger_rest::{Cause, GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY, Summary, Write};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -2,12 +2,12 @@ use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use outrigger_crds::UnknownArguments;
 use outrigger_policy::Policy;
-use outrigger_spec::problem::examine;
+use outrigger_spec::examine;
 use outrigger_testing::yaml;
 use serde_json::{Value, json};
 
 use super::{Filter, View, events::Decoder};
-use crate::mcp::{McpRequest, era, era::Era};
+use crate::mcp::{Era, McpRequest, era};
 
 fn request(message: Value) -> Result<McpRequest, String> {
     McpRequest::check(message)

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use indexmap::IndexSet;
-use outrigger_rest::tool::Tool;
+use outrigger_rest::Tool;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

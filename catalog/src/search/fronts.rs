@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use outrigger_crds::{self as crds, Effect, Method, UnknownArguments};
 use outrigger_formats::document;
-use outrigger_rest::{input::Source, settings::UpstreamSettings, tool::Tool};
-use outrigger_spec::problem::checked;
+use outrigger_rest::{Source, Tool, UpstreamSettings};
+use outrigger_spec::checked;
 use serde_json::{Value, json};
 
 use super::CALL_WRITE;

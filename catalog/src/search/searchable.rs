@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use outrigger_crds::Effect;
-use outrigger_rest::{input::Source, tool::Tool};
+use outrigger_rest::{Source, Tool};
 use serde_json::Value;
 
 pub trait Searchable {

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use http::{HeaderValue, header};
 use outrigger_catalog::{
-    mcp::{McpRequest, era, era::Era},
+    mcp::{Era, McpRequest, era},
     relay::events::Decoder,
 };
 use outrigger_formats::json;

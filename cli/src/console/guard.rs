@@ -3,7 +3,7 @@
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use http::{HeaderMap, header, uri::Authority};
 use outrigger_sidecar::Failure;
-use outrigger_spec::urls::is_loopback;
+use outrigger_spec::is_loopback;
 use ring::{
     digest::{SHA256, digest},
     rand::{self, SystemRandom},

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use outrigger_crds::handoff::Handoff;
 use outrigger_sidecar::workbench::{Files, Source};
 use outrigger_spec::{
-    mounts::Mounts,
-    problem::Problem,
+    Mounts, Problem,
     references::{Reference, ReferenceKind},
 };
 

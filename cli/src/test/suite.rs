@@ -13,7 +13,7 @@ use outrigger_crds::test::{self, KIND, McpTest};
 use outrigger_formats::document;
 use outrigger_jq::Expression;
 use outrigger_sidecar::{Failure, workbench::read_file};
-use outrigger_spec::problem::{Field, examine};
+use outrigger_spec::{Field, examine};
 use serde_json::Value;
 
 use super::replay::{Recorded, texts};

@@ -9,7 +9,7 @@ use std::{
 use clap::Args;
 use outrigger_crds::test::Case;
 use outrigger_formats::json;
-use outrigger_rest::response::{Content, Outcome};
+use outrigger_rest::{Content, Outcome};
 use outrigger_sidecar::workbench::{Error, LocalClient, Refusal, ToolResult, Workbench};
 use serde_json::{Map, Value};
 

@@ -17,9 +17,9 @@ use outrigger_formats::document;
 use outrigger_import as import;
 use outrigger_import::DocumentSource;
 use outrigger_policy::{Offered, Policy};
-use outrigger_rest::tool::Tool;
+use outrigger_rest::Tool;
 use outrigger_sidecar::workbench::Files;
-use outrigger_spec::mounts::Mounts;
+use outrigger_spec::Mounts;
 
 use super::{Failure, Manifest, print};
 

@@ -20,7 +20,7 @@ use outrigger_import::{
     openapi::bundle::{Bundle, bundle},
 };
 use outrigger_sidecar::download;
-use outrigger_spec::urls::http_url;
+use outrigger_spec::http_url;
 use url::Url;
 
 use self::manifest::Origin;

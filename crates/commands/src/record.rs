@@ -7,7 +7,7 @@ use outrigger_catalog::manifest::API_VERSION;
 use outrigger_crds::test::{Answer, Case, Expect, KIND, McpTest, Metadata, RequestPattern, Spec};
 use outrigger_formats::json;
 use outrigger_import::draft::is_sensitive;
-use outrigger_rest::{redact::Redactor, request::MASK};
+use outrigger_rest::{MASK, Redactor};
 use outrigger_sidecar::workbench::{Event, Hop, RawAnswer, ToolResult};
 use serde_json::{Value, json};
 

@@ -7,7 +7,7 @@ use outrigger_crds::{
     report::{Import, Skipped},
 };
 use outrigger_rest::binding::Binding;
-use outrigger_spec::problem::Problem;
+use outrigger_spec::Problem;
 
 use super::{
     candidate::Candidate,

@@ -16,8 +16,8 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 use outrigger_crds as crds;
 use outrigger_formats::excerpt;
-use outrigger_rest::{input::Source, settings::UpstreamSettings};
-use outrigger_spec::problem::checked;
+use outrigger_rest::{Source, UpstreamSettings};
+use outrigger_spec::checked;
 use serde_json::Value;
 use url::Url;
 

@@ -1,7 +1,7 @@
 //! Matches operations against one filter of `include` or `exclude`.
 
 use outrigger_crds::{Method, OperationFilter};
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use wildmatch::WildMatch;
 
 use super::{candidate::Candidate, glob::PathGlob};

@@ -24,12 +24,8 @@ use std::{borrow::Cow, collections::BTreeSet, sync::Arc, time::Duration};
 use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Discovery, Effect, KeyRef};
 use outrigger_policy::marks_public;
-use outrigger_rest::{input::Source, settings::UpstreamSettings, tool::Tool};
-use outrigger_spec::{
-    mounts::Mounts,
-    problem::{Field, checked},
-    target::origin_target,
-};
+use outrigger_rest::{Source, Tool, UpstreamSettings};
+use outrigger_spec::{Field, Mounts, checked, target::origin_target};
 
 use self::{
     collect::{Extras, Imported, Reserved},

@@ -9,7 +9,7 @@ use std::{
 };
 
 use outrigger_crds::{Method, OpenApi, ToolOverride};
-use outrigger_spec::problem::{Field, Problem};
+use outrigger_spec::{Field, Problem};
 use wildmatch::WildMatch;
 
 pub(super) use self::settings::apply;

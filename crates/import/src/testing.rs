@@ -2,8 +2,8 @@
 
 use outrigger_crds::McpConnectionSpec;
 use outrigger_formats::document;
-use outrigger_rest::settings::UpstreamSettings;
-use outrigger_spec::problem::{Problem, checked};
+use outrigger_rest::UpstreamSettings;
+use outrigger_spec::{Problem, checked};
 use serde_json::Value;
 
 use crate::{Importer, wsdl};

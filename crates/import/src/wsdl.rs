@@ -17,11 +17,8 @@ use std::sync::Arc;
 
 use outrigger_crds::{self as crds, PasswordType, Tool};
 use outrigger_formats::excerpt;
-use outrigger_rest::{
-    input::{Encoding, media_type},
-    soap::UsernameToken,
-};
-use outrigger_spec::problem::Field;
+use outrigger_rest::{Encoding, media_type, soap::UsernameToken};
+use outrigger_spec::Field;
 
 use self::{bundle::Files, definitions::Definitions, tool::Converter, xsd::Compiler};
 use super::{

@@ -22,7 +22,7 @@ use std::{sync::Arc, time::Duration};
 
 use http::{HeaderMap, StatusCode};
 use outrigger_formats::json;
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 

@@ -1,6 +1,6 @@
 //! The variables of expressions, such as `$steps` and `$secrets`, and where each is available.
 
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use serde_json::{Map, Value};
 
 use super::reads::{Path, Reads};

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::SystemTime};
 
 use outrigger_jq::{CALLER, Expression, Reads};
-use outrigger_spec::mounts::Secret;
+use outrigger_spec::Secret;
 use serde_json::{Map, Value, json};
 
 use super::{

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use wildmatch::WildMatch;
 
 use super::uri_glob::UriGlob;

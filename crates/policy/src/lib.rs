@@ -33,9 +33,9 @@ use std::{
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use outrigger_crds as crds;
 use outrigger_spec::{
+    Field, check_proxy,
     names::{OBJECT_NAME, is_object_name},
-    problem::Field,
-    urls::{check_proxy, secure_url},
+    secure_url,
 };
 use ring::digest::{SHA256, digest};
 use serde_json::{Map, Value};
@@ -193,7 +193,7 @@ impl Policy {
     pub fn local(&self) -> Option<Caller> {
         self.own_names.first()?;
         let all = ["*".to_owned()];
-        let (grant, _) = outrigger_spec::problem::examine("", |at| Grant::compile(&all, &all, &all, at));
+        let (grant, _) = outrigger_spec::examine("", |at| Grant::compile(&all, &all, &all, at));
         let membership = Membership { grants: vec![grant], ..Membership::default() };
         Some(
             self.caller("local".into(), membership)

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use http::HeaderMap;
 use ipnet::IpNet;
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 
 #[derive(Clone, Debug, Default)]
 pub struct TrustedProxies(Vec<IpNet>);

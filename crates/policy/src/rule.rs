@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use outrigger_crds as crds;
 use outrigger_jq::{Expression, InScope, Predicate, Step};
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use wildmatch::WildMatch;
 
 use super::{

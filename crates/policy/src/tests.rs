@@ -1,4 +1,4 @@
-use outrigger_spec::problem::checked;
+use outrigger_spec::checked;
 use serde_json::json;
 
 use super::*;

@@ -11,7 +11,7 @@ use std::{collections::HashSet, fmt};
 use outrigger_crds::{self as crds, UnknownArguments};
 use outrigger_formats::{excerpt, number::Normalizer};
 use outrigger_schema::{Budget, portable};
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use serde_json::{Map, Value, json};
 
 pub use self::{

@@ -1,25 +1,41 @@
 //! Calls a REST or SOAP service, with no I/O: from a tool's arguments to requests, and from answers to a result.
 //!
-//! A [`tool::Tool`] or [`resource::Resource`] compiles to a [`plan`] of one or more steps. On a call, [`input::Input`]
-//! checks the arguments, [`request`] builds each HTTP request, a [`plan::Host`] sends it, and [`response`] turns the
-//! answer into a result. [`redact`] keeps credentials out of all of it.
+//! A [`Tool`] or [`Resource`] compiles to a `plan` of one or more steps. On a call, `input`
+//! checks the arguments, `request` builds each HTTP request, a [`Host`] sends it, and `response` turns the
+//! answer into a result. `redact` keeps credentials out of all of it.
 
 pub mod binding;
-pub mod input;
-pub mod login;
+mod input;
+mod login;
 mod masking;
 mod notice;
-pub mod operation;
-pub mod pagination;
+mod operation;
+mod pagination;
 pub mod placeholder;
-pub mod plan;
-pub mod redact;
+mod plan;
+mod redact;
 mod reply;
-pub mod request;
-pub mod resource;
-pub mod response;
-pub mod settings;
+mod request;
+mod resource;
+mod response;
+mod settings;
 pub mod soap;
 #[cfg(test)]
 mod testing;
-pub mod tool;
+mod tool;
+
+pub use self::{
+    input::{Arguments, Encoding, InvalidArguments, Source, media_type},
+    login::{LoginPlan, LoginValues},
+    operation::Operation,
+    plan::{Host, Purpose, SendError, SendOptions},
+    redact::{LiveTokens, REDACTED, Redacting, Redactor},
+    request::{MASK, Outgoing, Secrecy, encode, report_literal_placeholders},
+    resource::{Resource, ResourceContent, UriTemplate},
+    response::{
+        Cause, Content, GATEWAY_KEY, NOTICE_KEY, Notice, OUTCOME_KEY, Outcome, Redirect, Reply, Shaping,
+        Summary, Write, gaps_notice,
+    },
+    settings::{Auth, CircuitBreaker, HeaderSource, UpstreamSettings},
+    tool::Tool,
+};

@@ -4,7 +4,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use outrigger_crds as crds;
 use outrigger_formats::json;
 use outrigger_jq::{Bindings, Evaluate, Expression, InScope, Job, Output};
-use outrigger_spec::{header::configurable, problem::Field};
+use outrigger_spec::{Field, header::configurable};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     settings::{Auth, UpstreamSettings},
 };
 
-pub struct Login {
+pub struct LoginPlan {
     plan: Plan,
     headers: Vec<(HeaderName, Expression)>,
     expired_when: Option<Expression>,
@@ -23,7 +23,7 @@ pub struct Login {
 #[derive(Default)]
 pub struct LoginValues(Vec<(String, String)>);
 
-impl Login {
+impl LoginPlan {
     pub fn compile(spec: &crds::LoginAuth, upstream: &UpstreamSettings, at: &Field<'_>) -> Option<Self> {
         let steps = Vec::from_iter(spec.steps.iter().map(|step| step.name.as_str()));
         let secrets = Vec::from_iter(upstream.secrets.keys().cloned());

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use outrigger_crds::{self as crds, Effect};
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 
 use crate::{
     input::{Input, Source},

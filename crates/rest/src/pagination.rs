@@ -16,7 +16,7 @@ use outrigger_crds::{self as crds, Location, PaginationType};
 use outrigger_formats::json;
 use outrigger_jq::Expression;
 use outrigger_policy::RecordCounts;
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use serde_json::{Map, Value};
 use url::Url;
 

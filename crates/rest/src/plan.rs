@@ -17,7 +17,7 @@ use std::sync::Arc;
 use outrigger_crds::{self as crds, Effect, Method};
 use outrigger_jq::{Expression, InScope};
 use outrigger_policy::Writes;
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 
 use self::step::Step;
 pub use self::{

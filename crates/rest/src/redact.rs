@@ -18,14 +18,14 @@ use http::HeaderValue;
 use outrigger_formats::escapes;
 use outrigger_jq as jq;
 use outrigger_jq::{Evaluate, Job, Output};
-use outrigger_spec::mounts::Secret;
+use outrigger_spec::Secret;
 use serde_json::{Map, Value};
 
 pub use self::live::LiveTokens;
 use self::needle::Needle;
 use crate::response::{Content, Notice, Outcome};
 
-pub const PLACEHOLDER: &str = "[redacted]";
+pub const REDACTED: &str = "[redacted]";
 
 /// Shorter credentials are not redacted: they occur in ordinary data, which redaction would corrupt.
 const MIN_LENGTH: usize = 4;
@@ -98,7 +98,7 @@ impl Redactor {
             Value::Number(number) => {
                 let digits = number.as_str().as_bytes();
                 if self.hits(digits).iter().any(|hit| hit.spoils(0..digits.len())) {
-                    *value = PLACEHOLDER.into();
+                    *value = REDACTED.into();
                 }
             }
             Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
@@ -132,7 +132,7 @@ impl Redactor {
             return text.into();
         }
         let as_json = may_be_json().then(|| json::redact(text, &hits)).flatten();
-        as_json.unwrap_or_else(|| replace(text, hits.into_iter().map(|hit| (hit.range, PLACEHOLDER)))).into()
+        as_json.unwrap_or_else(|| replace(text, hits.into_iter().map(|hit| (hit.range, REDACTED)))).into()
     }
 
     /// The redacted field name, if the name contains a credential.

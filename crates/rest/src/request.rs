@@ -17,8 +17,8 @@ use http::{HeaderMap, header};
 use outrigger_crds::{self as crds, Location, Method, PaginationType};
 use outrigger_jq::{Evaluate, Expression};
 use outrigger_spec::{
+    Field,
     header::{HeaderCase, allow_from_caller},
-    problem::Field,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use outrigger_crds::{self as crds, Method};
 use outrigger_policy::{Caller, Kind, Uri};
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use serde_json::{Map, Value};
 
 pub use self::uri::UriTemplate;

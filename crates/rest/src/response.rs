@@ -17,7 +17,7 @@ pub(crate) mod tests;
 use outrigger_crds::{self as crds, Format};
 use outrigger_formats::{html::Document, json};
 use outrigger_jq::{Evaluate, Expression, INPUT};
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use serde_json::{Map, Value};
 
 pub use self::{

@@ -6,10 +6,10 @@ use http::{HeaderName, HeaderValue, header};
 use outrigger_crds::{self as crds, ApiKeyLocation, KeyRef};
 use outrigger_jq::{ARGS, Expression, InScope};
 use outrigger_spec::{
+    Field, check_proxy,
     header::{HeaderCase, configurable},
-    problem::Field,
+    is_host, secure_url,
     target::origin_target,
-    urls::{check_proxy, is_host, secure_url},
 };
 use url::Url;
 

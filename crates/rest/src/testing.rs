@@ -1,7 +1,7 @@
 //! What this crate's unit tests share.
 
 use outrigger_crds::McpConnectionSpec;
-use outrigger_spec::problem::{Problem, checked};
+use outrigger_spec::{Problem, checked};
 use serde_json::{Value, json};
 
 use crate::{input::Source, settings::UpstreamSettings, tool::Tool};

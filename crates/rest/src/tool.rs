@@ -4,7 +4,7 @@ use outrigger_crds::{self as crds, Effect, Method};
 use outrigger_policy as policy;
 use outrigger_policy::Signature;
 use outrigger_schema::Schema;
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use serde_json::{Map, Value, json};
 
 use crate::{

@@ -8,7 +8,7 @@ use outrigger_crds::{
     handoff::{CONFIG_MAPS_DIR, SECRETS_DIR},
 };
 use outrigger_formats::json;
-use outrigger_spec::{pod_ip, references::ReferenceKind, urls::is_loopback};
+use outrigger_spec::{is_loopback, pod_ip, references::ReferenceKind};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use outrigger_policy::{Caller, Policy, delegation, delegation::Delegation};
-use outrigger_spec::mounts::Secret;
+use outrigger_spec::Secret;
 use serde::Deserialize;
 use serde_json::json;
 

@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use outrigger_crds::Oidc;
-use outrigger_spec::{
-    mounts::{Mounts, Secret},
-    urls::secure_url,
-};
+use outrigger_spec::{Mounts, Secret, secure_url};
 use serde_json::Value;
 use url::{Position, Url};
 

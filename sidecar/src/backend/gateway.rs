@@ -32,7 +32,7 @@ use outrigger_crds::{
     report::{Report, UpstreamHealth},
 };
 use outrigger_policy::{Caller, Offered, Policy};
-use outrigger_spec::mounts::Mounts;
+use outrigger_spec::Mounts;
 use tokio::time::timeout;
 
 pub use self::signer::SigningKey;

@@ -24,7 +24,7 @@ use http::HeaderMap;
 use moka::{policy::EvictionPolicy, sync::Cache};
 use outrigger_catalog::{
     Catalog,
-    mcp::{McpRequest, Need, era::Era},
+    mcp::{Era, McpRequest, Need},
     relay::{NotificationFilter, View},
 };
 use outrigger_crds::report::Report;

@@ -11,7 +11,7 @@ use outrigger_catalog::{
     search::{Resolved, Searchable},
 };
 use outrigger_policy::{Caller, Subject};
-use outrigger_rest::{response::Cause, tool::Tool};
+use outrigger_rest::{Cause, Tool};
 use serde_json::Value;
 
 use super::{Backend, Context, ListVersions, Output, Proof, Target};

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use http::{Request, Response};
 use opentelemetry_http::{HttpClient, HttpError};
-use outrigger_spec::mounts::Mounts;
+use outrigger_spec::Mounts;
 use tokio::runtime::Handle;
 
 use super::{Client, tls};

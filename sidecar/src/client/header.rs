@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::HeaderValue;
-use outrigger_spec::mounts::Secret;
+use outrigger_spec::Secret;
 
 pub fn basic_pair(user: &[u8], password: &[u8]) -> Secret {
     Secret::new(BASE64_STANDARD.encode([user, b":", password].concat()))

@@ -2,7 +2,7 @@
 
 use cookie_store::{CookieStore, RawCookie};
 use http::{HeaderMap, HeaderValue, header};
-use outrigger_spec::mounts::Secret;
+use outrigger_spec::Secret;
 use serde_json::{Map, Value};
 use url::Url;
 

@@ -4,11 +4,7 @@ use std::net::IpAddr;
 
 use http::{HeaderValue, Uri};
 use outrigger_crds as crds;
-use outrigger_spec::{
-    mounts::{Mounts, Secret},
-    pod_ip,
-    urls::is_loopback,
-};
+use outrigger_spec::{Mounts, Secret, is_loopback, pod_ip};
 use percent_encoding::percent_decode_str;
 use url::Url;
 

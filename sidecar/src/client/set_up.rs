@@ -7,7 +7,7 @@ use super::tls;
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum SetUpError {
     #[error(transparent)]
-    Missing(#[from] outrigger_spec::mounts::Missing),
+    Missing(#[from] outrigger_spec::Missing),
     #[error(transparent)]
     Tls(#[from] tls::Error),
     #[error("the key {} of Secret {} has a line break or control character in it", .0.key, .0.name)]

@@ -6,7 +6,7 @@ mod verifier;
 use std::sync::{Arc, LazyLock};
 
 use outrigger_crds::{KeyRef, TlsSecretRef};
-use outrigger_spec::mounts::{Missing, Mounts};
+use outrigger_spec::{Missing, Mounts};
 use rustls::{
     ClientConfig, RootCertStore,
     client::WebPkiServerVerifier,

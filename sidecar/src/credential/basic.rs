@@ -2,7 +2,7 @@
 
 use http::header::AUTHORIZATION;
 use outrigger_crds::BasicAuth;
-use outrigger_spec::mounts::Mounts;
+use outrigger_spec::Mounts;
 
 use super::header::Header;
 use crate::client::{

@@ -15,7 +15,7 @@ use bytes::Bytes;
 use http::{Request, Response, StatusCode, header};
 use hyper::body::Incoming;
 use outrigger_crds::DigestAuth;
-use outrigger_spec::mounts::{Mounts, Secret};
+use outrigger_spec::{Mounts, Secret};
 use parking_lot::Mutex;
 use ring::rand::{SystemRandom, generate};
 

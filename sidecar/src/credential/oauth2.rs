@@ -13,8 +13,8 @@ use futures::{FutureExt, future::BoxFuture};
 use http::{HeaderValue, Request, StatusCode, header, response::Parts};
 use outrigger_crds::{ClientAuth, OAuth2Auth};
 use outrigger_formats::{excerpt, json};
-use outrigger_rest::redact::Redactor;
-use outrigger_spec::mounts::{Mounts, Secret};
+use outrigger_rest::Redactor;
+use outrigger_spec::{Mounts, Secret};
 use serde_json::Value;
 use url::Url;
 

@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 use bytes::Bytes;
 use http::Request;
-use outrigger_rest::request::encode;
-use outrigger_spec::mounts::Secret;
+use outrigger_rest::encode;
+use outrigger_spec::Secret;
 
 use super::{Credential, Lease, with_target};
 use crate::outbound::Error;

@@ -8,7 +8,7 @@ use std::{
 use futures::FutureExt;
 use outrigger_crds::SignedJwtAuth;
 use outrigger_policy::Caller;
-use outrigger_spec::mounts::Mounts;
+use outrigger_spec::Mounts;
 use serde_json::{Value, json};
 
 use super::{

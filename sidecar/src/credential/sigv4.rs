@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use http::{HeaderValue, Request, header};
 use outrigger_crds::{AwsSigV4Auth, KeyRef};
-use outrigger_spec::mounts::{Mounts, Secret};
+use outrigger_spec::{Mounts, Secret};
 use ring::hmac;
 
 use super::{

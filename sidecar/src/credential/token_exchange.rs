@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use outrigger_crds::{ClientAuth, ExchangeGrant, OAuth2Auth, TokenExchangeAuth};
 use outrigger_policy::Caller;
-use outrigger_spec::mounts::{Mounts, Secret};
+use outrigger_spec::{Mounts, Secret};
 use url::Url;
 
 use super::{Credential, PerCaller, oauth2::Endpoint};

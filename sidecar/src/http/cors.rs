@@ -1,7 +1,7 @@
 //! Checks the request's `Origin`, and adds the CORS headers.
 
 use http::{HeaderMap, HeaderValue, StatusCode, header, uri::Authority};
-use outrigger_spec::urls::is_loopback;
+use outrigger_spec::is_loopback;
 use url::Position;
 
 use super::{

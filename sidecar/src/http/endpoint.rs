@@ -7,7 +7,7 @@ use std::{
 
 use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use hyper::body::Incoming;
-use outrigger_catalog::mcp::{McpRequest, SESSION_ID, era::Era};
+use outrigger_catalog::mcp::{Era, McpRequest, SESSION_ID};
 use serde_json::{Value, json};
 
 use super::{

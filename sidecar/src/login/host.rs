@@ -8,11 +8,7 @@ use std::{
 use async_trait::async_trait;
 use outrigger_jq as jq;
 use outrigger_jq::{Evaluate, Job, Output};
-use outrigger_rest::{
-    plan::{Host, Purpose, SendError, SendOptions},
-    request::{Outgoing, Secrecy},
-    response::{Outcome, Reply},
-};
+use outrigger_rest::{Host, Outcome, Outgoing, Purpose, Reply, Secrecy, SendError, SendOptions};
 use serde_json::{Map, Value};
 
 use super::{Session, Transport, backoff::Cause};

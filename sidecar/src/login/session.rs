@@ -7,12 +7,8 @@ use std::{
 
 use http::{HeaderMap, Response, StatusCode};
 use hyper::body::Incoming;
-use outrigger_rest::{
-    login::{Login, LoginValues},
-    request::Outgoing,
-    response::Reply,
-};
-use outrigger_spec::mounts::Secret;
+use outrigger_rest::{LoginPlan, LoginValues, Outgoing, Reply};
+use outrigger_spec::Secret;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
@@ -25,7 +21,7 @@ const MAX_ROUTES: usize = 64;
 const MIN_TOKEN_BYTES: usize = 8;
 
 pub struct Session {
-    pub(super) plan: Arc<Login>,
+    pub(super) plan: Arc<LoginPlan>,
     pub(super) sandbox: Arc<Sandbox>,
     /// Absent while the login's own steps run.
     pub(super) grant: OnceLock<LoginValues>,
@@ -44,7 +40,7 @@ struct State {
 }
 
 impl Session {
-    pub(super) fn new(plan: Arc<Login>, sandbox: Arc<Sandbox>, trigger: LoginTrigger) -> Self {
+    pub(super) fn new(plan: Arc<LoginPlan>, sandbox: Arc<Sandbox>, trigger: LoginTrigger) -> Self {
         Self { plan, sandbox, grant: OnceLock::new(), trigger, state: Mutex::default() }
     }
 

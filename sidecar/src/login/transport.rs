@@ -4,8 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use http::Response;
 use hyper::body::Incoming;
-use outrigger_rest::{redact::Redactor, request::Outgoing, response::Reply};
-use outrigger_spec::mounts::Secret;
+use outrigger_rest::{Outgoing, Redactor, Reply};
+use outrigger_spec::Secret;
 use serde_json::{Map, Value};
 
 use super::Session;

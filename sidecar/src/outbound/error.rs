@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use http::{Method, StatusCode};
-use outrigger_rest::response::{Cause, Redirect};
+use outrigger_rest::{Cause, Redirect};
 
 use crate::client::{self, SetUpError, body};
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::TryFutureExt;
-use outrigger_rest::plan::SendOptions;
+use outrigger_rest::SendOptions;
 use tokio::time::{Instant, timeout_at};
 
 use super::Error;

@@ -1,6 +1,6 @@
 //! Authorizes a request against its caller's grants.
 
-use outrigger_catalog::mcp::{McpRequest, Need, era::Era};
+use outrigger_catalog::mcp::{Era, McpRequest, Need};
 use serde_json::json;
 
 use super::{Admitted, Refusal, resolve};

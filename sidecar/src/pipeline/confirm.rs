@@ -11,11 +11,11 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use outrigger_catalog::{
-    mcp::{McpRequest, era, era::Era},
+    mcp::{Era, McpRequest, era},
     relay::summary::is_question,
 };
 use outrigger_formats::excerpt;
-use outrigger_rest::response::Cause;
+use outrigger_rest::Cause;
 use ring::digest::{SHA256, digest};
 use rmcp::model::{
     ClientCapabilities, ElicitRequest, ElicitRequestParams, ElicitationSchema, InputRequest,

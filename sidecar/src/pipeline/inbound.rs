@@ -7,7 +7,7 @@ use std::{
 };
 
 use http::{HeaderMap, HeaderValue};
-use outrigger_catalog::mcp::era::Era;
+use outrigger_catalog::mcp::Era;
 use outrigger_policy::Caller;
 
 use super::{Pipeline, Service};

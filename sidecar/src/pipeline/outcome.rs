@@ -7,7 +7,7 @@ use outrigger_catalog::{
     relay::summary,
 };
 use outrigger_policy::Writes;
-use outrigger_rest::response::{Outcome, Summary, Write};
+use outrigger_rest::{Outcome, Summary, Write};
 use serde_json::{Value, json};
 
 use super::{Admitted, Transport};

@@ -1,7 +1,7 @@
 //! Refuses a write that would store the placeholder `[masked]` or `[redacted]` over the real value.
 
 use outrigger_policy::{MASKED, Subject, Writes};
-use outrigger_rest::{placeholder, redact, response::Cause};
+use outrigger_rest::{Cause, REDACTED, placeholder};
 
 use super::Admitted;
 use crate::backend::Output;
@@ -12,8 +12,7 @@ pub fn check(Admitted { caller, upstream, .. }: &Admitted, subject: &Subject<'_>
         return Ok(());
     };
     let redacts = upstream.settings.auth.is_some() || !upstream.redactor().is_empty();
-    let placeholders =
-        caller.has_masks().then_some(MASKED).into_iter().chain(redacts.then_some(redact::PLACEHOLDER));
+    let placeholders = caller.has_masks().then_some(MASKED).into_iter().chain(redacts.then_some(REDACTED));
     let refusal = placeholder::refusal(arguments, &Vec::from_iter(placeholders));
     refusal.map_or(Ok(()), |why| Err(Output::failure(Cause::InvalidArguments, why)))
 }

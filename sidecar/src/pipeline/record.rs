@@ -5,7 +5,7 @@ use outrigger_catalog::{
     relay::summary,
 };
 use outrigger_policy::{Kind, Writes};
-use outrigger_rest::response::{Cause, Outcome, Write};
+use outrigger_rest::{Cause, Outcome, Write};
 use serde_json::Value;
 
 use super::{Admitted, Inbound, Refusal, outcome::CallResult, refusal::shortened};

@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use http::StatusCode;
-use outrigger_catalog::mcp::{McpRequest, code, era::Era};
+use outrigger_catalog::mcp::{Era, McpRequest, code};
 use outrigger_formats::json;
-use outrigger_rest::response::{Content, Outcome, Summary};
+use outrigger_rest::{Content, Outcome, Summary};
 use rmcp::model::{
     CallToolResult, ContentBlock, ErrorCode, ErrorData, ListToolsResult, MetaObject, ReadResourceResult,
     ResourceContents, ServerResult,

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use outrigger_catalog::{
     mcp,
-    mcp::{McpRequest, code, era::Era},
+    mcp::{Era, McpRequest, code},
 };
 use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::Value;

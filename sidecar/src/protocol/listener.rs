@@ -7,10 +7,10 @@ use std::{convert::Infallible, time::Duration};
 
 use async_trait::async_trait;
 use outrigger_catalog::{
-    mcp::{McpRequest, era::Era},
+    mcp::{Era, McpRequest},
     relay::{NotificationFilter, screen_notification, screen_question},
 };
-use outrigger_rest::response::Cause;
+use outrigger_rest::Cause;
 use parking_lot::Mutex;
 use rmcp::model::{
     PromptListChangedNotification, ResourceListChangedNotification, ToolListChangedNotification,

@@ -5,14 +5,11 @@ use std::sync::Arc;
 use http::{HeaderMap, HeaderValue};
 use outrigger_catalog::{
     Catalog,
-    mcp::{McpRequest, era::Era},
+    mcp::{Era, McpRequest},
 };
 use outrigger_crds::report::{Offered, Report};
 use outrigger_formats::json;
-use outrigger_rest::{
-    redact::Redactor,
-    response::{Content, Outcome},
-};
+use outrigger_rest::{Content, Outcome, Redactor};
 use serde_json::{Map, Value, json};
 
 use super::answer::blocks;

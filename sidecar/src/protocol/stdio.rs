@@ -3,7 +3,7 @@
 use std::{io, sync::Arc};
 
 use http::HeaderMap;
-use outrigger_catalog::mcp::{McpRequest, era::Era};
+use outrigger_catalog::mcp::{Era, McpRequest};
 use tokio::{
     io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     sync::mpsc,

@@ -9,9 +9,7 @@ use outrigger_catalog::{Catalog, manifest::Connection};
 use outrigger_crds::handoff::{ClusterIssuer, Federation, Handoff};
 use outrigger_policy::Policy;
 use outrigger_spec::{
-    mounts::Mounts,
-    pod_ip,
-    problem::Problem,
+    Mounts, Problem, pod_ip,
     references::{Reference, ReferenceKind},
 };
 

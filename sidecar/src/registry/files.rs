@@ -8,7 +8,7 @@ use std::{
 use outrigger_catalog::manifest::Bundle;
 use outrigger_crds::handoff::Handoff;
 use outrigger_formats::document;
-use outrigger_spec::{mounts::Mounts, problem::Problem, references::Reference};
+use outrigger_spec::{Mounts, Problem, references::Reference};
 use serde_json::Value;
 
 use super::{

@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use outrigger_catalog::Catalog;
 use outrigger_crds::{Discovery, Protocol, report::Report};
-use outrigger_spec::mounts::Mounts;
+use outrigger_spec::Mounts;
 
 use super::{Config, Connection, Registry, documents::Documents};
 use crate::{

@@ -10,8 +10,7 @@ use std::{
 use outrigger_crds::handoff::{CONFIG_DIR, CONFIG_KEY, CONFIG_MAPS_DIR, Handoff, SECRETS_DIR};
 use outrigger_formats::json;
 use outrigger_spec::{
-    mounts::Mounts,
-    problem::Problem,
+    Mounts, Problem,
     references::{Reference, ReferenceKind},
 };
 

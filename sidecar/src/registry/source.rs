@@ -7,7 +7,7 @@ use std::{
 };
 
 use outrigger_crds::handoff::Handoff;
-use outrigger_spec::{mounts::Mounts, problem::Problem, references::Reference};
+use outrigger_spec::{Mounts, Problem, references::Reference};
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 

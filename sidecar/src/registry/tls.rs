@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use outrigger_crds::{ServerTls, TlsSecretRef, report::Report};
-use outrigger_spec::mounts::Mounts;
+use outrigger_spec::Mounts;
 use rustls::{ClientConfig, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 

@@ -8,7 +8,7 @@ use std::{
 
 use outrigger_formats::excerpt;
 use outrigger_policy::Kind;
-use outrigger_rest::{redact::Redactor, response::Write};
+use outrigger_rest::{Redactor, Write};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 

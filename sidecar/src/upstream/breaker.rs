@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use outrigger_rest::settings::CircuitBreaker;
+use outrigger_rest::CircuitBreaker;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 

@@ -12,7 +12,7 @@ use moka::{policy::EvictionPolicy, sync::Cache};
 use outrigger_catalog::{Catalog, manifest::ClientCredential};
 use outrigger_crds as crds;
 use outrigger_policy::Caller;
-use outrigger_spec::mounts::{Mounts, Secret};
+use outrigger_spec::{Mounts, Secret};
 use ring::digest::{Context, SHA256};
 use serde_json::{Map, Value};
 

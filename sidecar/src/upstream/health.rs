@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use outrigger_crds::report::UpstreamHealth;
-use outrigger_rest::request::Outgoing;
+use outrigger_rest::Outgoing;
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 

@@ -7,7 +7,7 @@ use http::{Request, Response};
 use http_body_util::{Empty, Full};
 use hyper::{body::Incoming, client, server, service::service_fn};
 use hyper_util::rt::TokioIo;
-use outrigger_rest::request::Outgoing;
+use outrigger_rest::Outgoing;
 
 use super::{Error, RedactedRequest, Trace, Upstream};
 use crate::client::{Error::Broken, SetUpError};

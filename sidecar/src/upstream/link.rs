@@ -7,11 +7,8 @@ use http::{HeaderMap, HeaderValue, Method, Request, Response, Uri, header};
 use hyper::body::Incoming;
 use outrigger_crds::UpstreamTls;
 use outrigger_policy::Caller;
-use outrigger_rest::{
-    request::Outgoing,
-    settings::{Auth, UpstreamSettings},
-};
-use outrigger_spec::mounts::{Mounts, Secret};
+use outrigger_rest::{Auth, Outgoing, UpstreamSettings};
+use outrigger_spec::{Mounts, Secret};
 use url::{Position, Url};
 
 use super::Error;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use http::StatusCode;
-use outrigger_rest::{request::Outgoing, response::Reply};
+use outrigger_rest::{Outgoing, Reply};
 use tokio::{task::JoinHandle, time::timeout_at};
 
 use super::{

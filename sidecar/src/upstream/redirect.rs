@@ -5,10 +5,7 @@ use std::borrow::Cow;
 use bytes::Bytes;
 use http::{Method, Response, StatusCode, header, response::Parts};
 use hyper::body::Incoming;
-use outrigger_rest::{
-    request::Outgoing,
-    response::{Redirect, Reply},
-};
+use outrigger_rest::{Outgoing, Redirect, Reply};
 use url::{Position, Url};
 
 use super::Upstream;

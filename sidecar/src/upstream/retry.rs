@@ -5,7 +5,7 @@ mod budget;
 use std::time::{Duration, SystemTime};
 
 use http::{StatusCode, header};
-use outrigger_rest::response::Reply;
+use outrigger_rest::Reply;
 use tokio::time::Instant;
 
 pub use self::budget::Budget;

@@ -4,10 +4,7 @@ use std::fmt;
 
 use bytes::Bytes;
 use http::{HeaderValue, Method};
-use outrigger_rest::{
-    request::{MASK, Outgoing, Secrecy},
-    settings::{Auth, HeaderSource},
-};
+use outrigger_rest::{Auth, HeaderSource, MASK, Outgoing, Secrecy};
 
 use super::Upstream;
 

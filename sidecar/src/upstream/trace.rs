@@ -12,11 +12,7 @@ use std::{
 
 use bytes::Bytes;
 use http::{Extensions, HeaderValue, Response, StatusCode, header};
-use outrigger_rest::{
-    redact::Redactor,
-    request::{MASK, Outgoing, Secrecy},
-    response::{Content, Outcome},
-};
+use outrigger_rest::{Content, MASK, Outcome, Outgoing, Redactor, Secrecy};
 use parking_lot::Mutex;
 
 use super::{Error, RedactedRequest, Upstream, link::Link, shown::text};

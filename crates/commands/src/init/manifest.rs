@@ -7,7 +7,7 @@ use bytes::Bytes;
 use flate2::{Compression, read::GzEncoder};
 use outrigger_formats::excerpt;
 use outrigger_import::openapi::{Credential, Outline, is_gzipped};
-use outrigger_spec::urls::{http_url, secure_url};
+use outrigger_spec::{http_url, secure_url};
 use url::{Position, Url};
 
 use crate::yaml;

@@ -12,7 +12,7 @@ mod schemas;
 mod selecting;
 
 use outrigger_crds::{OpenApi, Tool};
-use outrigger_spec::problem::examine;
+use outrigger_spec::examine;
 use serde_json::json;
 
 use super::{Error, Imported, Reserved, Selection, import};

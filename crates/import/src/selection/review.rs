@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use outrigger_crds::{Effect, Method, Tool, ToolOverride};
-use outrigger_spec::problem::Problem;
+use outrigger_spec::Problem;
 
 use super::Selection;
 use crate::{

@@ -10,12 +10,8 @@ use http::{HeaderMap, StatusCode, header::CONTENT_TYPE};
 use indexmap::IndexMap;
 use outrigger_crds::report::Skipped;
 use outrigger_jq::InProcess;
-use outrigger_rest::{
-    request::Outgoing,
-    response::{Content, Reply},
-    tool::Tool,
-};
-use outrigger_spec::problem::Problem;
+use outrigger_rest::{Content, Outgoing, Reply, Tool};
+use outrigger_spec::Problem;
 use serde_json::{Value, json};
 
 use crate::testing::importer;

@@ -4,7 +4,7 @@ use outrigger_crds::{self as crds, ArgumentType, Location, Method, Style};
 use outrigger_formats::number;
 use outrigger_jq::Expression;
 use outrigger_schema::{Budget, Schema, portable::names_type};
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use serde_json::{Map, Value};
 
 use super::{Encoding, Source, Upload, is_name, media_type, placeholders};

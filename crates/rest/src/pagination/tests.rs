@@ -2,7 +2,7 @@ use std::{future::ready, sync::Mutex};
 
 use futures::FutureExt;
 use outrigger_jq::InProcess;
-use outrigger_spec::problem::examine;
+use outrigger_spec::examine;
 use serde_json::json;
 
 use super::*;

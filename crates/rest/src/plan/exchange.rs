@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use outrigger_crds::{self as crds, Effect, Method};
 use outrigger_jq::{Expression, InScope};
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use url::{Position, Url};
 
 use crate::{

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use outrigger_crds::{self as crds, Effect};
 use outrigger_jq::{Expression, InScope};
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use serde_json::Value;
 
 use super::Exchange;

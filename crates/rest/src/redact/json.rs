@@ -5,9 +5,9 @@ use std::ops::Range;
 use outrigger_formats::json::{is_key, tokens};
 use serde::de::IgnoredAny;
 
-use super::{Hit, PLACEHOLDER, replace};
+use super::{Hit, REDACTED, replace};
 
-const QUOTED_PLACEHOLDER: &str = "\"[redacted]\"";
+const QUOTED_REDACTED: &str = "\"[redacted]\"";
 
 /// Returns `None` if `text` is not JSON or JSON Lines, or if a credential spans more than one token.
 pub fn redact(text: &[u8], hits: &[Hit]) -> Option<Vec<u8>> {
@@ -32,12 +32,12 @@ pub fn redact(text: &[u8], hits: &[Hit]) -> Option<Vec<u8>> {
         }
         if !is_string {
             let is_number = matches!(text[token.start], b'-' | b'0'..=b'9');
-            edits.extend((is_number && hit.spoils(inside)).then_some((token, QUOTED_PLACEHOLDER)));
+            edits.extend((is_number && hit.spoils(inside)).then_some((token, QUOTED_REDACTED)));
             continue;
         }
         if !is_key(&text[token.end..]) || hit.spoils(inside.clone()) {
             boundary = boundary.max(inside.start);
-            edits.push((whole_characters(text, &mut boundary, &hit.range), PLACEHOLDER));
+            edits.push((whole_characters(text, &mut boundary, &hit.range), REDACTED));
         }
     }
     Some(replace(text, edits))

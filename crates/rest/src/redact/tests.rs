@@ -105,7 +105,7 @@ proptest! {
         let text = json!({&noise[0]: [number, format!("{}{secret}{}", noise[0], noise[1]), secret]});
         let clean: Value = serde_json::from_str(&hiding(&secret).display(text)).unwrap();
         let last = clean.as_object().unwrap().values().next().unwrap()[2].as_str().unwrap();
-        prop_assert!(last.contains(PLACEHOLDER), "{last}");
+        prop_assert!(last.contains(REDACTED), "{last}");
     }
 
     #[test]

@@ -4,7 +4,7 @@ use http::HeaderValue;
 use outrigger_crds::{self as crds, Location};
 use outrigger_formats::{number, xml};
 use outrigger_jq::{Evaluate, Expression};
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use serde_json::{Map, Value};
 
 use super::{BuildError, encoded::Body, multipart, reserved::ReservedNames, style};

@@ -2,7 +2,7 @@
 
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use outrigger_crds::{self as crds, Location};
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::Value;
 

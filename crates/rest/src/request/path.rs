@@ -2,7 +2,7 @@
 
 use outrigger_crds::{Location, Style};
 use outrigger_spec::{
-    problem::Field,
+    Field,
     target::{ILLEGAL, check, is_dots},
 };
 use percent_encoding::utf8_percent_encode;

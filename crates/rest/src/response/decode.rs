@@ -7,7 +7,7 @@ use http::header::CONTENT_TYPE;
 use mime::Mime;
 use outrigger_crds::{self as crds, Format};
 use outrigger_formats::{csv, html, json, xml};
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 
 use super::{Notice, Reply, rpc};
 

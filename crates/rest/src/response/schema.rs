@@ -7,7 +7,7 @@ use outrigger_formats::{
     json::{MAX_ANSWER_VALUES, Outline},
 };
 use outrigger_schema::Schema;
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 use serde_json::{Map, Value, json};
 
 use super::NOTICE_KEY;

@@ -2,7 +2,7 @@
 
 use http::StatusCode;
 use outrigger_crds as crds;
-use outrigger_spec::problem::Field;
+use outrigger_spec::Field;
 
 use crate::reply::Redirect;
 

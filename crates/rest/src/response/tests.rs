@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures::FutureExt;
 use http::HeaderMap;
 use outrigger_jq::InProcess;
-use outrigger_spec::problem::examine;
+use outrigger_spec::examine;
 use serde_json::json;
 
 use super::*;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use http::{HeaderMap, HeaderValue, header};
 use outrigger_crds::handoff;
-use outrigger_spec::mounts::Mounts;
+use outrigger_spec::Mounts;
 
 use super::Shared;
 use crate::{

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use outrigger_catalog::gateway::Item;
 use outrigger_policy::{Caller, Kind};
-use outrigger_rest::tool::Tool;
+use outrigger_rest::Tool;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::Gateway;

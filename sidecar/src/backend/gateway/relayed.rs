@@ -10,7 +10,7 @@ use outrigger_catalog::{
 };
 use outrigger_crds::UnknownArguments;
 use outrigger_policy::{Caller, FieldNames, Kind, Subject};
-use outrigger_rest::response::{Cause, Outcome};
+use outrigger_rest::{Cause, Outcome};
 use serde_json::{Value, json};
 
 use super::{Gateway, Member, link::describe, methods::LogLevel};

@@ -10,7 +10,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use http::HeaderValue;
 use moka::sync::Cache;
 use outrigger_policy::{Caller, delegation, delegation::Delegation};
-use outrigger_spec::mounts::Secret;
+use outrigger_spec::Secret;
 use serde_json::json;
 
 use crate::{

@@ -14,7 +14,7 @@ use outrigger_formats::{
     json,
     json::{MAX_ANSWER_VALUES, Outline, ReservedKey},
 };
-use outrigger_rest::{request::Outgoing, response::Reply};
+use outrigger_rest::{Outgoing, Reply};
 use serde_json::Value;
 use url::Position;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use http::StatusCode;
-use outrigger_rest::response::Cause;
+use outrigger_rest::Cause;
 
 use crate::upstream::{self, Attempt};
 

@@ -5,11 +5,11 @@ use std::{sync::Arc, time::Duration};
 use futures::future::try_join_all;
 use http::StatusCode;
 use outrigger_catalog::{
-    mcp::{McpRequest, era, era::Era},
+    mcp::{Era, McpRequest, era},
     relay::{screen_notification, screen_question, screen_questions, summary},
 };
 use outrigger_formats::excerpt;
-use outrigger_rest::response::Cause;
+use outrigger_rest::Cause;
 use serde_json::{Map, Value};
 use tokio::time::sleep;
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use http::{HeaderMap, Method};
-use outrigger_catalog::mcp::{SESSION_ID, era::Era};
+use outrigger_catalog::mcp::{Era, SESSION_ID};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::{sync::OnceCell, time::timeout};

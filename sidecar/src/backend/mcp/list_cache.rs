@@ -4,7 +4,7 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use outrigger_catalog::{
-    mcp::{McpRequest, code, era::Era},
+    mcp::{Era, McpRequest, code},
     relay::{
         Filter,
         listing::{Resources, Tool, Tools},

@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use outrigger_catalog::{
     mcp,
-    mcp::{McpRequest, era, era::Era},
+    mcp::{Era, McpRequest, era},
     relay::listing::Resources,
 };
 use outrigger_policy::{Caller, Kind, Subject};

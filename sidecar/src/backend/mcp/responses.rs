@@ -11,7 +11,7 @@ use std::{
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use outrigger_catalog::{
     mcp,
-    mcp::{McpRequest, Rejection, SESSION_ID, code, era, era::Era},
+    mcp::{Era, McpRequest, Rejection, SESSION_ID, code, era},
 };
 use outrigger_formats::excerpt;
 use serde_json::{Value, json};

@@ -6,7 +6,7 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use outrigger_catalog::mcp::{McpRequest, SESSION_ID, era, era::Era};
+use outrigger_catalog::mcp::{Era, McpRequest, SESSION_ID, era};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{sync::watch, time::timeout};

@@ -4,11 +4,11 @@ use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
 use async_trait::async_trait;
 use outrigger_catalog::{
-    mcp::{McpRequest, era, era::Era},
+    mcp::{Era, McpRequest, era},
     relay::{View, listing::Tool},
 };
 use outrigger_policy::{Caller, Kind, Subject, Writes};
-use outrigger_rest::response::Outcome;
+use outrigger_rest::Outcome;
 use serde_json::{Map, Value, json};
 
 use super::{Error, Mcp, UNLISTED, cached::Freshness, forward::Forward, list_cache};

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, pin::pin, time::Duration};
 
-use outrigger_catalog::{mcp::era::Era, relay::NotificationFilter};
+use outrigger_catalog::{mcp::Era, relay::NotificationFilter};
 use serde_json::{Value, json};
 use tokio::{
     sync::watch,

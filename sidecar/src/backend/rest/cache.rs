@@ -10,10 +10,7 @@ use std::{
 
 use http::{HeaderName, HeaderValue};
 use outrigger_formats::json;
-use outrigger_rest::{
-    input::Arguments,
-    response::{Content, Outcome},
-};
+use outrigger_rest::{Arguments, Content, Outcome};
 use ring::digest::{Context, SHA256};
 
 use super::call::SharingKey;

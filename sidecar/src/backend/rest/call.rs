@@ -14,12 +14,8 @@ use outrigger_jq as jq;
 use outrigger_jq::{Evaluate, Job, Output};
 use outrigger_policy::{Caller, Screen};
 use outrigger_rest::{
-    input::Arguments,
-    operation::Operation,
-    plan::{Host, Purpose, SendError, SendOptions},
-    redact::Redacting,
-    request::{MASK, Outgoing, Secrecy},
-    response::{Outcome, Redirect, Reply, Write},
+    Arguments, Host, MASK, Operation, Outcome, Outgoing, Purpose, Redacting, Redirect, Reply, Secrecy,
+    SendError, SendOptions, Write,
 };
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};

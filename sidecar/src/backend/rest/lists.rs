@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use outrigger_catalog::gateway::definition_for_gateways;
 use outrigger_policy::Caller;
-use outrigger_rest::{resource::Resource, tool::Tool};
+use outrigger_rest::{Resource, Tool};
 use serde::de::DeserializeOwned;
 use serde_json::{
     Value, json,

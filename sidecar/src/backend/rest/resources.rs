@@ -6,11 +6,7 @@ use async_trait::async_trait;
 use http::HeaderMap;
 use outrigger_catalog::mcp::McpRequest;
 use outrigger_policy::{Caller, Screen, Subject};
-use outrigger_rest::{
-    input::{Arguments, InvalidArguments},
-    resource::{Resource, ResourceContent},
-    response::{Cause, Content, Outcome},
-};
+use outrigger_rest::{Arguments, Cause, Content, InvalidArguments, Outcome, Resource, ResourceContent};
 use rmcp::model::ErrorData;
 use serde_json::{Map, Value, json};
 

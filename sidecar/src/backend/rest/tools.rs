@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use async_trait::async_trait;
 use outrigger_catalog::mcp::McpRequest;
 use outrigger_policy::{Caller, Kind, Subject};
-use outrigger_rest::{input::Arguments, response::Cause, tool::Tool};
+use outrigger_rest::{Arguments, Cause, Tool};
 use serde_json::Value;
 
 use super::{Rest, call::Call};

@@ -15,7 +15,7 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Request, header::WWW_AUTHENTICATE};
 use http_auth::{ChallengeParser, ChallengeRef};
 use outrigger_formats::excerpt;
-use outrigger_spec::mounts::Secret;
+use outrigger_spec::Secret;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
 use crate::credential::{hash::Hash, target};
