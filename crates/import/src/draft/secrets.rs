@@ -106,12 +106,14 @@ pub fn is_sensitive(name: &str) -> bool {
     ];
     const AT_THE_END: [&str; 9] =
         ["token", "key", "auth", "authorization", "authentication", "jwt", "pwd", "pass", "sig"];
+    // Such a word counts only right before the ending, as in `nextPageToken` or `issueIdOrKey`.
     const HARMLESS: [&str; 9] =
-        ["page", "next", "continuation", "sync", "sort", "idempotency", "project", "issue", "assess"];
-    let name = folded(name);
-    let is_named =
-        ANYWHERE.iter().any(|it| name.contains(it)) || AT_THE_END.iter().any(|it| name.ends_with(it));
-    (is_named || name == "sid") && !HARMLESS.iter().any(|it| name.contains(it))
+        ["page", "next", "continuation", "sync", "sort", "idempotency", "project", "issue", "idor"];
+    let name = folded(name).replace("assess", "");
+    let mut stems = AT_THE_END.iter().filter_map(|it| name.strip_suffix(it));
+    name == "sid"
+        || ANYWHERE.iter().any(|it| name.contains(it))
+        || stems.any(|stem| !HARMLESS.iter().any(|it| stem.ends_with(it)))
 }
 
 /// Whether `text` contains a run of characters that looks randomly generated, like an API key.

@@ -218,3 +218,13 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_harmless_word_elsewhere_in_a_name_does_not_hide_a_credential() {
+    for name in ["issuer_secret", "project_access_token", "X-PagerDuty-Token", "next-auth.session-token"] {
+        assert!(super::is_sensitive(name), "{name}");
+    }
+    for name in ["nextPageToken", "Idempotency-Key", "issueIdOrKey", "assessment"] {
+        assert!(!super::is_sensitive(name), "{name}");
+    }
+}
