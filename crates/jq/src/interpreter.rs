@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use jaq_core::{Ctx, ValT, Vars};
+use jaq_core::{Ctx, Exn, ValT, Vars};
 use jaq_json::Val;
 use serde::de::IgnoredAny;
 
@@ -11,7 +11,7 @@ use super::{
     library::Data,
     print,
     program::{self, Program},
-    value::{self, Value},
+    value::Value,
 };
 
 /// The size of the program cache. Each program carries its own copy of the standard library.
@@ -42,20 +42,11 @@ impl Interpreter {
         values.collect::<Result<_, _>>().map(Output::Values)
     }
 
-    fn outputs(
-        &mut self,
-        expression: &Expression,
-        input: &Val,
-        variables: &[Val],
-    ) -> Result<Vec<Val>, Error> {
+    fn outputs(&mut self, expression: &Expression, input: &Val, vars: &[Val]) -> Result<Vec<Val>, Error> {
         let program = self.program(expression)?;
-        let context = Ctx::<Data>::new(&program.lut, Vars::new(variables.iter().cloned().map(Value)));
+        let context = Ctx::<Data>::new(&program.lut, Vars::new(vars.iter().cloned().map(Value)));
         let outputs = program.id.run((context, Value(input.clone())));
-        outputs.map(|output| output.map(|value| value.0)).collect::<Result<_, _>>().map_err(
-            |exception: jaq_core::Exn<Value>| {
-                expression.failed(exception.get_err().map_or_else(|_| "it stopped early".into(), describe))
-            },
-        )
+        outputs.map(|output| Ok(output.map_err(|it| expression.failed(describe(it)))?.0)).collect()
     }
 
     fn program(&mut self, expression: &Expression) -> Result<&Program, Error> {
@@ -82,7 +73,8 @@ fn to_json(expression: &Expression, mut outputs: Vec<Val>) -> Result<String, Err
     print::to_json(&value).map_err(|error| expression.failed(error))
 }
 
-fn describe(error: value::Error) -> String {
+fn describe(exception: Exn<Value>) -> String {
+    let Ok(error) = exception.get_err() else { return "it stopped early".into() };
     match error.into_val().0 {
         Val::TStr(message) if message.starts_with(b"cannot ") || message.starts_with(b"invalid path") => {
             without_data(&String::from_utf8_lossy(&message))

@@ -31,7 +31,6 @@ const MAX_NESTING: usize = 64;
 pub const COMPILER_STACKS: [usize; 2] = [8 << 20, 64 << 20];
 const SHORT_BYTES: usize = 512;
 
-/// A compile error.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(String);
@@ -165,13 +164,10 @@ fn undefined(name: &str, kind: &Undefined) -> String {
     }
 }
 
-/// The byte offset of `part` in `source`. jaq reports locations as slices of the source.
-fn offset(source: &str, part: &str) -> usize {
-    part.as_ptr().addr().wrapping_sub(source.as_ptr().addr())
-}
-
+/// Adds the position of `part` in `source` to `message`. jaq reports locations as slices of the source.
 fn located(source: &str, part: &str, message: &str) -> Invalid {
-    let before = source.get(..offset(source, part)).unwrap_or(source);
+    let offset = part.as_ptr().addr().wrapping_sub(source.as_ptr().addr());
+    let before = source.get(..offset).unwrap_or(source);
     let line = before.matches('\n').count() + 1;
     let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
     Invalid(format!("{message} at line {line}, column {column}"))

@@ -12,7 +12,7 @@ use jaq_core::{
         parse::{BinaryOp, Term},
     },
     ops::{Cmp, Math},
-    path::Part,
+    path::{Part, Path},
 };
 use outrigger_formats::json;
 
@@ -116,7 +116,7 @@ impl Simple {
                     value.as_ref().map_or_else(|| Some(Self::Field(Key::new(name.clone()))), Self::of);
                 Some((name, value?))
             }))?,
-            Term::Path(root, parts) => Self::of_path(root, parts.0.iter().map(|(part, _)| part))?,
+            Term::Path(root, path) => Self::of_path(root, path)?,
             Term::Call(name, arguments) => Self::of_call(name, arguments)?,
             Term::BinOp(left, operator, right) => {
                 let operator = match operator {
@@ -157,10 +157,8 @@ impl Simple {
         })
     }
 
-    fn of_path<'t>(
-        root: &Term<&str>,
-        mut parts: impl Iterator<Item = &'t Part<Term<&'t str>>>,
-    ) -> Option<Self> {
+    fn of_path(root: &Term<&str>, path: &Path<Term<&str>>) -> Option<Self> {
+        let mut parts = path.0.iter().map(|(part, _)| part);
         let mut member = || if let Part::Index(name) = parts.next()? { text(name) } else { None };
         let root = match root {
             Term::Var("$args") => Self::Argument(member()?),

@@ -47,22 +47,9 @@ fn points_at_the_mistake() {
 
 #[test]
 fn reaches_nothing_outside_its_input() {
-    for source in [
-        "env",
-        "$ENV",
-        "halt",
-        "halt(1)",
-        "halt_error",
-        "input",
-        "inputs",
-        "input_filename",
-        "debug",
-        "debug(1)",
-        "stderr",
-        r#"import "a" as a; ."#,
-        r#"import "a" as $a; $a"#,
-        r#"include "a"; ."#,
-    ] {
+    let calls = "env $ENV halt halt(1) halt_error input inputs input_filename debug debug(1) stderr";
+    let modules = [r#"import "a" as a; ."#, r#"import "a" as $a; $a"#, r#"include "a"; ."#];
+    for source in calls.split(' ').chain(modules) {
         assert!(Expression::compile(source).is_err(), "{source}");
     }
 }
@@ -172,17 +159,14 @@ fn goes_beyond_jq_where_the_manual_says() {
 
 #[test]
 fn keeps_data_out_of_its_errors() {
-    let failure = |source, input| run(source, input).unwrap_err();
-    assert_eq!(
-        failure(".name", r#"[{"ssn":"1"}]"#),
-        r#"the expression failed: cannot index an array with "name""#
-    );
-    assert_eq!(failure(". + 1", r#"{"ssn":"]"}"#), "the expression failed: cannot calculate an object + 1");
-    assert_eq!(failure(r#"error("no [luck]")"#, "1"), "the expression failed: no [luck]");
-    assert_eq!(
-        failure("reduce range(300) as $i (.; [.])", "1"),
-        "the expression failed: its value nests more than 256 deep"
-    );
+    for (source, input, expected) in [
+        (".name", r#"[{"ssn":"1"}]"#, r#"cannot index an array with "name""#),
+        (". + 1", r#"{"ssn":"]"}"#, "cannot calculate an object + 1"),
+        (r#"error("no [luck]")"#, "1", "no [luck]"),
+        ("reduce range(300) as $i (.; [.])", "1", "its value nests more than 256 deep"),
+    ] {
+        assert_eq!(run(source, input), Err(format!("the expression failed: {expected}")));
+    }
 }
 
 #[test]

@@ -80,10 +80,8 @@ impl Bindings<'_> {
             format!("{{{}}}", Vec::from_iter(members).join(","))
         };
         let of_map = |variable, map: Option<&Map<String, Value>>| {
-            object(
-                variable,
-                &mut map.into_iter().flatten().map(|(name, value)| (&**name, value as &dyn ToString)),
-            )
+            let mut members = map.into_iter().flatten().map(|(name, json)| (&**name, json as &dyn ToString));
+            object(variable, &mut members)
         };
         [
             object(STEPS, &mut self.steps.iter().map(|(name, json)| (*name, json as &dyn ToString))),

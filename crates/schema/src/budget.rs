@@ -18,7 +18,7 @@ pub struct Budget {
 pub struct OverBudget;
 
 /// The result of work that is charged to a [`Budget`].
-pub type Metered<T> = Result<T, OverBudget>;
+pub type Metered<T = ()> = Result<T, OverBudget>;
 
 impl Default for Budget {
     fn default() -> Self {
@@ -31,7 +31,7 @@ impl Budget {
         Self { steps, for_explaining: steps }
     }
 
-    pub(super) fn spend(&mut self, steps: usize) -> Metered<()> {
+    pub(super) fn spend(&mut self, steps: usize) -> Metered {
         let left = self.steps.checked_sub(steps);
         self.steps = left.unwrap_or(0);
         left.map(drop).ok_or(OverBudget)

@@ -47,11 +47,8 @@ impl<'a> Run<'a> {
             (Keyword::Tag(name, schema), Value::Object(fields)) => {
                 self.budget.spend(lookup(name))?;
                 // A null or empty discriminator may mean that it was omitted.
-                match fields
-                    .get(&**name)
-                    .filter(|tag| !scalar::is_blank(tag))
-                    .map(|tag| self.fit(*schema, tag))
-                {
+                let tag = fields.get(&**name).filter(|tag| !scalar::is_blank(tag));
+                match tag.map(|tag| self.fit(*schema, tag)) {
                     Some(Ok(Fit::RuledOut(..))) => Fit::RuledOut(*schema, Some(name)),
                     Some(fit) => fit.map(|_| Fit::Score(100))?,
                     None => Fit::Score(0),
@@ -63,9 +60,8 @@ impl<'a> Run<'a> {
             }
             (Keyword::Properties(properties), Value::Object(fields)) => {
                 self.budget.spend(fields.keys().map(|name| lookup(name)).sum())?;
-                Fit::Score(
-                    3 * fields.keys().filter(|name| properties.named.contains_key(*name)).count() as isize,
-                )
+                let known = fields.keys().filter(|name| properties.named.contains_key(*name));
+                Fit::Score(3 * known.count() as isize)
             }
             (Keyword::Ref(target), _) => {
                 self.follow(*target, value, |run| run.fit(*target, value))?.unwrap_or(Fit::Score(0))

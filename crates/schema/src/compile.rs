@@ -25,7 +25,9 @@ const MAX_PATTERN_BYTES: usize = 64 << 10;
 /// A subschema is compiled once for each dynamic scope that reaches it, and those can be exponentially many.
 const MAX_COPIED_BYTES: usize = 2 << 20;
 
-pub fn compile(schema: &Value, asserts_formats: bool, dialect: Dialect) -> Result<Box<[Node]>, String> {
+type Result<T = ()> = std::result::Result<T, String>;
+
+pub fn compile(schema: &Value, asserts_formats: bool, dialect: Dialect) -> Result<Box<[Node]>> {
     let draft = Draft::of(schema);
     let references = References::index(schema, draft)?;
     let root = references.root.clone();
@@ -64,7 +66,7 @@ struct Compiler<'s> {
 }
 
 impl<'s> Compiler<'s> {
-    fn node(&mut self, at: &Subschema<'s>) -> Result<Vec<Keyword>, String> {
+    fn node(&mut self, at: &Subschema<'s>) -> Result<Vec<Keyword>> {
         let mut node = Vec::new();
         match at.schema {
             Value::Bool(true) => {}
@@ -88,13 +90,7 @@ impl<'s> Compiler<'s> {
         Ok(node)
     }
 
-    fn id(
-        &mut self,
-        schema: &'s Value,
-        base: &Base,
-        outer: &Scope,
-        path: impl Display,
-    ) -> Result<Id, String> {
+    fn id(&mut self, schema: &'s Value, base: &Base, outer: &Scope, path: impl Display) -> Result<Id> {
         let base = self.references.base_of(schema, base);
         let scope = self.references.enter(outer, &base);
         let id = *self.ids.entry((schema, scope.clone())).or_insert(self.found.len());
@@ -105,30 +101,22 @@ impl<'s> Compiler<'s> {
             self.found.push(Subschema { schema, base, scope, path: excerpt(&path.to_string(), 200).into() });
         }
         if self.copied_bytes > MAX_COPIED_BYTES {
-            return Err(format!(
-                "schema: its dynamic anchors expand it by more than {} MiB",
-                MAX_COPIED_BYTES >> 20
-            ));
+            let limit = MAX_COPIED_BYTES >> 20;
+            return Err(format!("schema: its dynamic anchors expand it by more than {limit} MiB"));
         }
         if id < MAX_NODES { Ok(id) } else { Err(format!("schema: has more than {MAX_NODES} subschemas")) }
     }
 
-    fn child(&mut self, at: &Subschema<'s>, keyword: &str) -> Result<Option<Id>, String> {
+    fn child(&mut self, at: &Subschema<'s>, keyword: &str) -> Result<Option<Id>> {
         let id = |schema| self.id(schema, &at.base, &at.scope, format_args!("{}/{keyword}", at.path));
         at.keyword(keyword).map(id).transpose()
     }
 
-    fn member(
-        &mut self,
-        at: &Subschema<'s>,
-        keyword: &str,
-        key: impl Display,
-        schema: &'s Value,
-    ) -> Result<Id, String> {
-        self.id(schema, &at.base, &at.scope, format_args!("{}/{keyword}/{key}", at.path))
+    fn member(&mut self, at: &Subschema<'s>, under: &str, key: impl Display, value: &'s Value) -> Result<Id> {
+        self.id(value, &at.base, &at.scope, format_args!("{}/{under}/{key}", at.path))
     }
 
-    fn children(&mut self, at: &Subschema<'s>, keyword: &str) -> Result<Option<Box<[Id]>>, String> {
+    fn children(&mut self, at: &Subschema<'s>, keyword: &str) -> Result<Option<Box<[Id]>>> {
         let list = at.get(keyword, "a list of schemas", |it| it.as_array().filter(|it| !it.is_empty()))?;
         let ids = |list: &'s Vec<Value>| {
             list.iter().enumerate().map(|(index, schema)| self.member(at, keyword, index, schema)).collect()
@@ -137,7 +125,7 @@ impl<'s> Compiler<'s> {
     }
 
     /// Compiles a pattern. An unusable `pattern` in an imported schema is skipped, for the service to check.
-    fn pattern(&mut self, at: &Subschema<'s>, keyword: &str, text: &str) -> Result<Option<Pattern>, String> {
+    fn pattern(&mut self, at: &Subschema<'s>, keyword: &str, text: &str) -> Result<Option<Pattern>> {
         self.pattern_bytes += text.len();
         let pattern = match self.pattern_bytes {
             ..=MAX_PATTERN_BYTES => Pattern::new(text, self.dialect),

@@ -10,7 +10,7 @@ use super::{
     budget::Metered,
     choice::Fit,
     keyword::{Id, Keyword, Measure, Node, lookup},
-    members::Member,
+    members::{Member, members},
     run::Run,
 };
 
@@ -52,7 +52,7 @@ impl Report {
 
 impl Run<'_> {
     /// Explains a value that is known to be invalid.
-    pub fn explain(&mut self, id: Id, value: &Value, report: &mut Report) -> Metered<()> {
+    pub fn explain(&mut self, id: Id, value: &Value, report: &mut Report) -> Metered {
         let nodes = self.nodes;
         self.descend(|run| {
             for keyword in &nodes[id] {
@@ -71,17 +71,11 @@ impl Run<'_> {
         })
     }
 
-    fn explain_if_invalid(&mut self, id: Id, value: &Value, report: &mut Report) -> Metered<()> {
+    fn explain_if_invalid(&mut self, id: Id, value: &Value, report: &mut Report) -> Metered {
         if report.is_full() || self.is_valid(id, value)? { Ok(()) } else { self.explain(id, value, report) }
     }
 
-    fn explain_keyword(
-        &mut self,
-        id: Id,
-        keyword: &Keyword,
-        value: &Value,
-        report: &mut Report,
-    ) -> Metered<()> {
+    fn explain_keyword(&mut self, id: Id, keyword: &Keyword, value: &Value, report: &mut Report) -> Metered {
         match keyword {
             Keyword::Tag(..) => self.budget.spend(1),
             Keyword::Properties(_) | Keyword::Items { .. } | Keyword::Unevaluated(..) => {
@@ -103,13 +97,7 @@ impl Run<'_> {
         }
     }
 
-    fn explain_members(
-        &mut self,
-        id: Id,
-        keyword: &Keyword,
-        value: &Value,
-        report: &mut Report,
-    ) -> Metered<()> {
+    fn explain_members(&mut self, id: Id, keyword: &Keyword, value: &Value, report: &mut Report) -> Metered {
         let explained = self.each_member(id, keyword, value, &mut |run, schema, member, value| {
             if !run.is_valid(schema, value)? {
                 report.within(member, |report| match (&*run.nodes[schema], keyword) {
@@ -126,19 +114,17 @@ impl Run<'_> {
         explained.map(drop)
     }
 
-    fn explain_choice(&mut self, branches: &[Id], value: &Value, report: &mut Report) -> Metered<()> {
+    fn explain_choice(&mut self, branches: &[Id], value: &Value, report: &mut Report) -> Metered {
         if self.count(branches.iter().map(|branch| (*branch, value)), 1)? > 0 {
             report.add("the value fits more than one of the alternatives in oneOf");
             return Ok(());
         }
         match self.rank(branches, value)?[..] {
             [(best, Fit::Score(score)), (_, Fit::Score(next)), ..]
-                if score == next && !has_members(value) =>
+                if score == next && members(value).next().is_none() =>
             {
-                report.add(format!(
-                    "the value fits none of {} alternatives; one of them says:",
-                    branches.len()
-                ));
+                let count = branches.len();
+                report.add(format!("the value fits none of {count} alternatives; one of them says:"));
                 self.explain(best, value, report)
             }
             [(best, Fit::Score(_)), ..] => self.explain(best, value, report),
@@ -146,18 +132,13 @@ impl Run<'_> {
         }
     }
 
-    fn explain_ruled_out(
-        &mut self,
-        fits: &[(Id, Fit<'_>)],
-        value: &Value,
-        report: &mut Report,
-    ) -> Metered<()> {
+    fn explain_ruled_out(&mut self, fits: &[(Id, Fit<'_>)], value: &Value, report: &mut Report) -> Metered {
         let mut reasons = Vec::new();
         for (_, fit) in fits.iter().take(MAX_ALTERNATIVES) {
             let Fit::RuledOut(id, tag) = *fit else { continue };
             let mut own = Report::default();
             self.explain(id, tag.map_or(value, |tag| &value[tag]), &mut own)?;
-            let subject = tag.map_or("it".into(), |tag| quoted([tag].into_iter(), 1));
+            let subject = tag.map_or("it".into(), |tag| quoted([tag], 1));
             let reason = own.faults.first().map(|fault| fault.text.replacen("the value", &subject, 1));
             reasons.extend(reason.filter(|reason| !reasons.contains(reason)));
         }
@@ -165,18 +146,15 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn describe(&mut self, id: Id, keyword: &Keyword, value: &Value, report: &mut Report) -> Metered<()> {
+    fn describe(&mut self, id: Id, keyword: &Keyword, value: &Value, report: &mut Report) -> Metered {
         self.budget.spend(200)?;
         let names = || value.as_object().into_iter().flat_map(|fields| fields.keys()).map(String::as_str);
         match keyword {
             Keyword::Required { names: required, .. } => {
                 self.budget.spend(required.iter().map(String::as_str).chain(names()).map(lookup).sum())?;
                 let missing = required.iter().map(String::as_str).filter(|name| value.get(name).is_none());
-                let verb = if missing.clone().count() > 1 {
-                    "are required properties"
-                } else {
-                    "is a required property"
-                };
+                let is_plural = missing.clone().count() > 1;
+                let verb = if is_plural { "are required properties" } else { "is a required property" };
                 // An unknown property is often a misspelling of the required one.
                 let stray = match declared(&self.nodes[id]) {
                     Some(is_declared) => quoted(names().filter(|name| !is_declared(name)), 5),
@@ -189,10 +167,7 @@ impl Run<'_> {
             Keyword::PropertyNames(schema) => {
                 for name in names() {
                     if !report.is_full() && !self.is_valid_name(*schema, name)? {
-                        report.add(format!(
-                            "{} is not an allowed property name",
-                            quoted([name].into_iter(), 1)
-                        ));
+                        report.add(format!("{} is not an allowed property name", quoted([name], 1)));
                     }
                 }
             }
@@ -200,10 +175,6 @@ impl Run<'_> {
         }
         Ok(())
     }
-}
-
-fn has_members(value: &Value) -> bool {
-    super::members::members(value).next().is_some()
 }
 
 /// A test for whether the node's `properties` declares a name, or `None` if it declares none.
@@ -214,8 +185,9 @@ fn declared(node: &Node) -> Option<impl Fn(&str) -> bool> {
     })
 }
 
-fn quoted<'n>(names: impl Iterator<Item = &'n str>, most: usize) -> String {
-    names.take(most).map(|name| format!("{:?}", excerpt(name, MAX_NAME_CHARS))).collect::<Vec<_>>().join(", ")
+fn quoted<'n>(names: impl IntoIterator<Item = &'n str>, most: usize) -> String {
+    let names = names.into_iter().take(most).map(|name| format!("{:?}", excerpt(name, MAX_NAME_CHARS)));
+    names.collect::<Vec<_>>().join(", ")
 }
 
 fn complaint(keyword: &Keyword) -> String {
@@ -224,10 +196,8 @@ fn complaint(keyword: &Keyword) -> String {
         Keyword::Enum(values) => format!("is not one of {}", values.shown),
         Keyword::Bound { limit, refuses, is_exclusive } => {
             let (side, bound) = if refuses.is_lt() { ("less", "minimum") } else { ("greater", "maximum") };
-            format!(
-                "is {side} than {}the {bound} of {limit}",
-                if *is_exclusive { "or equal to " } else { "" }
-            )
+            let or_equal = if *is_exclusive { "or equal to " } else { "" };
+            format!("is {side} than {or_equal}the {bound} of {limit}")
         }
         Keyword::MultipleOf(divisor) => format!("is not a multiple of {divisor}"),
         Keyword::Size { of, limit, refuses } => match (of, refuses) {

@@ -163,14 +163,11 @@ impl Values {
     pub fn new(values: &[Value]) -> Metered<Self> {
         let mut budget = Budget::of(usize::MAX);
         let others = values.iter().filter(|it| !it.is_string()).map(|it| identity(it, &mut budget));
+        let start = Value::from(&values[..values.len().min(200)]).to_string();
         Ok(Self {
             strings: values.iter().filter_map(Value::as_str).map(Into::into).collect(),
             others: others.collect::<Result<_, _>>()?,
-            shown: outrigger_formats::excerpt(
-                &Value::from(&values[..values.len().min(200)]).to_string(),
-                400,
-            )
-            .into(),
+            shown: outrigger_formats::excerpt(&start, 400).into(),
         })
     }
 
@@ -184,7 +181,7 @@ impl Values {
 
 /// A canonical text that is the same for equal values, whatever their key order and number spelling.
 pub fn identity(value: &Value, budget: &mut Budget) -> Metered<String> {
-    fn write(value: &Value, text: &mut String, budget: &mut Budget) -> Metered<()> {
+    fn write(value: &Value, text: &mut String, budget: &mut Budget) -> Metered {
         let start = text.len();
         // Writing to a string cannot fail.
         let _ = match value {

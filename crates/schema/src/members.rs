@@ -6,6 +6,7 @@ use super::{
     budget::Metered,
     keyword::{Id, Keyword},
     run::Run,
+    validate::all,
 };
 
 /// A member's position, and its name if it is a property.
@@ -35,23 +36,16 @@ impl<'a> Run<'a> {
     ) -> Metered<bool> {
         match (keyword, value) {
             (Keyword::Properties(properties), Value::Object(fields)) => {
-                for (index, (name, field)) in fields.iter().enumerate() {
-                    for schema in properties.of(name, self.budget)? {
-                        if !visit(self, schema, Member { index, name: Some(name) }, field)? {
-                            return Ok(false);
-                        }
-                    }
-                }
-                Ok(true)
+                all(fields.iter().enumerate(), |(index, (name, field))| {
+                    let member = Member { index, name: Some(name) };
+                    all(properties.of(name, self.budget)?, |schema| visit(self, schema, member, field))
+                })
             }
             (Keyword::Items { prefix, rest }, Value::Array(items)) => {
-                for (index, item) in items.iter().enumerate() {
-                    let Some(schema) = prefix.get(index).or(rest.as_ref()) else { break };
-                    if !visit(self, *schema, Member { index, name: None }, item)? {
-                        return Ok(false);
-                    }
-                }
-                Ok(true)
+                let schemas = prefix.iter().chain(rest.iter().cycle());
+                all(items.iter().zip(schemas).enumerate(), |(index, (item, schema))| {
+                    visit(self, *schema, Member { index, name: None }, item)
+                })
             }
             (Keyword::Unevaluated(types, schema), _) if types.admits(value) => {
                 self.each_unevaluated(id, *schema, value, visit)
@@ -73,16 +67,12 @@ impl<'a> Run<'a> {
         for keyword in nodes[id].iter().filter(|keyword| !matches!(keyword, Keyword::Unevaluated(..))) {
             self.mark(keyword, value, &mut evaluated)?;
         }
-        for (member, value) in members(value).filter(|(member, _)| !evaluated[member.index]) {
-            if !visit(self, schema, member, value)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        let others = members(value).filter(|(member, _)| !evaluated[member.index]);
+        all(others, |(member, value)| visit(self, schema, member, value))
     }
 
     /// Marks as evaluated the members that `keyword` covers, directly or through its subschemas.
-    fn mark(&mut self, keyword: &Keyword, value: &Value, evaluated: &mut [bool]) -> Metered<()> {
+    fn mark(&mut self, keyword: &Keyword, value: &Value, evaluated: &mut [bool]) -> Metered {
         self.budget.spend(1)?;
         match keyword {
             Keyword::Properties(_) | Keyword::Items { .. } => {
@@ -115,11 +105,11 @@ impl<'a> Run<'a> {
         self.consequence(keyword, value)?.map_or(Ok(()), |schema| self.mark_all(schema, value, evaluated))
     }
 
-    fn mark_if_valid(&mut self, id: Id, value: &Value, evaluated: &mut [bool]) -> Metered<()> {
+    fn mark_if_valid(&mut self, id: Id, value: &Value, evaluated: &mut [bool]) -> Metered {
         if self.is_valid(id, value)? { self.mark_all(id, value, evaluated) } else { Ok(()) }
     }
 
-    fn mark_all(&mut self, id: Id, value: &Value, evaluated: &mut [bool]) -> Metered<()> {
+    fn mark_all(&mut self, id: Id, value: &Value, evaluated: &mut [bool]) -> Metered {
         let nodes = self.nodes;
         self.descend(|run| nodes[id].iter().try_for_each(|keyword| run.mark(keyword, value, evaluated)))
     }

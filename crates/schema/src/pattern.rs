@@ -27,9 +27,10 @@ const MAX_KEPT_INSTRUCTIONS: usize = 512;
 const MAX_INSTRUCTIONS: usize = 1_000_000;
 const MAX_BYTES: usize = 64 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Dialect {
     /// ECMA-262, as JSON Schema specifies, plus other languages' syntax that does not conflict with it.
+    #[default]
     Ecma,
     /// For a service in an unknown language. A text passes if it matches in JavaScript, Java, Python or .NET.
     Any,

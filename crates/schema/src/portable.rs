@@ -135,7 +135,6 @@ pub fn names_type(types: &Value, wanted: &str) -> bool {
 /// Removes null from the schema of an argument for which null only means "omitted".
 pub fn remove_null(schema: &mut Value) {
     let Some(schema) = schema.as_object_mut() else { return };
-    let is_only_null = |branch: &Value| branch["type"] == "null";
     if schema.get("default").is_some_and(Value::is_null) {
         schema.shift_remove("default");
     }
@@ -144,7 +143,7 @@ pub fn remove_null(schema: &mut Value) {
         let is_null = |item: &Value| match keyword {
             "type" => item == "null",
             "enum" => item.is_null(),
-            _ => is_only_null(item),
+            _ => item["type"] == "null",
         };
         let count = list.len();
         if !list.iter().all(is_null) {

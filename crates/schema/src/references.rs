@@ -40,8 +40,11 @@ pub type Base = Rc<Url>;
 /// declaration on the way to a subschema.
 pub type Scope = Vec<Option<usize>>;
 
+/// A subschema and its base URI.
+type Target<'s> = (&'s Value, Base);
+
 /// The subschemas that declare one dynamic anchor, by the root of their resource.
-type Declarations<'s> = IndexMap<*const Value, (&'s Value, Base)>;
+type Declarations<'s> = IndexMap<*const Value, Target<'s>>;
 
 pub struct References<'s> {
     pub root: Base,
@@ -129,7 +132,7 @@ impl<'s> References<'s> {
         self.bases.get(&std::ptr::from_ref(schema)).unwrap_or(outer).clone()
     }
 
-    pub fn resolve(&self, base: &Base, reference: &'s str) -> Option<(&'s Value, Base)> {
+    pub fn resolve(&self, base: &Base, reference: &'s str) -> Option<Target<'s>> {
         let (base, fragment) = join(base, reference)?;
         let fragment_text = percent_encoding::percent_decode_str(fragment).decode_utf8().ok()?;
         let target = if fragment_text.starts_with('/') {
@@ -141,12 +144,7 @@ impl<'s> References<'s> {
     }
 
     /// Resolves like a `$ref`, but if the target is a dynamic anchor, goes to its outermost declaration.
-    pub fn resolve_dynamic(
-        &self,
-        base: &Base,
-        scope: &Scope,
-        reference: &'s str,
-    ) -> Option<(&'s Value, Base)> {
+    pub fn resolve_dynamic(&self, base: &Base, scope: &Scope, reference: &'s str) -> Option<Target<'s>> {
         let (target, base) = self.resolve(base, reference)?;
         let outermost = || {
             let (index, _, declarations) =

@@ -126,16 +126,11 @@ fn refuses_dynamic_scopes_that_double() {
         Schema::new(&json!({"$ref": "#/$defs/0", "$defs": levels}), true).check()
     };
     assert_eq!(doubling(8, json!({})), Ok(()));
-    for (levels, last) in [(16, json!({})), (8, json!({"enum": Vec::from_iter(0..20_000)}))] {
-        assert_eq!(
-            doubling(levels, last).unwrap_err(),
-            "schema: its dynamic anchors expand it by more than 2 MiB"
-        );
-    }
-    assert_eq!(
-        doubling(17, json!({})).unwrap_err(),
-        "schema: declares more than 16 dynamic anchors more than once"
-    );
+    let too_large = "schema: its dynamic anchors expand it by more than 2 MiB";
+    assert_eq!(doubling(16, json!({})).unwrap_err(), too_large);
+    assert_eq!(doubling(8, json!({"enum": Vec::from_iter(0..20_000)})).unwrap_err(), too_large);
+    let too_many = "schema: declares more than 16 dynamic anchors more than once";
+    assert_eq!(doubling(17, json!({})).unwrap_err(), too_many);
 }
 
 #[test]

@@ -18,14 +18,7 @@ impl Run<'_> {
             return self.budget.spend(1).map(|()| verdict == Verdict::Valid);
         }
         let (nodes, steps_before) = (self.nodes, self.budget.left());
-        let is_valid = self.descend(|run| {
-            for keyword in &nodes[id] {
-                if !run.holds(id, keyword, value)? {
-                    return Ok(false);
-                }
-            }
-            Ok(true)
-        })?;
+        let is_valid = self.descend(|run| all(&nodes[id], |keyword| run.holds(id, keyword, value)))?;
         self.remember(id, value, if is_valid { Verdict::Valid } else { Verdict::Invalid }, steps_before);
         Ok(is_valid)
     }
@@ -37,7 +30,7 @@ impl Run<'_> {
             Keyword::Ref(target) => {
                 self.follow(*target, value, |run| run.is_valid(*target, value)).map(|it| it != Some(false))
             }
-            Keyword::AllOf(branches) => self.all(branches.iter().map(|branch| (*branch, value))),
+            Keyword::AllOf(branches) => all(branches, |branch| self.is_valid(*branch, value)),
             Keyword::Choice { branches, is_exclusive } => {
                 let enough = 1 + usize::from(*is_exclusive);
                 self.count(branches.iter().map(|branch| (*branch, value)), enough).map(|count| count == 1)
@@ -66,12 +59,7 @@ impl Run<'_> {
                 fields.get(&**name).map_or(Ok(true), |tag| self.is_valid(*schema, tag))
             }
             (Keyword::PropertyNames(schema), Value::Object(fields)) => {
-                for name in fields.keys() {
-                    if !self.is_valid_name(*schema, name)? {
-                        return Ok(false);
-                    }
-                }
-                Ok(true)
+                all(fields.keys(), |name| self.is_valid_name(*schema, name))
             }
             (Keyword::Contains { schema, min, max }, Value::Array(items)) => {
                 let enough = max.checked_add(1).unwrap_or(*min);
@@ -85,15 +73,6 @@ impl Run<'_> {
     pub fn is_valid_name(&mut self, schema: Id, name: &str) -> Metered<bool> {
         self.budget.spend(2 * lookup(name))?;
         self.with_separate_cache(|run| run.is_valid(schema, &name.into()))
-    }
-
-    fn all<'v>(&mut self, checks: impl Iterator<Item = (Id, &'v Value)>) -> Metered<bool> {
-        for (schema, value) in checks {
-            if !self.is_valid(schema, value)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     /// Counts the `checks` that pass, and stops at `enough`.
@@ -131,6 +110,17 @@ impl Run<'_> {
     }
 }
 
+/// Like [`Iterator::all`], for a `test` that can run out of budget.
+#[inline]
+pub fn all<T>(items: impl IntoIterator<Item = T>, mut test: impl FnMut(T) -> Metered<bool>) -> Metered<bool> {
+    for item in items {
+        if !test(item)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
 /// Checks a keyword that has no subschema.
 fn is_met(keyword: &Keyword, value: &Value, budget: &mut Budget) -> Metered<bool> {
     Ok(match (keyword, value) {
@@ -163,14 +153,7 @@ fn is_met(keyword: &Keyword, value: &Value, budget: &mut Budget) -> Metered<bool
         }
         (Keyword::Required { names, given }, Value::Object(fields)) => {
             let mut has = |name: &str| budget.spend(lookup(name)).map(|()| fields.contains_key(name));
-            if given.as_deref().map_or(Ok(true), &mut has)? {
-                for name in names {
-                    if !has(name)? {
-                        return Ok(false);
-                    }
-                }
-            }
-            true
+            !given.as_deref().map_or(Ok(true), &mut has)? || all(names, |name| has(name))?
         }
         (Keyword::Format(name, check), Value::String(text)) => {
             budget.spend(format::cost(name, text))?;
@@ -179,12 +162,7 @@ fn is_met(keyword: &Keyword, value: &Value, budget: &mut Budget) -> Metered<bool
         (Keyword::Pattern(pattern), Value::String(text)) => pattern.matches(text, budget)?,
         (Keyword::UniqueItems, Value::Array(items)) if items.len() > 1 => {
             let mut seen = HashSet::new();
-            for item in items {
-                if !seen.insert(identity(item, budget)?) {
-                    return Ok(false);
-                }
-            }
-            true
+            all(items, |item| Ok(seen.insert(identity(item, budget)?)))?
         }
         _ => true,
     })

@@ -1,6 +1,6 @@
 //! Collects every validation error in a spec, each with the path of its field.
 
-use std::{cell::RefCell, fmt, ops::RangeInclusive, time::Duration};
+use std::{cell::RefCell, fmt::Display, ops::RangeInclusive, time::Duration};
 
 /// A longer duration is surely a typo, and could overflow a deadline.
 const MAX_DURATION: Duration = Duration::from_secs(366 * 24 * 60 * 60);
@@ -64,34 +64,26 @@ impl<'a> Field<'a> {
         items.iter().enumerate().map(move |(index, item)| (list.index(index), item))
     }
 
-    pub fn report(&self, message: impl fmt::Display) {
+    pub fn report(&self, message: impl Display) {
         self.problems.borrow_mut().push(Problem { path: self.path.clone(), message: message.to_string() });
     }
 
     /// Reports `message` unless `holds` is true.
-    pub fn require(&self, holds: bool, message: impl fmt::Display) {
+    pub fn require(&self, holds: bool, message: impl Display) {
         if !holds {
             self.report(message);
         }
     }
 
     /// Returns the value of `result`, or reports its error and returns `None`.
-    pub fn check<T>(&self, result: Result<T, impl fmt::Display>) -> Option<T> {
+    pub fn check<T>(&self, result: Result<T, impl Display>) -> Option<T> {
         result.map_err(|error| self.report(error)).ok()
     }
 
     /// Returns `value`, and reports a problem if it is outside `range`.
-    pub fn within<T: PartialOrd + fmt::Display>(
-        &self,
-        value: Option<T>,
-        range: RangeInclusive<T>,
-    ) -> Option<T> {
-        let value = value?;
-        self.require(
-            range.contains(&value),
-            format_args!("must be from {} to {}", range.start(), range.end()),
-        );
-        Some(value)
+    pub fn within<T: PartialOrd + Display>(&self, value: Option<T>, range: RangeInclusive<T>) -> Option<T> {
+        let (start, end) = (range.start(), range.end());
+        value.inspect(|it| self.require(range.contains(it), format_args!("must be from {start} to {end}")))
     }
 
     /// Parses the field's duration, if set. It must be more than zero and at most a year.

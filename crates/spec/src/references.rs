@@ -58,12 +58,8 @@ struct Found(Vec<Reference>);
 
 impl Found {
     fn add(&mut self, kind: ReferenceKind, path: impl fmt::Display, key: Option<&KeyRef>) {
-        self.0.extend(key.cloned().map(|KeyRef { name, key }| Reference {
-            kind,
-            name,
-            key,
-            path: format!("spec.{path}"),
-        }));
+        let Some(KeyRef { name, key }) = key.cloned() else { return };
+        self.0.push(Reference { kind, name, key, path: format!("spec.{path}") });
     }
 
     fn secret(&mut self, path: impl fmt::Display, key: Option<&KeyRef>) {
@@ -105,17 +101,14 @@ pub fn of(spec: &McpConnectionSpec) -> Vec<Reference> {
     found.add(ReferenceKind::ConfigMap, "openapi.configMapRef", document);
     if let Some(wsdl) = &spec.wsdl {
         found.add(ReferenceKind::ConfigMap, WSDL_FILES, wsdl.config_map_ref.as_ref());
-        found.secret(
-            "wsdl.usernameToken.passwordRef",
-            wsdl.username_token.as_ref().map(|it| &it.password_ref),
-        );
+        let token = wsdl.username_token.as_ref();
+        found.secret("wsdl.usernameToken.passwordRef", token.map(|it| &it.password_ref));
     }
     for (index, client) in access.clients.iter().enumerate() {
         found.secret(format_args!("access.clients[{index}].apiKeyRef"), client.api_key_ref.as_ref());
-        client
-            .upstream_auth
-            .iter()
-            .for_each(|auth| found.auth(&format!("access.clients[{index}].upstreamAuth"), auth));
+        if let Some(auth) = &client.upstream_auth {
+            found.auth(&format!("access.clients[{index}].upstreamAuth"), auth);
+        }
     }
     if let Some(store) = &spec.limits.store {
         found.secret("limits.store.passwordRef", store.password_ref.as_ref());

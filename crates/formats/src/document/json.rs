@@ -31,10 +31,9 @@ impl<'de> DeserializeSeed<'de> for &mut Reader {
     fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Node, D::Error> {
         self.values += 1;
         if self.values > MAX_VALUES {
-            Err(de::Error::custom("too many values"))
-        } else {
-            input.deserialize_any(self)
+            return Err(de::Error::custom("too many values"));
         }
+        input.deserialize_any(self)
     }
 }
 

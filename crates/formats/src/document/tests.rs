@@ -141,10 +141,8 @@ proptest! {
 #[test]
 fn finds_what_kubectl_reads_differently() {
     let found = |yaml: String| -> Vec<String> {
-        super::ambiguities(format!("kind: McpConnection\n{yaml}").as_bytes())
-            .iter()
-            .map(ToString::to_string)
-            .collect()
+        let all = super::ambiguities(format!("kind: McpConnection\n{yaml}").as_bytes());
+        all.iter().map(ToString::to_string).collect()
     };
     for (words, as_value, as_key) in [
         ("y N NO Yes on OFF 010 -010 08 00.5 1_000 1_0.5 0b11 0X1F -0x1f -.INF .NaN", 1, 1),

@@ -69,31 +69,25 @@ impl<'t> Reader<'t> {
     }
 
     pub fn documents(mut self) -> Result<Vec<Node>, Error> {
-        let mut documents = Vec::new();
-        loop {
-            match self.next()? {
-                Event::StreamEnd => return Ok(documents),
-                event if event.is_node() => {
-                    documents.extend(Some(self.node(event, 0)?.0).filter(|node| !node.is_null()));
-                }
-                _ => {}
-            }
-        }
+        let documents = std::iter::from_fn(|| self.next_document().transpose());
+        documents.filter(|document| !matches!(document, Ok(Node::Null))).collect()
     }
 
     pub fn ambiguities(mut self) -> Result<Vec<Ambiguity>, Error> {
         let mut all = Vec::new();
+        self.ambiguities = Some(Vec::new());
+        while let Some(document) = self.next_document()? {
+            let found = self.ambiguities.replace(Vec::new()).unwrap_or_default();
+            all.extend(kubectl::worth_telling(&document, found));
+        }
+        Ok(all)
+    }
+
+    fn next_document(&mut self) -> Result<Option<Node>, Error> {
         loop {
-            self.ambiguities = Some(Vec::new());
             match self.next()? {
-                Event::StreamEnd => return Ok(all),
-                event if event.is_node() => {
-                    let document = self.node(event, 0)?.0;
-                    all.extend(kubectl::worth_telling(
-                        &document,
-                        self.ambiguities.take().unwrap_or_default(),
-                    ));
-                }
+                Event::StreamEnd => return Ok(None),
+                event if event.is_node() => return Ok(Some(self.node(event, 0)?.0)),
                 _ => {}
             }
         }
@@ -190,9 +184,8 @@ impl<'t> Reader<'t> {
             extent.hold(Extent { bytes: inner.bytes + key.len(), ..inner });
             if merges {
                 let sources = value.one_or_many().iter().flat_map(Node::members);
-                self.note(place, || {
-                    sources.into_iter().find(|(key, _)| members.contains_key(*key)).map(|_| Kind::LateMerge)
-                });
+                let is_late = || sources.into_iter().any(|(key, _)| members.contains_key(key));
+                self.note(place, || is_late().then_some(Kind::LateMerge));
                 merged.push((place, value));
             } else if members.insert(key.clone(), value).is_some() && self.slips == Slips::Refuse {
                 return Err(malformed(place, Fault::DuplicateKey(key.to_string())));

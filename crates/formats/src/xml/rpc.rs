@@ -84,11 +84,8 @@ fn typed(value: &Value) -> Value {
             json!({"array": {"data": {"value": items.iter().map(typed).collect::<Value>()}}})
         }
         Value::Object(members) => {
-            let only = members
-                .iter()
-                .next()
-                .filter(|(_, only)| members.len() == 1 && (only.is_string() || only.is_number()));
-            match only.map(|(name, only)| (&**name, only)) {
+            let only = members.iter().next().filter(|_| members.len() == 1);
+            match only.filter(|(_, it)| it.is_string() || it.is_number()).map(|(name, it)| (&**name, it)) {
                 Some(("$base64", text)) => json!({"base64": text}),
                 Some(("$dateTime", text)) => json!({"dateTime.iso8601": text}),
                 Some(("$double", number)) => json!({"double": number}),

@@ -169,10 +169,8 @@ impl Builder {
         let scope =
             if namespaces.is_empty() { outer } else { Scope { namespaces, outer: Some(outer) }.into() };
         let name = self.name(tag.name().into_inner(), &scope, scope.namespace(""));
-        let attributes = attributes
-            .into_iter()
-            .map(|(key, value)| (self.name(key, &scope, Arc::default()), value))
-            .collect();
+        let named = |(key, value)| (self.name(key, &scope, Arc::default()), value);
+        let attributes = attributes.into_iter().map(named).collect();
         let element = Element { name, attributes, children: Vec::new(), text: String::new(), scope };
         self.parents.push(std::mem::replace(&mut self.current, element));
         Ok(())

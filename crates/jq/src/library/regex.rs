@@ -118,12 +118,8 @@ fn translate(pattern: &str, text: &str) -> String {
             ('[', _) if !in_class => {
                 in_class = true;
                 // A `]` at the start of a class is a literal.
-                same(
-                    ["[^]", "[]", "["]
-                        .iter()
-                        .find(|start| rest.starts_with(**start))
-                        .map_or(1, |it| it.len()),
-                )
+                let start = ["[^]", "[]"].into_iter().find(|start| rest.starts_with(start));
+                same(start.map_or(1, str::len))
             }
             ('[', Some(':')) if let Some(end) = rest.find(":]") => {
                 let known = CLASSES.iter().find(|(name, _)| rest.starts_with(name));

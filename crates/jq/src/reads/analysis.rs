@@ -15,6 +15,7 @@ use super::{INPUT, Path, Reads, Step};
 use crate::{predicate::has_literal_null, simple::text, variables::NAMES};
 
 type Term<'s> = parse::Term<&'s str>;
+type Operator<'s> = BinaryOp<&'s str>;
 
 /// Paths multiply along a pipeline. Past these limits they count as fully read, and tracing stops.
 const MAX_PATHS: usize = 32;
@@ -143,14 +144,8 @@ impl<'s> Analysis<'s> {
         self.consume_all([key].into_iter().chain(value), input)
     }
 
-    fn binary(
-        &mut self,
-        left: &Term<'s>,
-        operator: &BinaryOp<&'s str>,
-        right: &Term<'s>,
-        input: &[Path],
-    ) -> Vec<Path> {
-        match operator {
+    fn binary(&mut self, left: &Term<'s>, op: &Operator<'s>, right: &Term<'s>, input: &[Path]) -> Vec<Path> {
+        match op {
             BinaryOp::Pipe(None) => {
                 let values = self.follow(left, input);
                 self.follow(right, &values)

@@ -17,7 +17,7 @@ const FUEL_PER_INPUT_BYTE: usize = 32;
 const STEP_COST: usize = 16;
 
 /// A callback that receives each output.
-type Emit<'e> = &'e mut dyn FnMut(Item<'_>) -> Option<()>;
+type Emit<'e> = &'e mut dyn FnMut(Item) -> Option<()>;
 
 pub(crate) struct Run<'a> {
     args: &'a Map<String, Value>,
@@ -34,12 +34,7 @@ impl<'a> Run<'a> {
     }
 
     /// Counts the `wanted` outputs, and joins them into one value: null for none, and an array for several.
-    pub fn gather(
-        &self,
-        simple: &Simple,
-        input: Item<'_>,
-        wanted: fn(Item<'_>) -> bool,
-    ) -> Option<(usize, String)> {
+    pub fn gather(&self, simple: &Simple, input: Item, wanted: fn(Item) -> bool) -> Option<(usize, String)> {
         let (mut count, mut json) = (0, String::new());
         self.each(simple, input, &mut |item| {
             if wanted(item) {
@@ -57,7 +52,7 @@ impl<'a> Run<'a> {
     }
 
     /// Runs `simple` as a predicate.
-    pub fn verdict(mut self, simple: &Simple, input: Item<'_>) -> Option<Verdict> {
+    pub fn verdict(mut self, simple: &Simple, input: Item) -> Option<Verdict> {
         self.has_missed = Some(false.into());
         let verdict = self.only(simple, input, |item| {
             Some(match item.kind() {
@@ -75,17 +70,12 @@ impl<'a> Run<'a> {
         stopped.is_none().then_some(())
     }
 
-    fn is_true(&self, simple: &Simple, input: Item<'_>) -> Option<bool> {
+    fn is_true(&self, simple: &Simple, input: Item) -> Option<bool> {
         self.only(simple, input, |item| Some(item.is_true()))
     }
 
     /// Applies `read` to the single output. Returns `None` unless there is exactly one.
-    fn only<T>(
-        &self,
-        simple: &Simple,
-        input: Item<'_>,
-        mut read: impl FnMut(Item<'_>) -> Option<T>,
-    ) -> Option<T> {
+    fn only<T>(&self, simple: &Simple, input: Item, mut read: impl FnMut(Item) -> Option<T>) -> Option<T> {
         let mut result = None;
         self.each(simple, input, &mut |item| {
             result.is_none().then_some(())?;
@@ -96,7 +86,7 @@ impl<'a> Run<'a> {
         result
     }
 
-    fn each(&self, simple: &Simple, input: Item<'_>, emit: Emit<'_>) -> Option<()> {
+    fn each(&self, simple: &Simple, input: Item, emit: Emit) -> Option<()> {
         self.spend(STEP_COST)?;
         let read = || self.spend(input.size()).map(|()| input);
         match simple {
@@ -130,15 +120,8 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn binary(
-        &self,
-        left: &Simple,
-        operator: &Operator,
-        right: &Simple,
-        input: Item<'_>,
-        emit: Emit<'_>,
-    ) -> Option<()> {
-        match operator {
+    fn binary(&self, left: &Simple, op: &Operator, right: &Simple, input: Item, emit: Emit) -> Option<()> {
+        match op {
             Operator::Pipe => self.each(left, input, &mut |item| self.each(right, item, emit)),
             Operator::Comma => self.each(left, input, emit).and_then(|()| self.each(right, input, emit)),
             Operator::Else => {
@@ -179,7 +162,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn matches(&self, test: &Simple, input: Item<'_>) -> Option<bool> {
+    fn matches(&self, test: &Simple, input: Item) -> Option<bool> {
         match test {
             Simple::StartsWith(start) => {
                 self.only(start, input, |it| Some(input.string()?.starts_with(&*it.string()?)))
@@ -203,11 +186,11 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn build(&self, simple: &Simple, input: Item<'_>) -> Option<String> {
+    fn build(&self, simple: &Simple, input: Item) -> Option<String> {
         let (open, close) = if matches!(simple, Simple::Object(_)) { ('{', '}') } else { ('[', ']') };
         let mut json = String::from(open);
         let comma = |json: &str| if json.len() == 1 { "" } else { "," };
-        let mut push = |item: Item<'_>| {
+        let mut push = |item: Item| {
             let comma = comma(&json);
             self.write(&mut json, comma, item)
         };
@@ -230,7 +213,7 @@ impl<'a> Run<'a> {
         Some(json)
     }
 
-    fn write(&self, json: &mut String, before: &str, item: Item<'_>) -> Option<()> {
+    fn write(&self, json: &mut String, before: &str, item: Item) -> Option<()> {
         let text = item.json();
         self.spend(STEP_COST + text.len())?;
         json.extend([before, &text]);
@@ -242,7 +225,7 @@ impl<'a> Run<'a> {
     }
 }
 
-fn add(left: Item<'_>, right: Item<'_>) -> Option<String> {
+fn add(left: Item, right: Item) -> Option<String> {
     match left.kind() {
         Kind::String => Some(json::string(&(left.string()? + right.string()?))),
         _ => Some((left.short_number::<i64>()? + right.short_number::<i64>()?).to_string()),

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use outrigger_formats::excerpt;
 use serde_json::Value;
 
-use super::{Compiler, subschema::Subschema};
+use super::{Compiler, Result, subschema::Subschema};
 use crate::{
     decimal::{Decimal, MAX_DIVISOR_DIGITS},
     draft::Draft,
@@ -14,7 +14,7 @@ use crate::{
 };
 
 impl<'s> Compiler<'s> {
-    pub(super) fn kind(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
+    pub(super) fn kind(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result {
         let types = "null, boolean, integer, number, string, array or object, or a list of these";
         node.extend(at.get("type", types, Types::parse)?.map(Keyword::Type));
         let listed = at.get("enum", "a list", |list| Values::new(list.as_array()?).ok())?;
@@ -29,7 +29,7 @@ impl<'s> Compiler<'s> {
         Ok(())
     }
 
-    pub(super) fn limits(&self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
+    pub(super) fn limits(&self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result {
         let number = |keyword| {
             let short = |value: &Value| value.as_number().filter(|it| it.as_str().len() <= 400).cloned();
             at.get(keyword, "a number of at most 400 digits", short)
@@ -66,7 +66,7 @@ impl<'s> Compiler<'s> {
         Ok(())
     }
 
-    pub(super) fn strings(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
+    pub(super) fn strings(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result {
         if let Some(name) = at.get("format", "a string", Value::as_str)?.filter(|_| self.asserts_formats) {
             node.extend(format::check(name).map(|check| Keyword::Format(name.into(), check)));
         }
@@ -76,7 +76,7 @@ impl<'s> Compiler<'s> {
         Ok(())
     }
 
-    pub(super) fn objects(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
+    pub(super) fn objects(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result {
         let required = at.get("required", "a list of property names", names)?;
         node.extend(required.map(|names| Keyword::Required { names, given: None }));
         let mut properties =
@@ -105,7 +105,7 @@ impl<'s> Compiler<'s> {
         Ok(())
     }
 
-    pub(super) fn arrays(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
+    pub(super) fn arrays(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result {
         let (prefix, rest) = match self.draft {
             Draft::V2020 => (self.children(at, "prefixItems")?, self.child(at, "items")?),
             _ if at.schema["items"].is_array() => {
@@ -126,7 +126,7 @@ impl<'s> Compiler<'s> {
         Ok(())
     }
 
-    pub(super) fn references(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
+    pub(super) fn references(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result {
         for keyword in ["$ref", "$dynamicRef", "$recursiveRef"] {
             let Some(reference) = at.get(keyword, "a string", Value::as_str)? else { continue };
             let target = match keyword {
@@ -134,12 +134,10 @@ impl<'s> Compiler<'s> {
                 _ => self.references.resolve_dynamic(&at.base, &at.scope, reference),
             };
             node.push(match target {
-                Some((schema, base)) => Keyword::Ref(self.id(
-                    schema,
-                    &base,
-                    &at.scope,
-                    format_args!("schema{}", reference.trim_matches('#')),
-                )?),
+                Some((schema, base)) => {
+                    let path = format_args!("schema{}", reference.trim_matches('#'));
+                    Keyword::Ref(self.id(schema, &base, &at.scope, path)?)
+                }
                 // A meta-schema reference: check only the type, and leave the rest to the receiver.
                 None if reference.contains("://json-schema.org/") && !reference.contains("#/") => {
                     Keyword::Type(Types::SCHEMA)
@@ -153,20 +151,16 @@ impl<'s> Compiler<'s> {
         Ok(())
     }
 
-    pub(super) fn combinations(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result<(), String> {
+    pub(super) fn combinations(&mut self, at: &Subschema<'s>, node: &mut Vec<Keyword>) -> Result {
         node.extend(self.children(at, "allOf")?.map(Keyword::AllOf));
         for (keyword, is_exclusive) in [("anyOf", false), ("oneOf", true)] {
-            node.extend(
-                self.children(at, keyword)?.map(|branches| Keyword::Choice { branches, is_exclusive }),
-            );
+            let branches = self.children(at, keyword)?;
+            node.extend(branches.map(|branches| Keyword::Choice { branches, is_exclusive }));
         }
         node.extend(self.child(at, "not")?.map(Keyword::Not));
         if let Some(condition) = self.child(at, "if")? {
-            node.push(Keyword::If {
-                condition,
-                then: self.child(at, "then")?,
-                otherwise: self.child(at, "else")?,
-            });
+            let (then, otherwise) = (self.child(at, "then")?, self.child(at, "else")?);
+            node.push(Keyword::If { condition, then, otherwise });
         }
         if self.draft >= Draft::V2019 {
             for (keyword, of) in

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use serde_json::{Map, Value};
 
+use super::Result;
 use crate::references::{Base, Scope};
 
 #[derive(Clone)]
@@ -33,26 +34,23 @@ impl<'s> Subschema<'s> {
         keyword: &str,
         what: &str,
         read: impl FnOnce(&'s Value) -> Option<T>,
-    ) -> Result<Option<T>, String> {
+    ) -> Result<Option<T>> {
         let read = |value| read(value).ok_or_else(|| self.fault(keyword, format_args!("must be {what}")));
         self.keyword(keyword).map(read).transpose()
     }
 
-    pub fn count(&self, keyword: &str) -> Result<Option<usize>, String> {
+    pub fn count(&self, keyword: &str) -> Result<Option<usize>> {
         let count = |value: &Value| value.as_f64().filter(|count| *count >= 0.0 && count.fract() == 0.0);
         Ok(self.get(keyword, "a whole number, 0 or more", count)?.map(|count| count as usize))
     }
 
-    pub fn members(
-        &self,
-        keyword: &str,
-    ) -> Result<impl Iterator<Item = (&'s String, &'s Value)> + use<'s>, String> {
+    pub fn members(&self, keyword: &str) -> Result<impl Iterator<Item = (&'s String, &'s Value)> + use<'s>> {
         Ok(self.get(keyword, "an object", Value::as_object)?.into_iter().flat_map(Map::iter))
     }
 }
 
 /// Checks the annotations' types. They do not affect validation, but a client may reject a malformed tool.
-pub fn annotations(at: &Subschema<'_>) -> Result<(), String> {
+pub fn annotations(at: &Subschema<'_>) -> Result {
     for keyword in ["title", "description", "contentEncoding", "contentMediaType"] {
         at.get(keyword, "a string", Value::as_str)?;
     }

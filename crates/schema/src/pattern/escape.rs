@@ -138,11 +138,8 @@ impl Parser<'_> {
             'b' => Item::Char('\x08'),
             // In Java and PHP, `\v` matches any vertical whitespace.
             'v' if self.dialect == Dialect::Any && !self.rest.starts_with('-') => {
-                Item::Set(Set::Union(vec![
-                    Set::Range('\n', '\r'),
-                    Set::one('\u{85}'),
-                    Set::Range('\u{2028}', '\u{2029}'),
-                ]))
+                let ranges = [('\n', '\r'), ('\u{85}', '\u{85}'), ('\u{2028}', '\u{2029}')];
+                Item::Set(Set::Union(ranges.map(|(first, last)| Set::Range(first, last)).into()))
             }
             'v' => Item::Char('\x0b'),
             'p' | 'P' => return self.property().map(set),

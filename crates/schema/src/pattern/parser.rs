@@ -12,6 +12,7 @@ const MAX_NESTING: usize = 64;
 
 pub type Parsed<T> = Result<T, &'static str>;
 
+#[derive(Default)]
 pub struct Parser<'p> {
     pub rest: &'p str,
     pub dialect: Dialect,
@@ -39,19 +40,7 @@ pub struct Flags {
 
 impl<'p> Parser<'p> {
     pub fn new(text: &'p str, dialect: Dialect) -> Self {
-        Self {
-            rest: text,
-            dialect,
-            flags: Flags::default(),
-            portable: Some(String::new()),
-            names: HashMap::new(),
-            referenced: 0,
-            may_nest_classes: false,
-            has_atomic_group: false,
-            has_capture_in_look: false,
-            groups: 0,
-            nesting: 0,
-        }
+        Self { rest: text, dialect, portable: Some(String::new()), ..Self::default() }
     }
 
     pub fn parse(mut self) -> Parsed<(Tree, Option<String>)> {
@@ -143,11 +132,8 @@ impl<'p> Parser<'p> {
             return Ok(Expr::Assert(if multiline { Assertion::LineEnd } else { Assertion::Dollar }));
         }
         if self.copy(".") {
-            return Ok(Expr::Char(Class::new(if dot_is_all {
-                Set::ALL
-            } else {
-                Set::LineBreak.negated_if(true)
-            })));
+            let set = if dot_is_all { Set::ALL } else { Set::LineBreak.negated_if(true) };
+            return Ok(Expr::Char(Class::new(set)));
         }
         match self.next() {
             Some('(') => self.group(),

@@ -65,10 +65,8 @@ proptest! {
 
 #[test]
 fn reads_older_drafts_and_named_references() {
-    let (v4, v7) = (
-        "$schema: 'http://json-schema.org/draft-04/schema#'",
-        "$schema: 'http://json-schema.org/draft-07/schema#'",
-    );
+    let v4 = "$schema: 'http://json-schema.org/draft-04/schema#'";
+    let v7 = "$schema: 'http://json-schema.org/draft-07/schema#'";
     for (schema, good, bad) in [
         (format!("{v4}, minimum: 1, exclusiveMinimum: true"), json!(2), json!(1)),
         (format!("{v7}, items: [{{type: 'null'}}], additionalItems: false"), json!([null]), json!([null, 1])),
