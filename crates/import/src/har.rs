@@ -4,36 +4,8 @@ use outrigger_formats::document::Node;
 
 use super::recording::{Body, Error, MAX_REQUESTS, Pair, Recording, Request, essence, root, text};
 
-const ASSET_KINDS: [&str; 10] = [
-    "image",
-    "stylesheet",
-    "script",
-    "font",
-    "media",
-    "manifest",
-    "ping",
-    "preflight",
-    "websocket",
-    "texttrack",
-];
-const ASSET_ENDINGS: [&str; 16] = [
-    "js",
-    "mjs",
-    "css",
-    "map",
-    "ico",
-    "png",
-    "jpg",
-    "jpeg",
-    "gif",
-    "svg",
-    "webp",
-    "woff",
-    "woff2",
-    "ttf",
-    "eot",
-    "webmanifest",
-];
+const ASSET_KINDS: &str = "image stylesheet script font media manifest ping preflight websocket texttrack";
+const ASSET_ENDINGS: &str = "js mjs css map ico png jpg jpeg gif svg webp woff woff2 ttf eot webmanifest";
 
 pub(super) fn read(bytes: &[u8]) -> Result<Recording, Error> {
     let root = root(bytes)?;
@@ -46,12 +18,10 @@ pub(super) fn read(bytes: &[u8]) -> Result<Recording, Error> {
     if kept.iter().any(|entry| answer_type(entry).ends_with("json")) {
         kept.retain(|entry| !(is_method(entry, "GET") && answer_type(entry) == "text/html"));
     }
-    let notes = match entries.len() - kept.len() {
-        0 => Vec::new(),
-        count => {
-            vec![format!("Left out as pages, assets, preflights or not found: {count} of the requests.")]
-        }
-    };
+    let mut notes = Vec::new();
+    if let count @ 1.. = entries.len() - kept.len() {
+        notes.push(format!("Left out as pages, assets, preflights or not found: {count} of the requests."));
+    }
     Ok(Recording { requests: kept.into_iter().map(request).collect(), notes, ..Recording::default() })
 }
 
@@ -66,14 +36,15 @@ fn answer_type(entry: &Node) -> String {
 fn is_noise(entry: &Node) -> bool {
     let url =
         text(entry.get("request"), "url").split(['?', '#']).next().unwrap_or_default().to_ascii_lowercase();
-    let answer = answer_type(entry);
-    let is_asset = ASSET_ENDINGS.contains(&url.rsplit('.').next().unwrap_or_default())
+    let (answer, kind) = (answer_type(entry), text(entry, "_resourceType"));
+    let ending = url.rsplit('.').next().unwrap_or_default();
+    let is_asset = ASSET_ENDINGS.split(' ').any(|it| it == ending)
         || ["image/", "font/", "video/", "text/css"].iter().any(|start| answer.starts_with(start))
         || answer.ends_with("javascript");
     !url.starts_with("http")
         || is_method(entry, "OPTIONS")
         || (is_asset && is_method(entry, "GET"))
-        || ASSET_KINDS.contains(&text(entry, "_resourceType"))
+        || ASSET_KINDS.split(' ').any(|it| it == kind)
         || matches!(text(entry.get("response"), "status"), "101" | "404" | "405")
 }
 
@@ -85,9 +56,8 @@ fn request(entry: &Node) -> Request {
     }
     request.headers = saved.get("headers").items().iter().map(pair).collect();
     for cookie in saved.get("cookies").items() {
-        request
-            .headers
-            .push(Pair::new("Cookie", &format!("{}={}", text(cookie, "name"), text(cookie, "value"))));
+        let cookie = format!("{}={}", text(cookie, "name"), text(cookie, "value"));
+        request.headers.push(Pair::new("Cookie", &cookie));
     }
 
     let posted = saved.get("postData");

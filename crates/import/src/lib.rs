@@ -132,13 +132,10 @@ impl Importer {
         limit: usize,
     ) -> Result<Imported, Error> {
         let reserved_names = reserved_names.iter().map(ToString::to_string);
+        let headers = upstream.supplied_headers().chain(&upstream.forward_headers);
         let reserved = Reserved {
             tool_names: tools.keys().cloned().chain(reserved_names).collect(),
-            headers: upstream
-                .supplied_headers()
-                .chain(&upstream.forward_headers)
-                .map(ToString::to_string)
-                .collect(),
+            headers: headers.map(ToString::to_string).collect(),
             query: upstream.supplied_query(),
             base_path: upstream.url.path() != "/",
         };

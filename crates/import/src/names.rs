@@ -91,8 +91,6 @@ pub(super) fn of_arguments(arguments: &[(&str, &str)]) -> Vec<String> {
 /// Makes a wire name valid. Operators become words, so that `StartTime<` and `StartTime>` stay distinct.
 fn alias(wire: &str) -> String {
     let signs = [("<=", " lte "), (">=", " gte "), ("<", " lt "), (">", " gt "), ("!", " not ")];
-    words(
-        &signs.iter().fold(wire.to_owned(), |name, (sign, word)| name.replace(sign, word)),
-        in_argument_name,
-    )
+    let spelt = signs.iter().fold(wire.to_owned(), |name, (sign, word)| name.replace(sign, word));
+    words(&spelt, in_argument_name)
 }

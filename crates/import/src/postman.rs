@@ -72,9 +72,8 @@ fn add_credential(auth: &Node, recording: &mut Recording) {
         }
         "apikey" => Credential::Header(setting("key").unwrap_or_else(|| "X-API-Key".into())),
         _ => {
-            return recording
-                .notes
-                .push(format!("The collection signs in by {kind:.20}; set upstream.auth."));
+            let note = format!("The collection signs in by {kind:.20}; set upstream.auth.");
+            return recording.notes.push(note);
         }
     });
 }

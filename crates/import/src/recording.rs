@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use outrigger_formats::{
-    document,
-    document::{Node, Slips},
+    document::{self, Node, Slips},
     json,
 };
 use serde_json::Value;

@@ -75,10 +75,8 @@ impl Settings {
             let request = crds::Request { content_type: settings.content_type.clone(), ..Default::default() };
             let is_xml =
                 settings.content_type.is_none() || matches!(media_type(&request), Ok((Encoding::Xml, _)));
-            at.field("overrides")
-                .field(key)
-                .field("contentType")
-                .require(is_xml, "must be an XML media type in UTF-8");
+            let overrides = at.field("overrides");
+            overrides.field(key).field("contentType").require(is_xml, "must be an XML media type in UTF-8");
         }
         let token = spec.username_token.as_ref().map(|token| UsernameToken {
             username: token.username.clone(),

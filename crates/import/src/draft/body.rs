@@ -46,10 +46,8 @@ pub(super) fn draft(request: &Request, secrets: &Secrets) -> BodyDraft {
             let outline = outline(text).filter(|it| !it.is_empty());
             let content_type = raw.unwrap_or(if outline.is_some() { "xml" } else { "text" }.into());
             let description = outline.map(|it| format!("XML in the form {}", secrets.prose(&it)));
-            whole(
-                content_type,
-                Field { description, ..Field::new(None, Location::Body, json!({"type": "string"})) },
-            )
+            let field = Field::new(None, Location::Body, json!({"type": "string"}));
+            whole(content_type, Field { description, ..field })
         }
     }
 }
@@ -75,16 +73,12 @@ fn of_json(value: &Value, secrets: &Secrets) -> BodyDraft {
     }
     let mut draft = BodyDraft::default();
     for (name, member) in members {
-        match member.as_str().filter(|text| fields::is_routing(name, text, secrets)) {
-            Some(text) => {
-                draft.fields.push(Field::fixed(name, text));
-                draft.route.extend((name != "jsonrpc").then(|| text.into()));
-            }
-            None => draft.fields.push(Field::new(
-                Some(name),
-                Location::Body,
-                fields::of_json(name, member, 0, secrets),
-            )),
+        if let Some(text) = member.as_str().filter(|text| fields::is_routing(name, text, secrets)) {
+            draft.fields.push(Field::fixed(name, text));
+            draft.route.extend((name != "jsonrpc").then(|| text.into()));
+        } else {
+            let schema = fields::of_json(name, member, 0, secrets);
+            draft.fields.push(Field::new(Some(name), Location::Body, schema));
         }
     }
     draft
@@ -105,14 +99,12 @@ fn of_graphql(members: &Map<String, Value>, secrets: &Secrets) -> Option<BodyDra
     let field = |(name, value): (&String, _)| {
         Field::new(Some(name), Location::None, fields::of_json(name, value, 0, secrets))
     };
+    let on_one_line = || query.split_whitespace().collect::<Vec<_>>().join(" ");
     (is_graphql && is_plain).then(|| BodyDraft {
         content_type: None,
         fields: variables.iter().map(field).collect(),
         route: words.get(usize::from(is_named)).map(|it| (*it).into()).into_iter().collect(),
-        expression: Some(format!(
-            "{{query: {}, variables: $args}}",
-            json!(query.split_whitespace().collect::<Vec<_>>().join(" "))
-        )),
+        expression: Some(format!("{{query: {}, variables: $args}}", json!(on_one_line()))),
         is_read: !words.contains(&"mutation"),
     })
 }

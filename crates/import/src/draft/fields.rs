@@ -122,12 +122,8 @@ fn of_text(name: &str, value: &str, secrets: &Secrets) -> Value {
 }
 
 fn of_string(name: &str, value: &str, secrets: &Secrets) -> Value {
-    let is_date = value.len() == 10
-        && value
-            .bytes()
-            .enumerate()
-            .all(|(at, it)| if at == 4 || at == 7 { it == b'-' } else { it.is_ascii_digit() });
-    if is_date {
+    let fits_date = |(at, it): (usize, u8)| if at == 4 || at == 7 { it == b'-' } else { it.is_ascii_digit() };
+    if value.len() == 10 && value.bytes().enumerate().all(fits_date) {
         json!({"type": "string", "format": "date"})
     } else if is_among(CHOICES, name) && is_word(value, secrets) {
         json!({"type": "string", "examples": [value]})

@@ -63,23 +63,22 @@ impl ToolDraft {
             ..Field::new(Some(&it.name), Location::Path, json!({"type": "string"}))
         });
         let mut fields: Vec<Field> = in_path.collect();
-        let query = request.query.iter().filter(|it| draft.parameter_becomes_argument(it, secrets, findings));
+        let query = request.query.iter().filter(|it| draft.query_becomes_argument(it, secrets, findings));
         fields.extend(fields::of_pairs(query, Location::Query, secrets));
         let headers =
             request.headers.iter().filter(|it| draft.header_becomes_argument(it, secrets, findings));
         fields.extend(fields::of_pairs(headers, Location::Header, secrets));
         fields.append(&mut draft.body.fields);
 
+        let notes = &mut findings.notes;
         for field in fields {
             let name = field.wire_name.as_deref().unwrap_or("body");
             if has_token(name) || name.is_empty() {
-                findings
-                    .notes
-                    .insert("A field whose name is empty or looks like a token is left out.".into());
+                notes.insert("A field whose name is empty or looks like a token is left out.".into());
                 continue;
             }
             if is_sensitive(name) {
-                findings.notes.insert(format!(
+                notes.insert(format!(
                     "The argument {name:.64} takes a credential, which the model would see."
                 ));
             }
@@ -89,12 +88,7 @@ impl ToolDraft {
     }
 
     /// Whether a query parameter becomes an argument. If not, it is a credential, a constant or noise.
-    fn parameter_becomes_argument(
-        &mut self,
-        pair: &Pair,
-        secrets: &Secrets,
-        findings: &mut Findings,
-    ) -> bool {
+    fn query_becomes_argument(&mut self, pair: &Pair, secrets: &Secrets, findings: &mut Findings) -> bool {
         if is_sensitive(&pair.name) {
             let credential = Credential::Query(pair.name.clone());
             findings.credentials.extend((!pair.is_disabled && !has_token(&pair.name)).then_some(credential));
@@ -117,17 +111,15 @@ impl ToolDraft {
             return false;
         }
         if name == "cookie" || name.contains("csrf") || name.contains("xsrf") {
-            findings
-                .notes
-                .insert("Requests carry a browser's session, which is left out; set upstream.auth.".into());
+            let note = "Requests carry a browser's session, which is left out; set upstream.auth.";
+            findings.notes.insert(note.into());
         } else if is_sensitive(&name) {
-            findings.credentials.push(
-                match (&*name, &*value.split(' ').next().unwrap_or_default().to_lowercase()) {
-                    ("authorization", "bearer") => Credential::Bearer,
-                    ("authorization", "basic") => Credential::Basic,
-                    _ => Credential::Header(pair.name.clone()),
-                },
-            );
+            let scheme = value.split(' ').next().unwrap_or_default().to_lowercase();
+            findings.credentials.push(match (&*name, &*scheme) {
+                ("authorization", "bearer") => Credential::Bearer,
+                ("authorization", "basic") => Credential::Basic,
+                _ => Credential::Header(pair.name.clone()),
+            });
         } else if is_plain && FIXED_HEADERS.split_whitespace().any(|end| folded.ends_with(end)) {
             self.headers.insert(pair.name.clone(), value.into());
         } else {
@@ -169,12 +161,9 @@ impl ToolDraft {
             let is_list = field.schema.get("type").is_some_and(|it| it == "array");
             match positions.get(&key(&field)).map(|&position: &usize| &mut self.body.fields[position]) {
                 Some(known) if known.schema.is_empty() => known.schema = field.schema,
-                Some(known) if known.location == Location::Query && is_list => {
-                    known.schema = field.schema;
-                }
-                Some(_) => {}
+                Some(known) if known.location == Location::Query && is_list => known.schema = field.schema,
                 None if has_room => self.body.fields.push(field),
-                None => {}
+                _ => {}
             }
         }
     }
@@ -186,12 +175,8 @@ impl ToolDraft {
         by_title.unwrap_or_else(|| {
             let actions = self.fixed_query.iter().filter_map(|pair| Some(pair.split_once('=')?.1));
             let actions = actions.filter(|it| it.starts_with(char::is_alphabetic)).chain(self.route());
-            snake(&format!(
-                "{} {} {}",
-                self.method.to_lowercase(),
-                self.path,
-                actions.collect::<Vec<_>>().join(" ")
-            ))
+            let actions = actions.collect::<Vec<_>>().join(" ");
+            snake(&format!("{} {} {actions}", self.method.to_lowercase(), self.path))
         })
     }
 

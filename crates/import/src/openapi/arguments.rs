@@ -38,6 +38,14 @@ pub(super) struct Encoding {
     pub or_file: bool,
 }
 
+impl<'d> Input<'d> {
+    /// An input with no name, no description and the default encoding.
+    pub fn new(location: Location, required: bool, content: Content<'d>) -> Self {
+        let encoding = Encoding::default();
+        Self { wire_name: None, location, required, description: None, content, encoding }
+    }
+}
+
 impl Content<'_> {
     pub fn text() -> Self {
         Self::Fixed(Schema::from_iter([("type".into(), json!("string"))]))

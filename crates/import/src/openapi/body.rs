@@ -7,7 +7,7 @@ use outrigger_formats::{document::Node, excerpt, xml::layout::Layout};
 
 use super::{
     SkipReason,
-    arguments::{Content, Encoding, Input},
+    arguments::{Content, Input},
     description::Description,
     fields::{self, Fields},
     layout,
@@ -47,7 +47,11 @@ pub(super) struct BodyReader<'a, 'd> {
 
 impl<'d> BodyReader<'_, 'd> {
     pub fn read(mut self) -> Result<Option<Body<'d>>, SkipReason> {
-        let body = match self.request_body().or_else(|| self.body_parameter()).transpose()? {
+        let mut declared = self.request_body()?;
+        if declared.is_none() {
+            declared = self.body_parameter()?;
+        }
+        let body = match declared {
             Some(declared) => {
                 let body = self.declared(declared);
                 self.with_form_data(body)?
@@ -55,14 +59,12 @@ impl<'d> BodyReader<'_, 'd> {
             None => self.form_data()?,
         };
         let body = Some(body).filter(|body| !body.inputs.is_empty());
-        match self.wanted {
-            Some(wanted)
-                if !body.as_ref().is_some_and(|it| media::matches_wanted(wanted, &it.content_type)) =>
-            {
-                Err(SkipReason::ContentType(excerpt(wanted, 100).into()))
-            }
-            _ => Ok(body),
+        if let Some(wanted) = self.wanted
+            && !body.as_ref().is_some_and(|it| self.is_wanted(&it.content_type))
+        {
+            return Err(SkipReason::ContentType(excerpt(wanted, 100).into()));
         }
+        Ok(body)
     }
 
     /// The inputs of an `in: querystring` parameter, which describes the whole query string as a form.
@@ -74,14 +76,8 @@ impl<'d> BodyReader<'_, 'd> {
         let content = self.description.resolve(form.ok_or(SkipReason::QueryString)?.1)?;
         let merged = MergedSchema::of(self.description, &[content.get("schema")])?;
         let (encodings, required) = (content.get("encoding"), parameter.node.get("required").flag());
-        let fields = Fields {
-            inliner: self.inliner,
-            media: Media::Form,
-            takes_parts: false,
-            encodings,
-            required,
-            others: &[],
-        };
+        let (inliner, media) = (&mut *self.inliner, Media::Form);
+        let fields = Fields { inliner, media, takes_parts: false, encodings, required, others: &[] };
         let inputs = match fields.of(&merged) {
             Some(inputs) => inputs,
             None if merged.is("object") => vec![Input {
@@ -97,25 +93,19 @@ impl<'d> BodyReader<'_, 'd> {
         self.wanted.is_none_or(|wanted| media::matches_wanted(wanted, media_type))
     }
 
-    fn request_body(&mut self) -> Option<Result<Declared<'d>, SkipReason>> {
-        let owner = match self.description.resolve(self.operation.get("requestBody")) {
-            Ok(owner) => owner,
-            Err(reason) => return Some(Err(reason)),
-        };
+    fn request_body(&mut self) -> Result<Option<Declared<'d>>, SkipReason> {
+        let owner = self.description.resolve(self.operation.get("requestBody"))?;
         let offered = owner.get("content").members().take(MAX_MEDIA_TYPES);
         let offered = offered.filter(|(media_type, _)| self.is_wanted(media_type));
         let offered = offered.map(|(it, content)| Ok((it, self.description.resolve(content)?)));
-        let offered: Vec<(&str, &Node)> = match offered.collect() {
-            Ok(offered) => offered,
-            Err(reason) => return Some(Err(reason)),
-        };
+        let offered = offered.collect::<Result<Vec<(&str, &Node)>, SkipReason>>()?;
         // Django offers one schema as both JSON and multipart, but accepts files only as multipart.
         let for_files = offered.iter().find(|(media_type, content)| {
             Media::of(media_type) == Media::Multipart && self.needs_file(content.get("schema"))
         });
-        let &(media_type, content) =
-            for_files.or_else(|| offered.iter().min_by_key(|(it, _)| media::rank(it)))?;
-        let merged = MergedSchema::of(self.description, &[content.get("schema")]);
+        let best = for_files.or_else(|| offered.iter().min_by_key(|(it, _)| media::rank(it)));
+        let Some(&(media_type, content)) = best else { return Ok(None) };
+        let merged = MergedSchema::of(self.description, &[content.get("schema")])?;
         let is_twin = |other: &Node| {
             let reference = other.get("schema").get("$ref").text();
             ptr::eq(other, content)
@@ -123,8 +113,7 @@ impl<'d> BodyReader<'_, 'd> {
         };
         let takes_parts =
             offered.iter().any(|(it, other)| Media::of(it) == Media::Multipart && is_twin(other));
-        let encodings = content.get("encoding");
-        Some(merged.map(|merged| Declared { owner, media_type, merged, encodings, takes_parts }))
+        Ok(Some(Declared { owner, media_type, merged, encodings: content.get("encoding"), takes_parts }))
     }
 
     fn needs_file(&mut self, schema: &'d Node) -> bool {
@@ -134,25 +123,15 @@ impl<'d> BodyReader<'_, 'd> {
         properties.any(|(name, sources)| required.contains(name) && self.inliner.field(&sources).is_file())
     }
 
-    fn body_parameter(&self) -> Option<Result<Declared<'d>, SkipReason>> {
-        let owner = self.parameters.iter().find(|parameter| parameter.place == ParameterIn::Body)?.node;
+    fn body_parameter(&self) -> Result<Option<Declared<'d>>, SkipReason> {
+        let Some(body) = self.parameters.iter().find(|it| it.place == ParameterIn::Body) else {
+            return Ok(None);
+        };
         let consumed = media::swagger_list(self.description, self.operation, "consumes");
-        let media_type = consumed
-            .into_iter()
-            .filter(|it| self.is_wanted(it))
-            .min_by_key(|it| media::rank(it))
-            .unwrap_or("*/*");
-        let merged = MergedSchema::of(
-            self.description,
-            &[if owner.has("schema") { owner.get("schema") } else { owner }],
-        );
-        Some(merged.map(|merged| Declared {
-            owner,
-            media_type,
-            merged,
-            encodings: &Node::Null,
-            takes_parts: false,
-        }))
+        let wanted = consumed.into_iter().filter(|it| self.is_wanted(it));
+        let media_type = wanted.min_by_key(|it| media::rank(it)).unwrap_or("*/*");
+        let (owner, merged) = (body.node, MergedSchema::of(self.description, &[body.schema()])?);
+        Ok(Some(Declared { owner, media_type, merged, encodings: &Node::Null, takes_parts: false }))
     }
 
     /// Adds `formData` parameters to a form, since flask-smorest puts only the files in `requestBody`.
@@ -192,12 +171,8 @@ impl<'d> BodyReader<'_, 'd> {
         let content_type = media::concrete(media_type);
         let (media, required) = (Media::of(&content_type), owner.get("required").flag());
         let whole = |content, description| Input {
-            wire_name: None,
-            location: Location::Body,
-            required: required == Some(true),
             description,
-            content,
-            encoding: Encoding::default(),
+            ..Input::new(Location::Body, required == Some(true), content)
         };
         let description = owner.get("description").text();
         let layout = if media == Media::Xml { layout::of(&merged, self.inliner) } else { None };
@@ -206,14 +181,8 @@ impl<'d> BodyReader<'_, 'd> {
             Media::Json if merged.is_file() => vec![whole(Content::Described(MergedSchema::default()), None)],
             Media::Json | Media::Form | Media::Multipart => {
                 let takes_parts = takes_parts && media != Media::Form;
-                let fields = Fields {
-                    inliner: self.inliner,
-                    media,
-                    takes_parts,
-                    encodings,
-                    required,
-                    others: self.others,
-                };
+                let (inliner, others) = (&mut *self.inliner, self.others);
+                let fields = Fields { inliner, media, takes_parts, encodings, required, others };
                 fields.of(&merged).unwrap_or_else(|| vec![whole(Content::Described(merged), description)])
             }
             _ => {

@@ -4,8 +4,7 @@ use std::{borrow::Cow, io::Read};
 
 use flate2::read::MultiGzDecoder;
 use outrigger_formats::{
-    document,
-    document::{Node, Slips},
+    document::{self, Node, Slips},
     excerpt,
 };
 use percent_encoding::percent_decode_str;
@@ -105,8 +104,8 @@ impl Description {
 
     pub fn target(&self, reference: &str) -> Result<&Node, SkipReason> {
         let own_address = self.root.get("$self").text().unwrap_or_default();
-        let (local, found) = match reference.strip_prefix(own_address).unwrap_or(reference).strip_prefix('#')
-        {
+        let relative = reference.strip_prefix(own_address).unwrap_or(reference);
+        let (local, found) = match relative.strip_prefix('#') {
             // Generators disagree on whether a name such as `Page«Order»` is percent-encoded.
             Some(pointer) => {
                 let decoded = || self.through(&percent_decode_str(pointer).decode_utf8_lossy());
@@ -147,12 +146,11 @@ pub(super) fn parse(bytes: &[u8]) -> Result<(Node, bool), Error> {
     if text.trim_start().starts_with('<') && text.trim_end().ends_with('>') {
         return Err(Error::WebPage);
     }
-    let root = match &document::read(&text, Slips::Forgive)?[..] {
-        [] => return Err(Error::NotOpenApi),
-        [root] => root.clone(),
-        several => return Err(Error::SeveralDocuments(several.len())),
-    };
-    Ok((root, misencoded))
+    match &document::read(&text, Slips::Forgive)?[..] {
+        [] => Err(Error::NotOpenApi),
+        [root] => Ok((root.clone(), misencoded)),
+        several => Err(Error::SeveralDocuments(several.len())),
+    }
 }
 
 pub fn is_gzipped(bytes: &[u8]) -> bool {

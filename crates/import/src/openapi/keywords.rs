@@ -30,8 +30,7 @@ impl Patterns {
         };
         if pattern.len() <= MAX_PATTERN_BYTES && self.0.len() < MAX_PATTERNS && !self.0.contains_key(pattern)
         {
-            let compiles = pattern::is_readable(pattern, Dialect::Any);
-            self.0.insert(pattern.into(), compiles);
+            self.0.insert(pattern.into(), pattern::is_readable(pattern, Dialect::Any));
         }
         self.0.get(pattern).is_some_and(|compiles| *compiles).then_some(pattern)
     }
@@ -128,11 +127,8 @@ pub(super) fn show_values(property: &mut Map<String, Value>, values: &[&str], co
 
 /// The `enum` or `const` values of `merged`, if all of them can be coerced to one of `types`.
 pub(super) fn enumeration(merged: &MergedSchema<'_>, types: &[&str]) -> Option<Vec<Value>> {
-    let listed = if merged.has("const") {
-        std::slice::from_ref(merged.get("const"))
-    } else {
-        merged.get("enum").items()
-    };
+    let constant = merged.get("const");
+    let listed = if constant.is_null() { merged.get("enum").items() } else { std::slice::from_ref(constant) };
     let bytes = || listed.iter().filter_map(Node::text).map(str::len).sum::<usize>();
     if !(1..=MAX_ENUM_VALUES).contains(&listed.len()) || bytes() > MAX_ENUM_BYTES {
         return None;

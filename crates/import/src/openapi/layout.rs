@@ -63,14 +63,8 @@ fn node(merged: &MergedSchema<'_>) -> Node {
         NodeKind::Element
     };
     let is_wrapped = xml.get("wrapped").is_true() || kind == Some("element");
-    Node {
-        name: text("name"),
-        prefix: text("prefix"),
-        namespace: text("namespace"),
-        place,
-        is_wrapped,
-        ..Node::default()
-    }
+    let [name, prefix, namespace] = ["name", "prefix", "namespace"].map(text);
+    Node { name, prefix, namespace, place, is_wrapped, ..Node::default() }
 }
 
 /// Makes `layout` serialize the `body` argument, which then also accepts a whole XML document as a string.

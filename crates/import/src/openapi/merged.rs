@@ -99,12 +99,9 @@ impl<'d> MergedSchema<'d> {
 
     /// The parts that have subschemas. Finding the same parts nested inside them means recursion.
     pub fn identity(&self) -> Vec<*const Node> {
-        let nests = |part: &Node| {
-            ["properties", "items", "prefixItems", "additionalProperties", "discriminator"]
-                .iter()
-                .any(|keyword| part.has(keyword))
-                || alternatives(part).len() > 1
-        };
+        let keywords = ["properties", "items", "prefixItems", "additionalProperties", "discriminator"];
+        let nests =
+            |part: &Node| keywords.iter().any(|keyword| part.has(keyword)) || alternatives(part).len() > 1;
         self.parts.iter().filter(|part| nests(part)).map(|part| ptr::from_ref(*part)).collect()
     }
 
@@ -189,8 +186,6 @@ fn json_type(name: &str) -> Option<&'static str> {
         &["array", "list"],
         &["object", "map"],
     ];
-    spellings
-        .iter()
-        .find(|words| words.iter().any(|word| word.eq_ignore_ascii_case(name)))
-        .map(|words| words[0])
+    let words = spellings.iter().find(|words| words.iter().any(|word| word.eq_ignore_ascii_case(name)))?;
+    Some(words[0])
 }

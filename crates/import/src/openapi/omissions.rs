@@ -47,17 +47,8 @@ impl Declaration<'_, '_> {
     }
 
     fn fault(&self, parameter: &Parameter<'_>) -> Option<&'static str> {
-        const STYLES: [&str; 8] = [
-            "form",
-            "simple",
-            "label",
-            "matrix",
-            "spaceDelimited",
-            "pipeDelimited",
-            "tabDelimited",
-            "deepObject",
-        ];
-        let is_known = |style: &str| STYLES.iter().any(|known| known.eq_ignore_ascii_case(style));
+        const STYLES: &str = "form simple label matrix spaceDelimited pipeDelimited tabDelimited deepObject";
+        let is_known = |style: &str| STYLES.split(' ').any(|known| known.eq_ignore_ascii_case(style));
         let has_body = || {
             let body = self.description.resolve(self.operation.get("requestBody"));
             body.is_ok_and(|body| body.get("content").members().len() > 0)

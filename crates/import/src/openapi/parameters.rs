@@ -88,22 +88,23 @@ impl<'d> Parameter<'d> {
     /// Where this parameter's argument goes. `None` for a path or body, or if the connection supplies it.
     fn open_location(&self, template: &Template<'_>, reserved: &Reserved) -> Option<Location> {
         let is_taken = |header: &str| reserved.headers.iter().any(|it| it.eq_ignore_ascii_case(header));
+        let is_set = |name: &str| reserved.query.iter().any(|it| it == name);
         let (location, supplied) = match self.place {
-            ParameterIn::Query => (
-                Location::Query,
-                reserved.query.iter().any(|it| it == self.name) || template.fixes_query(self.name),
-            ),
+            ParameterIn::Query => (Location::Query, is_set(self.name) || template.fixes_query(self.name)),
             ParameterIn::Header => {
                 // OpenAPI says to ignore an Accept parameter.
                 let name = header::configurable(self.name).and_then(header::allow_from_caller);
                 (Location::Header, name.ok().is_none_or(|name| name == ACCEPT) || is_taken(self.name))
             }
             ParameterIn::Cookie => (Location::Cookie, is_taken("cookie")),
-            ParameterIn::Path | ParameterIn::QueryString | ParameterIn::Body | ParameterIn::Form => {
-                return None;
-            }
+            _ => return None,
         };
         (!supplied).then_some(location)
+    }
+
+    /// In Swagger, the parameter is its own schema.
+    pub fn schema(&self) -> &'d Node {
+        if self.node.has("schema") { self.node.get("schema") } else { self.node }
     }
 
     pub fn input(&self, description: &'d Description, location: Location) -> Result<Input<'d>, SkipReason> {
@@ -111,24 +112,15 @@ impl<'d> Parameter<'d> {
             Some((media, content)) => {
                 let content = description.resolve(content)?;
                 let style = (Media::of(media) == Media::Json).then_some(Style::Json);
-                (
-                    MergedSchema::of(description, &[content.get("schema")])?,
-                    Encoding { style, ..Encoding::default() },
-                )
+                let merged = MergedSchema::of(description, &[content.get("schema")])?;
+                (merged, Encoding { style, ..Encoding::default() })
             }
             None => {
-                // In Swagger, the parameter is its own schema.
-                let swagger = !self.node.has("schema");
-                let merged = MergedSchema::of(
-                    description,
-                    &[if swagger { self.node } else { self.node.get("schema") }],
-                )?;
+                let merged = MergedSchema::of(description, &[self.schema()])?;
                 let collected =
                     self.node.has("collectionFormat") || (merged.is("array") && description.is_swagger());
-                (
-                    merged,
-                    if collected { collection(self.node, location) } else { styled(self.node, location) },
-                )
+                let encoding = if collected { collection } else { styled };
+                (merged, encoding(self.node, location))
             }
         };
         // Azure's Swagger documents express `allowReserved` with an extension.
@@ -178,14 +170,7 @@ pub(super) fn inputs<'d>(
             .or_else(|| in_path().find(|it| it.name.eq_ignore_ascii_case(placeholder.name)));
         let mut input = match declared {
             Some(parameter) => parameter.input(description, Location::Path)?,
-            None => Input {
-                wire_name: None,
-                location: Location::Path,
-                required: true,
-                description: None,
-                content: Content::text(),
-                encoding: Encoding::default(),
-            },
+            None => Input::new(Location::Path, true, Content::text()),
         };
         input.encoding.allow_reserved |= placeholder.spans_segments();
         inputs.push(Input { wire_name: Some(placeholder.name), ..input });
@@ -200,11 +185,10 @@ pub(super) fn inputs<'d>(
         let is_sent =
             inputs.iter().any(|it| it.wire_name == Some(wire_name) && it.location == Location::Query)
                 || reserved.query.iter().any(|it| it == wire_name);
-        if let Some(parameter) =
-            parameters.iter().find(|it| it.place == ParameterIn::Path && it.name == name && !is_sent)
-        {
-            inputs
-                .push(Input { wire_name: Some(wire_name), ..parameter.input(description, Location::Query)? });
+        let declared = parameters.iter().find(|it| it.place == ParameterIn::Path && it.name == name);
+        if let Some(parameter) = declared.filter(|_| !is_sent) {
+            let input = parameter.input(description, Location::Query)?;
+            inputs.push(Input { wire_name: Some(wire_name), ..input });
         }
     }
     Ok(inputs)

@@ -68,14 +68,8 @@ struct Attempt<'a, 'd> {
 impl<'d> Inliner<'d> {
     pub fn new(description: &'d Description) -> Self {
         let (patterns, unresolved) = Default::default();
-        Self {
-            description,
-            patterns,
-            hierarchy: Hierarchy::new(description),
-            unresolved,
-            kept_bytes: 0,
-            written_bytes: 0,
-        }
+        let hierarchy = Hierarchy::new(description);
+        Self { description, patterns, hierarchy, unresolved, kept_bytes: 0, written_bytes: 0 }
     }
 
     /// A schema for each of a tool's arguments, in as much detail as fits.
@@ -288,9 +282,8 @@ pub(super) fn short_prose(text: &str) -> Option<String> {
 }
 
 fn admit_null(schema: &mut Schema) {
-    for (keyword, null) in
-        [("type", json!("null")), ("enum", Value::Null), ("anyOf", json!({"type": "null"}))]
-    {
+    let nulls = [("type", json!("null")), ("enum", Value::Null), ("anyOf", json!({"type": "null"}))];
+    for (keyword, null) in nulls {
         match schema.get_mut(keyword) {
             Some(Value::Array(allowed)) if !allowed.contains(&null) => allowed.push(null),
             Some(one @ Value::String(_)) if *one != null => *one = vec![one.take(), null].into(),

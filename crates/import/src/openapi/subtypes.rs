@@ -137,8 +137,6 @@ impl<'d> Discriminator<'d> {
 /// The name of `schema`'s discriminator property. Swagger gives it as a bare string.
 pub(super) fn property(schema: &Node) -> Option<&str> {
     let declared = schema.get("discriminator");
-    declared
-        .text()
-        .or(declared.get("propertyName").text())
-        .filter(|name| (1..=200).contains(&name.len()) && *name != "$ref")
+    let name = declared.text().or(declared.get("propertyName").text());
+    name.filter(|name| (1..=200).contains(&name.len()) && *name != "$ref")
 }

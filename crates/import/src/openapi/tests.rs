@@ -40,6 +40,11 @@ fn names(tools: &[Tool]) -> Vec<&str> {
     tools.iter().map(|tool| tool.name.as_str()).collect()
 }
 
+/// Each skipped operation, as `GET /a: reason`.
+fn skipped(imported: &Imported) -> Vec<String> {
+    imported.report.skipped.iter().map(|it| format!("{}: {}", it.operation, it.reason)).collect()
+}
+
 /// The tool for `POST /things`, in an OpenAPI 3 document with these component schemas.
 fn tool(operation: &str, schemas: &str) -> Tool {
     let document = json!({

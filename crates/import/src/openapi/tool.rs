@@ -32,12 +32,7 @@ pub(super) struct Converter<'d> {
 
 impl<'d> Converter<'d> {
     pub fn new(description: &'d Description, reserved: &'d Reserved) -> Self {
-        Self {
-            description,
-            reserved,
-            inliner: Inliner::new(description),
-            omissions: BoundedWarnings::default(),
-        }
+        Self { description, reserved, inliner: Inliner::new(description), omissions: Default::default() }
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
@@ -48,30 +43,27 @@ impl<'d> Converter<'d> {
     pub fn tool(
         &mut self,
         candidate: &Candidate<'d>,
-        operation: &Operation<'d>,
+        found: &Operation<'d>,
         wanted: Option<&str>,
     ) -> Result<Converted, SkipReason> {
         let (description, reserved) = (self.description, self.reserved);
-        let PathItem { own, referred } = operation.path_item.clone()?;
+        let PathItem { own, referred } = found.path_item.clone()?;
         let method = candidate.method().ok_or(SkipReason::Method)?;
-        let node = Some(description.resolve(operation.node)?)
-            .filter(|it| it.is_map())
-            .ok_or(SkipReason::NotAnObject)?;
+        let operation = description.resolve(found.node)?;
+        if !operation.is_map() {
+            return Err(SkipReason::NotAnObject);
+        }
 
-        let base_path =
-            if reserved.base_path { Ok(String::new()) } else { description.base_path([node, own, referred]) };
-        let template = Template::parse(base_path.as_deref().unwrap_or_default(), candidate.path)?;
-        let parameters = Parameter::all(description, [referred, own, node])?;
-        let inliner = &mut self.inliner;
-        let mut inputs = parameters::inputs(description, &parameters, &template, reserved)?;
-        let mut reader = BodyReader {
-            description,
-            inliner,
-            operation: node,
-            parameters: &parameters,
-            others: &inputs,
-            wanted,
+        let base_path = if reserved.base_path {
+            Ok(String::new())
+        } else {
+            description.base_path([operation, own, referred])
         };
+        let template = Template::parse(base_path.as_deref().unwrap_or_default(), candidate.path)?;
+        let parameters = &Parameter::all(description, [referred, own, operation])?;
+        let inliner = &mut self.inliner;
+        let mut inputs = parameters::inputs(description, parameters, &template, reserved)?;
+        let mut reader = BodyReader { description, inliner, operation, parameters, others: &inputs, wanted };
         let (mut query, mut body) = (reader.query_string()?, reader.read()?);
         query.retain(|input| !reserved.query.iter().any(|it| Some(&**it) == input.wire_name));
         inputs.extend(query);
@@ -81,8 +73,8 @@ impl<'d> Converter<'d> {
 
         let declared = Declaration {
             description,
-            operation: node,
-            parameters: &parameters,
+            operation,
+            parameters,
             template: &template,
             reserved,
             inputs: &inputs,
@@ -94,8 +86,8 @@ impl<'d> Converter<'d> {
             self.omissions.add(warning);
         }
 
-        let accept = media::accept(description, node)
-            .filter(|_| !self.reserved.headers.iter().any(|it| it == "accept"));
+        let accept = media::accept(description, operation)
+            .filter(|_| !reserved.headers.iter().any(|it| it == "accept"));
         let headers = accept.map(|accept| ("Accept".into(), accept)).into_iter().collect();
         let overwrites = matches!(method, Method::Put | Method::Patch)
             && !parameters.iter().any(|parameter| parameter.place == ParameterIn::Form);
@@ -104,12 +96,12 @@ impl<'d> Converter<'d> {
         let binding = whole.zip(layout).map(|(body, layout)| layout::bind(body, layout));
         let tool = Tool {
             name: candidate.name.clone(),
-            description: Some(prose(candidate, node)),
+            description: Some(prose(candidate, operation)),
             request: Request { method, path: template.text, headers, content_type, body: None },
             arguments,
             ..Tool::default()
         };
-        Ok((tool, Extras { binding, answer_fields: answer::fields(description, node) }))
+        Ok((tool, Extras { binding, answer_fields: answer::fields(description, operation) }))
     }
 }
 

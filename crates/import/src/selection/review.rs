@@ -75,11 +75,8 @@ impl Selection {
                 if !tools.iter().flat_map(|(_, tool)| &tool.arguments).any(|it| it.name == wanted.name) {
                     let suspects = tools.iter().map(|(index, _)| *index).filter(|_| wanted.value.is_some());
                     let field = format!("{}.arguments[{place}]", self.field_of(key));
-                    review.warn(
-                        &field,
-                        &format!("there is no argument {:?}", wanted.name),
-                        suspects.collect(),
-                    );
+                    let why = format!("there is no argument {:?}", wanted.name);
+                    review.warn(&field, &why, suspects.collect());
                 }
             }
         }
@@ -142,11 +139,8 @@ impl Reviewer<'_> {
                 Some(meant) => self.matched_override(key, &field, protects(settings), meant),
                 None => {
                     let suspects = self.suspects(|it| protects(settings) && !selection.knows(it));
-                    self.review.warn(
-                        &field,
-                        "matches no operation id or tool name in the document",
-                        suspects,
-                    );
+                    let why = "matches no operation id or tool name in the document";
+                    self.review.warn(&field, why, suspects);
                 }
             }
         }
@@ -162,11 +156,8 @@ impl Reviewer<'_> {
             self.review.warn(field, &why, if protects { lost } else { Vec::new() });
         } else if selected().next().is_none() {
             let label = self.operations[meant[0]].0.label();
-            self.review.warn(
-                field,
-                &format!("matches {label}, which include and exclude do not select"),
-                Vec::new(),
-            );
+            let why = format!("matches {label}, which include and exclude do not select");
+            self.review.warn(field, &why, Vec::new());
         }
     }
 

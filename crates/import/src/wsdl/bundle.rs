@@ -11,6 +11,7 @@ use outrigger_formats::{
     excerpt, json,
     xml::{declared_charset, tree, tree::Element},
 };
+use outrigger_rest::soap::{ENCODING, XSD};
 use serde::{Deserialize, Serialize};
 use url::{Origin, Url};
 
@@ -87,11 +88,8 @@ impl Bundle {
             let is_relative = Url::parse(location).is_err() && !location.starts_with(['/', '\\']);
             // The file name may be in the query, as in `Service?xsd=types.xsd` and `Service.svc?xsd=xsd0`.
             let name = named.query().unwrap_or(named.path()).rsplit(['/', '=']).next()?;
-            return if is_relative && named.query().is_none() {
-                Some(named)
-            } else {
-                base.join(&format!("./{name}")).ok()
-            };
+            let is_as_named = is_relative && named.query().is_none();
+            return if is_as_named { Some(named) } else { base.join(&format!("./{name}")).ok() };
         }
         url.set_path(named.path());
         url.set_query(named.query());
@@ -126,10 +124,8 @@ pub(crate) fn from_config_map<'m>(
 fn decode(bytes: &[u8]) -> Result<String, Error> {
     let mut inflated = Vec::new();
     if is_gzipped(bytes) {
-        MultiGzDecoder::new(bytes)
-            .take(MAX_BYTES as u64 + 1)
-            .read_to_end(&mut inflated)
-            .map_err(Error::Gzip)?;
+        let mut decoder = MultiGzDecoder::new(bytes).take(MAX_BYTES as u64 + 1);
+        decoder.read_to_end(&mut inflated).map_err(Error::Gzip)?;
     }
     let bytes = if is_gzipped(bytes) { &inflated } else { bytes };
     if bytes.len() > MAX_BYTES {
@@ -144,12 +140,7 @@ pub(super) fn schemas(root: &Element) -> impl Iterator<Item = &Element> {
 
 /// The import locations in a file, except for the namespaces that are built in, such as SOAP encoding.
 fn locations(root: &Element) -> impl Iterator<Item = &str> {
-    let known = [
-        outrigger_rest::soap::ENCODING,
-        tree::XML,
-        outrigger_rest::soap::XSD,
-        "http://schemas.xmlsoap.org/wsdl/",
-    ];
+    let known = [ENCODING, tree::XML, XSD, "http://schemas.xmlsoap.org/wsdl/"];
     let links = schemas(root).flat_map(|schema| &schema.children).chain(root.all("import"));
     let links = links.filter(move |link| link.get("namespace").is_none_or(|it| !known.contains(&it)));
     links.filter_map(|link| link.get("schemaLocation").or(link.get("location")))

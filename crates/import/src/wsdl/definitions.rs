@@ -94,19 +94,13 @@ impl<'d> Definitions<'d> {
                 let (name, overloads) = (bound.get("name"), declared.get(&bound.get("name")));
                 let overloads = overloads.map_or(&[][..], Vec::as_slice);
                 let input = |operation: &'d Element| operation.child("input")?.get("name");
-                let declared =
-                    overloads.iter().take(100).find(|it| input(it) == input(bound)).or(overloads.first());
+                let declared = overloads.iter().take(100).find(|it| input(it) == input(bound));
+                let declared = declared.or(overloads.first()).copied();
                 let suffix = input(bound).filter(|_| overloads.len() > 1).map(|it| format!("/{it}"));
                 let name = name.unwrap_or_default();
                 let path =
                     format!("/{}/{name}{}", excerpt(&port_type.local, 200), suffix.unwrap_or_default());
-                operations.push(Operation {
-                    name,
-                    path,
-                    port: port.clone(),
-                    bound,
-                    declared: declared.copied(),
-                });
+                operations.push(Operation { name, path, port: port.clone(), bound, declared });
             }
             if operations.len() > MAX_OPERATIONS {
                 return Err(Error::TooManyOperations);
@@ -124,10 +118,8 @@ impl<'d> Definitions<'d> {
         let all =
             |kind| self.files.roots().flat_map(move |(_, root)| root.all(kind).map(move |it| (root, it)));
         let bindings = all("binding").filter_map(|(root, binding)| {
-            Some((
-                std::ptr::from_ref(binding),
-                self.port(binding, root.get("targetNamespace").unwrap_or_default())?,
-            ))
+            let port = self.port(binding, root.get("targetNamespace").unwrap_or_default())?;
+            Some((std::ptr::from_ref(binding), port))
         });
         let bindings: IndexMap<_, _> = bindings.collect();
         let served =

@@ -89,11 +89,9 @@ impl Attempt<'_> {
             if let Some(kind) = schema.get_mut("type") {
                 *kind = json!([kind.take(), "null"]);
             }
-            schema
-                .get_mut("enum")
-                .and_then(Value::as_array_mut)
-                .into_iter()
-                .for_each(|it| it.push(Value::Null));
+            if let Some(Value::Array(values)) = schema.get_mut("enum") {
+                values.push(Value::Null);
+            }
         }
         let own = schema.shift_remove("description");
         if field.repeats {
@@ -105,12 +103,8 @@ impl Attempt<'_> {
             format!("Part of a choice among: {}.", excerpt(&branches, 200))
         });
         let fixed = field.fixed.as_ref().map(|value| format!("Always {}.", excerpt(value, 200)));
-        let texts = [
-            field.description.as_deref(),
-            own.as_ref().and_then(Value::as_str),
-            choice.as_deref(),
-            fixed.as_deref(),
-        ];
+        let own = own.as_ref().and_then(Value::as_str);
+        let texts = [field.description.as_deref(), own, choice.as_deref(), fixed.as_deref()];
         let description = Vec::from_iter(texts.into_iter().flatten()).join(" ");
         self.spend(FIELD_BYTES + field.key.len() + description.len())?;
         schema.extend((!description.is_empty()).then(|| ("description".into(), description.into())));
@@ -135,9 +129,7 @@ impl Attempt<'_> {
         if self.open.len() < self.levels && !self.open.contains(&id) {
             self.open.push(id);
             match &types[id].content {
-                Content::Array(item) => {
-                    drop(schema.insert("items".into(), self.field(&Complex::default(), item)?.into()))
-                }
+                Content::Array(item) => schema["items"] = self.field(&Complex::default(), item)?.into(),
                 Content::Complex(complex) => schema.extend(self.object(id, complex)?),
                 _ => {}
             }
@@ -176,8 +168,8 @@ impl Attempt<'_> {
                 names.push(&*name.local);
             }
             // At the smallest depth, omit the subtypes' fields, since their names alone may still fit.
-            for field in complex.fields.iter().skip(inherited).filter(|_| self.levels > 1).collect::<Vec<_>>()
-            {
+            let has_room = self.levels > 1;
+            for field in complex.fields.iter().skip(inherited).filter(|_| has_room) {
                 let depth = self.open.len();
                 let mut schema = match self.field(complex, field) {
                     Err(Stop::Missing(_)) => Schema::new(),

@@ -5,9 +5,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use outrigger_crds::{Argument, ArgumentType, Location, Method, Request, Tool};
 use outrigger_rest::{
     binding::{Binding, Kind},
-    soap,
     soap::{
-        Addressing, UsernameToken, Version,
+        self, Addressing, UsernameToken, Version,
         types::{Complex, Presence, Types},
     },
 };
@@ -74,12 +73,8 @@ impl<'a> Converter<'a> {
             addressing: Some(addressing).filter(|it| port.uses_addressing && !it.action.is_empty()),
         };
         let answer = soap::Answer { types: self.types.clone(), message: messages.output.clone() };
-        let prose = operation
-            .declared
-            .into_iter()
-            .chain([operation.bound])
-            .filter_map(|it| it.child("documentation"));
-        let prose = prose.filter_map(|it| words(&it.text, MAX_DESCRIPTION_CHARS)).next();
+        let mut owners = operation.declared.into_iter().chain([operation.bound]);
+        let prose = owners.find_map(|it| words(&it.child("documentation")?.text, MAX_DESCRIPTION_CHARS));
         let tool = Tool {
             name: name.into(),
             description: Some(prose.unwrap_or_else(|| format!("The SOAP operation {name}."))),

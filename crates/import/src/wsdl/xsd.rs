@@ -37,6 +37,7 @@ struct Source<'d> {
     namespace: Arc<str>,
 }
 
+#[derive(Default)]
 pub(super) struct Compiler<'d> {
     types: Types,
     /// Top-level elements, attributes and groups, by kind and name.
@@ -76,14 +77,7 @@ impl<'d> Source<'d> {
 
 impl<'d> Compiler<'d> {
     pub fn new(files: &'d Files) -> Self {
-        let mut compiler = Self {
-            types: Types::default(),
-            globals: HashMap::new(),
-            pending: HashMap::new(),
-            anonymous: HashMap::new(),
-            substitutes: HashMap::new(),
-            work: 0,
-        };
+        let mut compiler = Self::default();
         for (name, content) in built_in::all() {
             compiler.add(Some(name), content);
         }
@@ -99,10 +93,8 @@ impl<'d> Compiler<'d> {
             {
                 continue;
             }
-            let included = schema
-                .all("include")
-                .take(MAX_FILES)
-                .filter_map(|it| files.linked(file, it.get("schemaLocation")?));
+            let includes = schema.all("include").take(MAX_FILES);
+            let included = includes.filter_map(|it| files.linked(file, it.get("schemaLocation")?));
             let adopted = included.filter(|(_, it)| it.get("targetNamespace").is_none());
             schemas.extend(adopted.map(|(file, it)| (file, it, namespace.clone())));
             for node in schema.children.iter().filter(|node| node.get("name").is_some()) {
@@ -174,10 +166,8 @@ impl<'d> Compiler<'d> {
 
     pub fn named(&mut self, name: &Name) -> TypeId {
         self.types.find(name).unwrap_or_else(|| {
-            self.add(
-                Some(name.clone()),
-                Content::Missing(format!("the type {name} is not in the document").into()),
-            )
+            let why = format!("the type {name} is not in the document");
+            self.add(Some(name.clone()), Content::Missing(why.into()))
         })
     }
 
@@ -237,10 +227,9 @@ impl<'d> Compiler<'d> {
     fn check(&mut self, depth: usize) -> Result<(), String> {
         self.spend(1)?;
         if depth > MAX_DEPTH {
-            Err(format!("its types and groups nest more than {MAX_DEPTH} deep"))
-        } else {
-            Ok(())
+            return Err(format!("its types and groups nest more than {MAX_DEPTH} deep"));
         }
+        Ok(())
     }
 
     fn simple(&mut self, source: &Source<'d>, depth: usize) -> Result<Content, String> {

@@ -43,12 +43,9 @@ fn shows_the_mapped_values_of_a_choice() {
 fn shows_the_fields_of_the_schemas_that_extend_a_base() {
     let pet = body("Pet", INHERITED);
     assert_eq!(pet["properties"]["kind"]["enum"], json!(["cat", "dog", "hound", "Kitten", "Pet"]));
-    assert_eq!(
-        pet["anyOf"][1],
-        yaml(
-            "{type: object, properties: {barks: {type: boolean}, kind: {type: string, enum: [dog, hound]}}}"
-        )
-    );
+    let dog =
+        "{type: object, properties: {barks: {type: boolean}, kind: {type: string, enum: [dog, hound]}}}";
+    assert_eq!(pet["anyOf"][1], yaml(dog));
     assert!(accepts(&pet, "{kind: Kitten, lives: 9, weeks: 2}") && accepts(&pet, "{kind: Pet}"));
     assert!(!accepts(&pet, "{kind: cat}") && !accepts(&pet, "{kind: fish}"));
 }
@@ -113,10 +110,8 @@ fn keeps_the_values_when_the_subtypes_do_not_fit() {
     let fields: Value = (0..40).map(|index| (format!("field{index}"), json!({"type": "string"}))).collect();
     let subtype = json!({"allOf": [{"$ref": "#/Base"}], "properties": fields});
     let mut components: Map<_, _> = (0..100).map(|index| (format!("S{index}"), subtype.clone())).collect();
-    components.insert(
-        "Base".into(),
-        yaml("{discriminator: t, properties: {a: {properties: {b: {type: string}}}}}"),
-    );
+    let base = yaml("{discriminator: t, properties: {a: {properties: {b: {type: string}}}}}");
+    components.insert("Base".into(), base);
     let base = body("Base", &Value::from(components).to_string());
     assert_eq!(base["properties"]["t"]["anyOf"][0]["enum"][99], "S99");
     assert_eq!(base["properties"]["a"]["properties"]["b"]["type"], "string");

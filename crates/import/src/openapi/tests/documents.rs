@@ -4,7 +4,7 @@ use flate2::{Compression, write::GzEncoder};
 use outrigger_formats::document::MAX_BYTES;
 use serde_json::{Value, json};
 
-use super::{EVERYTHING, Reserved, imported, names, tool, try_import};
+use super::{EVERYTHING, Reserved, imported, names, skipped, tool, try_import};
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
@@ -40,9 +40,8 @@ fn says_why_a_document_is_of_no_use() {
 
 #[test]
 fn refuses_a_small_document_that_would_make_huge_tools() {
-    let parameters: Vec<_> = (0..100)
-        .map(|index| json!({"name": index, "in": "query", "description": "x".repeat(2000)}))
-        .collect();
+    let parameter = |index| json!({"name": index, "in": "query", "description": "x".repeat(2000)});
+    let parameters = Vec::from_iter((0..100).map(parameter));
     let paths: Value = (0..1000).map(|index| (format!("/{index}"), json!({"$ref": "#/item"}))).collect();
     let document = json!({"paths": paths, "item": {"get": {"parameters": parameters}}}).to_string();
     let error = try_import(document.as_bytes(), EVERYTHING, &Reserved::default()).map(drop).unwrap_err();
@@ -62,10 +61,8 @@ fn skips_a_broken_operation_and_keeps_the_rest() {
           /c/{id: {get: {}}";
     let (tools, imported) = imported(document, EVERYTHING);
     assert_eq!(names(&tools), ["get_good", "get_twin"]);
-    let skipped: Vec<_> =
-        imported.report.skipped.iter().map(|it| format!("{}: {}", it.operation, it.reason)).collect();
     assert_eq!(
-        skipped,
+        skipped(&imported),
         [
             r#"* /elsewhere: it refers to "paths.yaml", which is in another document; bundle them with `outrigger init --embed`"#,
             r##"GET /a: it refers to "#/x/gone", which is not in the document"##,

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{EVERYTHING, Reserved, imported, names, signature, try_import};
+use super::{EVERYTHING, Reserved, imported, names, signature, skipped, try_import};
 
 fn document(operations: &[(&str, Option<&str>)]) -> String {
     let paths: Value =
@@ -58,10 +58,8 @@ fn skips_an_operation_whose_name_is_taken() {
     let (tools, imported) = try_import(document.as_bytes(), settings, &reserved).unwrap();
     assert_eq!(names(&tools), ["c", "e"]);
     assert_eq!(tools[0].request.path, "/c");
-    let skipped: Vec<_> =
-        imported.report.skipped.iter().map(|it| format!("{}: {}", it.operation, it.reason)).collect();
     assert_eq!(
-        skipped,
+        skipped(&imported),
         [
             "GET /a: another tool is named a; give this one a name in overrides",
             "GET /b: another tool is named c; give this one a name in overrides"

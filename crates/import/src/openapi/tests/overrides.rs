@@ -92,10 +92,8 @@ fn mistakes_show_before_the_document_is_there() {
         ("{name: a, value: 'two words'}", "arguments[0].value: "),
         ("{name: a, value: 1}, {name: a, value: 2}", "arguments[1].name: another argument is named"),
     ] {
-        let problems =
-            importer(&format!("openapi: {{path: /a, overrides: {{'*': {{arguments: [{argument}]}}}}}}"))
-                .err()
-                .unwrap();
+        let source = format!("openapi: {{path: /a, overrides: {{'*': {{arguments: [{argument}]}}}}}}");
+        let problems = importer(&source).err().unwrap();
         assert!(problems[0].to_string().contains(expected), "{problems:?}");
     }
 }

@@ -1,6 +1,15 @@
+use outrigger_crds::Tool;
 use serde_json::json;
 
 use super::{EVERYTHING, Reserved, imported, signature, try_import, yaml};
+
+/// The tool of an operation whose one parameter is `parameter`, with this `name`.
+fn taking(name: &str, parameter: &str, method: &str, path: &str) -> Tool {
+    let mut parameter = yaml(parameter);
+    parameter["name"] = name.into();
+    let document = json!({"paths": {path: {method: {"parameters": [parameter]}}}});
+    imported(&document.to_string(), EVERYTHING).0.remove(0)
+}
 
 #[test]
 fn reads_the_path_templates_that_frameworks_write() {
@@ -16,10 +25,8 @@ fn reads_the_path_templates_that_frameworks_write() {
         ("/#Action=Run", "x", "/", ""),
         ("/a b/é/{user id}", "user id", "/a b/é/{user id}", "user_id=user id!"),
     ] {
-        let parameter = json!({"name": declared, "in": "path", "type": "integer"});
-        let document = json!({"paths": {path: {"get": {"parameters": [parameter]}}}});
-        let (tools, _) = imported(&document.to_string(), EVERYTHING);
-        assert_eq!((&*tools[0].request.path, &*signature(&tools[0])), (expected, arguments));
+        let tool = taking(declared, "{in: path, type: integer}", "get", path);
+        assert_eq!((&*tool.request.path, &*signature(&tool)), (expected, arguments));
     }
 }
 
@@ -54,9 +61,7 @@ fn hides_what_the_connection_or_the_proxy_supplies() {
 
 #[test]
 fn leaves_a_default_to_the_service() {
-    let (tools, _) =
-        imported("paths: {/a: {get: {parameters: [{name: n, in: query, default: 5}]}}}", EVERYTHING);
-    let argument = &tools[0].arguments[0];
+    let argument = &taking("n", "{in: query, default: 5}", "get", "/a").arguments[0];
     assert_eq!((&argument.default, &argument.schema.as_ref().unwrap()["default"]), (&None, &json!(5)));
 }
 
@@ -74,11 +79,8 @@ fn fills_in_the_default_of_what_is_required() {
         ("{in: query, required: true, type: integer, minimum: 1, default: 0}", None),
     ] {
         let path = if parameter.contains("path") { "/{n}" } else { "/" };
-        let mut parameter = yaml(parameter);
-        parameter["name"] = "n".into();
-        let document = json!({"paths": {path: {"post": {"parameters": [parameter]}}}}).to_string();
-        let argument = imported(&document, EVERYTHING).0.remove(0).arguments.remove(0);
-        assert_eq!((argument.required, &argument.default), (expected.is_none(), &expected), "{document}");
+        let argument = &taking("n", parameter, "post", path).arguments[0];
+        assert_eq!((argument.required, &argument.default), (expected.is_none(), &expected), "{parameter}");
     }
 }
 
@@ -118,9 +120,7 @@ fn lets_slashes_through_only_where_the_document_does() {
         ("/{a: .+}", "{in: path}", true),
         ("/{a:[^/]+}", "{in: path}", false),
     ] {
-        let mut parameter = yaml(parameter);
-        parameter["name"] = "a".into();
-        let document = json!({"paths": {path: {"get": {"parameters": [parameter]}}}}).to_string();
-        assert_eq!(imported(&document, EVERYTHING).0[0].arguments[0].allow_reserved, expected, "{document}");
+        let argument = &taking("a", parameter, "get", path).arguments[0];
+        assert_eq!(argument.allow_reserved, expected, "{path} {parameter}");
     }
 }

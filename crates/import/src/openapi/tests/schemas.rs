@@ -145,10 +145,8 @@ fn gives_up_nested_descriptions_before_structure() {
     let wide: Value = (0..40).map(|index| (format!("p{index}"), field.clone())).collect();
     let schema = json!({"properties": {"outer": {"description": "Kept.", "properties": wide}}});
     let outer = &converted(&schema.to_string(), "{}")["properties"]["outer"];
-    assert_eq!(
-        (&outer["description"], &outer["properties"]["p39"]),
-        (&json!("Kept."), &json!({"type": "string"}))
-    );
+    assert_eq!(outer["description"], "Kept.");
+    assert_eq!(outer["properties"]["p39"], json!({"type": "string"}));
 }
 
 #[test]

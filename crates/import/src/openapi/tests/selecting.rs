@@ -92,10 +92,8 @@ fn applies_an_override_by_id_or_by_name() {
         include: [{operationIds: [add, get_stock]}]
         overrides: {orders.add: {name: add, confirm: true, effect: destructive}, get_stock: {description: Stock.}}";
     let (tools, imported) = imported(SHOP, settings);
-    assert_eq!(
-        (&*tools[0].name, tools[0].confirm, tools[0].effect),
-        ("add", true, Some(Effect::Destructive))
-    );
+    assert_eq!((&*tools[0].name, tools[0].confirm), ("add", true));
+    assert_eq!(tools[0].effect, Some(Effect::Destructive));
     assert_eq!(tools[0].description.as_deref(), Some("POST /orders"));
     assert_eq!((tools[1].description.as_deref(), imported.warnings), (Some("Stock."), vec![]));
 }

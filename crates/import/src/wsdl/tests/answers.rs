@@ -13,10 +13,8 @@ fn values_have_the_types_of_the_schema() {
         read(SHOP, body).unwrap(),
         r##"{"id":[9007199254740993],"code":"007","paid":null,"price":{"@currency":"EUR","#text":0.50},"buyer":{"@xsi:type":"Firm","@id":3,"name":""},"new":"1"}"##
     );
-    assert_eq!(
-        read(SHOP, "<orderResponse><paid>1</paid></orderResponse>").unwrap(),
-        r#"{"paid":true,"id":[]}"#
-    );
+    let body = "<orderResponse><paid>1</paid></orderResponse>";
+    assert_eq!(read(SHOP, body).unwrap(), r#"{"paid":true,"id":[]}"#);
     assert_eq!(read(SHOP, "<orderResponse><id>n/a</id></orderResponse>").unwrap(), r#"{"id":["n/a"]}"#);
 }
 
@@ -51,10 +49,8 @@ fn only_an_envelope_with_no_fault_is_a_success() {
 
 #[test]
 fn reads_the_declared_encoding() {
-    let text = format!(
-        "<?xml version='1.0' encoding='ISO-8859-1'?>{}",
-        envelope("<orderResponse><code>é</code></orderResponse>")
-    );
+    let body = envelope("<orderResponse><code>é</code></orderResponse>");
+    let text = format!("<?xml version='1.0' encoding='ISO-8859-1'?>{body}");
     let bytes = encoding_rs::WINDOWS_1252.encode(&text).0;
     assert_eq!(result(&imported(SHOP), "text/xml", bytes).unwrap(), r#"{"code":"é","id":[]}"#);
 }
@@ -74,8 +70,6 @@ fn an_envelope_may_come_as_the_root_of_a_multipart_answer() {
         "<code><x:Include xmlns:x='http://www.w3.org/2004/08/xop/include' href='cid:a%40b'/></code>";
     assert_eq!(read(&[part("a@b", "hi"), answer(include)]).unwrap(), r#"{"code":"aGk=","id":[]}"#);
     assert_fails(read(&[answer(include)]), "refers to a part that it does not have");
-    assert_fails(
-        read(&[part("root", &envelope("<e:Fault><faultstring>No</faultstring></e:Fault>"))]),
-        "SOAP Fault",
-    );
+    let fault = envelope("<e:Fault><faultstring>No</faultstring></e:Fault>");
+    assert_fails(read(&[part("root", &fault)]), "SOAP Fault");
 }

@@ -54,10 +54,8 @@ fn says_why_a_document_is_of_no_use() {
     ] {
         assert_fails(try_import(document, ""), expected);
     }
-    assert_fails(
-        try_import(SHOP, "port: mian"),
-        "spec.wsdl: the document has no SOAP port named \"mian\"; it has: main",
-    );
+    let expected = "spec.wsdl: the document has no SOAP port named \"mian\"; it has: main";
+    assert_fails(try_import(SHOP, "port: mian"), expected);
 }
 
 #[test]

@@ -10,10 +10,8 @@ fn writes_the_order_and_the_namespaces_of_the_schema() {
         "buyer": {"name": "<a> & \"b\"", "@id": 3},
     });
     let request = request(&offer, arguments).unwrap();
-    assert_eq!(
-        (&*request.target, &request.headers["soapaction"]),
-        ("/soap", &"\"urn:shop#order\"".parse().unwrap())
-    );
+    assert_eq!(&*request.target, "/soap");
+    assert_eq!(request.headers["soapaction"], "\"urn:shop#order\"");
     assert_eq!(request.headers[CONTENT_TYPE], "text/xml; charset=utf-8");
     assert_eq!(
         request.body,
@@ -44,10 +42,8 @@ fn shows_the_types_as_a_schema() {
 fn names_a_subtype() {
     let buyer = json!({"@xsi:type": "Firm", "owner": {"name": "b"}, "name": "a"});
     let text = sent(&imported(SHOP), json!({"buyer": buyer}));
-    assert!(
-        text.contains(r#"<ns1:buyer xsi:type="ns2:Firm"><name>a</name><owner><name>b</name></owner>"#),
-        "{text}"
-    );
+    let expected = r#"<ns1:buyer xsi:type="ns2:Firm"><name>a</name><owner><name>b</name></owner>"#;
+    assert!(text.contains(expected), "{text}");
 }
 
 #[test]
@@ -69,13 +65,10 @@ fn refuses_what_the_types_do_not_allow() {
 
 #[test]
 fn soap_1_2_has_its_action_in_the_media_type() {
-    let request =
-        request(&imported(SHOP.replace("wsdl/soap/", "wsdl/soap12/").replace("#order", "#ö")), json!({}))
-            .unwrap();
-    assert_eq!(
-        request.headers[CONTENT_TYPE],
-        r#"application/soap+xml; charset=utf-8; action="urn:shop#%C3%B6""#
-    );
+    let offer = imported(SHOP.replace("wsdl/soap/", "wsdl/soap12/").replace("#order", "#ö"));
+    let request = request(&offer, json!({})).unwrap();
+    let expected = r#"application/soap+xml; charset=utf-8; action="urn:shop#%C3%B6""#;
+    assert_eq!(request.headers[CONTENT_TYPE], expected);
     assert!(!request.headers.contains_key("soapaction"));
     assert!(str::from_utf8(&request.body).unwrap().contains("http://www.w3.org/2003/05/soap-envelope"));
 }
@@ -107,9 +100,7 @@ fn rpc_wraps_its_parts_and_the_encoding_names_their_types() {
 fn adds_addressing_where_the_binding_asks_for_it() {
     let asks = "<UsingAddressing xmlns='http://www.w3.org/2006/05/addressing/wsdl'/><soap:binding";
     let text = sent(&imported(SHOP.replace("<soap:binding", asks)), json!({}));
-    assert!(
-        text.starts_with("<soap:Header><ns1:Action>urn:shop#order</ns1:Action><ns1:MessageID>urn:uuid:"),
-        "{text}"
-    );
+    let start = "<soap:Header><ns1:Action>urn:shop#order</ns1:Action><ns1:MessageID>urn:uuid:";
+    assert!(text.starts_with(start), "{text}");
     assert!(text.contains("<ns1:To>http://shop.example/soap</ns1:To>"), "{text}");
 }

@@ -41,9 +41,8 @@ impl<'d> Compiler<'d> {
                     self.spend(base.fields.len())?;
                     // A restriction redeclares its elements, and inherits only attributes and text.
                     let extends = body.node.is("extension");
-                    found.fields.extend(
-                        base.fields.iter().filter(|it| extends || it.place != NodeKind::Element).cloned(),
-                    );
+                    let inherited = base.fields.iter().filter(|it| extends || it.place != NodeKind::Element);
+                    found.fields.extend(inherited.cloned());
                     found.is_open = extends && base.is_open;
                 }
                 Content::Any => found.is_open = body.node.is("extension"),
@@ -96,11 +95,10 @@ impl<'d> Compiler<'d> {
             // The work counter only grows, so it serves as a unique id for this group.
             let id = Some(self.work);
             match (&*node.name.local, source.reference("ref")) {
-                ("element", _) => self.local_element(
-                    &source,
-                    GroupContext { round: group.round.filter(|_| !repeats), ..inner },
-                    found,
-                )?,
+                ("element", _) => {
+                    inner.round = group.round.filter(|_| !repeats);
+                    self.local_element(&source, inner, found)?;
+                }
                 ("attribute", _) => found.fields.extend(self.attribute(&source)?),
                 ("any", _) => found.is_open = true,
                 ("choice", _) => {
