@@ -3,7 +3,7 @@
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use http::{HeaderValue, Response, StatusCode, header::CONTENT_TYPE};
-use hyper::{server::conn::http1, service::service_fn};
+use hyper::{server::conn::http1::Builder, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
 use tracing::warn;
@@ -14,15 +14,11 @@ pub async fn serve(listener: TcpListener, metrics: Arc<Metrics>) {
     loop {
         match listener.accept().await {
             Ok((stream, _)) => {
-                let metrics = metrics.clone();
+                let (stream, metrics) = (TokioIo::new(stream), metrics.clone());
                 let service = service_fn(move |request| {
                     std::future::ready(Ok::<_, Infallible>(answer(request.uri().path(), &metrics)))
                 });
-                tokio::spawn(
-                    http1::Builder::new()
-                        .timer(TokioTimer::new())
-                        .serve_connection(TokioIo::new(stream), service),
-                );
+                tokio::spawn(Builder::new().timer(TokioTimer::new()).serve_connection(stream, service));
             }
             Err(error) => {
                 warn!(%error, "cannot accept a connection");

@@ -93,10 +93,9 @@ impl Scope {
         namespaces.dedup();
         let scope = |namespace| Self { client: client.clone(), namespace };
         if namespaces.is_empty() {
-            vec![scope(None)]
-        } else {
-            namespaces.into_iter().map(Some).map(scope).collect()
+            return vec![scope(None)];
         }
+        namespaces.into_iter().map(Some).map(scope).collect()
     }
 
     pub fn covers(&self, namespace: &str) -> bool {

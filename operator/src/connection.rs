@@ -7,7 +7,7 @@
 use std::{borrow::Cow, collections::BTreeMap};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use kube::{Api, Client, Resource, api::ObjectMeta, core::DynamicResourceScope};
+use kube::{Api, Client, Resource, ResourceExt, api::ObjectMeta, core::DynamicResourceScope};
 use outrigger_catalog::gateway::Candidate;
 use outrigger_crds::{McpConnection, McpConnectionStatus, McpGateway, Membership, TargetRef};
 use outrigger_formats::json;
@@ -116,12 +116,7 @@ impl Id {
 
 impl Stored {
     pub fn id(&self) -> Id {
-        let ObjectMeta { namespace, name, .. } = &self.metadata;
-        Id {
-            kind: self.kind,
-            namespace: namespace.clone().unwrap_or_default(),
-            name: name.clone().unwrap_or_default(),
-        }
+        Id { kind: self.kind, namespace: self.namespace().unwrap_or_default(), name: self.name_any() }
     }
 
     pub fn spec(&self) -> &str {
@@ -161,13 +156,10 @@ impl Stored {
 
     /// What a gateway needs to know of this connection. Reads the spec, so call before [`shed`](Self::shed).
     pub fn candidate(&self) -> Candidate {
-        let (id, meta) = (self.id(), &self.metadata);
-        let created = meta.creation_timestamp.as_ref().map_or(0, |time| time.0.as_second());
-        Candidate {
-            labels: meta.labels.clone().unwrap_or_default(),
-            created,
-            ..Candidate::read(&id.namespace, &id.name, self.spec())
-        }
+        let id = self.id();
+        let created = self.creation_timestamp().map_or(0, |time| time.0.as_second());
+        let labels = self.labels().clone();
+        Candidate { labels, created, ..Candidate::read(&id.namespace, &id.name, self.spec()) }
     }
 
     pub fn status(&self) -> McpConnectionStatus {

@@ -136,13 +136,8 @@ mod fixtures {
 
     pub fn chart(image: &str) -> ChartSettings {
         let resources = json!({"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"memory": "256Mi"}});
-        let resources = serde_json::from_value(resources).unwrap();
-        ChartSettings {
-            image: image.into(),
-            pull_policy: "IfNotPresent".into(),
-            resources,
-            ..ChartSettings::default()
-        }
+        let (image, resources) = (image.into(), serde_json::from_value(resources).unwrap());
+        ChartSettings { image, pull_policy: "IfNotPresent".into(), resources, ..ChartSettings::default() }
     }
 
     /// The plan of the connection `shop` for a workload with these pods.
@@ -152,9 +147,13 @@ mod fixtures {
         Plan::new(Names("shop"), &config, workload, &port_usage, &chart(image), fails).unwrap()
     }
 
+    pub fn at(second: i64) -> Timestamp {
+        Timestamp::from_second(second).unwrap()
+    }
+
     pub fn facts<'a>(workload: &'a Workload, pod_reports: &'a [PodReport], second: i64) -> Facts<'a> {
         Facts {
-            now: Timestamp::from_second(second).unwrap(),
+            now: at(second),
             names: Names("shop"),
             workload,
             is_standalone: false,

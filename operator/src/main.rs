@@ -194,11 +194,6 @@ async fn lead(client: &Client, scopes: &[Scope], options: &Run, metrics: &Arc<Me
         identity: options.identity.clone(),
         metrics: metrics.clone(),
     });
-    let controllers = join_all(
-        scopes
-            .iter()
-            .enumerate()
-            .map(|(number, scope)| controller::run(scope.clone(), number, shared.clone())),
-    );
-    tokio::join!(controllers, shared.issuer.follow());
+    let start = |(number, scope)| controller::run(scope, number, shared.clone());
+    tokio::join!(join_all(scopes.iter().cloned().enumerate().map(start)), shared.issuer.follow());
 }

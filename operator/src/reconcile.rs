@@ -160,12 +160,8 @@ impl Reconciler<'_> {
             return Ok(SOON);
         }
         if !self.id.kind.is_connection() {
-            let reports = self
-                .seen
-                .pod_reports
-                .iter()
-                .filter(|it| it.pod.ready_since.is_some())
-                .flat_map(|it| &it.report);
+            let ready = self.seen.pod_reports.iter().filter(|it| it.pod.ready_since.is_some());
+            let reports = ready.flat_map(|it| &it.report);
             self.membership = with_reports(std::mem::take(&mut self.membership), reports);
             self.look_again((self.state.changed.elapsed() / 4).clamp(FOLLOW_MEMBERS.0, FOLLOW_MEMBERS.1));
         }

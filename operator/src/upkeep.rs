@@ -15,7 +15,7 @@ use tracing::{info, warn};
 use crate::{
     cluster::Error,
     connection::Id,
-    decide::{CanaryKey, Workload, is_stuck, may_be_stuck, verdict},
+    decide::{CanaryKey, SidecarPod, Workload, is_stuck, may_be_stuck, verdict},
     names::CANARY_LABEL,
     reconcile::Context,
 };
@@ -80,12 +80,11 @@ async fn follow_canary(context: &Context, key: &CanaryKey, age: Duration) -> Res
 /// Releases the permit of each workload that has finished rolling out the removal of a sidecar.
 async fn follow_withdrawals(context: &Context) {
     let rolling = context.withdrawals.lock().clone();
+    let has_rolled_out = |found: Option<Workload>| found.is_none_or(|it| it.has_rolled_out());
     for key in rolling {
         let pacer = &context.shared.pacer;
         let is_over = !pacer.lock().is_withdrawing(&key, Instant::now())
-            || read(context, &key.0, &key.1)
-                .await
-                .is_ok_and(|found| found.is_none_or(|it| it.has_rolled_out()));
+            || read(context, &key.0, &key.1).await.is_ok_and(has_rolled_out);
         if is_over {
             context.withdrawals.lock().remove(&key);
             pacer.lock().end_withdrawal(&key);
@@ -95,11 +94,10 @@ async fn follow_withdrawals(context: &Context) {
 
 async fn unstick(context: &Context) {
     let now = Timestamp::now();
-    let suspects = context
-        .pods
-        .matching(|pod| pod.mark.workload.kind == WorkloadKind::StatefulSet && may_be_stuck(pod, now));
+    let is_suspect =
+        |pod: &SidecarPod| pod.mark.workload.kind == WorkloadKind::StatefulSet && may_be_stuck(pod, now);
     let mut deleted = HashSet::new();
-    for (Id { namespace, .. }, pod) in suspects {
+    for (Id { namespace, .. }, pod) in context.pods.matching(is_suspect) {
         let attempt = async {
             let workload = read(context, &namespace, &pod.mark.workload).await?;
             if workload.is_some_and(|workload| is_stuck(&workload, &pod, now))

@@ -4,7 +4,7 @@
 //! connections that read it. So memory use grows with the connections and not with the cluster, a
 //! steady-state reconcile makes no API request, and a Secret's data is never cached.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, fmt::Debug, sync::Arc};
 
 use futures::{StreamExt, stream::BoxStream};
 use k8s_openapi::{
@@ -37,6 +37,8 @@ use crate::{
 };
 
 mod cache;
+
+type BuiltRequest = Result<http::Request<Vec<u8>>, request::Error>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -120,11 +122,7 @@ impl Objects {
 
     fn watch<K>(&self, scope: &Scope, kind: Kind) -> BoxStream<'static, Vec<Id>>
     where
-        K: Resource<DynamicType = (), Scope = NamespaceResourceScope>
-            + Clone
-            + std::fmt::Debug
-            + Send
-            + 'static,
+        K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + Send + 'static,
     {
         let cache = self.cache.clone();
         let woken = move |event: Event<PartialObjectMeta<K>>| {
@@ -238,9 +236,8 @@ impl View<'_> {
     pub async fn delete(&self, kind: Kind, metadata: &ObjectMeta) -> Result<(), Error> {
         let name = metadata.name.as_deref().unwrap_or_default();
         let same = Preconditions { uid: metadata.uid.clone(), resource_version: None };
-        let request = kind
-            .requests(&self.reader.namespace)
-            .delete(name, &DeleteParams::background().preconditions(same));
+        let params = DeleteParams::background().preconditions(same);
+        let request = kind.requests(&self.reader.namespace).delete(name, &params);
         let key = self.key(kind, name, true);
         self.objects.cache.lock().discard(&key);
         self.objects.metrics.count_write(kind.as_str());
@@ -289,10 +286,7 @@ impl View<'_> {
         self.send(requests.get(&key.name, &params)).await
     }
 
-    async fn send(
-        &self,
-        request: Result<http::Request<Vec<u8>>, request::Error>,
-    ) -> Result<Option<Value>, Error> {
+    async fn send(&self, request: BuiltRequest) -> Result<Option<Value>, Error> {
         match self.objects.client.request_text(request.map_err(kube::Error::BuildRequest)?).await {
             Ok(object) => Ok(Some(json::parse(&object)?)),
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),

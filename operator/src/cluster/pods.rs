@@ -45,11 +45,8 @@ impl Index {
             }
         }
         for sidecar in sidecars {
-            let id = Id {
-                kind: sidecar.mark.kind,
-                namespace: key.0.clone(),
-                name: sidecar.mark.connection.clone(),
-            };
+            let (kind, name) = (sidecar.mark.kind, sidecar.mark.connection.clone());
+            let id = Id { kind, namespace: key.0.clone(), name };
             self.by_connection.entry(id.clone()).or_default().insert(key.1.clone(), sidecar);
             self.by_pod.entry(key.clone()).or_default().push(id.clone());
             concerned.push(id);

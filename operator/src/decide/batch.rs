@@ -32,10 +32,8 @@ impl Batches {
     pub fn join(&mut self, connection: &Id, workload: &TargetRef, now: Instant) -> Vec<Sidecar> {
         let batch = self.0.entry(key(connection, workload)).or_default();
         batch.retain(|_, change| now < change.seen + ABSENT);
-        batch
-            .entry(connection.name.clone())
-            .or_insert(Change { joined: now, seen: now, proven: None })
-            .seen = now;
+        let fresh = Change { joined: now, seen: now, proven: None };
+        batch.entry(connection.name.clone()).or_insert(fresh).seen = now;
         others(batch, connection)
     }
 

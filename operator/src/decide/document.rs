@@ -46,11 +46,8 @@ pub fn document(stored: &Stored, extent: Extent) -> Result<String, String> {
     let needs =
         if has_override_globs(&spec) { format!(r#","{NEEDS_OVERRIDE_GLOBS}":true"#) } else { "".into() };
     // Omit `kind` for a connection: its digest is stored in the status, so the format must stay stable.
-    let kind = if stored.kind.is_connection() {
-        "".into()
-    } else {
-        format!(r#","kind":"{}""#, stored.kind.as_str())
-    };
+    let kind = stored.kind.as_str();
+    let kind = if stored.kind.is_connection() { "".into() } else { format!(r#","kind":"{kind}""#) };
     Ok(format!(r#"{{"metadata":{metadata},"spec":{spec}{needs}{kind}}}"#))
 }
 
@@ -59,11 +56,8 @@ pub(super) fn access_only(document: &str) -> String {
     let fields = fields(document);
     let text = |name| fields.get(name).map_or("{}", |value| value.get());
     let kind = fields.get("kind").map(|kind| format!(r#","kind":{kind}"#)).unwrap_or_default();
-    format!(
-        r#"{{"metadata":{},"spec":{}{kind}}}"#,
-        text("metadata"),
-        only(text("spec"), &["enabled", "access"])
-    )
+    let (metadata, spec) = (text("metadata"), only(text("spec"), &["enabled", "access"]));
+    format!(r#"{{"metadata":{metadata},"spec":{spec}{kind}}}"#)
 }
 
 fn fields(object: &str) -> BTreeMap<String, &RawValue> {
@@ -104,10 +98,8 @@ mod tests {
         let access = json!({"public": {"tools": ["ping"]}});
         let spec = json!({"enabled": false, "access": access, "instructions": "x".repeat(MAX_BYTES)});
         assert!(parsed(&spec, Extent::Whole).unwrap_err().contains("over 900 KiB"));
-        assert_eq!(
-            parsed(&spec, Extent::Access).unwrap()["spec"],
-            json!({"enabled": false, "access": access})
-        );
+        let narrowed = parsed(&spec, Extent::Access).unwrap();
+        assert_eq!(narrowed["spec"], json!({"enabled": false, "access": access}));
         assert_eq!(parsed(&spec, Extent::EnabledOnly).unwrap()["spec"], json!({"enabled": false}));
     }
 
@@ -117,10 +109,8 @@ mod tests {
             |levels| format!(r#"{{"enabled":true,"tools":{}{}}}"#, "[".repeat(levels), "]".repeat(levels));
         assert!(parsed(nested(MAX_DEPTH - 1), Extent::Whole).is_ok());
         for deep in [MAX_DEPTH, 5000].map(nested) {
-            assert_eq!(
-                parsed(&deep, Extent::Whole).unwrap_err(),
-                "spec: is nested more than 100 levels deep"
-            );
+            let problem = parsed(&deep, Extent::Whole).unwrap_err();
+            assert_eq!(problem, "spec: is nested more than 100 levels deep");
             assert_eq!(parsed(&deep, Extent::Access).unwrap()["spec"], json!({"enabled": true}));
         }
     }

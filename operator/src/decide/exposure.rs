@@ -35,10 +35,8 @@ impl Observation {
             }
         };
         let obstacle = self.obstacle.as_ref().map(|it| format!("; {}", it.message)).unwrap_or_default();
-        Some(
-            Reason::StaleConfig
-                .because(format!("a caller that was cut off can still call: {cause}{obstacle}")),
-        )
+        let message = format!("a caller that was cut off can still call: {cause}{obstacle}");
+        Some(Reason::StaleConfig.because(message))
     }
 }
 

@@ -47,10 +47,9 @@ impl Directory {
 
     fn set_gateway(&mut self, id: &Id, stored: Option<&Stored>) -> Vec<Id> {
         let key = stored.and_then(|it| it.membership().public_key);
-        let before = if stored.is_some() {
-            self.gateways.insert(id.clone(), key.clone())
-        } else {
-            self.gateways.remove(id)
+        let before = match stored {
+            Some(_) => self.gateways.insert(id.clone(), key.clone()),
+            None => self.gateways.remove(id),
         };
         if before.flatten() == key {
             return Vec::new();
@@ -83,10 +82,8 @@ impl Directory {
     pub fn for_member(&self, connection: &Id) -> Federation {
         let consents = self.consents(connection);
         let keys = self.gateways.iter().filter_map(|(id, key)| Some((id.label(), key.clone()?)));
-        Federation {
-            gateway_keys: keys.filter(|(id, _)| consents.contains(id)).collect(),
-            ..Federation::default()
-        }
+        let gateway_keys = keys.filter(|(id, _)| consents.contains(id)).collect();
+        Federation { gateway_keys, ..Federation::default() }
     }
 
     /// Resolves a gateway's members, and its membership status before pod reports are merged in. `entries`
@@ -106,11 +103,8 @@ impl Directory {
                 Some(Names(&member.name).endpoint(&member.namespace, found.is_some_and(|it| it.has_tls)));
         }
         let states = members.iter().map(|member| member.status(MemberState::Connecting));
-        let membership = Membership {
-            members: states.chain(left_out.iter().cloned()).collect(),
-            prefixes,
-            ..before.clone()
-        };
+        let states = states.chain(left_out.iter().cloned()).collect();
+        let membership = Membership { members: states, prefixes, ..before.clone() };
         let signing_key = Some(id.names().signing_key());
         (Federation { members, left_out, signing_key, ..Federation::default() }, membership)
     }
@@ -124,9 +118,8 @@ pub fn with_reports<'a>(
 ) -> Membership {
     let key = |it: &MemberStatus| (it.namespace.clone(), it.name.clone(), it.prefix.clone());
     let mut worst = BTreeMap::<_, &MemberStatus>::new();
-    for told in
-        reports.into_iter().flat_map(|report| &report.members).filter(|it| it.state <= MemberState::Refused)
-    {
+    let reported = reports.into_iter().flat_map(|report| &report.members);
+    for told in reported.filter(|it| it.state <= MemberState::Refused) {
         let known = worst.entry(key(told)).or_insert(told);
         *known = std::cmp::max_by_key(*known, told, |it| it.state);
     }
@@ -150,17 +143,13 @@ mod tests {
 
     fn gateway(key: Option<&str>) -> Stored {
         let metadata = json!({"name": "company", "namespace": "agents"});
-        serde_json::from_str(
-            &json!({"kind": "McpGateway", "metadata": metadata, "status": {"publicKey": key}}).to_string(),
-        )
-        .unwrap()
+        let object = json!({"kind": "McpGateway", "metadata": metadata, "status": {"publicKey": key}});
+        serde_json::from_str(&object.to_string()).unwrap()
     }
 
     fn shop() -> Stored {
-        Stored::example(
-            1,
-            json!({"access": {"clients": [{"name": "a", "gateway": {"namespace": "agents", "name": "company"}}]}}),
-        )
+        let client = json!({"name": "a", "gateway": {"namespace": "agents", "name": "company"}});
+        Stored::example(1, json!({"access": {"clients": [client]}}))
     }
 
     #[test]

@@ -200,11 +200,8 @@ mod tests {
             "upstream": {"url": "nowhere", "auth": {"bearer": {"secretRef": secret("unused")}}},
             "access": {"clients": [{"name": "a", "apiKeyRef": secret("keys")}]},
         });
-        let config = Config {
-            federation: Default::default(),
-            latest: spec(latest).into(),
-            valid: spec(json!({})).into(),
-        };
+        let (latest, valid) = (spec(latest).into(), spec(json!({})).into());
+        let config = Config { federation: Default::default(), latest, valid };
         let names: Vec<_> = config.mounts().into_iter().map(|mount| mount.name).collect();
         assert_eq!(names, ["keys", "shop-api"]);
     }

@@ -44,10 +44,8 @@ impl PodReport {
 
     /// Whether the pod counts towards the status: it receives traffic, and has warmed up or had time to.
     fn counts(&self, now: Timestamp) -> bool {
-        let is_warm = self
-            .report
-            .as_ref()
-            .is_ok_and(|report| report.upstream.as_ref().is_none_or(|upstream| upstream.reachable));
+        let has_reached = |report: &Report| report.upstream.as_ref().is_none_or(|it| it.reachable);
+        let is_warm = self.report.as_ref().is_ok_and(has_reached);
         let since = self.pod.ready_since.filter(|_| !self.pod.terminating);
         since.is_some_and(|since| is_warm || now.duration_since(since).abs() > WARM_UP)
     }
@@ -105,22 +103,19 @@ impl<'a> Health<'a> {
 
     /// The finding for the SidecarReady condition. `refusal` is why the workload cannot create pods, if any.
     pub fn sidecar(&self, refusal: Option<&str>) -> Finding {
-        let refused = refusal.map(|cause| {
-            Reason::PodsNotCreated.because(format!("{} cannot create pods: {cause}", self.workload))
-        });
-        self.failure().or(refused).or_else(|| self.rollout()).or_else(|| self.loading()).unwrap_or_else(
-            || {
-                Reason::Loaded
-                    .because(format!("every ready pod of {} has loaded this revision", self.workload))
-            },
-        )
+        let workload = self.workload;
+        let refused =
+            |cause| Reason::PodsNotCreated.because(format!("{workload} cannot create pods: {cause}"));
+        let loaded =
+            || Reason::Loaded.because(format!("every ready pod of {workload} has loaded this revision"));
+        let problem = self.failure().or(refusal.map(refused));
+        problem.or_else(|| self.rollout()).or_else(|| self.loading()).unwrap_or_else(loaded)
     }
 
     fn failure(&self) -> Option<Finding> {
         let (pod, failure) = self.live().find_map(|pod| Some((&pod.name, pod.failure.as_ref()?)))?;
-        Some(
-            Reason::SidecarNotStarting.because(format!("the sidecar of pod {pod} does not start: {failure}")),
-        )
+        let message = format!("the sidecar of pod {pod} does not start: {failure}");
+        Some(Reason::SidecarNotStarting.because(message))
     }
 
     /// A finding if some pod lacks the sidecar, or lacks the ports, mounts or resources of this revision.
@@ -171,10 +166,8 @@ impl<'a> Health<'a> {
     }
 
     pub fn upstream(&self) -> Option<Finding> {
-        let probes = self
-            .ready
-            .iter()
-            .filter_map(|seen| Some((&seen.pod, seen.report.as_ref().ok()?.upstream.as_ref()?)));
+        let reports = self.ready.iter().filter_map(|seen| Some((&seen.pod, seen.report.as_ref().ok()?)));
+        let probes = reports.filter_map(|(pod, report)| Some((pod, report.upstream.as_ref()?)));
         let (pod, worst) = probes.min_by_key(|(_, upstream)| upstream.reachable)?;
         Some(if worst.reachable {
             Reason::Reachable.because("the upstream answers")

@@ -137,9 +137,8 @@ impl Pacer {
     }
 
     pub fn is_quota_free(&self, connection: &Id, now: Instant) -> bool {
-        self.quotas
-            .get(&connection.namespace)
-            .is_none_or(|(holder, ends)| holder == connection || *ends <= now)
+        let permit = self.quotas.get(&connection.namespace);
+        permit.is_none_or(|(holder, ends)| holder == connection || *ends <= now)
     }
 
     pub fn take_quota(&mut self, connection: &Id, now: Instant) -> bool {

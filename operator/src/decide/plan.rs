@@ -53,12 +53,8 @@ impl Plan {
             && installed.image() != chart.image
         {
             let pull_policy = installed.container["imagePullPolicy"].as_str().unwrap_or(&chart.pull_policy);
-            let present = ChartSettings {
-                image: installed.image().into(),
-                pull_policy: pull_policy.into(),
-                ..chart.clone()
-            };
-            sidecar = build(&needs, &present);
+            let (image, pull_policy) = (installed.image().into(), pull_policy.into());
+            sidecar = build(&needs, &ChartSettings { image, pull_policy, ..chart.clone() });
         }
         let ChartSettings { image, pull_policy, resources, env, omits_seccomp_profile } = chart;
         let own = json!([spec.sidecar.port, spec.sidecar.admin_port, spec.sidecar.resources, needs]);

@@ -125,13 +125,10 @@ mod tests {
 
     #[test]
     fn avoids_every_port_that_the_application_is_known_to_use() {
+        let declared = app(json!({"ports": [{"containerPort": 8765}, {"containerPort": 8767}]}));
         for (fields, pod_spec, expected) in [
             (json!({}), json!({}), (8765, 8766)),
-            (
-                json!({}),
-                app(json!({"ports": [{"containerPort": 8765}, {"containerPort": 8767}]})),
-                (8766, 8768),
-            ),
+            (json!({}), declared, (8766, 8768)),
             (json!({}), app(json!({"livenessProbe": {"tcpSocket": {"port": 8766}}})), (8765, 8767)),
             (json!({"upstream": {"url": "http://localhost:8765"}}), json!({}), (8766, 8767)),
             (json!({"upstream": {"url": "http://$(POD_IP):8765"}}), json!({}), (8766, 8767)),

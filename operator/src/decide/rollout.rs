@@ -116,10 +116,8 @@ impl Rollout {
                 && let Some(finding) = hold::undoing(facts, is_same_application) =>
             {
                 let fallback = facts.installed();
-                State::Held {
-                    hold: Hold::new(finding, facts.settings(), fallback.is_some(), facts),
-                    fallback,
-                }
+                let hold = Hold::new(finding, facts.settings(), fallback.is_some(), facts);
+                State::Held { hold, fallback }
             }
             // No matter who wrote this sidecar, it is untested, so start a trial.
             State::Steady if seen.sidecar.is_some() => {

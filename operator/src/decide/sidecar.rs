@@ -131,11 +131,8 @@ impl Sidecar {
         // Keep this digest stable across operator versions, or all workloads would restart at once.
         let mut shape = json!([ports.mcp, ports.admin, mounted, own_resources, workload.runs_as_root()]);
         if needs.pod_ip {
-            set_variable(
-                &mut container,
-                pod_ip::VARIABLE,
-                json!({"fieldRef": {"fieldPath": "status.podIP"}}),
-            );
+            let source = json!({"fieldRef": {"fieldPath": "status.podIP"}});
+            set_variable(&mut container, pod_ip::VARIABLE, source);
             shape = json!([shape, pod_ip::VARIABLE]);
         }
         let mark = Mark {
@@ -187,15 +184,8 @@ impl Sidecar {
             Some(Mount { kind, name: name.into() })
         };
         let mut variables = self.container["env"].as_array().into_iter().flatten();
-        Needs {
-            mounts: self
-                .volumes
-                .iter()
-                .filter(|volume| volume["name"] != *config)
-                .filter_map(mount)
-                .collect(),
-            pod_ip: variables.any(|variable| variable["name"] == pod_ip::VARIABLE),
-        }
+        let mounts = self.volumes.iter().filter(|it| it["name"] != *config).filter_map(mount).collect();
+        Needs { mounts, pod_ip: variables.any(|variable| variable["name"] == pod_ip::VARIABLE) }
     }
 
     /// The labels and annotations to add to the pod template.

@@ -117,10 +117,8 @@ mod tests {
         let toleration = |effect| json!([{"key": "gpu", "operator": "exists", "effect": effect}]);
         let settings = json!({"nodeSelector": {"pool": "a", "disk": "ssd"}, "tolerations": toleration(Some("NoExecute"))});
         assert!(apply(&mut deployment, settings.clone()) && !apply(&mut deployment, settings));
-        assert!(apply(
-            &mut deployment,
-            json!({"nodeSelector": {"pool": "b"}, "tolerations": toleration(None)})
-        ));
+        let fewer = json!({"nodeSelector": {"pool": "b"}, "tolerations": toleration(None)});
+        assert!(apply(&mut deployment, fewer));
         let pod = &deployment["spec"]["template"]["spec"];
         assert_eq!(pod["nodeSelector"], json!({OS_LABEL: "linux", "by": "hand", "pool": "b"}));
         assert_eq!(pod["tolerations"], json!([{"key": "gpu", "operator": "Exists"}]));

@@ -71,30 +71,25 @@ impl Observation {
             ))
         });
         let upstream = health.and_then(Health::upstream).filter(|_| outdated.is_none());
+        let problem = self.exposure().or_else(|| self.obstacle.clone()).or(outdated);
+        let sidecar = problem.or_else(|| Some(health?.sidecar(self.refusal.as_deref())));
         let findings = [
             ("Accepted", self.accepted(spec, &current)),
             ("SecretsResolved", self.secrets(&current).unwrap_or_else(unseen)),
-            (
-                "SidecarReady",
-                self.exposure()
-                    .or_else(|| self.obstacle.clone())
-                    .or(outdated)
-                    .or_else(|| health.map(|health| health.sidecar(self.refusal.as_deref())))
-                    .unwrap_or_else(unseen),
-            ),
+            ("SidecarReady", sidecar.unwrap_or_else(unseen)),
             ("UpstreamReachable", upstream.unwrap_or_else(unseen)),
         ];
         let ready = self.ready(spec, findings.each_ref().map(|(_, finding)| finding), now);
 
         let offer = health.and_then(Health::offer);
-        let upgrade = self.awaits_upgrade.as_deref();
         let controlled = self.placed.as_ref().filter(|_| !spec.standalone).and_then(|(workload, _)| {
             Some(format!(
                 "{} controls {workload}, and may undo the sidecar; consider leaving out spec.targetRef",
                 workload.controller()?
             ))
         });
-        let warnings = offer.into_iter().flat_map(|report| &report.warnings).map(String::as_str);
+        let own = self.awaits_upgrade.iter().chain(&controlled).chain(&self.warnings);
+        let warnings = own.chain(offer.into_iter().flat_map(|report| &report.warnings));
         McpConnectionStatus {
             phase: ready.reason.phase(),
             endpoint: self.endpoint.clone(),
@@ -108,14 +103,7 @@ impl Observation {
             tools: offer.map(|report| report.tools),
             resources: offer.map(|report| report.resources),
             import: offer.and_then(|report| report.import.as_ref()).map(abridged),
-            warnings: upgrade
-                .into_iter()
-                .chain(controlled.as_deref())
-                .chain(self.warnings.iter().map(String::as_str))
-                .chain(warnings)
-                .take(MAX_LISTED)
-                .map(brief)
-                .collect(),
+            warnings: warnings.take(MAX_LISTED).map(|warning| brief(warning)).collect(),
             conditions: (findings.into_iter().chain([("Ready", ready)]))
                 .map(|(kind, finding)| condition(kind, finding, spec.generation, previous, now))
                 .collect(),

@@ -68,10 +68,8 @@ impl Reconciler<'_> {
             && let Some(budget) =
                 budget_in_the_way(&workload, &self.objects.list(Kind::PodDisruptionBudget).await?)
         {
-            return Err(budget
-                .reason
-                .because(format!("the endpoint is closed, but {}", budget.message))
-                .into());
+            let message = format!("the endpoint is closed, but {}", budget.message);
+            return Err(budget.reason.because(message).into());
         }
         if !pacer.lock().admit_withdrawal(&key, Instant::now()) {
             let message = format!("the endpoint is closed, and {workload} waits for its turn to restart");

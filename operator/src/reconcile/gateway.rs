@@ -25,12 +25,8 @@ impl Reconciler<'_> {
         drop(directory);
         self.membership = membership;
         // Include starting pods, which could become ready before the other replicas learn of them.
-        let pods = self
-            .context
-            .pods
-            .of(self.id)
-            .into_iter()
-            .filter(|pod| !pod.terminating && pod.unready_since.is_none());
+        let pods = self.context.pods.of(self.id).into_iter();
+        let pods = pods.filter(|pod| !pod.terminating && pod.unready_since.is_none());
         Some(Federation { replicas: pods.filter_map(|pod| pod.mcp).collect(), ..federation })
     }
 
@@ -41,26 +37,19 @@ impl Reconciler<'_> {
             self.membership.public_key = None;
             let (seed, public) =
                 new_key().ok_or_else(|| Error::Check("the system gives no random numbers".into()))?;
-            let created = self
-                .objects
-                .write::<IgnoredAny>(
-                    Kind::Secret,
-                    &name,
-                    Write::Create(self.owner.signing_key(&seed, &public)),
-                )
-                .await;
+            let write = Write::Create(self.owner.signing_key(&seed, &public));
+            let created = self.objects.write::<IgnoredAny>(Kind::Secret, &name, write).await;
             self.objects.uncache(Kind::Secret, &name);
             // Retry the reconcile, since the watch has not delivered the new Secret yet.
             return Err(created.err().unwrap_or(Error::Stale).into());
         };
         let public = found.annotations.as_ref().and_then(|all| all.get(PUBLIC_KEY_ANNOTATION));
         self.membership.public_key = public.filter(|_| is_made_for(self.id, &found)).cloned();
-        match self.membership.public_key {
-            Some(_) => Ok(()),
-            None => Err(Reason::NameConflict
-                .because(format!("Secret {name} belongs to someone else; rename it or the gateway"))
-                .into()),
+        if self.membership.public_key.is_none() {
+            let message = format!("Secret {name} belongs to someone else; rename it or the gateway");
+            return Err(Reason::NameConflict.because(message).into());
         }
+        Ok(())
     }
 }
 

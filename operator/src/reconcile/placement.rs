@@ -112,22 +112,14 @@ impl Reconciler<'_> {
         &self,
         config: &Config,
         workload: &Workload,
-        port_usage: &PortUsage,
+        ports: &PortUsage,
     ) -> Result<Plan, Finding> {
-        Plan::new(
-            self.id.names(),
-            config,
-            workload,
-            port_usage,
-            &self.context.shared.chart,
-            self.sidecar_fails(),
-        )
+        Plan::new(self.id.names(), config, workload, ports, &self.context.shared.chart, self.sidecar_fails())
     }
 
     pub(super) fn known_ports(&self, target: &TargetRef) -> PortUsage {
-        PortUsage::of(
-            self.seen.pod_reports.iter().map(|seen| &seen.pod).filter(|pod| pod.mark.workload == *target),
-        )
+        let pods = self.seen.pod_reports.iter().map(|seen| &seen.pod);
+        PortUsage::of(pods.filter(|pod| pod.mark.workload == *target))
     }
 
     /// Fetches the target workload. A standalone Deployment is first created or updated.

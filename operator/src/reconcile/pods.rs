@@ -67,11 +67,8 @@ impl Reconciler<'_> {
         let touch = |(pod, touch): (String, Touch)| async move {
             let patch = json!({"metadata": {"annotations": {self.id.names().refresh_key(): json!(touch).to_string()}}});
             self.context.shared.metrics.count_write("Pod");
-            match api
-                .patch_metadata(&pod, &PatchParams::default(), &Patch::Merge(patch))
-                .await
-                .map_err(Error::from)
-            {
+            let patched = api.patch_metadata(&pod, &PatchParams::default(), &Patch::Merge(patch)).await;
+            match patched.map_err(Error::from) {
                 Ok(_) | Err(Error::Stale) => {}
                 Err(error) => warn!(pod, %error, "cannot touch the pod"),
             }

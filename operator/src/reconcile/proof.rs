@@ -79,9 +79,8 @@ impl Reconciler<'_> {
         let gathering = self.context.batches.lock().remaining(self.id, &spec.workload, Instant::now());
         if let Some(remaining) = gathering {
             self.look_again(remaining);
-            return Err(Reason::Verifying
-                .because("waiting a moment for other connections to this workload")
-                .into());
+            let message = "waiting a moment for other connections to this workload";
+            return Err(Reason::Verifying.because(message).into());
         }
 
         if !plan.keeps_ports && !spec.standalone {
@@ -165,13 +164,11 @@ fn canary_runs() -> Finding {
 }
 
 fn refused(what: &str, refusal: Refusal) -> Finding {
-    let (reason, fix) = match &refusal {
-        Refusal { is_invalid: true, .. } => (Reason::WriteRefused, "correct spec.sidecar"),
-        Refusal { message, .. } if is_over_quota(message) => (Reason::PodsNotCreated, "raise the quota"),
-        _ => (
-            Reason::PodsNotCreated,
-            "change the rule, or suit spec.sidecar.resources or the chart's image to it",
-        ),
+    let fix = match &refusal {
+        Refusal { is_invalid: true, .. } => "correct spec.sidecar",
+        Refusal { message, .. } if is_over_quota(message) => "raise the quota",
+        _ => "change the rule, or suit spec.sidecar.resources or the chart's image to it",
     };
+    let reason = if refusal.is_invalid { Reason::WriteRefused } else { Reason::PodsNotCreated };
     reason.because(format!("{what} would be refused; {fix}: {}", refusal.message))
 }

@@ -77,11 +77,9 @@ impl Reconciler<'_> {
     /// Creates the Event directly: kube's recorder merges Events with the same reason and loses messages.
     async fn emit(&self, connection: &Stored, phase: Phase, reason: &str, note: &str) {
         info!(%phase, reason, note, "changed");
+        let generate_name = Some(format!("{}-", self.id.names().object()));
         let event = Event {
-            metadata: ObjectMeta {
-                generate_name: Some(format!("{}-", self.id.names().object())),
-                ..Default::default()
-            },
+            metadata: ObjectMeta { generate_name, ..Default::default() },
             regarding: Some(connection.object_ref(&self.id.kind)),
             type_: Some(if phase == Phase::Error { "Warning" } else { "Normal" }.into()),
             action: Some("Reconcile".into()),

@@ -134,9 +134,8 @@ impl Reconciler<'_> {
     ) -> Result<(), Stop> {
         if batch.is_some_and(|beside| !self.context.batches.lock().complete(self.id, sidecar, beside)) {
             self.keep_verifying();
-            return Err(Reason::Verifying
-                .because("waiting for the other connections of this workload")
-                .into());
+            let message = "waiting for the other connections of this workload";
+            return Err(Reason::Verifying.because(message).into());
         }
         // A resource refit skips the quota permit: it needs no more quota, and the service is down.
         if site.shortage.as_ref().is_none_or(|it| it.refitted.is_none()) {

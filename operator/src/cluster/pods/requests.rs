@@ -94,24 +94,17 @@ impl PodRequests<'_> {
     pub async fn last_failure(&self, uid: &str) -> Result<Option<String>, Error> {
         let params = ListParams::default().fields(&format!("involvedObject.uid={uid},reason=FailedCreate"));
         let events = Api::<Event>::namespaced(self.client.clone(), self.namespace).list(&params).await?;
-        Ok(events
-            .into_iter()
-            .max_by_key(|event| event.last_timestamp.clone())
-            .and_then(|event| event.message))
+        let latest = events.into_iter().max_by_key(|event| event.last_timestamp.clone());
+        Ok(latest.and_then(|event| event.message))
     }
 }
 
 /// Strips the random suffix from the pod name in `message`, so that retries do not change the status.
 fn without_name(message: &str, pod: &Value) -> String {
     let name = message.split('"').nth(1).unwrap_or_default();
+    let stem = name.get(..name.len().saturating_sub(5)).unwrap_or_default();
     match pod["metadata"]["generateName"].as_str() {
-        Some(prefix)
-            if name
-                .get(..name.len().saturating_sub(5))
-                .is_some_and(|stem| !stem.is_empty() && prefix.starts_with(stem)) =>
-        {
-            message.replace(name, prefix)
-        }
+        Some(prefix) if !stem.is_empty() && prefix.starts_with(stem) => message.replace(name, prefix),
         _ => message.into(),
     }
 }

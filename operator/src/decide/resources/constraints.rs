@@ -45,10 +45,8 @@ pub fn is_over_quota(refusal: &str) -> bool {
 }
 
 fn amounts(quantities: &Quantities) -> impl Iterator<Item = (&str, Amount)> {
-    quantities
-        .iter()
-        .flatten()
-        .filter_map(|(name, amount)| Some((name.as_str(), quantity::parse(&amount.0)?)))
+    let all = quantities.iter().flatten();
+    all.filter_map(|(name, amount)| Some((name.as_str(), quantity::parse(&amount.0)?)))
 }
 
 fn amount(quantities: &Quantities, name: &str) -> Option<Amount> {
@@ -92,9 +90,8 @@ impl Constraints {
         let mut defaults = Usage::default();
         for item in self.ranges.iter().filter(|item| item.type_ == "Container") {
             for (side, quantities) in [("limits", &item.default), ("requests", &item.default_request)] {
-                defaults
-                    .0
-                    .extend(amounts(quantities).map(|(name, amount)| (format!("{side}.{name}"), amount)));
+                let keyed = amounts(quantities).map(|(name, amount)| (format!("{side}.{name}"), amount));
+                defaults.0.extend(keyed);
             }
         }
         Usage::of_pod(pod_spec, &defaults)

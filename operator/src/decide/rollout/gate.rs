@@ -14,9 +14,8 @@ pub(super) fn gate(rollout: &Rollout, state: &State, plan: &Plan, facts: &Facts<
     }
     // The missing object's name may be a typo, and correcting it would restart the pods again.
     if let Some(absent) = facts.absent.first().filter(|_| !is_upgrade) {
-        return Some(
-            Reason::WaitingForMount.because(format!("{workload} is left as it is until {absent} exists")),
-        );
+        let message = format!("{workload} is left as it is until {absent} exists");
+        return Some(Reason::WaitingForMount.because(message));
     }
     // The pods are being replaced anyway.
     if matches!(state, State::Trial { .. }) && !is_upgrade {

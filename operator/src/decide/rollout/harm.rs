@@ -59,9 +59,8 @@ fn is_too_large(workload: &Workload, sidecar: &Sidecar, why: &str) -> bool {
 fn application_fails(workload: &Workload, pod: &SidecarPod, down_for: SignedDuration) -> Option<String> {
     let deadline = workload.start_deadline();
     let is_overdue = pod.unready_since.is_none() && down_for >= deadline;
-    pod.application_crash
-        .clone()
-        .or_else(|| is_overdue.then(|| format!("it was not ready after {deadline:#}")))
+    let overdue = || is_overdue.then(|| format!("it was not ready after {deadline:#}"));
+    pod.application_crash.clone().or_else(overdue)
 }
 
 /// Whether the pod may be blocking a StatefulSet's rollout by never becoming ready.

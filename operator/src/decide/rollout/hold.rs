@@ -20,11 +20,8 @@ pub(super) struct Hold {
 impl Hold {
     /// `settings` is the failed settings' digest. `has_sidecar` is true if the workload keeps a sidecar.
     pub fn new(finding: Finding, settings: &str, has_sidecar: bool, facts: &Facts<'_>) -> Self {
-        Self {
-            circumstances: circumstances(finding.reason, settings, has_sidecar, facts),
-            finding,
-            image: None,
-        }
+        let circumstances = circumstances(finding.reason, settings, has_sidecar, facts);
+        Self { finding, circumstances, image: None }
     }
 
     pub fn is_over(&self, has_sidecar: bool, facts: &Facts<'_>) -> bool {

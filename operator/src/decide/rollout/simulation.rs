@@ -13,7 +13,7 @@ use self::cluster::{BAD_IMAGE, Cluster, FORBIDDEN_IMAGE, NAMES};
 use super::*;
 use crate::decide::{
     CheckedSpec,
-    fixtures::{facts, plan, spec},
+    fixtures::{at, facts, plan, spec},
 };
 
 const SEEDS: u64 = 150;
@@ -114,7 +114,7 @@ impl Operator {
 }
 
 fn unstick(cluster: &mut Cluster) {
-    let now = facts(&cluster.workload, &[], cluster.now).now;
+    let now = at(cluster.now);
     let is_stuck = |pod: &_| {
         let status = cluster.status(pod);
         !status.mark.connection.is_empty() && is_stuck(&cluster.workload, &status, now)

@@ -40,15 +40,12 @@ fn gives_way_to_an_undo_and_to_a_controller_and_not_to_a_replace() {
     let owner = json!({"apiVersion": "v1", "kind": "Shop", "name": "a", "uid": "o", "controller": true});
     let deployed = json!({"spec": {"template": {"metadata": {"annotations": {"version": "2"}}}}});
     let installed = with(&healthy(json!({})), "v1");
-    let undone = |fields| {
-        patched(&patched(&installed, &installed.removal(facts(&installed, &[], 0).names).unwrap()), &fields)
-    };
+    let removed = patched(&installed, &installed.removal(facts(&installed, &[], 0).names).unwrap());
+    let undone = |fields| patched(&removed, &fields);
+    let earlier = with(&installed, "v0").replacement(&sidecar("v0"));
     for (next, expected) in [
         (undone(json!({})), Some(Reason::RolledBack)),
-        (
-            undone(json!({"spec": with(&installed, "v0").replacement(&sidecar("v0"))["spec"]})),
-            Some(Reason::RolledBack),
-        ),
+        (undone(json!({"spec": earlier["spec"]})), Some(Reason::RolledBack)),
         (healthy(json!({"metadata": {"ownerReferences": [owner]}})), Some(Reason::SidecarRemoved)),
         (healthy(json!({})), None),
         (with(&installed, "v0"), None),

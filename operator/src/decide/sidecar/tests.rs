@@ -33,8 +33,6 @@ fn is_told_its_memory_limit_only_if_it_has_one() {
 
 #[test]
 fn has_the_shape_that_the_first_release_gave_it() {
-    assert_eq!(
-        build(json!({}), json!({})).mark.shape,
-        short_digest(r#"[8765,8766,[[0,"shop-api"]],null,false]"#)
-    );
+    let first = short_digest(r#"[8765,8766,[[0,"shop-api"]],null,false]"#);
+    assert_eq!(build(json!({}), json!({})).mark.shape, first);
 }

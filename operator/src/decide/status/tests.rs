@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::decide::{
     SidecarPod,
-    fixtures::{sidecar, spec, workload, workload_json},
+    fixtures::{patched, sidecar, spec, workload, workload_with},
 };
 
 const NOW: Timestamp = Timestamp::constant(1_000_000, 0);
@@ -47,10 +47,8 @@ fn report(seen: &mut Observation) -> &mut Report {
 
 /// Gives the workload three pods, of which one is from before the sidecar, and then these fields.
 fn mid_rollout(seen: &mut Observation, fields: Value) {
-    let mut object = workload_json(json!({}));
-    json_patch::merge(&mut object, &json!({"status": {"replicas": 3, "updatedReplicas": 2}}));
-    json_patch::merge(&mut object, &fields);
-    seen.placed.as_mut().unwrap().0 = serde_json::from_value(object).unwrap();
+    let rolling = workload_with(json!({"status": {"replicas": 3, "updatedReplicas": 2}}));
+    seen.placed.as_mut().unwrap().0 = patched(&rolling, &fields);
 }
 
 fn status_of(fields: Value, seen: &Observation) -> McpConnectionStatus {

@@ -100,10 +100,8 @@ impl Workload {
 
     fn volumes_of_others(&self, names: Names<'_>) -> Vec<&Value> {
         let prefix = names.volume_prefix();
-        items(&self.pod_spec()["volumes"])
-            .iter()
-            .filter(|volume| !name_of(volume).starts_with(&prefix))
-            .collect()
+        let volumes = items(&self.pod_spec()["volumes"]).iter();
+        volumes.filter(|volume| !name_of(volume).starts_with(&prefix)).collect()
     }
 
     fn patch(&self, metadata: Value, spec: Value) -> Value {

@@ -27,25 +27,15 @@ impl Workload {
         let mut spec = self.pod_spec().as_object().cloned().unwrap_or_default();
         let lists = ["initContainers", "containers", "volumes"].map(|list| {
             let list = spec.shift_remove(list).unwrap_or_default();
-            items(&list)
-                .iter()
-                .filter(|item| !name_of(item).starts_with(CONTAINER_PREFIX))
-                .cloned()
-                .collect::<Value>()
+            let own = items(&list).iter().filter(|item| !name_of(item).starts_with(CONTAINER_PREFIX));
+            own.cloned().collect::<Value>()
         });
         // In a standalone Deployment, the topology spread constraints come from the operator too.
         if items(&lists[1]).is_empty() {
             spec.shift_remove("topologySpreadConstraints");
         }
-        short_digest(
-            &json!([
-                spec,
-                lists,
-                self.application_metadata("labels"),
-                self.application_metadata("annotations")
-            ])
-            .to_string(),
-        )
+        let [labels, annotations] = ["labels", "annotations"].map(|field| self.application_metadata(field));
+        short_digest(&json!([spec, lists, labels, annotations]).to_string())
     }
 
     /// The template's labels or annotations, without those that the operator added.

@@ -3,12 +3,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::decide::{
     PodReport,
-    fixtures::{facts, patched, sidecar, spec, workload_with},
+    fixtures::{at, facts, patched, sidecar, spec, workload_with},
 };
-
-fn at(second: i64) -> Timestamp {
-    Timestamp::from_second(second).unwrap()
-}
 
 /// A workload with the sidecar, and its pod, which was created at second 0 and is not ready.
 fn injected(fields: Value) -> (Workload, Sidecar, SidecarPod) {
@@ -29,11 +25,8 @@ fn backs_out(fields: Value, change: Change, trial: Option<fn(&mut RolloutTrial)>
     let (workload, _, mut pod) = injected(fields);
     change(&mut pod);
     let trial = trial.map(|adjust| {
-        let mut trial = RolloutTrial {
-            application: workload.application(),
-            patience_seconds: Some(23),
-            ..Default::default()
-        };
+        let application = workload.application();
+        let mut trial = RolloutTrial { application, patience_seconds: Some(23), ..Default::default() };
         adjust(&mut trial);
         trial
     });

@@ -1,14 +1,13 @@
 //! Simulates one workload: its controller, its kubelet, and an application that may need the sidecar's port.
 
 use fastrand::Rng;
-use k8s_openapi::jiff::Timestamp;
 use outrigger_crds::report::{Report, UpstreamHealth};
 use serde_json::{Value, json};
 
 use crate::{
     decide::{
         PodReport, Sidecar, SidecarPod, Workload,
-        fixtures::{patched, workload_with},
+        fixtures::{at, patched, workload_with},
     },
     names::Names,
 };
@@ -53,10 +52,6 @@ pub struct Cluster {
     pub workload: Workload,
     pub pods: Vec<Pod>,
     pub is_refusing_pods: bool,
-}
-
-fn at(second: i64) -> Timestamp {
-    Timestamp::from_second(second).unwrap()
 }
 
 impl Cluster {
