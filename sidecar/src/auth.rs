@@ -84,15 +84,8 @@ impl Default for Authenticator {
 impl Authenticator {
     fn admitting(policy: Policy) -> Self {
         let anonymous = Arc::new(policy.anonymous());
-        Self {
-            policy,
-            anonymous,
-            api_keys: HashMap::new(),
-            cluster: None,
-            issuer: None,
-            gateways: Gateways::default(),
-            verified: OnceLock::new(),
-        }
+        let (api_keys, cluster, issuer, gateways, verified) = Default::default();
+        Self { policy, anonymous, api_keys, cluster, issuer, gateways, verified }
     }
 
     /// Without a `policy`, every caller is refused.
@@ -143,28 +136,26 @@ impl Authenticator {
             return Ok(holder.clone());
         }
         let now = SystemTime::now();
-        match self.verified.get().and_then(|verified| verified.get(&digest)) {
-            Some(Verified { holder, until, .. }) if now < until => Ok(holder),
-            _ => {
-                let (holder, expires) = Box::pin(self.verify(credential, now)).await?;
-                let verified = self.verified.get_or_init(|| {
-                    let cache = moka::sync::Cache::builder().max_capacity(BUDGETS.cache as u64);
-                    cache.weigher(|_, it: &Verified| it.weight).build()
-                });
-                let (until, weight) =
-                    (expires.min(now + REMEMBER_FOR), (credential.len() * BYTES_PER_TOKEN_BYTE) as u32);
-                verified.insert(digest, Verified { holder: holder.clone(), until, weight });
-                Ok(holder)
-            }
+        let known = self.verified.get().and_then(|verified| verified.get(&digest));
+        if let Some(known) = known.filter(|it| now < it.until) {
+            return Ok(known.holder);
         }
+        let (holder, expires) = Box::pin(self.verify(credential, now)).await?;
+        let verified = self.verified.get_or_init(|| {
+            let cache = moka::sync::Cache::builder().max_capacity(BUDGETS.cache as u64);
+            cache.weigher(|_, it: &Verified| it.weight).build()
+        });
+        let until = expires.min(now + REMEMBER_FOR);
+        let weight = (credential.len() * BYTES_PER_TOKEN_BYTE) as u32;
+        verified.insert(digest, Verified { holder: holder.clone(), until, weight });
+        Ok(holder)
     }
 
     async fn verify(&self, credential: &[u8], now: SystemTime) -> Result<(Arc<Caller>, SystemTime), Error> {
         let token = Token::parse(credential).ok_or(Error::bad("the key or token is not known"))?;
         if let Some(gateway) = self.gateways.named_by(&token) {
-            return gateway
-                .caller(&token, &self.policy, now)
-                .map(|(caller, expires)| (caller.into(), expires));
+            let (caller, expires) = gateway.caller(&token, &self.policy, now)?;
+            return Ok((caller.into(), expires));
         }
         let cluster = self.cluster.as_ref().map(|(expected, keys)| (expected.check(&token, now), keys));
         let (holder, expires) = match (cluster, &self.issuer) {

@@ -51,11 +51,7 @@ use crate::{
 #[async_trait]
 pub trait Backend: Send + Sync {
     /// Finds the target of `request`, if it exists. A backend that wraps another may rewrite the request.
-    async fn resolve<'a>(
-        &'a self,
-        request: &mut McpRequest,
-        context: Context<'_>,
-    ) -> Option<Box<dyn Target + 'a>>;
+    async fn resolve<'a>(&'a self, request: &mut McpRequest, context: Context<'_>) -> Option<BoxTarget<'a>>;
 
     /// Sends the peer an acknowledgement, then change notifications. Returns only if it fails to start.
     async fn watch(&self, filter: &NotificationFilter, context: Context<'_>) -> String;
@@ -75,6 +71,8 @@ pub trait Backend: Send + Sync {
     /// Closes any sessions that the backend holds open at the upstream.
     async fn close(&self) {}
 }
+
+pub type BoxTarget<'a> = Box<dyn Target + 'a>;
 
 /// A tool, resource, prompt or method of one backend.
 #[async_trait]

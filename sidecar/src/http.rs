@@ -62,24 +62,23 @@ pub async fn serve_mcp(server: Arc<Server>, listener: TcpListener) {
         let inbound = Inbound::new(pipeline, Transport::Http(address), HeaderMap::new());
         inbound.record_refusal(None, &Refusal::Overloaded("connections"));
     };
-    let accepting =
-        accept(listener, BUDGETS.connections, &connections, overloaded, |tcp, address, capacity| {
-            let (server, draining) = (server.clone(), server.draining.child_token());
-            async move {
-                let handle = |request| endpoint::handle(&server, request, address);
-                let tls = server.registry.snapshot().tls().clone();
-                match tls {
-                    Tls::Off => connection::serve(tcp, &draining, capacity, handle).await,
-                    Tls::On { acceptor, .. } => {
-                        if let Ok(Ok(tls)) = timeout(HANDSHAKE_TIMEOUT, Box::pin(acceptor.accept(tcp))).await
-                        {
-                            Box::pin(connection::serve(tls, &draining, capacity, handle)).await;
-                        }
+    let serve = |tcp, address, capacity| {
+        let (server, draining) = (server.clone(), server.draining.child_token());
+        async move {
+            let handle = |request| endpoint::handle(&server, request, address);
+            let tls = server.registry.snapshot().tls().clone();
+            match tls {
+                Tls::Off => connection::serve(tcp, &draining, capacity, handle).await,
+                Tls::On { acceptor, .. } => {
+                    if let Ok(Ok(tls)) = timeout(HANDSHAKE_TIMEOUT, Box::pin(acceptor.accept(tcp))).await {
+                        Box::pin(connection::serve(tls, &draining, capacity, handle)).await;
                     }
-                    Tls::Unusable => {}
                 }
+                Tls::Unusable => {}
             }
-        });
+        }
+    };
+    let accepting = accept(listener, BUDGETS.connections, &connections, overloaded, serve);
     server.draining.run_until_cancelled(accepting).await;
     connections.close();
     if timeout(DRAIN_TIMEOUT, connections.wait()).await.is_err() {

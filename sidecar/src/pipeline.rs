@@ -78,9 +78,8 @@ pub async fn run(
         return Ok(rules::no_completions());
     }
     if let Err(violation) = rules.judge(&subject, &*admitted.service.sandbox).await {
-        return Ok(
-            record.end_refused(violation.rule, unsent(Output::failure(Cause::Withheld, violation.message)))
-        );
+        let withheld = Output::failure(Cause::Withheld, violation.message);
+        return Ok(record.end_refused(violation.rule, unsent(withheld)));
     }
     let arguments = screen.as_ref().and(subject.arguments).map(Cow::into_owned).unwrap_or_default();
     let approval = match confirm::ask(admitted, call.target(), request, context).await {

@@ -55,15 +55,8 @@ impl Server {
     pub fn new(registry: Arc<Registry>, draining: CancellationToken) -> Arc<Self> {
         let (calls, streams) = (Slots::new(BUDGETS.calls), Slots::new(BUDGETS.streams));
         let (sessions, cancellations) = (Sessions::new(), Cancellations::default());
-        Arc::new(Self {
-            registry,
-            sessions,
-            draining,
-            is_lame_duck: false.into(),
-            cancellations,
-            calls,
-            streams,
-        })
+        let is_lame_duck = AtomicBool::new(false);
+        Arc::new(Self { registry, sessions, draining, is_lame_duck, cancellations, calls, streams })
     }
 
     /// Takes a concurrency slot for `request`, or for a session's stream if it is `None`. Streams have a

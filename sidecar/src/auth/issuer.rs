@@ -79,11 +79,9 @@ async fn discover(client: &Client, issuer: &str) -> Result<String, String> {
         answered => answered,
     }
     .map_err(|error| format!("{openid}: {error}"))?;
-    if metadata["issuer"] != issuer {
-        return Err(format!(
-            "its metadata names the issuer {}, which oidc.issuer must equal",
-            metadata["issuer"]
-        ));
+    let named = &metadata["issuer"];
+    if named != issuer {
+        return Err(format!("its metadata names the issuer {named}, which oidc.issuer must equal"));
     }
     metadata["jwks_uri"].as_str().map(String::from).ok_or_else(|| "its metadata has no jwks_uri".into())
 }

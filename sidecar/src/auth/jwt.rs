@@ -5,7 +5,10 @@ use std::time::{Duration, SystemTime};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use outrigger_formats::json;
-use ring::signature::{self, RsaPublicKeyComponents, UnparsedPublicKey, VerificationAlgorithm};
+use ring::signature::{
+    self, ECDSA_P256_SHA256_FIXED, ECDSA_P384_SHA384_FIXED, ED25519, RsaPublicKeyComponents,
+    UnparsedPublicKey, VerificationAlgorithm,
+};
 use serde_json::{Map, Value};
 
 use super::Error;
@@ -66,10 +69,8 @@ impl Expected {
         match token.time("exp") {
             _ if !self.issued(token) => Err(Error::bad("the token is from another issuer")),
             _ if !is_ours(audience) && !audience.as_array().is_some_and(|all| all.iter().any(is_ours)) => {
-                Err(Error::bad(format!(
-                    "the token is for another audience; it must be for {}",
-                    self.audience
-                )))
+                let wanted = &self.audience;
+                Err(Error::bad(format!("the token is for another audience; it must be for {wanted}")))
             }
             _ if !has_begun => Err(Error::bad("the token is not valid yet")),
             None => Err(Error::bad("the token has no expiry")),
@@ -126,15 +127,9 @@ impl Key {
         let material = match (text("kty")?, text("crv")) {
             _ if text("use").is_some_and(|purpose| purpose != "sig") => return None,
             ("RSA", _) => Material::Rsa(RsaPublicKeyComponents { n: number("n")?, e: number("e")? }),
-            ("EC", Some("P-256")) => {
-                Material::Point(&["ES256"], &signature::ECDSA_P256_SHA256_FIXED, point()?)
-            }
-            ("EC", Some("P-384")) => {
-                Material::Point(&["ES384"], &signature::ECDSA_P384_SHA384_FIXED, point()?)
-            }
-            ("OKP", Some("Ed25519")) => {
-                Material::Point(&["EdDSA", "Ed25519"], &signature::ED25519, bytes("x")?)
-            }
+            ("EC", Some("P-256")) => Material::Point(&["ES256"], &ECDSA_P256_SHA256_FIXED, point()?),
+            ("EC", Some("P-384")) => Material::Point(&["ES384"], &ECDSA_P384_SHA384_FIXED, point()?),
+            ("OKP", Some("Ed25519")) => Material::Point(&["EdDSA", "Ed25519"], &ED25519, bytes("x")?),
             _ => return None,
         };
         Some(Self { id: text("kid").map(Into::into), algorithm: text("alg").map(Into::into), material })

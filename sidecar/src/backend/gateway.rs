@@ -37,7 +37,7 @@ use tokio::time::timeout;
 
 pub use self::signer::SigningKey;
 use self::{index::Index, link::Link, methods::Method, monitor::Monitor, relayed::Relayed, signer::Signer};
-use super::{Backend, Context, List, ListVersions, Target, digest, mcp, search::intercept};
+use super::{Backend, BoxTarget, Context, List, ListVersions, digest, mcp, search::intercept};
 use crate::upstream::Upstream;
 
 /// Called when a member's lists have changed.
@@ -95,21 +95,15 @@ impl Gateway {
             Arc::new(Shared { signer, upstream, listed_bytes: Arc::default(), on_change })
         });
         let member = |spec: handoff::Member| {
-            let known = before
-                .as_ref()
-                .and_then(|it| it.members.get(&spec.prefix))
-                .filter(|it| it.spec.id() == spec.id());
-            let monitor = match known {
-                Some(it)
-                    if it.spec.endpoint == spec.endpoint && Arc::ptr_eq(&it.monitor.link.shared, &shared) =>
-                {
-                    it.monitor.clone()
-                }
-                _ => Monitor::start(
-                    Link::new(&spec, shared.clone(), mounts),
-                    known.and_then(|it| it.monitor.offer()),
-                ),
+            let known = before.as_ref().and_then(|it| it.members.get(&spec.prefix));
+            let known = known.filter(|it| it.spec.id() == spec.id());
+            let is_reusable = |it: &&Member| {
+                it.spec.endpoint == spec.endpoint && Arc::ptr_eq(&it.monitor.link.shared, &shared)
             };
+            let monitor = known.filter(is_reusable).map(|it| it.monitor.clone()).unwrap_or_else(|| {
+                let offer = known.and_then(|it| it.monitor.offer());
+                Monitor::start(Link::new(&spec, shared.clone(), mounts), offer)
+            });
             (spec.prefix.clone(), Member { filter: ToolFilter::new(spec.tools.as_deref()), spec, monitor })
         };
         let members = Arc::new(federation.members.into_iter().map(member).collect());
@@ -139,11 +133,7 @@ impl Member {
 
 #[async_trait]
 impl Backend for Gateway {
-    async fn resolve<'a>(
-        &'a self,
-        request: &mut McpRequest,
-        context: Context<'_>,
-    ) -> Option<Box<dyn Target + 'a>> {
+    async fn resolve<'a>(&'a self, request: &mut McpRequest, context: Context<'_>) -> Option<BoxTarget<'a>> {
         if let Some(search) = self.search_for(request).await
             && let Some(own) = intercept(&search, request, context.caller)
         {

@@ -16,10 +16,8 @@ pub fn introduce(
     server.server_info = Implementation::new("outrigger", env!("CARGO_PKG_VERSION"));
     server.instructions = instructions;
     if request.method() != "initialize" {
-        return Output::result(ServerResult::DiscoverResult(DiscoverResult::from_server_info(
-            versions.into(),
-            server,
-        )));
+        let discovery = DiscoverResult::from_server_info(versions.into(), server);
+        return Output::result(ServerResult::DiscoverResult(discovery));
     }
     let agreed = era::agreed_version(request.params());
     let version = versions.iter().find(|known| known.as_str() == agreed).cloned();

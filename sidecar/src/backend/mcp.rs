@@ -41,7 +41,7 @@ pub(super) use self::{
     session::UpstreamSession,
     tools::tool_subject,
 };
-use super::{Backend, Context, ListVersions, SessionTable, Target, digest};
+use super::{Backend, BoxTarget, Context, ListVersions, SessionTable, digest};
 use crate::{
     memory::BUDGETS,
     upstream::{Upstream, Upstreams},
@@ -79,11 +79,8 @@ impl Mcp {
         let before = before.filter(|it| it.list_cache.is_of(&endpoint));
         let (list_cache, own_caches) = before.map(|it| (it.list_cache, it.own_caches)).unzip();
         let new_cache = || {
-            Cache::builder()
-                .eviction_policy(EvictionPolicy::lru())
-                .max_capacity(MAX_OWN_CACHES)
-                .time_to_idle(MAX_IDLE)
-                .build()
+            let cache = Cache::builder().eviction_policy(EvictionPolicy::lru());
+            cache.max_capacity(MAX_OWN_CACHES).time_to_idle(MAX_IDLE).build()
         };
         Self {
             catalog,
@@ -130,11 +127,7 @@ impl Mcp {
 
 #[async_trait]
 impl Backend for Mcp {
-    async fn resolve<'a>(
-        &'a self,
-        request: &mut McpRequest,
-        context: Context<'_>,
-    ) -> Option<Box<dyn Target + 'a>> {
+    async fn resolve<'a>(&'a self, request: &mut McpRequest, context: Context<'_>) -> Option<BoxTarget<'a>> {
         let (mcp, caller) = (self.through(context.upstream), context.caller);
         mcp.view(caller).forbid_tasks(request);
         Some(match request.need().ok()? {
@@ -165,11 +158,8 @@ impl Backend for Mcp {
         }
         self.list_cache.report(&self.catalog.filter, report, patience).await;
         if let Some(tools) = self.list_cache.last_tools() {
-            let prompts = self
-                .policy
-                .rules
-                .restricts_prompts()
-                .then(|| timeout(patience, self.list_cache.prompts(Freshness::Recent)));
+            let fetch = || timeout(patience, self.list_cache.prompts(Freshness::Recent));
+            let prompts = self.policy.rules.restricts_prompts().then(fetch);
             let prompts = OptionFuture::from(prompts).await.and_then(|fetched| fetched.ok()?);
             let trusts_marks = self.policy.trusts_upstream_public_tools;
             report.warnings.extend(self.policy.review(&Offered {
@@ -196,9 +186,6 @@ impl Backend for Mcp {
 }
 
 fn endpoint(catalog: &Catalog, upstream: &Arc<Upstream>) -> Endpoint {
-    Endpoint {
-        upstream: upstream.clone(),
-        headers: HeaderMap::new(),
-        max_bytes: catalog.limits.response_bytes,
-    }
+    let max_bytes = catalog.limits.response_bytes;
+    Endpoint { upstream: upstream.clone(), headers: HeaderMap::new(), max_bytes }
 }

@@ -3,20 +3,16 @@
 use outrigger_catalog::mcp::{McpRequest, Need};
 use outrigger_policy::Caller;
 
-use super::{Context, Invalid, Output, Target};
+use super::{BoxTarget, Context, Invalid, Output, Target};
 
 /// Required to invoke a target. Only this file can construct it, so authorization cannot be skipped.
 pub struct Proof(());
 
-pub struct Permitted<'a>(Box<dyn Target + 'a>);
+pub struct Permitted<'a>(BoxTarget<'a>);
 
 impl<'a> Permitted<'a> {
     /// Checks the caller's grants. If they do not cover the target, it is returned as the error.
-    pub fn check(
-        target: Box<dyn Target + 'a>,
-        need: Need<'_>,
-        caller: &Caller,
-    ) -> Result<Self, Box<dyn Target + 'a>> {
+    pub fn check(target: BoxTarget<'a>, need: Need<'_>, caller: &Caller) -> Result<Self, BoxTarget<'a>> {
         let is_granted = match need {
             Need::Nothing => true,
             Need::One(..) => target.is_granted(caller),

@@ -16,7 +16,7 @@ use outrigger_catalog::{Catalog, mcp::McpRequest, relay::NotificationFilter};
 use outrigger_policy::Caller;
 
 use self::{cache::Cache, lists::Definitions, polls::Polls, resources::ResourceRead, tools::ToolCall};
-use super::{Backend, Context, ListVersions, Target};
+use super::{Backend, BoxTarget, Context, ListVersions};
 use crate::sandbox::Sandbox;
 
 /// Each reload creates a new backend, and so empties the cache.
@@ -38,7 +38,7 @@ impl Rest {
 
 #[async_trait]
 impl Backend for Rest {
-    async fn resolve<'a>(&'a self, request: &mut McpRequest, _: Context<'_>) -> Option<Box<dyn Target + 'a>> {
+    async fn resolve<'a>(&'a self, request: &mut McpRequest, _: Context<'_>) -> Option<BoxTarget<'a>> {
         Some(match request.method() {
             "tools/call" => Box::new(ToolCall::new(self, self.catalog.tools.get(request.name()?)?)),
             "resources/read" | "resources/subscribe" => Box::new(ResourceRead::find(self, request.name()?)?),

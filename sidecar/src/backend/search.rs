@@ -7,14 +7,13 @@ use async_trait::async_trait;
 use outrigger_catalog::{
     mcp::McpRequest,
     relay::NotificationFilter,
-    search,
-    search::{Resolved, Searchable},
+    search::{self, Resolved, Searchable},
 };
 use outrigger_policy::{Caller, Subject};
 use outrigger_rest::{Cause, Tool};
 use serde_json::Value;
 
-use super::{Backend, Context, ListVersions, Output, Proof, Target};
+use super::{Backend, BoxTarget, Context, ListVersions, Output, Proof, Target};
 
 pub struct Search {
     pub search: Arc<search::Search>,
@@ -23,11 +22,7 @@ pub struct Search {
 
 #[async_trait]
 impl Backend for Search {
-    async fn resolve<'a>(
-        &'a self,
-        request: &mut McpRequest,
-        context: Context<'_>,
-    ) -> Option<Box<dyn Target + 'a>> {
+    async fn resolve<'a>(&'a self, request: &mut McpRequest, context: Context<'_>) -> Option<BoxTarget<'a>> {
         match intercept(&self.search, request, context.caller) {
             Some(own) => Some(own),
             None => self.inner.resolve(request, context).await,

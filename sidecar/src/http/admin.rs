@@ -38,11 +38,8 @@ pub async fn handle(server: &Server, request: Request<Incoming>, peer: IpAddr) -
         },
         "/metrics" => {
             let reports = registry.reports(PATIENCE).await;
-            response::with_body(
-                StatusCode::OK,
-                prometheus::TEXT_FORMAT,
-                registry.telemetry.metrics.encode(&reports),
-            )
+            let text = registry.telemetry.metrics.encode(&reports);
+            response::with_body(StatusCode::OK, prometheus::TEXT_FORMAT, text)
         }
         // For port-forwards, which come from localhost. A mesh proxy may use 127.0.0.6, and is not trusted.
         "/tools" if peer == Ipv4Addr::LOCALHOST || peer == Ipv6Addr::LOCALHOST => {

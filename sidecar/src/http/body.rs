@@ -39,11 +39,7 @@ pub async fn message(
 }
 
 /// Only bytes received count against the memory budget, since a client can declare any length for free.
-async fn collect(
-    mut body: Incoming,
-    limit: usize,
-    reservation: &mut Reservation,
-) -> Result<Vec<u8>, Refusal> {
+async fn collect(mut body: Incoming, limit: usize, memory: &mut Reservation) -> Result<Vec<u8>, Refusal> {
     let mut bytes = Vec::new();
     loop {
         if body.size_hint().lower().saturating_add(bytes.len() as u64) > limit as u64 {
@@ -52,7 +48,7 @@ async fn collect(
         let Some(frame) = body.frame().await else { return Ok(bytes) };
         let frame = frame.map_err(|error| Refusal::Invalid(format!("the body broke off: {error}")))?;
         let chunk = frame.into_data().unwrap_or_default();
-        reservation.resize(bytes.len() + chunk.len())?;
+        memory.resize(bytes.len() + chunk.len())?;
         bytes.extend_from_slice(&chunk);
     }
 }

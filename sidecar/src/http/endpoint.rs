@@ -115,11 +115,8 @@ async fn post(
         let era = Era::of(&request, Some(&inbound.headers)).map_err(Refusal::Protocol)?;
         // A client that initializes again may still send the id of the session that it lost.
         let is_apart = era == Era::Modern || request.method() == "initialize";
-        Ok((
-            era,
-            if is_apart { None } else { session(server, &admitted)? },
-            server.slot(&admitted, Some(&request))?,
-        ))
+        let session = if is_apart { None } else { session(server, &admitted)? };
+        Ok((era, session, server.slot(&admitted, Some(&request))?))
     };
     let (era, session, slot) = prepare().map_err(|refusal| refuse(inbound, Some(&request), refusal))?;
 
@@ -158,16 +155,11 @@ async fn manage_session(
     holder: Option<Holder>,
 ) -> Result<Response, Refusal> {
     let admitted = pipeline::admit(inbound).await?;
-    if let Some(holder) = holder
-        && let Some(answer) = replicas::forward_to_holder(
-            holder,
-            inbound,
-            (method, Default::default()),
-            server.slot(&admitted, None)?,
-        )
-        .await
-    {
-        return answer;
+    if let Some(holder) = holder {
+        let (request, slot) = ((method, Default::default()), server.slot(&admitted, None)?);
+        if let Some(answer) = replicas::forward_to_holder(holder, inbound, request, slot).await {
+            return answer;
+        }
     }
     match (method, session(server, &admitted)?) {
         (&Method::GET, Some(session)) => {

@@ -13,11 +13,8 @@ pub fn endpoint_url(inbound: &Inbound, scheme: &str, path: &str) -> String {
         return url[..url::Position::AfterPath].trim_end_matches('/').to_owned();
     }
     let host = inbound.headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    format!(
-        "{scheme}://{}{}",
-        host.as_ref().map_or("localhost", Authority::as_str),
-        path.trim_end_matches('/')
-    )
+    let host = host.as_ref().map_or("localhost", Authority::as_str);
+    format!("{scheme}://{host}{}", path.trim_end_matches('/'))
 }
 
 /// The `WWW-Authenticate` header for a refusal that another credential might avoid.

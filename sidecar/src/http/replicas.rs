@@ -5,7 +5,10 @@ use std::net::IpAddr;
 
 use bytes::Bytes;
 use futures::StreamExt;
-use http::{HeaderMap, HeaderName, Method, header};
+use http::{
+    HeaderMap, HeaderName, Method,
+    header::{CONNECTION, CONTENT_ENCODING, CONTENT_LENGTH, EXPECT, TRANSFER_ENCODING},
+};
 use http_body::Frame;
 use http_body_util::BodyExt;
 use outrigger_catalog::mcp::SESSION_ID;
@@ -40,10 +43,8 @@ pub fn holder(gateway: &Connection, headers: &HeaderMap) -> Option<Holder> {
         return None;
     }
     let address = session_id::other_holder(headers.get(SESSION_ID)?.to_str().ok()?, &gateway.replicas)?;
-    Some(Holder {
-        url: format!("{}://{address}/mcp", gateway.tls.scheme()),
-        client: gateway.tls.replica_client()?,
-    })
+    let url = format!("{}://{address}/mcp", gateway.tls.scheme());
+    Some(Holder { url, client: gateway.tls.replica_client()? })
 }
 
 /// Forwards the request. Returns `None` if `holder` is unreachable, so this replica takes the session over.
@@ -56,13 +57,7 @@ pub async fn forward_to_holder(
     let mut request = http::Request::builder().method(method).uri(holder.url).body(body).ok()?;
     let headers = request.headers_mut();
     headers.clone_from(&inbound.headers);
-    for of_one_hop in [
-        header::CONNECTION,
-        header::CONTENT_ENCODING,
-        header::CONTENT_LENGTH,
-        header::EXPECT,
-        header::TRANSFER_ENCODING,
-    ] {
+    for of_one_hop in [CONNECTION, CONTENT_ENCODING, CONTENT_LENGTH, EXPECT, TRANSFER_ENCODING] {
         headers.remove(of_one_hop);
     }
     headers.insert(REQUEST_ID, inbound.request_id.clone());
@@ -75,7 +70,7 @@ pub async fn forward_to_holder(
     let chunks = body.into_data_stream().scan(guard, |_, chunk| std::future::ready(chunk.ok()));
     let mut response = response::event_stream(chunks.map(|chunk| Ok(Frame::data(chunk))).boxed());
     (*response.status_mut(), *response.headers_mut()) = (head.status, head.headers);
-    for of_one_hop in [header::CONNECTION, header::TRANSFER_ENCODING] {
+    for of_one_hop in [CONNECTION, TRANSFER_ENCODING] {
         response.headers_mut().remove(of_one_hop);
     }
     Some(Ok(response))

@@ -4,12 +4,12 @@ use outrigger_catalog::mcp::{Era, McpRequest, Need};
 use serde_json::json;
 
 use super::{Admitted, Refusal, resolve};
-use crate::backend::{Permitted, Silent, Target};
+use crate::backend::{BoxTarget, Permitted, Silent};
 
 pub fn permit<'a>(
     admitted: &Admitted,
     request: &McpRequest,
-    target: Box<dyn Target + 'a>,
+    target: BoxTarget<'a>,
 ) -> Result<Permitted<'a>, Refusal> {
     let need = request.need().map_err(Refusal::MissingParameter)?;
     Permitted::check(target, need, &admitted.caller).map_err(|target| match need {

@@ -69,11 +69,8 @@ pub async fn ask(
 ) -> Result<Approval, Unconfirmed> {
     let is_typed = matches!(admitted.inbound.transport, Transport::Command | Transport::DryRun);
     let Some(description) = target.confirmation().filter(|_| !is_typed) else { return Ok(Approval(None)) };
-    let arguments = target
-        .subject(request, &admitted.caller)
-        .and_then(|it| it.arguments)
-        .unwrap_or_default()
-        .into_owned();
+    let subject = target.subject(request, &admitted.caller);
+    let arguments = subject.and_then(|it| it.arguments).unwrap_or_default().into_owned();
     let question = Question::new(admitted, target.label(), description, arguments.into());
     let capabilities = match context.session {
         Some(session) => &session.hello["capabilities"],
@@ -168,12 +165,10 @@ impl Approvals {
             (_, Some("decline" | "cancel")) => return Err(refused(DECLINED)),
             _ => {
                 let form = [(INPUT_KEY.into(), InputRequest::Elicitation(question.form()))];
-                let result =
-                    InputRequiredResult::new(Some(form.into()), Some(question.ticket(SystemTime::now())));
-                return Err((
-                    CallOutcome::InputRequired,
-                    Output::result(ServerResult::InputRequiredResult(result)),
-                ));
+                let ticket = question.ticket(SystemTime::now());
+                let result = InputRequiredResult::new(Some(form.into()), Some(ticket));
+                let output = Output::result(ServerResult::InputRequiredResult(result));
+                return Err((CallOutcome::InputRequired, output));
             }
         }
         Ok(())

@@ -57,11 +57,8 @@ impl Inbound {
     /// The caller's IP address. A gateway is trusted to report it, as it is trusted to name the caller.
     pub fn address(&self) -> Option<IpAddr> {
         let Transport::Http(peer) = self.transport else { return None };
-        let told = self
-            .caller
-            .get()
-            .and_then(|caller| caller.gateway())
-            .and_then(|_| self.headers.get("x-forwarded-for"));
+        let gateway = self.caller.get().and_then(|caller| caller.gateway());
+        let told = gateway.and_then(|_| self.headers.get("x-forwarded-for"));
         Some(told.and_then(|address| address.to_str().ok()?.parse().ok()).unwrap_or(peer))
     }
 

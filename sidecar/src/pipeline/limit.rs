@@ -113,13 +113,8 @@ mod tests {
 
     fn limits(connection: Option<u32>, per_caller: u32) -> Limits {
         let rate = |burst| Rate::new(burst, MINUTE);
-        Limits {
-            connection: connection.map(rate),
-            per_caller: Some(rate(per_caller)),
-            response_bytes: 0,
-            result_bytes: 0,
-            store: None,
-        }
+        let (connection, per_caller) = (connection.map(rate), Some(rate(per_caller)));
+        Limits { connection, per_caller, response_bytes: 0, result_bytes: 0, store: None }
     }
 
     #[test]

@@ -2,8 +2,7 @@
 
 use outrigger_catalog::{
     gateway::MASKED_KEY,
-    mcp,
-    mcp::{McpRequest, object_at},
+    mcp::{self, McpRequest, object_at},
     relay::summary,
 };
 use outrigger_policy::Writes;
@@ -77,12 +76,10 @@ pub fn of_call(admitted: &Admitted, request: &McpRequest, output: Output, writes
         Output::Relayed(mut answer)
             if matches!(request.method(), "tools/call" | "resources/read" | "prompts/get") =>
         {
-            let take = if admitted.service.is_gateway {
-                summary::take_from_member
-            } else {
-                summary::take_from_server
+            let summary = match admitted.service.is_gateway {
+                true => summary::take_from_member(&mut answer, writes),
+                false => summary::take_from_server(&mut answer, writes),
             };
-            let summary = take(&mut answer, writes);
             CallResult::Relayed(answer, summary)
         }
         other => CallResult::Other(other),

@@ -127,11 +127,8 @@ impl Inbound {
         let (label, (reason, status, _)) =
             (named.as_ref().map(|(kind, name)| Label { kind: *kind, name }), refusal.class());
         if let Some(reason) = reason {
-            self.pipeline.telemetry.refused(
-                self.origin(),
-                label,
-                Refused { reason, status, detail: refusal.detail() },
-            );
+            let refused = Refused { reason, status, detail: refusal.detail() };
+            self.pipeline.telemetry.refused(self.origin(), label, refused);
         }
     }
 }

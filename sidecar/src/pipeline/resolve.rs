@@ -4,13 +4,13 @@ use outrigger_catalog::mcp::{McpRequest, Need};
 use outrigger_policy::Kind;
 
 use super::{Admitted, Refusal, refusal::shortened};
-use crate::backend::{Context, Target};
+use crate::backend::{BoxTarget, Context};
 
 pub async fn target<'a>(
     admitted: &'a Admitted,
     request: &mut McpRequest,
     context: Context<'_>,
-) -> Result<Box<dyn Target + 'a>, Refusal> {
+) -> Result<BoxTarget<'a>, Refusal> {
     request.need().map_err(Refusal::MissingParameter)?;
     admitted.service.backend.resolve(request, context).await.ok_or_else(|| unknown(admitted, request))
 }

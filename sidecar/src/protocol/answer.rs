@@ -92,19 +92,13 @@ impl Answer {
             Output::Outcome(_) => unreachable!("it was just put in the protocol's terms"),
         };
         let dropped = |_| write::<()>(id, Err(ErrorData::internal_error(DROPPED, None)), 0).into();
-        Self {
-            json: reservation.hold(json).unwrap_or_else(dropped),
-            status: status(era, code),
-            session: None,
-        }
+        let json = reservation.hold(json).unwrap_or_else(dropped);
+        Self { json, status: status(era, code), session: None }
     }
 
     pub fn refusal(refusal: &Refusal, id: Option<&Value>) -> Self {
-        Self {
-            json: write::<()>(id, Err(refusal.to_error()), 0).into(),
-            status: refusal.class().1,
-            session: None,
-        }
+        let json = write::<()>(id, Err(refusal.to_error()), 0).into();
+        Self { json, status: refusal.class().1, session: None }
     }
 }
 
@@ -172,12 +166,12 @@ fn in_protocol(outcome: Outcome, request: &McpRequest) -> Output {
             let uri = (request.method() == "resources/read").then(|| ("uri".into(), name.into()));
             let data = Some(Map::from_iter(uri.into_iter().chain(summary.for_gateway())))
                 .filter(|it| !it.is_empty());
-            let error = if summary.is_not_found() {
-                ErrorData::resource_not_found
+            let code = if summary.is_not_found() {
+                ErrorCode::RESOURCE_NOT_FOUND
             } else {
-                ErrorData::internal_error
+                ErrorCode::INTERNAL_ERROR
             };
-            Output::Error(error(text, data.map(Value::from)))
+            Output::Error(ErrorData::new(code, text, data.map(Value::from)))
         }
         _ => Output::result(ServerResult::ReadResourceResult(contents(outcome, name))),
     }
@@ -201,11 +195,8 @@ pub(super) fn blocks(outcome: Outcome, tool: &str) -> CallToolResult {
     let Outcome { summary, mut structured, .. } = outcome;
     let notices = |leading| summary.texts(leading).map(ContentBlock::text);
     let content = notices(true).chain([first]).chain(notices(false)).collect();
-    let mut result = if summary.cause.is_some() {
-        CallToolResult::error(content)
-    } else {
-        CallToolResult::success(content)
-    };
+    let build = if summary.cause.is_some() { CallToolResult::error } else { CallToolResult::success };
+    let mut result = build(content);
     structured.iter_mut().for_each(|structured| summary.mark(structured));
     (result.structured_content, result.meta) = (structured, meta(&summary));
     result
@@ -218,10 +209,8 @@ fn contents(outcome: Outcome, uri: &str) -> ReadResourceResult {
             ResourceContents::blob(BASE64_STANDARD.encode(bytes), uri).with_mime_type(mime)
         }
     };
-    let notices = outcome
-        .summary
-        .all_texts()
-        .map(|text| ResourceContents::text(text, uri).with_mime_type("text/plain"));
+    let notice = |text| ResourceContents::text(text, uri).with_mime_type("text/plain");
+    let notices = outcome.summary.all_texts().map(notice);
     let mut result = ReadResourceResult::new([first].into_iter().chain(notices).collect());
     result.meta = meta(&outcome.summary);
     result

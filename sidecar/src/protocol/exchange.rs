@@ -4,10 +4,7 @@ use std::{future::pending, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use outrigger_catalog::{
-    mcp,
-    mcp::{Era, McpRequest, code},
-};
+use outrigger_catalog::mcp::{self, Era, McpRequest, code};
 use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::Value;
 use tokio::sync::{Notify, mpsc, oneshot};

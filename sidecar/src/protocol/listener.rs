@@ -71,10 +71,10 @@ pub async fn listen(exchange: &Exchange, request: &McpRequest) -> Output {
         failure = listener.run() => failure,
         () = call.cancelled() => None,
     };
-    failure.map_or_else(
-        || Output::Relayed(listener.filter.closing_response()),
-        |why| Output::failure(Cause::Broken, why),
-    )
+    match failure {
+        Some(why) => Output::failure(Cause::Broken, why),
+        None => Output::Relayed(listener.filter.closing_response()),
+    }
 }
 
 pub async fn may_hear(admitted: &Admitted, notification: &Value) -> bool {
@@ -174,19 +174,16 @@ impl<'a> Listener<'a> {
 #[async_trait]
 impl Peer for Listener<'_> {
     async fn notify(&self, mut notification: Value) {
-        let (admitted, is_acknowledgement) =
-            (self.admitted.borrow().clone(), notification["method"] == NotificationFilter::ACKNOWLEDGED);
+        let admitted = self.admitted.borrow().clone();
+        let caller = &admitted.caller;
+        let is_acknowledgement = notification["method"] == NotificationFilter::ACKNOWLEDGED;
         if is_acknowledgement && (self.opened.is_cancelled() || self.filter.is_session()) {
             self.begin().await;
         } else if !self.is_unasked_for(&notification)
             && may_hear(&admitted, &notification).await
             && self.owns_session()
-            && admitted
-                .caller
-                .all_rules()
-                .screen()
-                .is_none_or(|it| screen_notification(&mut notification, &it))
-            && self.filter.tag_for_subscriber(&mut notification, &admitted.caller)
+            && caller.all_rules().screen().is_none_or(|it| screen_notification(&mut notification, &it))
+            && self.filter.tag_for_subscriber(&mut notification, caller)
         {
             self.exchange.send(notification).await;
         }

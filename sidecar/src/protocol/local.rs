@@ -90,9 +90,8 @@ impl LocalClient {
     pub async fn list(&self) -> Result<Vec<Value>, Error> {
         let (mut tools, mut params) = (Vec::new(), json!({}));
         for _ in 0..MAX_PAGES {
-            let mut page = result(
-                pipeline::run(&self.0, &mut McpRequest::new("tools/list", params), self.context()).await?,
-            )?;
+            let mut request = McpRequest::new("tools/list", params);
+            let mut page = result(pipeline::run(&self.0, &mut request, self.context()).await?)?;
             tools.append(page["tools"].as_array_mut().unwrap_or(&mut Vec::new()));
             match page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) {
                 Some(cursor) => params = json!({"cursor": cursor}),

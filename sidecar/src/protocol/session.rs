@@ -38,11 +38,8 @@ pub enum Asker {
 
 impl Session {
     pub fn new(admitted: &Admitted, hello: Value) -> Arc<Self> {
-        Self::with_id(
-            session_id::new(&admitted.inbound.pipeline.id, &admitted.caller, &hello),
-            admitted,
-            hello,
-        )
+        let id = session_id::new(&admitted.inbound.pipeline.id, &admitted.caller, &hello);
+        Self::with_id(id, admitted, hello)
     }
 
     fn with_id(id: String, admitted: &Admitted, hello: Value) -> Arc<Self> {

@@ -53,11 +53,8 @@ pub async fn serve(server: Arc<Server>) -> io::Result<()> {
 
 impl Client {
     fn inbound(&self) -> Arc<Inbound> {
-        Inbound::new(
-            self.server.registry.snapshot().sole().pipeline.clone(),
-            Transport::Stdio,
-            HeaderMap::new(),
-        )
+        let pipeline = self.server.registry.snapshot().sole().pipeline.clone();
+        Inbound::new(pipeline, Transport::Stdio, HeaderMap::new())
     }
 
     fn exchange(&self, admitted: Admitted, era: Era) -> Exchange {

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use outrigger_catalog::{
     gateway::{Item, names},
     mcp::McpRequest,
-    search,
-    search::Search,
+    search::{self, Search},
 };
 use outrigger_crds::UnknownArguments;
 use parking_lot::Mutex;
@@ -35,20 +34,13 @@ impl Gateway {
             let name =
                 request.params()["arguments"]["name"].as_str().filter(|_| search::takes_a_name(front))?;
             let member = self.members.get(names::prefix_of(name)?)?;
-            let now = member
-                .monitor
-                .offer()?
-                .tools
-                .get(name)
-                .filter(|tool| member.filter.shows(&tool.own_name))?
-                .digest;
-            Some(search.get(name)?.digest == now)
+            let offer = member.monitor.offer()?;
+            let now = offer.tools.get(name).filter(|tool| member.filter.shows(&tool.own_name))?;
+            Some(search.get(name)?.digest == now.digest)
         };
-        match last {
-            Some((_, search)) if is_unchanged(&search) == Some(true) && front != search::DESCRIBE => {
-                Some(search)
-            }
-            _ => self.search().await,
+        match last.filter(|(_, search)| is_unchanged(search) == Some(true) && front != search::DESCRIBE) {
+            Some((_, search)) => Some(search),
+            None => self.search().await,
         }
     }
 

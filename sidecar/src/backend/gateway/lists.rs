@@ -39,11 +39,8 @@ impl Gateway {
     async fn fronts(&self, caller: &Caller) -> Option<Vec<(String, Arc<RawValue>)>> {
         let search = self.search().await?;
         let useful = search.fronts.iter().filter(|front| search.is_useful(front, caller));
-        Some(
-            useful
-                .map(|it| (it.name.clone(), to_raw_value(&Tool::definition(it)).unwrap_or_default().into()))
-                .collect(),
-        )
+        let text = |tool: &Tool| to_raw_value(&tool.definition()).unwrap_or_default().into();
+        Some(useful.map(|it| (it.name.clone(), text(it))).collect())
     }
 
     pub(super) async fn list(&self, list: List, caller: &Caller, cursor: Option<&str>) -> Output {

@@ -37,15 +37,8 @@ impl Monitor {
         let (sender, status) = watch::channel(Status { offer, ..Status::default() });
         let (link, retry_now) = (Arc::new(link), Arc::<Notify>::default());
         let task = tokio::spawn(Follower::new(link.clone(), sender).run(retry_now.clone()));
-        let calls = Slots::new(BUDGETS.calls / 4);
-        Arc::new(Self {
-            id: fastrand::u64(..),
-            link,
-            calls,
-            status,
-            retry_now,
-            _task: AbortOnDropHandle::new(task),
-        })
+        let (id, calls) = (fastrand::u64(..), Slots::new(BUDGETS.calls / 4));
+        Arc::new(Self { id, link, calls, status, retry_now, _task: AbortOnDropHandle::new(task) })
     }
 
     pub fn status(&self) -> Status {

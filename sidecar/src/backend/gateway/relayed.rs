@@ -78,13 +78,10 @@ impl<'a> Relayed<'a> {
     }
 
     fn failure(&self, cause: Cause, why: &str, may_have_run: bool) -> Output {
-        let (member, advice) =
-            (&self.member.monitor.link.member, if may_have_run { "" } else { " Nothing was done." });
-        Output::failed_write(
-            cause,
-            format!("The call to the member {member} failed: {why}.{advice}"),
-            may_have_run,
-        )
+        let member = &self.member.monitor.link.member;
+        let advice = if may_have_run { "" } else { " Nothing was done." };
+        let message = format!("The call to the member {member} failed: {why}.{advice}");
+        Output::failed_write(cause, message, may_have_run)
     }
 }
 
@@ -117,11 +114,8 @@ impl Target for Relayed<'_> {
     }
 
     fn masked_by_member(&self) -> Option<Cow<'_, FieldNames>> {
-        Some(
-            self.offer
-                .as_ref()
-                .map_or_else(|| Cow::Owned(FieldNames::all()), |offer| Cow::Borrowed(&offer.masked)),
-        )
+        let masked = self.offer.as_ref().map(|offer| Cow::Borrowed(&offer.masked));
+        masked.or_else(|| Some(Cow::Owned(FieldNames::all())))
     }
 
     fn input_schema(&self) -> Value {
@@ -145,17 +139,11 @@ impl Target for Relayed<'_> {
 
     async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {
         let monitor = &self.member.monitor;
-        let own_name =
-            match (monitor.why_unavailable().await, self.own_name().filter(|_| self.offer.is_some())) {
-                (None, Some(own_name)) => own_name,
-                (why, _) => {
-                    return self.failure(
-                        Cause::MemberDown,
-                        why.as_deref().unwrap_or("it has only just come back, so try again"),
-                        false,
-                    );
-                }
-            };
+        let why = monitor.why_unavailable().await;
+        let Some(own_name) = self.own_name().filter(|_| why.is_none() && self.offer.is_some()) else {
+            let why = why.as_deref().unwrap_or("it has only just come back, so try again");
+            return self.failure(Cause::MemberDown, why, false);
+        };
         if request.method() == "resources/subscribe" {
             let Some(session) = context.session else { return Output::needs_a_session() };
             return session.subscribe(&self.asked).map_or_else(Output::Error, |()| Output::empty());
@@ -165,11 +153,8 @@ impl Target for Relayed<'_> {
             return Output::Outcome(Outcome::text(call.to_string(), "application/json"));
         }
         let Some(_slot) = monitor.calls.take(context.caller.id()) else {
-            return self.failure(
-                Cause::Overloaded,
-                "it has all the calls in flight that one member may have",
-                false,
-            );
+            let why = "it has all the calls in flight that one member may have";
+            return self.failure(Cause::Overloaded, why, false);
         };
         self.rename(request, own_name);
         let output = self.send(request, context).await;

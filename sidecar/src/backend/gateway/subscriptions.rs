@@ -90,9 +90,7 @@ impl Subscription<'_> {
 
     async fn tell(&self, own_uri: &str) {
         let uri = names::uri(&self.member.spec.prefix, own_uri);
-        self.context
-            .peer
-            .notify(json!({"method": NotificationFilter::UPDATED, "params": {"uri": uri}}))
-            .await;
+        let update = json!({"method": NotificationFilter::UPDATED, "params": {"uri": uri}});
+        self.context.peer.notify(update).await;
     }
 }

@@ -10,10 +10,7 @@ use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use outrigger_catalog::relay::events::Decoder;
-use outrigger_formats::{
-    json,
-    json::{MAX_ANSWER_VALUES, Outline, ReservedKey},
-};
+use outrigger_formats::json::{self, MAX_ANSWER_VALUES, Outline, ReservedKey};
 use outrigger_rest::{Outgoing, Reply};
 use serde_json::Value;
 use url::Position;
@@ -78,9 +75,9 @@ impl Endpoint {
         headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         // Compression would buffer a stream and delay its events.
         headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        headers.extend(
-            message.as_ref().map(|_| (header::CONTENT_TYPE, HeaderValue::from_static("application/json"))),
-        );
+        if message.is_some() {
+            headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        }
         let target = self.upstream.settings.url[Position::BeforePath..Position::AfterQuery].to_owned();
         let body = message.and_then(|it| serde_json::to_vec(&it).ok()).unwrap_or_default().into();
         let request = Outgoing { method, target, headers, body, ..Outgoing::default() };
@@ -173,9 +170,8 @@ impl Messages {
     }
 
     pub fn finish(&mut self) {
-        if let Source::Events { mut body, .. } =
-            std::mem::replace(&mut self.source, Source::Whole(Bytes::new()))
-        {
+        let source = std::mem::replace(&mut self.source, Source::Whole(Bytes::new()));
+        if let Source::Events { mut body, .. } = source {
             let rest = async move { while let Some(Ok(_)) = body.frame().await {} };
             tokio::spawn(tokio::time::timeout(LINGER, rest));
         }

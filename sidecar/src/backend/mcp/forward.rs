@@ -122,16 +122,12 @@ impl<'a> Forward<'a> {
         let answer = async {
             let responses = self.session.send(&self.endpoint, request).await?;
             attempt.status = Some(responses.status);
-            self.await_answer(request, responses).await
+            self.answer_to(request, responses).await
         };
         answer.await.inspect_err(|error| attempt.status = error.answered().or(attempt.status))
     }
 
-    async fn await_answer(
-        &self,
-        request: &McpRequest,
-        mut responses: Responses,
-    ) -> Result<(Value, Era), Error> {
+    async fn answer_to(&self, request: &McpRequest, mut responses: Responses) -> Result<(Value, Era), Error> {
         let Context { peer, era, screen, .. } = self.context;
         loop {
             match responses.next().await? {
@@ -147,13 +143,9 @@ impl<'a> Forward<'a> {
                         continue;
                     }
                     // A modern client gets log messages only if its request names a level.
-                    if era == Era::Legacy
-                        || notification["method"] != "notifications/message"
-                        || era::meets_log_level(
-                            &notification["params"]["level"],
-                            &request.meta()[era::LOG_LEVEL],
-                        )
-                    {
+                    let (level, wanted) = (&notification["params"]["level"], &request.meta()[era::LOG_LEVEL]);
+                    let is_log = notification["method"] == "notifications/message";
+                    if era == Era::Legacy || !is_log || era::meets_log_level(level, wanted) {
                         peer.notify(notification).await;
                     }
                 }

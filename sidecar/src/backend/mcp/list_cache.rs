@@ -148,10 +148,8 @@ impl ListCache {
         match list {
             Some(tools) => {
                 let is_whole = filter.lost_tool(|name| tools.contains_key(name)).is_none();
-                report.tools = tools
-                    .keys()
-                    .filter(|name| filter.shows(name) && (is_whole || filter.names(name)))
-                    .count();
+                let is_offered = |name: &&String| filter.shows(name) && (is_whole || filter.names(name));
+                report.tools = tools.keys().filter(is_offered).count();
                 report.warnings.extend(filter.warnings(&tools));
             }
             None => {

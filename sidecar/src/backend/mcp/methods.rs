@@ -4,8 +4,7 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use outrigger_catalog::{
-    mcp,
-    mcp::{Era, McpRequest, era},
+    mcp::{self, Era, McpRequest, era},
     relay::listing::Resources,
 };
 use outrigger_policy::{Caller, Kind, Subject};

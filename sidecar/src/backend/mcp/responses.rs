@@ -9,10 +9,7 @@ use std::{
 };
 
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use outrigger_catalog::{
-    mcp,
-    mcp::{Era, McpRequest, Rejection, SESSION_ID, code, era},
-};
+use outrigger_catalog::mcp::{self, Era, McpRequest, Rejection, SESSION_ID, code, era};
 use outrigger_formats::excerpt;
 use serde_json::{Value, json};
 

@@ -45,11 +45,8 @@ impl UpstreamSession {
     /// For an upstream that is known to be modern, and so needs no handshake.
     pub fn modern(endpoint: &Endpoint, hello: &Value) -> Self {
         let headers = HeaderMap::from_iter([(era::VERSION_HEADER, HeaderValue::from_static(era::MODERN))]);
-        Self::with(
-            hello,
-            Era::Modern,
-            Some(Handshake::new(endpoint, Era::Modern, Value::Null, headers).into()),
-        )
+        let handshake = Handshake::new(endpoint, Era::Modern, Value::Null, headers);
+        Self::with(hello, Era::Modern, Some(handshake.into()))
     }
 
     fn with(hello: &Value, prefers: Era, handshake: Option<Arc<Handshake>>) -> Self {
@@ -191,14 +188,12 @@ impl UpstreamSession {
         let message = era::outbound(&request, era, &self.hello, None);
         let mut responses = Responses::open(endpoint, era, headers.clone(), &request, message).await?;
         let description = responses.result(method).await?;
+        let versions = description["supportedVersions"].as_array();
         if era == Era::Legacy {
             let version = description["protocolVersion"].as_str().and_then(|it| it.parse().ok());
             headers.insert(era::VERSION_HEADER, version.ok_or(Error::Garbled("it names no revision"))?);
             headers.extend(responses.session.take().map(|id| (SESSION_ID, id)));
-        } else if !description["supportedVersions"]
-            .as_array()
-            .is_some_and(|it| it.contains(&era::MODERN.into()))
-        {
+        } else if !versions.is_some_and(|it| it.contains(&era::MODERN.into())) {
             return Err(Error::Garbled("it speaks no revision that is known here"));
         }
         Ok(Handshake::new(endpoint, era, description, headers))

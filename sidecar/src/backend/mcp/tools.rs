@@ -123,11 +123,8 @@ impl Target for ToolCall<'_> {
     }
 
     fn confirmation(&self) -> Option<&str> {
-        self.mcp
-            .catalog
-            .filter
-            .confirms(&self.name)
-            .then(|| self.tool.as_ref().map_or("", |tool| &tool.description))
+        let confirms = self.mcp.catalog.filter.confirms(&self.name);
+        confirms.then(|| self.tool.as_ref().map_or("", |tool| &tool.description))
     }
 
     async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {

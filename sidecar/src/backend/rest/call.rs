@@ -10,8 +10,7 @@ use std::{
 use async_trait::async_trait;
 use http::HeaderMap;
 use outrigger_crds::Effect;
-use outrigger_jq as jq;
-use outrigger_jq::{Evaluate, Job, Output};
+use outrigger_jq::{self as jq, Evaluate, Job, Output};
 use outrigger_policy::{Caller, Screen};
 use outrigger_rest::{
     Arguments, Host, MASK, Operation, Outcome, Outgoing, Purpose, Redacting, Redirect, Reply, Secrecy,
@@ -80,12 +79,8 @@ impl Call<'_> {
             upstream.redactor().outcome(&mut outcome);
             outcome.cut(catalog.limits.result_bytes)
         };
-        let key = cache.key(
-            self.name,
-            sharing_key(self.operation, self.context),
-            self.arguments,
-            upstream.forwarded(self.context.headers),
-        );
+        let forwarded = upstream.forwarded(self.context.headers);
+        let key = cache.key(self.name, sharing_key(self.operation, self.context), self.arguments, forwarded);
         Box::pin(cache.get_or_run(key, ttl, fetch)).await
     }
 
@@ -109,9 +104,8 @@ impl Running<'_> {
     fn complete(&self, headers: &mut HeaderMap) {
         let context = self.call.context;
         let mut added = HeaderMap::new();
-        for (name, value) in
-            context.upstream.forwarded(context.headers).filter(|(name, _)| !headers.contains_key(*name))
-        {
+        let forwarded = context.upstream.forwarded(context.headers);
+        for (name, value) in forwarded.filter(|(name, _)| !headers.contains_key(*name)) {
             added.append(name, value.clone());
         }
         headers.extend(added);
@@ -143,13 +137,11 @@ impl Host for Running<'_> {
             return Err(Outcome::text(upstream.show(&request).to_string(), "text/plain").into());
         }
         self.complete(&mut request.headers);
-        let reply = upstream
-            .exchange(&request, self.options.for_request(how), self.call.context.attempts)
-            .await
-            .map_err(|error| match error {
-                upstream::Error::LoggedInAgain => SendError::LoggedInAgain,
-                error => failed(&error, how.is_read).into(),
-            })?;
+        let reply = upstream.exchange(&request, self.options.for_request(how), self.call.context.attempts);
+        let reply = reply.await.map_err(|error| match error {
+            upstream::Error::LoggedInAgain => SendError::LoggedInAgain,
+            error => failed(&error, how.is_read).into(),
+        })?;
         let is_refusal = !reply.status.is_success();
         *self.asked_to_wait.lock() =
             is_refusal.then(|| upstream::retry_after(&reply, SystemTime::now())).flatten();
@@ -171,11 +163,8 @@ impl Host for Running<'_> {
         if self.is_dry_run() {
             return Ok(Map::new());
         }
-        self.options
-            .bound(self.call.context.upstream.cookies())
-            .await
-            .flatten()
-            .map_err(|error| failed(&error, true))
+        let cookies = self.options.bound(self.call.context.upstream.cookies()).await;
+        cookies.flatten().map_err(|error| failed(&error, true))
     }
 
     fn max_bytes(&self) -> usize {
@@ -191,16 +180,11 @@ impl Host for Running<'_> {
         if let Some(token) = self.call.progress_token {
             let progress = self.pauses.fetch_add(1, Relaxed) + 1;
             let params = json!({"progressToken": token, "progress": progress, "message": format!("Waiting for {step}")});
-            self.call
-                .context
-                .peer
-                .notify(json!({"method": "notifications/progress", "params": params}))
-                .await;
+            let notification = json!({"method": "notifications/progress", "params": params});
+            self.call.context.peer.notify(notification).await;
         }
-        self.options
-            .pause(duration)
-            .await
-            .map_err(|late| Outcome::error(late.cause(), format!("The wait ended: {late}.")))
+        let paused = self.options.pause(duration).await;
+        paused.map_err(|late| Outcome::error(late.cause(), format!("The wait ended: {late}.")))
     }
 
     fn caller(&self) -> Option<&Caller> {

@@ -46,9 +46,8 @@ impl Rest {
         let all = match caller.gateway() {
             None => for_clients.get_or_init(|| write(catalog.listed().collect(), Tool::definition)).await,
             Some(_) => {
-                for_gateways
-                    .get_or_init(|| write(catalog.tools.values().collect(), definition_for_gateways))
-                    .await
+                let write_all = || write(catalog.tools.values().collect(), definition_for_gateways);
+                for_gateways.get_or_init(write_all).await
             }
         };
         all.iter().filter(|it| catalog.shows(&it.tool, caller))

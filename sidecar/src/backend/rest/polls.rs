@@ -68,34 +68,6 @@ impl Poll {
 }
 
 impl Rest {
-    /// Subscribes, and reads the baseline content before returning so that later changes are noticed.
-    pub(super) async fn subscribe(
-        &self,
-        read: &ResourceRead<'_>,
-        context: Context<'_>,
-    ) -> Result<(), ErrorData> {
-        let no_session =
-            "subscriptions need a session, which a connection opens only if a resource has `poll`";
-        let session = context.session.ok_or_else(|| ErrorData::invalid_request(no_session, None))?;
-        session.check_room(&read.uri)?;
-        let mut content = None;
-        if let Some(every) = read.resource.poll {
-            let poll = self
-                .polls
-                .join(read.poll_key(context))
-                .map_err(|full| ErrorData::internal_error(full, None))?;
-            let reading = timeout(PRIME_TIMEOUT, self.reading(&poll, read, every, context)).await;
-            content = reading.ok().and_then(|reading| reading.content);
-        }
-        let known = session.extension(Known::default);
-        let mut known = known.0.lock();
-        known.retain(|uri, _| session.subscriptions().borrow().contains(uri));
-        if let Some(content) = content {
-            known.entry(read.uri.clone()).or_insert(content);
-        }
-        session.subscribe(&read.uri)
-    }
-
     pub(super) async fn follow_subscriptions(
         &self,
         filter: &NotificationFilter,
@@ -105,10 +77,8 @@ impl Rest {
         let mut subscriptions = session.subscriptions();
         let uris = subscriptions.borrow().clone();
         let mut polled = uris.iter().filter_map(|uri| self.polled(uri, context));
-        if let Some(full) = polled
-            .find_map(|(read, _)| self.polls.join(read.poll_key(context)).err())
-            .filter(|_| !filter.is_session())
-        {
+        let full = polled.find_map(|(read, _)| self.polls.join(read.poll_key(context)).err());
+        if let Some(full) = full.filter(|_| !filter.is_session()) {
             return full;
         }
         let capabilities = json!({"tools": {}, "resources": {"subscribe": true}});
@@ -116,7 +86,7 @@ impl Rest {
         loop {
             let uris = subscriptions.borrow_and_update().clone();
             let polled = uris.iter().filter_map(|uri| self.polled(uri, context));
-            let following = join_all(polled.map(|(read, every)| self.follow(read, every, session, context)));
+            let following = join_all(polled.map(|(read, every)| read.follow(every, session, context)));
             tokio::select! {
                 _ = subscriptions.changed() => {}
                 _ = following, if uris.iter().any(|uri| self.polled(uri, context).is_some()) => {}
@@ -130,46 +100,58 @@ impl Rest {
         read.check_variables().ok()?;
         read.resource.poll.map(|every| (read, every))
     }
+}
 
-    async fn follow(
-        &self,
-        read: ResourceRead<'_>,
-        every: Duration,
-        session: &SessionState,
-        context: Context<'_>,
-    ) {
+impl ResourceRead<'_> {
+    /// Subscribes, and reads the baseline content before returning so that later changes are noticed.
+    pub(super) async fn subscribe(&self, context: Context<'_>) -> Result<(), ErrorData> {
+        let no_session =
+            "subscriptions need a session, which a connection opens only if a resource has `poll`";
+        let session = context.session.ok_or_else(|| ErrorData::invalid_request(no_session, None))?;
+        session.check_room(&self.uri)?;
+        let mut content = None;
+        if let Some(every) = self.resource.poll {
+            let joined = self.rest.polls.join(self.poll_key(context));
+            let poll = joined.map_err(|full| ErrorData::internal_error(full, None))?;
+            let reading = timeout(PRIME_TIMEOUT, self.reading(&poll, every, context)).await;
+            content = reading.ok().and_then(|reading| reading.content);
+        }
+        let known = session.extension(Known::default);
+        let mut known = known.0.lock();
+        known.retain(|uri, _| session.subscriptions().borrow().contains(uri));
+        if let Some(content) = content {
+            known.entry(self.uri.clone()).or_insert(content);
+        }
+        session.subscribe(&self.uri)
+    }
+
+    async fn follow(self, every: Duration, session: &SessionState, context: Context<'_>) {
         let known = session.extension(Known::default);
         let poll = loop {
-            match self.polls.join(read.poll_key(context)) {
+            match self.rest.polls.join(self.poll_key(context)) {
                 Ok(poll) => break poll,
                 Err(_) => sleep(every).await,
             }
         };
         loop {
-            let Reading { content, next_at } = self.reading(&poll, &read, every, context).await;
-            let before = known.0.lock().get(&read.uri).copied();
+            let Reading { content, next_at } = self.reading(&poll, every, context).await;
+            let before = known.0.lock().get(&self.uri).copied();
             if before.zip(content).is_some_and(|(before, now)| before != now) {
                 let update =
-                    ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(&read.uri));
+                    ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(&self.uri));
                 context.peer.notify(json!(update)).await;
             }
-            known.0.lock().extend(content.map(|content| (read.uri.clone(), content)));
+            known.0.lock().extend(content.map(|content| (self.uri.clone(), content)));
             sleep_until(next_at).await;
         }
     }
 
-    async fn reading(
-        &self,
-        poll: &Poll,
-        read: &ResourceRead<'_>,
-        every: Duration,
-        context: Context<'_>,
-    ) -> Reading {
+    async fn reading(&self, poll: &Poll, every: Duration, context: Context<'_>) -> Reading {
         let read = |before| async move {
-            let content = Box::pin(read.poll(context)).await;
+            let content = Box::pin(self.poll(context)).await;
             if content.is_some() && content != before {
                 // Clear the cache, so that a notified listener does not read the old content.
-                self.cache.clear();
+                self.rest.cache.clear();
             }
             content
         };

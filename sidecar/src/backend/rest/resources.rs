@@ -17,7 +17,7 @@ use super::{
 use crate::backend::{Context, Invalid, Output, Proof, Target, digest};
 
 pub struct ResourceRead<'a> {
-    rest: &'a Rest,
+    pub rest: &'a Rest,
     pub resource: &'a Resource,
     pub uri: String,
     variables: Map<String, Value>,
@@ -70,20 +70,15 @@ impl<'a> ResourceRead<'a> {
         let ResourceContent::Fetched(operation) = &self.resource.content else {
             return (self.uri.clone(), SharingKey::default());
         };
-        (
-            self.uri.clone(),
-            sharing_key(operation, Context { screen: self.screen(context.caller).as_ref(), ..context }),
-        )
+        let screen = self.screen(context.caller);
+        (self.uri.clone(), sharing_key(operation, Context { screen: screen.as_ref(), ..context }))
     }
 
     /// Reads the content and returns its digest. A poll is shared, so no caller's headers are forwarded.
     pub async fn poll(&self, context: Context<'_>) -> Option<u64> {
         let (headers, screen) = (&HeaderMap::new(), self.screen(context.caller));
-        let outcome = self
-            .call(Context { headers, screen: screen.as_ref(), correlation: &[], span: None, ..context })
-            .ok()?
-            .run_uncached()
-            .await;
+        let context = Context { headers, screen: screen.as_ref(), correlation: &[], span: None, ..context };
+        let outcome = self.call(context).ok()?.run_uncached().await;
         match outcome.content {
             // A resource that is not found counts as a change. Any other failure does not.
             _ if outcome.is_error() => outcome.summary.is_not_found().then_some(0),
@@ -131,6 +126,6 @@ impl Target for ResourceRead<'_> {
         if request.method() == "resources/read" {
             return Output::Outcome(self.read(context).await);
         }
-        self.rest.subscribe(self, context).await.map_or_else(Output::Error, |()| Output::empty())
+        self.subscribe(context).await.map_or_else(Output::Error, |()| Output::empty())
     }
 }

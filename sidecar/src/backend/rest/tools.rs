@@ -57,8 +57,7 @@ impl Target for ToolCall<'_> {
             return Output::failed_write(Cause::InvalidArguments, "Nothing was sent.", false);
         };
         let (Tool { name, operation, .. }, progress_token) = (self.tool, request.meta().get("progressToken"));
-        Output::Outcome(
-            Call { rest: self.rest, name, operation, arguments, context, progress_token }.run().await,
-        )
+        let call = Call { rest: self.rest, name, operation, arguments, context, progress_token };
+        Output::Outcome(call.run().await)
     }
 }

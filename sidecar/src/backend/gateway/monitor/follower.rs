@@ -67,9 +67,8 @@ impl Follower {
                 Ok(None) => break,
                 Ok(Some(())) => {
                     // Debounce, since one edit often causes a notification for each list.
-                    timeout(RETRY.0, async { while next_change(changes.as_mut()).await.is_some() {} })
-                        .await
-                        .ok();
+                    let drain = async { while next_change(changes.as_mut()).await.is_some() {} };
+                    timeout(RETRY.0, drain).await.ok();
                     true
                 }
                 Err(_) => changes.is_none(),
