@@ -36,13 +36,8 @@ impl Policy {
         let direct = || self.by_claims.rules().filter(|(_, client)| client.has_upstream_auth);
         let mut warnings = Vec::new();
         for (gateway, clients) in &self.gateways {
-            let there = HashSet::<_>::from_iter(
-                clients
-                    .by_claims
-                    .rules()
-                    .filter(|(_, client)| client.has_upstream_auth)
-                    .map(|(claims, _)| claims),
-            );
+            let there = clients.by_claims.rules().filter(|(_, client)| client.has_upstream_auth);
+            let there: HashSet<_> = there.map(|(claims, _)| claims).collect();
             warnings.extend(direct().find(|(claims, _)| !there.contains(claims)).map(|(_, client)| {
                 format!(
                     "spec.access.clients: {} has an upstreamAuth, and is refused through the gateway {gateway}; \

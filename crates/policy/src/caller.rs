@@ -108,12 +108,13 @@ impl Caller {
 
     /// The rules that apply to this caller: those that exempt none of the caller's roles.
     pub(super) fn rules(&self) -> impl Iterator<Item = &Rule> {
-        self.rules.binding(&self.membership.roles)
+        let roles = &self.membership.roles;
+        self.rules.all.iter().filter(|rule| !rule.except_roles.iter().any(|role| roles.contains(role)))
     }
 
     /// The fields that any rule of this policy masks, even a rule that this caller is exempt from.
     pub fn masked(&self) -> &FieldNames {
-        self.rules.masked()
+        &self.rules.masked
     }
 
     /// The fields to hide in this caller's audit lines: those masked by this policy or by the gateway.

@@ -4,6 +4,8 @@ use std::{borrow::Cow, collections::HashMap};
 
 use serde_json::{Map, Value};
 
+use super::Client;
+
 pub type Claims = Map<String, Value>;
 
 /// The claims in which issuers list a token's scopes.
@@ -57,48 +59,39 @@ fn scalar(value: &Value) -> Option<Cow<'_, str>> {
 }
 
 /// Claim matchers, indexed by their first required value, so that a token is tested against only a few.
-#[derive(Clone, Debug)]
-pub struct Index<T> {
-    rules: Vec<(Vec<(String, String)>, T)>,
+#[derive(Clone, Debug, Default)]
+pub(super) struct Index {
+    rules: Vec<(Vec<(String, String)>, Client)>,
     by_first: HashMap<String, HashMap<String, Vec<usize>>>,
 }
 
-impl<T> Default for Index<T> {
-    fn default() -> Self {
-        Self { rules: Vec::new(), by_first: HashMap::new() }
-    }
-}
-
-impl<T> Index<T> {
-    pub fn insert(&mut self, wanted: &Claims, item: T) -> Result<(), String> {
+impl Index {
+    pub fn insert(&mut self, wanted: &Claims, client: Client) -> Result<(), String> {
         let mut required = Vec::new();
         for (name, value) in wanted {
             flatten(name.clone(), value, &mut required)?;
         }
         let (name, value) = required.first().cloned().ok_or("name at least one claim")?;
         self.by_first.entry(name).or_default().entry(value).or_default().push(self.rules.len());
-        self.rules.push((required, item));
+        self.rules.push((required, client));
         Ok(())
     }
 
-    /// Each item, with the claims and values that it requires.
-    pub fn rules(&self) -> impl Iterator<Item = &(Vec<(String, String)>, T)> {
+    /// Each client, with the claims and values that it requires.
+    pub fn rules(&self) -> impl Iterator<Item = &(Vec<(String, String)>, Client)> {
         self.rules.iter()
     }
 
-    /// The items whose claims the token has, in the order they were inserted.
-    pub fn matching<'a>(&'a self, claims: &'a Claims) -> impl Iterator<Item = &'a T> {
-        let mut likely: Vec<usize> = (self.by_first.iter())
-            .flat_map(|(name, by_value)| {
-                values(claims, name).into_iter().filter_map(|value| by_value.get(&*value))
-            })
-            .flatten()
-            .copied()
-            .collect();
+    /// The clients whose claims the token has, in the order they were inserted.
+    pub fn matching<'a>(&'a self, claims: &'a Claims) -> impl Iterator<Item = &'a Client> {
+        let mut likely = Vec::<usize>::new();
+        for (name, by_value) in &self.by_first {
+            likely.extend(values(claims, name).iter().filter_map(|value| by_value.get(&**value)).flatten());
+        }
         likely.sort_unstable();
         likely.dedup();
         let rules = likely.into_iter().map(|index| &self.rules[index]);
-        rules.filter(move |(required, _)| has_all(claims, required)).map(|(_, item)| item)
+        rules.filter(move |(required, _)| has_all(claims, required)).map(|(_, client)| client)
     }
 }
 
@@ -111,9 +104,8 @@ fn flatten(name: String, value: &Value, required: &mut Vec<(String, String)>) ->
             items.iter().try_for_each(|item| flatten(name.clone(), item, required))
         }
         _ => {
-            let wanted =
-                scalar(value).ok_or_else(|| format!("the claim {name:?} needs a value"))?.into_owned();
-            required.push((name, wanted));
+            let wanted = scalar(value).ok_or_else(|| format!("the claim {name:?} needs a value"))?;
+            required.push((name, wanted.into_owned()));
             Ok(())
         }
     }

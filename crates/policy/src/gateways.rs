@@ -5,7 +5,7 @@ use super::{Client, claims};
 #[derive(Clone, Debug, Default)]
 pub(super) struct GatewayClients {
     /// The entries that also have `claims`, and so match only some of the gateway's callers.
-    pub by_claims: claims::Index<Client>,
+    pub by_claims: claims::Index,
     pub for_all: Vec<Client>,
 }
 

@@ -43,12 +43,10 @@ impl Rule {
         // In `require`, `.` is the arguments. In `keep`, `.` is a record, so only `$args` reads them.
         let of_require = self.require.iter().flat_map(|it| [(it.reads(), ARGS), (it.reads(), INPUT)]);
         for (reads, root) in of_require.chain(self.keep.iter().map(|it| (it.test.reads(), ARGS))) {
-            match subject.arguments.as_deref() {
-                None if reads.has(root) => {
-                    return Err(format!("The rule {name} cannot read this URI's variables."));
-                }
-                None => {}
-                Some(args) => check_spelling(args, reads, root)?,
+            if let Some(args) = &subject.arguments {
+                check_spelling(args, reads, root)?;
+            } else if reads.has(root) {
+                return Err(format!("The rule {name} cannot read this URI's variables."));
             }
         }
         if let Some(require) = &self.require
@@ -73,13 +71,10 @@ async fn is_met(
     }
     let input = require.reads().has(INPUT).then(|| serde_json::to_string(args).ok()).flatten();
     let input = input.as_deref().unwrap_or("null");
-    match require.quick(input, args, caller.value()) {
-        Some(verdict) => verdict == Verdict::True,
-        None => {
-            Box::pin(require.verdicts(&[input], args, caller.value(), evaluator)).await
-                == Ok(vec![Verdict::True])
-        }
+    if let Some(verdict) = require.quick(input, args, caller.value()) {
+        return verdict == Verdict::True;
     }
+    Box::pin(require.verdicts(&[input], args, caller.value(), evaluator)).await == Ok(vec![Verdict::True])
 }
 
 /// Refuses `Amount` if the rule reads `amount`: the rule would miss it, but some servers ignore case.

@@ -10,10 +10,9 @@ use outrigger_jq::{Evaluate, INPUT, Predicate, Step, Verdict};
 use serde_json::{Map, Value};
 
 use super::{
-    Caller, FieldNames, Withheld, record_path,
-    record_path::{MAX_DEPTH, MISPLACED, Next, RecordPath},
+    Caller, FieldNames, RecordCounts, Withheld,
+    record_path::{self, MAX_DEPTH, MISPLACED, Next, RecordPath},
 };
-use crate::RecordCounts;
 
 #[derive(Debug)]
 pub(super) struct Keep {
@@ -71,10 +70,8 @@ impl Keep {
         at: &RecordPath<'_>,
         passes: &mut dyn FnMut(&'j str) -> bool,
     ) -> Result<(String, RecordCounts), Withheld> {
-        let (mut walk, mut kept) = (
-            Walk { keep: self, passes, records: RecordCounts::default() },
-            String::with_capacity(json.len()),
-        );
+        let mut walk = Walk { keep: self, passes, records: RecordCounts::default() };
+        let mut kept = String::with_capacity(json.len());
         if walk.along(json, at, &mut kept)? { Ok((kept, walk.records)) } else { Err(Withheld::NotKept) }
     }
 

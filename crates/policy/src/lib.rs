@@ -71,10 +71,10 @@ pub struct Policy {
     roles: HashMap<String, Arc<Grant>>,
     clients: HashMap<String, Client>,
     api_keys: Vec<(ApiKey, Client)>,
-    service_accounts: ServiceAccounts<Client>,
+    service_accounts: ServiceAccounts,
     /// The clients that name each gateway, keyed by the gateway's `namespace/name`.
     gateways: HashMap<String, GatewayClients>,
-    by_claims: claims::Index<Client>,
+    by_claims: claims::Index,
     scope_rules: Vec<Arc<ScopeRule>>,
     origins: HashSet<String>,
     pub rules: Rules,
@@ -195,10 +195,8 @@ impl Policy {
         let all = ["*".to_owned()];
         let (grant, _) = outrigger_spec::examine("", |at| Grant::compile(&all, &all, &all, at));
         let membership = Membership { grants: vec![grant], ..Membership::default() };
-        Some(
-            self.caller("local".into(), membership)
-                .with_claims(Map::from_iter([("sub".into(), "local".into())])),
-        )
+        let claims = Map::from_iter([("sub".into(), "local".into())]);
+        Some(self.caller("local".into(), membership).with_claims(claims))
     }
 
     /// A caller who matches only the `access.clients` entry called `name`.
@@ -289,12 +287,9 @@ pub fn marks_public(meta: &Map<String, Value>) -> bool {
 
 /// Normalizes an origin to the form that a browser sends in the `Origin` header.
 fn parse_origin(text: &str) -> Result<String, String> {
-    Url::parse(text)
-        .ok()
-        .filter(|url| {
-            url.has_host() && matches!(url.path(), "" | "/") && !text.contains(['*', '?', '#', '@'])
-        })
-        .map(|url| format!("{}://{}", url.scheme(), url.authority()))
+    let is_origin = |url: &Url| url.has_host() && matches!(url.path(), "" | "/");
+    let url = Url::parse(text).ok().filter(|url| is_origin(url) && !text.contains(['*', '?', '#', '@']));
+    url.map(|url| format!("{}://{}", url.scheme(), url.authority()))
         .ok_or_else(|| format!("{text:?} is not an origin such as https://app.example.com"))
 }
 

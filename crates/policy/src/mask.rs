@@ -1,9 +1,6 @@
 //! The `mask` filter: hides the values of named fields in compact JSON, and anything that may be one.
 
-use outrigger_formats::{
-    json,
-    json::{Splice, read},
-};
+use outrigger_formats::json::{self, Splice, read};
 use serde_json::{Map, Value};
 
 use super::{FieldNames, Withheld};

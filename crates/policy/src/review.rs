@@ -32,19 +32,15 @@ impl Policy {
     /// Warnings about settings that are valid but probably unintended, given what the endpoint offers.
     pub fn review(&self, offered: &Offered<'_>) -> Vec<String> {
         let anyone = self.anonymous();
-        let writes = |name| {
-            (offered.signature)(name)
-                .is_some_and(|it| matches!(it.writes, Writes::AfterRead | Writes::Directly))
-        };
+        let is_write = |it: Signature| matches!(it.writes, Writes::AfterRead | Writes::Directly);
+        let writes = |name| (offered.signature)(name).is_some_and(is_write);
         let is_public = |name| anyone.may(Kind::Tool, name) || (offered.is_marked_public)(name);
         let open = offered.tools.iter().copied().filter(|name| is_public(name) && writes(name));
         let open = named(open).map(|tools| {
             format!("spec.access: {tools} is public and writes, so anyone who reaches the endpoint can change data")
         });
-        let of_rules = self
-            .rules
-            .each_warning(|rule| [rule.idle_patterns(offered), rule.review_coverage(offered)].concat());
-        open.into_iter().chain(of_rules).collect()
+        let of_rule = |rule: &Rule| [rule.idle_patterns(offered), rule.review_coverage(offered)].concat();
+        open.into_iter().chain(self.rules.each_warning(of_rule)).collect()
     }
 }
 
@@ -111,10 +107,8 @@ impl Rule {
     }
 
     fn review_coverage(&self, offered: &Offered<'_>) -> Vec<String> {
-        let covered = offered
-            .tools
-            .iter()
-            .filter(|name| (self.keep.is_some() || self.require.is_some()) && self.covers_tool(name));
+        let has_test = self.keep.is_some() || self.require.is_some();
+        let covered = offered.tools.iter().filter(|name| has_test && self.covers_tool(name));
         let covered = Vec::from_iter(covered.filter_map(|name| Some((*name, (offered.signature)(name)?))));
         let tools =
             |test: &dyn Fn(&Signature) -> bool| named(covered.iter().filter(|it| test(&it.1)).map(|it| it.0));
@@ -144,10 +138,8 @@ impl Rule {
                 let is_optional = |it: &Signature| {
                     paths.iter().filter_map(argument).all(|name| it.always_has(name) == Some(false))
                 };
-                warnings.extend(
-                    tools(&is_optional)
-                        .map(|tools| format!("require: refuses {tools} {}", when_missing(paths))),
-                );
+                let refused = tools(&is_optional);
+                warnings.extend(refused.map(|it| format!("require: refuses {it} {}", when_missing(paths))));
             }
         }
         warnings.extend((offered.has_prompts && self.restricts_prompts()).then(|| {

@@ -32,7 +32,8 @@ pub struct Rule {
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
     pub(super) all: Arc<[Rule]>,
-    masked: Arc<FieldNames>,
+    /// The fields that any rule masks. `exceptRoles` is ignored, since it does not apply to the audit log.
+    pub(super) masked: Arc<FieldNames>,
 }
 
 /// The rules that cover one request.
@@ -50,15 +51,6 @@ impl Rules {
         let all: Arc<[Rule]> = rules.map(|(place, (at, spec))| Rule::compile(spec, place, &at)).collect();
         Self { masked: Arc::new(all.iter().flat_map(|rule| rule.mask.iter()).collect()), all }
     }
-
-    pub(super) fn binding<'a>(&'a self, roles: &[String]) -> impl Iterator<Item = &'a Rule> {
-        self.all.iter().filter(|rule| !rule.except_roles.iter().any(|role| roles.contains(role)))
-    }
-
-    /// The fields that any rule masks. `exceptRoles` is ignored, since it does not apply to the audit log.
-    pub(super) fn masked(&self) -> &FieldNames {
-        &self.masked
-    }
 }
 
 impl Rule {
@@ -69,10 +61,8 @@ impl Rule {
             Some(Predicate::new(expression))
         };
         let has_records = spec.keep.is_some() || !spec.only.is_empty();
-        at.require(
-            spec.require.is_some() || has_records || !spec.mask.is_empty(),
-            "set require, keep, mask or only",
-        );
+        let has_effect = spec.require.is_some() || has_records || !spec.mask.is_empty();
+        at.require(has_effect, "set require, keep, mask or only");
         at.field("message").require(spec.message.is_none() || spec.require.is_some(), "needs require");
         at.field("at").require(spec.at.is_none() || has_records, "needs keep or only");
         at.items("tools", &spec.tools).for_each(|(at, pattern)| check_tool_pattern(pattern, &at));
@@ -128,9 +118,7 @@ impl Caller {
             (Kind::Tool, Some(names)) => names.iter().any(|name| rule.covers_tool(name)),
             (Kind::Resource, names) => rule.resources.iter().any(|pattern| {
                 readings.as_ref().is_none_or(|readings| pattern.matches(readings))
-                    || names
-                        .as_ref()
-                        .is_none_or(|names| names.iter().any(|name| pattern.written.matches(name)))
+                    || names.as_ref().is_none_or(|all| all.iter().any(|name| pattern.written.matches(name)))
             }),
         };
         ApplicableRules { caller: self, rules: self.rules().filter(covers).collect() }

@@ -2,15 +2,11 @@
 
 use std::borrow::Cow;
 
-use outrigger_formats::{
-    json,
-    json::{MAX_ANSWER_VALUES, Outline},
-};
+use outrigger_formats::json::{self, MAX_ANSWER_VALUES, Outline};
 use outrigger_jq::Evaluate;
 use serde_json::{Map, Value};
 
-use super::{Caller, FieldNames, Rule, only::Only, record_path::RecordPath};
-use crate::RecordCounts;
+use super::{Caller, FieldNames, RecordCounts, Rule, only::Only, record_path::RecordPath};
 
 pub struct Screen<'a> {
     caller: &'a Caller,

@@ -73,12 +73,11 @@ impl Pattern {
         if let Some((path, query)) = text.split_once('?') {
             spellings.extend(parameters(query).map(|parameter| format!("{}?{parameter}", canonical(path))));
         }
+        let fixed = text.split(['*', '?']).next().unwrap_or_default();
         Self {
             written: WildMatch::new_case_insensitive(text),
             spellings: spellings.iter().map(|it| WildMatch::new(it)).collect(),
-            start: text
-                .contains([':', '/'])
-                .then(|| canonical(text.split(['*', '?']).next().unwrap_or_default())),
+            start: text.contains([':', '/']).then(|| canonical(fixed)),
         }
     }
 

@@ -21,6 +21,7 @@ pub struct UriGlob {
 impl UriGlob {
     pub fn new(text: &str) -> Self {
         let first_name = text.split_once('=').and_then(|(before, _)| before.rsplit_once('?'));
+        let before_query = first_name.filter(|(_, name)| !name.contains('/'));
         let parameters = text.split(['&', ';']).filter_map(|pair| {
             let (before, value) = pair.split_once('=')?;
             let name = before.rsplit(['*', '?']).next().filter(|name| !name.is_empty())?;
@@ -30,9 +31,7 @@ impl UriGlob {
             text: text.into(),
             written: WildMatch::new(text),
             decoded: WildMatch::new(&decode(text)),
-            before_query: first_name
-                .filter(|(_, name)| !name.contains('/'))
-                .map(|(it, _)| WildMatch::new(it)),
+            before_query: before_query.map(|(it, _)| WildMatch::new(it)),
             parameters: parameters.collect(),
         }
     }

@@ -139,9 +139,9 @@ impl Input {
                 Some((key, value)) => match argument.schema.accept(&value, &mut budget) {
                     Ok(converted) => {
                         let mut value = converted.unwrap_or(value);
-                        faults.extend(
-                            numbers.normalize(&mut value).err().map(|error| format!("{name}: {error}")),
-                        );
+                        if let Err(error) = numbers.normalize(&mut value) {
+                            faults.push(format!("{name}: {error}"));
+                        }
                         valid.insert(key, value);
                     }
                     Err(found) => faults.extend(found.iter().map(|fault| fault.of(name))),
@@ -162,15 +162,9 @@ impl Input {
     }
 
     fn unknown(&self, name: &str) -> String {
-        let known = match self.offered().map(|argument| &*argument.name).collect::<Vec<_>>().join(", ") {
-            none if none.is_empty() => "none".into(),
-            known => known,
-        };
-        format!(
-            "{}: is not an argument of this tool, which takes {}",
-            excerpt(name, 80),
-            excerpt(&known, 800)
-        )
+        let known = self.offered().map(|argument| &*argument.name).collect::<Vec<_>>().join(", ");
+        let known = excerpt(if known.is_empty() { "none" } else { &known }, 800);
+        format!("{}: is not an argument of this tool, which takes {known}", excerpt(name, 80))
     }
 }
 

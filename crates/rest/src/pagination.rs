@@ -23,7 +23,7 @@ use url::Url;
 use self::walk::{Page, Stop, Walk};
 use crate::{
     masking::Masking,
-    response::{Cause, Content, Failure, Notice, Outcome, Reply, Scope, Shaping},
+    response::{Cause, Content, Failure, Fetched, Notice, Outcome, Reply, Scope, Shaping},
 };
 
 const DEFAULT_PAGES: u16 = 10;
@@ -38,20 +38,6 @@ pub struct Pagination {
     next: Option<Expression>,
     start: u32,
     max_pages: u16,
-}
-
-/// The pages of a list, joined and shaped.
-pub(crate) struct Collected {
-    pub outcome: Outcome,
-    /// A step's unfiltered value as JSON. `None` if nothing was hidden.
-    pub intact: Option<String>,
-    pub records: RecordCounts,
-}
-
-impl From<Outcome> for Collected {
-    fn from(outcome: Outcome) -> Self {
-        Self { outcome, intact: None, records: RecordCounts::default() }
-    }
 }
 
 impl Pagination {
@@ -104,7 +90,7 @@ impl Pagination {
         evaluator: &impl Masking,
         byte_limit: usize,
         fetch: impl Fn(Url, usize) -> F + Send + Sync,
-    ) -> Collected {
+    ) -> Fetched {
         let mut walk = Walk::new(self.begin(first), self.max_pages, byte_limit, shaping.is_step_value);
         let mut notices = Vec::new();
         let mut members = Vec::new();
@@ -141,15 +127,12 @@ impl Pagination {
         if let Some(list) = intact_list.filter(|_| !outcome.is_error())
             && let Some(evaluator) = evaluator.revealing(differs)
         {
-            match shaping.finish(&scope.with(&evaluator), list).await {
-                Ok(real) => intact = real.into_json(),
-                Err(_) => {
-                    return Outcome::from(reply.unusable("response.transform failed on a hidden value"))
-                        .into();
-                }
-            }
+            let Ok(real) = shaping.finish(&scope.with(&evaluator), list).await else {
+                return Outcome::from(reply.unusable("response.transform failed on a hidden value")).into();
+            };
+            intact = real.into_json();
         }
-        Collected { outcome, intact, records }
+        Fetched { intact, records, ..outcome.into() }
     }
 
     /// Whether pages are requested by page number or offset.
@@ -185,7 +168,7 @@ impl Pagination {
         let whole = reply.screened.as_ref().and_then(|it| it.whole.as_deref());
         let next = self.next.as_ref().filter(|_| whole.is_none());
         let expressions: Vec<_> = self.items.iter().chain(next).collect();
-        let mut values = scope.run(shaping.error_when(), &expressions, &json).await?;
+        let mut values = scope.run(shaping.error_when.as_ref(), &expressions, &json).await?;
         let mut said = next.and_then(|_| values.pop());
         // Compute the cursor from the unfiltered page, since rules may have dropped its last record.
         if let Some((next, evaluator)) = self.next.as_ref().zip(scope.evaluator.revealing(whole.is_some())) {

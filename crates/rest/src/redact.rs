@@ -16,8 +16,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use http::HeaderValue;
 use outrigger_formats::escapes;
-use outrigger_jq as jq;
-use outrigger_jq::{Evaluate, Job, Output};
+use outrigger_jq::{self as jq, Evaluate, Job, Output};
 use outrigger_spec::Secret;
 use serde_json::{Map, Value};
 

@@ -22,7 +22,11 @@ use outrigger_spec::{
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 
-use self::{body::BodyTemplate, headers::HeaderTemplates, reserved::ReservedNames};
+use self::{
+    body::BodyTemplate,
+    headers::HeaderTemplates,
+    reserved::{Owner, ReservedNames},
+};
 pub use self::{headers::report_literal_placeholders, path::PathTemplate};
 use crate::{
     binding::Binding,
@@ -120,9 +124,9 @@ impl RequestTemplate {
         let mut fixed_query = upstream.supplied_query();
         fixed_query.extend(path.query_names());
         let mut query = ReservedNames::new(arguments, Location::Query);
-        fixed_query.iter().for_each(|name| query.fix(name));
+        fixed_query.iter().for_each(|name| query.add(name, Owner::Fixed));
         if let Some(pages) = tool.pagination.as_ref().filter(|pages| pages.kind != PaginationType::Link) {
-            query.paginate(pages.parameter.as_deref().unwrap_or(pages.kind.as_str()));
+            query.add(pages.parameter.as_deref().unwrap_or(pages.kind.as_str()), Owner::Pagination);
         }
         let in_header =
             arguments.iter().filter(|it| it.location == Location::Header).map(|it| it.wire_name());
@@ -210,15 +214,9 @@ impl RequestTemplate {
             }
             Bytes::from(body.bytes)
         });
-        let (body, header_case) = (body.unwrap_or_default(), self.header_case.clone());
-        Ok(Outgoing {
-            method: http_method(self.method),
-            target,
-            headers,
-            body,
-            header_case,
-            secrecy: Secrecy::Open,
-        })
+        let (method, body) = (http_method(self.method), body.unwrap_or_default());
+        let header_case = self.header_case.clone();
+        Ok(Outgoing { method, target, headers, body, header_case, secrecy: Secrecy::Open })
     }
 }
 

@@ -22,7 +22,7 @@ use serde_json::{Map, Value};
 
 pub use self::{
     cause::Cause,
-    outcome::{Content, Outcome},
+    outcome::{Content, Fetched, Outcome},
     page::Expected,
     schema::with_notice,
     scope::{Failure, Scope},
@@ -45,7 +45,7 @@ pub use crate::{
 pub struct Shaping {
     decoder: Decoder,
     binding: Option<Binding>,
-    error_when: Option<Expression>,
+    pub(crate) error_when: Option<Expression>,
     transform: Option<Expression>,
     schema: Option<OutputSchema>,
     pretty: bool,
@@ -102,9 +102,8 @@ impl Shaping {
     /// The body of `reply` as JSON, if it is small enough to be an error such as an expired session.
     pub(crate) fn small_body_as_json(reply: &Reply) -> Option<String> {
         const MAX_REFUSAL_BYTES: usize = 64 << 10;
-        match (reply.body.len() <= MAX_REFUSAL_BYTES)
-            .then(|| Decoder::default().decode(reply, &mut Vec::new()))?
-        {
+        let is_small = reply.body.len() <= MAX_REFUSAL_BYTES;
+        match is_small.then(|| Decoder::default().decode(reply, &mut Vec::new()))? {
             Body::Json(json) | Body::Fault { json, .. } => Some(json),
             Body::Page(text) | Body::Text { text, .. } | Body::Malformed { text, .. } => {
                 Some(json::string(&text))
@@ -114,7 +113,7 @@ impl Shaping {
     }
 
     pub fn follows_redirects(&self) -> bool {
-        self.statuses.follows_redirects
+        !self.statuses.stops_at_redirects
     }
 
     /// Turns `reply` into a result, whose size is not limited until [`Outcome::cut`].
@@ -221,10 +220,8 @@ impl Shaping {
         if self.is_step_value {
             return self.present(scope.reply, "null".into());
         }
-        let structured =
-            self.schema.as_ref().map(|schema| schema.check("{}")).transpose().map_err(|_| {
-                scope.reply.unusable("it has no body, and the tool's outputSchema requires one")
-            })?;
+        let lacks_body = |_| scope.reply.unusable("it has no body, and the tool's outputSchema requires one");
+        let structured = self.structured("{}").map_err(lacks_body)?;
         let status = scope.reply.status_line();
         let text = match scope.reply.location() {
             Some(to) => format!("The upstream answered {status} with a redirect to {to}."),
@@ -286,10 +283,6 @@ impl Shaping {
         self.transform.as_ref().is_none_or(|transform| transform.reads().has(INPUT))
     }
 
-    pub(crate) fn error_when(&self) -> Option<&Expression> {
-        self.error_when.as_ref()
-    }
-
     /// Transforms, validates and formats `json`: the joined items of all pages, or the last step's value.
     pub(crate) async fn finish(
         &self,
@@ -301,10 +294,9 @@ impl Shaping {
     }
 
     fn present(&self, reply: &Reply, json: String) -> Result<Outcome, Failure> {
-        let structured =
-            self.schema.as_ref().map(|schema| schema.check(&json)).transpose().map_err(|why| {
-                reply.unusable(format_args!("the result does not match the tool's outputSchema: {why}"))
-            })?;
+        let structured = self.structured(&json).map_err(|why| {
+            reply.unusable(format_args!("the result does not match the tool's outputSchema: {why}"))
+        })?;
         // A string from a transform is returned as plain text, as with `jq -r`.
         if self.transform.is_some()
             && json.starts_with('"')
@@ -314,6 +306,11 @@ impl Shaping {
         }
         let indented = if self.pretty { json::indent(&json) } else { None };
         Ok(Outcome { structured, ..Outcome::text(indented.unwrap_or(json), "application/json") })
+    }
+
+    /// `json` as a value, if there is an output schema. Fails if it does not match.
+    fn structured(&self, json: &str) -> Result<Option<Value>, String> {
+        self.schema.as_ref().map(|schema| schema.check(json)).transpose()
     }
 
     fn unreadable(&self, reply: &Reply, body: Body) -> Failure {

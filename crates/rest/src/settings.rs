@@ -71,11 +71,8 @@ pub struct CircuitBreaker {
 impl UpstreamSettings {
     /// A placeholder stands in for an invalid URL, so that the rest of the spec is still checked.
     pub fn compile(spec: &crds::Upstream, at: &Field<'_>) -> Option<Self> {
-        let url = at.field("url").check(secure_url(
-            &outrigger_spec::pod_ip::on_loopback(&spec.url),
-            spec.tls.allow_plaintext,
-            PLAINTEXT,
-        ));
+        let url = outrigger_spec::pod_ip::on_loopback(&spec.url);
+        let url = at.field("url").check(secure_url(&url, spec.tls.allow_plaintext, PLAINTEXT));
         let health_path = spec.health_path.as_deref();
         spec.proxy.iter().for_each(|proxy| check_proxy(proxy, &at.field("proxy")));
         if let Some(name) = &spec.tls.server_name {

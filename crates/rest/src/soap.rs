@@ -24,6 +24,9 @@ const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
 /// The key that names a value's type when it is a subtype of the declared type.
 pub const TYPE_KEY: &str = "@xsi:type";
 
+/// The result of writing to a text that is being built. An error is the message for the model.
+type Written = Result<(), String>;
+
 /// How deep values may nest.
 const MAX_DEPTH: usize = 60;
 

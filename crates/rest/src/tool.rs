@@ -1,8 +1,7 @@
 //! A validated, compiled tool. Hand-mapped and imported tools both become this type.
 
 use outrigger_crds::{self as crds, Effect, Method};
-use outrigger_policy as policy;
-use outrigger_policy::Signature;
+use outrigger_policy::{Signature, marks_public};
 use outrigger_schema::Schema;
 use outrigger_spec::Field;
 use serde_json::{Map, Value, json};
@@ -68,7 +67,7 @@ impl Tool {
 
     /// Whether the tool's `meta` offers it to anonymous callers.
     pub fn is_marked_public(&self) -> bool {
-        self.meta.as_ref().is_some_and(policy::marks_public)
+        self.meta.as_ref().is_some_and(marks_public)
     }
 
     /// Whether the tool may delete or overwrite data. PUT and PATCH overwrite, and so may MOVE and others.

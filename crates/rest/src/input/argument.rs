@@ -91,11 +91,8 @@ impl Argument {
             schema: Schema::new(&schema, source == Source::Manifest),
             value: spec.value.as_ref().and_then(|value| expression(value, place, &at.field("value"))),
         };
-        let is_plain = spec.schema.is_none() && spec.default.is_none();
-        if source == Source::Manifest
-            && !is_plain
-            && at.field("schema").check(argument.schema.check()).is_some()
-        {
+        let is_checked = source == Source::Manifest && (spec.schema.is_some() || spec.default.is_some());
+        if is_checked && at.field("schema").check(argument.schema.check()).is_some() {
             let faults =
                 argument.default.iter().flat_map(|default| argument.schema.faults_of_default(default));
             faults.for_each(|fault| at.field("default").report(fault.of(&spec.name)));

@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 
 use outrigger_formats::{json, number};
-use outrigger_jq as jq;
-use outrigger_jq::{Evaluate, Expression, Job, Output};
+use outrigger_jq::{self as jq, Evaluate, Expression, Job, Output};
 use outrigger_schema::Budget;
 use serde_json::Value;
 

@@ -37,10 +37,8 @@ impl Pagination {
             Some(body)
         });
         let misfit = || {
-            Outcome::error(
-                Cause::BadRequest,
-                format!("The request's body has no place for {}.", self.parameter),
-            )
+            let message = format!("The request's body has no place for {}.", self.parameter);
+            Outcome::error(Cause::BadRequest, message)
         };
         request.body = body.ok_or_else(misfit)?.to_string().into();
         let json = http::HeaderValue::from_static("application/json");

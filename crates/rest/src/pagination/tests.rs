@@ -6,7 +6,7 @@ use outrigger_spec::examine;
 use serde_json::json;
 
 use super::*;
-use crate::response::tests::{reply, shaping, text};
+use crate::response::tests::{assert_fails_with, reply, shaping, text};
 
 /// A request's query, and the status, body and `Link` header of its answer.
 type Exchange<'a> = (&'a str, u16, &'a str, &'a str);
@@ -92,13 +92,8 @@ fn counts_pages_and_offsets_to_the_end() {
     }
     let script = [("offset=5", 200, "[1,2]", ""), ("offset=7", 200, "[3]", ""), ("offset=8", 200, "[]", "")];
     assert_walk(json!({"type": "offset"}), "?offset=5", &script, "[1,2,3]", "");
-    assert_walk(
-        json!({"type": "page", "start": 0, "next": "false"}),
-        "",
-        &[("page=0", 200, "[1]", "")],
-        "[1]",
-        "",
-    );
+    let script = [("page=0", 200, "[1]", "")];
+    assert_walk(json!({"type": "page", "start": 0, "next": "false"}), "", &script, "[1]", "");
 }
 
 #[test]
@@ -148,11 +143,8 @@ fn fails_when_any_page_does() {
     ] {
         let script = [("page=1", 200, "[1]", ""), ("page=2", status, body, "")];
         let outcome = collect(json!({"type": "page"}), json!({"errorWhen": ".error?"}), "", &script);
-        let message = text(&outcome);
-        assert!(
-            outcome.is_error() && message.starts_with("Page 2 ") && message.contains(expected),
-            "{message}"
-        );
+        assert_fails_with(&outcome, expected);
+        assert!(text(&outcome).starts_with("Page 2 "), "{outcome:?}");
     }
 }
 
@@ -177,11 +169,7 @@ fn tells_items_that_name_nothing_from_an_empty_list() {
         (".a.d", &[("page=1", 200, r#"{"a": null, "errors": [1]}"#, "")]),
         (".d", &[first, ("page=2", 200, r#"{"detail": "expired"}"#, "")]),
     ] {
-        let outcome = collect(spec(items), json!({}), "", script);
-        assert!(
-            outcome.is_error() && text(&outcome).contains("pagination.items names nothing"),
-            "{outcome:?}"
-        );
+        assert_fails_with(&collect(spec(items), json!({}), "", script), "pagination.items names nothing");
     }
 }
 
@@ -189,5 +177,5 @@ fn tells_items_that_name_nothing_from_an_empty_list() {
 fn fails_on_a_web_page() {
     let script = [("page=1", 200, r#"{"d": [1]}"#, ""), ("page=2", 200, "<html><h1>Log in", "")];
     let outcome = collect(json!({"type": "page", "items": ".d? // []"}), json!({}), "", &script);
-    assert!(outcome.is_error() && text(&outcome).contains(r#"web page titled "Log in""#), "{outcome:?}");
+    assert_fails_with(&outcome, r#"web page titled "Log in""#);
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use outrigger_crds::{self as crds, Effect, Method};
 use outrigger_jq::{Expression, InScope};
 use outrigger_spec::Field;
-use url::{Position, Url};
+use url::Position;
 
 use crate::{
     input::{Encoding, Input, Source, media_type},
@@ -59,7 +59,7 @@ impl Exchange {
         let reading = shaping.expressions().chain(pagination.iter().flat_map(Pagination::expressions));
         reading.for_each(|it| it.check(in_scope, at));
 
-        let pagination = pagination.map(|it| (it, origin(&upstream.url)));
+        let pagination = pagination.map(|it| (it, upstream.url[..Position::BeforePath].into()));
         Some(Self { input: input.into(), request: request?, shaping, pagination, effect })
     }
 
@@ -87,10 +87,6 @@ fn response(spec: &crds::Tool) -> crds::Response {
     let is_rpc = matches!(media_type(&spec.request), Ok((Encoding::XmlRpc, _)));
     let format = spec.response.format.or(is_rpc.then_some(crds::Format::XmlRpc));
     crds::Response { format, ..spec.response.clone() }
-}
-
-fn origin(url: &Url) -> Box<str> {
-    url[..Position::BeforePath].into()
 }
 
 /// The kind of response that the request's `Accept` header asks for.

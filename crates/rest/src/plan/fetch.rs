@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use outrigger_crds::Effect;
 use outrigger_jq::Expression;
-use outrigger_policy::{RecordCounts, Screen, Withheld};
+use outrigger_policy::Screen;
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -12,8 +12,7 @@ use super::{Exchange, SendError, SendOptions, build::Built, host::Evaluator};
 use crate::{
     input::Arguments,
     masking::Masking,
-    pagination::Collected,
-    response::{Cause, Outcome, Reply, Unshown, Write},
+    response::{Cause, Fetched, Outcome, Reply, Unshown, Write},
 };
 
 /// The limit for one call, counting all steps, items, pages and polls.
@@ -25,29 +24,6 @@ pub(super) struct Usage {
     requests: AtomicUsize,
     /// The total size of the step values, in bytes.
     pub held: AtomicUsize,
-}
-
-pub(super) struct Fetched {
-    pub outcome: Outcome,
-    /// For a step: the answer, without its body.
-    pub head: Reply,
-    /// For a step: its unfiltered value as JSON. `None` if nothing was hidden.
-    pub intact: Option<String>,
-    pub records: RecordCounts,
-    /// Why the response to a successful write is withheld.
-    pub withheld: Option<Withheld>,
-}
-
-impl From<Outcome> for Fetched {
-    fn from(outcome: Outcome) -> Self {
-        Self {
-            outcome,
-            head: Reply::default(),
-            intact: None,
-            records: RecordCounts::default(),
-            withheld: None,
-        }
-    }
 }
 
 impl Exchange {
@@ -111,8 +87,7 @@ impl Exchange {
                 };
                 let pages =
                     pagination.collect(&self.shaping, first, &args, &evaluator, host.max_bytes(), page);
-                let Collected { outcome, intact, records } = Box::pin(pages).await;
-                Fetched { intact, records, ..outcome.into() }
+                Box::pin(pages).await
             }
         };
         // An error often quotes the rejected value without its field name, so masking would miss it.

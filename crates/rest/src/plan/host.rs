@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use outrigger_jq as jq;
-use outrigger_jq::{Bindings, Evaluate, Expression, Job, Output};
+use outrigger_jq::{self as jq, Bindings, Evaluate, Expression, Job, Output};
 use outrigger_policy::{Caller, Screen};
 use serde_json::{Map, Value};
 
@@ -117,11 +116,8 @@ pub(super) struct Evaluator<'a> {
 impl Masking for Evaluator<'_> {
     fn revealing(&self, has_other_input: bool) -> Option<Self> {
         let differs = has_other_input || self.intact.is_some() || self.host.has_redacted();
-        differs.then(|| Self {
-            purpose: Purpose::Request,
-            bindings: self.intact.unwrap_or(self.bindings),
-            ..*self
-        })
+        let bindings = self.intact.unwrap_or(self.bindings);
+        differs.then_some(Self { purpose: Purpose::Request, bindings, ..*self })
     }
 }
 
@@ -137,10 +133,8 @@ impl Evaluate for Evaluator<'_> {
         self.host.evaluate(job, self.purpose).await.map_err(|error| match error {
             // jq quotes the start of a value, and part of a credential would escape redaction.
             jq::Error::Failed { name, .. } if job.all().any(|it| it.reads_credentials()) => {
-                jq::Error::Failed {
-                    name,
-                    message: "its error is withheld, since it reads credentials".into(),
-                }
+                let message = "its error is withheld, since it reads credentials".into();
+                jq::Error::Failed { name, message }
             }
             error => error,
         })

@@ -5,9 +5,8 @@ use outrigger_crds::Effect;
 use super::step::Step;
 use crate::response::{Content, Outcome, Summary, Write};
 
-#[derive(Default)]
 pub(super) struct Journal {
-    summary: Summary,
+    pub summary: Summary,
     /// A description of each write by an earlier step, for error messages.
     writes: Vec<String>,
 }
@@ -24,10 +23,6 @@ impl Journal {
     pub fn new(steps: &[Step]) -> Self {
         let write = steps.iter().any(|step| step.exchange.effect != Effect::Read).then_some(Write::NotSent);
         Self { summary: Summary { write, ..Summary::default() }, writes: Vec::new() }
-    }
-
-    pub fn write(&self) -> Option<Write> {
-        self.summary.write
     }
 
     /// Merges one request's write status into the journal, and moves its notices there.
@@ -57,10 +52,8 @@ impl Journal {
 
     pub fn wrote_items(&mut self, step: &Step, Items { total, skipped, writes }: &Items) {
         let listed = |numbers: &[usize]| {
-            let (all, noun) = (
-                Vec::from_iter(numbers.iter().map(usize::to_string)),
-                if numbers.len() == 1 { "item" } else { "items" },
-            );
+            let all = Vec::from_iter(numbers.iter().map(usize::to_string));
+            let noun = if numbers.len() == 1 { "item" } else { "items" };
             (!all.is_empty()).then(|| format!("{noun} {} of {total}", all.join(", ")))
         };
         let with = |wanted| listed(&Vec::from_iter(writes.iter().filter(|it| it.1 == wanted).map(|it| it.0)));
@@ -68,14 +61,8 @@ impl Journal {
         self.writes
             .extend(with(Write::Unknown).map(|items| format!("{} (not confirmed, for {items})", step.name)));
         let skipped = listed(skipped).filter(|_| step.exchange.effect != Effect::Read);
-        self.summary
-            .notices
-            .extend(skipped.map(|items| format!("Step {} wrote nothing for {items}.", step.name).into()));
-    }
-
-    /// Marks the write as unconfirmed, for when the last response turns out to report an error.
-    pub fn mark_unconfirmed(&mut self) {
-        self.summary.mark_unconfirmed();
+        let notice = skipped.map(|items| format!("Step {} wrote nothing for {items}.", step.name).into());
+        self.summary.notices.extend(notice);
     }
 
     pub fn failure(&mut self, what: &str, outcome: Outcome) -> Outcome {

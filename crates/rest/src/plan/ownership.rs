@@ -9,18 +9,15 @@ use crate::response::{Cause, Outcome};
 /// Checks that `write` may be sent. `reads` has the record counts of each response to an earlier read.
 pub(super) fn check(write: &Step, reads: &[(&Step, RecordCounts)]) -> Result<(), Outcome> {
     let refuse = |why: String| {
-        Err(Outcome::error(
-            Cause::Withheld,
-            format!("{why}, so an access rule keeps the write from being sent."),
-        ))
+        let message = format!("{why}, so an access rule keeps the write from being sent.");
+        Err(Outcome::error(Cause::Withheld, message))
     };
     if reads.is_empty() {
         return refuse("No step has read a record".into());
     }
     let filtered = filtered_for(write, reads);
-    for (Step { name, .. }, records) in
-        reads.iter().filter(|(step, _)| !filtered.contains(&step.name.as_str()))
-    {
+    let unfiltered = reads.iter().filter(|(step, _)| !filtered.contains(&step.name.as_str()));
+    for (Step { name, .. }, records) in unfiltered {
         match records {
             RecordCounts { kept: 0, .. } => return refuse(format!("Step {name} found no record")),
             RecordCounts { dropped: 0, has_gaps: false, .. } => {}

@@ -10,7 +10,7 @@ use outrigger_policy::{MASKED, RecordCounts, Screen, Withheld};
 
 use super::{
     Host, Kind, Plan, Purpose,
-    fetch::{Fetched, Usage},
+    fetch::Usage,
     host::Evaluator,
     journal::{Items, Journal, prefixed},
     ownership,
@@ -20,7 +20,7 @@ use super::{
 use crate::{
     input::{Arguments, Input},
     masking::Masking,
-    response::{Cause, Content, Outcome, Reply, Scope, Shaping, Summary},
+    response::{Cause, Content, Fetched, Outcome, Reply, Scope, Shaping, Summary},
 };
 
 const MAX_ITEMS: usize = 100;
@@ -99,12 +99,10 @@ impl<'a> Run<'a> {
                 }
                 Err(outcome) => {
                     self.host.end_step(&step.name, Err(&outcome));
-                    let is_the_result = !outcome.is_error() && !self.host.is_dry_run();
-                    return if is_the_result {
-                        outcome
-                    } else {
-                        progress.journal.failure(&format!("Step {}", step.name), outcome)
-                    };
+                    if !outcome.is_error() && !self.host.is_dry_run() {
+                        return outcome;
+                    }
+                    return progress.journal.failure(&format!("Step {}", step.name), outcome);
                 }
             }
         }
@@ -112,7 +110,8 @@ impl<'a> Run<'a> {
         let has_written_last = steps.last().is_some_and(|step| step.exchange.effect != Effect::Read);
         result.unwrap_or_else(|failure| {
             if has_written_last && failure.summary.cause == Some(Cause::UpstreamError) {
-                progress.journal.mark_unconfirmed();
+                // The write's response turned out to report an error.
+                progress.journal.summary.mark_unconfirmed();
             }
             progress.journal.failure("Every step ran, but the result", failure)
         })
@@ -123,18 +122,17 @@ impl<'a> Run<'a> {
         let ((reply, withheld), [shown, real]) = (&progress.last, self.values.last());
         let evaluator = self.evaluator(None);
         let scope = Scope { reply, args: self.args, evaluator: &evaluator };
-        let revealing = evaluator.revealing(false);
-        let checked =
-            scope.with(revealing.as_ref().unwrap_or(&evaluator)).run(shaping.error_when(), &[], real).await;
-        if let Err(failure) = checked {
+        let revealing = evaluator.revealing(false).unwrap_or(evaluator);
+        let guard = shaping.error_when.as_ref();
+        if let Err(failure) = scope.with(&revealing).run(guard, &[], real).await {
             // The error message may quote only the filtered value.
-            scope.run(shaping.error_when().filter(|_| withheld.is_none()), &[], shown).await?;
+            scope.run(guard.filter(|_| withheld.is_none()), &[], shown).await?;
             return Err(Outcome::from(failure).without_details());
         }
         match withheld.as_ref().filter(|_| shaping.reads_input()) {
             Some(why) => {
-                let mut outcome = shaping
-                    .withheld_write(Summary { write: progress.journal.write(), ..Summary::default() }, why);
+                let summary = Summary { write: progress.journal.summary.write, ..Summary::default() };
+                let mut outcome = shaping.withheld_write(summary, why);
                 // The step's own notice already gives the reason.
                 outcome.summary.notices.clear();
                 Ok(outcome)
@@ -148,7 +146,7 @@ impl<'a> Run<'a> {
         if !self.holds(step.when.as_ref().filter(|when| !when.reads_item()), None).await? {
             progress.journal.skipped(step);
             return match step.exchange.shaping.is_step_value {
-                true => Ok(StepValue::null()),
+                true => Ok(StepValue::new("null".into(), None)),
                 false => Err(Outcome::text("null".into(), "application/json")),
             };
         }
@@ -277,22 +275,18 @@ impl<'a> Run<'a> {
     fn check_room(&self, held: usize) -> Result<(), Outcome> {
         let limit = self.host.max_bytes();
         if held > limit {
-            return Err(Outcome::error(
-                Cause::TooLarge,
-                format!(
-                    "The upstream accepted the request, but the steps' values come to more than {limit} bytes. \
+            let message = format!(
+                "The upstream accepted the request, but the steps' values come to more than {limit} bytes. \
                  Narrow the call."
-                ),
-            ));
+            );
+            return Err(Outcome::error(Cause::TooLarge, message));
         }
         self.host.hold(held)
     }
 
     async fn holds(&self, condition: Option<&Expression>, item: Option<&StepValue>) -> Result<bool, Outcome> {
-        match condition {
-            Some(condition) => Ok(is_true(&self.evaluate(condition, item, None).await?.1)),
-            None => Ok(true),
-        }
+        let Some(condition) = condition else { return Ok(true) };
+        Ok(is_true(&self.evaluate(condition, item, None).await?.1))
     }
 
     /// Evaluates `expression` on a response, or else on the arguments. Returns its value on the filtered

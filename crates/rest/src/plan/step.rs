@@ -52,12 +52,10 @@ impl Step {
             at.field("until.every").require(every >= MIN_PAUSE, "must be at least 100ms");
             Some((expression("until.condition", Some(&until.condition), in_scope)?, every))
         });
+        let arguments = at.items("arguments", &spec.arguments).map(|(at, it)| computed(it, tool, &at));
         let as_tool = crds::Tool {
             request: spec.request.clone(),
-            arguments: at
-                .items("arguments", &spec.arguments)
-                .map(|(at, it)| computed(it, tool, &at))
-                .collect(),
+            arguments: arguments.collect(),
             response: spec.response.clone(),
             pagination: spec.pagination.clone(),
             effect: spec.effect.or(tool.effect.filter(|effect| *effect == Effect::Read)),
@@ -83,10 +81,8 @@ fn computed(argument: &crds::Argument, tool: &crds::Tool, at: &Field<'_>) -> crd
         Some(_) => return argument.clone(),
         None if is_the_tools => format!("$args[{}]", Value::from(&*argument.name)),
         None => {
-            at.require(
-                argument.default.is_some(),
-                "needs a value, since the tool has no argument of this name",
-            );
+            let has_default = argument.default.is_some();
+            at.require(has_default, "needs a value, since the tool has no argument of this name");
             "null".into()
         }
     };

@@ -22,10 +22,6 @@ impl StepValue {
         Self { intact: intact.filter(|intact| *intact != shown), shown }
     }
 
-    pub fn null() -> Self {
-        Self::new("null".into(), None)
-    }
-
     pub fn array(items: &[Self]) -> Self {
         let join =
             |each: fn(&Self) -> &str| format!("[{}]", Vec::from_iter(items.iter().map(each)).join(","));

@@ -148,12 +148,8 @@ impl BodyTemplate {
                 Ok(multipart::of_object(fields, |name, field| {
                     // A text field may equal a file's text by chance, so for strings the name must match too.
                     let is_passed = |argument: &Argument| !field.is_string() || argument.wire_name() == name;
-                    files
-                        .iter()
-                        .find(|(argument, file)| *file == field && is_passed(argument))?
-                        .0
-                        .upload
-                        .as_ref()
+                    let (argument, _) = files.iter().find(|(it, file)| *file == field && is_passed(it))?;
+                    argument.upload.as_ref()
                 })?)
             }
             _ => match files.iter().find(|(_, file)| *file == value) {

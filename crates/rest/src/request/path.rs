@@ -58,15 +58,6 @@ impl PathTemplate {
         })
     }
 
-    /// The template's text without the placeholders.
-    pub fn literal(&self) -> String {
-        let literals = self.parts.iter().map(|part| match part {
-            Part::Literal(text) => text.as_str(),
-            Part::Placeholder { .. } => "",
-        });
-        literals.collect()
-    }
-
     /// The template's text, including the placeholders.
     pub fn text(&self) -> String {
         let parts = self.parts.iter().map(|part| match part {
@@ -78,7 +69,11 @@ impl PathTemplate {
 
     /// The names in the fixed query.
     pub fn query_names(&self) -> Vec<String> {
-        let text = self.literal();
+        let literals = self.parts.iter().map(|part| match part {
+            Part::Literal(text) => text.as_str(),
+            Part::Placeholder { .. } => "",
+        });
+        let text: String = literals.collect();
         let query = text.split_once('?').map_or("", |(_, query)| query);
         form_urlencoded::parse(query.as_bytes()).map(|(name, _)| name.into_owned()).collect()
     }
@@ -130,9 +125,8 @@ impl PathTemplate {
         value: &Value,
         allow_reserved: bool,
     ) -> Result<(), InvalidArguments> {
-        if let Some(fields) =
-            value.as_object().filter(|_| argument.style == Style::Matrix && argument.explode)
-        {
+        let spreads = argument.style == Style::Matrix && argument.explode;
+        if spreads && let Some(fields) = value.as_object() {
             fields.keys().try_for_each(|name| self.reserved.check(argument, name))?;
         }
         let in_query = target.contains('?');
@@ -158,10 +152,8 @@ impl PathTemplate {
 }
 
 fn unroutable(name: &str) -> InvalidArguments {
-    InvalidArguments::one(
-        name,
-        r#"goes in the path, so it must not be empty, "." or "..", nor have such a segment"#,
-    )
+    let fault = r#"goes in the path, so it must not be empty, "." or "..", nor have such a segment"#;
+    InvalidArguments::one(name, fault)
 }
 
 fn split(mut text: &str, parts: &mut Vec<Part>) -> Result<(), String> {
@@ -175,10 +167,8 @@ fn split(mut text: &str, parts: &mut Vec<Part>) -> Result<(), String> {
         let Some(rest) = rest.strip_prefix('{') else { break };
         let (name, rest) = rest.split_once('}').filter(|(name, _)| !name.contains('{')).ok_or(UNBALANCED)?;
         let bare = name.trim().strip_prefix('+');
-        parts.push(Part::Placeholder {
-            name: bare.unwrap_or(name).trim().into(),
-            allow_reserved: bare.is_some(),
-        });
+        let name = bare.unwrap_or(name).trim().into();
+        parts.push(Part::Placeholder { name, allow_reserved: bare.is_some() });
         text = rest;
     }
     Ok(())

@@ -23,7 +23,7 @@ struct Claim {
 }
 
 #[derive(Debug, PartialEq)]
-enum Owner {
+pub enum Owner {
     /// The connection or the request template, which sets a fixed value.
     Fixed,
     Pagination,
@@ -50,15 +50,7 @@ impl ReservedNames {
         reserved
     }
 
-    pub fn fix(&mut self, name: &str) {
-        self.add(name, Owner::Fixed);
-    }
-
-    pub fn paginate(&mut self, name: &str) {
-        self.add(name, Owner::Pagination);
-    }
-
-    fn add(&mut self, name: &str, owner: Owner) {
+    pub fn add(&mut self, name: &str, owner: Owner) {
         if let Some(reserved) = &mut self.0 {
             reserved.entry(canonical(name)).or_default().push(Claim { name: name.into(), owner });
         }

@@ -107,11 +107,8 @@ mod tests {
             ("tickets://open{?team}", "tickets://open?admin=1", json!(null)),
             ("tickets://open{?team}", "tickets://open?team=a&team=b", json!(null)),
         ] {
-            assert_eq!(
-                json!(UriTemplate::parse(template).unwrap().matches(uri)),
-                expected,
-                "{template} {uri}"
-            );
+            let found = UriTemplate::parse(template).unwrap().matches(uri);
+            assert_eq!(json!(found), expected, "{template} {uri}");
         }
     }
 

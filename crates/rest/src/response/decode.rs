@@ -65,10 +65,8 @@ impl Decoder {
             let fits = !is_set || matches!(spec.format, None | Some(Format::Csv));
             at.field(name).require(fits, "applies only to the format csv");
         }
-        at.field("charset").require(
-            charset.is_none() || spec.format != Some(Format::Binary),
-            "does not apply to the format binary",
-        );
+        let fits = charset.is_none() || spec.format != Some(Format::Binary);
+        at.field("charset").require(fits, "does not apply to the format binary");
         Self { format: spec.format, charset, delimiter, skip_rows }
     }
 
@@ -175,14 +173,12 @@ impl Decoder {
         let charset = self.charset.or_else(declared).or_else(|| xml::declared_charset(body)).unwrap_or(UTF_8);
         let (text, charset, replaced) = charset.decode(body);
         if replaced {
-            notices.push(
-                format!(
-                    "Some bytes of the answer are not valid {} and show as \u{fffd}. The connection's \
+            let notice = format!(
+                "Some bytes of the answer are not valid {} and show as \u{fffd}. The connection's \
                  response.charset can name the right character set.",
-                    charset.name()
-                )
-                .into(),
+                charset.name()
             );
+            notices.push(notice.into());
         }
         text
     }

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use outrigger_formats::json;
-use outrigger_policy::Withheld;
+use outrigger_policy::{RecordCounts, Withheld};
 use serde_json::Value;
 
-use super::{Cause, Notice, Summary, Write};
+use super::{Cause, Notice, Reply, Summary, Write};
 
 /// The start of an error says what went wrong. The rest is a stack trace or a page's styling.
 const MAX_ERROR_BYTES: usize = 4096;
@@ -48,11 +48,8 @@ impl Outcome {
 
     /// The result of a successful write whose response an access rule withholds.
     pub fn of_withheld_write(mut summary: Summary, why: &Withheld) -> Self {
-        let text = if summary.write == Some(Write::Made) {
-            "The change was made."
-        } else {
-            "The upstream answered."
-        };
+        let is_made = summary.write == Some(Write::Made);
+        let text = if is_made { "The change was made." } else { "The upstream answered." };
         summary.notices.push(Notice::from(format!("The answer is withheld, since {why}.")));
         Self { summary: Summary { is_own_words: true, ..summary }, ..Self::text(text.into(), "text/plain") }
     }
@@ -137,5 +134,24 @@ impl Outcome {
 impl From<Content> for Outcome {
     fn from(content: Content) -> Self {
         Self { content, structured: None, summary: Summary::default() }
+    }
+}
+
+/// The outcome of one exchange, with what a plan needs to know of it.
+pub struct Fetched {
+    pub outcome: Outcome,
+    /// For a step: the answer, without its body.
+    pub head: Reply,
+    /// For a step: its unfiltered value as JSON. `None` if nothing was hidden.
+    pub intact: Option<String>,
+    pub records: RecordCounts,
+    /// Why the response to a successful write is withheld.
+    pub withheld: Option<Withheld>,
+}
+
+impl From<Outcome> for Fetched {
+    fn from(outcome: Outcome) -> Self {
+        let (head, records) = Default::default();
+        Self { outcome, head, intact: None, records, withheld: None }
     }
 }

@@ -4,8 +4,7 @@ use outrigger_crds::Format;
 use outrigger_formats::html::Document;
 use outrigger_jq::Expression;
 
-use super::{Body, Failure, Notice, Reply, Shaping};
-use crate::{reply::Redirect, response::Cause};
+use super::{Body, Cause, Failure, Notice, Redirect, Reply, Shaping};
 
 /// The kind of response that a request expects.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,14 +83,11 @@ impl Shaping {
         } else {
             "answered".into()
         };
-        Failure(
-            Cause::BadAnswer,
-            format!(
-                "The upstream {answered} {} with a web page{} in place of data. It may want a login. If a page \
-             is what this request is for, set response.format to html or text.",
-                reply.status_line(),
-                title.unwrap_or_default(),
-            ),
-        )
+        let (status, title) = (reply.status_line(), title.unwrap_or_default());
+        let message = format!(
+            "The upstream {answered} {status} with a web page{title} in place of data. It may want a login. \
+             If a page is what this request is for, set response.format to html or text."
+        );
+        Failure(Cause::BadAnswer, message)
     }
 }

@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use outrigger_formats::{
-    json,
-    json::{MAX_ANSWER_VALUES, Outline},
-};
+use outrigger_formats::json::{self, MAX_ANSWER_VALUES, Outline};
 use outrigger_schema::Schema;
 use outrigger_spec::Field;
 use serde_json::{Map, Value, json};

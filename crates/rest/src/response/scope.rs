@@ -35,26 +35,19 @@ impl<'a, E: Evaluate> Scope<'a, E> {
         expressions: &[&Expression],
         input: &str,
     ) -> Result<Vec<String>, Failure> {
+        // The guard runs on the unfiltered response, since an access rule may have hidden the error field.
         let real = self.reply.screened.as_ref().and_then(|it| it.for_error_check());
-        let guard = self.check(guard, input, real).await?;
-        self.evaluate(guard, expressions, input).await
-    }
-
-    /// Runs `guard` on the `real`, unfiltered response, since an access rule may have hidden the error field.
-    /// The message quotes only `shown`. Returns the guard if it has not been run yet.
-    async fn check<'g>(
-        &self,
-        guard: Option<&'g Expression>,
-        shown: &str,
-        real: Option<&str>,
-    ) -> Result<Option<&'g Expression>, Failure> {
-        let Some(real) = real.filter(|_| guard.is_some()) else { return Ok(guard) };
-        let Err(Failure(cause, _)) = Box::pin(self.evaluate(guard, &[], real)).await else { return Ok(None) };
-        Box::pin(self.evaluate(guard, &[], shown)).await?;
-        Err(Failure(
-            cause,
-            "The upstream's answer did not pass errorWhen. The details are withheld from this caller.".into(),
-        ))
+        let Some(real) = real.filter(|_| guard.is_some()) else {
+            return self.evaluate(guard, expressions, input).await;
+        };
+        if let Err(Failure(cause, _)) = Box::pin(self.evaluate(guard, &[], real)).await {
+            // The message quotes only the filtered `input`.
+            Box::pin(self.evaluate(guard, &[], input)).await?;
+            let message =
+                "The upstream's answer did not pass errorWhen. The details are withheld from this caller.";
+            return Err(Failure(cause, message.into()));
+        }
+        self.evaluate(None, expressions, input).await
     }
 
     async fn evaluate(

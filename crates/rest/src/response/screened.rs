@@ -6,8 +6,8 @@ use outrigger_jq::Evaluate;
 use outrigger_policy::{MASKED, Screen, Screened, Withheld};
 use serde_json::{Map, Value};
 
-use super::{Body, Cause, Outcome, Reply, Shaping, Summary};
-use crate::{reply::Screening, response::gaps_notice};
+use super::{Body, Cause, Outcome, Reply, Shaping, Summary, gaps_notice};
+use crate::reply::Screening;
 
 /// Why no part of a response can be shown to the caller.
 pub enum Unshown {
@@ -55,9 +55,8 @@ impl Shaping {
             }
             Body::Empty => return Ok(reply),
             Body::Fault { kind, json } => {
-                let detail = screen
-                    .apply_to_error(&json)
-                    .map_or(", which is withheld.".into(), |it| format!(": {it}"));
+                let shown = screen.apply_to_error(&json);
+                let detail = shown.map_or(", which is withheld.".into(), |it| format!(": {it}"));
                 return Err(Unshown::Fault(format!("{kind}{detail}")));
             }
             Body::Json(json) if !is_accepted => {
@@ -84,7 +83,7 @@ impl Shaping {
     /// The result of a successful write whose response is withheld.
     pub(crate) fn withheld_write(&self, summary: Summary, why: &Withheld) -> Outcome {
         let mut outcome = Outcome::of_withheld_write(summary, why);
-        match self.schema.as_ref().map(|schema| schema.check("{}")).transpose() {
+        match self.structured("{}") {
             Ok(structured) => outcome.structured = structured,
             // Clients refuse a success that does not fit the tool's outputSchema.
             Err(_) => outcome.summary.cause = Some(Cause::Withheld),

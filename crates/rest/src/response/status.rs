@@ -8,16 +8,10 @@ use crate::reply::Redirect;
 
 const MAX_ACCEPTED: usize = 64;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Statuses {
     accepted: Vec<StatusCode>,
-    pub follows_redirects: bool,
-}
-
-impl Default for Statuses {
-    fn default() -> Self {
-        Self { accepted: Vec::new(), follows_redirects: true }
-    }
+    pub stops_at_redirects: bool,
 }
 
 impl Statuses {
@@ -32,7 +26,7 @@ impl Statuses {
             .filter_map(|(at, status)| StatusCode::from_u16(at.within(Some(*status), 200..=599)?).ok())
             .collect();
         let accepts_redirect = accepted.iter().copied().any(Redirect::is_status);
-        Self { follows_redirects: spec.follow_redirects.unwrap_or(!accepts_redirect), accepted }
+        Self { stops_at_redirects: !spec.follow_redirects.unwrap_or(!accepts_redirect), accepted }
     }
 
     pub fn accepts(&self, status: StatusCode) -> bool {

@@ -10,7 +10,6 @@ use outrigger_spec::examine;
 use serde_json::json;
 
 use super::*;
-use crate::response::Cause;
 
 const JSON: &str = "application/json";
 
@@ -19,12 +18,8 @@ pub(crate) fn reply(status: u16, content_type: &str, body: impl AsRef<[u8]>) -> 
     if !content_type.is_empty() {
         headers.insert("content-type", content_type.parse().unwrap());
     }
-    Reply {
-        status: status.try_into().unwrap(),
-        headers,
-        body: Bytes::copy_from_slice(body.as_ref()),
-        ..Reply::default()
-    }
+    let body = Bytes::copy_from_slice(body.as_ref());
+    Reply { status: status.try_into().unwrap(), headers, body, ..Reply::default() }
 }
 
 pub(crate) fn text(outcome: &Outcome) -> &str {
@@ -32,6 +27,11 @@ pub(crate) fn text(outcome: &Outcome) -> &str {
         Content::Text { text, .. } => text,
         binary => panic!("{binary:?} is not text"),
     }
+}
+
+#[track_caller]
+pub(crate) fn assert_fails_with(outcome: &Outcome, part: &str) {
+    assert!(outcome.is_error() && text(outcome).contains(part), "{outcome:?}");
 }
 
 /// `spec` is a `response`, which may also hold the tool's `outputSchema`.
@@ -154,10 +154,8 @@ fn holds_results_to_the_output_schema() {
     assert!(text(&shape(vast, reply(200, JSON, "1"))).ends_with("250000 values; ask for less data"));
 
     assert!(shape(spec, reply(204, "", "")).is_error());
-    assert_eq!(
-        shape(json!({"outputSchema": {"type": "object"}}), reply(204, "", "")).structured,
-        Some(json!({}))
-    );
+    let empty = shape(json!({"outputSchema": {"type": "object"}}), reply(204, "", ""));
+    assert_eq!(empty.structured, Some(json!({})));
 }
 
 #[test]

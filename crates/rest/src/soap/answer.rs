@@ -11,7 +11,7 @@ use outrigger_formats::{
 use percent_encoding::percent_decode_str;
 
 use super::{
-    ENCODING, ENCODING_1_2, MAX_DEPTH, TYPE_KEY, Version,
+    ENCODING, ENCODING_1_2, MAX_DEPTH, TYPE_KEY, Version, Written,
     parts::Attachments,
     types::{ANY, Complex, Content, Field, Message, Scalar, TypeId, Types},
 };
@@ -72,7 +72,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn value(&mut self, element: &'a Element, declared: TypeId) -> Result<(), String> {
+    fn value(&mut self, element: &'a Element, declared: TypeId) -> Written {
         let target = element.get("href").and_then(|href| self.ids.get(href.strip_prefix('#')?).copied());
         // A cyclic reference is output as the reference itself.
         let element =
@@ -88,10 +88,8 @@ impl<'a> Reader<'a> {
         if let Some(include) = element.child("Include").filter(|it| &*it.name.namespace == XOP) {
             let id = percent_decode_str(include.get("href").unwrap_or_default().trim_start_matches("cid:"));
             let bytes = self.attachments.get(&*id.decode_utf8_lossy());
-            self.scalar(
-                ANY,
-                &BASE64_STANDARD.encode(bytes.ok_or("it refers to a part that it does not have")?),
-            );
+            let bytes = bytes.ok_or("it refers to a part that it does not have")?;
+            self.scalar(ANY, &BASE64_STANDARD.encode(bytes));
             return Ok(());
         }
         self.open.push(element);
@@ -100,7 +98,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn typed(&mut self, element: &'a Element, declared: TypeId) -> Result<(), String> {
+    fn typed(&mut self, element: &'a Element, declared: TypeId) -> Written {
         let types = self.types;
         let instance = |name| element.attribute(name, is_instance);
         let named = instance("type").and_then(|name| types.find(&element.resolve(name)));
@@ -139,7 +137,7 @@ impl<'a> Reader<'a> {
         self.json += &scalar.json(text).unwrap_or_else(|| json::string(text));
     }
 
-    fn array(&mut self, items: impl IntoIterator<Item = &'a Element>, kind: TypeId) -> Result<(), String> {
+    fn array(&mut self, items: impl IntoIterator<Item = &'a Element>, kind: TypeId) -> Written {
         self.json.push('[');
         for item in items {
             self.separate();
@@ -149,12 +147,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn object(
-        &mut self,
-        element: &'a Element,
-        complex: &Complex,
-        subtype: Option<&str>,
-    ) -> Result<(), String> {
+    fn object(&mut self, element: &'a Element, complex: &Complex, subtype: Option<&str>) -> Written {
         self.room = self.room.saturating_sub(complex.fields.len() / 100);
         self.json.push('{');
         if let Some(name) = subtype {
@@ -175,11 +168,8 @@ impl<'a> Reader<'a> {
         let mut members = IndexMap::<&str, (Option<&Field>, Vec<&Element>)>::new();
         for child in &element.children {
             let field = complex.element(&child.name);
-            members
-                .entry(field.map_or(&*child.name.local, |it| &*it.key))
-                .or_insert((field, Vec::new()))
-                .1
-                .push(child);
+            let key = field.map_or(&*child.name.local, |it| &*it.key);
+            members.entry(key).or_insert((field, Vec::new())).1.push(child);
         }
         // A repeated field with no elements becomes `[]`, unless it is a branch of a choice.
         for field in complex.fields.iter().filter(|field| field.repeats && field.choice.is_none()) {

@@ -6,7 +6,7 @@ use outrigger_formats::xml::tree::Name;
 use ring::{digest, rand};
 use serde_json::{Map, Value};
 
-use super::writer::Writer;
+use super::{Written, writer::Writer};
 
 const OASIS: &str = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss";
 const ADDRESSING: &str = "http://www.w3.org/2005/08/addressing";
@@ -28,7 +28,7 @@ pub struct Addressing {
 }
 
 impl UsernameToken {
-    pub(super) fn write(&self, writer: &mut Writer<'_>, given: &Map<String, Value>) -> Result<(), String> {
+    pub(super) fn write(&self, writer: &mut Writer<'_>, given: &Map<String, Value>) -> Written {
         let password = given.get(&self.argument).and_then(Value::as_str).ok_or("the password is missing")?;
         let security = |local| Name::new(&format!("{OASIS}-wssecurity-secext-1.0.xsd"), local);
         let utility = |local| Name::new(&format!("{OASIS}-wssecurity-utility-1.0.xsd"), local);
@@ -64,16 +64,10 @@ impl UsernameToken {
 }
 
 impl Addressing {
-    pub(super) fn write(&self, writer: &mut Writer<'_>) -> Result<(), String> {
+    pub(super) fn write(&self, writer: &mut Writer<'_>) -> Written {
         let hex = format!("{:032x}", u128::from_be_bytes(nonce()?));
-        let id = format!(
-            "urn:uuid:{}-{}-4{}-8{}-{}",
-            &hex[..8],
-            &hex[8..12],
-            &hex[13..16],
-            &hex[17..20],
-            &hex[20..]
-        );
+        let [time, middle, high, clock, node] = [0..8, 8..12, 13..16, 17..20, 20..32].map(|it| &hex[it]);
+        let id = format!("urn:uuid:{time}-{middle}-4{high}-8{clock}-{node}");
         let headers = [("Action", &self.action), ("MessageID", &id), ("To", &self.to)];
         let mut headers = headers.into_iter().filter(|(_, text)| !text.is_empty());
         headers.try_for_each(|(name, text)| leaf(writer, &Name::new(ADDRESSING, name), None, text))
@@ -88,20 +82,15 @@ fn nonce() -> Result<[u8; 16], String> {
 fn parent<'a>(
     writer: &mut Writer<'a>,
     name: &Name,
-    children: impl FnOnce(&mut Writer<'a>) -> Result<(), String>,
-) -> Result<(), String> {
+    children: impl FnOnce(&mut Writer<'a>) -> Written,
+) -> Written {
     writer.tag(name, |writer| {
         writer.xml.push('>');
         children(writer)
     })
 }
 
-fn leaf(
-    writer: &mut Writer<'_>,
-    name: &Name,
-    attribute: Option<(&str, String)>,
-    text: &str,
-) -> Result<(), String> {
+fn leaf(writer: &mut Writer<'_>, name: &Name, attribute: Option<(&str, String)>, text: &str) -> Written {
     writer.tag(name, |writer| {
         if let Some((name, value)) = attribute {
             writer.attribute(&Name::new("", name), &value.into())?;

@@ -26,10 +26,8 @@ pub fn split<'a>(media: &Mime, body: &'a [u8]) -> Result<(Part<'a>, Attachments<
         return Err(format!("it has more than {MAX_PARTS} parts"));
     }
     let parts = starts.windows(2).map(|pair| part(&body[pair[0] + delimiter.len()..pair[1]]));
-    let mut parts = parts
-        .collect::<Option<Vec<_>>>()
-        .filter(|it| !it.is_empty())
-        .ok_or("its multipart body is not valid")?;
+    let parts = parts.collect::<Option<Vec<_>>>().filter(|it| !it.is_empty());
+    let mut parts = parts.ok_or("its multipart body is not valid")?;
     let start = media.get_param("start");
     let root = parts.iter().position(|part| start.is_some_and(|it| bare(it.as_str()) == part.id));
     let root = parts.remove(root.unwrap_or(0));
@@ -50,10 +48,8 @@ fn part(bytes: &[u8]) -> Option<Part<'_>> {
             }
             None if line.trim_ascii().is_empty() => {
                 let body = &bytes[length..];
-                return Some(Part {
-                    body: body.strip_suffix(b"\r\n").or(body.strip_suffix(b"\n")).unwrap_or(body),
-                    ..part
-                });
+                part.body = body.strip_suffix(b"\r\n").or(body.strip_suffix(b"\n")).unwrap_or(body);
+                return Some(part);
             }
             _ => {}
         }

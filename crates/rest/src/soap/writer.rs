@@ -9,14 +9,13 @@ use outrigger_formats::{
         WriteError,
         layout::NodeKind,
         tree::{Name, XML},
-        write,
-        write::{checked, escape},
+        write::{self, checked, escape},
     },
 };
 use serde_json::{Map, Value};
 
 use super::{
-    MAX_DEPTH, TYPE_KEY, Version, XSD, XSI,
+    MAX_DEPTH, TYPE_KEY, Version, Written, XSD, XSI,
     types::{ANY, Complex, Content, Field, Presence, TypeId, Types},
 };
 
@@ -32,7 +31,6 @@ pub(super) struct Writer<'a> {
 }
 
 type Members = Map<String, Value>;
-type Written = Result<(), String>;
 
 impl<'a> Writer<'a> {
     pub fn new(types: &'a Types) -> Self {

@@ -16,10 +16,8 @@ fn a_pattern_that_is_not_published_is_still_enforced() {
     );
     let tool = tool(&spec).unwrap();
     let definition = tool.definition();
-    assert_eq!(
-        [&definition["inputSchema"]["properties"]["a"], &definition["outputSchema"]["properties"]["a"]],
-        [&plain; 2]
-    );
+    assert_eq!(definition["inputSchema"]["properties"]["a"], plain);
+    assert_eq!(definition["outputSchema"]["properties"]["a"], plain);
     let passes =
         |text: &str| tool.operation.input.validate([("a".into(), text.into())].into_iter().collect()).is_ok();
     assert!(passes("zoë") && !passes("z0ë"));

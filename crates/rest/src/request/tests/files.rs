@@ -37,10 +37,7 @@ fn sends_bytes_as_a_whole_body() {
         raw(OCTETS, "{}", json!({"text": "a", "filename": "zoë \"1\".csv", "contentType": "text/csv"}));
     let headers = sent.unwrap().headers;
     assert_eq!(headers["content-type"], "text/csv");
-    assert_eq!(
-        headers["content-disposition"].as_bytes(),
-        "attachment; filename=\"zoë %221%22.csv\"".as_bytes()
-    );
+    assert_eq!(headers["content-disposition"], "attachment; filename=\"zoë %221%22.csv\"");
 }
 
 #[test]

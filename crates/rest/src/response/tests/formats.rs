@@ -3,10 +3,8 @@ use super::*;
 #[track_caller]
 fn assert_reads(spec: &Value, content_type: &str, body: &[u8], expected: &str) {
     let outcome = shape(spec.clone(), reply(200, content_type, body));
-    assert_eq!(
-        (text(&outcome), outcome.is_error(), &outcome.summary.notices[..]),
-        (expected, false, &[][..])
-    );
+    assert_eq!((text(&outcome), outcome.is_error()), (expected, false));
+    assert_eq!(outcome.summary.notices, []);
 }
 
 #[test]
@@ -116,11 +114,8 @@ fn says_why_a_body_stays_text() {
         ("text/xml", "<a><b></a>", "not valid XML"),
     ] {
         let outcome = shape(json!({}), reply(200, content_type, body));
-        assert!(
-            text(&outcome) == body && outcome.summary.notices[0].text.contains(why),
-            "{:?}",
-            outcome.summary.notices
-        );
+        let notices = &outcome.summary.notices;
+        assert!(text(&outcome) == body && notices[0].text.contains(why), "{notices:?}");
     }
 }
 
@@ -132,12 +127,9 @@ fn skips_the_lines_above_a_csv_header() {
         assert_reads(&json!({"skipRows": 2}), "text/plain", body.as_bytes(), r#"[{"a":"1","b":"2"}]"#);
     }
     let short = shape(json!({"skipRows": 2, "transform": "length"}), reply(200, "text/csv", "a,b\n1,2\n"));
-    assert!(short.is_error() && text(&short).contains("response.skipRows"));
-    assert!(
-        shape(json!({}), reply(200, "text/csv", "Stock\na;b\n1;2")).summary.notices[0]
-            .text
-            .contains("response.skipRows")
-    );
+    assert_fails_with(&short, "response.skipRows");
+    let titled = shape(json!({}), reply(200, "text/csv", "Stock\na;b\n1;2"));
+    assert!(titled.summary.notices[0].text.contains("response.skipRows"));
 }
 
 #[test]
@@ -155,9 +147,8 @@ fn finds_the_errors_of_json_rpc() {
         let expected = r#"The upstream answered 200 OK with a JSON-RPC error: {"code":-32601}"#;
         assert_eq!((text(&outcome), outcome.is_error()), (expected, true));
     }
-    assert!(
-        shape(json!({}), reply(200, JSON, format!(r#"[{{"jsonrpc":"2.0","result":1}},{error}]"#))).is_error()
-    );
+    let batch = format!(r#"[{{"jsonrpc":"2.0","result":1}},{error}]"#);
+    assert!(shape(json!({}), reply(200, JSON, batch)).is_error());
     for (content_type, good) in [
         ("application/json-rpc", r#"{"result":{"error":1},"error":null,"id":1}"#),
         (JSON, r#"{"id":7,"state":"failed","result":null,"error":"disk full"}"#),

@@ -39,11 +39,8 @@ fn a_redirected_write_is_never_confirmed() {
         assert!(!format!("{outcome:?}").contains("Success"));
         assert_eq!(outcome.summary.write, Some(Write::Unknown));
         let notice = String::from_iter(outcome.cut(3).summary.texts(true));
-        assert!(
-            notice.starts_with(
-                "The upstream redirected this write to /login (302 Found). This does not confirm"
-            )
-        );
+        let start = "The upstream redirected this write to /login (302 Found). This does not confirm";
+        assert!(notice.starts_with(start));
     }
 }
 
@@ -77,11 +74,8 @@ fn a_write_is_made_only_if_its_answer_says_so() {
         (json!({}), 422, "{}", Write::NotSent),
         (json!({"acceptStatus": [409]}), 409, "{}", Write::NotSent),
     ] {
-        assert_eq!(
-            write(spec.clone(), reply(status, JSON, body)).summary.write,
-            Some(expected),
-            "{spec} {status}"
-        );
+        let outcome = write(spec.clone(), reply(status, JSON, body));
+        assert_eq!(outcome.summary.write, Some(expected), "{spec} {status}");
     }
 }
 
@@ -101,21 +95,14 @@ fn a_read_that_needs_data_refuses_a_page() {
     ] {
         for content_type in ["text/html", "application/xhtml+xml", "text/plain", JSON, "text/csv", ""] {
             let outcome = shape(spec.clone(), reply(200, content_type, LOGIN));
-            let message = text(&outcome);
-            assert!(
-                outcome.is_error() && message.contains(r#"a web page titled "Log in""#),
-                "{spec}: {message}"
-            );
-            assert!(!message.contains("hidden"));
+            assert_fails_with(&outcome, r#"a web page titled "Log in""#);
+            assert!(!text(&outcome).contains("hidden"), "{spec}");
         }
     }
     for spec in [json!({"format": "binary"}), json!({"format": "xml"}), json!({"transform": r#"test("x")"#})]
     {
         let outcome = shape(spec, redirected(reply(200, "text/html", LOGIN)));
-        assert!(
-            outcome.is_error() && text(&outcome).contains("redirected this read to /login"),
-            "{outcome:?}"
-        );
+        assert_fails_with(&outcome, "redirected this read to /login");
     }
 }
 
@@ -130,11 +117,8 @@ fn a_read_that_wants_a_page_gets_it() {
         let outcome = shape(spec, reply(200, "text/html", LOGIN));
         assert_eq!((text(&outcome), outcome.is_error(), outcome.summary.notices.len()), (expected, false, 0));
     }
-    assert!(
-        shape(json!({}), redirected(reply(200, "text/html", LOGIN))).summary.notices[0]
-            .text
-            .contains("to /login")
-    );
+    let moved = shape(json!({}), redirected(reply(200, "text/html", LOGIN)));
+    assert!(moved.summary.notices[0].text.contains("to /login"));
     assert_eq!(text(&shape(json!({"transform": "tonumber"}), reply(200, "text/html", "42"))), "42");
     assert_eq!(text(&shape(json!({"format": "xml"}), reply(200, "text/html", "<a>1</a>"))), r#"{"a":"1"}"#);
 }
@@ -154,8 +138,6 @@ fn an_accepted_status_is_an_answer() {
     let guard = r#"$headers.location == "/login""#;
     assert!(write(json!({"acceptStatus": [302], "errorWhen": guard}), unfollowed()).is_error());
 
-    assert_eq!(
-        compile(json!({"acceptStatus": [99]})).1,
-        ["response.acceptStatus[0]: must be from 200 to 599"]
-    );
+    let (_, problems) = compile(json!({"acceptStatus": [99]}));
+    assert_eq!(problems, ["response.acceptStatus[0]: must be from 200 to 599"]);
 }
