@@ -14,8 +14,7 @@ use std::{collections::VecDeque, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use http::{Request, Response, Uri, header::AUTHORIZATION, response::Parts};
-use hyper::body::Incoming;
+use http::{Request, Uri, header::AUTHORIZATION, response::Parts};
 use outrigger_policy::Caller;
 use outrigger_rest::{Auth, HeaderSource, LiveTokens, Redactor, UpstreamSettings};
 use outrigger_spec::{Mounts, Secret};
@@ -28,7 +27,7 @@ use self::{
 };
 use crate::{
     client::{self, Client, Origin, SetUpError},
-    outbound::Error,
+    outbound::{Error, Sent},
 };
 
 /// How many recent tokens are redacted. A slow call may still echo a token that has been replaced.
@@ -51,7 +50,7 @@ trait Credential: Send + Sync {
         request: Request<Bytes>,
         is_read: bool,
         _remember: Remember<'_>,
-    ) -> Result<Response<Incoming>, Error> {
+    ) -> Sent {
         Ok(origin.send(request, is_read).await?)
     }
 
@@ -179,12 +178,7 @@ impl Credentials {
         Ok(lease)
     }
 
-    pub async fn send(
-        &self,
-        origin: &Origin,
-        request: Request<Bytes>,
-        is_read: bool,
-    ) -> Result<Response<Incoming>, Error> {
+    pub async fn send(&self, origin: &Origin, request: Request<Bytes>, is_read: bool) -> Sent {
         match self.auth() {
             Some(auth) => auth.send(origin, request, is_read, &|live: Vec<Secret>| self.remember(live)).await,
             None => Ok(origin.send(request, is_read).await?),

@@ -77,15 +77,8 @@ impl<U: Transport> Login<U> {
     /// A login for the same account, with a separate session.
     pub fn for_another_caller(&self, upstream: Weak<U>) -> Arc<Self> {
         let (plan, sandbox, account) = (self.plan.clone(), self.sandbox.clone(), self.account.clone());
-        Arc::new(Self {
-            plan,
-            sandbox,
-            upstream,
-            current: Mutex::default(),
-            own_backoff: Mutex::default(),
-            account,
-            is_a_callers: true,
-        })
+        let (current, own_backoff) = Default::default();
+        Arc::new(Self { plan, sandbox, upstream, current, own_backoff, account, is_a_callers: true })
     }
 
     /// Runs `attempt` in a session, and once more in a new session if the upstream says that the first has
@@ -93,11 +86,10 @@ impl<U: Transport> Login<U> {
     pub async fn with_session<T, F: Future<Output = Result<T, Error>>>(
         self: &Arc<Self>,
         request: &Outgoing,
-        Repeat { is_read, is_tied_to_session, is_repeat }: Repeat,
+        Repeat { is_read, is_tied_to_session, mut is_repeat }: Repeat,
         attempt: impl Fn(Arc<Session>) -> F,
     ) -> Result<T, Error> {
         let (route, mut session) = (Route::of(request), self.session(None, LoginTrigger::Call).await?);
-        let mut is_repeat = is_repeat;
         loop {
             let status = match attempt(session.clone()).await {
                 Err(Error::SessionEnded(status)) => status,
@@ -142,9 +134,8 @@ impl<U: Transport> Login<U> {
     fn suspect(self: &Arc<Self>, why: &str) -> Error {
         let last_served = std::mem::take(&mut *self.account.last_served.lock()).upgrade();
         let is_own = last_served.is_some_and(|other| !Arc::ptr_eq(&other, self));
-        if is_own { &self.own_backoff } else { &self.account.backoff }
-            .lock()
-            .fail(Cause::Suspected, why.into());
+        let backoff = if is_own { &self.own_backoff } else { &self.account.backoff };
+        backoff.lock().fail(Cause::Suspected, why.into());
         Error::Login(why.into())
     }
 
@@ -181,9 +172,8 @@ impl<U: Transport> Login<U> {
         // A session that rejects a route it once accepted has really ended, even if the password is suspect.
         let has_ended =
             refused.is_some_and(|it| matches!(trigger, LoginTrigger::Refusal(route) if it.forget(route)));
-        if let Some(problem) =
-            [&self.account.backoff, &self.own_backoff].iter().find_map(|it| it.lock().wait(has_ended))
-        {
+        let backoffs = [&self.account.backoff, &self.own_backoff];
+        if let Some(problem) = backoffs.iter().find_map(|it| it.lock().wait(has_ended)) {
             return Err(Error::Login(problem));
         }
         // The login is spawned so that it finishes, and a wrong password is counted, even if callers leave.

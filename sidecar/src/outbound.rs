@@ -7,3 +7,6 @@ pub use self::{
     error::{Error, MAX_REDIRECTS, RedirectError},
     options::{CallOptions, Repeat},
 };
+
+/// The outcome of a request, before the response's body is read.
+pub type Sent = Result<http::Response<hyper::body::Incoming>, Error>;

@@ -62,13 +62,8 @@ impl Registry {
     pub fn new(telemetry: Telemetry, interceptor: Option<Arc<Interceptor>>) -> Arc<Self> {
         let (telemetry, sandbox) = (Arc::new(telemetry), Sandbox::new(BUDGETS.workers as u64).into());
         let pipeline = Pipeline::unconfigured(telemetry.clone()).into();
-        let absent = Connection {
-            pipeline,
-            report: Report::default(),
-            replicas: Arc::default(),
-            is_gateway: false,
-            tls: Tls::Off,
-        };
+        let (report, replicas) = Default::default();
+        let absent = Connection { pipeline, report, replicas, is_gateway: false, tls: Tls::Off };
         let snapshots = tokio::sync::watch::Sender::new(Snapshot { connections: Vec::new(), absent }.into());
         Arc::new(Self { telemetry, loopback: Loopback::default(), interceptor, sandbox, snapshots })
     }

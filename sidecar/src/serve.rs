@@ -46,14 +46,11 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self, files: Files) -> Result<(), Failure> {
         let spans = || Spans::from_env(Collector::new);
-        let registry = Registry::new(
-            match self.stdio {
-                true => Telemetry::start(io::stderr(), self.log_level, spans),
-                false => Telemetry::start(io::stdout(), self.log_level, spans),
-            },
-            None,
-        );
-        let server = Server::new(registry, CancellationToken::new());
+        let telemetry = match self.stdio {
+            true => Telemetry::start(io::stderr(), self.log_level, spans),
+            false => Telemetry::start(io::stdout(), self.log_level, spans),
+        };
+        let server = Server::new(Registry::new(telemetry, None), CancellationToken::new());
         drain_on_signal(server.clone())?;
         let result = self.serve(&server, files).await;
         // Flush on a blocking thread, since the span exporter needs the runtime to keep running.

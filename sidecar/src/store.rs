@@ -3,10 +3,10 @@
 //! Any query may return `None`, and the replica then falls back to its local state. No call waits for a
 //! server that is known to be down.
 
-use std::{sync::Arc, time::Duration};
+use std::{error::Error, sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
-use outrigger_catalog::{limits, limits::Rate};
+use outrigger_catalog::limits::{self, Rate};
 use outrigger_spec::{Mounts, Secret};
 use redis::{AsyncConnectionConfig, Cmd, FromRedisValue, RedisConnectionInfo, aio::MultiplexedConnection};
 use tokio::{
@@ -56,12 +56,8 @@ impl Store {
             let (connection, has_failed) = (watch::Sender::default(), Arc::<Notify>::default());
             let task =
                 stay_connected(settings.clone(), mounts.clone(), connection.clone(), has_failed.clone());
-            Arc::new(Self {
-                made_from,
-                connection,
-                has_failed,
-                _task: AbortOnDropHandle::new(tokio::spawn(task)),
-            })
+            let _task = AbortOnDropHandle::new(tokio::spawn(task));
+            Arc::new(Self { made_from, connection, has_failed, _task })
         })
     }
 
@@ -140,7 +136,7 @@ type Connected = (MultiplexedConnection, BoxFuture<'static, ()>);
 async fn connect(
     settings: &limits::Store,
     mounts: &Mounts,
-) -> Result<Connected, Box<dyn std::error::Error + Send + Sync>> {
+) -> Result<Connected, Box<dyn Error + Send + Sync>> {
     let mut login = RedisConnectionInfo::default().set_db(settings.database.into()).set_skip_set_lib_name();
     if let Some(user) = &settings.user {
         login = login.set_username(user);

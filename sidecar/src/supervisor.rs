@@ -149,14 +149,10 @@ fn next_pause(last: Duration, ran_for: Duration) -> Duration {
 
 fn exit_code(status: WaitStatus) -> ExitCode {
     // A server that was killed before it installed its signal handlers had nothing to drain.
-    let had_nothing_to_drain = [Signal::TERM, Signal::USR1]
-        .iter()
-        .any(|signal| status.terminating_signal() == Some(signal.as_raw()));
-    if had_nothing_to_drain || status.exit_status() == Some(0) {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    }
+    let was_killed_by = |signal: Signal| status.terminating_signal() == Some(signal.as_raw());
+    let had_nothing_to_drain = was_killed_by(Signal::TERM) || was_killed_by(Signal::USR1);
+    let is_clean = had_nothing_to_drain || status.exit_status() == Some(0);
+    if is_clean { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 fn describe(status: WaitStatus) -> String {

@@ -173,24 +173,19 @@ impl Record<'_> {
 
 impl Drop for Record<'_> {
     fn drop(&mut self) {
-        let (origin, ending) = (self.origin, self.ending);
+        let (origin, ending, metrics) = (self.origin, self.ending, &self.telemetry.metrics);
         let upstream = self.tally.totals();
         let status =
             if let CallOutcome::Error(_, Some(status)) = ending { Some(status) } else { upstream.status };
         let reason = (ending == CallOutcome::Refused).then_some("rule");
         if let Some(reason) = reason {
-            self.telemetry.metrics.refused(origin.connection, reason);
+            metrics.refused(origin.connection, reason);
         } else if ending != CallOutcome::InputRequired {
             let succeeded = ending == CallOutcome::Success;
-            self.telemetry.metrics.called(
-                origin.connection,
-                self.label.name,
-                succeeded,
-                origin.began.elapsed(),
-            );
+            metrics.called(origin.connection, self.label.name, succeeded, origin.began.elapsed());
         }
         if let Some(cause) = ending.cause() {
-            self.telemetry.metrics.failed(origin.connection, self.label.name, cause, status);
+            metrics.failed(origin.connection, self.label.name, cause, status);
         }
         self.span.end_call(ending, status, upstream.attempts);
         let line = Line::new(origin, Some(self.label), ending.as_str());

@@ -20,8 +20,7 @@ use std::{
     time::Duration,
 };
 
-use http::{HeaderMap, HeaderName, HeaderValue, Response};
-use hyper::body::Incoming;
+use http::{HeaderMap, HeaderName, HeaderValue};
 use outrigger_catalog::{Catalog, manifest::Connection};
 use outrigger_crds::{self as crds, KeyRef, Protocol};
 use outrigger_rest::{Outgoing, Redactor, Redirect, Reply, UpstreamSettings};
@@ -47,7 +46,7 @@ pub use crate::outbound::{CallOptions, Error};
 use crate::{
     client::{self, SetUpError, body, proxy::Proxies},
     login::{Login, Session, Transport},
-    outbound::Repeat,
+    outbound::{Repeat, Sent},
     sandbox::Sandbox,
     telemetry::AttemptStats,
 };
@@ -126,11 +125,8 @@ impl Upstream {
 
     /// Why the upstream could not be set up, unless the reason is a missing Secret.
     pub fn problem(&self) -> Option<String> {
-        self.link
-            .as_ref()
-            .err()
-            .filter(|error| !error.is_missing())
-            .map(|error| format!("spec.upstream: {error}"))
+        let error = self.link.as_ref().err().filter(|error| !error.is_missing())?;
+        Some(format!("spec.upstream: {error}"))
     }
 
     /// A redactor for every credential that was recently sent to this upstream.
@@ -140,10 +136,9 @@ impl Upstream {
 
     /// The value of `$secrets` in expressions.
     pub fn secrets(&self) -> Result<Map<String, Value>, Error> {
+        let text = |secret: &Secret| String::from_utf8_lossy(secret.expose()).into();
         let named = self.link.as_ref().map_err(Clone::clone)?.named.iter();
-        Ok(named
-            .map(|(name, secret)| (name.clone(), String::from_utf8_lossy(secret.expose()).into()))
-            .collect())
+        Ok(named.map(|(name, secret)| (name.clone(), text(secret))).collect())
     }
 
     /// The value of `$cookies` in expressions. Logs in first if there is no session yet.
@@ -151,14 +146,11 @@ impl Upstream {
         match &self.login {
             Some(login) => login.cookies().await,
             None if self.is_offline() => Ok(Map::new()),
-            None => Err(self
-                .link
-                .clone()
-                .err()
-                .unwrap_or_else(|| {
-                    SetUpError::Caller("$cookies needs a login, and this caller has none".into())
-                })
-                .into()),
+            None => {
+                let no_login =
+                    || SetUpError::Caller("$cookies needs a login, and this caller has none".into());
+                Err(self.link.clone().err().unwrap_or_else(no_login).into())
+            }
         }
     }
 
@@ -202,7 +194,7 @@ impl Upstream {
     }
 
     /// Sends `request`, and follows redirects within the origin.
-    pub async fn send(&self, request: &Outgoing, is_read: bool) -> Result<Response<Incoming>, Error> {
+    pub async fn send(&self, request: &Outgoing, is_read: bool) -> Sent {
         let Some(login) = &self.login else {
             return self.follow(None, request, is_read, &mut RedirectChain::new(true)).await;
         };
@@ -214,7 +206,7 @@ impl Upstream {
         Box::pin(login.with_session(request, Repeat { is_read, ..Repeat::default() }, attempt)).await
     }
 
-    async fn send_on_link(&self, request: &Outgoing, is_read: bool) -> Result<Response<Incoming>, Error> {
+    async fn send_on_link(&self, request: &Outgoing, is_read: bool) -> Sent {
         self.link.as_ref().map_err(Clone::clone)?.send(request, &self.caller_headers, is_read).await
     }
 }
@@ -264,7 +256,7 @@ impl Transport for Upstream {
         chain.end(answer, options.is_read)
     }
 
-    async fn send_hop(&self, request: &Outgoing, is_read: bool) -> Result<Response<Incoming>, Error> {
+    async fn send_hop(&self, request: &Outgoing, is_read: bool) -> Sent {
         match &self.interceptor {
             Some(interceptor) => Box::pin(self.send_on(interceptor, request, is_read)).await,
             None => self.send_on_link(request, is_read).await,

@@ -3,8 +3,7 @@
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use outrigger_crds::report::Report;
-use outrigger_jq as jq;
-use outrigger_jq::{Evaluate, Expression, Job, Output};
+use outrigger_jq::{self as jq, Evaluate, Expression, Job, Output};
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 use tracing::level_filters::LevelFilter;
@@ -37,10 +36,8 @@ pub struct Workbench {
 impl Workbench {
     pub fn new(interceptor: Interceptor, audit: impl io::Write + Send + 'static) -> Self {
         let interceptor = Arc::new(interceptor);
-        let registry = Registry::new(
-            Telemetry::start(audit, LevelFilter::OFF, Spans::default),
-            Some(interceptor.clone()),
-        );
+        let telemetry = Telemetry::start(audit, LevelFilter::OFF, Spans::default);
+        let registry = Registry::new(telemetry, Some(interceptor.clone()));
         tokio::spawn(http::serve_members(Server::new(registry.clone(), Default::default())));
         Self { interceptor, registry }
     }
@@ -114,19 +111,10 @@ impl Workbench {
         self.admit(id, Transport::DryRun, act_as).await
     }
 
-    async fn admit(
-        &self,
-        id: Option<&str>,
-        transport: Transport,
-        act_as: &ActAs,
-    ) -> Result<LocalClient, Error> {
+    async fn admit(&self, id: Option<&str>, via: Transport, act_as: &ActAs) -> Result<LocalClient, Error> {
         let snapshot = self.registry.snapshot();
-        LocalClient::admit(
-            id.map_or(&snapshot.sole().pipeline, |id| snapshot.pipeline(id)).clone(),
-            transport,
-            act_as,
-        )
-        .await
+        let pipeline = id.map_or(&snapshot.sole().pipeline, |id| snapshot.pipeline(id));
+        LocalClient::admit(pipeline.clone(), via, act_as).await
     }
 }
 

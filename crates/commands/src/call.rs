@@ -85,12 +85,8 @@ impl CallTool {
             error => error.into(),
         })?;
         let recorded = self.record.as_deref().map(|path| {
-            let case = Case {
-                tool: self.tool.clone(),
-                arguments,
-                client: self.caller.client.clone(),
-                ..Case::default()
-            };
+            let client = self.caller.client.clone();
+            let case = Case { tool: self.tool.clone(), arguments, client, ..Case::default() };
             let test = record::test(local.connection_id(), case, &called, &documents, &events)?;
             record::append(path, &test, &local.redactor())
         });
@@ -119,7 +115,7 @@ fn parse_arguments(schema: &Value, words: &[String]) -> Result<Map<String, Value
             .filter(|value: &Value| !takes_text || (value.is_null() && types.is_array()));
         if arguments.insert(name.into(), parsed.unwrap_or_else(|| text.into())).is_some() {
             return Err(Failure::new(format!(
-                "{name} is given twice; write a list as {name}='[\"a\",\"b\"]'"
+                r#"{name} is given twice; write a list as {name}='["a","b"]'"#
             )));
         }
     }

@@ -14,8 +14,7 @@ use outrigger_crds::{
     handoff::{Federation, Handoff, Member},
 };
 use outrigger_formats::document;
-use outrigger_import as import;
-use outrigger_import::DocumentSource;
+use outrigger_import::{self as import, DocumentSource};
 use outrigger_policy::{Offered, Policy};
 use outrigger_rest::Tool;
 use outrigger_sidecar::workbench::Files;
@@ -57,10 +56,8 @@ impl Check {
             }
         }
         if self.strict && warnings > 0 {
-            problems.push(format!(
-                "--strict allows no warning, and there {}",
-                if warnings == 1 { "is 1".into() } else { format!("are {warnings}") }
-            ));
+            let count = if warnings == 1 { "is 1".into() } else { format!("are {warnings}") };
+            problems.push(format!("--strict allows no warning, and there {count}"));
         }
         if problems.is_empty() { Ok(()) } else { Err(Failure(problems)) }
     }
@@ -84,10 +81,9 @@ fn check(
         (Ok(_), Ok(policy)) if problems.is_empty() && connection.gateway.is_some() => {
             policy.warnings().into_iter().for_each(&mut *warn);
             for MemberStatus { namespace, name, state, message, .. } in &federation.left_out {
-                let why = if *state == MemberState::NotFound {
-                    "it is not in these files"
-                } else {
-                    message.as_deref().unwrap_or_default()
+                let why = match state {
+                    MemberState::NotFound => "it is not in these files",
+                    _ => message.as_deref().unwrap_or_default(),
                 };
                 warn(format!("{namespace}/{name} is left out: {why}"));
             }
@@ -131,14 +127,13 @@ fn members_tools(
 }
 
 fn with_mounted_document(catalog: Catalog, mounts: &Mounts) -> Result<Catalog, import::Error> {
-    let document = catalog.importer.as_ref().and_then(|importer| match &importer.source {
-        DocumentSource::ConfigMap(key) => importer.mounted(key, mounts),
-        DocumentSource::Upstream { .. } => None,
-    });
-    match document {
-        Some(document) => catalog.with_document(&document?),
-        None => Ok(catalog),
+    if let Some(importer) = &catalog.importer
+        && let DocumentSource::ConfigMap(key) = &importer.source
+        && let Some(document) = importer.mounted(key, mounts)
+    {
+        return catalog.with_document(&document?);
     }
+    Ok(catalog)
 }
 
 fn summarize(

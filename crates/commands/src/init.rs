@@ -137,10 +137,8 @@ impl<'a> Source<'a> {
 
     /// The base URL for the document's relative references.
     fn location(&self) -> Result<Url, String> {
-        self.url
-            .clone()
-            .map_or_else(|| file_url(self.text), Ok)
-            .map_err(|error| format!("{}: {error}", self.text))
+        let location = self.url.clone().map_or_else(|| file_url(self.text), Ok);
+        location.map_err(|error| format!("{}: {error}", self.text))
     }
 }
 

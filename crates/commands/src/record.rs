@@ -43,19 +43,15 @@ pub fn test(
     let cases = vec![Case { name: case.tool.clone(), upstream: answers(events)?, expect, ..case }];
     let connection = Some(id.strip_prefix("default/").unwrap_or(id).into());
     let spec = Spec { connection, upstream: answers(documents)?, cases };
-    Ok(McpTest {
-        api_version: API_VERSION.into(),
-        kind: KIND.into(),
-        metadata: Metadata { name, ..Metadata::default() },
-        spec,
-    })
+    let metadata = Metadata { name, ..Metadata::default() };
+    Ok(McpTest { api_version: API_VERSION.into(), kind: KIND.into(), metadata, spec })
 }
 
 /// The responses to record. Tests do not log in, so this omits logins and the requests rejected before them.
 fn answers(events: &[Event]) -> Result<Vec<Answer>, Failure> {
     let (mut kept, mut follows_login) = (Vec::<&Hop>::new(), false);
-    for hop in events.iter().filter_map(|event| if let Event::Hop(hop) = event { Some(&**hop) } else { None })
-    {
+    for event in events {
+        let Event::Hop(hop) = event else { continue };
         let is_same = |other: &&Hop| {
             (&other.request.method, &other.request.target) == (&hop.request.method, &hop.request.target)
         };
@@ -64,7 +60,7 @@ fn answers(events: &[Event]) -> Result<Vec<Answer>, Failure> {
             kept.truncate(kept.iter().rposition(is_same).unwrap_or(kept.len()));
         }
         follows_login = hop.is_login;
-        kept.extend((!hop.is_login).then_some(hop));
+        kept.extend((!hop.is_login).then_some(&**hop));
     }
     if follows_login {
         return Err(Failure::new("--record: nothing was recorded, since the login failed"));
@@ -81,11 +77,8 @@ fn answer(Hop { request, answer, .. }: &Hop) -> Result<Answer, Failure> {
     };
     let RawAnswer { status, headers, body, .. } = answer.as_ref().map_err(|why| unrecorded(why))?;
     let (path, query) = request.target.split_once('?').unwrap_or((&request.target, ""));
-    let mut pattern = RequestPattern {
-        method: Some(request.method.to_string()),
-        path: path.into(),
-        ..RequestPattern::default()
-    };
+    let method = Some(request.method.to_string());
+    let mut pattern = RequestPattern { method, path: path.into(), ..RequestPattern::default() };
     for (name, value) in
         form_urlencoded::parse(query.as_bytes()).filter(|(name, value)| name != MASK && value != MASK)
     {
@@ -101,27 +94,20 @@ fn answer(Hop { request, answer, .. }: &Hop) -> Result<Answer, Failure> {
     pattern.body = sent.and_then(body_value);
 
     let mut recorded = Answer { request: pattern, status: Some(status.as_u16()), ..Answer::default() };
-    for (name, value) in headers.iter().filter(|(name, value)| {
-        !UNRECORDED_HEADERS.iter().any(|start| name.starts_with(start))
-            && value != MASK
-            && !is_sensitive(name)
-    }) {
-        recorded
-            .headers
-            .entry(name)
-            .and_modify(|known| *known = format!("{}, {value}", known.as_str().unwrap_or_default()).into())
-            .or_insert(value.as_str().into());
+    let is_unrecorded =
+        |name: &str| UNRECORDED_HEADERS.iter().any(|start| name.starts_with(start)) || is_sensitive(name);
+    for (name, value) in headers.iter().filter(|(name, value)| !is_unrecorded(name) && value != MASK) {
+        let append =
+            |known: &mut Value| *known = format!("{}, {value}", known.as_str().unwrap_or_default()).into();
+        recorded.headers.entry(name).and_modify(append).or_insert(value.as_str().into());
     }
     match body.as_deref() {
         None if status.is_redirection() => {}
         None => return Err(unrecorded("its body was too large, or broke off")),
         Some([]) => {}
         Some(bytes) => {
-            let is_json = recorded
-                .headers
-                .get("content-type")
-                .and_then(Value::as_str)
-                .is_some_and(|it| it.contains("json"));
+            let media_type = recorded.headers.get("content-type").and_then(Value::as_str);
+            let is_json = media_type.is_some_and(|it| it.contains("json"));
             recorded.body =
                 if is_json { body_value(bytes) } else { str::from_utf8(bytes).ok().map(Value::from) };
             recorded.body_base64 = recorded.body.is_none().then(|| BASE64_STANDARD.encode(bytes));
@@ -147,10 +133,8 @@ pub fn append(path: &Path, test: &McpTest, redactor: &Redactor) -> Result<(), Fa
         let text = if file.metadata()?.len() == 0 { &text["\n---\n".len()..] } else { &text };
         writeln!(file, "{text}")
     });
-    written.map_err(|error| Failure::new(format!("--record: {}: {error}", path.display())))?;
-    eprintln!(
-        "note: recorded in {}; it holds the upstream's data, so read it before you commit it",
-        path.display()
-    );
+    let path = path.display();
+    written.map_err(|error| Failure::new(format!("--record: {path}: {error}")))?;
+    eprintln!("note: recorded in {path}; it holds the upstream's data, so read it before you commit it");
     Ok(())
 }

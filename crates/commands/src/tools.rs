@@ -31,13 +31,11 @@ impl Tools {
         local.close().await;
         let (tools, catalog) = (tools?, &*catalog);
         let skipped = catalog.import.as_ref().map_or(&[][..], |it| &it.skipped);
-        match self.json {
-            true => print(format_args!(
-                "{:#}",
-                Value::from_iter([("tools", tools.into()), ("skipped", json!(skipped))])
-            )),
-            false => print(table(&tools, catalog, skipped)),
+        if self.json {
+            let listing = Value::from_iter([("tools", tools.into()), ("skipped", json!(skipped))]);
+            return print(format_args!("{listing:#}"));
         }
+        print(table(&tools, catalog, skipped))
     }
 }
 
@@ -52,18 +50,14 @@ fn table(tools: &[Value], catalog: &Catalog, skipped: &[Skipped]) -> String {
         // An MCP upstream's tools have only hints and no known effect, so they show `-`.
         let effect = catalog.tool(&name).map_or("-", |known| known.effect.as_str());
         let summary = tool["description"].as_str().and_then(|it| it.trim().split(char::is_control).next());
-        lines.push(format!(
-            "{name:width$}  {effect:11}  {size:>6}  {}",
-            excerpt(summary.unwrap_or_default(), 60)
-        ));
+        let summary = excerpt(summary.unwrap_or_default(), 60);
+        lines.push(format!("{name:width$}  {effect:11}  {size:>6}  {summary}"));
     }
     lines.push(format!("\ntotal: {} tools, {total} bytes, about {} tokens", tools.len(), tokens(total)));
     if tools.iter().any(|tool| catalog.search_tool(&name(tool)).is_some()) {
         lines.push(format!("search_tools finds {} tools", catalog.tools.len()));
     }
-    lines.extend(
-        catalog.resources.iter().map(|resource| format!("resource {}: {}", resource.name, resource.uri)),
-    );
+    lines.extend(catalog.resources.iter().map(|it| format!("resource {}: {}", it.name, it.uri)));
     lines.extend(skipped.iter().map(|it| format!("skipped {}: {}", it.operation.escape_debug(), it.reason)));
     lines.join("\n")
 }

@@ -1,6 +1,6 @@
 //! Reads a body into memory and decompresses it, within a limit and the memory budget.
 
-use std::io::{self, Read};
+use std::io::Read;
 
 use bytes::Bytes;
 use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
@@ -100,7 +100,7 @@ impl Buffer {
     fn fill(&mut self, mut decoder: impl Read) -> Result<(), Error> {
         let mut chunk = [0; 8192];
         loop {
-            match decoder.read(&mut chunk).map_err(|error: io::Error| Error::Encoding(error.to_string()))? {
+            match decoder.read(&mut chunk).map_err(|error| Error::Encoding(error.to_string()))? {
                 0 => return Ok(()),
                 length => self.push(&chunk[..length])?,
             }

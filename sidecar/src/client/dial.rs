@@ -1,6 +1,7 @@
 //! Opens connections to one origin: TCP, then a proxy's tunnel, TLS and HTTP/1.1.
 
 use std::{
+    future::poll_fn,
     io,
     net::SocketAddr,
     os::fd::AsFd,
@@ -62,13 +63,11 @@ impl Dialer {
         server_name: Option<ServerName<'static>>,
         proxy: Option<Proxy>,
     ) -> Result<Self, String> {
-        let tls = match (url.scheme_str(), server_name) {
-            (Some("https"), Some(name)) => Some((tls.clone().into(), name)),
-            (Some("https"), None) => {
-                let name = ServerName::try_from(host(url).to_owned());
-                Some((tls.clone().into(), name.map_err(|_| "no certificate can have this host's name")?))
-            }
-            _ => None,
+        let tls = if url.scheme_str() == Some("https") {
+            let name = server_name.map_or_else(|| host(url).to_owned().try_into(), Ok);
+            Some((tls.clone().into(), name.map_err(|_| "no certificate can have this host's name")?))
+        } else {
+            None
         };
         Ok(Self { url: url.clone(), tls, proxy, queue: Mutex::new(()), is_stalled: AtomicBool::new(false) })
     }
@@ -156,9 +155,7 @@ async fn connect<C>(mut connector: C, url: &Uri) -> Result<TcpStream, String>
 where
     C: Service<Uri, Response = TokioIo<TcpStream>, Error: std::error::Error + 'static>,
 {
-    std::future::poll_fn(|context| connector.poll_ready(context))
-        .await
-        .map_err(|error| root_cause(&error))?;
+    poll_fn(|context| connector.poll_ready(context)).await.map_err(|error| root_cause(&error))?;
     connector.call(url.clone()).await.map(TokioIo::into_inner).map_err(|error| root_cause(&error))
 }
 

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use http::{HeaderValue, Request, Response, Uri, Version, header, uri::PathAndQuery};
 use http_body_util::Full;
 use hyper::body::Incoming;
+use rustls::ClientConfig;
 
 use super::{
     Error, Settings,
@@ -20,6 +21,8 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_MARGIN: Duration = Duration::from_secs(1);
 
 const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("outrigger/", env!("CARGO_PKG_VERSION")));
+
+type Sent = Result<Response<Incoming>, Error>;
 
 pub struct Origin {
     url: Uri,
@@ -46,11 +49,7 @@ impl pool::Open for Sender {
 }
 
 impl Origin {
-    pub(super) fn new(
-        url: &Uri,
-        tls: &Arc<rustls::ClientConfig>,
-        settings: &Settings,
-    ) -> Result<Self, Error> {
+    pub(super) fn new(url: &Uri, tls: &Arc<ClientConfig>, settings: &Settings) -> Result<Self, Error> {
         let host = url.authority().and_then(|it| HeaderValue::from_str(it.as_str().rsplit('@').next()?).ok());
         let server_name = settings.server_name.clone().filter(|(named, _)| same_origin(named, url));
         let proxy = settings.proxies.to(url.scheme_str() == Some("https"), dial::host(url), dial::port(url));
@@ -85,7 +84,7 @@ impl Origin {
 
     /// If a pooled connection turns out to be dead, a read is resent on a new connection. A write is resent
     /// only if none of its bytes had been sent.
-    pub async fn send(&self, request: Request<Bytes>, is_read: bool) -> Result<Response<Incoming>, Error> {
+    pub async fn send(&self, request: Request<Bytes>, is_read: bool) -> Sent {
         let (mut request, purpose) = (self.address(request), if is_read { Use::Read } else { Use::Write });
         if let Some(mut connection) = self.pool.take(purpose) {
             let spare = is_read.then(|| request.clone());
@@ -101,11 +100,7 @@ impl Origin {
         Box::pin(self.send_on_new(request, purpose)).await
     }
 
-    async fn send_on_new(
-        &self,
-        request: Request<Full<Bytes>>,
-        purpose: Use,
-    ) -> Result<Response<Incoming>, Error> {
+    async fn send_on_new(&self, request: Request<Full<Bytes>>, purpose: Use) -> Sent {
         let exchange = async {
             let mut sender = self.dialer.dial().await.map_err(Error::Connect)?;
             let response = sender.send_request(request).await.map_err(|it| Error::Broken(root_cause(&it)))?;

@@ -66,11 +66,8 @@ fn verifier(ca: &KeyRef, trusted: Vec<CertificateDer<'static>>) -> Result<Verifi
     let mut roots = RootCertStore::empty();
     trusted.iter().try_for_each(|certificate| roots.add(certificate.clone()))?;
     let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build();
-    Ok(Verifier {
-        chains: chains.map_err(|_| Error::NotPem(ca.clone(), "certificate"))?,
-        trusted,
-        checks_name: true,
-    })
+    let chains = chains.map_err(|_| Error::NotPem(ca.clone(), "certificate"))?;
+    Ok(Verifier { chains, trusted, checks_name: true })
 }
 
 #[expect(

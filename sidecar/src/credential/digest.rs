@@ -12,8 +12,7 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use http::{Request, Response, StatusCode, header};
-use hyper::body::Incoming;
+use http::{Request, StatusCode, header};
 use outrigger_crds::DigestAuth;
 use outrigger_spec::{Mounts, Secret};
 use parking_lot::Mutex;
@@ -23,7 +22,7 @@ use self::challenge::{Challenge, User};
 use super::{Credential, Lease, Remember, hash::hex, target};
 use crate::{
     client::{self, Origin, SetUpError, jar::Jar},
-    outbound::Error,
+    outbound::{Error, Sent},
 };
 
 /// The most challenges that are answered for one request, if the server keeps saying `stale=true`.
@@ -104,7 +103,7 @@ impl Credential for Digest {
         request: Request<Bytes>,
         is_read: bool,
         remember: Remember<'_>,
-    ) -> Result<Response<Incoming>, Error> {
+    ) -> Sent {
         let mut nonce = self.idle.lock().pop();
         let mut answers = 0;
         loop {

@@ -9,7 +9,7 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures::{FutureExt, future::BoxFuture};
+use futures::FutureExt;
 use http::{HeaderValue, Request, StatusCode, header, response::Parts};
 use outrigger_crds::{ClientAuth, OAuth2Auth};
 use outrigger_formats::{excerpt, json};
@@ -19,7 +19,7 @@ use serde_json::Value;
 use url::Url;
 
 pub use self::renewal::Token;
-use self::renewal::{DEFAULT_LIFETIME, Tokens};
+use self::renewal::{DEFAULT_LIFETIME, Fetching, Tokens};
 use super::{Credential, Lease};
 use crate::{
     client::{
@@ -46,12 +46,12 @@ pub struct Endpoint {
 
 impl OAuth2 {
     pub fn new(client: &Client, url: &Url, spec: &OAuth2Auth, mounts: &Mounts) -> Result<Self, SetUpError> {
-        let endpoint = Endpoint::new(client, url, spec, mounts)?;
+        let endpoint = Arc::new(Endpoint::new(client, url, spec, mounts)?);
         let tokens = endpoint.tokens(&[("grant_type", "client_credentials")], None);
         Ok(Self { secrets: endpoint.secrets.to_vec(), ..tokens })
     }
 
-    pub fn of(fetch: impl Fn() -> BoxFuture<'static, Result<Token, String>> + Send + Sync + 'static) -> Self {
+    pub fn of(fetch: impl Fn() -> Fetching + Send + Sync + 'static) -> Self {
         Self { tokens: Tokens::new(fetch), secrets: Vec::new() }
     }
 }
@@ -75,12 +75,7 @@ impl Credential for OAuth2 {
 }
 
 impl Endpoint {
-    pub fn new(
-        client: &Client,
-        url: &Url,
-        spec: &OAuth2Auth,
-        mounts: &Mounts,
-    ) -> Result<Arc<Self>, SetUpError> {
+    pub fn new(client: &Client, url: &Url, spec: &OAuth2Auth, mounts: &Mounts) -> Result<Self, SetUpError> {
         let secret = mounts.secret(&spec.client_secret_ref)?;
         let escape = |bytes| form_urlencoded::byte_serialize(bytes).collect::<String>();
         let pair =
@@ -93,13 +88,13 @@ impl Endpoint {
             form.append_pair("client_id", &spec.client_id);
             form.append_pair("client_secret", &String::from_utf8_lossy(secret.expose()));
         }
-        Ok(Arc::new(Self {
+        Ok(Self {
             client: client.clone(),
             url: url.clone(),
             form: Secret::new(form.finish()),
             basic: sensitive("Basic ", &pair).filter(|_| spec.client_auth == ClientAuth::Basic),
             secrets: [secret.clone(), pair],
-        }))
+        })
     }
 
     /// A credential that fetches and renews tokens with `grant`. No token is used after `not_after`.
@@ -107,7 +102,7 @@ impl Endpoint {
         let grant = form_urlencoded::Serializer::new(String::new()).extend_pairs(grant).finish();
         let parts = [grant.as_bytes(), self.form.expose()].into_iter().filter(|part| !part.is_empty());
         let (endpoint, form) = (self.clone(), Secret::new(Vec::from_iter(parts).join(&b'&')));
-        let fetch = move || {
+        OAuth2::of(move || {
             let (endpoint, form) = (endpoint.clone(), form.clone());
             async move {
                 let left = not_after.map(|end| end.duration_since(SystemTime::now()).unwrap_or_default());
@@ -116,8 +111,7 @@ impl Endpoint {
                 Ok(Token { lifetime: lifetime.or(token.lifetime), ..token })
             }
             .boxed()
-        };
-        OAuth2::of(fetch)
+        })
     }
 
     async fn fetch(&self, form: &Secret) -> Result<Token, String> {
@@ -130,17 +124,13 @@ impl Endpoint {
         let response =
             self.client.fetch(request).await.map_err(|error| format!("token endpoint: {error}"))?;
         let answer: Value = json::parse(response.body()).unwrap_or_default();
-        let secret =
-            answer["access_token"].as_str().filter(|_| response.status().is_success()).map(Secret::new);
+        let status = response.status();
+        let secret = answer["access_token"].as_str().filter(|_| status.is_success()).map(Secret::new);
         let Some((header, secret)) = secret.and_then(|secret| Some((sensitive("Bearer ", &secret)?, secret)))
         else {
             let redactor = self.secrets.iter().fold(Redactor::default(), Redactor::with);
             let code = redactor.display(answer["error"].as_str().unwrap_or("no access_token"));
-            return Err(format!(
-                "the token endpoint answered {} ({})",
-                response.status(),
-                excerpt(&code, 64)
-            ));
+            return Err(format!("the token endpoint answered {status} ({})", excerpt(&code, 64)));
         };
         // Some issuers write the number as a string.
         let seconds = answer["expires_in"].as_f64().or_else(|| answer["expires_in"].as_str()?.parse().ok());

@@ -37,14 +37,10 @@ impl SignedJwt {
 
 impl PerCaller for SignedJwt {
     fn credential(&self, caller: &Caller) -> Result<Box<dyn Credential>, String> {
-        let (who, SignedJwtAuth { issuer, audience, .. }) = (caller.value(), &self.spec);
+        let (who, SignedJwtAuth { issuer, audience, claims, .. }) = (caller.value(), &self.spec);
         let subject = who["subject"].as_str().ok_or("signedJwt needs a caller who has a subject")?;
-        let mut claims: Value = self
-            .spec
-            .claims
-            .iter()
-            .filter_map(|name| Some((name, who["claims"].get(name)?.clone())))
-            .collect();
+        let copied = claims.iter().filter_map(|name| Some((name, who["claims"].get(name)?.clone())));
+        let mut claims: Value = copied.collect();
         for (name, value) in [("iss", json!(issuer)), ("aud", json!(audience)), ("sub", json!(subject))] {
             claims[name] = value;
         }

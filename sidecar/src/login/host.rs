@@ -6,8 +6,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use outrigger_jq as jq;
-use outrigger_jq::{Evaluate, Job, Output};
+use outrigger_jq::{self as jq, Evaluate, Job, Output};
 use outrigger_rest::{Host, Outcome, Outgoing, Purpose, Reply, Secrecy, SendError, SendOptions};
 use serde_json::{Map, Value};
 
@@ -75,9 +74,7 @@ impl<U: Transport> Host for Attempt<'_, U> {
     }
 
     async fn pause(&self, _: &str, duration: Duration) -> Result<(), Outcome> {
-        self.options
-            .pause(duration)
-            .await
-            .map_err(|late| Outcome::error(late.cause(), format!("The wait failed: {late}.")))
+        let paused = self.options.pause(duration).await;
+        paused.map_err(|late| Outcome::error(late.cause(), format!("The wait failed: {late}.")))
     }
 }

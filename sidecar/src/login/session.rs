@@ -5,15 +5,19 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use http::{HeaderMap, Response, StatusCode};
-use hyper::body::Incoming;
+use bytes::Bytes;
+use http::{HeaderMap, StatusCode};
 use outrigger_rest::{LoginPlan, LoginValues, Outgoing, Reply};
 use outrigger_spec::Secret;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
 use super::{LoginTrigger, Route, Transport};
-use crate::{client::jar::Jar, outbound::Error, sandbox::Sandbox};
+use crate::{
+    client::jar::Jar,
+    outbound::{Error, Sent},
+    sandbox::Sandbox,
+};
 
 const MAX_ROUTES: usize = 64;
 
@@ -49,12 +53,7 @@ impl Session {
     }
 
     /// Sends one request with the session's cookies and headers, and stores the cookies that come back.
-    pub async fn send(
-        &self,
-        upstream: &impl Transport,
-        request: &Outgoing,
-        is_read: bool,
-    ) -> Result<Response<Incoming>, Error> {
+    pub async fn send(&self, upstream: &impl Transport, request: &Outgoing, is_read: bool) -> Sent {
         let mut request = request.clone();
         request.headers.extend(self.headers(upstream).await.map_err(Error::Login)?);
         self.state.lock().jar.add_to(&request.target, &mut request.headers);
@@ -80,12 +79,7 @@ impl Session {
     }
 
     /// Fails if an answer says that the session has ended.
-    pub async fn check(
-        &self,
-        status: StatusCode,
-        headers: &HeaderMap,
-        body: bytes::Bytes,
-    ) -> Result<(), Error> {
+    pub async fn check(&self, status: StatusCode, headers: &HeaderMap, body: Bytes) -> Result<(), Error> {
         let reply = Reply { status, headers: headers.clone(), body, ..Reply::default() };
         let has_ended = self.grant.get().is_some() && self.plan.has_expired(&reply, &*self.sandbox).await;
         if has_ended { Err(Error::SessionEnded(status)) } else { Ok(()) }

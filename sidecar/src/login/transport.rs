@@ -2,14 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use http::Response;
-use hyper::body::Incoming;
 use outrigger_rest::{Outgoing, Redactor, Reply};
 use outrigger_spec::Secret;
 use serde_json::{Map, Value};
 
 use super::Session;
-use crate::outbound::{CallOptions, Error};
+use crate::outbound::{CallOptions, Error, Sent};
 
 pub trait Transport: Send + Sync + 'static {
     /// A copy that sends no caller's identity headers.
@@ -33,9 +31,5 @@ pub trait Transport: Send + Sync + 'static {
     ) -> impl Future<Output = Result<Reply, Error>> + Send;
 
     /// Sends `request` with the connection's credentials, and follows no redirect.
-    fn send_hop(
-        &self,
-        request: &Outgoing,
-        is_read: bool,
-    ) -> impl Future<Output = Result<Response<Incoming>, Error>> + Send;
+    fn send_hop(&self, request: &Outgoing, is_read: bool) -> impl Future<Output = Sent> + Send;
 }

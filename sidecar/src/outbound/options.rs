@@ -42,19 +42,14 @@ impl CallOptions {
     }
 
     /// The same limits, with the flags of one request of the call.
-    pub fn for_request(
-        self,
-        SendOptions { is_read, follows_redirects, is_tied_to_session, is_repeat, .. }: SendOptions,
-    ) -> Self {
+    pub fn for_request(self, how: SendOptions) -> Self {
+        let SendOptions { is_read, follows_redirects, is_tied_to_session, is_repeat, .. } = how;
         Self { is_read, follows_redirects, is_tied_to_session, is_repeat, ..self }
     }
 
     pub fn repeat(self) -> Repeat {
-        Repeat {
-            is_read: self.is_read,
-            is_tied_to_session: self.is_tied_to_session,
-            is_repeat: self.is_repeat,
-        }
+        let Self { is_read, is_tied_to_session, is_repeat, .. } = self;
+        Repeat { is_read, is_tied_to_session, is_repeat }
     }
 
     /// Sleeps between two requests, or fails at once if the sleep would pass the deadline.

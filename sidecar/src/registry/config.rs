@@ -127,14 +127,12 @@ impl Config {
 
     fn compile(&self, connection: &Connection) -> Result<Arc<Compiled>, Vec<Problem>> {
         let mut known = self.valid.iter().chain(&self.last_good);
-        match known.find(|valid| valid.connection.offers_the_same_as(connection)) {
-            Some(valid) => Ok(valid.clone()),
-            None => {
-                let (mut catalog, address) = (connection.catalog()?, std::env::var(pod_ip::VARIABLE).ok());
-                pod_ip::resolve(&connection.spec, &mut catalog.upstream.url, address.as_deref())
-                    .map_err(|problem| vec![problem])?;
-                Ok(Arc::new(Compiled { catalog, connection: connection.clone() }))
-            }
+        if let Some(valid) = known.find(|valid| valid.connection.offers_the_same_as(connection)) {
+            return Ok(valid.clone());
         }
+        let (mut catalog, address) = (connection.catalog()?, std::env::var(pod_ip::VARIABLE).ok());
+        pod_ip::resolve(&connection.spec, &mut catalog.upstream.url, address.as_deref())
+            .map_err(|problem| vec![problem])?;
+        Ok(Arc::new(Compiled { catalog, connection: connection.clone() }))
     }
 }

@@ -48,10 +48,8 @@ struct Imported {
 impl Documents {
     /// Waits until the first fetch has ended. Returns false if there is nothing to fetch.
     pub async fn first_fetch(&mut self) -> bool {
-        match &mut self.fetcher {
-            Some(fetcher) => fetcher.fetched.wait_for(Option::is_some).await.is_ok(),
-            None => false,
-        }
+        let Some(fetcher) = &mut self.fetcher else { return false };
+        fetcher.fetched.wait_for(Option::is_some).await.is_ok()
     }
 
     /// Waits until a fetch gives a different result from the previous one.
@@ -131,9 +129,8 @@ impl Documents {
                 }));
                 let fetched = fetcher.fetched.borrow_and_update().clone();
                 let fetched = fetched.unwrap_or_else(|| Err("no answer yet".into()));
-                fetched
-                    .map(|document| Some(Ok(document)))
-                    .map_err(|why| format!("the {format} document at {target} was not fetched: {why}"))
+                let failed = |why| format!("the {format} document at {target} was not fetched: {why}");
+                Ok(Some(Ok(fetched.map_err(failed)?)))
             }
         }
     }
@@ -165,7 +162,7 @@ async fn follow(
     loop {
         let options = CallOptions::starting_now(true, MAX_DOCUMENT_BYTES, FETCH_TIMEOUT);
         let fetched = Some(match is_wsdl {
-            true => fetch_with_imports(&upstream, &target, options).await,
+            true => fetch_wsdl(&upstream, &target, options).await,
             false => fetch(&upstream, &target, options).await.and_then(|reply| body(&upstream, &reply)),
         });
         let pause = if let Some(Ok(_)) = fetched { refresh } else { retry.min(refresh) };
@@ -178,11 +175,7 @@ async fn follow(
 }
 
 /// Skips an import that the upstream denies. Any other failure may be transient, so it fails the fetch.
-async fn fetch_with_imports(
-    upstream: &Upstream,
-    target: &str,
-    options: CallOptions,
-) -> Result<Bytes, String> {
+async fn fetch_wsdl(upstream: &Upstream, target: &str, options: CallOptions) -> Result<Bytes, String> {
     let url = format!("{}{target}", &upstream.settings.url[..Position::BeforePath]);
     let mut bundle = Bundle::new(url.parse().map_err(|error| format!("its URL is invalid: {error}"))?);
     let mut file = Some(body(upstream, &fetch(upstream, target, options).await?)?);

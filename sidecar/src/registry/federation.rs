@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use outrigger_catalog::{
-    gateway::{self, Candidate, Selection},
+    gateway::{Candidate, Selection, select_narrowed},
     manifest::{Connection, is_gateway},
 };
 use outrigger_crds::{MemberRef, PrefixHolder, handoff::Federation};
@@ -36,12 +36,8 @@ impl Federator {
             let within =
                 |namespace: &str| Vec::from_iter(candidates.iter().filter(|it| it.namespace == namespace));
             let newest = gateway.gateway.as_ref().map_or(&[][..], |newest| &newest.connections);
-            let Selection { members, left_out, prefixes } = gateway::select_narrowed(
-                (&gateway.namespace, &gateway.name),
-                (entries, newest),
-                within,
-                held,
-            );
+            let Selection { members, left_out, prefixes } =
+                select_narrowed((&gateway.namespace, &gateway.name), (entries, newest), within, held);
             *held = prefixes;
             for member in &members {
                 joined.entry(member.id()).or_default().gateway_keys.insert(id.clone(), key.clone());

@@ -27,12 +27,8 @@ pub struct Files {
 
 impl Files {
     pub fn new(paths: &[PathBuf], name: Option<String>) -> Self {
-        Self {
-            files: paths.iter().map(|path| (path.clone(), Vec::new())).collect(),
-            name,
-            should_retry: false,
-            federator: Federator::default(),
-        }
+        let files = paths.iter().map(|path| (path.clone(), Vec::new())).collect();
+        Self { files, name, should_retry: false, federator: Federator::default() }
     }
 
     /// Reads the files anew.

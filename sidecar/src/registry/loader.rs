@@ -87,11 +87,8 @@ impl Loader {
 
         let (metrics, id) = (&registry.telemetry.metrics, &pipeline.id);
         let generation = newest.map_or(0, |it| it.generation.unwrap_or(self.good_loads));
-        metrics.loaded(
-            id,
-            generation,
-            report.serving && report.problems.is_empty() && report.missing.is_empty(),
-        );
+        let is_valid = report.serving && report.problems.is_empty() && report.missing.is_empty();
+        metrics.loaded(id, generation, is_valid);
         metrics.forget_names(id, names(&before).difference(&names(&pipeline)).copied());
         self.logged.get_or_insert(reported);
         let (replicas, is_gateway) = (config.federation.replicas.as_slice().into(), config.is_gateway());
@@ -120,14 +117,8 @@ impl Loader {
         let newest = config.connection.as_ref().filter(|_| config.policy.is_some() && !upstream.is_offline());
         let (credentials, misfits) =
             newest.map(|it| it.client_credentials(&catalog.upstream)).unwrap_or_default();
-        let upstreams = Upstreams::new(
-            before.map(|it| &it.upstreams),
-            upstream,
-            credentials,
-            &catalog,
-            mounts,
-            &registry.sandbox,
-        );
+        let kept = before.map(|it| &it.upstreams);
+        let upstreams = Upstreams::new(kept, upstream, credentials, &catalog, mounts, &registry.sandbox);
         report.problems.extend(misfits.iter().map(ToString::to_string).chain(upstreams.problems()));
         report.warnings.extend(config.policy.iter().flat_map(|policy| catalog.access_warnings(policy)));
         report.serving = true;

@@ -47,9 +47,8 @@ impl Source for Mounted {
     fn read(&mut self) -> (Vec<Handoff>, Vec<Problem>) {
         let path = self.handoff_path();
         self.should_retry = false;
-        match read_watched(&path, &mut self.should_retry)
-            .and_then(|bytes| Ok(json::parse::<Handoff>(&bytes)?))
-        {
+        let read = read_watched(&path, &mut self.should_retry);
+        match read.and_then(|bytes| Ok(json::parse::<Handoff>(&bytes)?)) {
             Ok(handoff) => {
                 self.stale = handoff.stale_volumes.iter().map(|volume| self.root.join(volume)).collect();
                 (vec![handoff], Vec::new())

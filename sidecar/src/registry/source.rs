@@ -39,10 +39,8 @@ pub fn read_watched(path: &Path, should_retry: &mut bool) -> io::Result<Vec<u8>>
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
-        return Err(io::Error::new(
-            ErrorKind::FileTooLarge,
-            format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20),
-        ));
+        let why = format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20);
+        return Err(io::Error::new(ErrorKind::FileTooLarge, why));
     }
     Ok(bytes)
 }

@@ -1,9 +1,8 @@
 //! The audit log's format: one JSON object for each call and refusal.
 
 use std::{
-    fmt::Display,
     net::IpAddr,
-    time::{Duration, SystemTime},
+    time::{Duration, UNIX_EPOCH},
 };
 
 use outrigger_formats::excerpt;
@@ -16,10 +15,11 @@ use super::{Label, Origin};
 
 const MAX_ARGUMENT_CHARS: usize = 8192;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Line<'a> {
-    #[serde(serialize_with = "as_text")]
-    pub time: humantime::Rfc3339Timestamp,
+    /// Since the Unix epoch.
+    #[serde(serialize_with = "as_rfc3339")]
+    pub time: Duration,
     pub connection: &'a str,
     /// Null when the credential was not accepted.
     pub caller: Option<&'a str>,
@@ -62,7 +62,7 @@ impl<'a> Line<'a> {
     pub fn new(origin: Origin<'a>, label: Option<Label<'a>>, outcome: &'static str) -> Self {
         let name_of = |kind| label.filter(|label| label.kind == kind).map(|label| label.name);
         Self {
-            time: humantime::format_rfc3339_millis(SystemTime::now()),
+            time: UNIX_EPOCH.elapsed().unwrap_or_default(),
             connection: origin.connection,
             caller: origin.caller.map(|caller| caller.name()),
             identity: origin.caller.map(|caller| caller.identity()),
@@ -71,19 +71,10 @@ impl<'a> Line<'a> {
             resource: name_of(Kind::Resource),
             prompt: name_of(Kind::Prompt),
             outcome,
-            reason: None,
-            detail: None,
-            rule: None,
-            status: None,
-            error: None,
-            write: None,
-            upstream_status: None,
-            upstream_ms: None,
-            attempts: None,
             duration_ms: milliseconds(origin.began.elapsed()),
             request_id: origin.request_id.to_str().unwrap_or_default(),
             address: origin.address,
-            arguments: None,
+            ..Self::default()
         }
     }
 }
@@ -101,6 +92,6 @@ pub fn milliseconds(duration: Duration) -> f64 {
     duration.as_micros() as f64 / 1000.0
 }
 
-fn as_text<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(value)
+fn as_rfc3339<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&humantime::format_rfc3339_millis(UNIX_EPOCH + *time))
 }

@@ -14,6 +14,9 @@ use prometheus::{
 };
 
 const CALL_LABELS: [&str; 3] = ["connection_id", "tool_name", "status"];
+const FAILURE_LABELS: [&str; 4] = ["connection_id", "tool_name", "error", "upstream_status"];
+const REFUSAL_LABELS: [&str; 2] = ["connection_id", "reason"];
+const MEMBER_LABELS: [&str; 3] = ["connection_id", "member", "state"];
 const SECONDS: [f64; 14] =
     [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0];
 
@@ -46,30 +49,17 @@ impl Metrics {
         let gauge = |name, help| add(&registry, IntGaugeVec::new(opts(name, help), &["connection_id"]));
         let dropped = |name, help| add(&registry, IntCounter::with_opts(opts(name, help)));
         let duration = HistogramOpts::from(opts("duration_seconds", "How long calls and reads took."));
+        let member_up = opts("member_up", "1 if a gateway's member is Ready.");
         Self {
             duration: add(&registry, HistogramVec::new(duration.buckets(SECONDS.into()), &CALL_LABELS)),
             requests: counter("requests_total", "Calls and reads that were admitted.", &CALL_LABELS),
             errors: counter("errors_total", "Admitted calls and reads that did not succeed.", &CALL_LABELS),
-            failures: counter(
-                "failures_total",
-                "Calls and reads that failed, by cause.",
-                &["connection_id", "tool_name", "error", "upstream_status"],
-            ),
-            refusals: counter(
-                "refusals_total",
-                "Requests that were turned away.",
-                &["connection_id", "reason"],
-            ),
+            failures: counter("failures_total", "Calls and reads that failed, by cause.", &FAILURE_LABELS),
+            refusals: counter("refusals_total", "Requests that were turned away.", &REFUSAL_LABELS),
             revision: gauge("config_revision", "The generation of the McpConnection that was read last."),
             valid: gauge("config_valid", "1 if that generation is served in full."),
             upstream_up: gauge("upstream_up", "1 if the upstream passed its last probe."),
-            member_up: add(
-                &registry,
-                IntGaugeVec::new(
-                    opts("member_up", "1 if a gateway's member is Ready."),
-                    &["connection_id", "member", "state"],
-                ),
-            ),
+            member_up: add(&registry, IntGaugeVec::new(member_up, &MEMBER_LABELS)),
             audit_dropped: dropped("audit_dropped_total", "Audit lines lost to a stalled reader."),
             log_dropped: dropped("log_dropped_total", "Log lines lost to a stalled reader."),
             registry,
@@ -85,16 +75,9 @@ impl Metrics {
         }
     }
 
-    pub(super) fn failed(
-        &self,
-        connection: &str,
-        name: &str,
-        cause: &'static str,
-        status: Option<StatusCode>,
-    ) {
-        self.failures
-            .with_label_values(&[connection, name, cause, status.as_ref().map_or("", StatusCode::as_str)])
-            .inc();
+    pub(super) fn failed(&self, connection: &str, name: &str, cause: &str, status: Option<StatusCode>) {
+        let status = status.as_ref().map_or("", StatusCode::as_str);
+        self.failures.with_label_values(&[connection, name, cause, status]).inc();
     }
 
     pub(super) fn refused(&self, connection: &str, reason: &'static str) {

@@ -30,11 +30,9 @@ struct Queue {
 impl Output {
     pub fn new(writer: impl io::Write + Send + 'static, dropped: IntCounter) -> Self {
         let shared = Arc::new(Shared { queue: Mutex::default(), changed: Condvar::new(), dropped });
-        thread::spawn({
-            let shared = shared.clone();
-            move || shared.drain_into(writer)
-        });
-        Self(shared)
+        let output = Self(shared.clone());
+        thread::spawn(move || shared.drain_into(writer));
+        output
     }
 
     pub fn write_json(&self, value: &impl Serialize) {

@@ -75,9 +75,8 @@ impl Span {
     /// A span for one step of this call, if spans are exported.
     pub fn step(&self, name: &str) -> Option<Self> {
         let (parent, tracer) = self.0.as_ref().zip(self.1.as_ref())?;
-        let span = tracer
-            .span_builder("mcp.proxy.step")
-            .with_attributes([KeyValue::new("step.name", name.to_owned())]);
+        let attributes = [KeyValue::new("step.name", name.to_owned())];
+        let span = tracer.span_builder("mcp.proxy.step").with_attributes(attributes);
         Some(Self(Some(parent.with_span(span.start_with_context(tracer, parent))), None))
     }
 

@@ -55,11 +55,8 @@ impl Upstreams {
         };
         let by_client: HashMap<_, _> = credentials.into_iter().map(of_client).collect();
         let requests_name_callers = catalog.may_name_the_caller();
-        let needs_callers = by_client
-            .values()
-            .map(|it| &it.1)
-            .chain([&shared])
-            .any(|it| it.is_per_caller(requests_name_callers));
+        let is_per_caller = |it: &Upstream| it.is_per_caller(requests_name_callers);
+        let needs_callers = is_per_caller(&shared) || by_client.values().any(|it| is_per_caller(&it.1));
         let new_cache = || {
             let cache = Cache::builder().eviction_policy(EvictionPolicy::lru()).time_to_idle(MAX_IDLE);
             cache.max_capacity(BUDGETS.calls as u64).build()

@@ -9,8 +9,11 @@ use hyper::{body::Incoming, client, server, service::service_fn};
 use hyper_util::rt::TokioIo;
 use outrigger_rest::Outgoing;
 
-use super::{Error, RedactedRequest, Trace, Upstream};
-use crate::client::{Error::Broken, SetUpError};
+use super::{RedactedRequest, Trace, Upstream};
+use crate::{
+    client::{Error::Broken, SetUpError},
+    outbound::Sent,
+};
 
 #[derive(Default)]
 pub struct Interceptor {
@@ -34,12 +37,7 @@ impl Upstream {
         self.interceptor.as_ref().is_some_and(|it| it.is_offline())
     }
 
-    pub(super) async fn send_on(
-        &self,
-        interceptor: &Interceptor,
-        request: &Outgoing,
-        is_read: bool,
-    ) -> Result<Response<Incoming>, Error> {
+    pub(super) async fn send_on(&self, interceptor: &Interceptor, request: &Outgoing, is_read: bool) -> Sent {
         let shown = self.show(request);
         let hop = interceptor.trace.begin_hop(self, request, shown.clone());
         let mut answer = match &interceptor.mock {
@@ -58,11 +56,8 @@ impl Upstream {
 async fn receive(answer: Response<Bytes>) -> hyper::Result<Response<Incoming>> {
     let (near, far) = tokio::io::duplex(64 << 10);
     let service = service_fn(move |_| std::future::ready(Ok::<_, Infallible>(answer.clone().map(Full::new))));
-    tokio::spawn(
-        server::conn::http1::Builder::new()
-            .auto_date_header(false)
-            .serve_connection(TokioIo::new(far), service),
-    );
+    let mut builder = server::conn::http1::Builder::new();
+    tokio::spawn(builder.auto_date_header(false).serve_connection(TokioIo::new(far), service));
     let (mut sender, connection) = client::conn::http1::handshake(TokioIo::new(near)).await?;
     tokio::spawn(connection);
     sender.send_request(Request::new(Empty::<Bytes>::new())).await

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Request, Response, Uri, header};
-use hyper::body::Incoming;
 use outrigger_crds::UpstreamTls;
 use outrigger_policy::Caller;
 use outrigger_rest::{Auth, Outgoing, UpstreamSettings};
@@ -15,6 +14,7 @@ use super::Error;
 use crate::{
     client::{self, Client, Origin, SetUpError, header_case::HeaderCaseCache, proxy::Proxies, tls},
     credential::{Credentials, with_target},
+    outbound::Sent,
 };
 
 pub struct Link {
@@ -54,10 +54,8 @@ impl Link {
             _ => self.client.clone(),
         };
         let credentials = self.credentials.with_auth(settings.auth.as_ref(), mounts, &client)?;
-        Ok(Self {
-            header_case: HeaderCaseCache::new(settings.header_case.clone()).into(),
-            ..self.with_credentials(credentials)
-        })
+        let header_case = HeaderCaseCache::new(settings.header_case.clone()).into();
+        Ok(Self { header_case, ..self.with_credentials(credentials) })
     }
 
     /// A link that shares this connection pool, with the caller's own credential if one is needed.
@@ -73,12 +71,7 @@ impl Link {
     }
 
     /// Sends `request` with the connection's credentials, and follows no redirect.
-    pub async fn send(
-        &self,
-        request: &Outgoing,
-        caller_headers: &HeaderMap,
-        is_read: bool,
-    ) -> Result<Response<Incoming>, Error> {
+    pub async fn send(&self, request: &Outgoing, caller_headers: &HeaderMap, is_read: bool) -> Sent {
         // If the credential is rejected, only a read is resent. The next call gets a fresh one either way.
         let mut may_repeat = is_read;
         loop {

@@ -4,14 +4,13 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use http::{Method, Response, StatusCode, header, response::Parts};
-use hyper::body::Incoming;
 use outrigger_rest::{Outgoing, Redirect, Reply};
 use url::{Position, Url};
 
 use super::Upstream;
 use crate::{
     login::{Session, Transport},
-    outbound::{Error, MAX_REDIRECTS, RedirectError},
+    outbound::{Error, MAX_REDIRECTS, RedirectError, Sent},
 };
 
 /// The redirects that one request has received.
@@ -27,7 +26,7 @@ impl Upstream {
         request: &Outgoing,
         is_read: bool,
         chain: &mut RedirectChain,
-    ) -> Result<Response<Incoming>, Error> {
+    ) -> Sent {
         let mut request = Cow::Borrowed(request);
         loop {
             let response = match session {
@@ -52,7 +51,7 @@ impl RedirectChain {
 
     /// Attaches the redirects to the final response, or to the error if a redirected write failed.
     pub fn end(self, answer: Result<(Parts, Bytes), Error>, is_read: bool) -> Result<Reply, Error> {
-        let Self { redirects, .. } = self;
+        let redirects = self.redirects;
         match answer {
             Ok((Parts { status, headers, .. }, body)) => {
                 Ok(Reply { status, headers, body, redirects, screened: None })

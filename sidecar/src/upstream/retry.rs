@@ -57,10 +57,10 @@ impl Upstream {
         let (mut permit, mut retry) = (self.permit(options).await?, 0);
         loop {
             let result = attempt().await;
-            permit.end(result.as_ref().map_or_else(E::status, T::status));
+            let status = result.as_ref().map_or_else(E::status, T::status);
+            permit.end(status);
             let asked = result.as_ref().map_or_else(E::retry_after, T::retry_after);
-            let wait = self.pause(retry, result.as_ref().map_or_else(E::status, T::status), asked, options);
-            let Some(wait) = wait else { return result };
+            let Some(wait) = self.pause(retry, status, asked, options) else { return result };
             tokio::time::sleep(wait).await;
             // The last failure is more informative than an open circuit or a timeout waiting for a permit.
             let Ok(next) = self.permit(options).await else { return result };

@@ -22,7 +22,7 @@ pub struct RedactedRequest {
 impl Upstream {
     pub fn show(&self, request: &Outgoing) -> RedactedRequest {
         let origin = self.settings.url[..url::Position::BeforePath].to_owned();
-        let mut shown = RedactedRequest { origin, ..without_secrets(request) };
+        let mut shown = without_secrets(origin, request);
         let mut set = |name: &str, value: String| {
             shown.headers.retain(|(other, _)| other != name);
             shown.headers.push((name.into(), value));
@@ -50,11 +50,8 @@ impl Upstream {
             Some(Auth::Header(name, _)) => set(name.as_str(), MASK.into()),
             Some(Auth::Login(_)) if request.secrecy == Secrecy::Login => {}
             Some(Auth::Login(names)) => {
-                names
-                    .iter()
-                    .map(|name| name.as_str())
-                    .chain(["cookie"])
-                    .for_each(|name| set(name, MASK.into()));
+                names.iter().for_each(|name| set(name.as_str(), MASK.into()));
+                set("cookie", MASK.into());
             }
             Some(Auth::Query(name, _)) => {
                 shown.target +=
@@ -67,7 +64,7 @@ impl Upstream {
 
 /// Uses the masked copy that was built with the request. A redirect or pagination can change the request
 /// afterwards, and a changed query or body has no masked copy, so it is withheld.
-fn without_secrets(request: &Outgoing) -> RedactedRequest {
+fn without_secrets(origin: String, request: &Outgoing) -> RedactedRequest {
     let (built, masked) = match &request.secrecy {
         Secrecy::Open => Some((request, request)),
         Secrecy::Masked(both) => Some((&both[0], &both[1])),
@@ -94,13 +91,7 @@ fn without_secrets(request: &Outgoing) -> RedactedRequest {
     });
     let body = twin(&|built| built.body == request.body).map(|masked| masked.body.clone());
     let body = if request.body.is_empty() { Some(Bytes::new()) } else { body };
-    RedactedRequest {
-        method: request.method.clone(),
-        origin: String::new(),
-        target,
-        headers: headers.collect(),
-        body,
-    }
+    RedactedRequest { method: request.method.clone(), origin, target, headers: headers.collect(), body }
 }
 
 pub(super) fn text(value: &HeaderValue) -> String {

@@ -92,11 +92,8 @@ impl Trace {
         if recording.only.as_ref().zip(request.headers.get(REQUEST_ID)).is_some_and(|(only, id)| only != id) {
             return None;
         }
-        let hop = Hop {
-            request: shown,
-            is_login: request.secrecy == Secrecy::Login,
-            answer: Err("no answer came in time".into()),
-        };
+        let is_login = request.secrecy == Secrecy::Login;
+        let hop = Hop { request: shown, is_login, answer: Err("no answer came in time".into()) };
         let event = recording.add(Event::Hop(hop.into()), upstream);
         Some(OpenHop { event, began: Instant::now(), kept_bytes: recording.kept_bytes.clone() })
     }
@@ -137,15 +134,10 @@ impl OpenHop {
             response.extensions_mut().insert(self.clone());
             let shown =
                 response.headers().iter().filter(|(name, _)| !hop.is_login || *name == header::CONTENT_TYPE);
-            let headers = shown.map(|(name, value)| {
+            let headers = Vec::from_iter(shown.map(|(name, value)| {
                 (name.to_string(), if name == header::SET_COOKIE { MASK.into() } else { text(value) })
-            });
-            RawAnswer {
-                status: response.status(),
-                headers: headers.collect(),
-                body: None,
-                took: self.began.elapsed(),
-            }
+            }));
+            RawAnswer { status: response.status(), headers, body: None, took: self.began.elapsed() }
         });
     }
 

@@ -6,13 +6,9 @@ use super::manifest::{Frame, one_line, url_lines};
 use crate::yaml;
 
 pub fn write(draft: &Draft) -> String {
-    let upstream = match &draft.origin {
-        Some(origin) => url_lines(origin),
-        None => {
-            "    # Where the service listens. The recording does not say.\n    url: http://127.0.0.1:8080\n"
-                .into()
-        }
-    };
+    let unknown =
+        "    # Where the service listens. The recording does not say.\n    url: http://127.0.0.1:8080\n";
+    let upstream = draft.origin.as_ref().map_or(unknown.into(), url_lines);
     let flow = |value| yaml::flow(value, string, string);
     let frame = Frame::new(draft.title.as_deref());
     let mut tools: String = draft.notes.iter().map(|note| format!("  # {}\n", one_line(note))).collect();

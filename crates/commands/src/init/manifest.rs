@@ -99,11 +99,8 @@ fn is_secure(url: &Url) -> bool {
 pub fn url_lines(url: &Url) -> String {
     let plaintext =
         "    # Calls and credentials cross the network unencrypted.\n    tls: {allowPlaintext: true}\n";
-    format!(
-        "    url: {}\n{}",
-        quoted(&url[..Position::BeforePath]),
-        if is_secure(url) { "" } else { plaintext }
-    )
+    let tls = if is_secure(url) { "" } else { plaintext };
+    format!("    url: {}\n{tls}", quoted(&url[..Position::BeforePath]))
 }
 
 fn auth(name: &str, credential: &Credential) -> String {

@@ -8,6 +8,7 @@ use super::verifier::cause;
 
 const TOO_OLD: &str = "the server may offer only TLS that is not supported: Outrigger speaks TLS 1.2 and 1.3, \
                        with ECDHE key exchange and AES-GCM or ChaCha20";
+const NOT_TLS: &str = "the server does not seem to speak TLS on this port; try http://";
 const UNTRUSTED: &str = "put the certificate, or that of its CA, in caRef";
 const WEAK: &str = "a certificate needs an RSA key of 2048 bits or more, P-256, P-384 or Ed25519, and a \
                     signature that is not SHA-1 or MD5";
@@ -15,9 +16,7 @@ const WEAK: &str = "a certificate needs an RSA key of 2048 bits or more, P-256, 
 pub fn explain(error: io::Error) -> String {
     let advice = match error.get_ref().and_then(|inner| inner.downcast_ref()) {
         Some(Error::InvalidCertificate(error)) => about_certificate(error),
-        Some(Error::InvalidMessage(_)) => {
-            Some("the server does not seem to speak TLS on this port; try http://")
-        }
+        Some(Error::InvalidMessage(_)) => Some(NOT_TLS),
         Some(
             Error::PeerIncompatible(_)
             | Error::AlertReceived(AlertDescription::ProtocolVersion | AlertDescription::InsufficientSecurity),

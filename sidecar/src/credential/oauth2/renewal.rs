@@ -26,10 +26,10 @@ pub struct Token {
     pub lifetime: Option<Duration>,
 }
 
-type Fetch = dyn Fn() -> BoxFuture<'static, Result<Token, String>> + Send + Sync;
+pub type Fetching = BoxFuture<'static, Result<Token, String>>;
 
 pub struct Tokens {
-    fetch: Box<Fetch>,
+    fetch: Box<dyn Fn() -> Fetching + Send + Sync>,
     state: Mutex<State>,
 }
 
@@ -50,9 +50,7 @@ struct Held {
 }
 
 impl Tokens {
-    pub fn new(
-        fetch: impl Fn() -> BoxFuture<'static, Result<Token, String>> + Send + Sync + 'static,
-    ) -> Arc<Self> {
+    pub fn new(fetch: impl Fn() -> Fetching + Send + Sync + 'static) -> Arc<Self> {
         Arc::new(Self { fetch: Box::new(fetch), state: Mutex::default() })
     }
 

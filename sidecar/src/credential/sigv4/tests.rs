@@ -26,19 +26,12 @@ fn gives_the_signatures_of_the_s3_manual() {
         .header("date", "Fri, 24 May 2013 00:00:00 GMT")
         .header("x-amz-storage-class", "REDUCED_REDUNDANCY");
     let get = Request::get(url("/test.txt")).header("range", "bytes=0-9");
+    let [lifecycle, list] = ["/?lifecycle", "/?prefix=J&max-keys=2"].map(url).map(Request::get);
     for (request, body, signature) in [
         (get, "", "f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41"),
         (put, "Welcome to Amazon S3.", "98ad721746da40c64f1a55b78f14c238d841ea1380cd77a1b5971af0ece108bd"),
-        (
-            Request::get(url("/?lifecycle")),
-            "",
-            "fea454ca298b7da1c68078a5d1bdbfbbe0d65c699e0f91ac7a200a0136783543",
-        ),
-        (
-            Request::get(url("/?prefix=J&max-keys=2")),
-            "",
-            "34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7",
-        ),
+        (lifecycle, "", "fea454ca298b7da1c68078a5d1bdbfbbe0d65c699e0f91ac7a200a0136783543"),
+        (list, "", "34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7"),
     ] {
         let header = signed(&signer, "2013-05-24T00:00:00Z", request, body);
         assert!(header.ends_with(signature), "{header} should end with {signature}");
@@ -49,15 +42,12 @@ fn gives_the_signatures_of_the_s3_manual() {
 fn gives_the_signatures_of_the_aws_test_suite() {
     let signer = signer("service", "wJalrXUtnFEMI/K7MDENG+bPxRfiCYEXAMPLEKEY");
     let vanilla = "5fa00fa31553b73ebf1942676e86291e8372ff2a2260956d9b8aae1d763fbf31";
+    let sorted = "b97d918cfa904a5beff61c982a1b6f458b799221646efd99d3219ec94cdf2500";
     for (method, target, signature) in [
         ("GET", "/", vanilla),
         ("GET", "//", vanilla),
         ("GET", "/example1/example2/../..", vanilla),
-        (
-            "GET",
-            "/?Param2=value2&Param1=value1",
-            "b97d918cfa904a5beff61c982a1b6f458b799221646efd99d3219ec94cdf2500",
-        ),
+        ("GET", "/?Param2=value2&Param1=value1", sorted),
         ("POST", "/", "5da7c1a2acd57cee7505fc6676e4e544621c30862966e37dddb68e92efbe5d6b"),
     ] {
         let request = Request::builder().method(method).uri(format!("https://example.amazonaws.com{target}"));

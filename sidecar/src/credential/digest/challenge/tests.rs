@@ -59,20 +59,16 @@ fn takes_the_first_challenge_that_it_can_and_repeats_its_bytes() {
         b"Digest realm=last, nonce=3",
     ];
     let header = answer(&lines, "pw", &Request::default(), "c", 1);
-    assert!(
-        header.starts_with(r#"Digest username="Mufasa", realm="für \"x\"", nonce="%41", uri="/""#),
-        "{header}"
-    );
+    let start = r#"Digest username="Mufasa", realm="für \"x\"", nonce="%41", uri="/""#;
+    assert!(header.starts_with(start), "{header}");
     assert!(header.ends_with(r#"opaque="""#), "{header}");
 }
 
 #[test]
 fn hashes_the_name_when_asked_to() {
     let header = answer(&[b"Digest realm=r, nonce=n, userhash=true"], "pw", &Request::default(), "c", 1);
-    assert!(
-        header.contains("f22c6a3b9a5760c7952710252a94d0f4") && header.ends_with("userhash=true"),
-        "{header}"
-    );
+    assert!(header.contains("f22c6a3b9a5760c7952710252a94d0f4"), "{header}");
+    assert!(header.ends_with("userhash=true"), "{header}");
 }
 
 #[test]
