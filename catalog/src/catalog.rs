@@ -4,8 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Discovery, Protocol, report};
-use outrigger_import as import;
-use outrigger_import::{Importer, wsdl};
+use outrigger_import::{self as import, Importer, wsdl};
 use outrigger_policy::{Caller, Kind, Offered, Policy, marks_public};
 use outrigger_rest::{
     LoginPlan, Resource, ResourceContent, Source, Tool, UpstreamSettings, UriTemplate,
@@ -53,13 +52,11 @@ impl Catalog {
         let importer = Importer::compile(spec, &upstream, at);
         let ((), spec_warnings) = examine(at.path(), |at| warn(spec, at));
         let login = spec.upstream.auth.as_ref().and_then(|auth| auth.login.as_ref());
+        let external_url = spec.external_url.as_deref();
         Some(Self {
             instructions: spec.instructions.clone(),
             unknown_arguments: upstream.unknown_arguments,
-            external_url: spec
-                .external_url
-                .as_deref()
-                .and_then(|url| at.field("externalUrl").check(http_url(url))),
+            external_url: external_url.and_then(|url| at.field("externalUrl").check(http_url(url))),
             limits: Limits::compile(&spec.limits, &at.field("limits")),
             tools: tools(&spec.tools, &upstream, at),
             resources: resources(&spec.resources, &upstream, at),
@@ -91,9 +88,8 @@ impl Catalog {
                 importer.import(document, &self.upstream, &mut catalog.tools, reserved, MAX_TOOLS)?;
             catalog.import = Some(imported.report);
             catalog.warnings = [self.spec_warnings.clone(), imported.warnings].concat();
-            catalog.search = importer
-                .by_search
-                .then(|| Search::of_tools(catalog.tools.values(), self.unknown_arguments).into());
+            catalog.search =
+                importer.by_search.then(|| Search::of_tools(&catalog.tools, self.unknown_arguments).into());
         }
         Ok(catalog)
     }
@@ -212,11 +208,8 @@ fn resources(specs: &[crds::Resource], upstream: &UpstreamSettings, at: &Field<'
 /// Reports settings that are valid, but probably unintended.
 fn warn(spec: &crds::McpConnectionSpec, at: &Field<'_>) {
     for (at, tool) in at.items("tools", &spec.tools) {
-        report_literal_placeholders(
-            &tool.request,
-            |name| tool.arguments.iter().any(|it| it.name == name),
-            &at,
-        );
+        let is_argument = |name: &str| tool.arguments.iter().any(|it| it.name == name);
+        report_literal_placeholders(&tool.request, is_argument, &at);
     }
     for (at, resource) in at.items("resources", &spec.resources) {
         if let (Some(request), Ok(uri)) = (&resource.request, UriTemplate::parse(&resource.uri)) {
@@ -233,24 +226,19 @@ fn check_parts_agree(spec: &crds::McpConnectionSpec, at: &Field<'_>) {
         ("resources", !spec.resources.is_empty()),
         ("openapi", spec.openapi.is_some()),
         ("wsdl", spec.wsdl.is_some()),
+        ("limits.resultBytes", spec.limits.result_bytes.is_some()),
     ];
     for (name, is_set) in rest_only {
         at.field(name).require(is_rest || !is_set, "is only for upstream.protocol: REST");
     }
-    let cuts_results = spec.limits.result_bytes.is_some();
-    at.field("limits")
-        .field("resultBytes")
-        .require(is_rest || !cuts_results, "is only for upstream.protocol: REST");
     at.field("mcp").require(!is_rest || spec.mcp.is_none(), "is only for upstream.protocol: MCP");
 
     at.field("wsdl")
         .require(spec.wsdl.is_none() || spec.openapi.is_none(), "set at most one of openapi, wsdl");
     if let Some((field, _)) = import::settings(spec).filter(|(_, it)| it.discovery == Discovery::Search) {
         for (at, tool) in at.items("tools", &spec.tools) {
-            at.field("name").require(
-                !search::NAMES.contains(&&*tool.name),
-                format_args!("is taken by {field}.discovery: search"),
-            );
+            let is_free = !search::NAMES.contains(&&*tool.name);
+            at.field("name").require(is_free, format_args!("is taken by {field}.discovery: search"));
         }
     }
 

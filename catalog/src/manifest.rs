@@ -15,8 +15,7 @@ use outrigger_rest::UpstreamSettings;
 use outrigger_spec::{
     Problem, examine,
     names::{OBJECT_NAME, is_object_name},
-    references,
-    references::Reference,
+    references::{self, Reference},
 };
 use serde_json::Value;
 
@@ -27,7 +26,7 @@ pub const API_VERSION: &str = "mcp.outrigger.dev/v1alpha1";
 pub const KIND: &str = "McpConnection";
 const ACCESS: &str = "spec.access";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Connection {
     pub name: String,
     pub namespace: String,
@@ -43,13 +42,8 @@ impl Connection {
     pub fn read(object: &Value) -> Self {
         let metadata = &object["metadata"];
         let text = |key: &str| metadata[key].as_str().filter(|text| !text.is_empty()).map(String::from);
-        let (spec, gateway, mut unreadable) = if is_gateway(object) {
-            let (spec, gateway, unreadable) = lenient::read_gateway(&object["spec"]);
-            (spec, Some(gateway), unreadable)
-        } else {
-            let (spec, unreadable) = lenient::read_spec(&object["spec"]);
-            (spec, None, unreadable)
-        };
+        let read = if is_gateway(object) { lenient::read_gateway } else { lenient::read_spec };
+        let (spec, gateway, mut unreadable) = read(&object["spec"]);
         let (name, namespace) = (text("name"), text("namespace").unwrap_or_else(|| "default".into()));
         let ((), problems) = examine("", |at| {
             let known = ["apiVersion", "kind", "metadata", "spec", "status", NEEDS_OVERRIDE_GLOBS];
@@ -57,26 +51,15 @@ impl Connection {
                 at.field(key)
                     .require(known.contains(&key.as_str()), "unknown field; it may belong under spec");
             }
-            let version = object.get("apiVersion");
-            at.field("apiVersion").require(
-                version.is_none_or(|version| version == API_VERSION),
-                format_args!("must be {API_VERSION}"),
-            );
+            let is_current = object.get("apiVersion").is_none_or(|version| version == API_VERSION);
+            at.field("apiVersion").require(is_current, format_args!("must be {API_VERSION}"));
             let at = at.field("metadata");
             at.field("name").require(name.as_deref().is_some_and(is_object_name), OBJECT_NAME);
             at.field("namespace").require(is_object_name(&namespace), OBJECT_NAME);
         });
         unreadable.problems.extend(problems);
-        let generation = metadata["generation"].as_i64();
-        Self {
-            name: name.unwrap_or_default(),
-            namespace,
-            uid: text("uid"),
-            generation,
-            spec,
-            gateway,
-            unreadable,
-        }
+        let (name, generation) = (name.unwrap_or_default(), metadata["generation"].as_i64());
+        Self { name, namespace, uid: text("uid"), generation, spec, gateway, unreadable }
     }
 
     /// `namespace/name`, as metrics, spans and the audit log have it.

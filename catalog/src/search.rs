@@ -22,7 +22,7 @@ mod words;
 use std::{hash::Hash, sync::Arc};
 
 use indexmap::{IndexMap, IndexSet};
-use outrigger_crds::UnknownArguments;
+use outrigger_crds::{Effect, UnknownArguments};
 use outrigger_formats::excerpt;
 use outrigger_policy::{Caller, Kind};
 use outrigger_rest::{Cause, Outcome, Tool};
@@ -68,11 +68,8 @@ pub fn takes_a_name(name: &str) -> bool {
 
 impl Search {
     /// Indexes the tools of one connection.
-    pub(crate) fn of_tools<'t>(
-        tools: impl Iterator<Item = &'t Arc<Tool>>,
-        unknown: UnknownArguments,
-    ) -> Self {
-        Self::new(tools.map(|tool| ((), tool.clone(), Entry::of_tool(tool))), unknown)
+    pub(crate) fn of_tools(tools: &IndexMap<String, Arc<Tool>>, unknown: UnknownArguments) -> Self {
+        Self::new(tools.values().map(|tool| ((), tool.clone(), Entry::of_tool(tool))), unknown)
     }
 }
 
@@ -89,12 +86,12 @@ impl<T: Searchable> Search<T> {
             if !tools.contains_key(tool.name()) {
                 let entry = entry.bounded();
                 index.add(tool.name(), &entry);
-                links.add(groups.insert_full(group).0, &entry, tool.is_read());
+                links.add(groups.insert_full(group).0, &entry, tool.effect() == Effect::Read);
                 tools.insert(tool.name().into(), tool);
             }
         }
-        let fronts =
-            fronts::compile(tools.values().any(T::deletes), tools.values().any(T::overwrites), unknown);
+        let deletes = tools.values().any(|tool| tool.effect() == Effect::Destructive);
+        let fronts = fronts::compile(deletes, tools.values().any(T::overwrites), unknown);
         let fronts = fronts.expect("fronts.yaml holds valid tools");
         Self { fronts, tools, index: index.finish(), links: links.finish() }
     }
@@ -140,11 +137,8 @@ impl<T: Searchable> Search<T> {
             return refuse(format!("No tool is named {:?}. Use {SEARCH} to find one.", excerpt(name, 80)));
         };
         if front.name == DESCRIBE {
-            return answer(self.with_directions(
-                tool.definition(),
-                position,
-                |other| may(&self.tools[other]),
-            ));
+            let is_granted = |other: usize| may(&self.tools[other]);
+            return answer(self.with_directions(tool.definition(), position, is_granted));
         }
         if front.name != front_that_calls(tool) {
             return refuse(format!("Call {name} with {}. Nothing was sent.", front_that_calls(tool)));
@@ -202,5 +196,5 @@ impl<T: Searchable> Search<T> {
 
 /// The meta-tool that calls `tool`. Reads have their own, so that a client can auto-approve them.
 fn front_that_calls(tool: &impl Searchable) -> &'static str {
-    if tool.is_read() { CALL_READ } else { CALL_WRITE }
+    if tool.effect() == Effect::Read { CALL_READ } else { CALL_WRITE }
 }

@@ -18,6 +18,7 @@ use kube::{
 use outrigger_catalog::gateway;
 use outrigger_crds::{McpConnection, McpGateway, handoff::Member, report::Offered};
 use outrigger_sidecar::Failure;
+use outrigger_spec::names::is_object_name;
 
 use self::objects::{Listed, Listings};
 use crate::inventory::{Entry, Environment, Notice};
@@ -64,9 +65,7 @@ impl Options {
     pub async fn connect(&self, default: DefaultScope) -> Result<Cluster, Failure> {
         let (config, context) =
             self.config().await.map_err(|error| Failure::new(format!("no cluster to talk to: {error}")))?;
-        if let Some(name) =
-            self.namespace.as_ref().filter(|name| !outrigger_spec::names::is_object_name(name))
-        {
+        if let Some(name) = self.namespace.as_ref().filter(|name| !is_object_name(name)) {
             return Err(Failure::new(format!("--namespace: {name:?} is not a Kubernetes name")));
         }
         let (own, name) =
@@ -74,19 +73,13 @@ impl Options {
         let is_everywhere =
             self.all_namespaces || (default == DefaultScope::Everywhere && self.namespace.is_none());
         let namespace = (!is_everywhere).then(|| self.namespace.clone().unwrap_or(own.clone()));
-        let mut cluster = Cluster {
-            name,
-            namespace,
-            client: config.try_into()?,
-            narrowed: None,
-            listings: Listings::default(),
-        };
+        let client = config.try_into()?;
+        let mut cluster = Cluster { name, namespace, client, narrowed: None, listings: Listings::default() };
         if is_everywhere && !self.all_namespaces && cluster.is_barred_from_listing().await {
-            let notice = Notice::new(format!(
-                "you may not list mcpconnections in all namespaces, so only {own} is shown"
-            ));
+            let message =
+                format!("you may not list mcpconnections in all namespaces, so only {own} is shown");
             let fix = "Choose another namespace with -n, or ask for a ClusterRole that lists them.";
-            (cluster.namespace, cluster.narrowed) = (Some(own), Some(notice.with_fix(fix)));
+            (cluster.namespace, cluster.narrowed) = (Some(own), Some(Notice::new(message).with_fix(fix)));
         }
         Ok(cluster)
     }

@@ -50,11 +50,8 @@ impl Console {
     pub async fn run(self) -> Result<(), Failure> {
         let api = if self.files.is_empty() {
             let cluster = self.cluster.connect(DefaultScope::Everywhere).await?;
-            Api {
-                source: cluster.name.clone(),
-                namespace: cluster.namespace.clone(),
-                mode: Mode::Cluster(cluster.into()),
-            }
+            let (source, namespace) = (cluster.name.clone(), cluster.namespace.clone());
+            Api { source, namespace, mode: Mode::Cluster(cluster.into()) }
         } else {
             let source = Vec::from_iter(self.files.iter().map(|path| path.display().to_string())).join(", ");
             Api { source, namespace: None, mode: Mode::Files(Files::follow(&self.files).await?.into()) }
@@ -79,13 +76,9 @@ impl Console {
 }
 
 fn loopback(text: &str) -> Result<SocketAddr, &'static str> {
-    let address: SocketAddr = text
-        .replace("localhost", "127.0.0.1")
-        .parse()
-        .map_err(|_| "expected an address and port, such as 127.0.0.1:8770")?;
-    address
-        .ip()
-        .is_loopback()
-        .then_some(address)
-        .ok_or("the console acts with your rights, so it listens only on loopback")
+    match text.replace("localhost", "127.0.0.1").parse::<SocketAddr>() {
+        Ok(address) if address.ip().is_loopback() => Ok(address),
+        Ok(_) => Err("the console acts with your rights, so it listens only on loopback"),
+        Err(_) => Err("expected an address and port, such as 127.0.0.1:8770"),
+    }
 }

@@ -56,11 +56,8 @@ impl Files {
         client: Option<String>,
         is_confirmed: bool,
     ) -> Result<Option<(Value, Vec<Event>)>, Notice> {
-        let local = self
-            .workbench
-            .client(Some(&entry.id()), &ActAs { client, claims: None })
-            .await
-            .map_err(Notice::new)?;
+        let act_as = ActAs { client, claims: None };
+        let local = self.workbench.client(Some(&entry.id()), &act_as).await.map_err(Notice::new)?;
         if !is_confirmed && local.catalog().tool(tool).is_some_and(|tool| tool.confirm) {
             return Ok(None);
         }
@@ -72,37 +69,32 @@ impl Files {
 
     fn entry(&self, config: &Config, report: Report) -> Option<Entry> {
         let manifest = config.connection.clone()?;
-        let mut problems = Vec::from_iter(
-            report
-                .problems
-                .iter()
-                .map(|it| Notice::new(it).with_fix("Correct the file. It is read again when you save it.")),
-        );
-        let missing = report.missing.iter().map(|key| Notice::new(format!("absent or empty: {key}")));
-        problems
-            .extend(missing.map(|it| it.with_fix("Add it to the files, or give its file with another -f.")));
-        let unreachable = report
-            .upstream
-            .filter(|it| !it.reachable)
-            .map(|it| Notice::new(format!("the upstream is unreachable: {}", it.message)));
-        problems
-            .extend(unreachable.map(|it| it.with_fix("Start the service, or correct spec.upstream.url.")));
+        let mut problems = Vec::new();
+        let mut add = |message: String, fix: &str| problems.push(Notice { message, fix: Some(fix.into()) });
+        for problem in report.problems {
+            add(problem, "Correct the file. It is read again when you save it.");
+        }
+        for key in report.missing {
+            add(format!("absent or empty: {key}"), "Add it to the files, or give its file with another -f.");
+        }
+        if let Some(upstream) = report.upstream.filter(|it| !it.reachable) {
+            let message = format!("the upstream is unreachable: {}", upstream.message);
+            add(message, "Start the service, or correct spec.upstream.url.");
+        }
         let phase = match (manifest.enabled(), problems.is_empty(), &report.waiting) {
             (_, false, _) => Phase::Error,
             (false, ..) => Phase::Inactive,
             (.., Some(_)) => Phase::Pending,
             (.., None) => Phase::Active,
         };
-        problems.extend(
-            report.waiting.iter().map(Notice::new).chain(report.members.iter().filter_map(Notice::of_member)),
-        );
+        problems.extend(report.waiting.map(Notice::new));
+        problems.extend(report.members.iter().filter_map(Notice::of_member));
         let scheme = if manifest.spec.sidecar.tls.is_some() { "https" } else { "http" };
+        let endpoint =
+            format!("{scheme}://{}/api/{}/mcp/{}", self.address, manifest.namespace, manifest.name);
         Some(Entry {
             phase,
-            endpoint: Some(format!(
-                "{scheme}://{}/api/{}/mcp/{}",
-                self.address, manifest.namespace, manifest.name
-            )),
+            endpoint: Some(endpoint),
             tools: report.serving.then_some(report.tools),
             problems,
             warnings: report.warnings,

@@ -46,7 +46,7 @@ pub struct Notice {
     pub fix: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Entry {
     pub kind: &'static str,
     pub namespace: String,
@@ -124,23 +124,9 @@ impl std::error::Error for Notice {}
 impl Entry {
     /// An entry with only a manifest, and no status.
     pub fn new(manifest: Connection) -> Self {
-        let (phase, endpoint, tools, pods, problems, warnings, revision, members) = Default::default();
         let kind = if manifest.gateway.is_some() { "gateway" } else { "connection" };
         let (namespace, name) = (manifest.namespace.clone(), manifest.name.clone());
-        Self {
-            kind,
-            namespace,
-            name,
-            phase,
-            endpoint,
-            tools,
-            pods,
-            problems,
-            warnings,
-            revision,
-            members,
-            manifest,
-        }
+        Self { kind, namespace, name, manifest, ..Self::default() }
     }
 
     pub fn id(&self) -> String {
@@ -179,10 +165,8 @@ impl Entry {
             Ok(offered) => (offered, Vec::new()),
             Err(Notice { message, fix }) => {
                 let message = format!("some tools of {} may be missing: {message}", self.id());
-                (
-                    self.manifest.catalog().map(|it| it.offered()).unwrap_or_default(),
-                    vec![Notice { message, fix }],
-                )
+                let by_hand = self.manifest.catalog().map(|it| it.offered()).unwrap_or_default();
+                (by_hand, vec![Notice { message, fix }])
             }
         };
         let spec = &self.manifest.spec;

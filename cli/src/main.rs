@@ -17,8 +17,7 @@ mod who_can;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use outrigger_commands as commands;
-use outrigger_commands::{block_on, conclude};
+use outrigger_commands::{self as commands, block_on, conclude};
 
 /// Offers a REST service to AI agents as MCP tools and resources.
 #[derive(Parser)]

@@ -35,20 +35,18 @@ impl Status {
         let (mut entries, notices) = cluster.entries().await?;
         entries.retain(|entry| self.name.as_ref().is_none_or(|name| entry.name == *name));
         notices.iter().for_each(|notice| eprintln!("warning: {notice}"));
-        let environment = cluster
-            .namespace
-            .as_ref()
-            .map_or("this cluster".into(), |name| format!("the namespace {name}; -A looks in all"));
+        let scope = match &cluster.namespace {
+            Some(name) => format!("the namespace {name}; -A looks in all"),
+            None => "this cluster".into(),
+        };
         match &self.name {
             Some(name) if entries.is_empty() => {
-                return Err(Failure::new(format!(
-                    "no connection or gateway is named {name:?} in {environment}"
-                )));
+                return Err(Failure::new(format!("no connection or gateway is named {name:?} in {scope}")));
             }
             _ if self.json => {
                 print(format_args!("{:#}", json!({"connections": entries, "notices": notices})))?
             }
-            _ if entries.is_empty() => eprintln!("There is no connection or gateway in {environment}."),
+            _ if entries.is_empty() => eprintln!("There is no connection or gateway in {scope}."),
             _ => print(describe(&entries))?,
         }
         let is_well = notices.is_empty()
@@ -60,20 +58,17 @@ impl Status {
 fn describe(entries: &[Arc<Entry>]) -> String {
     let or_dash = |cell: Option<String>| cell.unwrap_or("-".into());
     let rows = entries.iter().map(|it| {
-        let (tools, pods, endpoint) =
-            (it.tools.map(|count| count.to_string()), it.pods.clone(), it.endpoint.clone());
         [
             it.namespace.clone(),
             it.name.clone(),
             it.kind.into(),
             it.phase.as_str().into(),
-            or_dash(tools),
-            or_dash(pods),
-            or_dash(endpoint),
+            or_dash(it.tools.map(|count| count.to_string())),
+            or_dash(it.pods.clone()),
+            or_dash(it.endpoint.clone()),
         ]
     });
-    let heading = ["NAMESPACE", "NAME", "KIND", "PHASE", "TOOLS", "PODS", "ENDPOINT"].map(String::from);
-    let mut text = table([heading].into_iter().chain(rows));
+    let mut text = table(["NAMESPACE", "NAME", "KIND", "PHASE", "TOOLS", "PODS", "ENDPOINT"], rows);
     for entry in entries.iter().filter(|it| !it.problems.is_empty() || !it.warnings.is_empty()) {
         text += &format!("\n\n{} {}", entry.kind, entry.id());
         text.extend(entry.problems.iter().map(|problem| format!("\n{problem}").replace('\n', "\n  ")));

@@ -2,9 +2,10 @@
 
 use outrigger_formats::printable;
 
-/// The first row is the heading. Control characters are escaped, so a cell never spans lines.
-pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let rows = Vec::from_iter(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
+/// Control characters are escaped, so a cell never spans lines.
+pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows = [heading.map(String::from)].into_iter().chain(rows);
+    let rows = Vec::from_iter(rows.map(|row| row.map(|cell| printable(&cell))));
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(100)
     });

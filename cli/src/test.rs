@@ -62,12 +62,9 @@ impl Test {
             for case in suite.cases.iter().filter(|case| chosen.matches(&case.spec.name)) {
                 let began = Instant::now();
                 let faults = run_case(&workbench, &replay, &configs, suite, case).await;
-                let verdict = Verdict {
-                    suite: suite.name.clone(),
-                    case: case.spec.name.clone(),
-                    took: began.elapsed(),
-                    faults,
-                };
+                let took = began.elapsed();
+                let verdict =
+                    Verdict { suite: suite.name.clone(), case: case.spec.name.clone(), took, faults };
                 print(verdict.describe())?;
                 verdicts.push(verdict);
             }
@@ -125,17 +122,13 @@ async fn judge(workbench: &Workbench, case: &Case, is_error: bool, value: &Value
         (true, false) => return vec![format!("expected an error, but the call gave: {shown}")],
         _ => {}
     }
-    let mut faults = Vec::from_iter(
-        expect.result.iter().flat_map(|expected| difference::between("result", expected, value)),
-    );
+    let differences = expect.result.as_ref().map(|expected| difference::between("result", expected, value));
+    let mut faults = differences.unwrap_or_default();
     if let Some(that) = &case.that {
+        let source = that.source().trim();
         match workbench.evaluate(that, &text, &case.spec.arguments).await {
             Ok(verdict) if verdict == "true" => {}
-            Ok(verdict) => faults.push(format!(
-                "`{}` gave {} for: {shown}",
-                that.source().trim(),
-                excerpt(&verdict, 200)
-            )),
+            Ok(verdict) => faults.push(format!("`{source}` gave {} for: {shown}", excerpt(&verdict, 200))),
             Err(error) => faults.push(format!("expect.that: {error}")),
         }
     }
@@ -144,13 +137,10 @@ async fn judge(workbench: &Workbench, case: &Case, is_error: bool, value: &Value
 
 impl Verdict {
     fn describe(&self) -> String {
-        let heading =
-            format!("{} {}: {}", if self.faults.is_empty() { "ok  " } else { "FAIL" }, self.suite, self.case);
-        let lines = self
-            .faults
-            .iter()
-            .flat_map(|fault| fault.lines())
-            .map(|line| format!("\n       {}", printable(line)));
-        printable(&heading) + &String::from_iter(lines)
+        let mark = if self.faults.is_empty() { "ok  " } else { "FAIL" };
+        let mut text = printable(&format!("{mark} {}: {}", self.suite, self.case));
+        let lines = self.faults.iter().flat_map(|fault| fault.lines());
+        text.extend(lines.map(|line| format!("\n       {}", printable(line))));
+        text
     }
 }

@@ -65,20 +65,17 @@ impl WhoCan {
             return Ok(());
         }
         let rows = grants.into_iter().map(|it| {
+            let rules = if it.rules { "apply" } else { "-" };
             [
                 it.namespace,
                 format!("{}/{}", it.kind, it.name),
                 it.tool,
                 it.client,
                 it.credential,
-                if it.rules { "apply" } else { "-" }.into(),
+                rules.into(),
             ]
         });
-        print(table(
-            [["NAMESPACE", "THROUGH", "TOOL", "CLIENT", "CREDENTIAL", "RULES"].map(String::from)]
-                .into_iter()
-                .chain(rows),
-        ))
+        print(table(["NAMESPACE", "THROUGH", "TOOL", "CLIENT", "CREDENTIAL", "RULES"], rows))
     }
 
     async fn ask(&self, entry: &Entry, environment: &dyn Environment) -> (Vec<Grant>, Vec<Notice>) {
@@ -93,11 +90,9 @@ impl WhoCan {
         tools.all.retain(|tool| chosen.matches(&tool.name) || chosen.matches(&tool.own_name));
         let is_open_question = self.client.is_none() && self.service_account.is_none();
         if let Some(oidc) = policy.oidc.as_ref().filter(|_| is_open_question && !tools.all.is_empty()) {
-            tools.notices.push(Notice::new(format!(
-                "a token from {} may grant more of {} in its `permissions` claim",
-                oidc.issuer,
-                entry.id()
-            )));
+            let (issuer, id) = (&oidc.issuer, entry.id());
+            let message = format!("a token from {issuer} may grant more of {id} in its `permissions` claim");
+            tools.notices.push(Notice::new(message));
         }
         let principals = self.principals(entry, &policy, &tools.all);
         let pairs =

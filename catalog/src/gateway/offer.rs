@@ -112,20 +112,8 @@ impl Searchable for Arc<Item> {
         Item::definition(self)
     }
 
-    fn is_read(&self) -> bool {
-        self.effect == Effect::Read
-    }
-
-    fn deletes(&self) -> bool {
-        self.effect == Effect::Destructive
-    }
-
-    fn overwrites(&self) -> bool {
-        self.deletes()
-    }
-
-    fn is_listed(&self) -> bool {
-        false
+    fn effect(&self) -> Effect {
+        self.effect
     }
 }
 

@@ -212,23 +212,17 @@ fn standing_holders<'a>(
     held: &'a [PrefixHolder],
 ) -> BTreeMap<String, Id<'a>> {
     let wishes: HashMap<Id<'_>, &str> = wanted.iter().map(|it| (it.id, it.prefix.as_str())).collect();
-    let stands = |PrefixHolder { prefix, namespace, name }: &&PrefixHolder| match wishes
-        .get(&(namespace.as_str(), name.as_str()))
-    {
-        Some(wish) => wish == prefix,
-        None if (namespace.as_str(), name.as_str()) == NOBODY => {
-            entries.iter().any(|it| it.selector.is_some())
-        }
+    let stands = |(prefix, id): &(&String, Id<'a>)| match wishes.get(id) {
+        Some(wish) => *wish == prefix.as_str(),
+        None if *id == NOBODY => entries.iter().any(|it| it.selector.is_some()),
         // The holder was deleted or lost its label, and may come back.
         None => {
             let selects_there = |it: &MemberRef| {
-                it.selector.is_some() && it.namespace.as_deref().unwrap_or(own_namespace) == namespace
+                it.selector.is_some() && it.namespace.as_deref().unwrap_or(own_namespace) == id.0
             };
-            entries.iter().any(selects_there) && entries.iter().all(|it| it.prefix.as_ref() != Some(prefix))
+            entries.iter().any(selects_there) && entries.iter().all(|it| it.prefix.as_ref() != Some(*prefix))
         }
     };
-    held.iter()
-        .filter(stands)
-        .map(|it| (it.prefix.clone(), (it.namespace.as_str(), it.name.as_str())))
-        .collect()
+    let holders = held.iter().map(|it| (&it.prefix, (it.namespace.as_str(), it.name.as_str())));
+    holders.filter(stands).map(|(prefix, id)| (prefix.clone(), id)).collect()
 }

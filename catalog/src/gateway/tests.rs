@@ -1,5 +1,5 @@
 use outrigger_crds::PrefixHolder;
-use outrigger_formats::document;
+use outrigger_testing::yaml;
 use serde_json::{Value, json};
 
 use super::*;
@@ -13,13 +13,9 @@ fn candidate(id: &str, created: i64) -> Candidate {
     Candidate { labels, created, ..Candidate::read(namespace, name, &spec.to_string()) }
 }
 
-fn yaml(text: &str) -> Value {
-    document::parse(text.as_bytes()).unwrap().remove(0)
-}
-
 /// Each connection as `prefix=namespace` or `State=namespace`.
 fn choose(entries: &str, candidates: &[Candidate], held: &mut Vec<PrefixHolder>) -> String {
-    let entries: Vec<MemberRef> = serde_json::from_value(yaml(entries)).unwrap();
+    let entries: Vec<MemberRef> = yaml(entries);
     let within = |namespace: &str| Vec::from_iter(candidates.iter().filter(|it| it.namespace == namespace));
     let Selection { members, left_out, prefixes } = select(("agents", "company"), &entries, within, held);
     *held = prefixes;
@@ -64,10 +60,8 @@ fn a_contested_prefix_with_no_holder_on_record_is_nobodys_until_the_spec_says() 
     let all = [candidate("a/shop", 1), candidate("b/shop", 2)];
     assert_eq!(choose(&entries, &all, held), "PrefixTaken=a PrefixTaken=b");
     assert_eq!(choose(&entries, &all[..1], held), "PrefixTaken=a");
-    assert_eq!(
-        choose(&format!("[{BOTH}, {{namespace: b, name: shop}}]"), &all, held),
-        "shop=b PrefixTaken=a"
-    );
+    let settled = format!("[{BOTH}, {{namespace: b, name: shop}}]");
+    assert_eq!(choose(&settled, &all, held), "shop=b PrefixTaken=a");
 
     let withdrawn = [all[0].clone(), Candidate { gateways: Default::default(), ..all[1].clone() }];
     assert_eq!(choose(&entries, &withdrawn, &mut Vec::new()), "PrefixTaken=a NoConsent=b");
@@ -79,7 +73,7 @@ fn a_contested_prefix_with_no_holder_on_record_is_nobodys_until_the_spec_says() 
 
 #[test]
 fn consent_names_this_very_gateway() {
-    let read = |namespace, spec: &str| Candidate::read(namespace, "shop", &yaml(spec).to_string());
+    let read = |namespace, spec: &str| Candidate::read(namespace, "shop", &yaml::<Value>(spec).to_string());
     let all = [
         read("a", "access: {clients: [{name: x, gateway: {name: company}}]}"),
         read("agents", "{upstream: 5, access: {clients: [{name: x, gateway: {name: company}}]}}"),
@@ -103,11 +97,8 @@ fn selects_by_every_kind_of_requirement() {
         ("key: tier, operator: DoesNotExist", true),
     ] {
         let entries = format!("[{{namespace: a, selector: {{matchExpressions: [{{{requirement}}}]}}}}]");
-        assert_eq!(
-            choose(&entries, &[candidate("a/shop", 0)], &mut Vec::new()) == "shop=a",
-            is_selected,
-            "{requirement}"
-        );
+        let chosen = choose(&entries, &[candidate("a/shop", 0)], &mut Vec::new());
+        assert_eq!(chosen == "shop=a", is_selected, "{requirement}");
     }
 }
 
@@ -141,9 +132,8 @@ fn each_mistake_in_a_gateway_has_its_path() {
           - {selector: {matchLabel: {a: b}}, prefix: a}
           - {namespace: A}
         access: {clients: [{name: a, gateway: {name: other}}]}";
-    let found =
-        Connection::read(&json!({"kind": "McpGateway", "metadata": {"name": "g"}, "spec": yaml(spec)}))
-            .check();
+    let object = json!({"kind": "McpGateway", "metadata": {"name": "g"}, "spec": yaml::<Value>(spec)});
+    let found = Connection::read(&object).check();
     let mut paths = Vec::from_iter(found.into_iter().map(|problem| problem.path));
     paths.sort();
     let expected = [

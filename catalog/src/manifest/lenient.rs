@@ -69,16 +69,12 @@ impl Unreadable {
         read: fn(&mut Self, Value, &str) -> T,
     ) -> Vec<T> {
         let items: Vec<Value> = list.map(|list| self.read(list, at)).unwrap_or_default();
-        items
-            .into_iter()
-            .enumerate()
-            .map(|(index, item)| read(self, item, &format!("{at}[{index}]")))
-            .collect()
+        (0..).zip(items).map(|(index, item)| read(self, item, &format!("{at}[{index}]"))).collect()
     }
 }
 
 /// Parses the larger parts of a spec separately, so that an unreadable part does not affect the others.
-pub fn read_spec(spec: &Value) -> (McpConnectionSpec, Unreadable) {
+pub fn read_spec(spec: &Value) -> (McpConnectionSpec, Option<Gateway>, Unreadable) {
     let mut unreadable = Unreadable::default();
     let mut rest = spec.as_object().cloned().unwrap_or_default();
     drop_nulls(&mut rest);
@@ -91,12 +87,12 @@ pub fn read_spec(spec: &Value) -> (McpConnectionSpec, Unreadable) {
     let enabled = unreadable.read(part("enabled").unwrap_or_default(), "spec.enabled");
     rest.insert("upstream".into(), serde_json::json!({"url": ""}));
     let rest = unreadable.read(Value::Object(rest), "spec");
-    (McpConnectionSpec { enabled, upstream, tools, resources, access, ..rest }, unreadable)
+    (McpConnectionSpec { enabled, upstream, tools, resources, access, ..rest }, None, unreadable)
 }
 
 /// Parses a gateway as a connection. Its synthesized `upstream` has the settings for reaching members, and
 /// the URL is replaced for each member.
-pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Gateway, Unreadable) {
+pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Option<Gateway>, Unreadable) {
     let mut unreadable = Unreadable::default();
     let mut rest = spec.as_object().cloned().unwrap_or_default();
     drop_nulls(&mut rest);
@@ -127,7 +123,7 @@ pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Gateway, Unreadable) {
         sidecar,
         ..Default::default()
     };
-    (spec, Gateway { connections, discovery }, unreadable)
+    (spec, Some(Gateway { connections, discovery }), unreadable)
 }
 
 /// Removes null fields, which count as unset, as they do for the Kubernetes API server.

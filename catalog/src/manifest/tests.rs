@@ -129,10 +129,8 @@ fn finds_secrets_as_a_cluster_would() {
     });
     let (mounts, problems) = Bundle::new(&documents).mounts("retail", &references);
     assert_eq!(references.each_ref().map(|key| mounts.has(key)), [true, false, false, false, false]);
-    assert_eq!(
-        mounts.secret(&outrigger_crds::KeyRef { name: "s".into(), key: "a".into() }).unwrap().expose(),
-        b"new"
-    );
+    let key = outrigger_crds::KeyRef { name: "s".into(), key: "a".into() };
+    assert_eq!(mounts.secret(&key).unwrap().expose(), b"new");
     assert_eq!(problems.iter().map(|problem| &*problem.path).collect::<Vec<_>>(), ["b", "c"]);
     assert!(!format!("{mounts:?}").contains("new"));
 }

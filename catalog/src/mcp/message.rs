@@ -95,11 +95,8 @@ impl McpRequest {
     }
 
     pub fn take_arguments(&mut self) -> Map<String, Value> {
-        self.params_mut()
-            .get_mut("arguments")
-            .and_then(Value::as_object_mut)
-            .map(std::mem::take)
-            .unwrap_or_default()
+        let arguments = self.params_mut().get_mut("arguments").and_then(Value::as_object_mut);
+        arguments.map(std::mem::take).unwrap_or_default()
     }
 
     /// Sets or clears `inputResponses` and `requestState`, which a retry after `input_required` carries.

@@ -45,16 +45,10 @@ impl Filter {
         });
         let is_name = |pattern: &&String| !pattern.contains(['*', '?']);
         let confirmed = spec.overrides.iter().filter(|(_, it)| it.confirm).map(|(name, _)| name);
+        let included = spec.include.iter().flatten().filter(is_name);
         Self {
             guarded: spec.exclude.iter().filter(is_name).chain(confirmed).cloned().collect(),
-            named: spec
-                .include
-                .iter()
-                .flatten()
-                .filter(is_name)
-                .chain(spec.overrides.keys())
-                .cloned()
-                .collect(),
+            named: included.chain(spec.overrides.keys()).cloned().collect(),
             include: spec.include.as_deref().map(|patterns| globs("include", patterns)),
             exclude: globs("exclude", &spec.exclude),
             overrides: overrides.collect(),

@@ -106,15 +106,12 @@ impl Tool {
 
     /// The `Mcp-Param-*` headers that a 2026-07-28 client would have sent.
     pub fn parameter_headers(&self, arguments: &Value) -> HeaderMap {
-        let headers =
-            self.mirrored.iter().filter_map(|(pointer, name)| match arguments.pointer(pointer)? {
-                Value::String(text) => Some((name.clone(), era::header_value(text))),
-                value @ (Value::Bool(_) | Value::Number(_)) => {
-                    Some((name.clone(), era::header_value(&value.to_string())))
-                }
-                _ => None,
-            });
-        headers.collect()
+        let header = |(pointer, name): &(String, HeaderName)| match arguments.pointer(pointer)? {
+            Value::String(text) => Some((name.clone(), era::header_value(text))),
+            Value::Null | Value::Array(_) | Value::Object(_) => None,
+            scalar => Some((name.clone(), era::header_value(&scalar.to_string()))),
+        };
+        self.mirrored.iter().filter_map(header).collect()
     }
 }
 

@@ -28,10 +28,8 @@ impl NotificationFilter {
     pub const UPDATED: &str = "notifications/resources/updated";
 
     pub fn of_session() -> Self {
-        Self {
-            filter: LISTS.iter().map(|(_, field, _)| (field.to_string(), true.into())).collect(),
-            request: None,
-        }
+        let filter = LISTS.iter().map(|(_, field, _)| (field.to_string(), true.into())).collect();
+        Self { filter, request: None }
     }
 
     pub fn is_session(&self) -> bool {

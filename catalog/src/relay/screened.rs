@@ -76,11 +76,8 @@ pub async fn screen_answer(
 
 fn not_found(summary: &Summary) -> Outcome {
     let summary = Summary { status: Some(404), write: summary.write, ..Summary::default() };
-    Outcome::error_after(
-        summary,
-        Cause::UpstreamStatus,
-        "The upstream answered, and no record was found in its answer.",
-    )
+    let message = "The upstream answered, and no record was found in its answer.";
+    Outcome::error_after(summary, Cause::UpstreamStatus, message)
 }
 
 async fn screen_result(

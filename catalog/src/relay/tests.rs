@@ -7,11 +7,7 @@ use outrigger_testing::yaml;
 use serde_json::{Value, json};
 
 use super::{Filter, View, events::Decoder};
-use crate::mcp::{Era, McpRequest, era};
-
-fn request(message: Value) -> Result<McpRequest, String> {
-    McpRequest::check(message)
-}
+use crate::mcp::{Era, McpRequest, Rejection, era};
 
 #[test]
 fn refuses_a_message_that_could_be_read_two_ways() {
@@ -28,7 +24,7 @@ fn refuses_a_message_that_could_be_read_two_ways() {
     ] {
         let mut message = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"});
         message.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
-        assert!(request(message).unwrap_err().contains(why), "{extra}");
+        assert!(McpRequest::check(message).unwrap_err().contains(why), "{extra}");
     }
 }
 
@@ -80,11 +76,8 @@ fn tells_a_lost_session_from_a_bad_request() {
         (Era::Modern, 400, r#"{"error":{"code":-32021}}"#, false),
         (Era::Modern, 400, r#"{"error":{"code":-32600}}"#, true),
     ] {
-        assert_eq!(
-            crate::mcp::Rejection::of(era, StatusCode::from_u16(status).unwrap(), body.as_bytes()).is_some(),
-            expected,
-            "{body}"
-        );
+        let rejection = Rejection::of(era, StatusCode::from_u16(status).unwrap(), body.as_bytes());
+        assert_eq!(rejection.is_some(), expected, "{body}");
     }
 }
 
@@ -92,12 +85,8 @@ fn tells_a_lost_session_from_a_bad_request() {
 fn a_glob_does_not_reach_out_of_its_directory() {
     let access = serde_json::from_value(json!({"public": {"resources": ["file:///public/*"]}})).unwrap();
     let caller = examine("", |at| Policy::compile(&access, "retail", "shop", at)).0.anonymous();
-    let view = View {
-        caller: &caller,
-        filter: &Filter::default(),
-        trusts_public_marks: false,
-        has_lost_a_tool: false,
-    };
+    let filter = &Filter::default();
+    let view = View { caller: &caller, filter, trusts_public_marks: false, has_lost_a_tool: false };
     for (path, expected) in [
         ("a/b..c", true),
         ("../a", false),

@@ -4,7 +4,7 @@ use outrigger_policy::{Caller, Kind};
 use serde_json::Value;
 
 use super::{Filter, listing, listing::Resource};
-use crate::mcp::{McpRequest, remove};
+use crate::mcp::{McpRequest, era::CAPABILITIES, remove};
 
 const TASKS: &str = "io.modelcontextprotocol/tasks";
 
@@ -59,9 +59,7 @@ impl View<'_> {
         if !self.caller.may_use_everything() && request.method() == "tools/call" {
             let params = request.params_mut();
             remove(params, "task");
-            self.withhold_tasks(
-                params.get_mut("_meta").and_then(|it| it.get_mut(crate::mcp::era::CAPABILITIES)),
-            );
+            self.withhold_tasks(params.get_mut("_meta").and_then(|it| it.get_mut(CAPABILITIES)));
         }
     }
 

@@ -12,13 +12,17 @@ pub trait Searchable {
     fn description(&self) -> &str;
     /// The definition as `tools/list` would show it.
     fn definition(&self) -> Value;
-    fn is_read(&self) -> bool;
-    /// Whether the tool's effect is irreversible.
-    fn deletes(&self) -> bool;
+    fn effect(&self) -> Effect;
+
     /// Whether the tool may delete or overwrite data.
-    fn overwrites(&self) -> bool;
+    fn overwrites(&self) -> bool {
+        self.effect() == Effect::Destructive
+    }
+
     /// Whether the tool is also listed directly, beside the meta-tools.
-    fn is_listed(&self) -> bool;
+    fn is_listed(&self) -> bool {
+        false
+    }
 }
 
 impl Searchable for Arc<Tool> {
@@ -34,12 +38,8 @@ impl Searchable for Arc<Tool> {
         Tool::definition(self)
     }
 
-    fn is_read(&self) -> bool {
-        self.effect == Effect::Read
-    }
-
-    fn deletes(&self) -> bool {
-        self.effect == Effect::Destructive
+    fn effect(&self) -> Effect {
+        self.effect
     }
 
     fn overwrites(&self) -> bool {

@@ -1,7 +1,10 @@
-use outrigger_formats::document;
+use outrigger_testing::yaml;
 
 use super::*;
-use crate::testing::connection;
+use crate::{
+    gateway::{Item, Offer},
+    testing::connection,
+};
 
 const SHOP: &str = "
     openapi: 3.0.3
@@ -28,7 +31,7 @@ const SHOP: &str = "
 fn shop() -> Search {
     let spec = connection("openapi: {path: /openapi.json, include: [{}]}");
     let catalog = spec.catalog().unwrap().with_document(SHOP.as_bytes()).unwrap();
-    Search::of_tools(catalog.tools.values(), UnknownArguments::default())
+    Search::of_tools(&catalog.tools, UnknownArguments::default())
 }
 
 fn page<T: Searchable>(search: &Search<T>, query: &str, hidden: &str) -> Vec<Value> {
@@ -41,42 +44,10 @@ fn names<T: Searchable>(search: &Search<T>, query: &str, hidden: &str) -> Vec<St
 }
 
 /// A tool that is known only by its definition.
-struct Remote(String, Value);
-
-impl Searchable for Remote {
-    fn name(&self) -> &str {
-        &self.0
-    }
-
-    fn description(&self) -> &str {
-        self.1["description"].as_str().unwrap_or_default()
-    }
-
-    fn definition(&self) -> Value {
-        self.1.clone()
-    }
-
-    fn is_read(&self) -> bool {
-        self.1["annotations"]["readOnlyHint"] == true
-    }
-
-    fn deletes(&self) -> bool {
-        false
-    }
-
-    fn overwrites(&self) -> bool {
-        false
-    }
-
-    fn is_listed(&self) -> bool {
-        false
-    }
-}
-
-fn remote(group: &str, definition: Value) -> (String, Remote, Entry) {
-    let (name, entry) =
-        (format!("{group}__{}", definition["name"].as_str().unwrap()), Entry::of_definition(&definition));
-    (group.into(), Remote(name, definition), entry)
+fn remote(group: &str, definition: &Value) -> (String, Arc<Item>, Entry) {
+    let mut offer = Offer::default();
+    offer.add_tool(group, definition);
+    (group.into(), offer.tools[0].clone(), Entry::of_definition(definition))
 }
 
 #[test]
@@ -139,10 +110,8 @@ fn links_definitions_within_their_group() {
         - {name: list_orders, annotations: {readOnlyHint: true}}
         - {name: cancel_order, inputSchema: {required: [id]}}
         - {name: refund, inputSchema: {required: [order_id, amount]}}";
-    let definitions = document::parse(definitions.as_bytes()).unwrap().remove(0);
-    let of = |group, skip| {
-        definitions.as_array().unwrap().iter().skip(skip).map(move |it| remote(group, it.clone()))
-    };
+    let definitions: Vec<Value> = yaml(definitions);
+    let of = |group, skip| definitions.iter().skip(skip).map(move |it| remote(group, it));
     let search =
         Search::new(of("shop", 0).chain(of("depot", 1)).chain(of("shop", 0)), UnknownArguments::default());
     assert_eq!(search.tools.len(), 5);
@@ -162,7 +131,7 @@ proptest::proptest! {
     #[test]
     fn takes_any_entry_and_any_query(text in "(\\PC|[ /{}_,.]|id|GET |ing){0,40}", query in "\\PC{0,40}") {
         let sent = json!({"name": text, "route": text, "outputs": text, "required": [text, "id"], "choices": [text]});
-        let (group, tool, _) = remote("a", json!({"name": text, "annotations": {"readOnlyHint": true}}));
+        let (group, tool, _) = remote("a", &json!({"name": text, "annotations": {"readOnlyHint": true}}));
         let search = Search::new([(group, tool, serde_json::from_value(sent).unwrap())], UnknownArguments::default());
         proptest::prop_assert!(page(&search, &query, "").len() + page(&search, &text, "").len() <= 2);
     }

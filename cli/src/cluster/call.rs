@@ -34,10 +34,8 @@ impl Cluster {
             if !is_confirmed {
                 return Ok(None);
             }
-            request.resume(
-                Some(json!({"confirm": {"action": "accept", "content": {}}})),
-                result.get("requestState").cloned(),
-            );
+            let answers = json!({"confirm": {"action": "accept", "content": {}}});
+            request.resume(Some(answers), result.get("requestState").cloned());
             result = self.post(&port, &request, credential).await?;
         }
         match result["resultType"] == "input_required" {
@@ -58,17 +56,15 @@ impl Cluster {
         });
         let mut message = era::outbound(request, Era::Modern, &hello, None);
         message["id"] = 1.into();
-        let post = http::Request::post("/mcp")
+        let mut post = http::Request::post("/mcp")
             .header(header::CONTENT_TYPE, "application/json")
-            .header(era::VERSION_HEADER, era::MODERN);
-        let mut post = post
+            .header(era::VERSION_HEADER, era::MODERN)
             .header(header::ACCEPT, "application/json, text/event-stream")
             .body(message.to_string().into())
             .map_err(Notice::new)?;
         post.headers_mut().extend(era::routing_headers(request));
-        if let Some(credential) =
-            credential.map(|it| it.trim().trim_start_matches("Bearer ")).filter(|it| !it.is_empty())
-        {
+        let credential = credential.map(|it| it.trim().trim_start_matches("Bearer "));
+        if let Some(credential) = credential.filter(|it| !it.is_empty()) {
             let value = HeaderValue::try_from(format!("Bearer {credential}"))
                 .map_err(|_| Notice::new("the credential does not fit in a header"))?;
             post.headers_mut().insert(header::AUTHORIZATION, value);

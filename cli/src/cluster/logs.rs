@@ -62,13 +62,8 @@ impl Cluster {
         past: Duration,
     ) -> mpsc::Receiver<CallEvent> {
         let (sender, receiver) = mpsc::channel(1024);
-        let follower = Arc::new(Follower {
-            cluster: self.clone(),
-            sender,
-            began: Instant::now(),
-            past,
-            told: Mutex::default(),
-        });
+        let (cluster, began) = (self.clone(), Instant::now());
+        let follower = Arc::new(Follower { cluster, sender, began, past, told: Mutex::default() });
         tokio::spawn(async move {
             tokio::select! {
                 () = follower.sender.closed() => {}
@@ -102,12 +97,10 @@ impl Follower {
                     }
                     streams.retain(|known, _| all.contains(known));
                     for container in all {
-                        let follow = || {
-                            AbortOnDropHandle::new(tokio::spawn(
-                                self.clone().follow_log(container.clone(), is_first),
-                            ))
-                        };
-                        streams.entry(container.clone()).or_insert_with(follow);
+                        streams.entry(container).or_insert_with_key(|container| {
+                            let log = self.clone().follow_log(container.clone(), is_first);
+                            AbortOnDropHandle::new(tokio::spawn(log))
+                        });
                     }
                     is_first = false;
                 }
@@ -135,18 +128,14 @@ impl Follower {
                 tail_lines,
                 ..LogParams::default()
             };
-            match ask("get pods/log", Some(&container.namespace), pods.log_stream(&container.pod, &params))
-                .await
-            {
+            let request = pods.log_stream(&container.pod, &params);
+            match ask("get pods/log", Some(&container.namespace), request).await {
                 Ok(stream) => {
                     // `sinceTime` has a resolution of one second, so skip the lines that are sent again.
                     let (mut lines, seen) = (std::pin::pin!(stream.lines()), last);
                     while let Some(Ok(line)) = lines.next().await {
-                        let Some((Ok(time), line)) =
-                            line.split_once(' ').map(|(time, line)| (time.parse(), line))
-                        else {
-                            continue;
-                        };
+                        let Some((time, line)) = line.split_once(' ') else { continue };
+                        let Ok(time) = time.parse() else { continue };
                         last = last.max(Some(time));
                         if let Some(call) = container.call(line).filter(|_| Some(time) > seen) {
                             self.sender.send(CallEvent::Call(call.into())).await.ok();
@@ -179,11 +168,8 @@ impl Container {
 }
 
 fn sidecars(pod: &Pod) -> impl Iterator<Item = Container> {
-    let statuses = pod
-        .status
-        .iter()
-        .flat_map(|it| it.container_statuses.iter().chain(&it.init_container_statuses).flatten());
-    statuses.filter(|it| it.name.starts_with(CONTAINER_PREFIX)).map(|it| Container {
+    let lists = pod.status.iter().flat_map(|it| [&it.container_statuses, &it.init_container_statuses]);
+    lists.flatten().flatten().filter(|it| it.name.starts_with(CONTAINER_PREFIX)).map(|it| Container {
         namespace: pod.namespace().unwrap_or_default(),
         pod: pod.name_any(),
         name: it.name.clone(),

@@ -45,14 +45,9 @@ impl Cluster {
         let port = pods.iter().find_map(|pod| {
             let spec = pod.spec.as_ref()?;
             let containers = spec.containers.iter().chain(spec.init_containers.iter().flatten());
-            let port = containers
-                .flat_map(|it| it.ports.iter().flatten())
-                .find(|it| it.name.as_deref() == Some(name))?;
-            Some(Port {
-                namespace: entry.namespace.clone(),
-                pod: pod.name_any(),
-                number: port.container_port.try_into().ok()?,
-            })
+            let mut ports = containers.flat_map(|it| it.ports.iter().flatten());
+            let number = ports.find(|it| it.name.as_deref() == Some(name))?.container_port.try_into().ok()?;
+            Some(Port { namespace: entry.namespace.clone(), pod: pod.name_any(), number })
         });
         port.ok_or_else(|| Notice::new("it has no running pod").with_fix("See its status."))
     }
@@ -63,12 +58,8 @@ impl Cluster {
         mut request: Request<Full<Bytes>>,
     ) -> Result<Response<Bytes>, Notice> {
         let pods = self.pods(Some(&port.namespace));
-        let mut forwarder = ask(
-            "get and create pods/portforward",
-            Some(&port.namespace),
-            pods.portforward(&port.pod, &[port.number]),
-        )
-        .await?;
+        let (right, numbers) = ("get and create pods/portforward", [port.number]);
+        let mut forwarder = ask(right, Some(&port.namespace), pods.portforward(&port.pod, &numbers)).await?;
         request.headers_mut().insert(http::header::HOST, http::HeaderValue::from_static("localhost"));
         let exchange = async {
             let stream = forwarder.take_stream(port.number).ok_or("the port was not forwarded")?;

@@ -81,12 +81,9 @@ impl Api {
     }
 
     async fn find(&self, kind: &str, namespace: &str, name: &str) -> Result<Arc<Entry>, Refusal> {
-        let found = self
-            .entries()
-            .await?
-            .0
-            .into_iter()
-            .find(|it| (it.kind, &*it.namespace, &*it.name) == (kind, namespace, name));
+        let (entries, _) = self.entries().await?;
+        let found =
+            entries.into_iter().find(|it| (it.kind, &*it.namespace, &*it.name) == (kind, namespace, name));
         found.ok_or_else(|| {
             (StatusCode::NOT_FOUND, Notice::new(format!("there is no {kind} {namespace}/{name} here")))
         })
@@ -105,14 +102,14 @@ impl Api {
         };
         let only = only.map(|entry| entry.id());
         let lines = stream::unfold((events, gateways, only), async |(mut events, gateways, only)| {
-            let line =
-                match timeout(KEEP_ALIVE, events.recv()).await.map_or(Some(None), |next| next.map(Some))? {
-                    Some(CallEvent::Call(call)) if only.as_ref().is_none_or(|id| *id == call.connection) => {
-                        format!("{}\n", json!({"call": describe(&call, gateways.contains(&call.connection))}))
-                    }
-                    Some(CallEvent::Notice(notice)) => format!("{}\n", json!({"notice": notice})),
-                    Some(CallEvent::Call(_)) | None => "\n".into(),
-                };
+            let line = match timeout(KEEP_ALIVE, events.recv()).await {
+                Ok(None) => return None,
+                Ok(Some(CallEvent::Call(call))) if only.as_ref().is_none_or(|id| *id == call.connection) => {
+                    format!("{}\n", json!({"call": describe(&call, gateways.contains(&call.connection))}))
+                }
+                Ok(Some(CallEvent::Notice(notice))) => format!("{}\n", json!({"notice": notice})),
+                Ok(Some(CallEvent::Call(_))) | Err(_) => "\n".into(),
+            };
             Some((Ok(Frame::data(Bytes::from(line))), (events, gateways, only)))
         });
         response::typed("application/x-ndjson", StreamBody::new(lines).boxed_unsync())

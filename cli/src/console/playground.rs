@@ -28,11 +28,8 @@ pub struct CallRequest {
     confirmed: bool,
 }
 
-pub async fn call(
-    mode: &Mode,
-    entry: &Entry,
-    CallRequest { tool, arguments, client, credential, confirmed }: CallRequest,
-) -> Result<Value, Notice> {
+pub async fn call(mode: &Mode, entry: &Entry, request: CallRequest) -> Result<Value, Notice> {
+    let CallRequest { tool, arguments, client, credential, confirmed } = request;
     let is_read = async || {
         let tools = entry.tools(mode.environment()).await.all;
         tools.iter().any(|it| it.name == tool && effect(&it.definition) == Effect::Read)
@@ -53,10 +50,8 @@ pub async fn call(
             .map(|result| (result, Value::Null)),
     };
     let milliseconds = began.elapsed().as_secs_f64() * 1000.0;
-    Ok(called.map_or_else(
-        unconfirmed,
-        |(result, trace)| json!({"result": result, "durationMs": milliseconds, "trace": trace}),
-    ))
+    let Some((result, trace)) = called else { return Ok(unconfirmed()) };
+    Ok(json!({"result": result, "durationMs": milliseconds, "trace": trace}))
 }
 
 fn describe(event: &Event) -> Vec<Value> {

@@ -2,6 +2,7 @@
 
 use outrigger_crds::Client;
 use outrigger_policy::{Caller, Kind, Policy};
+use serde_json::json;
 
 use super::{Entry, Tool};
 
@@ -18,14 +19,9 @@ pub fn principals(entry: &Entry, policy: &Policy, tools: &[Tool]) -> Vec<Princip
     let access = &entry.manifest.spec.access;
     let clients = access.clients.iter().filter_map(|client| Principal::of_client(entry, policy, client));
     let roles = access.roles.iter().filter_map(|role| {
-        let (caller, credential) =
-            (policy.role_holder(&role.name)?, format!("token with the role {}", role.name));
-        Some(Principal {
-            name: format!("(role {})", role.name),
-            credential,
-            roles: vec![role.name.clone()],
-            caller,
-        })
+        let (name, caller) = (format!("(role {})", role.name), policy.role_holder(&role.name)?);
+        let credential = format!("token with the role {}", role.name);
+        Some(Principal { name, credential, roles: vec![role.name.clone()], caller })
     });
     let anyone = Principal::anyone(policy);
     clients.chain(roles).chain(tools.iter().any(|tool| anyone.may_call(tool)).then_some(anyone)).collect()
@@ -39,45 +35,30 @@ impl Principal {
         let credential = match (&client.service_account, &client.gateway, &client.claims) {
             (Some(account), ..) => format!("ServiceAccount {}", id(&account.namespace, &account.name)),
             (_, Some(gateway), Some(claims)) => {
-                format!(
-                    "gateway {} with {}",
-                    id(&gateway.namespace, &gateway.name),
-                    serde_json::Value::from(claims.clone())
-                )
+                format!("gateway {} with {}", id(&gateway.namespace, &gateway.name), json!(claims))
             }
             (_, Some(gateway), None) => format!("gateway {}", id(&gateway.namespace, &gateway.name)),
-            (.., Some(claims)) => format!("token with {}", serde_json::Value::from(claims.clone())),
+            (.., Some(claims)) => format!("token with {}", json!(claims)),
             _ => "key".into(),
         };
-        Some(Self {
-            name: client.name.clone(),
-            credential,
-            roles: client.roles.clone(),
-            caller: policy.client(&client.name)?,
-        })
+        let caller = policy.client(&client.name)?;
+        Some(Self { name: client.name.clone(), credential, roles: client.roles.clone(), caller })
     }
 
     /// A ServiceAccount may match several clients, and then has the grants of them all.
     pub fn of_service_account(policy: &Policy, namespace: &str, name: &str) -> Self {
         let caller = policy.service_account(&format!("system:serviceaccount:{namespace}:{name}"));
-        match caller.clients().join(",") {
-            clients if clients.is_empty() => Self::anyone(policy),
-            clients => Self {
-                name: clients,
-                credential: format!("ServiceAccount {namespace}/{name}"),
-                roles: Vec::new(),
-                caller,
-            },
+        let clients = caller.clients().join(",");
+        if clients.is_empty() {
+            return Self::anyone(policy);
         }
+        let credential = format!("ServiceAccount {namespace}/{name}");
+        Self { name: clients, credential, roles: Vec::new(), caller }
     }
 
     fn anyone(policy: &Policy) -> Self {
-        Self {
-            name: "(anyone)".into(),
-            credential: "none".into(),
-            roles: Vec::new(),
-            caller: policy.anonymous(),
-        }
+        let caller = policy.anonymous();
+        Self { name: "(anyone)".into(), credential: "none".into(), roles: Vec::new(), caller }
     }
 
     pub fn may_call(&self, tool: &Tool) -> bool {

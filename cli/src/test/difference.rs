@@ -25,12 +25,8 @@ fn compare(path: &str, expected: &Value, found: Option<&Value>, lines: &mut Vec<
         }
         (Value::Array(expected), Some(Value::Array(found))) => {
             if expected.len() != found.len() {
-                lines.push(format!(
-                    "{path}: expected {} items, got {}: {}",
-                    expected.len(),
-                    found.len(),
-                    shown(&found.clone().into())
-                ));
+                let all = shown(&found.clone().into());
+                lines.push(format!("{path}: expected {} items, got {}: {all}", expected.len(), found.len()));
             }
             for (index, (expected, found)) in expected.iter().zip(found).enumerate() {
                 compare(&format!("{path}[{index}]"), expected, Some(found), lines);

@@ -38,25 +38,19 @@ fn group(
         ("failures", failures.to_string()),
         ("time", format!("{seconds:.3}")),
     ];
-    let element = writer
-        .create_element(element)
-        .with_attributes(attributes.iter().map(|(key, value)| (*key, &**value)));
-    element.write_inner_content(content).map(drop)
+    let attributes = attributes.iter().map(|(key, value)| (*key, &**value));
+    writer.create_element(element).with_attributes(attributes).write_inner_content(content).map(drop)
 }
 
 fn case(writer: &mut Writer<Vec<u8>>, Verdict { suite, case, took, faults }: &Verdict) -> io::Result<()> {
-    let attributes = [
-        ("classname", &*text(suite)),
-        ("name", &text(case)),
-        ("time", &format!("{:.3}", took.as_secs_f64())),
-    ];
+    let seconds = format!("{:.3}", took.as_secs_f64());
+    let attributes = [("classname", &*text(suite)), ("name", &text(case)), ("time", &seconds)];
     let element = writer.create_element("testcase").with_attributes(attributes);
     let Some(first) = faults.first() else { return element.write_empty().map(drop) };
     let all = Vec::from_iter(faults.iter().flat_map(|fault| fault.lines()).map(text)).join("\n");
     let failure = |writer: &mut Writer<Vec<u8>>| {
-        let element = writer
-            .create_element("failure")
-            .with_attribute(("message", &*text(first.lines().next().unwrap_or_default())));
+        let message = text(first.lines().next().unwrap_or_default());
+        let element = writer.create_element("failure").with_attribute(("message", &*message));
         element.write_text_content(BytesText::new(&all)).map(drop)
     };
     element.write_inner_content(failure).map(drop)

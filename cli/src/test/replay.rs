@@ -39,15 +39,11 @@ impl Replay {
 
     /// Ends the case. Reports the requests that matched no recording or, if none, the unused recordings.
     pub fn end(&self) -> Vec<String> {
-        let State { mut faults, unused, .. } = std::mem::take(&mut *self.0.lock());
-        if faults.is_empty() {
-            faults.extend(
-                unused
-                    .iter()
-                    .map(|it| format!("{}: {} {} was never requested", it.at, it.method(), it.request.path)),
-            );
-        }
-        faults
+        let State { faults, unused, .. } = std::mem::take(&mut *self.0.lock());
+        let unasked = |it: &Arc<Recorded>| {
+            format!("{}: {} {} was never requested", it.at, it.method(), it.request.path)
+        };
+        if faults.is_empty() { unused.iter().map(unasked).collect() } else { faults }
     }
 }
 
@@ -70,11 +66,8 @@ impl MockUpstream for Replay {
                 Some(next) => format!("{} is for {} {}", next.at, next.method(), next.request.path),
                 None => "none is left".into(),
             };
-            faults.push(format!(
-                "{} {} has no recorded answer; {why}",
-                request.method,
-                excerpt(&request.target, 500)
-            ));
+            let target = excerpt(&request.target, 500);
+            faults.push(format!("{} {target} has no recorded answer; {why}", request.method));
         }
         known.map(|recorded| recorded.response.clone())
     }
@@ -97,12 +90,8 @@ impl Recorded {
         let pairs = |target| Vec::from_iter(form_urlencoded::parse(split(target).1.as_bytes()).into_owned());
         let (mut query, in_path) = (self.request.query.clone(), pairs(&self.request.path));
         query.extend(in_path.iter().map(|(name, _)| (name.clone(), values_of(name, &in_path).into())));
-        let headers = self
-            .request
-            .headers
-            .iter()
-            .map(|(name, value)| (name.to_ascii_lowercase(), value.clone()))
-            .collect();
+        let headers = self.request.headers.iter();
+        let headers = headers.map(|(name, value)| (name.to_ascii_lowercase(), value.clone())).collect();
         let mut lines = missing("query", &query, &pairs(&request.target));
         lines.extend(missing("headers", &headers, &request.headers));
         if let Some(expected) = &self.request.body {

@@ -33,14 +33,12 @@ pub struct Case {
 
 pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Suite>, Failure> {
     let (mut suites, mut problems) = (Vec::new(), Vec::new());
+    let is_test = |it: &&Value| it["kind"].as_str().is_some_and(|kind| kind.eq_ignore_ascii_case(KIND));
     for path in paths {
         let in_file = |problem: &dyn ToString| format!("{}: {}", path.display(), problem.to_string());
         let bytes = read_file(path).map_err(|error| Failure::new(in_file(&error)))?;
         let documents = document::parse(&bytes).map_err(|error| Failure::new(in_file(&error)))?;
-        for document in documents
-            .iter()
-            .filter(|it| it["kind"].as_str().is_some_and(|kind| kind.eq_ignore_ascii_case(KIND)))
-        {
+        for document in documents.iter().filter(is_test) {
             match serde_path_to_error::deserialize(document) {
                 Ok(test) => {
                     let (suite, found) = examine("", |at| Suite::compile(test, path, at));
@@ -63,16 +61,11 @@ impl Suite {
         let at = at.field("spec");
         at.field("cases").require(!spec.cases.is_empty(), "must not be empty");
         let answers = |all: &[test::Answer], at: &Field<'_>| {
-            Vec::from_iter(
-                at.items("upstream", all).map(|(at, answer)| Arc::new(recorded(answer, file, &at))),
-            )
+            at.items("upstream", all).map(|(at, answer)| Arc::new(recorded(answer, file, &at))).collect()
         };
         let cases = at.items("cases", &spec.cases).map(|(at, case)| {
-            let that = case
-                .expect
-                .that
-                .as_deref()
-                .and_then(|it| at.field("expect.that").check(Expression::compile(it)));
+            let source = case.expect.that.as_deref();
+            let that = source.and_then(|it| at.field("expect.that").check(Expression::compile(it)));
             Case { spec: case.clone(), answers: answers(&case.upstream, &at), that }
         });
         let connection = spec.connection.clone().map(|name| match metadata.namespace {
@@ -87,9 +80,8 @@ impl Suite {
 fn recorded(answer: &test::Answer, file: &Path, at: &Field<'_>) -> Recorded {
     at.field("request.path").require(answer.request.path.starts_with('/'), "must start with /");
     let mut response = Response::new(body(answer, file, at).unwrap_or_default());
-    let status = StatusCode::from_u16(answer.status.unwrap_or(200))
-        .ok()
-        .filter(|it| (200..600).contains(&it.as_u16()));
+    let status = StatusCode::from_u16(answer.status.unwrap_or(200)).ok();
+    let status = status.filter(|it| (200..600).contains(&it.as_u16()));
     *response.status_mut() =
         at.field("status").check(status.ok_or("must be from 200 to 599")).unwrap_or_default();
     for (name, value) in &answer.headers {
