@@ -42,8 +42,13 @@ impl Connection {
     pub fn read(object: &Value) -> Self {
         let metadata = &object["metadata"];
         let text = |key: &str| metadata[key].as_str().filter(|text| !text.is_empty()).map(String::from);
-        let read = if is_gateway(object) { lenient::read_gateway } else { lenient::read_spec };
-        let (spec, gateway, mut unreadable) = read(&object["spec"]);
+        let (spec, gateway, mut unreadable) = if is_gateway(object) {
+            let (spec, gateway, unreadable) = lenient::read_gateway(&object["spec"]);
+            (spec, Some(gateway), unreadable)
+        } else {
+            let (spec, unreadable) = lenient::read_spec(&object["spec"]);
+            (spec, None, unreadable)
+        };
         let (name, namespace) = (text("name"), text("namespace").unwrap_or_else(|| "default".into()));
         let ((), problems) = examine("", |at| {
             let known = ["apiVersion", "kind", "metadata", "spec", "status", NEEDS_OVERRIDE_GLOBS];

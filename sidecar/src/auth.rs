@@ -84,8 +84,15 @@ impl Default for Authenticator {
 impl Authenticator {
     fn admitting(policy: Policy) -> Self {
         let anonymous = Arc::new(policy.anonymous());
-        let (api_keys, cluster, issuer, gateways, verified) = Default::default();
-        Self { policy, anonymous, api_keys, cluster, issuer, gateways, verified }
+        Self {
+            policy,
+            anonymous,
+            api_keys: HashMap::new(),
+            cluster: None,
+            issuer: None,
+            gateways: Gateways::default(),
+            verified: OnceLock::new(),
+        }
     }
 
     /// Without a `policy`, every caller is refused.

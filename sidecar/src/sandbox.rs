@@ -88,7 +88,7 @@ async fn run(pool: &Pool, request: &[u8]) -> Result<Output, Error> {
     match lease.ask(request).await {
         Ok(line) => wire::parse_answer(&line),
         Err(Failure::Deadline(limit)) => Err(Error::TimedOut(limit)),
-        Err(Failure::OutOfMemory) => Err(Error::Exhausted),
+        Err(Failure::OutOfMemory | Failure::OutOfCpu) => Err(Error::Exhausted),
         // In a pod, the OOM killer may get there before the worker's own limit.
         Err(Failure::Ended(status)) if status.signal().is_some() => Err(Error::Exhausted),
         Err(failure) => Err(Error::Unavailable(failure.to_string())),

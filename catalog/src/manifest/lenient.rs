@@ -74,7 +74,7 @@ impl Unreadable {
 }
 
 /// Parses the larger parts of a spec separately, so that an unreadable part does not affect the others.
-pub fn read_spec(spec: &Value) -> (McpConnectionSpec, Option<Gateway>, Unreadable) {
+pub fn read_spec(spec: &Value) -> (McpConnectionSpec, Unreadable) {
     let mut unreadable = Unreadable::default();
     let mut rest = spec.as_object().cloned().unwrap_or_default();
     drop_nulls(&mut rest);
@@ -87,12 +87,12 @@ pub fn read_spec(spec: &Value) -> (McpConnectionSpec, Option<Gateway>, Unreadabl
     let enabled = unreadable.read(part("enabled").unwrap_or_default(), "spec.enabled");
     rest.insert("upstream".into(), serde_json::json!({"url": ""}));
     let rest = unreadable.read(Value::Object(rest), "spec");
-    (McpConnectionSpec { enabled, upstream, tools, resources, access, ..rest }, None, unreadable)
+    (McpConnectionSpec { enabled, upstream, tools, resources, access, ..rest }, unreadable)
 }
 
 /// Parses a gateway as a connection. Its synthesized `upstream` has the settings for reaching members, and
 /// the URL is replaced for each member.
-pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Option<Gateway>, Unreadable) {
+pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Gateway, Unreadable) {
     let mut unreadable = Unreadable::default();
     let mut rest = spec.as_object().cloned().unwrap_or_default();
     drop_nulls(&mut rest);
@@ -123,7 +123,7 @@ pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Option<Gateway>, Unread
         sidecar,
         ..Default::default()
     };
-    (spec, Some(Gateway { connections, discovery }), unreadable)
+    (spec, Gateway { connections, discovery }, unreadable)
 }
 
 /// Removes null fields, which count as unset, as they do for the Kubernetes API server.

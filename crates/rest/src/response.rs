@@ -113,7 +113,7 @@ impl Shaping {
     }
 
     pub fn follows_redirects(&self) -> bool {
-        !self.statuses.stops_at_redirects
+        self.statuses.follows_redirects
     }
 
     /// Turns `reply` into a result, whose size is not limited until [`Outcome::cut`].

@@ -24,11 +24,18 @@ impl TokenExchange {
         spec: &TokenExchangeAuth,
         mounts: &Mounts,
     ) -> Result<Self, SetUpError> {
-        let TokenExchangeAuth { token_url, client_id, client_secret_ref, audience, resource, scopes, .. } =
-            spec.clone();
-        let grant = spec.grant;
+        let TokenExchangeAuth {
+            token_url,
+            client_id,
+            client_secret_ref,
+            audience,
+            resource,
+            scopes,
+            grant,
+            client_auth,
+        } = spec.clone();
         let usual = if grant == ExchangeGrant::OnBehalfOf { ClientAuth::Post } else { ClientAuth::Basic };
-        let client_auth = spec.client_auth.unwrap_or(usual);
+        let client_auth = client_auth.unwrap_or(usual);
         let spec =
             OAuth2Auth { token_url, client_id, client_secret_ref, scopes, audience, resource, client_auth };
         Ok(Self { endpoint: Endpoint::new(client, url, &spec, mounts)?.into(), grant })

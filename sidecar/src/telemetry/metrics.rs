@@ -75,7 +75,13 @@ impl Metrics {
         }
     }
 
-    pub(super) fn failed(&self, connection: &str, name: &str, cause: &str, status: Option<StatusCode>) {
+    pub(super) fn failed(
+        &self,
+        connection: &str,
+        name: &str,
+        cause: &'static str,
+        status: Option<StatusCode>,
+    ) {
         let status = status.as_ref().map_or("", StatusCode::as_str);
         self.failures.with_label_values(&[connection, name, cause, status]).inc();
     }

@@ -13,14 +13,16 @@ pub(super) fn compact(text: &str) -> Result<String, Error> {
     mistake.map_or(Ok(()), |at| Err(Error::Syntax(at)))?;
     let mut json = String::with_capacity(text.len());
     json.extend(tokens(text.as_bytes()).map(|token| &text[token]));
-    Ok(respell(&json).expect("serde_json has checked the escapes"))
+    Ok(if json.contains('\\') { respell(&json).expect("serde_json has checked the escapes") } else { json })
 }
 
 /// The byte at which `error` was found. serde_json gives only its line and column.
 fn offset(text: &str, error: &serde_json::Error) -> usize {
     let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
     let after = lines.map(str::len).sum::<usize>() + error.column();
-    if error.is_eof() { text.len() } else { after.saturating_sub(1).min(text.len()) }
+    // It reports the last byte that it read, and it stops before a control character in a string.
+    let is_before = error.is_eof() || error.to_string().starts_with("control character");
+    text.floor_char_boundary(after.saturating_sub(usize::from(!is_before)))
 }
 
 /// Gives each escape its one spelling, in JSON that is otherwise valid. `None` if an escape is invalid.

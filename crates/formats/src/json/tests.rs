@@ -88,5 +88,9 @@ fn says_at_which_byte_a_mistake_is() {
     {
         assert_eq!(compact(text), Err(Error::Syntax(byte)), "{text}");
     }
+    for (text, byte) in [("[\"é\tb\"]", 4), ("[\"a\nb\"]", 3), ("[tru]", 4), (r#"["\x"]"#, 3), ("[1,\n", 4)]
+    {
+        assert_eq!(compact(text), Err(Error::Syntax(byte)), "{text}");
+    }
     assert_eq!(compact(&"[".repeat(1_000_000)), Err(Error::TooDeep));
 }

@@ -8,10 +8,16 @@ use crate::reply::Redirect;
 
 const MAX_ACCEPTED: usize = 64;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Statuses {
     accepted: Vec<StatusCode>,
-    pub stops_at_redirects: bool,
+    pub follows_redirects: bool,
+}
+
+impl Default for Statuses {
+    fn default() -> Self {
+        Self { accepted: Vec::new(), follows_redirects: true }
+    }
 }
 
 impl Statuses {
@@ -26,7 +32,7 @@ impl Statuses {
             .filter_map(|(at, status)| StatusCode::from_u16(at.within(Some(*status), 200..=599)?).ok())
             .collect();
         let accepts_redirect = accepted.iter().copied().any(Redirect::is_status);
-        Self { stops_at_redirects: !spec.follow_redirects.unwrap_or(!accepts_redirect), accepted }
+        Self { follows_redirects: spec.follow_redirects.unwrap_or(!accepts_redirect), accepted }
     }
 
     pub fn accepts(&self, status: StatusCode) -> bool {

@@ -66,8 +66,9 @@ impl UsernameToken {
 impl Addressing {
     pub(super) fn write(&self, writer: &mut Writer<'_>) -> Written {
         let hex = format!("{:032x}", u128::from_be_bytes(nonce()?));
-        let [time, middle, high, clock, node] = [0..8, 8..12, 13..16, 17..20, 20..32].map(|it| &hex[it]);
-        let id = format!("urn:uuid:{time}-{middle}-4{high}-8{clock}-{node}");
+        // A random UUID, with the digits for its version and variant.
+        let [a, b, c, d, e] = [0..8, 8..12, 13..16, 17..20, 20..32].map(|digits| &hex[digits]);
+        let id = format!("urn:uuid:{a}-{b}-4{c}-8{d}-{e}");
         let headers = [("Action", &self.action), ("MessageID", &id), ("To", &self.to)];
         let mut headers = headers.into_iter().filter(|(_, text)| !text.is_empty());
         headers.try_for_each(|(name, text)| leaf(writer, &Name::new(ADDRESSING, name), None, text))

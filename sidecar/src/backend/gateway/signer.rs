@@ -93,11 +93,16 @@ impl Signer {
         Some(self.signed.optionally_get_with((link, Arc::as_ptr(caller).addr(), with_token), sign)?.0)
     }
 
-    fn sign(&self, member: &str, caller: &Delegation, until: Option<SystemTime>) -> Option<HeaderValue> {
+    fn sign(
+        &self,
+        member: &str,
+        caller: &Delegation,
+        caller_expires: Option<SystemTime>,
+    ) -> Option<HeaderValue> {
         let claims = json!({
             "iss": delegation::issuer(&self.gateway),
             "aud": delegation::audience(member),
-            "exp": Validity::starting_now(LIFETIME, until).expires,
+            "exp": Validity::starting_now(LIFETIME, caller_expires).expires,
             delegation::CLAIM: caller,
         });
         sensitive("Bearer ", &self.key.as_ref()?.0.sign(&claims)?)

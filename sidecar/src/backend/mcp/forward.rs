@@ -143,9 +143,13 @@ impl<'a> Forward<'a> {
                         continue;
                     }
                     // A modern client gets log messages only if its request names a level.
-                    let (level, wanted) = (&notification["params"]["level"], &request.meta()[era::LOG_LEVEL]);
-                    let is_log = notification["method"] == "notifications/message";
-                    if era == Era::Legacy || !is_log || era::meets_log_level(level, wanted) {
+                    if era == Era::Legacy
+                        || notification["method"] != "notifications/message"
+                        || era::meets_log_level(
+                            &notification["params"]["level"],
+                            &request.meta()[era::LOG_LEVEL],
+                        )
+                    {
                         peer.notify(notification).await;
                     }
                 }

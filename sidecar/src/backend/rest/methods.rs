@@ -8,14 +8,35 @@ use rmcp::model::{
 };
 
 use super::Rest;
-use crate::backend::{Context, List, Output, Proof, Target, introduce};
+use crate::backend::{Context, Output, Proof, Target, introduce};
 
-pub struct Method<'a>(&'a Rest);
+pub struct Method<'a>(&'a Rest, Name);
+
+enum Name {
+    Initialize,
+    Discover,
+    Ping,
+    Tools,
+    Resources,
+    Templates,
+    Prompts,
+    Unsubscribe,
+}
 
 impl<'a> Method<'a> {
     pub fn named(rest: &'a Rest, method: &str) -> Option<Self> {
-        let is_known = matches!(method, "initialize" | "server/discover" | "ping" | "resources/unsubscribe");
-        (is_known || List::of_method(method).is_some()).then_some(Self(rest))
+        let name = match method {
+            "initialize" => Name::Initialize,
+            "server/discover" => Name::Discover,
+            "ping" => Name::Ping,
+            "tools/list" => Name::Tools,
+            "resources/list" => Name::Resources,
+            "resources/templates/list" => Name::Templates,
+            "prompts/list" => Name::Prompts,
+            "resources/unsubscribe" => Name::Unsubscribe,
+            _ => return None,
+        };
+        Some(Self(rest, name))
     }
 
     fn describe(&self, request: &McpRequest, can_notify: bool) -> Output {
@@ -36,23 +57,23 @@ impl Target for Method<'_> {
     }
 
     async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {
-        let (Self(rest), caller) = (self, context.caller);
-        Output::result(match request.method() {
-            "initialize" => return self.describe(request, context.session.is_some()),
-            "server/discover" => return self.describe(request, true),
-            "tools/list" => return rest.list_tools(caller, request.params()["cursor"].as_str()).await,
-            "resources/list" => ServerResult::ListResourcesResult(ListResourcesResult::with_all_items(
+        let (Self(rest, name), caller) = (self, context.caller);
+        Output::result(match name {
+            Name::Initialize => return self.describe(request, context.session.is_some()),
+            Name::Discover => return self.describe(request, true),
+            Name::Ping => ServerResult::empty(()),
+            Name::Tools => return rest.list_tools(caller, request.params()["cursor"].as_str()).await,
+            Name::Resources => ServerResult::ListResourcesResult(ListResourcesResult::with_all_items(
                 rest.list_resources(caller, false),
             )),
-            "resources/templates/list" => ServerResult::ListResourceTemplatesResult(
+            Name::Templates => ServerResult::ListResourceTemplatesResult(
                 ListResourceTemplatesResult::with_all_items(rest.list_resources(caller, true)),
             ),
-            "prompts/list" => ServerResult::ListPromptsResult(ListPromptsResult::default()),
-            "resources/unsubscribe" => {
+            Name::Prompts => ServerResult::ListPromptsResult(ListPromptsResult::default()),
+            Name::Unsubscribe => {
                 context.session.zip(request.name()).inspect(|(session, uri)| session.unsubscribe(uri));
                 ServerResult::empty(())
             }
-            _ => ServerResult::empty(()),
         })
     }
 }

@@ -95,7 +95,8 @@ fn a_read_that_needs_data_refuses_a_page() {
     ] {
         for content_type in ["text/html", "application/xhtml+xml", "text/plain", JSON, "text/csv", ""] {
             let outcome = shape(spec.clone(), reply(200, content_type, LOGIN));
-            assert_fails_with(&outcome, r#"a web page titled "Log in""#);
+            let is_refused = outcome.is_error() && text(&outcome).contains(r#"a web page titled "Log in""#);
+            assert!(is_refused, "{spec}: {outcome:?}");
             assert!(!text(&outcome).contains("hidden"), "{spec}");
         }
     }
