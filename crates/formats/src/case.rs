@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 /// Whether the two are equal once their case is folded.
+#[inline]
 pub fn eq(one: &str, other: &str) -> bool {
     if one.is_ascii() && other.is_ascii() {
         one.eq_ignore_ascii_case(other)

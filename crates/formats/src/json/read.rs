@@ -1,4 +1,5 @@
-//! Finds the parts of compact JSON without building a tree.
+//! Finds the parts of compact JSON without building a tree. Other crates call these for each string of an
+//! answer, which is why they are inlined.
 
 use std::borrow::Cow;
 
@@ -22,6 +23,7 @@ pub fn members(json: &str) -> Option<impl Iterator<Item = (&str, &str)>> {
 }
 
 /// The first key or string, with its quotes, and what follows it.
+#[inline]
 pub fn next_string(json: &str) -> Option<(&str, &str)> {
     let start = plain_length(json.as_bytes());
     let end = closing_quote(json.as_bytes(), start + 1)? + 1;
@@ -29,6 +31,7 @@ pub fn next_string(json: &str) -> Option<(&str, &str)> {
 }
 
 /// What a string says, or nothing if `json` is no string.
+#[inline]
 pub fn text(json: &str) -> Option<Cow<'_, str>> {
     if json.contains('\\') {
         serde_json::from_str(json).ok().map(Cow::Owned)
@@ -47,6 +50,7 @@ fn parts(mut list: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Splits before the comma or bracket that ends the first item, member or value.
+#[inline]
 pub fn split_part(json: &str) -> (&str, &str) {
     let (bytes, mut at, mut depth) = (json.as_bytes(), 0, 0);
     while let Some(byte) = bytes.get(at) {
