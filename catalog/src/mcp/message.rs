@@ -187,7 +187,9 @@ fn check_spelling(message: &Value) -> Result<(), String> {
     let params = field(message, "params");
     for (object, deciding) in [message, params, field(params, "ref")].into_iter().zip(DECIDING) {
         for key in object.as_object().into_iter().flat_map(Map::keys) {
-            if let Some(known) = deciding.iter().find(|known| case::eq(key, known) && key != **known) {
+            if let Cow::Owned(folded) = case::fold(key)
+                && let Some(known) = deciding.iter().find(|known| folded == **known)
+            {
                 return Err(format!("the key {key:?} must be spelt {known:?}"));
             }
         }

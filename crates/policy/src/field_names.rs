@@ -53,7 +53,11 @@ impl FieldNames {
 
     /// A fast path for most strings: true if `text` is ASCII with no escapes and contains none of the names.
     pub(super) fn is_absent_from(&self, text: &str) -> bool {
-        let has = |name: &[u8]| text.as_bytes().windows(name.len()).any(|it| it.eq_ignore_ascii_case(name));
+        let has = |name: &[u8]| {
+            // Names are folded, and testing the first letter alone rules out most positions cheaply.
+            let is_name = |it: &[u8]| it[0].to_ascii_lowercase() == name[0] && it.eq_ignore_ascii_case(name);
+            text.as_bytes().windows(name.len()).any(is_name)
+        };
         text.bytes().all(|byte| byte.is_ascii() && !matches!(byte, b'%' | b'\\' | b'&'))
             && !self.iter().any(|name| has(name.as_bytes()))
     }
