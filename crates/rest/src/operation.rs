@@ -7,11 +7,9 @@ use outrigger_spec::Field;
 
 use crate::{
     input::{Input, Source},
-    plan::Plan,
+    plan::{Plan, READS_ONLY},
     settings::UpstreamSettings,
 };
-
-pub(crate) const READS_ONLY: &str = "is only for reads; set effect: read if this request changes nothing";
 
 pub struct Operation {
     pub input: Arc<Input>,

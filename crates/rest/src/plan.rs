@@ -19,6 +19,7 @@ use outrigger_jq::{Expression, InScope};
 use outrigger_policy::Writes;
 use outrigger_spec::Field;
 
+pub(crate) use self::exchange::READS_ONLY;
 use self::step::Step;
 pub use self::{
     exchange::Exchange,

@@ -9,12 +9,13 @@ use url::Position;
 
 use crate::{
     input::{Encoding, Input, Source, media_type},
-    operation::READS_ONLY,
     pagination::Pagination,
     request::{PathTemplate, RequestTemplate},
     response::{Expected, Shaping},
     settings::{Auth, HeaderSource, UpstreamSettings},
 };
+
+pub(crate) const READS_ONLY: &str = "is only for reads; set effect: read if this request changes nothing";
 
 pub struct Exchange {
     pub input: Arc<Input>,
