@@ -5,6 +5,7 @@
 mod body;
 mod encoded;
 mod headers;
+mod literal;
 mod multipart;
 mod path;
 mod reserved;

@@ -9,7 +9,7 @@ use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 use url::Url;
 
-use super::{RESERVED, RESERVED_IN_PATH, RESERVED_IN_QUERY, reserved::ReservedNames, style};
+use super::{RESERVED, RESERVED_IN_PATH, RESERVED_IN_QUERY, literal, reserved::ReservedNames, style};
 use crate::input::{Argument, Arguments, InvalidArguments};
 
 #[derive(Debug)]
@@ -26,6 +26,8 @@ enum Part {
     Placeholder {
         name: String,
         allow_reserved: bool,
+        /// Whether it is between single quotes, where a value's own quotes are doubled.
+        quoted: bool,
     },
 }
 
@@ -48,6 +50,11 @@ impl PathTemplate {
         if !query.is_empty() {
             split(&format!("{separator}{query}"), &mut parts)?;
         }
+        let flags = parts.iter_mut().filter_map(|part| match part {
+            Part::Placeholder { quoted, .. } => Some(quoted),
+            Part::Literal(_) => None,
+        });
+        flags.zip(literal::quoted_placeholders(text)).for_each(|(flag, quoted)| *flag = quoted);
         Ok(Self { parts, reserved: ReservedNames::default() })
     }
 
@@ -104,10 +111,11 @@ impl PathTemplate {
         for part in &self.parts {
             match part {
                 Part::Literal(text) => target.push_str(text),
-                Part::Placeholder { name, allow_reserved } => {
+                Part::Placeholder { name, allow_reserved, quoted } => {
                     let argument = arguments.iter().find(|argument| *argument.name == **name);
                     if let Some((argument, value)) = argument.zip(values.get(name)) {
-                        self.fill(&mut target, argument, value, *allow_reserved || argument.allow_reserved)?;
+                        let allow_reserved = *allow_reserved || argument.allow_reserved;
+                        self.fill(&mut target, argument, value, allow_reserved, *quoted)?;
                     }
                     last = name;
                 }
@@ -124,6 +132,7 @@ impl PathTemplate {
         argument: &Argument,
         value: &Value,
         allow_reserved: bool,
+        quoted: bool,
     ) -> Result<(), InvalidArguments> {
         let spreads = argument.style == Style::Matrix && argument.explode;
         if spreads && let Some(fields) = value.as_object() {
@@ -135,7 +144,10 @@ impl PathTemplate {
             (true, false) => RESERVED_IN_PATH,
             (true, true) => RESERVED_IN_QUERY,
         };
-        let text = style::joined(argument, value, |text| utf8_percent_encode(text, escaped).to_string());
+        let text = style::joined(argument, value, |text| match quoted {
+            true => utf8_percent_encode(&text.replace('\'', "''"), escaped).to_string(),
+            false => utf8_percent_encode(text, escaped).to_string(),
+        });
         // A path that starts with two slashes would read as a host.
         let text = if !in_query && target.ends_with('/') { text.trim_start_matches('/') } else { &text };
         // Windows servers also split at a backslash.
@@ -143,7 +155,9 @@ impl PathTemplate {
             true => text.split('/').flat_map(|segment| segment.split("%5C")).any(is_dots),
             false => is_dots(text),
         };
-        if !in_query && (text.is_empty() || climbs()) {
+        // The empty string is a key like any other, as in `Stock(Plant='',Item='7')`.
+        let vanishes = text.is_empty() && !(quoted && literal::ends_with_quote(target));
+        if !in_query && (vanishes || climbs()) {
             return Err(unroutable(&argument.name));
         }
         target.push_str(text);
@@ -168,7 +182,7 @@ fn split(mut text: &str, parts: &mut Vec<Part>) -> Result<(), String> {
         let (name, rest) = rest.split_once('}').filter(|(name, _)| !name.contains('{')).ok_or(UNBALANCED)?;
         let bare = name.trim().strip_prefix('+');
         let name = bare.unwrap_or(name).trim().into();
-        parts.push(Part::Placeholder { name, allow_reserved: bare.is_some() });
+        parts.push(Part::Placeholder { name, allow_reserved: bare.is_some(), quoted: false });
         text = rest;
     }
     Ok(())

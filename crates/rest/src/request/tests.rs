@@ -85,6 +85,32 @@ fn writes_each_path_style() {
 }
 
 #[test]
+fn doubles_a_quote_in_an_odata_literal() {
+    for (path, expected) in [
+        ("/Owners('{v}')", "/Owners('O%27%27H')"),
+        ("/Owners(%27{v}%27)/Pets", "/Owners(%27O%27%27H%27)/Pets"),
+        ("/Stock(Plant='a''b',Item='x-{v}',No={v})", "/Stock(Plant='a''b',Item='x-O%27%27H',No=O%27H)"),
+        ("/Find(kind=Shop.Kind'Big',id=guid'{v}')", "/Find(kind=Shop.Kind'Big',id=guid'O%27%27H')"),
+        ("/Folder('/sites/a/{+v}')/Files/{v}", "/Folder('/sites/a/O''H')/Files/O%27H"),
+        ("/Owners?$filter=Name eq '{v}'&q={v}", "/Owners?$filter=Name%20eq%20'O%27%27H'&q=O%27H"),
+        ("/Find(n=@n)?a=it's&@n='{v}'", "/Find(n=@n)?a=it's&@n='O%27%27H'"),
+        ("/o'reilly/{v}/Owners('{v}')", "/o'reilly/O%27H/Owners('O%27%27H')"),
+        ("/A('x')/{v}/B('y')", "/A('x')/O%27H/B('y')"),
+        ("/find?q='{v}", "/find?q='O%27H"),
+    ] {
+        let sent = build(&format!("{{path: \"{path}\"}}"), "{name: v}", json!({"v": "O'H"}));
+        assert_eq!(sent.unwrap().target, format!("/api{expected}"));
+    }
+}
+
+#[test]
+fn an_odata_key_may_be_empty() {
+    let empty = |path| build(&format!("{{path: \"{path}\"}}"), "{name: v}", json!({"v": ""}));
+    assert_eq!(empty("/Stock(Plant='{v}')").unwrap().target, "/api/Stock(Plant='')");
+    assert!(empty("/Folder('/sites/{v}')").unwrap_err().contains("v: goes in the path"));
+}
+
+#[test]
 fn refuses_values_that_would_change_the_route() {
     for value in [json!(""), json!("."), json!(".."), json!([]), json!([".."])] {
         let error = build("{path: '/{v}/x'}", "{name: v, type: any}", json!({"v": value})).unwrap_err();
