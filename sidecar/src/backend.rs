@@ -25,8 +25,9 @@ use std::{
 
 use async_trait::async_trait;
 use http::{HeaderMap, HeaderName, HeaderValue};
+pub use outrigger_catalog::mcp::List;
 use outrigger_catalog::{
-    mcp::{Era, McpRequest},
+    mcp::{Era, McpRequest, Mirrored, era},
     relay::NotificationFilter,
 };
 use outrigger_crds::report::{Report, UpstreamHealth};
@@ -37,7 +38,6 @@ use serde_json::{Value, value::RawValue};
 
 use self::{introduction::introduce, page::page, permit::Proof};
 pub use self::{
-    page::List,
     permit::Permitted,
     session::SessionState,
     slots::{Slot, Slots},
@@ -103,6 +103,11 @@ pub trait Target: Send + Sync {
         Ok(())
     }
 
+    /// Whether a legacy client was shown the tool's output schema wrapped in an object.
+    fn has_wrapped_schema(&self) -> bool {
+        false
+    }
+
     /// The tool's description, if the user must confirm each call.
     fn confirmation(&self) -> Option<&str> {
         None
@@ -159,6 +164,21 @@ pub struct Context<'a> {
     pub is_dry_run: bool,
 }
 
+impl Context<'_> {
+    /// Checks a modern client's `Mcp-Param-*` headers against the arguments, as the client sent them.
+    fn check_mirrored(&self, mirrored: &Mirrored, request: &McpRequest) -> Result<(), Invalid> {
+        // A gateway has checked its own client's headers, by the schema that it showed that client.
+        if mirrored.is_empty() || self.era == Era::Legacy || self.caller.gateway().is_some() {
+            return Ok(());
+        }
+        // Headers describe the tool that they name: stdio has none, and a search tool mirrors nothing.
+        match request.name().is_some_and(|tool| era::names(self.headers, tool)) {
+            true => mirrored.check(self.headers, &request.params()["arguments"]).map_err(Invalid::Headers),
+            false => Ok(()),
+        }
+    }
+}
+
 pub enum Output {
     /// A call's result or any request's failure, not yet converted to an MCP type.
     Outcome(Outcome),
@@ -210,6 +230,8 @@ pub enum Invalid {
     /// Validation found that the tool does not exist.
     Unknown,
     Arguments(Output),
+    /// The headers disagree with the arguments. This is the response that the revision prescribes.
+    Headers(Value),
 }
 
 impl From<InvalidArguments> for Invalid {

@@ -6,6 +6,7 @@ mod authenticate;
 mod authorize;
 mod confirm;
 mod enabled;
+mod fit;
 mod inbound;
 mod limit;
 mod outcome;
@@ -91,6 +92,7 @@ pub async fn run(
         call.invoke(request, Context { screen: screen.as_ref(), ..record.continued_in(context) }).await;
     let result = outcome::of_call(admitted, request, output, writes);
     let result = rules::screen(admitted, screen.as_ref(), result, (&arguments, writes)).await;
+    let result = fit::to_era(context.era, call.target(), result);
     Ok(record.end(redact::output(admitted, approval.attach_ticket(result))))
 }
 

@@ -1,14 +1,18 @@
 //! A McpGateway, served with its members from one file. [`apart`] runs each in a process of its own.
 
 mod apart;
+mod apps;
+mod broken_lists;
+mod eras;
 mod identity;
+mod instructions;
 mod streams;
 
 use outrigger_formats::document;
 use serde_json::{Value, json};
 
 use crate::{
-    relay::server::{Era, Server},
+    relay::server::{Era, Scripted, Server},
     support::*,
 };
 
@@ -55,6 +59,18 @@ pub fn file(documents: &[&Value]) -> String {
     secret("test", &[("key", KEY)]) + &String::from_iter(documents.iter().map(|it| format!("---\n{it}\n")))
 }
 
+/// The connection `people/{name}`, in front of an MCP server.
+fn relay(name: &str, server: &Server) -> Value {
+    member(&format!("people/{name}"), &server.url, "upstream: {protocol: MCP}")
+}
+
+/// The MCP server at `url` as a connection of its own, on which [`KEY`] may use everything.
+async fn alone(url: &str, spec: &str) -> Sidecar {
+    let mut connection = member("people/wiki", url, &format!("upstream: {{protocol: MCP}}\n{spec}"));
+    connection["spec"]["access"]["clients"] = gateway("")["spec"]["access"]["clients"].take();
+    Sidecar::serve(&file(&[&connection])).await
+}
+
 async fn lists(client: &Client, names: &[&str]) {
     eventually(&format!("the tools {names:?}"), async || (client.tool_names().await == names).then_some(()))
         .await;
@@ -77,7 +93,7 @@ async fn merges_rest_and_mcp_members_for_every_kind_of_client() {
          resources: [{{name: menu, uri: 'doc://menu', text: soup}}, {{name: item, uri: 'item://{{id}}', request: {{path: '/items/{{id}}'}}}}]"
     );
     let shop = member("retail/shop", &upstream.url, &offer);
-    let wiki = member("people/wiki", &server.url, "upstream: {protocol: MCP}");
+    let wiki = relay("wiki", &server);
     let company = Sidecar::serve(&file(&[&shop, &gateway(""), &wiki])).await;
 
     for client in [&*company, &company.initialized(json!({})).await, &company.modern(json!({}))] {
@@ -86,7 +102,8 @@ async fn merges_rest_and_mcp_members_for_every_kind_of_client() {
         assert_eq!(names[1].len(), 64);
         client.call(&names[1], json!({})).await.text();
         assert_eq!(upstream.last().target, "/long");
-        assert_contains(client.call("wiki__echo", json!({"count": 2})).await.text(), r#"{"count":2}"#);
+        let echoed = client.header("mcp-param-count", "2").call("wiki__echo", json!({"count": 2})).await;
+        assert_contains(echoed.text(), r#"{"count":2}"#);
         assert_contains(client.call("shop__get", json!({"typo": 1})).await.failure(), "typo");
         assert_eq!(client.call("get", json!({})).await.refusal(), (200, -32602));
 

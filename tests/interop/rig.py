@@ -6,6 +6,7 @@ import json
 import logging
 import os
 import re
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -92,7 +93,16 @@ def rest(access: dict[str, Any]) -> str:
     return sidecar({"upstream": {"url": rest_service()}, "access": access, **service.OFFER})
 
 
-def through_gateway(access: dict[str, Any], member: dict[str, Any]) -> str:
+def through_gateway(access: dict[str, Any], member: dict[str, Any], **more: object) -> str:
     """The member's tools are named `interop__…` there."""
     consent = {"clients": [{"name": "company", "gateway": {"name": "company"}, **EVERYTHING}]}
-    return sidecar({**member, "access": consent}, {"connections": [{"name": "interop"}], "access": access})
+    return sidecar({**member, "access": consent}, {"connections": [{"name": "interop"}], "access": access, **more})
+
+
+def node(script: Path, *arguments: str) -> str:
+    """Runs a script, and gives what it printed."""
+    # Node looks for packages beside the script.
+    command = ["node", str(shutil.copy(script, TOOLS)), *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=90)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -3,8 +3,6 @@
 import asyncio
 import functools
 import json
-import shutil
-import subprocess
 import unittest
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -175,19 +173,12 @@ class PythonClient(unittest.IsolatedAsyncioTestCase):
 
 
 class TypeScriptClient(unittest.TestCase):
-    def node(self, script: Path, *arguments: str) -> str:
-        # Node looks for packages beside the script.
-        command = ["node", str(shutil.copy(script, rig.TOOLS)), *arguments]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=90)
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return done.stdout
-
     def test_lists_calls_reads_and_confirms(self) -> None:
         for kind, url in connections().items():
             for revision in [LEGACY, MODERN]:
                 with self.subTest(kind=kind, revision=revision):
                     confirmed = "set_stock" if kind == "REST" else "test_image_content"
-                    seen = json.loads(self.node(rig.HERE / "client.mjs", url, rig.KEY, revision, confirmed))
+                    seen = json.loads(rig.node(rig.HERE / "client.mjs", url, rig.KEY, revision, confirmed))
                     self.assertIn("test_simple_text", seen.pop("tools"))
                     expected = {"revision": revision, "called": TEXT, "read": "7", "questions": 1, "failed": False}
                     self.assertEqual(seen, expected)
@@ -199,4 +190,4 @@ class TypeScriptClient(unittest.TestCase):
             with self.subTest(kind=kind):
                 here = example.replace("https://mcp.example.com/api/retail/mcp/shop", url)
                 script.write_text(here.replace("YOUR_KEY", rig.KEY).replace("list_products", "test_simple_text"))
-                self.assertEqual(self.node(script).strip(), TEXT)
+                self.assertEqual(rig.node(script).strip(), TEXT)

@@ -1,6 +1,8 @@
 //! A gateway's logic, without I/O: selecting its members, and naming their tools, prompts and resources.
 
 mod candidate;
+pub mod instructions;
+mod item;
 pub mod names;
 mod offer;
 mod selection;
@@ -14,7 +16,8 @@ use outrigger_spec::{
 
 pub use self::{
     candidate::Candidate,
-    offer::{Item, MASKED_KEY, Offer, ToolFilter, definition_for_gateways},
+    item::{Item, definition_for_gateways},
+    offer::{Items, MASKED_KEY, Offer, ToolFilter},
     selection::{Selection, select, select_narrowed},
 };
 

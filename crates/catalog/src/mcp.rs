@@ -2,16 +2,22 @@
 //!
 //! [`era`] translates between the MCP revisions that have a handshake and those that do not.
 
+pub mod apps;
 pub mod era;
+mod list;
 mod message;
+mod mirrored;
 mod rejection;
+pub mod structured;
 
 use http::HeaderName;
 use serde_json::{Value, json};
 
 pub use self::{
     era::Era,
+    list::List,
     message::{McpRequest, Need},
+    mirrored::Mirrored,
     rejection::Rejection,
 };
 

@@ -34,6 +34,7 @@ use self::{
     links::{Links, LinksBuilder},
     query::Query,
 };
+use crate::mcp::{Era, structured};
 
 const SEARCH: &str = "search_tools";
 pub const DESCRIBE: &str = "describe_tool";
@@ -117,8 +118,14 @@ impl<T: Searchable> Search<T> {
         hidden.any(|tool| leads_to(tool) && caller.may(Kind::Tool, tool.name()))
     }
 
-    /// Resolves a call of a meta-tool. If the result is a call, `given` is replaced with its arguments.
-    pub fn resolve(&self, caller: &Caller, front: &Tool, given: &mut Map<String, Value>) -> Resolved<'_, T> {
+    /// Resolves a call of a meta-tool by a client of `era`. If the result is a call, `given` is replaced with its arguments.
+    pub fn resolve(
+        &self,
+        caller: &Caller,
+        era: Era,
+        front: &Tool,
+        given: &mut Map<String, Value>,
+    ) -> Resolved<'_, T> {
         let named = given.get("name").and_then(Value::as_str).filter(|_| takes_a_name(&front.name));
         // An anonymous caller does not learn what exists beyond what is public.
         let is_closed = |name: &&str| self.tools.contains_key(*name) || caller.is_anonymous();
@@ -138,7 +145,11 @@ impl<T: Searchable> Search<T> {
         };
         if front.name == DESCRIBE {
             let is_granted = |other: usize| may(&self.tools[other]);
-            return answer(self.with_directions(tool.definition(), position, is_granted));
+            let mut definition = tool.definition();
+            if era == Era::Legacy {
+                structured::fit_definition(&mut definition);
+            }
+            return answer(self.with_directions(definition, position, is_granted));
         }
         if front.name != front_that_calls(tool) {
             return refuse(format!("Call {name} with {}. Nothing was sent.", front_that_calls(tool)));

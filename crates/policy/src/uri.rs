@@ -11,6 +11,7 @@ const MAX_PARAMETERS: usize = 100;
 
 pub struct Uri<'a> {
     text: &'a str,
+    alias: Option<&'a str>,
     is_ambiguous: bool,
 }
 
@@ -26,8 +27,8 @@ pub(super) struct Pattern {
 /// Every way that a server might interpret one URI.
 pub(super) struct Readings {
     spellings: Vec<String>,
-    /// For a URI template, the prefix that all its expansions share.
-    start: Option<String>,
+    /// For a URI template, the prefix that all its expansions share, under each of its addresses.
+    starts: Vec<String>,
 }
 
 impl<'a> Uri<'a> {
@@ -38,7 +39,12 @@ impl<'a> Uri<'a> {
             || plain.split(['/', '?', '#', ';', ':', '=', '&']).any(is_dots)
             || plain.replace(":///", ":/").replace("://", ":/").contains("//")
             || plain.matches(['&', ';']).count() >= MAX_PARAMETERS;
-        Self { text, is_ambiguous }
+        Self { text, alias: None, is_ambiguous }
+    }
+
+    /// Adds a second address of the same resource. A rule that matches either one applies.
+    pub fn with_alias(self, alias: Option<&'a str>) -> Self {
+        Self { alias, ..self }
     }
 
     /// Whether the URI might resolve to another resource. It then matches every rule and no grant glob.
@@ -51,9 +57,9 @@ impl<'a> Uri<'a> {
         if self.is_ambiguous {
             return None;
         }
-        let mut spellings = Vec::new();
-        for text in [self.text, &unescaped(self.text)] {
-            let whole = before(text, '#');
+        let (addresses, mut spellings) = ([self.text].into_iter().chain(self.alias), Vec::new());
+        for text in addresses.clone().flat_map(|address| [address.to_owned(), unescaped(address)]) {
+            let whole = before(&text, '#');
             let (path, query) = whole.split_once('?').unwrap_or((whole, ""));
             for path in [path.to_owned(), with_bare_hosts(path)] {
                 let bare = canonical(&path);
@@ -61,9 +67,10 @@ impl<'a> Uri<'a> {
                     .extend([format!("{}/", bare.trim_end_matches('/')), bare.trim_end_matches('/').into()]);
                 spellings.extend(parameters(query).map(|parameter| format!("{bare}?{parameter}")));
             }
-            spellings.extend([text, whole, path].map(|it| unescaped(it).to_lowercase()));
+            spellings.extend([text.as_str(), whole, path].map(|it| unescaped(it).to_lowercase()));
         }
-        Some(Readings { spellings, start: self.text.split_once('{').map(|(start, _)| canonical(start)) })
+        let starts = addresses.filter_map(|address| Some(canonical(address.split_once('{')?.0))).collect();
+        Some(Readings { spellings, starts })
     }
 }
 
@@ -82,8 +89,8 @@ impl Pattern {
     }
 
     pub fn matches(&self, readings: &Readings) -> bool {
-        let overlaps = |(own, other): (&String, &String)| own.starts_with(other) || other.starts_with(own);
-        self.start.as_ref().zip(readings.start.as_ref()).is_some_and(overlaps)
+        let overlaps = |own: &String, other: &String| own.starts_with(other) || other.starts_with(own);
+        self.start.as_ref().is_some_and(|own| readings.starts.iter().any(|other| overlaps(own, other)))
             || self.spellings.iter().any(|glob| readings.spellings.iter().any(|it| glob.matches(it)))
     }
 }

@@ -107,7 +107,7 @@ impl Input {
             if !argument.shows_null {
                 portable::remove_null(&mut schema);
             }
-            rebase_references(&mut schema, &argument.name);
+            portable::rebase_references(&mut schema, &argument.name);
             (&*argument.name, schema)
         });
         let required: Vec<&str> = self.offered().filter(|a| a.required).map(|a| &*a.name).collect();
@@ -165,24 +165,6 @@ impl Input {
         let known = self.offered().map(|argument| &*argument.name).collect::<Vec<_>>().join(", ");
         let known = excerpt(if known.is_empty() { "none" } else { &known }, 800);
         format!("{}: is not an argument of this tool, which takes {known}", excerpt(name, 80))
-    }
-}
-
-/// Rewrites local `$ref`s, since an argument's schema is written as a root but published under `properties`.
-fn rebase_references(schema: &mut Value, name: &str) {
-    match schema {
-        Value::Object(fields) => {
-            for (key, value) in fields {
-                match value {
-                    Value::String(target) if key == "$ref" && (target == "#" || target.starts_with("#/")) => {
-                        target.insert_str(1, &format!("/properties/{name}"));
-                    }
-                    nested => rebase_references(nested, name),
-                }
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| rebase_references(item, name)),
-        _ => {}
     }
 }
 

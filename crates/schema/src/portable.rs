@@ -128,6 +128,33 @@ fn type_of(value: &Value) -> &'static str {
     }
 }
 
+/// Rewrites local references, for a schema that is written as a root but published as the property `name`.
+pub fn rebase_references(schema: &mut Value, name: &str) {
+    let keywords = match schema {
+        Value::Array(list) => return list.iter_mut().for_each(|item| rebase_references(item, name)),
+        // References below an `$id` start from there, wherever it is put.
+        Value::Object(own)
+            if own.get("$id").and_then(Value::as_str).is_some_and(|id| !id.starts_with('#')) =>
+        {
+            return;
+        }
+        Value::Object(keywords) => keywords,
+        _ => return,
+    };
+    for (keyword, value) in keywords {
+        match (keyword.as_str(), value) {
+            ("$ref" | "$dynamicRef", Value::String(target)) if target == "#" || target.starts_with("#/") => {
+                target.insert_str(1, &format!("/properties/{name}"));
+            }
+            ("const" | "enum" | "default" | "examples", _) => {}
+            (keyword, Value::Object(named)) if SCHEMA_MAP_KEYWORDS.contains(&keyword) => {
+                named.values_mut().for_each(|schema| rebase_references(schema, name));
+            }
+            (_, nested) => rebase_references(nested, name),
+        }
+    }
+}
+
 pub fn names_type(types: &Value, wanted: &str) -> bool {
     types == wanted || types.as_array().is_some_and(|types| types.iter().any(|kind| kind == wanted))
 }

@@ -125,7 +125,7 @@ impl Member {
 
     fn status(&self) -> MemberStatus {
         let now = self.monitor.status();
-        let tools = now.offer.iter().flat_map(|offer| offer.tools.values());
+        let tools = now.offer.iter().flat_map(|offer| offer[List::Tools].values());
         let tools = tools.filter(|tool| self.filter.shows(&tool.own_name)).count();
         MemberStatus { tools, message: now.failure, ..self.spec.status(now.state) }
     }
@@ -135,7 +135,7 @@ impl Member {
 impl Backend for Gateway {
     async fn resolve<'a>(&'a self, request: &mut McpRequest, context: Context<'_>) -> Option<BoxTarget<'a>> {
         if let Some(search) = self.search_for(request).await
-            && let Some(own) = intercept(&search, request, context.caller)
+            && let Some(own) = intercept(&search, request, context)
         {
             return Some(own);
         }
@@ -168,9 +168,10 @@ impl Backend for Gateway {
             self.members.values().map(Member::status).chain(self.left_out.iter().cloned()).collect();
         report.tools = report.members.iter().map(|member| member.tools).sum();
         let offers = Vec::from_iter(self.members.values().filter_map(|member| member.monitor.status().offer));
-        report.resources = offers.iter().map(|offer| offer.resources.len() + offer.templates.len()).sum();
+        report.resources =
+            offers.iter().map(|offer| offer[List::Resources].len() + offer[List::Templates].len()).sum();
         let offers_nothing =
-            report.tools + report.resources == 0 && offers.iter().all(|it| it.prompts.is_empty());
+            report.tools + report.resources == 0 && offers.iter().all(|it| it[List::Prompts].is_empty());
 
         let trouble = |it: &MemberStatus| match &it.message {
             Some(why) => Some(format!("member {}/{} is {}: {why}", it.namespace, it.name, it.state)),
@@ -202,7 +203,7 @@ impl Backend for Gateway {
             signature: &|name| Some(by_name.get(name)?.signature()),
             is_marked_public: &|_| false,
             resources: None,
-            has_prompts: offers.iter().any(|offer| !offer.prompts.is_empty()),
+            has_prompts: offers.iter().any(|offer| !offer[List::Prompts].is_empty()),
         }));
     }
 }

@@ -10,7 +10,9 @@ mod error;
 mod forward;
 mod handshake;
 mod list_cache;
+mod list_warnings;
 mod methods;
+mod pages;
 mod responses;
 mod session;
 mod tools;
@@ -24,7 +26,7 @@ use http::HeaderMap;
 use moka::{policy::EvictionPolicy, sync::Cache};
 use outrigger_catalog::{
     Catalog,
-    mcp::{Era, McpRequest, Need},
+    mcp::{Era, McpRequest, Need, apps},
     relay::{NotificationFilter, View},
 };
 use outrigger_crds::report::Report;
@@ -36,7 +38,7 @@ pub(super) use self::{
     endpoint::Endpoint,
     error::Error,
     forward::Forward,
-    list_cache::each_item,
+    pages::each_item,
     responses::{Incoming, Responses},
     session::UpstreamSession,
     tools::tool_subject,
@@ -115,7 +117,8 @@ impl Mcp {
             let era = if context.era == Era::Legacy { Era::Legacy } else { self.list_cache.era() };
             return session.extension(|| UpstreamSession::new(&session.hello, era, session.subscriptions()));
         }
-        let fresh = || Arc::new(self.list_cache.private_session());
+        let hello = || context.caller.gateway().map(|_| apps::hello()).unwrap_or_default();
+        let fresh = || Arc::new(self.list_cache.private_session(&hello()));
         if context.caller.is_anonymous() || self.list_cache.is_sessionless() {
             return fresh();
         }

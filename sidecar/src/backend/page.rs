@@ -2,47 +2,13 @@
 
 use std::sync::Arc;
 
+use outrigger_catalog::mcp::List;
 use serde_json::value::RawValue;
 
 use super::Output;
 
 /// Pages are large enough for most lists, since some clients never ask for a second page.
 const PAGE_BYTES: usize = 1 << 20;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum List {
-    Tools,
-    Prompts,
-    Resources,
-    Templates,
-}
-
-impl List {
-    const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
-
-    pub fn of_method(method: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|list| list.method() == method)
-    }
-
-    pub fn method(self) -> &'static str {
-        match self {
-            Self::Tools => "tools/list",
-            Self::Prompts => "prompts/list",
-            Self::Resources => "resources/list",
-            Self::Templates => "resources/templates/list",
-        }
-    }
-
-    /// The field of a result that holds the items.
-    pub fn field(self) -> &'static str {
-        match self {
-            Self::Tools => "tools",
-            Self::Prompts => "prompts",
-            Self::Resources => "resources",
-            Self::Templates => "resourceTemplates",
-        }
-    }
-}
 
 /// A cursor is the key of its page's first item, so it survives a reload and works on any replica.
 pub fn page<'a>(

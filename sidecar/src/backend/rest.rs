@@ -9,10 +9,14 @@ mod polls;
 mod resources;
 mod tools;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use outrigger_catalog::{Catalog, mcp::McpRequest, relay::NotificationFilter};
+use outrigger_catalog::{
+    Catalog,
+    mcp::{McpRequest, Mirrored},
+    relay::NotificationFilter,
+};
 use outrigger_policy::Caller;
 
 use self::{cache::Cache, lists::Definitions, polls::Polls, resources::ResourceRead, tools::ToolCall};
@@ -25,6 +29,8 @@ pub struct Rest {
     sandbox: Arc<Sandbox>,
     cache: Cache,
     definitions: Definitions,
+    /// For each tool of the catalog, in order, the arguments that headers repeat. It is read on first use.
+    mirrored: Box<[OnceLock<Mirrored>]>,
     polls: Polls,
     id: u64,
 }
@@ -32,7 +38,8 @@ pub struct Rest {
 impl Rest {
     pub fn new(catalog: Arc<Catalog>, sandbox: Arc<Sandbox>) -> Self {
         let (cache, definitions, polls) = Default::default();
-        Self { catalog, sandbox, cache, definitions, polls, id: fastrand::u64(..) }
+        let mirrored = catalog.tools.values().map(|_| OnceLock::new()).collect();
+        Self { catalog, sandbox, cache, definitions, mirrored, polls, id: fastrand::u64(..) }
     }
 }
 
@@ -40,7 +47,7 @@ impl Rest {
 impl Backend for Rest {
     async fn resolve<'a>(&'a self, request: &mut McpRequest, _: Context<'_>) -> Option<BoxTarget<'a>> {
         Some(match request.method() {
-            "tools/call" => Box::new(ToolCall::new(self, self.catalog.tools.get(request.name()?)?)),
+            "tools/call" => Box::new(ToolCall::find(self, request.name()?)?),
             "resources/read" | "resources/subscribe" => Box::new(ResourceRead::find(self, request.name()?)?),
             method => Box::new(methods::Method::named(self, method)?),
         })

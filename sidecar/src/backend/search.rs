@@ -23,7 +23,7 @@ pub struct Search {
 #[async_trait]
 impl Backend for Search {
     async fn resolve<'a>(&'a self, request: &mut McpRequest, context: Context<'_>) -> Option<BoxTarget<'a>> {
-        match intercept(&self.search, request, context.caller) {
+        match intercept(&self.search, request, context) {
             Some(own) => Some(own),
             None => self.inner.resolve(request, context).await,
         }
@@ -46,13 +46,13 @@ impl Backend for Search {
 pub(super) fn intercept<T: Searchable + Send + Sync + 'static>(
     search: &Arc<search::Search<T>>,
     request: &mut McpRequest,
-    caller: &Caller,
+    context: Context<'_>,
 ) -> Option<Box<dyn Target>> {
     let tool = search.front(request.name().filter(|_| request.method() == "tools/call")?)?;
     let mut own = SearchTool { search: search.clone(), tool: tool.clone(), names_a_closed_tool: false };
     if search::takes_a_name(&tool.name) {
         let mut arguments = request.take_arguments();
-        let resolved = search.resolve(caller, tool, &mut arguments);
+        let resolved = search.resolve(context.caller, context.era, tool, &mut arguments);
         request.params_mut()["arguments"] = arguments.into();
         match resolved {
             Resolved::Call(named) => {
@@ -95,7 +95,7 @@ impl<T: Searchable + Send + Sync> Target for SearchTool<T> {
     }
 
     async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {
-        match self.search.resolve(context.caller, &self.tool, &mut request.take_arguments()) {
+        match self.search.resolve(context.caller, context.era, &self.tool, &mut request.take_arguments()) {
             Resolved::Answer(outcome) => Output::Outcome(outcome),
             Resolved::Call(_) | Resolved::Denied(_) => {
                 Output::failure(Cause::InvalidArguments, "Nothing was sent.")

@@ -15,6 +15,7 @@ pub async fn arguments(
     match call.validate(request, context).await {
         Ok(()) => Ok(Ok(())),
         Err(Invalid::Arguments(why)) => Ok(Err(why)),
+        Err(Invalid::Headers(answer)) => Err(Refusal::Protocol(answer)),
         Err(Invalid::Unknown) => Err(resolve::unknown(admitted, request)),
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use http::StatusCode;
-use outrigger_catalog::mcp::{Era, McpRequest, code};
+use outrigger_catalog::mcp::{Era, McpRequest, code, structured};
 use outrigger_formats::json;
 use outrigger_rest::{Content, Outcome, Summary};
 use rmcp::model::{
@@ -78,6 +78,9 @@ impl Answer {
             }
             Output::Relayed(mut answer) => {
                 answer["id"] = id.cloned().unwrap_or_default();
+                if era == Era::Legacy && request.method() == "tools/list" {
+                    answer.get_mut("result").into_iter().for_each(structured::fit_list);
+                }
                 let mut json = Vec::with_capacity(size + SLACK_BYTES);
                 json::write(&mut json, &answer);
                 (json, answer["error"]["code"].as_i64())

@@ -84,7 +84,8 @@ async fn what_one_member_is_shown_is_useless_anywhere_else() {
     let shop = start_member("retail/shop", &upstream).await;
     let company = start_gateway(&[("curious", &curious.url), ("shop", &shop.url)]).await;
     eventually("the tools", async || (company.tools().await.len() == 5).then_some(())).await;
-    company.call("curious__echo", json!({})).await.text();
+    company.call("curious__echo", json!({"count": 3})).await.text();
+    assert_eq!(curious.last("tools/call").await.header("mcp-param-count"), Some("3"));
     let shown =
         curious.last("tools/call").await.header("authorization").unwrap()["Bearer ".len()..].to_owned();
     let mut claims: Value =

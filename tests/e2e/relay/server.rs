@@ -1,6 +1,10 @@
 //! A small MCP server of one era, which remembers what it was sent and says what a test tells it to.
 
-use std::{collections::HashSet, convert::Infallible, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    convert::Infallible,
+    sync::Arc,
+};
 
 use bytes::Bytes;
 use futures::stream;
@@ -39,7 +43,19 @@ pub struct State {
     /// The status with which it fails a call that it has run, and whether its sessions end too.
     pub after_a_call: Option<(u16, bool)>,
     pub sessions: HashSet<String>,
+    /// What it does for a method, in place of the usual.
+    pub script: HashMap<&'static str, Scripted>,
+    pub instructions: Option<String>,
     seen: Vec<Seen>,
+}
+
+#[derive(Clone)]
+pub enum Scripted {
+    /// The result, from the request's params.
+    Result(fn(&Value) -> Value),
+    Error(i64),
+    Status(u16),
+    Silence,
 }
 
 #[derive(Clone)]
@@ -69,6 +85,8 @@ impl Server {
             outage: None,
             after_a_call: None,
             sessions: HashSet::new(),
+            script: HashMap::new(),
+            instructions: None,
             seen: Vec::new(),
         };
         let state = Arc::new(Mutex::new(state));
@@ -175,6 +193,16 @@ impl State {
         let capabilities = json!({"tools": {}, "resources": {"subscribe": true}, "tasks": {}});
         let mut headers = vec![("content-type", "application/json")];
         let mut result = match &*seen.method {
+            method if let Some(scripted) = self.script.get(method) => match *scripted {
+                Scripted::Result(result) => result(params),
+                Scripted::Error(code) => {
+                    let answer =
+                        json!({"id": seen.message["id"], "error": {"code": code, "message": "broken"}});
+                    return reply(200, &headers, answer.to_string()).map(BodyExt::boxed);
+                }
+                Scripted::Status(status) => return reply(status, &[], "").map(BodyExt::boxed),
+                Scripted::Silence => return stream_for(seen),
+            },
             "GET" | "subscriptions/listen" => return stream_for(seen),
             "tools/call" if params["name"] == "slow" => return stream_for(seen),
             "DELETE" => json!(self.sessions.remove(seen.header("mcp-session-id").unwrap())),
@@ -208,6 +236,9 @@ impl State {
         if seen.message["id"].is_null() || seen.method == "POST" {
             return reply(202, &[], "").map(BodyExt::boxed);
         }
+        if let ("initialize" | "server/discover", Some(text)) = (&*seen.method, &self.instructions) {
+            result["instructions"] = text.as_str().into();
+        }
         if self.era == Era::Modern {
             result["resultType"] = "complete".into();
         }
@@ -220,12 +251,12 @@ fn stream_for(seen: &mut Seen) -> Reply {
     let (events, mut queue) = mpsc::unbounded_channel();
     seen.events = Some(events);
     match &*seen.method {
-        "GET" => {}
         "tools/call" => seen.send(notification("progress", json!({"progress": 1}))),
-        _ => {
+        "subscriptions/listen" => {
             let accepted = json!({"notifications": seen.message["params"]["notifications"]});
             seen.send(notification("subscriptions/acknowledged", accepted));
         }
+        _ => {}
     }
     let frame = |message| Ok(Frame::data(Bytes::from(format!("data: {message}\r\n\r\n"))));
     let frames = stream::poll_fn(move |context| queue.poll_recv(context).map(|message| message.map(frame)));

@@ -1,7 +1,12 @@
 //! Builds the prefixed names and URIs that a gateway exposes. Each depends on one member alone, so no name
 //! changes when another member joins.
 
+use std::borrow::Cow;
+
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
+
+use crate::mcp::apps;
 
 const MAX_NAME: usize = 64;
 /// Short enough that a truncated name keeps part of the tool's own name.
@@ -33,31 +38,72 @@ pub fn prefix_of(name: &str) -> Option<&str> {
     Some(name.split_once(SEPARATOR)?.0)
 }
 
-/// Prefixes a member's URI. A URI template stays a valid template, since only text is prepended.
+/// The URI that clients are shown for a member's. An app's keeps its scheme, and any other is the full one.
 pub fn uri(prefix: &str, own: &str) -> String {
+    match own.strip_prefix(apps::SCHEME) {
+        Some(rest) => format!("{}{prefix}/{rest}", apps::SCHEME),
+        None => full_uri(prefix, own),
+    }
+}
+
+/// The form that every URI of a member has, so that one grant or rule can cover them all. A URI template
+/// stays a valid template, since only text is prepended.
+pub fn full_uri(prefix: &str, own: &str) -> String {
     format!("{SCHEME}{prefix}/{own}")
 }
 
+/// The URI that clients are shown for the one in `full` form.
+pub fn shown_uri(full: &str) -> String {
+    split_uri(full).map_or_else(|| full.into(), |(prefix, own)| uri(prefix, &own))
+}
+
+/// The `ui://` address that a rule may name, if a lenient server could take `own` for an app's URI.
+pub fn app_alias(prefix: &str, own: &str) -> Option<String> {
+    let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let decoded = decode(&decode(own));
+    let scheme = decoded.split_once(':')?.0.replace(|it: char| it <= ' ', "");
+    let rest = own.split_once(':').or_else(|| decoded.split_once(':'))?.1.trim_start_matches('/');
+    scheme.eq_ignore_ascii_case("ui").then(|| format!("{}{prefix}/{rest}", apps::SCHEME))
+}
+
 /// The prefix, and the member's own URI.
-pub fn split_uri(uri: &str) -> Option<(&str, &str)> {
-    uri.strip_prefix(SCHEME)?.split_once('/')
+pub fn split_uri(uri: &str) -> Option<(&str, Cow<'_, str>)> {
+    match uri.strip_prefix(apps::SCHEME) {
+        Some(app) => {
+            app.split_once('/').map(|(prefix, rest)| (prefix, format!("{}{rest}", apps::SCHEME).into()))
+        }
+        None => uri.strip_prefix(SCHEME)?.split_once('/').map(|(prefix, own)| (prefix, own.into())),
+    }
 }
 
 /// Makes each resource that `answer` links to or embeds readable through the gateway.
 pub fn prefix_uris(prefix: &str, answer: &mut Value) {
-    let rename = |holder: &mut Value, pointer: &str| {
-        if let Some(Value::String(own)) = holder.pointer_mut(pointer) {
-            *own = uri(prefix, own);
-        }
-    };
-    rename(answer, "/error/data/uri");
+    prefix_uri_at(prefix, answer, "/error/data/uri");
     let Some(result) = answer.get_mut("result") else { return };
+    prefix_app_uris(prefix, result);
     for (list, block) in [("contents", ""), ("content", ""), ("messages", "/content")] {
         let items = result.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
         for block in items.filter_map(|item| item.pointer_mut(block)) {
-            rename(block, "/uri");
-            rename(block, "/resource/uri");
+            for pointer in ["", "/resource"] {
+                if let Some(holder) = block.pointer_mut(pointer) {
+                    prefix_uri_at(prefix, holder, "/uri");
+                    prefix_app_uris(prefix, holder);
+                }
+            }
         }
+    }
+}
+
+/// Makes the app that `holder` names in its `_meta` readable through the gateway.
+pub(super) fn prefix_app_uris(prefix: &str, holder: &mut Value) {
+    if holder.get("_meta").is_some() {
+        apps::URI_POINTERS.iter().for_each(|pointer| prefix_uri_at(prefix, holder, pointer));
+    }
+}
+
+fn prefix_uri_at(prefix: &str, holder: &mut Value, pointer: &str) {
+    if let Some(Value::String(own)) = holder.pointer_mut(pointer) {
+        *own = uri(prefix, own);
     }
 }
 

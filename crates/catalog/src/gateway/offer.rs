@@ -1,186 +1,129 @@
-//! One member's tools, prompts and resources, under the gateway's names. Definitions are stored as JSON text,
-//! since a parsed tree takes over ten times the memory.
+//! All that one member offers. Each list is replaced by itself, so that one that fails leaves the others.
 
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
+    ops::{Deref, Index},
     sync::{Arc, OnceLock},
 };
 
 use indexmap::IndexMap;
-use outrigger_crds::Effect;
-use outrigger_formats::{excerpt, json};
-use outrigger_policy::{FieldNames, Signature, Writes};
-use outrigger_rest::Tool;
+use outrigger_policy::FieldNames;
 use serde::Deserialize;
-use serde_json::{
-    Value, json,
-    value::{RawValue, to_raw_value},
-};
+use serde_json::Value;
 use wildmatch::WildMatch;
 
-use super::names;
-use crate::{
-    mcp::{object_at, remove},
-    relay::{listing, listing::Resources},
-    search::{Entry, Searchable},
-};
+use super::{Item, instructions};
+use crate::{mcp::List, relay::listing::Resources};
+
+/// The key in the `_meta` of `server/discover` under which a member lists the fields that its rules mask.
+pub const MASKED_KEY: &str = "mcp.outrigger.dev/masked";
+/// How much is kept of a list that never ends, so that it cannot take the memory of other members' lists.
+const PARTIAL_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Offer {
-    /// The tools, like the prompts, are keyed by their names at the gateway.
-    pub tools: IndexMap<String, Arc<Item>>,
-    pub prompts: IndexMap<String, Arc<Item>>,
-    /// The resources, like the templates, are keyed by their URIs at the gateway.
-    pub resources: IndexMap<String, Arc<Item>>,
-    pub templates: IndexMap<String, Arc<Item>>,
-    pub uris: Resources,
     /// The fields that the member's rules mask, which the gateway keeps out of its audit log.
     pub masked: FieldNames,
-    /// The approximate memory use.
-    pub bytes: usize,
+    pub instructions: Option<String>,
+    lists: [Arc<Items>; 4],
+    uris: OnceLock<Resources>,
+}
+
+/// One list, by [`Item::key`]. The default is a list of which nothing is known.
+#[derive(Default)]
+pub struct Items {
+    by_key: IndexMap<String, Arc<Item>>,
+    pub is_whole: bool,
     /// A hash of all the items, in order.
     pub digest: u64,
-}
-
-/// A tool, prompt, resource or template.
-pub struct Item {
-    /// The item's name or, for a resource, its URI. It is unique within its list.
-    pub key: String,
-    pub name: String,
-    pub own_name: String,
-    pub text: Arc<RawValue>,
-    pub digest: u64,
-    /// The start of the description. This field and the next three apply only to tools.
-    summary: Box<str>,
-    effect: Effect,
-    pub writes: Writes,
-    /// The tool's search [`Entry`] as JSON text, if the member sent one.
-    entry: Option<Box<str>>,
-    checker: OnceLock<Option<Arc<listing::Tool>>>,
-    signature: OnceLock<Signature>,
-}
-
-/// The key in a tool's `_meta` under which a member sends the tool's search entry to a gateway.
-const ENTRY_KEY: &str = "mcp.outrigger.dev/search";
-/// The key in the `_meta` of `server/discover` under which a member lists the fields that its rules mask.
-pub const MASKED_KEY: &str = "mcp.outrigger.dev/masked";
-/// The memory that an item uses in addition to its definition.
-const ITEM_BYTES: usize = 400;
-const SUMMARY_CHARS: usize = 200;
-
-/// The tool definition that a member sends to a gateway, which includes the search entry.
-pub fn definition_for_gateways(tool: &Tool) -> Value {
-    let mut definition = tool.definition();
-    object_at(&mut definition, "_meta")[ENTRY_KEY] = json!(Entry::of_tool(tool));
-    definition
-}
-
-impl Item {
-    pub fn entry(&self) -> Entry {
-        let told = self.entry.as_deref().and_then(|text| json::parse(text).ok());
-        told.unwrap_or_else(|| {
-            let mut definition = self.definition();
-            definition["name"] = self.own_name.clone().into();
-            Entry::of_definition(&definition)
-        })
-    }
-
-    /// The validator for a tool's arguments, built on first use.
-    pub fn checker(&self) -> Option<&listing::Tool> {
-        self.checker.get_or_init(|| Some(listing::Tool::read(&self.definition())?.1)).as_deref()
-    }
-
-    pub fn signature(&self) -> Signature {
-        self.signature.get_or_init(|| listing::signature(&self.definition())).clone()
-    }
-
-    pub fn definition(&self) -> Value {
-        json::parse(self.text.get()).unwrap_or_default()
-    }
-}
-
-impl Searchable for Arc<Item> {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn description(&self) -> &str {
-        &self.summary
-    }
-
-    fn definition(&self) -> Value {
-        Item::definition(self)
-    }
-
-    fn effect(&self) -> Effect {
-        self.effect
-    }
+    bytes: usize,
 }
 
 impl Offer {
-    /// An empty offer for a member whose `server/discover` result is `discovered`.
-    pub fn new(discovered: &Value) -> Self {
-        let masked =
-            FieldNames::deserialize(&discovered["_meta"][MASKED_KEY]).unwrap_or_else(|_| FieldNames::all());
-        let mut hasher = DefaultHasher::new();
-        masked.hash(&mut hasher);
-        Self { masked, digest: hasher.finish(), ..Self::default() }
-    }
-
-    pub fn add_tool(&mut self, prefix: &str, definition: &Value) {
-        if let Some(tool) = self.item(prefix, definition.clone()) {
-            self.tools.entry(tool.name.clone()).or_insert(tool.into());
+    /// The offer of a member whose `server/discover` result is `discovered`, with the lists of `before`.
+    pub fn new(discovered: &Value, before: Option<&Self>) -> Self {
+        let masked = FieldNames::deserialize(&discovered["_meta"][MASKED_KEY]);
+        Self {
+            masked: masked.unwrap_or_else(|_| FieldNames::all()),
+            instructions: instructions::of_member(discovered),
+            lists: before.map(|it| it.lists.clone()).unwrap_or_default(),
+            uris: OnceLock::new(),
         }
     }
 
-    pub fn add_prompt(&mut self, prefix: &str, definition: &Value) {
-        if let Some(prompt) = self.item(prefix, definition.clone()) {
-            self.prompts.entry(prompt.name.clone()).or_insert(prompt.into());
+    pub fn with(mut self, list: List, items: Items) -> Self {
+        // An unchanged list stays, with the validators that its tools have built.
+        if (items.digest, items.is_whole) != (self[list].digest, self[list].is_whole) {
+            self.lists[list as usize] = items.into();
         }
+        Self { uris: OnceLock::new(), ..self }
     }
 
-    pub fn add_resource(&mut self, prefix: &str, definition: &Value) {
-        let is_template = definition.get("uriTemplate").is_some();
-        let field = if is_template { "uriTemplate" } else { "uri" };
-        let Some(uri) = definition[field].as_str().map(|own| names::uri(prefix, own)) else { return };
-        let mut definition = definition.clone();
-        definition[field] = uri.clone().into();
-        let Some(resource) = self.item(prefix, definition) else { return };
-        self.uris.add(&Value::from_iter([("name", resource.name.as_str()), (field, &uri)]));
-        if is_template { &mut self.templates } else { &mut self.resources }
-            .insert(uri.clone(), Item { key: uri, ..resource }.into());
-    }
-
-    fn item(&mut self, prefix: &str, mut definition: Value) -> Option<Item> {
-        let own_name = definition["name"].as_str()?.to_owned();
-        let name = names::name(prefix, &own_name);
-        definition["name"] = name.clone().into();
-        let entry = definition.get_mut("_meta").and_then(|meta| remove(meta, ENTRY_KEY));
-        let entry = entry.map(|entry| entry.to_string().into_boxed_str());
-        if definition["_meta"] == json!({}) {
-            remove(&mut definition, "_meta");
-        }
-        let effect = listing::effect(&definition);
-        let summary = excerpt(definition["description"].as_str().unwrap_or_default(), SUMMARY_CHARS).into();
-        let (text, mut hasher) = (to_raw_value(&definition).ok()?, DefaultHasher::new());
-        (text.get(), &entry).hash(&mut hasher);
-        self.bytes += ITEM_BYTES + text.get().len() + entry.as_deref().map_or(0, str::len);
-        let digest = hasher.finish();
-        self.digest.hash(&mut hasher);
-        self.digest = hasher.finish();
-        Some(Item {
-            key: name.clone(),
-            name,
-            own_name,
-            digest,
-            text: text.into(),
-            summary,
-            effect,
-            writes: listing::writes(&definition),
-            checker: OnceLock::new(),
-            signature: OnceLock::new(),
-            entry,
+    /// The resources and templates, by their full URIs.
+    pub fn uris(&self) -> &Resources {
+        self.uris.get_or_init(|| {
+            let mut uris = Resources::default();
+            for (list, field) in [(List::Resources, "uri"), (List::Templates, "uriTemplate")] {
+                uris.is_partial |= !self[list].is_whole;
+                for item in self[list].values() {
+                    uris.add(&Value::from_iter([("name", item.name.as_str()), (field, &item.key)]));
+                }
+            }
+            uris
         })
+    }
+
+    /// The approximate memory use.
+    pub fn bytes(&self) -> usize {
+        self.lists.iter().map(|items| items.bytes).sum::<usize>()
+            + self.instructions.as_ref().map_or(0, String::len)
+    }
+
+    pub fn digest(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (&self.masked, &self.instructions).hash(&mut hasher);
+        self.lists.iter().for_each(|items| (items.digest, items.is_whole).hash(&mut hasher));
+        hasher.finish()
+    }
+}
+
+impl Index<List> for Offer {
+    type Output = Items;
+
+    fn index(&self, list: List) -> &Items {
+        &self.lists[list as usize]
+    }
+}
+
+impl Items {
+    /// Adds an item of `list`. Of two with the same key, the first is kept.
+    pub fn add(&mut self, list: List, prefix: &str, definition: &Value) {
+        if let Some(item) = Item::read(list, prefix, definition.clone()) {
+            self.by_key.entry(item.key.clone()).or_insert(item.into());
+        }
+    }
+
+    /// Ends the list after the last [`add`](Self::add).
+    pub fn finish(mut self, is_whole: bool) -> Self {
+        let (mut hasher, mut bytes) = (DefaultHasher::new(), 0);
+        self.by_key.retain(|_, item| {
+            let fits = is_whole || bytes < PARTIAL_BYTES;
+            if fits {
+                bytes += item.bytes();
+                item.digest.hash(&mut hasher);
+            }
+            fits
+        });
+        self.by_key.shrink_to_fit();
+        Self { is_whole, digest: hasher.finish(), bytes, ..self }
+    }
+}
+
+impl Deref for Items {
+    type Target = IndexMap<String, Arc<Item>>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.by_key
     }
 }
 

@@ -124,6 +124,19 @@ fn prefixes_the_uris_in_an_answer_and_nothing_else() {
 }
 
 #[test]
+fn every_uri_leads_back_to_its_member() {
+    for own in ["a://b", "ui://b/c?d", "ui:///b", "ui://", "UI://b", "outrigger://other/ui://b"] {
+        for uri in [names::uri("shop", own), names::full_uri("shop", own)] {
+            assert_eq!(names::split_uri(&uri), Some(("shop", own.into())), "{uri}");
+        }
+    }
+    for own in ["ui://b/c", "UI:/b/c", " u\ti://b/c", "%2575i%3A//b/c"] {
+        assert_eq!(names::app_alias("shop", own).as_deref(), Some("ui://shop/b/c"), "{own}");
+    }
+    assert_eq!(names::app_alias("shop", "gui://b/c"), None);
+}
+
+#[test]
 fn each_mistake_in_a_gateway_has_its_path() {
     let spec = "
         upstream: {url: 'http://127.0.0.1'}

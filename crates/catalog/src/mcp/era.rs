@@ -14,8 +14,6 @@ const VERSIONS: [&str; 5] = [MODERN, NEWEST_LEGACY, "2025-06-18", "2025-03-26", 
 pub const VERSION_HEADER: HeaderName = HeaderName::from_static("mcp-protocol-version");
 pub const METHOD_HEADER: HeaderName = HeaderName::from_static("mcp-method");
 const NAME_HEADER: HeaderName = HeaderName::from_static("mcp-name");
-/// The prefix of the headers that repeat a tool's arguments.
-pub const PARAMETER: &str = "mcp-param-";
 
 const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
@@ -76,8 +74,7 @@ fn check_modern(request: &McpRequest, headers: Option<&HeaderMap>) -> Result<(),
     let Some(headers) = headers else { return Ok(()) };
     let repeated = [(VERSION_HEADER, Some(version)), (METHOD_HEADER, Some(request.method()))];
     for (name, expected) in repeated.into_iter().chain([(NAME_HEADER, request.name())]) {
-        let sent = headers.get_all(&name).iter().map(header_text);
-        if expected.is_some_and(|expected| !sent.eq([Some(expected.into())])) {
+        if expected.is_some_and(|expected| header_text(headers, &name).as_deref() != Some(expected)) {
             return Err(error(code::HEADER_MISMATCH, format!("the header {name} must match the body")));
         }
     }
@@ -94,11 +91,19 @@ pub fn header_value(text: &str) -> HeaderValue {
     value.expect("printable ASCII makes a header")
 }
 
-fn header_text(value: &HeaderValue) -> Option<Vec<u8>> {
-    match value.as_bytes().strip_prefix(b"=?base64?").and_then(|rest| rest.strip_suffix(b"?=")) {
-        Some(encoded) => BASE64_STANDARD.decode(encoded).ok(),
-        None => Some(value.as_bytes().into()),
+/// The decoded value of the header `name`, or `None` if it is missing, repeated or malformed.
+pub(super) fn header_text(headers: &HeaderMap, name: &HeaderName) -> Option<String> {
+    let mut values = headers.get_all(name).iter();
+    let text = values.next().filter(|_| values.next().is_none())?.to_str().ok()?;
+    match text.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
+        Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok(),
+        None => Some(text.into()),
     }
+}
+
+/// Whether a modern request's `Mcp-Name` header holds `name`.
+pub fn names(headers: &HeaderMap, name: &str) -> bool {
+    header_text(headers, &NAME_HEADER).as_deref() == Some(name)
 }
 
 /// The headers that repeat a modern request's body.

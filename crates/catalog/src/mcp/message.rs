@@ -6,7 +6,7 @@ use outrigger_formats::case;
 use outrigger_policy::Kind;
 use serde_json::{Map, Value, json};
 
-use super::object_at;
+use super::{List, object_at};
 
 /// The keys that determine what a message does: at the top level, in `params`, and in `params.ref`.
 const DECIDING: [&[&str]; 3] = [
@@ -138,7 +138,7 @@ impl McpRequest {
     }
 
     fn is_list(&self) -> bool {
-        matches!(self.method(), "tools/list" | "prompts/list" | "resources/list" | "resources/templates/list")
+        List::of_method(self.method()).is_some()
     }
 
     /// The grant that this message requires. The error names a missing parameter.

@@ -7,7 +7,6 @@ use std::{
     sync::Arc,
 };
 
-use http::{HeaderMap, HeaderName};
 use indexmap::IndexMap;
 use outrigger_crds::{Effect, UnknownArguments};
 use outrigger_formats::number;
@@ -16,7 +15,7 @@ use outrigger_rest::{InvalidArguments, UriTemplate};
 use outrigger_schema::{Budget, Schema};
 use serde_json::{Map, Value};
 
-use crate::mcp::era;
+use crate::mcp::{Mirrored, structured};
 
 pub type Tools = IndexMap<String, Arc<Tool>>;
 
@@ -25,17 +24,15 @@ pub struct Tool {
     pub description: String,
     pub is_marked_public: bool,
     pub signature: Signature,
+    pub mirrored: Mirrored,
+    pub has_wrapped_schema: bool,
     defaults: Map<String, Value>,
     schema: Schema,
-    /// The arguments that `x-mcp-header` repeats in a header, by their JSON pointers.
-    mirrored: Vec<(String, HeaderName)>,
     digest: u64,
 }
 
 impl Tool {
     pub fn read(definition: &Value) -> Option<(String, Arc<Self>)> {
-        let mut mirrored = Vec::new();
-        find_mirrored(&definition["inputSchema"], "", &mut mirrored);
         let description = definition["description"].as_str().unwrap_or_default();
         let properties = definition["inputSchema"]["properties"].as_object().into_iter().flatten();
         let defaults =
@@ -46,13 +43,14 @@ impl Tool {
             description: outrigger_formats::excerpt(description, 500).into(),
             is_marked_public: is_marked_public(definition),
             schema: Schema::new(&definition["inputSchema"], false),
-            mirrored,
+            mirrored: Mirrored::of(&definition["inputSchema"]),
+            has_wrapped_schema: structured::needs_wrapping(definition),
             digest: digest(definition),
         };
         Some((definition["name"].as_str()?.to_owned(), Arc::new(tool)))
     }
 
-    /// Whether `definition` has the same input schema, annotations and public mark as this tool.
+    /// Whether `definition` has the same input schema, kind of output, annotations and public mark as this tool.
     pub fn agrees_with(&self, definition: &Value) -> bool {
         self.digest == digest(definition)
     }
@@ -98,20 +96,6 @@ impl Tool {
 
     pub fn input_schema(&self) -> Value {
         self.schema.to_value()
-    }
-
-    pub fn mirrors(&self, header: &HeaderName) -> bool {
-        self.mirrored.iter().any(|(_, name)| name == header)
-    }
-
-    /// The `Mcp-Param-*` headers that a 2026-07-28 client would have sent.
-    pub fn parameter_headers(&self, arguments: &Value) -> HeaderMap {
-        let header = |(pointer, name): &(String, HeaderName)| match arguments.pointer(pointer)? {
-            Value::String(text) => Some((name.clone(), era::header_value(text))),
-            Value::Null | Value::Array(_) | Value::Object(_) => None,
-            scalar => Some((name.clone(), era::header_value(&scalar.to_string()))),
-        };
-        self.mirrored.iter().filter_map(header).collect()
     }
 }
 
@@ -159,17 +143,8 @@ pub fn is_marked_public(definition: &Value) -> bool {
 fn digest(definition: &Value) -> u64 {
     let mut hasher = DefaultHasher::new();
     (&definition["inputSchema"], &definition["annotations"], is_marked_public(definition)).hash(&mut hasher);
+    structured::needs_wrapping(definition).hash(&mut hasher);
     hasher.finish()
-}
-
-fn find_mirrored(schema: &Value, pointer: &str, found: &mut Vec<(String, HeaderName)>) {
-    const MAX_HEADERS: usize = 64;
-    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-        let pointer = format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"));
-        find_mirrored(property, &pointer, found);
-        let header = property["x-mcp-header"].as_str().filter(|_| found.len() < MAX_HEADERS);
-        found.extend(header.and_then(|it| Some((pointer, format!("{}{it}", era::PARAMETER).parse().ok()?))));
-    }
 }
 
 #[derive(Default)]
@@ -177,6 +152,8 @@ pub struct Resources {
     /// Names, by URI or template.
     names: HashMap<String, String>,
     templates: Vec<(UriTemplate, String)>,
+    /// Part of the lists could not be read. It may hold any URI, so only the fixed ones here are known.
+    pub is_partial: bool,
 }
 
 /// A listed resource or template.
@@ -208,6 +185,9 @@ impl Resources {
         if let Some(fixed) = self.names.get_key_value(uri) {
             return Subject::resource(uri, Some(names(fixed).into()), Some(Cow::Owned(Map::new())));
         }
+        if self.is_partial {
+            return Subject::resource(uri, None, None);
+        }
         let matching =
             self.templates.iter().filter_map(|(template, text)| Some((text, template.matches(uri)?)));
         let (texts, readings): (Vec<_>, Vec<_>) = matching.unzip();
@@ -227,7 +207,7 @@ impl Resources {
     pub fn find(&self, uri: &str) -> Option<Resource<'_>> {
         let by_template = || {
             let (_, text) = self.templates.iter().find(|(template, _)| template.matches(uri).is_some())?;
-            self.names.get_key_value(text)
+            self.names.get_key_value(text).filter(|_| !self.is_partial)
         };
         self.names.get_key_value(uri).or_else(by_template).map(|(uri, name)| Resource { name, uri })
     }

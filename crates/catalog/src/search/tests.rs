@@ -2,7 +2,8 @@ use outrigger_testing::yaml;
 
 use super::*;
 use crate::{
-    gateway::{Item, Offer},
+    gateway::{Item, Items},
+    mcp::List,
     testing::connection,
 };
 
@@ -45,9 +46,9 @@ fn names<T: Searchable>(search: &Search<T>, query: &str, hidden: &str) -> Vec<St
 
 /// A tool that is known only by its definition.
 fn remote(group: &str, definition: &Value) -> (String, Arc<Item>, Entry) {
-    let mut offer = Offer::default();
-    offer.add_tool(group, definition);
-    (group.into(), offer.tools[0].clone(), Entry::of_definition(definition))
+    let mut tools = Items::default();
+    tools.add(List::Tools, group, definition);
+    (group.into(), tools[0].clone(), Entry::of_definition(definition))
 }
 
 #[test]

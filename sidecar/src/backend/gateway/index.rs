@@ -35,7 +35,7 @@ impl Gateway {
                 request.params()["arguments"]["name"].as_str().filter(|_| search::takes_a_name(front))?;
             let member = self.members.get(names::prefix_of(name)?)?;
             let offer = member.monitor.offer()?;
-            let now = offer.tools.get(name).filter(|tool| member.filter.shows(&tool.own_name))?;
+            let now = offer[List::Tools].get(name).filter(|tool| member.filter.shows(&tool.own_name))?;
             Some(search.get(name)?.digest == now.digest)
         };
         match last.filter(|(_, search)| is_unchanged(search) == Some(true) && front != search::DESCRIBE) {
@@ -47,8 +47,10 @@ impl Gateway {
     /// The up-to-date search index, or `None` unless `discovery` is `search`.
     pub(super) async fn search(&self) -> Option<Built> {
         let index = self.index.clone()?;
-        let versions =
-            self.members.values().map(|it| (it.monitor.offer().map(|offer| offer.digest), &it.spec.tools));
+        let versions = self
+            .members
+            .values()
+            .map(|it| (it.monitor.offer().map(|offer| offer[List::Tools].digest), &it.spec.tools));
         let version = digest(versions);
         let current =
             || index.last.lock().clone().filter(|(built_from, _)| *built_from == version).map(|(_, it)| it);
@@ -59,7 +61,7 @@ impl Gateway {
         if let Some(search) = current() {
             return Some(search);
         }
-        let tools = self.items(List::Tools, |_| true);
+        let tools = self.items(List::Tools, |tool| !tool.is_hidden_from_model);
         // The build holds the lock and stores its result even if the request is cancelled.
         let build = move || {
             let entries = tools.iter().map(|tool| (names::prefix_of(&tool.name), tool.clone(), tool.entry()));

@@ -1,7 +1,7 @@
 //! The requests that need no grant, all of which the gateway answers itself.
 
 use async_trait::async_trait;
-use outrigger_catalog::mcp::{McpRequest, era};
+use outrigger_catalog::mcp::{McpRequest, apps, era};
 use outrigger_policy::{Caller, Subject};
 use parking_lot::Mutex;
 use rmcp::model::ServerCapabilities;
@@ -25,10 +25,14 @@ impl Target for Method<'_> {
         let Self(gateway) = self;
         match (request.method(), context.session) {
             (method, _) if let Some(list) = List::of_method(method) => {
-                return gateway.list(list, context.caller, request.params()["cursor"].as_str()).await;
+                return gateway
+                    .list(list, context.caller, context.era, request.params()["cursor"].as_str())
+                    .await;
             }
             ("initialize" | "server/discover", _) => {
-                return introduce(request, capabilities(), gateway.catalog.instructions.clone());
+                let own = gateway.catalog.instructions.clone();
+                let instructions = own.or_else(|| gateway.instructions_of_members(context.caller));
+                return introduce(request, capabilities(), instructions);
             }
             ("resources/unsubscribe", Some(session)) => {
                 session.unsubscribe(request.name().unwrap_or_default())
@@ -51,6 +55,7 @@ fn capabilities() -> ServerCapabilities {
         "resources": {"listChanged": true, "subscribe": true},
         "completions": {},
         "logging": {},
+        "extensions": {apps::EXTENSION: {}},
     });
     serde_json::from_value(all).unwrap_or_default()
 }

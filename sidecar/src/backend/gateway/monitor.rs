@@ -1,5 +1,6 @@
 //! Tracks one member's lists and health in a background task, for as long as it is a member.
 
+mod failures;
 mod follower;
 mod reservation;
 mod status;
@@ -55,15 +56,15 @@ impl Monitor {
 
     /// Why the member cannot be called, or `None` if it can. A member that is not ready is retried first.
     pub async fn why_unavailable(&self) -> Option<String> {
-        if self.status.borrow().state == MemberState::Ready {
+        if self.status.borrow().takes_calls() {
             return None;
         }
         let mut status = self.status.clone();
         status.mark_unchanged();
         self.retry_now.notify_one();
         timeout(SECOND_CHANCE, status.changed()).await.ok();
-        let Status { state, failure, .. } = self.status();
-        (state != MemberState::Ready).then(|| failure.unwrap_or_else(|| "it has not answered yet".into()))
+        let now = self.status();
+        (!now.takes_calls()).then(|| now.failure.unwrap_or_else(|| "it has not answered yet".into()))
     }
 
     pub async fn wait_until_hung(&self) {

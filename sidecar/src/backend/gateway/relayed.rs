@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 use async_trait::async_trait;
 use outrigger_catalog::{
     gateway::{Item, Offer, names},
-    mcp::McpRequest,
+    mcp::{List, McpRequest},
     relay::listing::Resource,
 };
 use outrigger_crds::UnknownArguments;
@@ -13,7 +13,7 @@ use outrigger_policy::{Caller, FieldNames, Kind, Subject};
 use outrigger_rest::{Cause, Outcome};
 use serde_json::{Value, json};
 
-use super::{Gateway, Member, link::describe, methods::LogLevel};
+use super::{Gateway, Member, link::describe, lists::may_read, methods::LogLevel};
 use crate::backend::{
     Context, Invalid, Output, Proof, Target,
     mcp::{Error, Forward, UNLISTED, UpstreamSession, tool_subject},
@@ -24,37 +24,53 @@ pub struct Relayed<'a> {
     kind: Kind,
     /// The name or URI, as the caller gave it.
     asked: String,
+    /// Present if a resource is asked for.
+    address: Option<Address>,
     /// The member's lists, or `None` while they are not available.
     offer: Option<Arc<Offer>>,
     item: Option<Arc<Item>>,
 }
 
+/// The forms of a resource's URI, which are the same whichever of them the caller used.
+struct Address {
+    own: String,
+    full: String,
+    app_alias: Option<String>,
+}
+
 impl<'a> Relayed<'a> {
     pub fn find(gateway: &'a Gateway, kind: Kind, asked: &str, caller: &Caller) -> Option<Self> {
-        let prefix =
-            if kind == Kind::Resource { names::split_uri(asked)?.0 } else { names::prefix_of(asked)? };
-        let member = gateway.members.get(prefix)?;
+        let list = match kind {
+            Kind::Tool => List::Tools,
+            Kind::Prompt => List::Prompts,
+            Kind::Resource => return Self::find_resource(gateway, asked),
+        };
+        let member = gateway.members.get(names::prefix_of(asked)?)?;
         let offer = member.monitor.offer();
-        let item = offer.as_ref().and_then(|offer| match kind {
-            Kind::Tool => offer.tools.get(asked).filter(|tool| member.filter.shows(&tool.own_name)).cloned(),
-            Kind::Prompt => offer.prompts.get(asked).cloned(),
-            Kind::Resource => None,
-        });
-        // A result may link to an unlisted resource. If a member is down, granted callers are told why.
-        let may_exist =
-            item.is_some() || kind == Kind::Resource || (offer.is_none() && caller.may(kind, asked));
-        may_exist.then(|| Self { member, kind, asked: asked.into(), offer, item })
+        let item = offer.as_ref().and_then(|offer| offer[list].get(asked));
+        let item = item.filter(|item| kind != Kind::Tool || member.filter.shows(&item.own_name)).cloned();
+        // If a member is down or its list fails, granted callers are told why.
+        let is_known = offer.as_ref().is_some_and(|offer| offer[list].is_whole);
+        let may_exist = item.is_some() || (!is_known && caller.may(kind, asked));
+        may_exist.then(|| Self { member, kind, asked: asked.into(), address: None, offer, item })
+    }
+
+    /// Any URI of a member may exist, since a result or a tool may name an unlisted resource.
+    fn find_resource(gateway: &'a Gateway, asked: &str) -> Option<Self> {
+        let (prefix, own) = names::split_uri(asked)?;
+        let member = gateway.members.get(prefix)?;
+        let (full, app_alias) = (names::full_uri(prefix, &own), names::app_alias(prefix, &own));
+        let (address, offer) = (Some(Address { own: own.into(), full, app_alias }), member.monitor.offer());
+        Some(Self { member, kind: Kind::Resource, asked: asked.into(), address, offer, item: None })
     }
 
     fn resource(&self) -> Option<Resource<'_>> {
-        self.offer.as_ref().filter(|_| self.kind == Kind::Resource)?.uris.find(&self.asked)
+        let address = self.address.as_ref()?;
+        self.offer.as_ref()?.uris().find(&address.full)
     }
 
     fn own_name(&self) -> Option<&str> {
-        match self.kind {
-            Kind::Resource => Some(names::split_uri(&self.asked)?.1),
-            Kind::Tool | Kind::Prompt => Some(&self.item.as_ref()?.own_name),
-        }
+        self.address.as_ref().map(|it| it.own.as_str()).or_else(|| Some(&self.item.as_ref()?.own_name))
     }
 
     fn rename(&self, request: &mut McpRequest, name: &str) {
@@ -65,7 +81,10 @@ impl<'a> Relayed<'a> {
     }
 
     async fn send(&self, request: &mut McpRequest, context: Context<'_>) -> Result<Output, Error> {
-        let endpoint = self.member.endpoint_for(context)?;
+        let mut endpoint = self.member.endpoint_for(context)?;
+        if let Some(tool) = &self.item {
+            endpoint.headers.extend(tool.mirrored.headers(&request.params()["arguments"]));
+        }
         let session =
             UpstreamSession::modern(&endpoint, context.session.map_or(&Value::Null, |it| &it.hello));
         *session.log_level.lock() = context.session.and_then(|it| *it.extension(LogLevel::default).0.lock());
@@ -93,24 +112,29 @@ impl Target for Relayed<'_> {
     }
 
     fn is_granted(&self, caller: &Caller) -> bool {
-        match self.kind {
-            Kind::Resource => {
-                caller.may_read(&self.asked, self.resource().into_iter().flat_map(|it| [it.name, it.uri]))
-            }
-            kind => caller.may(kind, &self.asked),
+        match &self.address {
+            Some(address) => may_read(caller, &address.full, self.resource()),
+            None => caller.may(self.kind, &self.asked),
         }
     }
 
     fn subject<'a>(&'a self, request: &'a McpRequest, caller: &Caller) -> Option<Subject<'a>> {
-        Some(match (self.kind, &self.offer) {
-            (Kind::Resource, Some(offer)) => offer.uris.subject(&self.asked),
-            (Kind::Resource, None) => Subject::resource(&self.asked, None, None),
-            (Kind::Prompt, _) => Subject::prompt(&self.asked, request.arguments()),
-            (Kind::Tool, _) => {
+        Some(match &self.address {
+            Some(Address { full, app_alias, .. }) => {
+                let listed = self.offer.as_ref().map(|offer| offer.uris().subject(full));
+                let subject = listed.unwrap_or_else(|| Subject::resource(full, None, None));
+                Subject { uri: subject.uri.map(|uri| uri.with_alias(app_alias.as_deref())), ..subject }
+            }
+            None if self.kind == Kind::Prompt => Subject::prompt(&self.asked, request.arguments()),
+            None => {
                 let checker = self.item.as_ref().filter(|_| caller.has_rules()).and_then(|it| it.checker());
                 tool_subject(&self.asked, request, checker, self.item.as_ref().map(|it| it.writes))
             }
         })
+    }
+
+    fn has_wrapped_schema(&self) -> bool {
+        self.item.as_ref().is_some_and(|tool| tool.has_wrapped_schema)
     }
 
     fn masked_by_member(&self) -> Option<Cow<'_, FieldNames>> {
@@ -124,11 +148,10 @@ impl Target for Relayed<'_> {
 
     /// The member validates too, but the gateway's rules must see the arguments as the member will read them.
     async fn validate(&mut self, request: &mut McpRequest, context: Context<'_>) -> Result<(), Invalid> {
-        let tool = self.item.as_ref().filter(|_| self.kind == Kind::Tool && context.caller.has_rules());
-        let (Some(tool), Some(sent)) = (tool, request.params().get("arguments").filter(|it| it.is_object()))
-        else {
-            return Ok(());
-        };
+        let Some(tool) = self.item.as_ref().filter(|_| self.kind == Kind::Tool) else { return Ok(()) };
+        context.check_mirrored(&tool.mirrored, request)?;
+        let sent = request.params().get("arguments").filter(|it| it.is_object());
+        let Some(sent) = sent.filter(|_| context.caller.has_rules()) else { return Ok(()) };
         let accepted =
             tool.checker().map_or(Ok(None), |checker| checker.accept(sent, UnknownArguments::Refuse));
         if let Some(converted) = accepted? {
@@ -141,7 +164,8 @@ impl Target for Relayed<'_> {
         let monitor = &self.member.monitor;
         let why = monitor.why_unavailable().await;
         let Some(own_name) = self.own_name().filter(|_| why.is_none() && self.offer.is_some()) else {
-            let why = why.as_deref().unwrap_or("it has only just come back, so try again");
+            let why = why.or_else(|| monitor.status().failure);
+            let why = why.as_deref().unwrap_or("its lists have yet to arrive, so try again");
             return self.failure(Cause::MemberDown, why, false);
         };
         if request.method() == "resources/subscribe" {

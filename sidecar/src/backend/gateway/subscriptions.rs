@@ -1,6 +1,6 @@
 //! Forwards a client's resource subscriptions to the members on its behalf, and relays the updates back.
 
-use std::{collections::BTreeMap, future::pending, time::Duration};
+use std::{borrow::Cow, collections::BTreeMap, future::pending, time::Duration};
 
 use futures::future::join_all;
 use outrigger_catalog::{gateway::names, relay::NotificationFilter};
@@ -22,7 +22,7 @@ const REOPEN_AFTER: Duration = Duration::from_secs(1);
 struct Subscription<'a> {
     member: &'a Member,
     /// The URIs without the gateway's prefix.
-    uris: Vec<&'a str>,
+    uris: Vec<Cow<'a, str>>,
     context: Context<'a>,
 }
 
@@ -37,7 +37,7 @@ impl Gateway {
         };
         loop {
             let uris = subscribed.borrow_and_update().clone();
-            let mut by_prefix = BTreeMap::<&str, Vec<&str>>::new();
+            let mut by_prefix = BTreeMap::<&str, Vec<_>>::new();
             for (prefix, own) in uris.iter().filter_map(|uri| names::split_uri(uri)) {
                 by_prefix.entry(prefix).or_default().push(own);
             }

@@ -25,6 +25,8 @@ pub enum Error {
     Garbled(&'static str),
     #[error("its answer is too large: {0}")]
     TooLarge(String),
+    #[error("the list does not end, so only its start is used: {0}")]
+    Endless(String),
     #[error("its stream ended before the answer")]
     Unanswered,
 }
@@ -38,7 +40,7 @@ impl Error {
             }
             Self::Refused(..) => Cause::UpstreamError,
             Self::Garbled(_) => Cause::BadAnswer,
-            Self::TooLarge(_) => Cause::TooLarge,
+            Self::TooLarge(_) | Self::Endless(_) => Cause::TooLarge,
             Self::Unanswered => Cause::Broken,
         }
     }
@@ -51,7 +53,11 @@ impl Error {
             | Self::Status(status)
             | Self::Busy(status, _)
             | Self::SessionLost(status) => Some(*status),
-            Self::Refused(..) | Self::Garbled(_) | Self::TooLarge(_) | Self::Unanswered => None,
+            Self::Refused(..)
+            | Self::Garbled(_)
+            | Self::TooLarge(_)
+            | Self::Endless(_)
+            | Self::Unanswered => None,
         }
     }
 
@@ -60,7 +66,11 @@ impl Error {
             Self::Upstream(error) => error.may_have_arrived(),
             Self::Status(status) | Self::Busy(status, _) => status.is_server_error(),
             Self::Denied(_) | Self::Refused(..) => false,
-            Self::SessionLost(_) | Self::Garbled(_) | Self::TooLarge(_) | Self::Unanswered => true,
+            Self::SessionLost(_)
+            | Self::Garbled(_)
+            | Self::TooLarge(_)
+            | Self::Endless(_)
+            | Self::Unanswered => true,
         }
     }
 }

@@ -4,33 +4,31 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use outrigger_catalog::{
-    mcp::{Era, McpRequest, code},
+    mcp::Era,
     relay::{
         Filter,
         listing::{Resources, Tool, Tools},
     },
 };
 use outrigger_crds::report::{Report, UpstreamHealth};
-use serde_json::{Value, json};
-use tokio::{task::coop::consume_budget, time::timeout};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::time::timeout;
 
 use super::{
     Endpoint, Error, UpstreamSession,
     cached::{Cached, Freshness, Listed},
-    responses::result_of,
+    list_warnings::ListWarnings,
+    pages::each_item,
 };
-use crate::{backend::List, upstream};
-
-const MAX_ITEMS: usize = 20_000;
-const MAX_PAGES: usize = 1000;
-const MAX_LIST_BYTES: usize = 16 << 20;
-const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
+use crate::backend::List;
 
 pub struct ListCache {
     pub id: u64,
     /// The upstream's endpoint, without any caller's headers.
     pub endpoint: Endpoint,
     pub session: UpstreamSession,
+    pub warnings: ListWarnings,
     tools: Cached<Tools>,
     prompts: Cached<HashSet<String>>,
     resources: Cached<Resources>,
@@ -38,9 +36,9 @@ pub struct ListCache {
 
 impl ListCache {
     pub fn new(endpoint: Endpoint) -> Self {
-        let (session, (tools, prompts, resources)) =
-            (UpstreamSession::bare(Era::Modern, None), Default::default());
-        Self { id: fastrand::u64(..), endpoint, session, tools, prompts, resources }
+        let (session, (warnings, tools, prompts, resources)) =
+            (UpstreamSession::bare(&Value::Null, Era::Modern, None), Default::default());
+        Self { id: fastrand::u64(..), endpoint, session, warnings, tools, prompts, resources }
     }
 
     pub fn is_of(&self, endpoint: &Endpoint) -> bool {
@@ -71,28 +69,49 @@ impl ListCache {
         let fetch = || async {
             let mut names = HashSet::new();
             let add = |item: &Value| names.extend(item["name"].as_str().map(String::from));
-            self.list(List::Prompts, add).await.map(|()| names)
+            self.list(List::Prompts, add).await.map(|_| names)
         };
         self.prompts.get(freshness, fetch).await.list
     }
 
     pub async fn resources(&self, freshness: Freshness) -> Option<Arc<Resources>> {
         let fetch = || async {
-            let mut resources = Resources::default();
-            for list in [List::Resources, List::Templates] {
-                self.list(list, |item| resources.add(item)).await?;
-            }
+            let resources = Mutex::new(Resources::default());
+            let read = |list| self.list(list, |item| resources.lock().add(item));
+            let is_whole = match tokio::join!(read(List::Resources), read(List::Templates)) {
+                (Err(why), Err(_)) => return Err(why),
+                both => both == (Ok(true), Ok(true)),
+            };
+            let mut resources = resources.into_inner();
+            resources.is_partial = !is_whole;
             Ok(resources)
         };
         self.resources.get(freshness, fetch).await.list
     }
 
-    async fn list(&self, list: List, add: impl FnMut(&Value)) -> Result<(), String> {
-        let upstream = &self.endpoint.upstream;
-        let patience = FETCH_TIMEOUT.min(upstream.settings.timeout);
-        let listed = timeout(patience, each_item(&self.session, &self.endpoint, list, add)).await;
-        let listed = listed.unwrap_or(Err(upstream::Error::TimedOut(patience).into()));
-        listed.map_err(|error| upstream.redactor().display(error))
+    /// Reads a list, and returns whether it is whole. What was read of a list that never ends is still of use.
+    async fn list(&self, list: List, add: impl FnMut(&Value)) -> Result<bool, String> {
+        let Err(error) = each_item(&self.session, &self.endpoint, list, add).await else {
+            self.warnings.clear(list);
+            return Ok(true);
+        };
+        let (is_endless, why) =
+            (matches!(error, Error::Endless(_)), self.endpoint.upstream.redactor().display(error));
+        // Without its tools the upstream counts as unreachable, which says more than a warning.
+        if is_endless || list != List::Tools {
+            self.warnings.set(list, &why);
+        }
+        if is_endless { Ok(false) } else { Err(why) }
+    }
+
+    /// Reads the lists that have a warning again, so that the warning ends with its cause.
+    async fn recheck(self: Arc<Self>) {
+        if self.warnings.has(List::Prompts) {
+            self.prompts(Freshness::Recent).await;
+        }
+        if self.warnings.has(List::Resources) || self.warnings.has(List::Templates) {
+            self.resources(Freshness::Recent).await;
+        }
     }
 
     /// Invalidates a cached list if a notification on its way to a client says that the list changed.
@@ -134,8 +153,8 @@ impl ListCache {
     }
 
     /// A separate session for one client. It reuses the cache's own handshake if that is stateless.
-    pub fn private_session(&self) -> UpstreamSession {
-        UpstreamSession::bare(self.era(), self.session.last_handshake().filter(|it| !it.has_session()))
+    pub fn private_session(&self, hello: &Value) -> UpstreamSession {
+        UpstreamSession::bare(hello, self.era(), self.session.last_handshake().filter(|it| !it.has_session()))
     }
 
     /// Adds the tools to `report`, using the cached list if a fetch takes longer than `patience`.
@@ -144,6 +163,8 @@ impl ListCache {
         let (list_cache, freshness) =
             (self.clone(), if is_down { Freshness::Newest } else { Freshness::Recent });
         timeout(patience, tokio::spawn(async move { list_cache.tools(freshness).await })).await.ok();
+        report.warnings.extend(self.warnings.all());
+        tokio::spawn(self.clone().recheck());
         let Listed { list, failure } = self.tools.last();
         match list {
             Some(tools) => {
@@ -161,38 +182,4 @@ impl ListCache {
             report.upstream = Some(UpstreamHealth { reachable: false, message: message.to_string() });
         }
     }
-}
-
-/// Fetches every page of a list, and calls `add` for each item.
-pub async fn each_item(
-    session: &UpstreamSession,
-    endpoint: &Endpoint,
-    list: List,
-    mut add: impl FnMut(&Value),
-) -> Result<(), Error> {
-    let (method, field) = (list.method(), list.field());
-    let (mut params, mut count, mut size) = (json!({}), 0, 0);
-    for _ in 0..MAX_PAGES {
-        let mut responses = session.send(endpoint, &McpRequest::new(method, params)).await?;
-        let answer = responses.answer().await?;
-        if answer["error"]["code"] == code::METHOD_NOT_FOUND {
-            return Ok(());
-        }
-        let page = result_of(answer, method)?;
-        let items = page[field].as_array().ok_or(Error::Garbled("a list has no items"))?;
-        (count, size) = (count + items.len(), size + responses.messages.size);
-        if count > MAX_ITEMS || size > MAX_LIST_BYTES {
-            break;
-        }
-        for item in items {
-            add(item);
-            consume_budget().await;
-        }
-        match page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) {
-            Some(cursor) => params = json!({"cursor": cursor}),
-            None => return Ok(()),
-        }
-    }
-    let limits = format!("{MAX_ITEMS} items, {MAX_PAGES} pages or {MAX_LIST_BYTES} bytes");
-    Err(Error::TooLarge(format!("{method} has more than {limits}")))
 }

@@ -4,14 +4,14 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use outrigger_catalog::{
-    mcp::{self, Era, McpRequest, era},
+    mcp::{self, Era, List, McpRequest, code, era},
     relay::listing::Resources,
 };
 use outrigger_policy::{Caller, Kind, Subject};
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::{Error, Mcp, UNLISTED, cached::Freshness, forward::Forward, watch::Watched};
+use super::{Error, Mcp, UNLISTED, cached::Freshness, forward::Forward, responses::refusal, watch::Watched};
 use crate::backend::{Context, Output, Proof, SessionState, Target};
 
 const TELL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -100,6 +100,7 @@ impl Target for Method<'_> {
             ("ping", None) => Ok(Output::empty()),
             (_, None) => Ok(Output::needs_a_session()),
         };
+        warn_of_failed_list(mcp, request, &output);
         let mut output = output
             .unwrap_or_else(|error| Output::failure(error.cause(), format!("the upstream failed: {error}")));
         if let Output::Relayed(answer) = &mut output
@@ -117,6 +118,24 @@ impl Target for Method<'_> {
         }
         output
     }
+}
+
+/// Notes that a list failed for a client, since the sidecar reads only the tools without being asked. A later
+/// page does not count, as the client's cursor may be at fault.
+fn warn_of_failed_list(mcp: &Mcp, request: &McpRequest, output: &Result<Output, Error>) {
+    let list = List::of_method(request.method()).filter(|list| *list != List::Tools);
+    let Some(list) = list.filter(|_| request.params()["cursor"].is_null()) else { return };
+    let why = match output {
+        Err(error) => error.to_string(),
+        Ok(Output::Relayed(answer)) => match answer.get("error") {
+            Some(error) if error["code"] != code::METHOD_NOT_FOUND => {
+                refusal(error, list.method()).to_string()
+            }
+            _ => return,
+        },
+        Ok(_) => return,
+    };
+    mcp.list_cache.warnings.set(list, &mcp.list_cache.endpoint.upstream.redactor().display(why));
 }
 
 /// Forwards a client's notification, or its answer to a question.

@@ -157,11 +157,15 @@ impl Responses {
 }
 
 pub fn result_of(mut answer: Value, method: &'static str) -> Result<Value, Error> {
-    let why = |error: &Value| excerpt(error["message"].as_str().unwrap_or("no reason given"), 300).into();
     match answer["result"].take() {
         result @ Value::Object(_) => Ok(result),
-        _ => Err(Error::Refused(method, why(&answer["error"]))),
+        _ => Err(refusal(&answer["error"], method)),
     }
+}
+
+/// A JSON-RPC `error` as the failure of `method`.
+pub fn refusal(error: &Value, method: &'static str) -> Error {
+    Error::Refused(method, excerpt(error["message"].as_str().unwrap_or("no reason given"), 300).into())
 }
 
 pub fn declined(question: &Value) -> Value {

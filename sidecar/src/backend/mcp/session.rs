@@ -34,22 +34,18 @@ pub struct UpstreamSession {
 
 impl UpstreamSession {
     pub fn new(hello: &Value, prefers: Era, subscriptions: watch::Receiver<BTreeSet<String>>) -> Self {
-        Self { subscriptions: Some(subscriptions), ..Self::with(hello, prefers, None) }
-    }
-
-    /// A session for a client that sent no `initialize` parameters.
-    pub fn bare(prefers: Era, handshake: Option<Arc<Handshake>>) -> Self {
-        Self::with(&Value::Null, prefers, handshake)
+        Self { subscriptions: Some(subscriptions), ..Self::bare(hello, prefers, None) }
     }
 
     /// For an upstream that is known to be modern, and so needs no handshake.
     pub fn modern(endpoint: &Endpoint, hello: &Value) -> Self {
         let headers = HeaderMap::from_iter([(era::VERSION_HEADER, HeaderValue::from_static(era::MODERN))]);
         let handshake = Handshake::new(endpoint, Era::Modern, Value::Null, headers);
-        Self::with(hello, Era::Modern, Some(handshake.into()))
+        Self::bare(hello, Era::Modern, Some(handshake.into()))
     }
 
-    fn with(hello: &Value, prefers: Era, handshake: Option<Arc<Handshake>>) -> Self {
+    /// A session with no subscriptions to restore.
+    pub fn bare(hello: &Value, prefers: Era, handshake: Option<Arc<Handshake>>) -> Self {
         let (hello, handshake) = (era::hello(hello), handshake.into());
         let (negotiating, subscriptions, log_level) = Default::default();
         Self { hello, prefers, handshake, negotiating, subscriptions, log_level }

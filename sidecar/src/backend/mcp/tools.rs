@@ -4,14 +4,14 @@ use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
 use async_trait::async_trait;
 use outrigger_catalog::{
-    mcp::{Era, McpRequest, era},
+    mcp::{McpRequest, code},
     relay::{View, listing::Tool},
 };
 use outrigger_policy::{Caller, Kind, Subject, Writes};
 use outrigger_rest::Outcome;
 use serde_json::{Map, Value, json};
 
-use super::{Error, Mcp, UNLISTED, cached::Freshness, forward::Forward, list_cache};
+use super::{Error, Mcp, UNLISTED, cached::Freshness, each_item, forward::Forward};
 use crate::backend::{Context, Invalid, List, Output, Proof, Target};
 
 pub struct ToolCall<'a> {
@@ -20,7 +20,6 @@ pub struct ToolCall<'a> {
     /// `None` until the tool has been seen in the upstream's list.
     tool: Option<Arc<Tool>>,
     is_marked_public: bool,
-    was_converted: bool,
 }
 
 impl<'a> ToolCall<'a> {
@@ -34,13 +33,7 @@ impl<'a> ToolCall<'a> {
         // Only a caller who is granted the name can trigger an upstream lookup of an unlisted tool.
         let may_exist = tool.is_some() || listed.failure.is_some() || caller.may(Kind::Tool, name);
         let is_shown = if listed.list.is_some() { view.shows(name) } else { view.filter.shows(name) };
-        (is_shown && may_exist).then(|| Self {
-            mcp,
-            name: name.to_owned(),
-            tool,
-            is_marked_public,
-            was_converted: false,
-        })
+        (is_shown && may_exist).then(|| Self { mcp, name: name.to_owned(), tool, is_marked_public })
     }
 
     /// Looks the tool up in the client's own list, since it may be new or offered only to this session.
@@ -52,7 +45,10 @@ impl<'a> ToolCall<'a> {
                 names.extend(item["name"].as_str().map(String::from));
                 found = found.take().or_else(|| (item["name"] == *self.name).then(|| Tool::read(item))?)
             };
-            list_cache::each_item(&forward.session, &forward.endpoint, List::Tools, add).await?;
+            match each_item(&forward.session, &forward.endpoint, List::Tools, add).await {
+                Err(Error::Endless(_)) if found.is_some() => {}
+                listed => listed?,
+            }
             let filter = &self.mcp.catalog.filter;
             Ok(found
                 .filter(|_| filter.names(&self.name) || filter.lost_tool(|it| names.contains(it)).is_none()))
@@ -107,7 +103,7 @@ impl Target for ToolCall<'_> {
         let sent = request.params().get("arguments").filter(|it| it.is_object()).unwrap_or(&none);
         let unknown = self.mcp.catalog.unknown_arguments;
         let mut accepted = tool.accept(sent, unknown);
-        if !matches!(accepted, Ok(None)) {
+        if !matches!(accepted, Ok(None)) || context.check_mirrored(&tool.mirrored, request).is_err() {
             // The cached schema may be stale, so refetch it before refusing or coercing any argument.
             let tools = Box::pin(self.mcp.list_cache.tools(Freshness::Newest)).await.list.unwrap_or_default();
             if let Some(newest) = tools.get(&self.name).filter(|newest| !Arc::ptr_eq(newest, tool)) {
@@ -115,11 +111,15 @@ impl Target for ToolCall<'_> {
                 accepted = tool.accept(sent, unknown);
             }
         }
+        context.check_mirrored(&tool.mirrored, request)?;
         if let Some(converted) = accepted? {
             request.params_mut()["arguments"] = converted;
-            self.was_converted = true;
         }
         Ok(())
+    }
+
+    fn has_wrapped_schema(&self) -> bool {
+        self.tool.as_ref().is_some_and(|tool| tool.has_wrapped_schema)
     }
 
     fn confirmation(&self) -> Option<&str> {
@@ -133,25 +133,17 @@ impl Target for ToolCall<'_> {
             return Output::Outcome(Outcome::text(message.to_string(), "application/json"));
         }
         let mut forward = Forward::new(&self.mcp, context);
-        match &self.tool {
-            // Forward a modern client's parameter headers, for the upstream to check against the body.
-            Some(tool)
-                if context.headers.contains_key(era::METHOD_HEADER)
-                    && context.era == Era::Modern
-                    && context.caller.gateway().is_none()
-                    && !self.was_converted =>
-            {
-                for (name, value) in context.headers.iter().filter(|(name, _)| tool.mirrors(name)) {
-                    forward.endpoint.headers.append(name, value.clone());
-                }
-            }
-            Some(tool) => {
-                forward.endpoint.headers.extend(tool.parameter_headers(&request.params()["arguments"]))
-            }
-            None => {}
+        if let Some(tool) = &self.tool {
+            forward.endpoint.headers.extend(tool.mirrored.headers(&request.params()["arguments"]));
         }
         let options = forward.options(false, self.mcp.catalog.filter.timeout(&self.name));
-        forward.send(request, options).await.unwrap_or_else(|error| {
+        let output = forward.send(request, options).await;
+        // The upstream expects other headers than its cached schema marks.
+        if matches!(&output, Ok(Output::Relayed(answer)) if answer["error"]["code"] == code::HEADER_MISMATCH)
+        {
+            self.mcp.list_cache.note(&json!({"method": "notifications/tools/list_changed"}));
+        }
+        output.unwrap_or_else(|error| {
             let message = format!("The call to the upstream failed: {error}.");
             Output::failed_write(error.cause(), message, error.may_have_arrived())
         })

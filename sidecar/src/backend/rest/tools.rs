@@ -1,9 +1,9 @@
 //! Handles `tools/call` for a REST service.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::OnceLock};
 
 use async_trait::async_trait;
-use outrigger_catalog::mcp::McpRequest;
+use outrigger_catalog::mcp::{McpRequest, Mirrored};
 use outrigger_policy::{Caller, Kind, Subject};
 use outrigger_rest::{Arguments, Cause, Tool};
 use serde_json::Value;
@@ -14,13 +14,15 @@ use crate::backend::{Context, Invalid, Output, Proof, Target};
 pub struct ToolCall<'a> {
     rest: &'a Rest,
     tool: &'a Tool,
+    mirrored: &'a OnceLock<Mirrored>,
     /// `None` until the arguments are validated.
     arguments: Option<Arguments>,
 }
 
 impl<'a> ToolCall<'a> {
-    pub fn new(rest: &'a Rest, tool: &'a Tool) -> Self {
-        Self { rest, tool, arguments: None }
+    pub fn find(rest: &'a Rest, name: &str) -> Option<Self> {
+        let (position, _, tool) = rest.catalog.tools.get_full(name)?;
+        Some(Self { rest, tool, mirrored: &rest.mirrored[position], arguments: None })
     }
 }
 
@@ -38,7 +40,8 @@ impl Target for ToolCall<'_> {
         self.tool.operation.input.schema().into()
     }
 
-    async fn validate(&mut self, request: &mut McpRequest, _: Context<'_>) -> Result<(), Invalid> {
+    async fn validate(&mut self, request: &mut McpRequest, context: Context<'_>) -> Result<(), Invalid> {
+        context.check_mirrored(self.mirrored.get_or_init(|| Mirrored::of(&self.input_schema())), request)?;
         self.arguments = Some(self.tool.operation.input.validate(request.take_arguments())?);
         Ok(())
     }

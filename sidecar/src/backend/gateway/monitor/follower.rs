@@ -1,8 +1,12 @@
 //! Fetches a member's lists, listens for changes to them, and retries while the member is down.
 
-use std::{future::pending, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, future::pending, sync::Arc, time::Duration};
 
-use outrigger_catalog::{gateway::Offer, mcp::McpRequest};
+use futures::{StreamExt, stream::FuturesUnordered};
+use outrigger_catalog::{
+    gateway::{Items, Offer},
+    mcp::{McpRequest, apps},
+};
 use outrigger_crds::MemberState;
 use serde_json::{Value, json};
 use tokio::{
@@ -10,7 +14,7 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::{Link, Status, reservation::ListReservation};
+use super::{Link, Status, failures::Failures, reservation::ListReservation};
 use crate::{
     backend::{
         List,
@@ -20,6 +24,8 @@ use crate::{
 };
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
+/// A list that has only just failed is asked for sooner, since its server may be starting.
+const EARLY_RETRY: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(10);
 /// The lists are refetched this often, since not every MCP upstream announces its changes.
 const RENEW: Duration = Duration::from_secs(5 * 60);
@@ -30,17 +36,20 @@ pub struct Follower {
     link: Arc<Link>,
     status: watch::Sender<Status>,
     reservation: ListReservation,
+    failures: Failures,
 }
 
 impl Follower {
     pub fn new(link: Arc<Link>, status: watch::Sender<Status>) -> Self {
-        Self { reservation: ListReservation::of(link.shared.listed_bytes.clone()), link, status }
+        let reservation = ListReservation::of(link.shared.listed_bytes.clone());
+        Self { link, status, reservation, failures: Failures::default() }
     }
 
     pub async fn run(mut self, retry_now: Arc<Notify>) {
         loop {
             let outcome = self.follow().await;
             if let Err(error) = &outcome {
+                self.failures = Failures::default();
                 self.update(|status| status.fail(error, Instant::now()));
             }
             let down_for = self.status.borrow().down_since.map_or(Duration::ZERO, |since| since.elapsed());
@@ -52,18 +61,14 @@ impl Follower {
     /// Returns `Ok` after `RENEW`, or when the change stream ends, as when one of the member's pods stops.
     async fn follow(&mut self) -> Result<(), Error> {
         let (endpoint, began) = (self.link.for_itself()?, Instant::now());
-        let session = UpstreamSession::modern(&endpoint, &json!({}));
+        let session = UpstreamSession::modern(&endpoint, &apps::hello());
         // Open the stream before fetching the lists, so that no change in between is missed.
         let mut changes = in_time(listen(&session, &endpoint)).await?;
         let mut is_stale = true;
         while began.elapsed() < RENEW {
-            if is_stale {
-                let offer = in_time(self.list(&session, &endpoint)).await?;
-                self.accept(offer)?;
-            } else {
-                in_time(discover(&session, &endpoint)).await?;
-            }
-            is_stale = match timeout(HEARTBEAT, next_change(changes.as_mut())).await {
+            self.refresh(&session, &endpoint, is_stale).await?;
+            let pause = if self.failures.any_within(HEARTBEAT) { EARLY_RETRY } else { HEARTBEAT };
+            is_stale = match timeout(pause, next_change(changes.as_mut())).await {
                 Ok(None) => break,
                 Ok(Some(())) => {
                     // Debounce, since one edit often causes a notification for each list.
@@ -77,23 +82,64 @@ impl Follower {
         Ok(())
     }
 
-    async fn list(&self, session: &UpstreamSession, endpoint: &Endpoint) -> Result<Offer, Error> {
-        let (mut offer, prefix) = (Offer::new(&discover(session, endpoint).await?), &self.link.prefix);
-        each_item(session, endpoint, List::Tools, |tool| offer.add_tool(prefix, tool)).await?;
-        each_item(session, endpoint, List::Prompts, |prompt| offer.add_prompt(prefix, prompt)).await?;
-        for list in [List::Resources, List::Templates] {
-            each_item(session, endpoint, list, |resource| offer.add_resource(prefix, resource)).await?;
+    /// Checks that the member answers, and fetches the lists that are due, side by side. Each is offered as it
+    /// arrives. The member itself fails only if it refuses the gateway, or if none of its lists works.
+    async fn refresh(
+        &mut self,
+        session: &UpstreamSession,
+        endpoint: &Endpoint,
+        is_stale: bool,
+    ) -> Result<(), Error> {
+        let discovered = in_time(discover(session, endpoint)).await?;
+        let (link, began, mut failed) = (self.link.clone(), Instant::now(), BTreeMap::new());
+        let due = List::ALL.into_iter().filter(|list| self.failures.is_due(*list, is_stale, began));
+        let mut fetches =
+            FuturesUnordered::from_iter(due.map(|list| fetch(session, endpoint, &link.prefix, list)));
+        while let Some((list, items, ended)) = fetches.next().await {
+            let accepted = match ended {
+                Ok(()) | Err(Error::Endless(_)) => {
+                    self.accept(self.offer(&discovered).with(list, items)).and(ended)
+                }
+                Err(Error::Denied(_)) => return ended,
+                Err(_) => ended,
+            };
+            match accepted {
+                Ok(()) => self.failures.remove(list),
+                Err(error) => drop(failed.insert(list, (error, began.elapsed()))),
+            }
         }
-        Ok(offer)
+        let is_lost = |list| match failed.get(&list) {
+            Some((error, _)) => !matches!(error, Error::Endless(_)),
+            None => self.failures.has(list),
+        };
+        if List::ALL.into_iter().all(is_lost)
+            && let Some((_, (error, _))) = failed.pop_first()
+        {
+            return Err(error);
+        }
+        let (mut offer, now) = (self.offer(&discovered), Instant::now());
+        for (list, (error, took)) in failed {
+            if !self.failures.has(list) {
+                tracing::warn!(member = link.member, "the member's {} fails: {error}", list.method());
+            }
+            if self.failures.has_expired(list, now) && !matches!(error, Error::Endless(_)) {
+                offer = offer.with(list, Items::default());
+            }
+            self.failures.add(list, error.to_string(), took, now);
+        }
+        self.accept(offer)?;
+        let failure = self.failures.message();
+        self.update(|status| (status.state, status.failure) = (MemberState::Ready, failure));
+        Ok(())
+    }
+
+    fn offer(&self, discovered: &Value) -> Offer {
+        Offer::new(discovered, self.status.borrow().offer.as_deref())
     }
 
     fn accept(&mut self, offer: Offer) -> Result<(), Error> {
-        self.reservation.resize(offer.bytes)?;
-        self.update(|status| {
-            let same = status.offer.take().filter(|known| known.digest == offer.digest);
-            let offer = Some(same.unwrap_or_else(|| offer.into()));
-            *status = Status { state: MemberState::Ready, offer, ..Status::default() };
-        });
+        self.reservation.resize(offer.bytes())?;
+        self.update(|status| status.succeed(offer));
         Ok(())
     }
 
@@ -102,8 +148,10 @@ impl Follower {
         self.status.send_modify(change);
         let (now, member) = (self.status.borrow().clone(), self.link.member.as_str());
         match (now.state != before.state, &now.failure) {
-            (true, Some(why)) => tracing::warn!(member, "the member is {}: {why}", now.state),
-            (true, None) => tracing::info!(member, "the member is {}", now.state),
+            (true, Some(why)) if now.state != MemberState::Ready => {
+                tracing::warn!(member, "the member is {}: {why}", now.state)
+            }
+            (true, _) => tracing::info!(member, "the member is {}", now.state),
             (false, _) => {}
         }
         if now.offer.is_none() {
@@ -122,6 +170,18 @@ async fn in_time<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, E
 async fn discover(session: &UpstreamSession, endpoint: &Endpoint) -> Result<Value, Error> {
     let request = McpRequest::new("server/discover", json!({}));
     session.send(endpoint, &request).await?.result("server/discover").await
+}
+
+/// Reads `list`, and returns it with what was read and how that ended.
+async fn fetch(
+    session: &UpstreamSession,
+    endpoint: &Endpoint,
+    prefix: &str,
+    list: List,
+) -> (List, Items, Result<(), Error>) {
+    let mut items = Items::default();
+    let ended = each_item(session, endpoint, list, |definition| items.add(list, prefix, definition)).await;
+    (list, items.finish(ended.is_ok()), ended)
 }
 
 /// Opens the member's stream of list changes, or returns `None` if its MCP upstream has no such stream.

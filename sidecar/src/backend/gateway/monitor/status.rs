@@ -11,12 +11,13 @@ use crate::{
     upstream,
 };
 
-/// How long an unreachable member's tools stay listed.
-const GRACE: Duration = Duration::from_secs(5 * 60);
+/// How long the items of an unreachable member, or of a list that fails, stay listed.
+pub const GRACE: Duration = Duration::from_secs(5 * 60);
 
 #[derive(Clone, Default)]
 pub struct Status {
     pub state: MemberState,
+    /// Why the member is down or, if it is ready, which of its lists fail.
     pub failure: Option<String>,
     pub offer: Option<Arc<Offer>>,
     pub down_since: Option<Instant>,
@@ -25,6 +26,20 @@ pub struct Status {
 }
 
 impl Status {
+    /// A member is still connecting while a slow list is awaited, and what it has listed can be used already.
+    pub fn takes_calls(&self) -> bool {
+        self.state == MemberState::Ready || (self.state == MemberState::Connecting && self.offer.is_some())
+    }
+
+    /// Records an answer, which ends an outage.
+    pub fn succeed(&mut self, offer: Offer) {
+        if self.down_since.take().is_some() {
+            (self.state, self.failure, self.is_silent) = (MemberState::Ready, None, false);
+        }
+        let same = self.offer.take().filter(|known| known.digest() == offer.digest());
+        self.offer = Some(same.unwrap_or_else(|| offer.into()));
+    }
+
     /// Records a failure. A member that denies the gateway access is delisted at once, with no grace period.
     pub fn fail(&mut self, error: &Error, now: Instant) {
         let down_since = *self.down_since.get_or_insert(now);

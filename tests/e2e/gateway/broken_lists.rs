@@ -1,0 +1,128 @@
+//! One list that fails, hangs or never ends, behind a gateway and on a connection of its own.
+
+use super::*;
+
+const TOOLS: [&str; 4] = ["wiki__echo", "wiki__open", "wiki__slow", "wiki__wipe"];
+
+fn repeating(_: &Value) -> Value {
+    json!({"tools": [{"name": "echo", "inputSchema": {}}], "prompts": [{"name": "greet"}], "nextCursor": "again"})
+}
+
+fn endless(params: &Value) -> Value {
+    let page = params["cursor"].as_str().map_or(0, |cursor| cursor.parse().unwrap());
+    let prompts = (0..5000).map(|number| json!({"name": format!("p{page}-{number}")}));
+    json!({"prompts": Value::from_iter(prompts), "nextCursor": (page + 1).to_string()})
+}
+
+async fn count(client: &Client, method: &str, field: &str) -> usize {
+    client.request(method, json!({})).await.result()[field].as_array().unwrap().len()
+}
+
+async fn warns(sidecar: &Sidecar, words: &str) {
+    eventually(words, async || sidecar.status().await.to_string().contains(words).then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_member_keeps_its_other_lists_and_the_status_names_the_broken_one() {
+    for (era, method, scripted, why) in [
+        (Era::Legacy, "prompts/list", Scripted::Status(404), "404"),
+        (Era::Legacy, "resources/templates/list", Scripted::Status(501), "501"),
+        (Era::Modern, "prompts/list", Scripted::Status(403), "403"),
+        (Era::Modern, "prompts/list", Scripted::Error(-32603), "broken"),
+        (Era::Modern, "prompts/list", Scripted::Result(|_| json!({})), "a list has no items"),
+        (Era::Legacy, "prompts/list", Scripted::Result(repeating), "its cursor repeat"),
+        (Era::Modern, "prompts/list", Scripted::Result(endless), "does not end"),
+    ] {
+        let server = Server::start(era).await;
+        server.state().script.insert(method, scripted);
+        let mut wiki = relay("wiki", &server);
+        if why == "501" {
+            wiki["spec"]["upstream"]["circuitBreaker"] = json!({"failures": 1, "cooldown": "1h"});
+        }
+        let company = Sidecar::serve(&file(&[&gateway(""), &wiki])).await;
+        warns(&company, &format!("member people/wiki is Ready: its {method} fails")).await;
+        let report = company.status().await["agents/company"].take();
+        assert_contains(report["members"][0]["message"].as_str().unwrap(), why);
+        assert_contains(company.log(), &format!("the member's {method} fails"));
+        assert_eq!(company.tool_names().await, TOOLS);
+        company.call("wiki__echo", json!({})).await.text();
+        assert_eq!(count(&company, "resources/list", "resources").await, 2);
+        assert!(count(&company, "prompts/list", "prompts").await < 5000);
+    }
+}
+
+#[tokio::test]
+async fn a_list_that_hangs_holds_nothing_up() {
+    let server = Server::start(Era::Modern).await;
+    server.state().script.insert("prompts/list", Scripted::Silence);
+    let company = Sidecar::serve(&file(&[&gateway(""), &relay("wiki", &server)])).await;
+    lists(&company, &TOOLS).await;
+    company.call("wiki__echo", json!({})).await.text();
+    assert!(server.seen("prompts/list")[0].is_open());
+    warns(&company, "its prompts/list fails: it timed out").await;
+    company.call("wiki__echo", json!({})).await.text();
+}
+
+#[tokio::test]
+async fn broken_tools_leave_the_prompts_and_come_back_unannounced() {
+    let server = Server::start(Era::Modern).await;
+    server.state().script.insert("tools/list", Scripted::Error(-32603));
+    let company = Sidecar::serve(&file(&[&gateway(""), &relay("wiki", &server)])).await;
+    warns(&company, "its tools/list fails").await;
+    company.request("prompts/get", json!({"name": "wiki__greet"})).await.result();
+    assert_contains(company.call("wiki__echo", json!({})).await.failure(), "its tools/list fails");
+
+    server.state().script.clear();
+    lists(&company, &TOOLS).await;
+    let is_well = async || company.status().await["agents/company"]["members"][0]["message"].is_null();
+    eventually("the warning to end", async || is_well().await.then_some(())).await;
+
+    server.state().script.insert("tools/list", Scripted::Error(-32603));
+    server.broadcast(1, crate::relay::server::notification("tools/list_changed", json!({}))).await;
+    warns(&company, "its tools/list fails").await;
+    assert_eq!(company.tool_names().await, TOOLS);
+}
+
+#[tokio::test]
+async fn tools_whose_cursor_repeats_are_offered() {
+    let server = Server::start(Era::Legacy).await;
+    server.state().script.insert("tools/list", Scripted::Result(repeating));
+    let company = Sidecar::serve(&file(&[&gateway(""), &relay("wiki", &server)])).await;
+    lists(&company, &["wiki__echo"]).await;
+    company.call("wiki__echo", json!({})).await.text();
+
+    let wiki = alone(&server.url, "").await;
+    wiki.call("echo", json!({})).await.text();
+    warns(&wiki, "the upstream's tools/list fails: the list does not end").await;
+}
+
+#[tokio::test]
+async fn a_connection_warns_of_a_list_until_it_works() {
+    let server = Server::start(Era::Modern).await;
+    server.state().script.insert("prompts/list", Scripted::Status(500));
+    let wiki = alone(&server.url, "").await;
+    assert_eq!(wiki.request("prompts/list", json!({})).await.refusal(), (200, -32603));
+    warns(&wiki, "the upstream's prompts/list fails").await;
+    assert_contains(wiki.log(), "prompts/list fails");
+    wiki.call("echo", json!({})).await.text();
+    server.state().script.clear();
+    let is_well = async || !wiki.status().await.to_string().contains("prompts/list");
+    eventually("the warning to end", async || is_well().await.then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_rule_on_a_listed_name_holds_while_that_list_fails() {
+    let server = Server::start(Era::Modern).await;
+    server.state().script.insert("resources/templates/list", Scripted::Status(500));
+    let rule = |name: &str| json!([{"name": "closed", "resources": [name], "require": "false"}]);
+    let mut spec = gateway("");
+    spec["spec"]["access"]["rules"] = rule("wiki__page");
+    let company = Sidecar::serve(&file(&[&spec, &relay("wiki", &server)])).await;
+    warns(&company, "member people/wiki is Ready").await;
+    let wiki = alone(&server.url, &format!("access: {{rules: {}}}", rule("page"))).await;
+    for (client, prefix) in [(&company, "outrigger://wiki/"), (&wiki, "")] {
+        client.read(&format!("{prefix}doc://menu")).await.result();
+        assert_eq!(client.read(&format!("{prefix}page://7")).await.refusal(), (200, -32603));
+    }
+    assert_eq!(server.seen("resources/read").len(), 2);
+}
