@@ -40,7 +40,7 @@ pub struct Upstream {
     /// is never sent twice. Default: 2; at most 10.
     pub retries: Option<u8>,
     /// How many requests the upstream gets at once from one replica. Others wait their turn, within
-    /// their timeout. Default: as many as it is seen to work on together; for MCP, unlimited.
+    /// their timeout. Default: no limit.
     pub max_concurrent: Option<u16>,
     /// Stops calling an upstream that keeps failing, until it has had a rest. Default: off.
     pub circuit_breaker: Option<CircuitBreaker>,

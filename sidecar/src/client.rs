@@ -24,11 +24,7 @@ use rustls::pki_types::ServerName;
 use serde::de::DeserializeOwned;
 
 use self::proxy::Proxies;
-pub use self::{
-    collector::Collector,
-    origin::{Origin, Signals},
-    set_up::SetUpError,
-};
+pub use self::{collector::Collector, origin::Origin, set_up::SetUpError};
 
 /// The limits for short requests to a token issuer or a telemetry collector.
 const SMALL_TIMEOUT: Duration = Duration::from_secs(10);

@@ -22,17 +22,13 @@ use std::{
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 use outrigger_catalog::{Catalog, manifest::Connection};
-use outrigger_crds::{self as crds, KeyRef, Protocol};
+use outrigger_crds::{self as crds, KeyRef};
 use outrigger_rest::{Outgoing, Redactor, Redirect, Reply, UpstreamSettings};
 use outrigger_spec::{Mounts, Secret};
 use serde_json::{Map, Value};
 
 use self::{
-    breaker::Breaker,
-    concurrency::{Concurrency, Limit},
-    health::Health,
-    link::Link,
-    redirect::RedirectChain,
+    breaker::Breaker, concurrency::Concurrency, health::Health, link::Link, redirect::RedirectChain,
     retry::Budget,
 };
 pub use self::{
@@ -89,12 +85,7 @@ impl Upstream {
             }
             let same_service = before.filter(|before| before.settings.url.origin() == settings.url.origin());
             let concurrency = same_service.map(|before| before.concurrency.clone()).unwrap_or_default();
-            concurrency.set_limit(match (settings.max_concurrent, settings.protocol) {
-                (Some(limit), _) => Limit::Fixed(limit),
-                (None, Protocol::Rest) => Limit::Learned,
-                // Streams and elicitations keep MCP calls open, so their latency says nothing about load.
-                (None, Protocol::Mcp) => Limit::None,
-            });
+            concurrency.set_limit(settings.max_concurrent);
             Arc::new_cyclic(|this| Self {
                 link: Proxies::new(settings.proxy.as_ref(), mounts)
                     .and_then(|it| Link::new(&settings, it, mounts))
@@ -118,9 +109,7 @@ impl Upstream {
         let mut settings = UpstreamSettings::clone(&self.settings);
         let parsed = url.parse().map(|url| settings.url = url).map_err(|_| SetUpError::Url);
         let link = parsed.and_then(|()| Link::new(&settings, Proxies::default(), mounts)).map(Arc::new);
-        let concurrency = Arc::<Concurrency>::default();
-        concurrency.set_limit(Limit::None);
-        Self { link, settings: settings.into(), concurrency, ..self.sibling() }
+        Self { link, settings: settings.into(), concurrency: Arc::default(), ..self.sibling() }
     }
 
     /// Why the upstream could not be set up, unless the reason is a missing Secret.

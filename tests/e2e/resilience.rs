@@ -23,14 +23,14 @@ async fn shop(upstream: &Upstream, settings: &str) -> Sidecar {
     Sidecar::start(upstream, &format!("{TOOLS}\nupstream: {{{settings}}}")).await
 }
 
-/// Answers a GET with its number once it is given a permit, and anything else at once.
+/// Answers `GET /x` with its number once it is given a permit, and anything else at once.
 async fn gated() -> (Upstream, Arc<Semaphore>) {
     let gate = Arc::new(Semaphore::new(0));
     let permits = gate.clone();
     let upstream = Upstream::slow(move |seen| {
         let permits = permits.clone();
         async move {
-            if seen.method == "GET" {
+            if seen.method == "GET" && seen.target.starts_with("/x") {
                 permits.acquire().await.unwrap().forget();
             }
             json(seen.number)
@@ -148,4 +148,19 @@ async fn the_cap_makes_calls_wait_their_turn() {
         gate.add_permits(5);
     });
     assert!(answers.iter().all(|answer| answer.text().len() == 1));
+}
+
+#[tokio::test]
+async fn slow_calls_never_delay_an_instant_one() {
+    const REPORT: &str = "tools: [{name: report, request: {path: '/{kind}'}, arguments: [{name: kind}]}]";
+    for (settings, count) in [("{}", 4), ("{}", 200), ("{maxConcurrent: 5}", 4)] {
+        let (upstream, gate) = gated().await;
+        let sidecar = Sidecar::start(&upstream, &format!("upstream: {settings}\n{REPORT}")).await;
+        let slow = join_all((0..count).map(|_| sidecar.call("report", json!({"kind": "x"}))));
+        tokio::join!(slow, async {
+            upstream.received(count).await;
+            assert_eq!(sidecar.call("report", json!({"kind": "quick"})).await.text(), count.to_string());
+            gate.add_permits(count);
+        });
+    }
 }

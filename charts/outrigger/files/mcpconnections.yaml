@@ -3271,7 +3271,7 @@ spec:
                   maxConcurrent:
                     description: |-
                       How many requests the upstream gets at once from one replica. Others wait their turn, within
-                      their timeout. Default: as many as it is seen to work on together; for MCP, unlimited.
+                      their timeout. Default: no limit.
                     format: uint16
                     maximum: 65535.0
                     minimum: 0.0

@@ -1,17 +1,6 @@
 //! Opens connections to one origin: TCP, then a proxy's tunnel, TLS and HTTP/1.1.
 
-use std::{
-    future::poll_fn,
-    io,
-    net::SocketAddr,
-    os::fd::AsFd,
-    pin::pin,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
-};
+use std::{future::poll_fn, io, net::SocketAddr, os::fd::AsFd, pin::pin, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::Uri;
@@ -53,7 +42,6 @@ pub struct Dialer {
     pub proxy: Option<Proxy>,
     /// Held during a loopback dial, so that only one dial at a time waits for room in the listen queue.
     queue: Mutex<()>,
-    is_stalled: AtomicBool,
 }
 
 impl Dialer {
@@ -69,17 +57,12 @@ impl Dialer {
         } else {
             None
         };
-        Ok(Self { url: url.clone(), tls, proxy, queue: Mutex::new(()), is_stalled: AtomicBool::new(false) })
+        Ok(Self { url: url.clone(), tls, proxy, queue: Mutex::new(()) })
     }
 
     /// The proxy, if requests go to it as plain HTTP and not through a CONNECT tunnel.
     pub fn forward_proxy(&self) -> Option<&Proxy> {
         self.proxy.as_ref().filter(|_| self.tls.is_none())
-    }
-
-    /// Whether a dial is waiting for room in the server's listen queue.
-    pub fn is_stalled(&self) -> bool {
-        self.is_stalled.load(Ordering::Relaxed) && self.queue.try_lock().is_err()
     }
 
     pub async fn dial(&self) -> Result<Sender, String> {
@@ -116,8 +99,7 @@ impl Dialer {
         let addresses: Vec<SocketAddr> = lookup_host((host(&self.url), port(&self.url))).await?.collect();
         let (_turn, mut connected) = (self.queue.lock().await, Err(io::ErrorKind::AddrNotAvailable.into()));
         for address in addresses {
-            connected = self.wait_for_room(address).await;
-            self.is_stalled.store(false, Ordering::Relaxed);
+            connected = Self::wait_for_room(address).await;
             if connected.is_ok() {
                 break;
             }
@@ -125,7 +107,7 @@ impl Dialer {
         connected
     }
 
-    async fn wait_for_room(&self, address: SocketAddr) -> io::Result<TcpStream> {
+    async fn wait_for_room(address: SocketAddr) -> io::Result<TcpStream> {
         let mut patience = FIRST_REDIAL;
         loop {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
@@ -135,9 +117,8 @@ impl Dialer {
                 Ok(connected) => return connected,
                 // On a busy machine the timeout can fire although the connection is already established.
                 Err(_) if same_socket.peer_addr().is_ok() => return connecting.await,
-                Err(_) => self.is_stalled.store(true, Ordering::Relaxed),
+                Err(_) => patience = LAST_REDIAL.min(2 * patience),
             }
-            patience = LAST_REDIAL.min(2 * patience);
         }
     }
 }

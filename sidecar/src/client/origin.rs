@@ -32,16 +32,6 @@ pub struct Origin {
     pool: Arc<Pool<Sender>>,
 }
 
-/// What the connection pool and the dialer have observed about the upstream.
-#[derive(Clone, Copy, Default)]
-pub struct Signals {
-    pub keeps_alive: bool,
-    /// The server has answered on one connection while it kept another open.
-    pub serves_many: bool,
-    /// The server's listen queue is full.
-    pub is_queue_full: bool,
-}
-
 impl pool::Open for Sender {
     fn is_open(&self) -> bool {
         !self.is_closed()
@@ -65,11 +55,6 @@ impl Origin {
 
     pub(super) fn serves(&self, url: &Uri) -> bool {
         same_origin(&self.url, url)
-    }
-
-    pub fn signals(&self) -> Signals {
-        let (keeps_alive, serves_many) = self.pool.habits();
-        Signals { keeps_alive, serves_many, is_queue_full: self.dialer.is_stalled() }
     }
 
     /// Opens a TCP connection and sends nothing. Both `Ok` and `Err` hold a message for people.

@@ -162,12 +162,6 @@ impl<S: Open> Pool<S> {
         true
     }
 
-    /// Whether the server keeps connections open, and whether it keeps several at once.
-    pub fn habits(&self) -> (bool, bool) {
-        let habits = &self.state.lock().habits;
-        (habits.keeps_after.contains(&true), habits.serves_many)
-    }
-
     /// Closes connections as they expire, for as long as any are idle.
     async fn sweep(pool: Weak<Self>) {
         loop {

@@ -42,7 +42,7 @@ pub enum Error {
     CircuitOpen(Duration),
     #[error("it timed out after {}", humantime::format_duration(*.0))]
     TimedOut(Duration),
-    #[error("it timed out waiting for its turn, as the upstream has all the calls that it can take")]
+    #[error("it timed out waiting for its turn under upstream.maxConcurrent")]
     NoSlot,
 }
 

@@ -1,28 +1,12 @@
-//! The concurrency limiter, which queues calls so that the upstream is not overloaded.
-
-mod window;
+//! Enforces `maxConcurrent`, the number of requests that an upstream gets at once.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::{
-    sync::Notify,
-    time::{Instant, timeout_at},
-};
-
-use self::window::{Ticket, Window};
-use crate::client::Signals;
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Limit {
-    Fixed(u16),
-    /// Adapts to the latency and order of the upstream's responses.
-    #[default]
-    Learned,
-    None,
-}
+use tokio::sync::Notify;
 
 /// The limiter survives reloads, so that calls begun under the old settings count against the new limit.
+/// A semaphore could not do that, as it cannot shrink below the permits that are in use.
 #[derive(Default)]
 pub struct Concurrency {
     state: Mutex<State>,
@@ -33,27 +17,23 @@ pub struct Concurrency {
 
 #[derive(Default)]
 struct State {
-    limit: Limit,
-    window: Window,
+    limit: Option<u16>,
     in_flight: usize,
     waiting: usize,
 }
 
 /// A permit for one request in flight. Dropping it frees the slot.
-pub struct Slot {
-    of: Arc<Concurrency>,
-    ticket: Ticket,
-}
+pub struct Slot(Arc<Concurrency>);
 
 struct Waiting<'a>(&'a Concurrency);
 
 impl Concurrency {
-    pub fn set_limit(&self, limit: Limit) {
+    pub fn set_limit(&self, limit: Option<u16>) {
         self.state.lock().limit = limit;
         self.changed.notify_one();
     }
 
-    pub async fn acquire(self: &Arc<Self>, signals: impl Fn() -> Signals) -> Slot {
+    pub async fn acquire(self: &Arc<Self>) -> Slot {
         let _waiting = {
             let mut state = self.state.lock();
             if state.waiting == 0 && state.has_room() {
@@ -63,58 +43,35 @@ impl Concurrency {
             Waiting(self)
         };
         let _first = self.queue.lock().await;
-        loop {
-            let look_again = {
-                let (signals, mut state) = (signals(), self.state.lock());
-                let is_learning = state.limit == Limit::Learned && !state.has_room();
-                let look_again = is_learning.then(|| state.window.widen_if_silent(signals));
-                if state.has_room() {
-                    return self.admit(&mut state);
-                }
-                look_again
-            };
-            match look_again {
-                Some(at) => drop(timeout_at(at, self.changed.notified()).await),
-                None => self.changed.notified().await,
-            }
+        while !self.state.lock().has_room() {
+            self.changed.notified().await;
         }
+        self.occupy()
     }
 
-    /// Takes a slot regardless of the limit, for a request that is already in flight.
+    /// Takes a slot regardless of the limit.
     pub fn occupy(self: &Arc<Self>) -> Slot {
         self.admit(&mut self.state.lock())
     }
 
     fn admit(self: &Arc<Self>, state: &mut State) -> Slot {
-        let ticket = state.window.sent(state.in_flight, Instant::now());
         state.in_flight += 1;
-        Slot { of: self.clone(), ticket }
+        Slot(self.clone())
     }
 }
 
 impl State {
     fn has_room(&self) -> bool {
-        match self.limit {
-            Limit::Fixed(limit) => self.in_flight < limit.into(),
-            Limit::Learned => self.window.has_room(self.in_flight),
-            Limit::None => true,
-        }
-    }
-}
-
-impl Slot {
-    pub fn answered(self, signals: Signals) {
-        let State { window, in_flight, waiting, .. } = &mut *self.of.state.lock();
-        window.answered(self.ticket, *in_flight, *waiting > 0, signals);
+        self.limit.is_none_or(|limit| self.in_flight < limit.into())
     }
 }
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        let mut state = self.of.state.lock();
+        let mut state = self.0.state.lock();
         state.in_flight -= 1;
         if state.waiting > 0 {
-            self.of.changed.notify_one();
+            self.0.changed.notify_one();
         }
     }
 }
@@ -126,4 +83,22 @@ impl Drop for Waiting<'_> {
 }
 
 #[cfg(test)]
-mod tests;
+mod tests {
+    use std::time::Duration;
+
+    use tokio::time::timeout;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_new_limit_counts_the_calls_in_flight_and_a_call_that_gives_up_leaves_the_queue() {
+        let limiter = Arc::<Concurrency>::default();
+        let mut slots = Vec::from_iter((0..3).map(|_| limiter.occupy()));
+        limiter.set_limit(Some(2));
+        for has_room in [false, false, true] {
+            let slot = timeout(Duration::from_secs(60), limiter.acquire()).await;
+            assert_eq!(slot.is_ok(), has_room);
+            slots.pop();
+        }
+    }
+}

@@ -10,11 +10,11 @@ use super::{
     CallOptions, Error, Upstream,
     concurrency::{Concurrency, Slot},
 };
-use crate::client::{self, Signals};
+use crate::client;
 
 pub struct Permit<'a> {
     upstream: &'a Upstream,
-    slot: Slot,
+    _slot: Slot,
 }
 
 impl Permit<'_> {
@@ -27,18 +27,15 @@ impl Permit<'_> {
                 Err(error) => !error.is_transient() && !matches!(error, Error::TimedOut(_)),
             });
         }
-        if attempt.is_ok() {
-            self.slot.answered(self.upstream.signals());
-        }
     }
 }
 
 impl Upstream {
     pub(super) async fn permit(&self, options: CallOptions) -> Result<Permit<'_>, Error> {
-        let slot = timeout_at(options.deadline, self.concurrency.acquire(|| self.signals()));
+        let slot = timeout_at(options.deadline, self.concurrency.acquire());
         let slot = slot.await.map_err(|_| Error::NoSlot)?;
         self.breaker.as_ref().map(|breaker| breaker.admit()).transpose().map_err(Error::CircuitOpen)?;
-        Ok(Permit { upstream: self, slot })
+        Ok(Permit { upstream: self, _slot: slot })
     }
 
     /// Like `fetch`, but under `maxConcurrent` a cancelled request keeps a slot until it is answered or times
@@ -57,10 +54,6 @@ impl Upstream {
         let ended = running.task.insert(task).await;
         running.task = None;
         ended.unwrap_or_else(|error| Err(client::Error::Broken(error.to_string()).into()))
-    }
-
-    fn signals(&self) -> Signals {
-        self.link.as_ref().map(|link| link.origin.signals()).unwrap_or_default()
     }
 }
 
