@@ -45,6 +45,10 @@ impl Error {
     fn bad(why: impl Into<Cow<'static, str>>) -> Self {
         Self::BadCredential(why.into())
     }
+
+    fn another_issuer() -> Self {
+        Self::bad("the token is from another issuer")
+    }
 }
 
 /// The inputs, besides the policy, that credentials are checked against.
@@ -164,20 +168,22 @@ impl Authenticator {
             let (caller, expires) = gateway.caller(&token, &self.policy, now)?;
             return Ok((caller.into(), expires));
         }
-        let cluster = self.cluster.as_ref().map(|(expected, keys)| (expected.check(&token, now), keys));
+        let cluster =
+            self.cluster.as_ref().map(|(expected, keys)| (expected.check(&token, now), expected, keys));
         let (holder, expires) = match (cluster, &self.issuer) {
-            (Some((Ok(expires), keys)), _) => {
+            (Some((Ok(expires), _, keys)), _) => {
                 keys.verify(&token)?;
                 (self.policy.service_account(token.subject()), expires)
             }
-            (Some((Err(error), _)), issuer)
-                if issuer.as_ref().is_none_or(|it| !it.expected.issued(&token)) =>
+            (Some((Err(error), cluster, _)), issuer)
+                if issuer.as_ref().is_none_or(|it| {
+                    token.is_from(&cluster.issuer) && it.expected.issuer != cluster.issuer
+                }) =>
             {
                 return Err(error);
             }
             (_, Some(issuer)) => {
-                let expires = issuer.expected.check(&token, now)?;
-                issuer.keys.verify(&token).await?;
+                let expires = issuer.verify(&token, now).await?;
                 (self.policy.token_holder(&token.claims), expires)
             }
             (_, None) => return Err(Error::bad("this connection accepts no tokens")),

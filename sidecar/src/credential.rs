@@ -54,9 +54,14 @@ trait Credential: Send + Sync {
         Ok(origin.send(request, is_read).await?)
     }
 
-    /// Whether `reply` rejects the token in `lease`. If so, the next request gets a new token.
+    /// Whether `reply` rejects the token in `lease`, and the next request will get a new token.
     fn is_rejected(&self, _lease: &Lease, _reply: &Parts) -> bool {
         false
+    }
+
+    /// Why the last attempt to get a token failed, if it did.
+    fn failure(&self) -> Option<Error> {
+        None
     }
 
     /// A copy with no cookies, for another caller. `None` if this scheme never keeps cookies.
@@ -187,6 +192,10 @@ impl Credentials {
 
     pub fn is_rejected(&self, lease: &Lease, reply: &Parts) -> bool {
         self.auth().is_some_and(|auth| auth.is_rejected(lease, reply))
+    }
+
+    pub fn failure(&self) -> Option<Error> {
+        self.auth()?.failure()
     }
 
     /// Redacts the secrets in `live` from now on. The least recently used secrets are evicted first.

@@ -1,116 +1,106 @@
 //! `auth.login`: keeps a session with the upstream, and logs in again when that has ended.
 //!
 //! A login does not implement `Credential`, since it sends its own requests and reads response bodies.
+//!
+//! An answer that matches `expiredWhen` may also mean that one request is forbidden, or that the login only
+//! seemed to succeed. So it never blames the password or discards a session. It only spaces out the logins
+//! that did not help, in case the upstream counts them towards a lockout.
 
+mod account;
 mod backoff;
 mod host;
+mod served;
 mod session;
 mod transport;
 
 use std::{
-    hash::{DefaultHasher, Hash, Hasher},
     sync::{Arc, Weak},
+    time::Duration,
 };
 
 use outrigger_rest::{LoginPlan, Outgoing};
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
+use tokio::time::Instant;
 
-use self::backoff::{Backoff, Cause};
+use self::{
+    account::{Account, Cause},
+    backoff::AfterRefusals,
+    served::Served,
+};
 pub use self::{session::Session, transport::Transport};
 use crate::{
-    outbound::{Error, Repeat},
+    outbound::{CallOptions, Error, Repeat},
     sandbox::Sandbox,
 };
 
-const REFUSED: &str = "it turned a request away just after the login, so the password may be wrong";
-const REFUSED_AGAIN: &str = "it answered a write in a new session as if that had ended too";
+/// The limits of a read that is sent again to test a session.
+const TEST_TIMEOUT: Duration = Duration::from_secs(10);
+const TEST_BYTES: usize = 8 << 20;
 
 pub struct Login<U> {
+    /// Tells the callers of one account apart.
+    id: u64,
     plan: Arc<LoginPlan>,
     sandbox: Arc<Sandbox>,
     upstream: Weak<U>,
     /// The session is kept until a new one replaces it, since it may still work for other requests.
     current: Mutex<Option<Arc<Session>>>,
-    /// This caller's own backoff, for a session that is rejected although the password is known to work.
-    own_backoff: Mutex<Backoff>,
-    account: Arc<Account<U>>,
-    /// False for the shared session, which also serves health probes, whose success proves no password.
-    is_a_callers: bool,
-}
-
-/// State shared by all callers' sessions, so that more callers do not mean more tries of a wrong password.
-struct Account<U> {
-    backoff: Mutex<Backoff>,
+    served: Mutex<Served>,
+    /// Grows each time that a new session of this caller is refused.
+    backoff: Mutex<AfterRefusals>,
+    account: Arc<Mutex<Account>>,
+    /// Held during a login, so that an account has only one at a time.
     logging_in: Arc<tokio::sync::Mutex<()>>,
-    /// The per-caller login that last had a request accepted. Cleared when the password is suspected.
-    last_served: Mutex<Weak<Login<U>>>,
-}
-
-/// A hash of a request's method and path.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Route(u64);
-
-/// Why a session is opened.
-#[derive(Clone, Copy, PartialEq)]
-pub enum LoginTrigger {
-    Probe,
-    Call,
-    Refusal(Route),
-}
-
-impl Route {
-    fn of(request: &Outgoing) -> Self {
-        let mut hasher = DefaultHasher::new();
-        (&request.method, request.target.split('?').next()).hash(&mut hasher);
-        Self(hasher.finish())
-    }
 }
 
 impl<U: Transport> Login<U> {
     pub fn new(plan: Arc<LoginPlan>, sandbox: Arc<Sandbox>, upstream: Weak<U>) -> Arc<Self> {
-        let (current, own_backoff, backoff, logging_in, last_served) = Default::default();
-        let account = Arc::new(Account { backoff, logging_in, last_served });
-        Arc::new(Self { plan, sandbox, upstream, current, own_backoff, account, is_a_callers: false })
+        let (id, (current, served, backoff, account, logging_in)) = (fastrand::u64(..), Default::default());
+        Arc::new(Self { id, plan, sandbox, upstream, current, served, backoff, account, logging_in })
     }
 
     /// A login for the same account, with a separate session.
     pub fn for_another_caller(&self, upstream: Weak<U>) -> Arc<Self> {
-        let (plan, sandbox, account) = (self.plan.clone(), self.sandbox.clone(), self.account.clone());
-        let (current, own_backoff) = Default::default();
-        Arc::new(Self { plan, sandbox, upstream, current, own_backoff, account, is_a_callers: true })
+        let (plan, sandbox) = (self.plan.clone(), self.sandbox.clone());
+        let (account, logging_in) = (self.account.clone(), self.logging_in.clone());
+        let (id, (current, served, backoff)) = (fastrand::u64(..), Default::default());
+        Arc::new(Self { id, plan, sandbox, upstream, current, served, backoff, account, logging_in })
     }
 
-    /// Runs `attempt` in a session, and once more in a new session if the upstream says that the first has
-    /// ended. A request that is tied to the session is not resent: the caller must rebuild it.
+    /// Runs `attempt` in a session, and once more in a new session if the first may have ended. A request
+    /// that is tied to the session is not resent: the caller must rebuild it.
     pub async fn with_session<T, F: Future<Output = Result<T, Error>>>(
         self: &Arc<Self>,
         request: &Outgoing,
         Repeat { is_read, is_tied_to_session, mut is_repeat }: Repeat,
         attempt: impl Fn(Arc<Session>) -> F,
     ) -> Result<T, Error> {
-        let (route, mut session) = (Route::of(request), self.session(None, LoginTrigger::Call).await?);
+        let (began, mut session) = (Instant::now(), self.session(None).await?);
         loop {
-            let status = match attempt(session.clone()).await {
-                Err(Error::SessionEnded(status)) => status,
+            let refusal = match attempt(session.clone()).await {
+                Err(Error::Refused(refusal)) => refusal,
                 answer => {
-                    answer.iter().for_each(|_| self.served(&session, route));
+                    if is_repeat && answer.is_ok() {
+                        *self.backoff.lock() = AfterRefusals::default();
+                    }
                     return answer;
                 }
             };
-            let is_blamed = session.take_blame(route);
-            if is_repeat && !is_read {
-                // `expiredWhen` may match this write's usual answer, so the password is not named as the cause.
-                if is_blamed {
-                    self.suspect(REFUSED_AGAIN);
-                }
-                return Err(Error::SentTwice(status));
+            let status = refusal.status;
+            if is_repeat || session.opened_at >= began {
+                self.did_not_help(&session, request).await;
+                let may_have_run_twice = is_repeat && !is_read && !status.is_client_error();
+                return Err(if may_have_run_twice {
+                    Error::SentTwice(status)
+                } else {
+                    Error::Refused(refusal)
+                });
             }
-            let next = match (is_blamed, is_repeat) {
-                (true, _) => Err(self.suspect(REFUSED)),
-                (false, true) => Err(Error::SessionEnded(status)),
-                (false, false) => self.session(Some(&session), LoginTrigger::Refusal(route)).await,
-            };
+            if !self.may_replace(&session, request).await {
+                return Err(Error::Refused(refusal));
+            }
+            let next = self.session(Some(&session)).await;
             session = next
                 .map_err(|error| if is_read { error } else { Error::AfterRefusal(status, error.into()) })?;
             if is_tied_to_session {
@@ -120,80 +110,107 @@ impl<U: Transport> Login<U> {
         }
     }
 
-    fn served(self: &Arc<Self>, session: &Session, route: Route) {
-        if self.is_a_callers {
-            *self.account.last_served.lock() = Arc::downgrade(self);
+    /// Records that a caller's request succeeded. `read` is that request, if it is safe to send again.
+    pub fn served(&self, read: Option<&Outgoing>) {
+        self.served.lock().add(read);
+        self.account.lock().served();
+    }
+
+    /// Whether to replace a session that refused `request`. During a backoff it must be known to have ended.
+    async fn may_replace(&self, session: &Arc<Session>, request: &Outgoing) -> bool {
+        if !self.backoff.lock().holds(request) || self.other_than(Some(session)).is_some() {
+            return true;
         }
-        if session.accept(route) {
-            [&self.account.backoff, &self.own_backoff].iter().for_each(|backoff| backoff.lock().clear());
+        match self.test(session, request).await {
+            Some(answer) => matches!(answer, Err(Error::Refused(_))),
+            None => self.served.lock().in_this_session,
         }
     }
 
-    /// Starts a backoff after a new session was rejected. If another caller's session works, the password
-    /// must be right, so only this caller backs off. Otherwise the whole account does.
-    fn suspect(self: &Arc<Self>, why: &str) -> Error {
-        let last_served = std::mem::take(&mut *self.account.last_served.lock()).upgrade();
-        let is_own = last_served.is_some_and(|other| !Arc::ptr_eq(&other, self));
-        let backoff = if is_own { &self.own_backoff } else { &self.account.backoff };
-        backoff.lock().fail(Cause::Suspected, why.into());
-        Error::Login(why.into())
+    /// Backs off, once for each session, after `request` was refused in a new `session`.
+    async fn did_not_help(&self, session: &Session, request: &Outgoing) {
+        if !session.take_first_refusal() {
+            return;
+        }
+        self.backoff.lock().fail(request);
+        match self.test(session, request).await {
+            Some(Ok(())) => return,
+            // These reads no longer tell a good session from a bad one.
+            Some(Err(Error::Refused(_))) => self.served.lock().forget_reads(),
+            Some(Err(_)) | None => {}
+        }
+        self.account.lock().session_refused(self.id);
+    }
+
+    /// Resends the successful read that is most like `refused`, if there is one.
+    async fn test(&self, session: &Session, refused: &Outgoing) -> Option<Result<(), Error>> {
+        let (read, upstream) = (self.served.lock().most_like(refused)?, self.upstream.upgrade()?);
+        let options = CallOptions::starting_now(true, TEST_BYTES, TEST_TIMEOUT);
+        Some(Box::pin(upstream.fetch_in(Some(session), &read, options)).await.map(drop))
     }
 
     pub async fn cookies(self: &Arc<Self>) -> Result<Map<String, Value>, Error> {
-        Ok(self.session(None, LoginTrigger::Call).await?.cookies())
+        Ok(self.session(None).await?.cookies())
     }
 
-    /// Why calls cannot log in, if they cannot. Tries a login first, unless the last one was rejected.
-    pub async fn problem(self: &Arc<Self>, health_check: Option<&Outgoing>) -> Option<String> {
-        if matches!(self.account.backoff.lock().cause(), None | Some(Cause::Unreachable)) {
-            self.session(None, LoginTrigger::Probe).await.ok();
+    /// Whether a status check should log in. It never tries again a login that was refused.
+    pub fn needs_probe(&self) -> bool {
+        let cause = self.account.lock().cause();
+        cause.map_or_else(|| self.other_than(None).is_none(), |cause| cause == Cause::Unreachable)
+    }
+
+    /// Logs in for a status check, so that a failure shows before any call.
+    pub async fn probe(self: &Arc<Self>) {
+        let current = self.other_than(None);
+        if self.needs_probe() {
+            self.session(current.as_ref()).await.ok();
         }
-        let is_of_use =
-            self.current.lock().as_ref().is_some_and(|it| it.has_served(health_check.map(Route::of)));
-        let backoff = self.account.backoff.lock();
-        backoff.problem().filter(|_| backoff.cause() != Some(Cause::Suspected) || !is_of_use)
+    }
+
+    /// Why the last login failed, if it did.
+    pub fn failure(&self) -> Option<String> {
+        self.account.lock().failure()
+    }
+
+    /// A warning if the last login succeeded, but gave a session that has not worked.
+    pub fn doubt(&self) -> Option<String> {
+        self.account.lock().doubt()
+    }
+
+    fn other_than(&self, refused: Option<&Arc<Session>>) -> Option<Arc<Session>> {
+        self.current.lock().clone().filter(|it| !refused.is_some_and(|old| Arc::ptr_eq(it, old)))
     }
 
     /// Returns a session other than `refused`, and logs in if needed. Concurrent calls share one login.
-    async fn session(
-        self: &Arc<Self>,
-        refused: Option<&Arc<Session>>,
-        trigger: LoginTrigger,
-    ) -> Result<Arc<Session>, Error> {
-        let usable =
-            || self.current.lock().clone().filter(|it| !refused.is_some_and(|old| Arc::ptr_eq(it, old)));
-        if let Some(session) = usable() {
+    async fn session(self: &Arc<Self>, refused: Option<&Arc<Session>>) -> Result<Arc<Session>, Error> {
+        if let Some(session) = self.other_than(refused) {
             return Ok(session);
         }
-        let turn = self.account.logging_in.clone().lock_owned().await;
-        if let Some(session) = usable() {
+        let turn = self.logging_in.clone().lock_owned().await;
+        if let Some(session) = self.other_than(refused) {
             return Ok(session);
         }
-        // A session that rejects a route it once accepted has really ended, even if the password is suspect.
-        let has_ended =
-            refused.is_some_and(|it| matches!(trigger, LoginTrigger::Refusal(route) if it.forget(route)));
-        let backoffs = [&self.account.backoff, &self.own_backoff];
-        if let Some(problem) = backoffs.iter().find_map(|it| it.lock().wait(has_ended)) {
-            return Err(Error::Login(problem));
-        }
+        self.account.lock().admit().map_err(Error::Login)?;
         // The login is spawned so that it finishes, and a wrong password is counted, even if callers leave.
         let login = self.clone();
-        let task = tokio::spawn(async move { (login.log_in(trigger).await, drop(turn)).0 });
+        let task = tokio::spawn(async move { (login.log_in().await, drop(turn)).0 });
         task.await.unwrap_or_else(|error| Err(Error::Login(error.to_string())))
     }
 
-    async fn log_in(&self, trigger: LoginTrigger) -> Result<Arc<Session>, Error> {
+    async fn log_in(&self) -> Result<Arc<Session>, Error> {
         let upstream =
             self.upstream.upgrade().ok_or_else(|| Error::Login("the connection has changed".into()))?;
-        let session = Arc::new(Session::new(self.plan.clone(), self.sandbox.clone(), trigger));
+        let mut session = Session::new(self.plan.clone(), self.sandbox.clone());
         // The login belongs to the shared account, so it carries no caller's identity headers.
         if let Err((cause, why)) = host::log_in(&upstream.without_caller(), &session).await {
             let why = upstream.redactor().display(why);
             let why = outrigger_formats::excerpt(&why, 500);
-            self.account.backoff.lock().fail(cause, why.to_string());
+            self.account.lock().login_failed(cause, why.to_string());
             return Err(Error::Login(why.into()));
         }
-        self.account.backoff.lock().logged_in();
-        Ok(self.current.lock().insert(session).clone())
+        session.opened_at = Instant::now();
+        self.account.lock().logged_in();
+        self.served.lock().in_this_session = false;
+        Ok(self.current.lock().insert(session.into()).clone())
     }
 }

@@ -4,7 +4,7 @@ mod error;
 mod options;
 
 pub use self::{
-    error::{Error, MAX_REDIRECTS, RedirectError},
+    error::{Error, MAX_REDIRECTS, RedirectError, TokenError},
     options::{CallOptions, Repeat},
 };
 

@@ -16,6 +16,7 @@ mod redact;
 mod refusal;
 mod resolve;
 mod rules;
+mod step_up;
 mod validate;
 
 use std::{borrow::Cow, sync::Arc};
@@ -62,7 +63,7 @@ pub async fn run(
             Ok(()) => call.invoke(request, record.continued_in(context)).await,
             Err(invalid) => invalid,
         };
-        return Ok(record.end(redact::output(admitted, outcome::of_method(admitted, request, output).into())));
+        return record.end(redact::output(admitted, outcome::of_method(admitted, request, output).into()));
     };
     let (rules, writes) = (admitted.caller.rules_for(&subject), subject.writes);
     let screen = rules.screen();
@@ -73,7 +74,7 @@ pub async fn run(
     let mut record = record::begin(admitted, call.target(), request, audited);
     let unsent = |output| redact::output(admitted, outcome::unsent(output, writes));
     if let Err(invalid) = validated.and_then(|()| placeholders::check(admitted, &subject)) {
-        return Ok(record.end(unsent(invalid)));
+        return record.end(unsent(invalid));
     }
     if request.method() == "completion/complete" && !rules.is_empty() {
         return Ok(rules::no_completions());
@@ -93,7 +94,7 @@ pub async fn run(
     let result = outcome::of_call(admitted, request, output, writes);
     let result = rules::screen(admitted, screen.as_ref(), result, (&arguments, writes)).await;
     let result = fit::to_era(context.era, call.target(), result);
-    Ok(record.end(redact::output(admitted, approval.attach_ticket(result))))
+    record.end(redact::output(admitted, approval.attach_ticket(result)))
 }
 
 /// One connection's state as of one reload. A request keeps the pipeline that it began with.

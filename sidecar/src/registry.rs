@@ -118,7 +118,12 @@ impl Connection {
     pub async fn probe(&self, patience: Duration) -> Report {
         let (Pipeline { id, service, telemetry, .. }, mut report) = (&*self.pipeline, self.report.clone());
         if let Some(service) = service {
-            report.upstream = service.backend.health(&service.upstreams.shared).await;
+            let (health, warnings) = tokio::join!(
+                service.backend.health(&service.upstreams.shared),
+                service.upstreams.warnings(patience)
+            );
+            report.upstream = health;
+            report.warnings.extend(warnings);
             report.warnings.extend(service.store.as_ref().and_then(|store| store.problem()));
             service.backend.report(&mut report, patience).await;
         }

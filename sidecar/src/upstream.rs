@@ -11,6 +11,7 @@ mod redirect;
 mod retry;
 mod shown;
 pub mod trace;
+mod warnings;
 
 use std::{
     sync::{
@@ -165,7 +166,11 @@ impl Upstream {
             counted.status = ended.as_ref().map_or_else(Error::answered, |reply| Some(reply.status));
             ended
         };
-        self.retrying(options, attempt).await
+        let reply = self.retrying(options, attempt).await?;
+        if let Some(login) = self.login.as_ref().filter(|_| reply.status.as_u16() < 400) {
+            login.served(options.is_read.then_some(request));
+        }
+        Ok(reply)
     }
 
     /// Sends `request` and reads the whole answer.
@@ -178,6 +183,8 @@ impl Upstream {
         };
         match options.bound(Box::pin(login.with_session(request, options.repeat(), attempt))).await {
             Err(late) if !has_sent.into_inner() => Err(Error::Login(late.to_string())),
+            // The upstream's own words say best why it refuses this request.
+            Ok(Err(Error::Refused(reply))) if reply.status.is_client_error() => Ok(*reply),
             answer => answer?,
         }
     }
@@ -192,7 +199,13 @@ impl Upstream {
                 self.follow(Some(&session), request, is_read, &mut RedirectChain::new(true)).await?;
             session.check(response.status(), response.headers(), Default::default()).await.map(|()| response)
         };
-        Box::pin(login.with_session(request, Repeat { is_read, ..Repeat::default() }, attempt)).await
+        let repeat = Repeat { is_read, ..Repeat::default() };
+        let response = Box::pin(login.with_session(request, repeat, attempt)).await?;
+        // A read may be a health check, which usually needs no session and so proves nothing.
+        if !is_read && response.status().is_success() {
+            login.served(None);
+        }
+        Ok(response)
     }
 
     async fn send_on_link(&self, request: &Outgoing, is_read: bool) -> Sent {

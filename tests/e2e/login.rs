@@ -1,5 +1,7 @@
 //! `auth.login`, in front of a mock. `programs` has real ones.
 
+mod forbidden;
+
 use std::sync::{
     Arc,
     atomic::{AtomicUsize, Ordering::SeqCst},
@@ -122,15 +124,15 @@ async fn a_wrong_password_is_not_tried_again_until_it_is_rotated() {
     let app = App::start().await;
     let sidecar = Sidecar::serve(&app.manifest("n0t-1t")).await;
     for tool in ["get", "form", "rpc"].repeat(3) {
-        assert_contains(sidecar.call(tool, json!({})).await.failure(), "the password may be wrong");
+        assert_contains(sidecar.call(tool, json!({})).await.failure(), "as if the session had ended");
     }
-    let status = eventually("the status", async || {
-        Some(sidecar.status().await["upstream"].take()).filter(|it| !it.is_null())
-    });
-    assert_contains(status.await["message"].to_string(), "the login failed");
-    sidecar.call("open", json!({})).await.text();
-    sidecar.call("get", json!({})).await.failure();
-    assert_eq!(app.count("POST /login"), 1);
+    assert_contains(sidecar.status().await["warnings"].to_string(), "give that step an errorWhen");
+    // A page that needs no session does not show that the login works.
+    for _ in 0..3 {
+        sidecar.call("open", json!({})).await.text();
+        sidecar.call("get", json!({})).await.failure();
+    }
+    assert_eq!(app.count("POST /login"), 2, "the first refusal alone could be of a forbidden record");
 
     sidecar.rewrite(&app.manifest("right")).await;
     sidecar.call("get", json!({})).await.text();

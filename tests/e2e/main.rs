@@ -17,6 +17,7 @@ mod examples;
 mod formats;
 mod gateway;
 mod identity;
+mod issuers;
 mod layers;
 mod limits;
 mod login;

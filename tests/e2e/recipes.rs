@@ -102,6 +102,28 @@ async fn looks_up_acts_and_uploads_through_django_rest_framework() {
 }
 
 #[tokio::test]
+async fn a_record_that_django_hides_does_not_hold_up_the_next_login() {
+    let Some(office) = Office::start().await else { return };
+    let as_ada = REST
+        .replace(r#""agent""#, r#""ada""#)
+        .replace("example-django-password", "example-ada-password")
+        .replace("  login:\n", "  login:\n        expiredWhen: $status == 401 or $status == 404\n");
+    let (_sidecar, agent) = serve(&as_ada, 8000, &office.address).await;
+    eventually("the import", async || {
+        agent.tool_names().await.contains(&"customers_retrieve".into()).then_some(())
+    })
+    .await;
+    for _ in 0..3 {
+        assert_contains(
+            agent.call("customers_retrieve", json!({"id": 2})).await.failure(),
+            "No Customer matches",
+        );
+        office.sql("delete from authtoken_token").await;
+        assert_eq!(agent.call("customers_retrieve", json!({"id": 1})).await.value()["name"], "Acme");
+    }
+}
+
+#[tokio::test]
 async fn passes_the_handshake_of_transmission() {
     let Some(program) = real_program("transmission-daemon") else { return };
     let (home, address) = (TempDir::new().unwrap(), free_address());

@@ -53,14 +53,18 @@ TOOLS = [
 ]
 
 
-async def call(url: str, token: str, tool: str, **arguments: object) -> Any:
-    """The result, or None for an error."""
+async def result_of(url: str, token: str, tool: str, **arguments: object) -> Any:
     async with (
         asyncio.timeout(60),
         httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, timeout=60) as http,
         Client(streamable_http_client(url, http_client=http)) as client,
     ):
-        result = await client.call_tool(tool, arguments)
+        return await client.call_tool(tool, arguments)
+
+
+async def call(url: str, token: str, tool: str, **arguments: object) -> Any:
+    """The result, or None for an error."""
+    result = await result_of(url, token, tool, **arguments)
     return None if result.is_error else json.loads(result.content[0].model_dump()["text"])
 
 
@@ -103,8 +107,17 @@ class TwoUsers(unittest.IsolatedAsyncioTestCase):
         client = {"clientId": "office", "clientSecretRef": {"name": "keys", "key": "upstream"}}
         exchange = {"tokenUrl": f"{provider.URL}/token", "audience": "office", "scopes": ["profile"], **client}
         url = self.serve({"auth": {"tokenExchange": exchange}}, provider.SECRET, [], f"{provider.URL}/keys")
+        provider.exchanges.clear()
         await self.each_has_only_their_own(url)
         self.assertEqual(len(provider.exchanges), 2)
+
+    async def test_a_refused_exchange_gives_the_issuers_reason(self) -> None:
+        client = {"clientId": "office", "clientSecretRef": {"name": "keys", "key": "upstream"}}
+        exchange = {"tokenUrl": f"{provider.URL}/token", "scopes": ["payroll"], **client}
+        url = self.serve({"auth": {"tokenExchange": exchange}}, provider.SECRET, [])
+        result = await result_of(url, provider.sign_in("ada"), "list_customers")
+        self.assertTrue(result.is_error)
+        self.assertIn("(invalid_scope): Invalid requested scopes", result.content[0].text)
 
     async def test_by_a_signed_token(self) -> None:
         key = rsa.generate_private_key(65537, 2048)

@@ -1,15 +1,55 @@
 //! The `WWW-Authenticate` header of a 401 or 403 (RFC 6750), from which a client learns where to log
 //! in and which scopes to ask for.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use http::HeaderValue;
+use serde::{Deserialize, Serialize};
 
 use super::{Caller, Kind, Policy};
+
+/// Proxies refuse a response with much over 4 KiB of headers.
+const MAX_STEP_UP_BYTES: usize = 2048;
+
+/// What an issuer wants of a caller's next sign-in before it exchanges their token.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct StepUp {
+    pub reason: String,
+    /// An OpenID Connect claims request, as JSON text.
+    pub claims: Option<String>,
+    /// The parameters of RFC 9470.
+    pub acr_values: Option<String>,
+    pub max_age: Option<String>,
+}
+
+impl StepUp {
+    /// Whether it asks for something, and fits in a header.
+    pub fn is_usable(&self) -> bool {
+        let asked: usize =
+            [&self.claims, &self.acr_values, &self.max_age].into_iter().flatten().map(String::len).sum();
+        asked > 0 && asked + self.reason.len() <= MAX_STEP_UP_BYTES
+    }
+
+    fn parameters(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let error =
+            if self.claims.is_some() { "insufficient_claims" } else { "insufficient_user_authentication" };
+        let all = [
+            ("error", Some(error.into())),
+            ("error_description", Some(self.reason.clone())),
+            ("claims", self.claims.as_ref().map(|claims| BASE64_STANDARD.encode(claims))),
+            ("acr_values", self.acr_values.clone()),
+            ("max_age", self.max_age.clone()),
+        ];
+        all.into_iter().filter_map(|(name, value)| Some((name, value?)))
+    }
+}
 
 /// The reason for a 401 or 403.
 #[derive(Clone, Copy)]
 pub enum Denied<'a> {
     NoCredential,
     BadCredential(&'a str),
+    StepUp(&'a StepUp),
     /// The caller has no grant for any of `names`. A grant for one would be enough.
     NotGranted {
         caller: &'a Caller,
@@ -29,6 +69,7 @@ impl Policy {
                 parameters.extend([("error", "invalid_token".into()), ("error_description", why.into())]);
             }
             Denied::NoCredential | Denied::BadCredential(_) => {}
+            Denied::StepUp(step_up) => parameters.extend(step_up.parameters()),
             Denied::NotGranted { caller, kind, names } => {
                 parameters.push(("error", "insufficient_scope".into()));
                 scopes = caller.scopes()?.to_ask_for(kind, names).unwrap_or(scopes);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Caller, FieldNames, Membership, Policy};
+use super::{Caller, FieldNames, Membership, Policy, scope_names};
 
 /// The claim that holds a [`Delegation`].
 pub const CLAIM: &str = "caller";
@@ -28,6 +28,9 @@ pub struct Delegation {
     pub subject: Option<String>,
     /// Empty when `token` is set, since the token carries the claims.
     pub claims: Map<String, Value>,
+    /// The full names of the scopes that the claims list short, which only the gateway's `oidc` can tell.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<String>,
     /// The caller's own token, for a member that exchanges it.
     pub token: Option<String>,
     /// The fields that the gateway's rules mask, which the member keeps out of its audit log.
@@ -44,6 +47,7 @@ impl Delegation {
             identity: (!caller.is_anonymous()).then(|| caller.id().into()),
             subject: caller.value()["subject"].as_str().map(String::from),
             claims: claims.cloned().unwrap_or_default(),
+            scopes: caller.scopes().map(|scopes| scopes.in_full.clone()).unwrap_or_default(),
             token: token.map(|(token, _)| String::from_utf8_lossy(token.expose()).into()),
         }
     }
@@ -71,12 +75,12 @@ impl Policy {
 
     /// The caller that `gateway` has authenticated. Only client entries that name the gateway can match.
     pub fn through_gateway(&self, gateway: &str, delegation: Delegation) -> Caller {
-        let Delegation { identity, subject, claims, masked, .. } = delegation;
+        let Delegation { identity, subject, claims, scopes, masked, .. } = delegation;
         let membership = match &identity {
             Some(identity) if *identity == own_identity(gateway) => self.widest_membership(gateway),
             _ => {
                 // An API key's holder has no claims, so the subject is matched as the `sub` claim.
-                let mut known = claims.clone();
+                let mut known = scope_names::with_scopes(&claims, &scopes).into_owned();
                 known.extend(subject.clone().map(|subject| ("sub".into(), subject.into())));
                 let clients = self.gateways.get(gateway).into_iter().flat_map(|it| it.matching(&known));
                 let missed_account = self.missed_account(Some(gateway), identity.as_deref(), &known);

@@ -18,6 +18,7 @@ mod record_counts;
 mod record_path;
 mod review;
 mod rule;
+mod scope_names;
 mod scopes;
 mod screen;
 mod service_accounts;
@@ -44,7 +45,7 @@ use url::Url;
 pub use self::{
     api_key::ApiKey,
     caller::Caller,
-    challenge::Denied,
+    challenge::{Denied, StepUp},
     field_names::FieldNames,
     grant::{Kind, check_tool_pattern},
     judge::RuleViolation,
@@ -58,8 +59,8 @@ pub use self::{
     uri::{Uri, may_resolve_to},
 };
 use self::{
-    caller::Membership, gateways::GatewayClients, grant::Grant, rule::Rule, scopes::ScopeRule,
-    service_accounts::ServiceAccounts,
+    caller::Membership, gateways::GatewayClients, grant::Grant, rule::Rule, scope_names::ScopeNames,
+    scopes::ScopeRule, service_accounts::ServiceAccounts,
 };
 
 /// The compiled form of `spec.access`. The default policy admits nobody.
@@ -75,6 +76,7 @@ pub struct Policy {
     /// The clients that name each gateway, keyed by the gateway's `namespace/name`.
     gateways: HashMap<String, GatewayClients>,
     by_claims: claims::Index,
+    scope_names: ScopeNames,
     scope_rules: Vec<Arc<ScopeRule>>,
     origins: HashSet<String>,
     pub rules: Rules,
@@ -101,6 +103,7 @@ impl Policy {
             public: if public.is_empty() { vec![] } else { vec![public] },
             origins: origins.filter_map(|(at, origin)| at.check(parse_origin(origin))).collect(),
             oidc: access.oidc.clone().inspect(|oidc| check_oidc(oidc, &at.field("oidc"))),
+            scope_names: access.oidc.as_ref().map(ScopeNames::new).unwrap_or_default(),
             trusts_upstream_public_tools: access.trust_upstream_public_tools,
             rules: Rules::compile(&access.rules, at),
             proxies: TrustedProxies::compile(&access.trusted_proxies, at),
@@ -231,7 +234,9 @@ impl Policy {
     }
 
     /// The holder of a verified token from the OIDC issuer.
-    pub fn token_holder(&self, claims: &Map<String, Value>) -> Caller {
+    pub fn token_holder(&self, token: &Map<String, Value>) -> Caller {
+        let in_full = self.scope_names.in_full(token);
+        let claims = &*scope_names::with_scopes(token, &in_full);
         let roles = self.roles_claim().into_iter().flat_map(|name| claims::values(claims, name));
         let mut membership = self.membership(self.by_claims.matching(claims));
         for (role, grant) in roles.filter_map(|role| self.roles.get_key_value(&*role)) {
@@ -241,10 +246,10 @@ impl Policy {
         let permitted = self.own_names.iter().filter_map(|name| claims.get("permissions")?.get(name));
         membership.grants.push(Grant::of_tools(permitted.flat_map(claims::each).filter_map(Value::as_str)));
         membership.missed_account = self.missed_account(None, None, claims);
-        let (id, identity) = token_names(claims);
+        let (id, identity) = token_names(token);
         self.caller(id, membership)
             .known_as(identity, claims::subject(claims))
-            .with_scopes(self.scopes_of(claims))
+            .with_scopes(self.scopes_of(claims, in_full))
     }
 
     fn roles_claim(&self) -> Option<&str> {

@@ -21,6 +21,8 @@ pub struct Scopes {
     /// The token's scopes that this connection advertises or can match.
     held: Vec<String>,
     within_reach: Vec<Arc<ScopeRule>>,
+    /// The full names of the scopes that the token lists short.
+    pub in_full: Vec<String>,
 }
 
 impl Scopes {
@@ -41,21 +43,24 @@ impl Policy {
         let clients = self.by_claims.rules().map(|(required, client)| {
             let (scopes, other_claims): (Vec<_>, _) =
                 required.iter().cloned().partition(|(name, _)| claims::is_scope(name));
-            let scopes = scopes.into_iter().map(|(_, scope)| scope).collect();
+            let scopes = scopes
+                .into_iter()
+                .map(|(claim, scope)| self.scope_names.to_ask_for(&claim, &scope))
+                .collect();
             ScopeRule { scopes, other_claims, grants: client.grants.clone() }
         });
-        let mut roles =
-            Vec::from_iter(self.roles.iter().filter(|_| self.roles_claim().is_some_and(claims::is_scope)));
+        let roles_claim = self.roles_claim().unwrap_or_default();
+        let mut roles = Vec::from_iter(self.roles.iter().filter(|_| claims::is_scope(roles_claim)));
         roles.sort_by_key(|(name, _)| *name);
         let roles = roles.into_iter().map(|(name, grant)| ScopeRule {
-            scopes: vec![name.clone()],
+            scopes: vec![self.scope_names.to_ask_for(roles_claim, name)],
             other_claims: Vec::new(),
             grants: vec![grant.clone()],
         });
         clients.chain(roles).filter(|rule| !rule.scopes.is_empty()).map(Arc::new).collect()
     }
 
-    pub(super) fn scopes_of(&self, token: &Claims) -> Scopes {
+    pub(super) fn scopes_of(&self, token: &Claims, in_full: Vec<String>) -> Scopes {
         let within_reach = self.scope_rules.iter().filter(|rule| claims::has_all(token, &rule.other_claims));
         let within_reach: Vec<_> = within_reach.cloned().collect();
         let advertised = self.oidc.iter().flat_map(|oidc| &oidc.scopes);
@@ -67,6 +72,6 @@ impl Policy {
                 held.push(scope.clone());
             }
         }
-        Scopes { held, within_reach }
+        Scopes { held, within_reach, in_full }
     }
 }

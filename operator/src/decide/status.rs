@@ -89,7 +89,10 @@ impl Observation {
             ))
         });
         let own = self.awaits_upgrade.iter().chain(&controlled).chain(&self.warnings);
-        let warnings = own.chain(offer.into_iter().flat_map(|report| &report.warnings));
+        // A login may be failing in only one of the pods.
+        let reported = offer.into_iter().chain(current.iter().copied()).flat_map(|report| &report.warnings);
+        let mut listed = std::collections::HashSet::new();
+        let warnings = own.chain(reported).filter(|warning| listed.insert(*warning));
         McpConnectionStatus {
             phase: ready.reason.phase(),
             endpoint: self.endpoint.clone(),

@@ -1,6 +1,6 @@
-//! Discovers and fetches an OIDC issuer's signing keys.
+//! Discovers an OIDC issuer's signing keys, and verifies its tokens with them.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::SystemTime};
 
 use futures::FutureExt;
 use outrigger_crds::Oidc;
@@ -9,14 +9,15 @@ use serde_json::Value;
 use url::{Position, Url};
 
 use super::{
-    jwt::{Expected, KeySet},
-    keys::Keys,
+    Error,
+    jwt::{Expected, KeySet, Token},
+    keys::{Keys, Published},
 };
 use crate::client::{self, Client, SetUpError, proxy::Proxies, tls};
 
 pub struct Issuer {
     pub expected: Expected,
-    pub keys: Arc<Keys>,
+    keys: Arc<Keys>,
     /// A setup error from the issuer's CA or proxy settings. A missing Secret is not reported here.
     pub problem: Option<String>,
     made_from: (Oidc, [Option<Secret>; 2]),
@@ -40,6 +41,15 @@ impl Issuer {
             Arc::new(Self { expected, keys, problem, made_from })
         })
     }
+
+    /// Returns the expiry time of a good token.
+    pub async fn verify(&self, token: &Token<'_>, now: SystemTime) -> Result<SystemTime, Error> {
+        let expires = match self.expected.check_terms(token, now) {
+            checked if token.is_from(&self.expected.issuer) => checked?,
+            checked => self.keys.check_second_issuer(token).await.and(checked)?,
+        };
+        self.keys.verify(token).await.map(|()| expires)
+    }
 }
 
 fn client(spec: &Oidc, mounts: &Mounts) -> Result<Client, SetUpError> {
@@ -48,26 +58,30 @@ fn client(spec: &Oidc, mounts: &Mounts) -> Result<Client, SetUpError> {
     Ok(Client::with(tls, client::Settings { proxies, ..client::Settings::default() }))
 }
 
-async fn fetch_or_warn(client: Result<Client, SetUpError>, spec: Oidc) -> Option<KeySet> {
+async fn fetch_or_warn(client: Result<Client, SetUpError>, spec: Oidc) -> Option<Published> {
     let keys = async { fetch(&client.map_err(|error| error.to_string())?, &spec).await };
     let warn =
         |error: &String| tracing::warn!(issuer = spec.issuer, "cannot fetch the issuer's keys: {error}");
     keys.await.inspect_err(warn).ok()
 }
 
-async fn fetch(client: &Client, spec: &Oidc) -> Result<KeySet, String> {
-    let url = match &spec.jwks_url {
-        Some(url) => url.clone(),
+async fn fetch(client: &Client, spec: &Oidc) -> Result<Published, String> {
+    let (url, access_token_issuer) = match &spec.jwks_url {
+        Some(url) => (url.clone(), None),
         None => discover(client, &spec.issuer).await?,
     };
     let url = secure_url(&url, spec.allow_plaintext, "oidc.allowPlaintext")
         .map_err(|why| format!("jwks_uri {why}"))?;
     let keys = KeySet::read(&client.get_json(url.as_str()).await.map_err(|error| format!("{url}: {error}"))?);
-    if keys.is_empty() { Err(format!("{url} has no usable signing key")) } else { Ok(keys) }
+    if keys.is_empty() {
+        Err(format!("{url} has no usable signing key"))
+    } else {
+        Ok(Published { keys, access_token_issuer })
+    }
 }
 
-/// The address of the issuer's keys, by OpenID Connect Discovery or else by RFC 8414.
-async fn discover(client: &Client, issuer: &str) -> Result<String, String> {
+/// The issuer's `jwks_uri` and `access_token_issuer`, by OpenID Connect Discovery or else by RFC 8414.
+async fn discover(client: &Client, issuer: &str) -> Result<(String, Option<String>), String> {
     let url = Url::parse(issuer).map_err(|error| error.to_string())?;
     let (origin, path) = (&url[..Position::BeforePath], url.path().trim_end_matches('/'));
     let openid = format!("{origin}{path}/.well-known/openid-configuration");
@@ -83,5 +97,6 @@ async fn discover(client: &Client, issuer: &str) -> Result<String, String> {
     if named != issuer {
         return Err(format!("its metadata names the issuer {named}, which oidc.issuer must equal"));
     }
-    metadata["jwks_uri"].as_str().map(String::from).ok_or_else(|| "its metadata has no jwks_uri".into())
+    let text = |name: &str| metadata[name].as_str().filter(|it| !it.is_empty()).map(String::from);
+    Ok((text("jwks_uri").ok_or("its metadata has no jwks_uri")?, text("access_token_issuer")))
 }

@@ -38,6 +38,10 @@ impl<'a> Token<'a> {
         header.get("crit").is_none().then_some(Self { header, claims, signed, signature: decode(signature)? })
     }
 
+    pub fn is_from(&self, issuer: &str) -> bool {
+        self.claims.get("iss").is_some_and(|own| *own == issuer)
+    }
+
     pub fn subject(&self) -> &str {
         self.claims.get("sub").and_then(Value::as_str).unwrap_or_default()
     }
@@ -54,20 +58,21 @@ pub struct Expected {
 }
 
 impl Expected {
-    pub fn issued(&self, token: &Token<'_>) -> bool {
-        token.claims.get("iss").is_some_and(|issuer| *issuer == self.issuer)
-    }
-
     /// Checks everything except the signature, and returns the token's expiry time.
     pub fn check(&self, token: &Token<'_>, now: SystemTime) -> Result<SystemTime, Error> {
-        let is_ours = |audience: &Value| *audience == self.audience;
+        if token.is_from(&self.issuer) { self.check_terms(token, now) } else { Err(Error::another_issuer()) }
+    }
+
+    /// Checks the audience and the times, and returns the token's expiry time.
+    pub fn check_terms(&self, token: &Token<'_>, now: SystemTime) -> Result<SystemTime, Error> {
+        let is_ours =
+            |audience: &Value| audience.as_str().map(without_root) == Some(without_root(&self.audience));
         // Cognito's access tokens have no `aud`, and name the application in `client_id`.
         let audience =
             token.claims.get("aud").or_else(|| token.claims.get("client_id")).unwrap_or(&Value::Null);
         let has_begun =
             !token.claims.contains_key("nbf") || token.time("nbf").is_some_and(|at| at <= now + SKEW);
         match token.time("exp") {
-            _ if !self.issued(token) => Err(Error::bad("the token is from another issuer")),
             _ if !is_ours(audience) && !audience.as_array().is_some_and(|all| all.iter().any(is_ours)) => {
                 let wanted = &self.audience;
                 Err(Error::bad(format!("the token is for another audience; it must be for {wanted}")))
@@ -78,6 +83,13 @@ impl Expected {
             Some(expires) => Ok(expires),
         }
     }
+}
+
+/// `uri` without its path, if that is only `/`. Both name the same resource (RFC 3986, section 6.2.3).
+fn without_root(uri: &str) -> &str {
+    let is_origin =
+        |rest: &&str| rest.split_once("://").is_some_and(|(_, host)| !host.contains(['/', '?', '#']));
+    uri.strip_suffix('/').filter(is_origin).unwrap_or(uri)
 }
 
 #[derive(Default)]

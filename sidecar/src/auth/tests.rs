@@ -7,7 +7,10 @@ use ring::signature::{Ed25519KeyPair, KeyPair};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use super::{keys::Keys, *};
+use super::{
+    keys::{Keys, Published},
+    *,
+};
 
 const FETCH_TIME: Duration = Duration::from_secs(3);
 
@@ -37,7 +40,8 @@ impl SlowIssuer {
             count.fetch_add(1, SeqCst);
             let keys = current.lock().map(|seed| {
                 let x = BASE64_URL_SAFE_NO_PAD.encode(pair(seed).public_key());
-                KeySet::read(&json!({"keys": [{"kty": "OKP", "crv": "Ed25519", "x": x}]}))
+                let keys = KeySet::read(&json!({"keys": [{"kty": "OKP", "crv": "Ed25519", "x": x}]}));
+                Published { keys, access_token_issuer: None }
             });
             sleep(FETCH_TIME).map(|()| keys).boxed()
         });
@@ -106,5 +110,26 @@ fn checks_the_issuer_the_audience_and_the_times() {
         let (text, now) = (signed(1, &claims), SystemTime::UNIX_EPOCH + Duration::from_secs(1000));
         let checked = expected.check(&Token::parse(text.as_bytes()).unwrap(), now);
         assert_eq!(checked.err(), refusal.map(Error::bad), "{claims}");
+    }
+}
+
+#[test]
+fn an_origin_is_the_same_audience_with_or_without_its_slash() {
+    for (one, other, is_same) in [
+        ("https://shop.example", "https://shop.example/", true),
+        ("http://127.0.0.1:8080", "http://127.0.0.1:8080/", true),
+        ("api://shop", "api://shop/", true),
+        ("https://shop.example", "https://shop.example//", false),
+        ("https://shop.example/", "https://shop.example/mcp", false),
+        ("https://shop.example/mcp", "https://shop.example/mcp/", false),
+        ("https://shop.example?to=", "https://shop.example?to=/", false),
+        ("shop", "shop/", false),
+    ] {
+        for (wanted, given) in [(one, other), (other, one)] {
+            let expected = Expected { issuer: "login".into(), audience: wanted.into() };
+            let text = signed(1, &json!({"iss": "login", "exp": 2000, "aud": ["other", given]}));
+            let checked = expected.check(&Token::parse(text.as_bytes()).unwrap(), SystemTime::UNIX_EPOCH);
+            assert_eq!(checked.is_ok(), is_same, "{wanted} and {given}");
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Tokens from an OAuth2 token endpoint, by default with the client credentials grant (RFC 6749, section 4.4).
 
+mod refusal;
 mod renewal;
 
 use std::{
@@ -12,7 +13,7 @@ use bytes::Bytes;
 use futures::FutureExt;
 use http::{HeaderValue, Request, StatusCode, header, response::Parts};
 use outrigger_crds::{ClientAuth, OAuth2Auth};
-use outrigger_formats::{excerpt, json};
+use outrigger_formats::json;
 use outrigger_rest::Redactor;
 use outrigger_spec::{Mounts, Secret};
 use serde_json::Value;
@@ -26,7 +27,7 @@ use crate::{
         Client, SetUpError,
         header::{basic_pair, sensitive},
     },
-    outbound::Error,
+    outbound::{Error, TokenError},
 };
 
 /// A bearer token that is renewed before it expires.
@@ -66,7 +67,11 @@ impl Credential for OAuth2 {
 
     fn is_rejected(&self, lease: &Lease, reply: &Parts) -> bool {
         let rejected = lease.0.as_ref().filter(|_| reply.status == StatusCode::UNAUTHORIZED);
-        rejected.inspect(|secret| self.tokens.discard(secret)).is_some()
+        rejected.is_some_and(|secret| self.tokens.refuse(secret))
+    }
+
+    fn failure(&self) -> Option<Error> {
+        self.tokens.failure().map(Error::Token)
     }
 
     fn secrets(&self) -> Vec<Secret> {
@@ -97,16 +102,18 @@ impl Endpoint {
         })
     }
 
-    /// A credential that fetches and renews tokens with `grant`. No token is used after `not_after`.
-    pub fn tokens(self: &Arc<Self>, grant: &[(&str, &str)], not_after: Option<SystemTime>) -> OAuth2 {
+    /// A credential that fetches and renews tokens with `grant`. `subject` is the caller's token, if the
+    /// grant trades one, and its expiry, after which no token from it is used.
+    pub fn tokens(self: &Arc<Self>, grant: &[(&str, &str)], subject: Option<(Secret, SystemTime)>) -> OAuth2 {
         let grant = form_urlencoded::Serializer::new(String::new()).extend_pairs(grant).finish();
         let parts = [grant.as_bytes(), self.form.expose()].into_iter().filter(|part| !part.is_empty());
         let (endpoint, form) = (self.clone(), Secret::new(Vec::from_iter(parts).join(&b'&')));
         OAuth2::of(move || {
-            let (endpoint, form) = (endpoint.clone(), form.clone());
+            let (endpoint, form, (subject, not_after)) =
+                (endpoint.clone(), form.clone(), subject.clone().unzip());
             async move {
                 let left = not_after.map(|end| end.duration_since(SystemTime::now()).unwrap_or_default());
-                let token = endpoint.fetch(&form).await?;
+                let token = endpoint.fetch(&form, subject.as_ref()).await?;
                 let lifetime = left.map(|left| left.min(token.lifetime.unwrap_or(DEFAULT_LIFETIME)));
                 Ok(Token { lifetime: lifetime.or(token.lifetime), ..token })
             }
@@ -114,23 +121,27 @@ impl Endpoint {
         })
     }
 
-    async fn fetch(&self, form: &Secret) -> Result<Token, String> {
+    async fn fetch(&self, form: &Secret, subject: Option<&Secret>) -> Result<Token, TokenError> {
         let mut request = Request::post(self.url.as_str())
             .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded")
             .header(header::ACCEPT, "application/json")
             .body(form.expose().to_vec().into())
-            .map_err(|error| error.to_string())?;
+            .map_err(TokenError::unavailable)?;
         request.headers_mut().extend(self.basic.clone().map(|basic| (header::AUTHORIZATION, basic)));
-        let response =
-            self.client.fetch(request).await.map_err(|error| format!("token endpoint: {error}"))?;
-        let answer: Value = json::parse(response.body()).unwrap_or_default();
+        let response = self
+            .client
+            .fetch(request)
+            .await
+            .map_err(|error| TokenError::unavailable(format_args!("token endpoint: {error}")))?;
+        let mut answer: Value = json::parse(response.body()).unwrap_or_default();
         let status = response.status();
         let secret = answer["access_token"].as_str().filter(|_| status.is_success()).map(Secret::new);
         let Some((header, secret)) = secret.and_then(|secret| Some((sensitive("Bearer ", &secret)?, secret)))
         else {
-            let redactor = self.secrets.iter().fold(Redactor::default(), Redactor::with);
-            let code = redactor.display(answer["error"].as_str().unwrap_or("no access_token"));
-            return Err(format!("the token endpoint answered {status} ({})", excerpt(&code, 64)));
+            self.secrets.iter().chain(subject).fold(Redactor::default(), Redactor::with).value(&mut answer);
+            let error = refusal::read(status, &answer);
+            // A new sign-in can help only if the request carried the caller's token.
+            return Err(TokenError { step_up: subject.and(error.step_up), ..error });
         };
         // Some issuers write the number as a string.
         let seconds = answer["expires_in"].as_f64().or_else(|| answer["expires_in"].as_str()?.parse().ok());

@@ -18,6 +18,7 @@ use super::{
 use crate::{
     client::{SetUpError, header::sensitive},
     jwt::{Signer, Validity},
+    outbound::TokenError,
 };
 
 const LIFETIME: Duration = Duration::from_secs(60);
@@ -48,7 +49,7 @@ impl PerCaller for SignedJwt {
         let (signer, caller_expires) = (self.signer.clone(), caller.token().map(|(_, expires)| expires));
         let fetch = move || {
             let token = mint(&signer, claims.clone(), caller_expires);
-            std::future::ready(token.ok_or_else(|| "it cannot be signed".into())).boxed()
+            std::future::ready(token.ok_or_else(|| TokenError::unavailable("it cannot be signed"))).boxed()
         };
         // The token is cached and renewed in the same way as an OAuth2 token.
         Ok(Box::new(OAuth2::of(fetch)))

@@ -44,8 +44,8 @@ impl TokenExchange {
 
 impl PerCaller for TokenExchange {
     fn credential(&self, caller: &Caller) -> Result<Box<dyn Credential>, String> {
-        let (token, expires) = caller.token().ok_or("tokenExchange needs a caller who has a token")?;
-        let token = String::from_utf8_lossy(token.expose());
+        let (secret, expires) = caller.token().ok_or("tokenExchange needs a caller who has a token")?;
+        let token = String::from_utf8_lossy(secret.expose());
         let grant: &[(&str, &str)] = match self.grant {
             ExchangeGrant::Exchange => &[
                 ("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"),
@@ -59,7 +59,7 @@ impl PerCaller for TokenExchange {
                 ("requested_token_use", "on_behalf_of"),
             ],
         };
-        Ok(Box::new(self.endpoint.tokens(grant, Some(expires))))
+        Ok(Box::new(self.endpoint.tokens(grant, Some((secret.clone(), expires)))))
     }
 
     fn secrets(&self) -> Vec<Secret> {

@@ -23,6 +23,7 @@ pub fn challenge(inbound: &Inbound, refusal: &Refusal, endpoint_url: &str) -> Op
     let denied = match refusal {
         Refusal::NoCredential => Denied::NoCredential,
         Refusal::BadCredential(why) => Denied::BadCredential(why),
+        Refusal::StepUp(step_up) => Denied::StepUp(step_up),
         Refusal::NotGranted { kind: Some(kind), names: all } => {
             names = Vec::from_iter(all.iter().map(String::as_str));
             Denied::NotGranted { caller: inbound.caller.get()?, kind: *kind, names: &names }

@@ -10,7 +10,7 @@ use outrigger_jq::{self as jq, Evaluate, Job, Output};
 use outrigger_rest::{Host, Outcome, Outgoing, Purpose, Reply, Secrecy, SendError, SendOptions};
 use serde_json::{Map, Value};
 
-use super::{Session, Transport, backoff::Cause};
+use super::{Session, Transport, account::Cause};
 use crate::outbound::CallOptions;
 
 const TIMEOUT: Duration = Duration::from_secs(60);

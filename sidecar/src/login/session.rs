@@ -1,9 +1,6 @@
-//! The session from one login: its cookies, its headers, and the routes on which it has been accepted.
+//! The session from one login: its cookies and its headers.
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, OnceLock},
-};
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
@@ -11,15 +8,14 @@ use outrigger_rest::{LoginPlan, LoginValues, Outgoing, Reply};
 use outrigger_spec::Secret;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
+use tokio::time::Instant;
 
-use super::{LoginTrigger, Route, Transport};
+use super::Transport;
 use crate::{
     client::jar::Jar,
     outbound::{Error, Sent},
     sandbox::Sandbox,
 };
-
-const MAX_ROUTES: usize = 64;
 
 /// The shortest word of a header that is redacted. In `Token 8f14e45f`, only the long word is secret.
 const MIN_TOKEN_BYTES: usize = 8;
@@ -29,7 +25,7 @@ pub struct Session {
     pub(super) sandbox: Arc<Sandbox>,
     /// Absent while the login's own steps run.
     pub(super) grant: OnceLock<LoginValues>,
-    trigger: LoginTrigger,
+    pub(super) opened_at: Instant,
     state: Mutex<State>,
 }
 
@@ -38,14 +34,12 @@ struct State {
     jar: Jar,
     /// The cached session headers, with the cookies that they were computed from.
     headers: Option<(Map<String, Value>, HeaderMap)>,
-    accepted: VecDeque<Route>,
-    has_accepted_any: bool,
-    is_blamed: bool,
+    was_refused: bool,
 }
 
 impl Session {
-    pub(super) fn new(plan: Arc<LoginPlan>, sandbox: Arc<Sandbox>, trigger: LoginTrigger) -> Self {
-        Self { plan, sandbox, grant: OnceLock::new(), trigger, state: Mutex::default() }
+    pub(super) fn new(plan: Arc<LoginPlan>, sandbox: Arc<Sandbox>) -> Self {
+        Self { plan, sandbox, grant: OnceLock::new(), opened_at: Instant::now(), state: Mutex::default() }
     }
 
     pub fn cookies(&self) -> Map<String, Value> {
@@ -78,48 +72,16 @@ impl Session {
         Ok(headers)
     }
 
-    /// Fails if an answer says that the session has ended.
+    /// Fails if an answer matches `expiredWhen`.
     pub async fn check(&self, status: StatusCode, headers: &HeaderMap, body: Bytes) -> Result<(), Error> {
         let reply = Reply { status, headers: headers.clone(), body, ..Reply::default() };
         let has_ended = self.grant.get().is_some() && self.plan.has_expired(&reply, &*self.sandbox).await;
-        if has_ended { Err(Error::SessionEnded(status)) } else { Ok(()) }
+        if has_ended { Err(Error::Refused(reply.into())) } else { Ok(()) }
     }
 
-    /// Records that `route` was accepted. Returns true if that proves that the login works, because this
-    /// session was opened when the previous one was rejected on the same route.
-    pub(super) fn accept(&self, route: Route) -> bool {
-        let mut state = self.state.lock();
-        state.has_accepted_any = true;
-        let is_new = !state.accepted.contains(&route);
-        if is_new {
-            state.accepted.truncate(MAX_ROUTES - 1);
-            state.accepted.push_front(route);
-        }
-        is_new && self.trigger == LoginTrigger::Refusal(route)
-    }
-
-    /// Whether a refusal of `route` is the first sign that the login itself did not work.
-    pub(super) fn take_blame(&self, route: Route) -> bool {
-        let mut state = self.state.lock();
-        let is_suspect = match self.trigger {
-            // A probe's session may have sat unused for hours, and simply expired.
-            LoginTrigger::Probe => false,
-            LoginTrigger::Refusal(refused) if refused == route => !state.accepted.contains(&route),
-            LoginTrigger::Refusal(_) | LoginTrigger::Call => !state.has_accepted_any,
-        };
-        is_suspect && !std::mem::replace(&mut state.is_blamed, true)
-    }
-
-    /// Returns whether `route` was accepted. If so, clears the accepted routes, so it is true only once.
-    pub(super) fn forget(&self, route: Route) -> bool {
-        let mut state = self.state.lock();
-        // A session that once worked is no sign of a wrong password, however often it is rejected.
-        state.is_blamed |= state.accepted.contains(&route);
-        state.accepted.contains(&route).then(|| state.accepted.clear()).is_some()
-    }
-
-    pub(super) fn has_served(&self, other_than: Option<Route>) -> bool {
-        self.state.lock().accepted.iter().any(|route| Some(*route) != other_than)
+    /// Returns true only once, so that a burst of refusals counts as one.
+    pub(super) fn take_first_refusal(&self) -> bool {
+        !std::mem::replace(&mut self.state.lock().was_refused, true)
     }
 }
 

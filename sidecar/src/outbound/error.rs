@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use http::{Method, StatusCode};
-use outrigger_rest::{Cause, Redirect};
+use outrigger_policy::StepUp;
+use outrigger_rest::{Cause, Redirect, Reply};
 
 use crate::client::{self, SetUpError, body};
 
@@ -14,13 +15,14 @@ pub enum Error {
     #[error("{}: {}", if let SetUpError::Caller(_) = .0 { "nothing was sent" } else { "the connection is not set up" }, .0)]
     SetUp(#[from] SetUpError),
     #[error("no OAuth2 token could be had: {0}")]
-    Token(String),
+    Token(TokenError),
     #[error("it answered 401 and asks for {0}, which auth.digest cannot give")]
     Challenge(String),
     #[error("the login failed: {}", .0.trim_end_matches('.'))]
     Login(String),
-    #[error("it answered {0}, which means that the session has ended")]
-    SessionEnded(StatusCode),
+    /// An answer that matches `expiredWhen`.
+    #[error("it answered {} as if the session had ended; if other calls work, the account may not be allowed this one", .0.status)]
+    Refused(Box<Reply>),
     #[error(
         "the write was sent twice, with a new login in between, and each time it answered {0} as if the session had ended; check expiredWhen"
     )]
@@ -52,7 +54,7 @@ impl Error {
         match self {
             Self::SetUp(_) => Cause::NotSetUp,
             Self::Token(_) | Self::Challenge(_) => Cause::Credential,
-            Self::Login(_) | Self::SessionEnded(_) | Self::SentTwice(_) | Self::LoggedInAgain => Cause::Login,
+            Self::Login(_) | Self::Refused(_) | Self::SentTwice(_) | Self::LoggedInAgain => Cause::Login,
             Self::Http(Connect(_)) => Cause::Connect,
             Self::Http(Broken(_) | Body(body::Error::Broken(_))) => Cause::Broken,
             Self::Http(Body(body::Error::TooLarge(_))) => Cause::TooLarge,
@@ -72,13 +74,18 @@ impl Error {
         use RedirectError::{Ambiguous, OtherOrigin};
         match self {
             Self::Challenge(_) => Some(StatusCode::UNAUTHORIZED),
-            Self::SessionEnded(status)
-            | Self::SentTwice(status)
+            Self::Refused(reply) => Some(reply.status),
+            Self::SentTwice(status)
             | Self::AfterRefusal(status, _)
             | Self::Redirect(OtherOrigin(status, _) | Ambiguous(status, _)) => Some(*status),
             Self::AfterRedirect(redirects, _) => redirects.last().map(|it| it.status),
             _ => None,
         }
+    }
+
+    /// What the issuer wants of the caller's next token, if that is why the request was not sent.
+    pub fn step_up(&self) -> Option<Box<StepUp>> {
+        if let Self::Token(error) = self { error.step_up.clone() } else { None }
     }
 
     /// Whether a retry of the same request might succeed.
@@ -96,9 +103,25 @@ impl Error {
             | Self::AfterRedirect(..)
             | Self::TimedOut(_)
             | Self::SentTwice(_) => true,
+            Self::Refused(reply) => !reply.status.is_client_error(),
             Self::AfterRefusal(status, _) => !status.is_client_error(),
             _ => false,
         }
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct TokenError {
+    pub message: String,
+    /// Whether the issuer declined the request, as opposed to being down or busy.
+    pub is_refusal: bool,
+    pub step_up: Option<Box<StepUp>>,
+}
+
+impl TokenError {
+    pub fn unavailable(message: impl ToString) -> Self {
+        Self { message: message.to_string(), is_refusal: false, step_up: None }
     }
 }
 

@@ -8,7 +8,7 @@ use outrigger_policy::{Kind, Writes};
 use outrigger_rest::{Cause, Outcome, Write};
 use serde_json::Value;
 
-use super::{Admitted, Inbound, Refusal, outcome::CallResult, refusal::shortened};
+use super::{Admitted, Inbound, Refusal, outcome::CallResult, refusal::shortened, step_up};
 use crate::{
     backend::{Context, Output, Target},
     telemetry::{self, CallOutcome, Label, Refused},
@@ -56,7 +56,9 @@ impl Record<'_> {
         }
     }
 
-    pub fn end(self, result: CallResult) -> Output {
+    /// Records how the request ended. A failure that a new sign-in can mend then becomes a refusal.
+    pub fn end(self, mut result: CallResult) -> Result<Output, Refusal> {
+        let refusal = step_up::refusal(self.admitted, &mut result);
         let call_outcome = match &result {
             CallResult::Relayed(answer, _) if summary::is_question(answer) => CallOutcome::InputRequired,
             CallResult::Own(Outcome { summary, .. }) | CallResult::Relayed(_, summary) => {
@@ -65,7 +67,8 @@ impl Record<'_> {
             CallResult::Other(Output::Error(_)) => CallOutcome::Error(Cause::InvalidArguments, None),
             CallResult::Other(_) => CallOutcome::Success,
         };
-        self.end_as(call_outcome, result)
+        let output = self.end_as(call_outcome, result);
+        refusal.map_or(Ok(output), Err)
     }
 
     pub fn end_refused(mut self, rule: &str, result: CallResult) -> Output {

@@ -4,7 +4,7 @@ use std::{borrow::Cow, time::Duration};
 
 use http::StatusCode;
 use outrigger_formats::excerpt;
-use outrigger_policy::Kind;
+use outrigger_policy::{Kind, StepUp};
 use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::Value;
 
@@ -16,6 +16,8 @@ pub enum Refusal {
     NoCredential,
     #[error("the credential was refused: {0}")]
     BadCredential(Cow<'static, str>),
+    #[error("the issuer wants a new sign-in before it exchanges this token: {}", .0.reason)]
+    StepUp(Box<StepUp>),
     #[error("the token cannot be checked, because its issuer's keys cannot be fetched")]
     IssuerUnavailable,
     /// No `kind` means a method. The first name is the requested one; a grant of any of the names suffices.
@@ -71,6 +73,8 @@ impl Refusal {
         const REFUSED: ErrorCode = ErrorCode(-32000);
         let (label, status, code) = match self {
             Self::OnlyPost => return (None, StatusCode::METHOD_NOT_ALLOWED, ErrorCode::INVALID_REQUEST),
+            // It has been recorded as a failed call.
+            Self::StepUp(_) => return (None, StatusCode::UNAUTHORIZED, REFUSED),
             Self::UnknownMethod(_) => return (None, StatusCode::OK, ErrorCode::METHOD_NOT_FOUND),
             Self::NoCredential | Self::BadCredential(_) => {
                 ("unauthenticated", StatusCode::UNAUTHORIZED, REFUSED)

@@ -29,6 +29,8 @@ pub struct Upstreams {
     /// Whether a tool's request template may include the caller's identity.
     requests_name_callers: bool,
     sandbox: Arc<Sandbox>,
+    /// Held while a status check runs the clients' logins.
+    pub(super) trying_logins: Arc<tokio::sync::Mutex<()>>,
 }
 
 type MadeFrom = (crds::Auth, Vec<Option<Secret>>);
@@ -63,7 +65,13 @@ impl Upstreams {
         };
         let by_caller =
             needs_callers.then(|| before.and_then(|it| it.by_caller.clone()).unwrap_or_else(new_cache));
-        Self { shared, by_client, by_caller, requests_name_callers, sandbox: sandbox.clone() }
+        let (sandbox, trying_logins) = (sandbox.clone(), Arc::default());
+        Self { shared, by_client, by_caller, requests_name_callers, sandbox, trying_logins }
+    }
+
+    /// Each client that has an `upstreamAuth`, with its upstream.
+    pub(super) fn clients(&self) -> impl Iterator<Item = (&String, &Arc<Upstream>)> {
+        self.by_client.iter().map(|(client, (_, upstream))| (client, upstream))
     }
 
     /// Whether a request made on behalf of no caller would lack the credential that it needs.
@@ -73,7 +81,7 @@ impl Upstreams {
     }
 
     pub fn problems(&self) -> impl Iterator<Item = String> {
-        self.by_client.iter().filter_map(|(client, (_, upstream))| {
+        self.clients().filter_map(|(client, upstream)| {
             let error = upstream.link.as_ref().err().filter(|error| !error.is_missing())?;
             Some(format!("spec.access.clients: the upstreamAuth of {client}: {error}"))
         })

@@ -48,10 +48,9 @@ impl Upstream {
             Some(request) => self.probe_with(request).await?,
             None => self.link.as_ref().map_err(ToString::to_string)?.origin.probe().await?,
         };
-        match &self.login {
-            Some(login) => login.problem(request.as_ref()).await.map_or(Ok(reached), Err),
-            None => Ok(reached),
-        }
+        let Some(login) = &self.login else { return Ok(reached) };
+        login.probe().await;
+        login.failure().map_or(Ok(reached), Err)
     }
 
     async fn probe_with(&self, request: &Outgoing) -> Result<String, String> {

@@ -73,7 +73,7 @@ impl Link {
     /// Sends `request` with the connection's credentials, and follows no redirect.
     pub async fn send(&self, request: &Outgoing, caller_headers: &HeaderMap, is_read: bool) -> Sent {
         // If the credential is rejected, only a read is resent. The next call gets a fresh one either way.
-        let mut may_repeat = is_read;
+        let mut is_repeat = false;
         loop {
             let mut sent = self.build(request).await?;
             for (name, value) in caller_headers {
@@ -81,9 +81,11 @@ impl Link {
             }
             let lease = self.credentials.apply(&mut sent).await?;
             let (head, body) = self.credentials.send(&self.origin, sent, is_read).await?.into_parts();
-            if !(self.credentials.is_rejected(&lease, &head) && std::mem::take(&mut may_repeat)) {
+            // If a new token is refused too, the request is at fault, and so the token is kept.
+            if is_repeat || !(self.credentials.is_rejected(&lease, &head) && is_read) {
                 return Ok(Response::from_parts(head, body));
             }
+            is_repeat = true;
         }
     }
 

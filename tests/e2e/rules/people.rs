@@ -64,7 +64,7 @@ access: {{clients: {people}}}"
 }
 
 #[tokio::test]
-async fn many_people_try_a_wrong_password_no_more_often_than_one() {
+async fn logins_stop_once_the_new_sessions_of_two_people_are_refused() {
     let upstream =
         Upstream::new(|seen| reply(if seen.target == "/login" { 200 } else { 401 }, &[], "")).await;
     let spec = format!(
@@ -74,13 +74,10 @@ access: {{clients: {}}}",
         clients(&[("ada", ""), ("bob", ""), ("zoe", "")])
     );
     let sidecar = Sidecar::start(&upstream, &spec).await;
-    for person in ["ada", "bob", "zoe"] {
-        assert_contains(
-            sidecar.bearer(person).call("get", json!({})).await.failure(),
-            "password may be wrong",
-        );
+    for (person, why) in [("ada", "401"), ("bob", "401"), ("zoe", "not tried again")].repeat(3) {
+        assert_contains(sidecar.bearer(person).call("get", json!({})).await.failure(), why);
     }
-    assert_eq!(upstream.seen().iter().filter(|seen| seen.target == "/login").count(), 1);
+    assert_eq!(upstream.seen().iter().filter(|seen| seen.target == "/login").count(), 2);
 }
 
 #[tokio::test]

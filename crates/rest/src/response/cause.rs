@@ -36,6 +36,7 @@ impl Cause {
         match self {
             Self::InvalidArguments
             | Self::NotSetUp
+            | Self::Credential
             | Self::CircuitOpen
             | Self::Overloaded
             | Self::MemberDown
@@ -44,7 +45,6 @@ impl Cause {
             | Self::Withheld
             | Self::NotConfirmed => false,
             Self::BadRequest
-            | Self::Credential
             | Self::Login
             | Self::Timeout
             | Self::Redirect

@@ -1,6 +1,7 @@
 //! Metadata on how a call ended. Access rules never filter it, and a gateway passes it on intact.
 
 use http::StatusCode;
+use outrigger_policy::StepUp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -40,6 +41,9 @@ pub struct Summary {
     /// Whether the content quotes nothing from the upstream, so that a gateway's rules need not read it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_own_words: bool,
+    /// Present if the caller's token was not exchanged, and the issuer said what a better one needs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step_up: Option<Box<StepUp>>,
     #[serde(skip)]
     pub is_for_a_gateway: bool,
 }

@@ -157,3 +157,11 @@ fn a_transition_time_moves_only_when_the_condition_flips() {
     assert_eq!(moved.map(|condition| &condition.type_).collect::<Vec<_>>(), ["SidecarReady", "Ready"]);
     assert!(!is_news(&before, &after) && is_news(&after, &before));
 }
+
+#[test]
+fn lists_each_pods_warnings_once() {
+    let mut seen = healthy();
+    seen.pod_reports[0].report.as_mut().unwrap().warnings = vec!["a typo".into()];
+    report(&mut seen).warnings = vec!["a typo".into(), "the login of ada failed".into()];
+    assert_eq!(status_of(json!({}), &seen).warnings, ["a typo", "the login of ada failed"]);
+}

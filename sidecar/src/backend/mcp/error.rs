@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use http::StatusCode;
-use outrigger_rest::Cause;
+use outrigger_rest::{Cause, Outcome};
 
 use crate::upstream::{self, Attempt};
 
@@ -43,6 +43,15 @@ impl Error {
             Self::TooLarge(_) | Self::Endless(_) => Cause::TooLarge,
             Self::Unanswered => Cause::Broken,
         }
+    }
+
+    /// The outcome of a request that ended with this error.
+    pub fn outcome(&self, message: String) -> Outcome {
+        let mut outcome = Outcome::error(self.cause(), message);
+        if let Self::Upstream(error) = self {
+            outcome.summary.step_up = error.step_up();
+        }
+        outcome
     }
 
     /// The HTTP status of the response that caused the error, if known.

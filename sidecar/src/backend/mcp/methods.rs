@@ -102,7 +102,7 @@ impl Target for Method<'_> {
         };
         warn_of_failed_list(mcp, request, &output);
         let mut output = output
-            .unwrap_or_else(|error| Output::failure(error.cause(), format!("the upstream failed: {error}")));
+            .unwrap_or_else(|error| Output::Outcome(error.outcome(format!("the upstream failed: {error}"))));
         if let Output::Relayed(answer) = &mut output
             && let Some(result) = answer.get_mut("result")
         {

@@ -8,7 +8,7 @@ use outrigger_catalog::{
     relay::{View, listing::Tool},
 };
 use outrigger_policy::{Caller, Kind, Subject, Writes};
-use outrigger_rest::Outcome;
+use outrigger_rest::{Outcome, Write};
 use serde_json::{Map, Value, json};
 
 use super::{Error, Mcp, UNLISTED, cached::Freshness, each_item, forward::Forward};
@@ -96,7 +96,7 @@ impl Target for ToolCall<'_> {
         if self.tool.is_none() {
             self.tool = Box::pin(self.look_up(context)).await.map_err(|error| {
                 let why = format!("The upstream's tools cannot be listed, so nothing was sent: {error}.");
-                Invalid::Arguments(Output::failure(error.cause(), why))
+                Invalid::Arguments(Output::Outcome(error.outcome(why)))
             })?;
         }
         let (tool, none) = (self.tool.as_mut().ok_or(Invalid::Unknown)?, Value::Object(Map::new()));
@@ -145,7 +145,9 @@ impl Target for ToolCall<'_> {
         }
         output.unwrap_or_else(|error| {
             let message = format!("The call to the upstream failed: {error}.");
-            Output::failed_write(error.cause(), message, error.may_have_arrived())
+            Output::Outcome(
+                error.outcome(message).with_write(Some(Write::of_failure(error.may_have_arrived()))),
+            )
         })
     }
 }

@@ -235,6 +235,7 @@ fn failed(error: &upstream::Error, is_read: bool) -> Outcome {
     };
     let mut outcome =
         Outcome::error(error.cause(), format!("The call to the upstream failed: {error}.{advice}"));
+    outcome.summary.step_up = error.step_up();
     if let upstream::Error::AfterRedirect(redirects, _) = error {
         outcome.summary.notices.push(Redirect::write_notice(redirects));
     }
