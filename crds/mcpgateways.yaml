@@ -441,7 +441,7 @@ spec:
                                         nullable: true
                                         properties:
                                           in:
-                                            description: 'Where the parameter goes: query, or body for a JSON body. Default: query.'
+                                            description: 'Where the parameter goes: query or body. Default: where its argument goes, or else query.'
                                             enum:
                                             - path
                                             - query
@@ -481,8 +481,8 @@ spec:
                                             type: integer
                                           type:
                                             description: |-
-                                              How the next page is found: link (the Link header, or the URL that `next` gives), cursor, page
-                                              or offset.
+                                              How the next page is found: link (the answer's standard next link, or the URL that `next` gives),
+                                              cursor, page or offset.
                                             enum:
                                             - link
                                             - cursor

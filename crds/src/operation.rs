@@ -80,14 +80,14 @@ pub struct Cache {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Pagination {
-    /// How the next page is found: link (the Link header, or the URL that `next` gives), cursor, page
-    /// or offset.
+    /// How the next page is found: link (the answer's standard next link, or the URL that `next` gives),
+    /// cursor, page or offset.
     #[serde(rename = "type")]
     pub kind: PaginationType,
     /// The parameter that carries the cursor, page number or offset. In the body it is a path such as
     /// `variables.after`. Default: the type's name.
     pub parameter: Option<String>,
-    /// Where the parameter goes: query, or body for a JSON body. Default: query.
+    /// Where the parameter goes: query or body. Default: where its argument goes, or else query.
     #[serde(default, rename = "in", skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
     /// A jq expression that gives a page's items as an array. Default: `.`

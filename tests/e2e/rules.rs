@@ -1,6 +1,7 @@
 //! `access.rules` in front of a REST service. The modules take each kind of rule along every [route](routes).
 
 mod answers;
+mod lists;
 mod outcomes;
 mod people;
 mod planted;

@@ -446,7 +446,7 @@ spec:
                                         nullable: true
                                         properties:
                                           in:
-                                            description: 'Where the parameter goes: query, or body for a JSON body. Default: query.'
+                                            description: 'Where the parameter goes: query or body. Default: where its argument goes, or else query.'
                                             enum:
                                             - path
                                             - query
@@ -486,8 +486,8 @@ spec:
                                             type: integer
                                           type:
                                             description: |-
-                                              How the next page is found: link (the Link header, or the URL that `next` gives), cursor, page
-                                              or offset.
+                                              How the next page is found: link (the answer's standard next link, or the URL that `next` gives),
+                                              cursor, page or offset.
                                             enum:
                                             - link
                                             - cursor
@@ -1285,7 +1285,7 @@ spec:
                           nullable: true
                           properties:
                             in:
-                              description: 'Where the parameter goes: query, or body for a JSON body. Default: query.'
+                              description: 'Where the parameter goes: query or body. Default: where its argument goes, or else query.'
                               enum:
                               - path
                               - query
@@ -1325,8 +1325,8 @@ spec:
                               type: integer
                             type:
                               description: |-
-                                How the next page is found: link (the Link header, or the URL that `next` gives), cursor, page
-                                or offset.
+                                How the next page is found: link (the answer's standard next link, or the URL that `next` gives),
+                                cursor, page or offset.
                               enum:
                               - link
                               - cursor
@@ -1457,7 +1457,7 @@ spec:
                       nullable: true
                       properties:
                         in:
-                          description: 'Where the parameter goes: query, or body for a JSON body. Default: query.'
+                          description: 'Where the parameter goes: query or body. Default: where its argument goes, or else query.'
                           enum:
                           - path
                           - query
@@ -1497,8 +1497,8 @@ spec:
                           type: integer
                         type:
                           description: |-
-                            How the next page is found: link (the Link header, or the URL that `next` gives), cursor, page
-                            or offset.
+                            How the next page is found: link (the answer's standard next link, or the URL that `next` gives),
+                            cursor, page or offset.
                           enum:
                           - link
                           - cursor
@@ -2082,7 +2082,7 @@ spec:
                       nullable: true
                       properties:
                         in:
-                          description: 'Where the parameter goes: query, or body for a JSON body. Default: query.'
+                          description: 'Where the parameter goes: query or body. Default: where its argument goes, or else query.'
                           enum:
                           - path
                           - query
@@ -2122,8 +2122,8 @@ spec:
                           type: integer
                         type:
                           description: |-
-                            How the next page is found: link (the Link header, or the URL that `next` gives), cursor, page
-                            or offset.
+                            How the next page is found: link (the answer's standard next link, or the URL that `next` gives),
+                            cursor, page or offset.
                           enum:
                           - link
                           - cursor
@@ -2364,7 +2364,7 @@ spec:
                             nullable: true
                             properties:
                               in:
-                                description: 'Where the parameter goes: query, or body for a JSON body. Default: query.'
+                                description: 'Where the parameter goes: query or body. Default: where its argument goes, or else query.'
                                 enum:
                                 - path
                                 - query
@@ -2404,8 +2404,8 @@ spec:
                                 type: integer
                               type:
                                 description: |-
-                                  How the next page is found: link (the Link header, or the URL that `next` gives), cursor, page
-                                  or offset.
+                                  How the next page is found: link (the answer's standard next link, or the URL that `next` gives),
+                                  cursor, page or offset.
                                 enum:
                                 - link
                                 - cursor
@@ -2877,7 +2877,7 @@ spec:
                                   nullable: true
                                   properties:
                                     in:
-                                      description: 'Where the parameter goes: query, or body for a JSON body. Default: query.'
+                                      description: 'Where the parameter goes: query or body. Default: where its argument goes, or else query.'
                                       enum:
                                       - path
                                       - query
@@ -2917,8 +2917,8 @@ spec:
                                       type: integer
                                     type:
                                       description: |-
-                                        How the next page is found: link (the Link header, or the URL that `next` gives), cursor, page
-                                        or offset.
+                                        How the next page is found: link (the answer's standard next link, or the URL that `next` gives),
+                                        cursor, page or offset.
                                       enum:
                                       - link
                                       - cursor
@@ -3562,7 +3562,7 @@ spec:
                           nullable: true
                           properties:
                             in:
-                              description: 'Where the parameter goes: query, or body for a JSON body. Default: query.'
+                              description: 'Where the parameter goes: query or body. Default: where its argument goes, or else query.'
                               enum:
                               - path
                               - query
@@ -3602,8 +3602,8 @@ spec:
                               type: integer
                             type:
                               description: |-
-                                How the next page is found: link (the Link header, or the URL that `next` gives), cursor, page
-                                or offset.
+                                How the next page is found: link (the answer's standard next link, or the URL that `next` gives),
+                                cursor, page or offset.
                               enum:
                               - link
                               - cursor

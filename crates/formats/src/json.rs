@@ -6,6 +6,7 @@
 
 mod escape;
 mod list;
+mod members;
 mod outline;
 mod plain;
 pub mod read;
@@ -24,6 +25,7 @@ use serde_json::Value;
 
 pub use self::{
     list::{List, copy},
+    members::for_each_member,
     outline::{MAX_ANSWER_VALUES, Outline},
     reserved::{RAW_VALUE_START, ReservedKey, check_key, check_keys, parse},
     splice::Splice,

@@ -197,7 +197,11 @@ impl Expression {
 
     /// Whether it may use `$status` or `$headers`.
     pub fn reads_reply(&self) -> bool {
-        self.reads().has(STATUS) || self.reads().has(HEADERS)
+        self.reads().has(STATUS) || self.reads_headers()
+    }
+
+    pub fn reads_headers(&self) -> bool {
+        self.reads().has(HEADERS)
     }
 
     /// Evaluates the expression with the arguments as both `$args` and `.`.

@@ -43,6 +43,13 @@ pub struct Input {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Arguments(Map<String, Value>);
 
+impl Arguments {
+    pub(crate) fn with(mut self, name: &str, value: Value) -> Self {
+        self.0.insert(name.into(), value);
+        self
+    }
+}
+
 impl std::ops::Deref for Arguments {
     type Target = Map<String, Value>;
 

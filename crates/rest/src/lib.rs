@@ -8,6 +8,7 @@ pub mod binding;
 mod input;
 mod login;
 mod masking;
+mod more;
 mod notice;
 mod operation;
 mod pagination;

@@ -3,10 +3,11 @@
 //! Stopping before the last page always adds a notice. If any page fails, the call fails, since totals over
 //! part of a list would look right and be wrong.
 
+mod advice;
 mod items;
-mod link;
 mod position;
 mod query;
+mod target;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -20,9 +21,16 @@ use outrigger_spec::Field;
 use serde_json::{Map, Value};
 use url::Url;
 
-use self::walk::{Page, Stop, Walk};
+pub(crate) use self::{advice::Advice, position::Position};
+use self::{
+    advice::MORE_REMAIN,
+    position::Place,
+    walk::{Page, Stop, Walk},
+};
 use crate::{
+    input::Argument,
     masking::Masking,
+    more::More,
     response::{Cause, Content, Failure, Fetched, Notice, Outcome, Reply, Scope, Shaping},
 };
 
@@ -33,16 +41,35 @@ const MAX_PAGES: u16 = 100;
 pub struct Pagination {
     kind: PaginationType,
     parameter: String,
-    in_body: bool,
+    place: Place,
+    /// `upstream.url`, whose query goes with every page.
+    base: Url,
     items: Option<Expression>,
     next: Option<Expression>,
     start: u32,
     max_pages: u16,
 }
 
+/// What the pages so far have shown, beside their items.
+#[derive(Default)]
+struct Seen {
+    /// The member names of the first page that had items.
+    members: Vec<String>,
+    notices: Vec<Notice>,
+    has_partial_record: bool,
+    /// The last page, if it had items and led to no other, with what it said of further pages.
+    end: Option<(Url, More)>,
+}
+
 impl Pagination {
     /// `at` is the `pagination` field.
-    pub fn compile(spec: &crds::Pagination, at: &Field) -> Self {
+    pub fn compile(
+        spec: &crds::Pagination,
+        base: &Url,
+        arguments: &[Argument],
+        has_json_body: bool,
+        at: &Field,
+    ) -> Self {
         let (name, start) = match spec.kind {
             PaginationType::Link => ("", None),
             PaginationType::Cursor => ("cursor", None),
@@ -60,15 +87,19 @@ impl Pagination {
             spec.next.is_some() || spec.kind != PaginationType::Cursor,
             "is required for the type cursor, as in `.nextCursor`",
         );
-        let in_body = spec.location == Some(Location::Body) && spec.kind != PaginationType::Link;
-        at.field("in").require(
-            in_body || matches!(spec.location, None | Some(Location::Query)),
-            "must be query, or body with a type other than link",
-        );
+        let parameter = spec.parameter.as_deref().unwrap_or(name);
+        let place = match spec.kind {
+            PaginationType::Link => {
+                spec.location.is_none_or(|it| it == Location::Query).then_some(Place::Query)
+            }
+            _ => Place::of(parameter, spec.location, arguments, has_json_body),
+        };
+        let rule = "must be query, or body, which needs a JSON body or an argument there, and a type other than link";
         Self {
-            in_body,
+            place: at.field("in").check(place.ok_or(rule)).unwrap_or(Place::Query),
+            base: base.clone(),
             kind: spec.kind,
-            parameter: spec.parameter.as_deref().unwrap_or(name).into(),
+            parameter: parameter.into(),
             items: Expression::in_field(at, "pagination", "items", spec.items.as_deref()),
             next: Expression::in_field(at, "pagination", "next", spec.next.as_deref()),
             start: spec.start.or(start).unwrap_or(0),
@@ -80,20 +111,19 @@ impl Pagination {
         self.items.iter().chain(&self.next)
     }
 
-    /// Fetches pages from `first` on, while their items fit in `byte_limit`, and shapes the joined list.
+    /// Fetches pages from `advice.first` on, while their items fit in `byte_limit`, and shapes the joined list.
     /// `fetch` also gets the number of bytes that the earlier pages hold in memory.
     pub(crate) async fn collect<F: Future<Output = Result<Reply, Outcome>> + Send>(
         &self,
         shaping: &Shaping,
-        first: Url,
+        advice: &Advice<'_>,
         args: &Map<String, Value>,
         evaluator: &impl Masking,
         byte_limit: usize,
         fetch: impl Fn(Url, usize) -> F + Send + Sync,
     ) -> Fetched {
-        let mut walk = Walk::new(self.begin(first), self.max_pages, byte_limit, shaping.is_step_value);
-        let mut notices = Vec::new();
-        let mut members = Vec::new();
+        let mut walk = Walk::new(advice.first.clone(), self.max_pages, byte_limit, shaping.is_step_value);
+        let mut seen = Seen::default();
         let (mut last, mut records) = (None, RecordCounts::default());
         while let Some(url) = walk.next.take() {
             let page = match fetch(url.clone(), walk.bytes()).await {
@@ -102,7 +132,7 @@ impl Pagination {
                 Ok(reply) => {
                     records = records + reply.records();
                     let scope = Scope { reply: last.insert(reply), args, evaluator };
-                    self.read(shaping, &scope, &url, &mut members, &mut notices).await.map_err(Outcome::from)
+                    self.read(shaping, &scope, &url, &mut seen).await.map_err(Outcome::from)
                 }
                 Err(outcome) => Err(outcome),
             };
@@ -114,8 +144,10 @@ impl Pagination {
         let Some(reply) = &last else {
             return Outcome::error(Cause::BadRequest, "No page was fetched.").into();
         };
+        let mut notices = seen.notices;
         notices.dedup();
-        notices.extend(self.explain(&walk));
+        notices.extend(self.explain(&walk, seen.end, advice));
+        notices.extend(seen.has_partial_record.then(advice::partial_record));
         let scope = Scope { reply, args, evaluator };
         let list = walk.items + "]";
         let differs = walk.intact.is_some();
@@ -145,25 +177,20 @@ impl Pagination {
         self.counts() && self.next.is_none()
     }
 
-    fn begin(&self, url: Url) -> Url {
-        if self.counts() && query::get(&url, &self.parameter).is_none() {
-            return query::with(&url, &self.parameter, &self.start.to_string());
-        }
-        url
-    }
-
-    /// Parses one page. `members` remembers the member names of the first page that had items.
     async fn read(
         &self,
         shaping: &Shaping,
         scope: &Scope<'_, impl Masking>,
         url: &Url,
-        members: &mut Vec<String>,
-        notices: &mut Vec<Notice>,
+        seen: &mut Seen,
     ) -> Result<Page, Failure> {
         let reply = scope.reply;
-        let Some(json) = shaping.page(reply, self.items.as_ref(), notices)? else {
-            return Ok(Page { items: String::new(), intact: None, count: 0, next: None });
+        let Some(json) = shaping.page(reply, self.items.as_ref(), &mut seen.notices)? else {
+            // Only a page that may not exist, or a bare list, can be empty without saying so with a 204.
+            if reply.status != StatusCode::NO_CONTENT && !self.guesses() && self.items.is_some() {
+                return Err(reply.unusable("it has no body, where a page of the list is expected"));
+            }
+            return Ok(Page::default());
         };
         let whole = reply.screened.as_ref().and_then(|it| it.whole.as_deref());
         let next = self.next.as_ref().filter(|_| whole.is_none());
@@ -177,18 +204,19 @@ impl Pagination {
         }
         let list = values.pop();
         match (&self.items, list.as_deref()) {
-            (Some(items), Some("null")) => items::check_null(items, &json, members, scope).await?,
-            (Some(_), _) if members.is_empty() => *members = items::members(&json),
+            (Some(items), Some("null")) => items::check_null(items, &json, &seen.members, scope).await?,
+            (Some(_), _) if seen.members.is_empty() => seen.members = items::members(&json),
             _ => {}
         }
         let (items, count) = items::split(list.as_deref().unwrap_or(&json)).ok_or_else(|| {
             reply.unusable("the page's items are not an array; pagination.items must say where they are")
         })?;
-        let next = self
-            .follow(url, reply, said.as_deref(), count + reply.records().dropped)
-            .map_err(|why| reply.unusable(why))?;
+        let (more, sent) = (reply.more(&json), count + reply.records().dropped);
+        let next = self.follow(url, &more, said.as_deref(), sent).map_err(|why| reply.unusable(why))?;
+        seen.has_partial_record |= more.has_partial_record;
+        seen.end = (next.is_none() && sent > 0).then(|| (url.clone(), more));
         let intact = self.intact_items(scope, &json).await?;
-        Ok(Page { items: items.into(), intact, count, next })
+        Ok(Page { items: items.into(), intact, count, next, is_linked: self.kind == PaginationType::Link })
     }
 
     /// A page's unfiltered items, or `None` if nothing was hidden. `shown` is the filtered page.
@@ -210,7 +238,7 @@ impl Pagination {
     fn follow(
         &self,
         url: &Url,
-        reply: &Reply,
+        more: &More,
         said: Option<&str>,
         count: usize,
     ) -> Result<Option<Url>, String> {
@@ -221,9 +249,9 @@ impl Pagination {
             (PaginationType::Page | PaginationType::Offset, _) if count == 0 => return Ok(None),
             (PaginationType::Page, _) => return self.advance(url, 1).map(Some),
             (PaginationType::Offset, _) => return self.advance(url, count).map(Some),
-            (_, None) => link::next(&reply.headers),
+            (_, None) => more.link().map(String::from),
             // In a body, a cursor may be any value, and keeps its type.
-            (_, Some(json)) if self.in_body => Some(json.into()),
+            (_, Some(json)) if self.place != Place::Query => Some(json.into()),
             (_, Some(json)) => match json::parse(json) {
                 Ok(Value::String(text)) => Some(text),
                 Ok(Value::Number(_)) if self.kind == PaginationType::Cursor => Some(json.into()),
@@ -232,9 +260,7 @@ impl Pagination {
         };
         let resolve = |target: String| match self.kind {
             PaginationType::Cursor => Ok(query::with(url, &self.parameter, &target)),
-            _ => {
-                url.join(&target).map_err(|error| format!("the link to the next page is not a URL: {error}"))
-            }
+            _ => target::resolve(&self.base, url, &target),
         };
         target.map(resolve).transpose()
     }
@@ -247,31 +273,21 @@ impl Pagination {
         Ok(query::with(url, &self.parameter, &next.to_string()))
     }
 
-    fn explain(&self, walk: &Walk) -> Option<Notice> {
-        let text = |why: &str| {
-            format!("This result covers {} item(s) from {} page(s). {why}", walk.count, walk.pages)
-        };
-        let next = match walk.stop.as_ref()? {
-            Stop::Limit { next } => next,
-            Stop::Repeated => {
-                return Some(text("The upstream then repeated a page, so more may remain.").into());
+    fn explain(&self, walk: &Walk, end: Option<(Url, More)>, advice: &Advice) -> Option<Notice> {
+        let covers = format!("This result covers {} item(s) from {} page(s).", walk.count, walk.pages);
+        match &walk.stop {
+            // The settings may have missed a next page that the answer names.
+            None => end.and_then(|(url, more)| advice.on_unfollowed(&covers, &url, &more)),
+            Some(Stop::Repeated) => {
+                Some(format!("{covers} The upstream then repeated a page, so more may remain.").into())
             }
-            Stop::OtherOrigin => {
-                let why = "More remain, but the next page is on another origin and was not fetched. Narrow the call.";
-                return Some(text(why).into());
+            Some(Stop::Limit { next }) => {
+                let remain = if self.guesses() { "More may remain" } else { MORE_REMAIN };
+                let notice = advice.resuming(&format!("{covers} {remain}"), next);
+                // A page number or an offset is counted here, so it quotes no record.
+                Some(if self.counts() { notice.text.into() } else { notice })
             }
-        };
-        let remain = if self.guesses() { "More may remain" } else { "More remain" };
-        let (narrow, changes) =
-            (text(&format!("{remain}: narrow the call to see them.")), query::changes(&walk.first, next));
-        let resume =
-            text(&format!("{remain}: call again with {changes} if the tool takes that, or narrow the call."));
-        Some(match self.kind {
-            _ if changes.is_empty() => narrow.into(),
-            PaginationType::Page | PaginationType::Offset => resume.into(),
-            // A cursor often contains fields of the last record, so it counts as quoted data.
-            PaginationType::Link | PaginationType::Cursor => Notice::quoting(resume, narrow),
-        })
+        }
     }
 }
 

@@ -164,8 +164,10 @@ fn compile_steps(
         steps.push(Step::compile(step, spec, &names, expected, upstream, &at));
         names.push(&step.name);
     }
-    let steps: Vec<Step> = steps.into_iter().collect::<Option<_>>()?;
-    match (spec.effect, steps.iter().all(|step| step.exchange.effect == Effect::Read)) {
+    let mut steps: Vec<Step> = steps.into_iter().collect::<Option<_>>()?;
+    let only_reads = steps.iter().all(|step| step.exchange.effect == Effect::Read);
+    steps.iter_mut().for_each(|step| step.exchange.may_repeat = only_reads);
+    match (spec.effect, only_reads) {
         (Some(Effect::Read), false) => at.field("effect").report("cannot be read, since a step writes"),
         (Some(Effect::Write | Effect::Destructive), true) => {
             at.field("effect").report("belongs on the step that writes, so that it is never sent twice")

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use outrigger_policy::RecordCounts;
 
-use crate::notice::Notice;
+use crate::{more::More, notice::Notice};
 
 /// An upstream's response, decompressed and within its size limit.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +27,8 @@ pub struct Screening {
     /// The unfiltered response, for a page of a list or if `has_gaps`. `None` if the same as the body.
     pub whole: Option<String>,
     pub notices: Vec<Notice>,
+    /// What the unfiltered response said of further pages, since a rule may hide that.
+    pub more: More,
 }
 
 /// What the model is told if `keep` removed more than records.
@@ -82,6 +84,15 @@ impl Reply {
 
     pub(crate) fn records(&self) -> RecordCounts {
         self.screened.as_ref().map(|it| it.records).unwrap_or_default()
+    }
+
+    /// What this response says that it has left out. `json` is its decoded body, or is empty.
+    pub(crate) fn more(&self, json: &str) -> More {
+        match &self.screened {
+            _ if !self.status.is_success() => More::default(),
+            Some(screening) => screening.more.clone(),
+            None => More::of(&self.headers, json),
+        }
     }
 
     /// This response with the fields that rules hid restored, or `None` if they hid none.

@@ -34,7 +34,7 @@ use self::{
     schema::OutputSchema,
     status::Statuses,
 };
-use crate::binding::Binding;
+use crate::{binding::Binding, more::More};
 pub use crate::{
     notice::Notice,
     reply::{Redirect, Reply, gaps_notice},
@@ -123,12 +123,19 @@ impl Shaping {
         args: &Map<String, Value>,
         evaluator: &impl Evaluate,
     ) -> Outcome {
-        let (scope, mut notices, mut is_sound) = (Scope { reply, args, evaluator }, Vec::new(), false);
-        let mut outcome =
-            self.try_shape(&scope, &mut notices, &mut is_sound).await.unwrap_or_else(Outcome::from);
+        self.shape_page(&Scope { reply, args, evaluator }).await.0
+    }
+
+    /// Like [`Self::shape`], and also returns what the response says that it has left out.
+    pub(crate) async fn shape_page(&self, scope: &Scope<'_, impl Evaluate>) -> (Outcome, More) {
+        let (reply, mut notices, mut is_sound, mut more) = (scope.reply, Vec::new(), false, More::default());
+        let shaped = self.try_shape(scope, &mut notices, &mut is_sound, &mut more).await;
+        let mut outcome = shaped.unwrap_or_else(Outcome::from);
         let (is_accepted, is_sound) = (self.statuses.accepts(reply.status), is_sound || !outcome.is_error());
-        let is_unconfirmed =
-            self.is_write && reply.is_redirected() && !(is_accepted && reply.location().is_some());
+        // Only its target tells a redirect after a change from one to a login page.
+        let is_judged =
+            || is_accepted && reply.location().is_some() && self.expressions().any(Expression::reads_headers);
+        let is_unconfirmed = self.is_write && reply.is_redirected() && !is_judged();
         notices.extend(is_unconfirmed.then(|| Redirect::write_notice(&reply.redirects)));
         let write = match reply.status {
             _ if is_unconfirmed => Write::Unknown,
@@ -138,7 +145,7 @@ impl Shaping {
         };
         let (write, status) = (self.is_write.then_some(write), (!is_accepted).then(|| reply.status.as_u16()));
         outcome.summary = Summary { write, status, notices, ..outcome.summary };
-        outcome
+        (outcome, more)
     }
 
     /// Fails a structured result whose schema rejects `_notice`, since it would look like a plain success.
@@ -162,10 +169,14 @@ impl Shaping {
         scope: &Scope<'_, impl Evaluate>,
         notices: &mut Vec<Notice>,
         is_sound: &mut bool,
+        more: &mut More,
     ) -> Result<Outcome, Failure> {
         let reply = scope.reply;
         let mut guard = self.error_when.as_ref();
+        // Every XML-RPC call has a response, so anything else came from something in front of the service.
+        let is_rpc = self.decoder.format == Some(Format::XmlRpc) && reply.status.is_success();
         let body = match self.accept(reply, notices)? {
+            body if is_rpc && !matches!(body, Body::Json(_)) => return Err(self.unreadable(reply, body)),
             Body::Page(markup) => {
                 let body = self.read_page(reply, &markup, self.transform.as_ref(), notices)?;
                 // The body may have become readable text, and `css` needs the markup.
@@ -175,6 +186,7 @@ impl Shaping {
             }
             body => body,
         };
+        *more = reply.more(if let Body::Json(json) = &body { json } else { "" });
         let json = match body {
             Body::Json(json) => json,
             Body::Text { text, .. } if self.needs_value() || self.is_step_value => json::string(&text),
@@ -321,6 +333,8 @@ impl Shaping {
             Body::Binary { mime } => reply.unusable(format_args!(
                 "its body is {mime}, which cannot be read as data unless response.format says how"
             )),
+            Body::Page(markup) => self.refuse_page(reply, &markup),
+            Body::Empty => reply.unusable("it has no body"),
             _ => reply.unusable("its body cannot be read as data"),
         }
     }

@@ -109,9 +109,9 @@ async fn creates_lists_and_deletes_a_silence_in_alertmanager() {
 #[tokio::test]
 async fn creates_a_repository_and_pages_through_its_issues_in_gitea() {
     let Some(mut server) = Server::find("gitea") else { return };
-    let (address, port) = (&server.address, server.address.rsplit(':').next().unwrap());
+    let port = server.address.rsplit(':').next().unwrap();
     let settings = format!(
-        "[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = http://{address}/\n\
+        "[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = https://www.example/\n\
          DISABLE_SSH = true\nOFFLINE_MODE = true\n[database]\nDB_TYPE = sqlite3\n[security]\nINSTALL_LOCK = true\n\
          [cron.update_checker]\nENABLED = false\n[oauth2]\nENABLED = false\n"
     );
@@ -142,4 +142,12 @@ async fn creates_a_repository_and_pages_through_its_issues_in_gitea() {
     let listed =
         parsed(sidecar.call("issueListIssues", json!({"owner": "bot", "repo": "notes", "limit": 2})).await);
     assert_eq!(listed, json!(["é 5", "é 4", "é 3", "é 2", "é 1"]));
+
+    // This operation has no `pagination`.
+    let search = async |page: u8| sidecar.call("issueSearchIssues", json!({"limit": 3, "page": page})).await;
+    assert_contains(
+        search(1).await.text(),
+        "call again with page=2, or narrow the call. The upstream counts 5 in all.",
+    );
+    assert_eq!(parsed(search(2).await).as_array().unwrap().len(), 2);
 }

@@ -13,7 +13,8 @@ type Exchange<'a> = (&'a str, u16, &'a str, &'a str);
 
 fn compile(spec: Value) -> (Pagination, Vec<String>) {
     let spec = serde_json::from_value(spec).unwrap();
-    let (pagination, problems) = examine("", |at| Pagination::compile(&spec, at));
+    let (pagination, problems) =
+        examine("", |at| Pagination::compile(&spec, &"http://shop".parse().unwrap(), &[], false, at));
     (pagination, problems.into_iter().map(|problem| problem.path).collect())
 }
 
@@ -29,9 +30,10 @@ fn collect(spec: Value, response: Value, query: &str, script: &[Exchange]) -> Ou
         reply.headers.insert("link", link.parse().unwrap());
         ready(Ok(reply))
     };
-    let first = format!("http://shop/list{query}").parse().unwrap();
+    let first = pagination.first_page(format!("http://shop/list{query}").parse().unwrap(), None);
+    let advice = Advice { first, arguments: None, may_repeat: true, is_one_of_many: false };
     let outcome =
-        pagination.collect(&shaping(response), first, &Map::new(), &InProcess, 20, fetch).now_or_never();
+        pagination.collect(&shaping(response), &advice, &Map::new(), &InProcess, 20, fetch).now_or_never();
     assert_eq!(remaining.lock().unwrap().next(), None);
     outcome.unwrap().outcome
 }
@@ -107,17 +109,40 @@ fn says_how_to_go_on_at_a_limit() {
 }
 
 #[test]
-fn stays_within_the_origin() {
-    for target in [
-        "http://other/list",
-        "https://shop/list",
-        "//shop:81/list",
-        "http://a@shop/list",
-        "blob:http://shop/",
-    ] {
-        let link = format!("<{target}>; rel=next");
-        assert_walk(json!({"type": "link"}), "", &[("", 200, "[1]", &link)], "[1]", "another origin");
-    }
+fn follows_a_standard_link_in_the_body_without_being_told_where() {
+    let first = ("", 200, r#"{"value": [1], "@odata.nextLink": "https://www.example/list?p=2"}"#, "");
+    let script = [first, ("p=2", 200, r#"{"value": [2]}"#, "")];
+    assert_walk(json!({"type": "link", "items": ".value"}), "", &script, "[1,2]", "");
+}
+
+#[test]
+fn says_so_when_the_settings_miss_a_next_page() {
+    let script = [("", 200, r#"{"value": [1], "@odata.nextLink": "?p=2"}"#, "")];
+    let spec = json!({"type": "link", "items": ".value", "next": ".nextLink"});
+    assert_walk(spec, "", &script, "[1]", "1 item(s) from 1 page(s). More remain: call again with p=2");
+
+    // A service that always gives a link has still ended with an empty page.
+    let script =
+        [("page=1", 200, "[1]", "<?page=2>; rel=next"), ("page=2", 200, "[]", "<?page=3>; rel=next")];
+    assert_walk(json!({"type": "page"}), "", &script, "[1]", "");
+}
+
+#[test]
+fn says_so_when_a_list_within_a_record_is_incomplete() {
+    let first = ("", 200, r#"{"value": [{"a@odata.nextLink": "/a"}], "@odata.nextLink": "?p=2"}"#, "");
+    let spec = json!({"type": "link", "items": ".value | map(1)"});
+    assert_walk(spec, "", &[first, ("p=2", 200, r#"{"value": []}"#, "")], "[1]", "A list within a record");
+}
+
+#[test]
+fn fails_on_a_page_without_a_body() {
+    let (spec, first) =
+        (json!({"type": "link", "items": ".d"}), ("", 200, r#"{"d": [1]}"#, "<?p=2>; rel=next"));
+    assert_fails_with(
+        &collect(spec.clone(), json!({}), "", &[first, ("p=2", 200, "", "")]),
+        "it has no body",
+    );
+    assert_walk(spec, "", &[first, ("p=2", 204, "", "")], "[1]", "");
 }
 
 #[test]
@@ -126,6 +151,22 @@ fn stops_going_in_circles() {
     assert_walk(json!({"type": "link"}), "", &script, "[1,2]", "repeated a page");
     let script = [("page=1", 200, "[1]", ""), ("page=2", 200, "[1]", "")];
     assert_walk(json!({"type": "page"}), "", &script, "[1]", "repeated a page");
+    let script = [("", 200, "[1]", "<?p=2>; rel=next"), ("p=2", 200, "[1]", "<?p=2>; rel=next")];
+    assert_walk(json!({"type": "link"}), "", &script, "[1]", "repeated a page");
+    let script = [("", 200, "[1]", "a"), ("cursor=a", 200, "[1]", "b")];
+    assert_walk(json!({"type": "cursor", "next": "$headers.link"}), "", &script, "[1]", "repeated a page");
+}
+
+#[test]
+fn keeps_pages_that_are_alike_by_chance() {
+    let script = [
+        ("", 200, "[1]", "<?p=2>; rel=next"),
+        ("p=2", 200, "[1]", "<?p=3>; rel=next"),
+        ("p=3", 200, "[1]", ""),
+    ];
+    assert_walk(json!({"type": "link"}), "", &script, "[1,1,1]", "");
+    let script = [("", 200, "[1]", "a"), ("cursor=a", 200, "[1]", "")];
+    assert_walk(json!({"type": "cursor", "next": "$headers.link"}), "", &script, "[1,1]", "");
 }
 
 #[test]

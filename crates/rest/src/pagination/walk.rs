@@ -2,11 +2,12 @@
 
 use std::{
     collections::HashSet,
-    hash::{BuildHasher, RandomState},
+    hash::{BuildHasher, Hash, RandomState},
 };
 
-use url::{Position, Url};
+use url::Url;
 
+#[derive(Default)]
 pub(super) struct Page {
     /// The items as JSON, without the brackets around them.
     pub items: String,
@@ -14,18 +15,27 @@ pub(super) struct Page {
     pub intact: Option<String>,
     pub count: usize,
     pub next: Option<Url>,
+    /// Whether the service wrote `next` itself, and so does not ignore it.
+    pub is_linked: bool,
+}
+
+impl Page {
+    /// What is the same under every URL if the service ignores the parameter. Items alone may be alike by chance.
+    fn identity(&self) -> impl Hash {
+        // Masking can make different items look alike.
+        let items = self.intact.as_ref().unwrap_or(&self.items);
+        (items, self.next.as_ref().map(|next| self.is_linked.then_some(next)))
+    }
 }
 
 /// Why pagination stopped before the last page.
 pub(super) enum Stop {
     Limit { next: Url },
     Repeated,
-    OtherOrigin,
 }
 
 /// The pages collected so far, and the next page to fetch.
 pub(super) struct Walk {
-    pub first: Url,
     pub next: Option<Url>,
     pub stop: Option<Stop>,
     /// A JSON array that lacks its closing bracket.
@@ -45,8 +55,7 @@ pub(super) struct Walk {
 impl Walk {
     pub fn new(first: Url, max_pages: u16, byte_limit: usize, keeps_intact: bool) -> Self {
         Self {
-            next: Some(first.clone()),
-            first,
+            next: Some(first),
             stop: None,
             items: "[".into(),
             intact: None,
@@ -76,9 +85,7 @@ impl Walk {
 
     fn take(&mut self, url: Url, page: Page) -> Result<Option<Url>, Stop> {
         if page.count > 0 {
-            // A service that ignores the parameter sends the same items under every URL. Hash the unfiltered
-            // items, since masking can make different pages look alike.
-            if !self.contents.insert(self.hasher.hash_one(page.intact.as_ref().unwrap_or(&page.items))) {
+            if !self.contents.insert(self.hasher.hash_one(page.identity())) {
                 return Err(Stop::Repeated);
             }
             // A page that does not fit is left whole for the next call.
@@ -96,12 +103,8 @@ impl Walk {
         self.pages += 1;
         self.visited.insert(url);
 
-        let Some(mut next) = page.next else { return Ok(None) };
-        next.set_fragment(None);
-        // Credentials go with every request, so stay on the origin. `Url::origin` would allow `blob:` URLs.
-        if next[..Position::BeforePath] != self.first[..Position::BeforePath] {
-            Err(Stop::OtherOrigin)
-        } else if self.visited.contains(&next) {
+        let Some(next) = page.next else { return Ok(None) };
+        if self.visited.contains(&next) {
             Err(Stop::Repeated)
         } else if self.pages >= self.max_pages {
             Err(Stop::Limit { next })

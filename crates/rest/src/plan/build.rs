@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::{Exchange, Purpose, host::Evaluator};
 use crate::{
     input::Arguments,
+    pagination::Position,
     request::{MASK, Outgoing, Secrecy},
     response::{Cause, Outcome},
 };
@@ -18,23 +19,34 @@ pub(super) struct Built<'a> {
     pub args: Cow<'a, Arguments>,
     /// Whether the request contains a value that is hidden from the caller.
     pub has_hidden_values: bool,
+    /// The position in a list that the body asks for.
+    pub start: Option<Value>,
 }
 
 impl Exchange {
+    /// `position` is that of a page, if it goes in an argument.
     pub(super) async fn build<'a>(
         &self,
         args: &'a Arguments,
+        position: Option<&Position<'_>>,
         evaluator: Evaluator<'_>,
     ) -> Result<Built<'a>, Outcome> {
-        let shown = self.build_with_credentials(args, evaluator).await;
+        let start = |request: &Outgoing, all: &Arguments| self.pagination.as_ref()?.given(request, all);
+        let shown = self.build_with_credentials(args, position, evaluator).await;
         let Some(bindings) = evaluator.intact.filter(|_| self.builders().any(Expression::reads_steps)) else {
-            return shown.map(|(request, args)| Built { request, args, has_hidden_values: false });
+            let (request, args) = shown?;
+            return Ok(Built { start: start(&request, &args), request, args, has_hidden_values: false });
         };
-        match (Box::pin(self.build_with_credentials(args, Evaluator { bindings, ..evaluator })).await, shown)
-        {
-            (Ok((request, _)), shown) => {
+        let real = self.build_with_credentials(args, position, Evaluator { bindings, ..evaluator });
+        match (Box::pin(real).await, shown) {
+            (Ok((request, all)), shown) => {
                 let has_hidden_values = !shown.is_ok_and(|(shown, _)| shown == request);
-                Ok(Built { request, args: Cow::Borrowed(args), has_hidden_values })
+                Ok(Built {
+                    start: start(&request, &all),
+                    request,
+                    args: Cow::Borrowed(args),
+                    has_hidden_values,
+                })
             }
             // Only the error from the filtered values is certain not to quote a hidden value.
             (Err(_), Err(error)) => Err(error),
@@ -48,6 +60,7 @@ impl Exchange {
     async fn build_with_credentials<'a>(
         &self,
         args: &'a Arguments,
+        position: Option<&Position<'_>>,
         evaluator: Evaluator<'_>,
     ) -> Result<(Outgoing, Cow<'a, Arguments>), Outcome> {
         let reads_cookies = self.builders().any(Expression::reads_cookies);
@@ -55,7 +68,7 @@ impl Exchange {
         let secrets = reads_credentials.then(|| evaluator.host.secrets()).transpose()?;
         let cookies = if reads_cookies { Some(evaluator.host.cookies().await?) } else { None };
         let (mut request, all) =
-            self.build_from(args, evaluator, [secrets.as_ref(), cookies.as_ref()]).await?;
+            self.build_from(args, position, evaluator, [secrets.as_ref(), cookies.as_ref()]).await?;
         if !reads_credentials {
             return Ok((request, all));
         }
@@ -63,7 +76,8 @@ impl Exchange {
         if evaluator.host.displays_requests() {
             let masks = [secrets, cookies].map(|real| real.map(masked));
             if let Ok((shown, _)) =
-                Box::pin(self.build_from(args, evaluator, masks.each_ref().map(Option::as_ref))).await
+                Box::pin(self.build_from(args, position, evaluator, masks.each_ref().map(Option::as_ref)))
+                    .await
             {
                 request.secrecy = Secrecy::Masked([request.clone(), shown].into());
             }
@@ -74,13 +88,17 @@ impl Exchange {
     async fn build_from<'a>(
         &self,
         args: &'a Arguments,
+        position: Option<&Position<'_>>,
         evaluator: Evaluator<'_>,
         [secrets, cookies]: [Option<&Map<String, Value>>; 2],
     ) -> Result<(Outgoing, Cow<'a, Arguments>), Outcome> {
         let failed = |error: &dyn ToString| Outcome::error(Cause::BadRequest, error.to_string());
         let bindings = Bindings { secrets, cookies, ..evaluator.bindings };
         let evaluator = Evaluator { purpose: Purpose::Request, bindings, ..evaluator };
-        let all = self.input.compute(args, &evaluator).await.map_err(|error| failed(&error))?;
+        let mut all = self.input.compute(args, &evaluator).await.map_err(|error| failed(&error))?;
+        if let Some(position) = position {
+            all = Cow::Owned(position.set_in(&all).map_err(|error| failed(&error))?);
+        }
         let request =
             self.request.build(&self.input, &all, &evaluator).await.map_err(|error| failed(&error))?;
         Ok((request, all))

@@ -21,8 +21,10 @@ pub struct Exchange {
     pub input: Arc<Input>,
     pub request: RequestTemplate,
     pub shaping: Shaping,
-    /// The pagination settings, and the upstream's origin.
-    pub(super) pagination: Option<(Pagination, Box<str>)>,
+    pub(super) pagination: Option<Box<Pagination>>,
+    pub(super) origin: Box<str>,
+    /// Whether the whole tool only reads, so that a model may be told to call it again.
+    pub(super) may_repeat: bool,
     /// Only a read may be sent more than once.
     pub effect: Effect,
 }
@@ -39,17 +41,21 @@ impl Exchange {
         let effect = spec.effect.unwrap_or_else(|| effect_of(spec.request.method));
         at.field("pagination").require(effect == Effect::Read || spec.pagination.is_none(), READS_ONLY);
         let has_json_body = matches!(media_type(&spec.request), Ok((Encoding::Json, _)));
-        let pages_in_body =
-            spec.pagination.as_ref().is_some_and(|it| it.location == Some(crds::Location::Body));
-        at.field("pagination").field("in").require(has_json_body || !pages_in_body, "needs a JSON body");
 
         let path = at.field("request.path").check(PathTemplate::parse(&spec.request.path, &upstream.url));
         let placeholders: Vec<&str> = path.iter().flat_map(PathTemplate::placeholders).collect();
         let input = Input::compile(spec, &placeholders, source, upstream.unknown_arguments, at);
         let shaping = Shaping::compile(&response(spec), spec.output_schema.as_ref(), at)
             .for_request(effect == Effect::Read, expected.max(asked_for(spec, upstream)));
-        let pagination =
-            spec.pagination.as_ref().map(|spec| Pagination::compile(spec, &at.field("pagination")));
+        let pagination = spec.pagination.as_ref().map(|spec| {
+            Pagination::compile(
+                spec,
+                &upstream.url,
+                input.arguments(),
+                has_json_body,
+                &at.field("pagination"),
+            )
+        });
         let request = RequestTemplate::compile(spec, path, &input, upstream, at);
 
         let secrets = Vec::from_iter(upstream.secrets.keys().cloned());
@@ -60,12 +66,19 @@ impl Exchange {
         let reading = shaping.expressions().chain(pagination.iter().flat_map(Pagination::expressions));
         reading.for_each(|it| it.check(in_scope, at));
 
-        let pagination = pagination.map(|it| (it, upstream.url[..Position::BeforePath].into()));
-        Some(Self { input: input.into(), request: request?, shaping, pagination, effect })
+        Some(Self {
+            input: input.into(),
+            request: request?,
+            shaping,
+            pagination: pagination.map(Box::new),
+            origin: upstream.url[..Position::BeforePath].into(),
+            may_repeat: effect == Effect::Read,
+            effect,
+        })
     }
 
     pub(super) fn expressions(&self) -> impl Iterator<Item = &Expression> {
-        let paging = self.pagination.iter().flat_map(|(pagination, _)| pagination.expressions());
+        let paging = self.pagination.iter().flat_map(|pagination| pagination.expressions());
         self.builders().chain(self.shaping.expressions()).chain(paging)
     }
 

@@ -12,7 +12,9 @@ use super::{Exchange, SendError, SendOptions, build::Built, host::Evaluator};
 use crate::{
     input::Arguments,
     masking::Masking,
-    response::{Cause, Fetched, Outcome, Reply, Unshown, Write},
+    more::More,
+    pagination::Advice,
+    response::{Cause, Fetched, Outcome, Reply, Scope, Unshown, Write},
 };
 
 /// The limit for one call, counting all steps, items, pages and polls.
@@ -48,7 +50,8 @@ impl Exchange {
         is_repeat: bool,
     ) -> Result<Fetched, SendError> {
         let (host, given) = (evaluator.host, evaluator.args.unwrap_or(args));
-        let Built { request, args, has_hidden_values } = self.build(args, evaluator).await?;
+        let (unbuilt, built) = (args, self.build(args, None, evaluator).await?);
+        let Built { request, args, has_hidden_values, start } = built;
         let how = SendOptions {
             is_read: self.effect == Effect::Read,
             follows_redirects: self.shaping.follows_redirects(),
@@ -68,27 +71,31 @@ impl Exchange {
             let screened = self.shaping.screen(reply, self.pagination.is_some(), screen, given, &evaluator);
             Box::pin(screened).await.map_err(|unshown| SendError::from(unshown.into_error(status)))
         };
-        let mut fetched = match (&self.pagination, host.screen()) {
-            (None, Some(screen)) if !how.is_read => {
-                Box::pin(self.screen_write(send(request).await?, screen, given, &args, evaluator)).await
-            }
-            (None, _) => self.shape(&send(request).await?, &args, evaluator).await,
-            (Some((pagination, origin)), _) => {
-                let first = Url::parse(&format!("{origin}{}", request.target)).map_err(|error| {
-                    Outcome::error(Cause::BadRequest, format!("The request's URL is invalid: {error}."))
-                })?;
-                let first = pagination.first_page(&request, first);
-                let page = |url: Url, held: usize| {
-                    let request = pagination.page_request(&request, &url);
-                    async move {
-                        host.hold(usage.held.load(Relaxed) + held)?;
-                        send(request.map_err(|error| *error)?).await.map_err(ending)
-                    }
+        let mut fetched = if let Some(pagination) = &self.pagination {
+            let advice = self.advice(pagination.first_page(self.url(&request.target)?, start), evaluator);
+            let request = &request;
+            let page = |url: Url, held: usize| async move {
+                host.hold(usage.held.load(Relaxed) + held)?;
+                let request = match pagination.position(&url) {
+                    Some(position) => self.build(unbuilt, Some(&position), evaluator).await?.request,
+                    None => pagination.page_request(request, &url).map_err(|error| *error)?,
                 };
-                let pages =
-                    pagination.collect(&self.shaping, first, &args, &evaluator, host.max_bytes(), page);
-                Box::pin(pages).await
+                send(request).await.map_err(ending)
+            };
+            Box::pin(pagination.collect(&self.shaping, &advice, &args, &evaluator, host.max_bytes(), page))
+                .await
+        } else {
+            let target = request.target.clone();
+            let reply = send(request).await?;
+            let (mut fetched, more) = match host.screen().filter(|_| !how.is_read) {
+                Some(screen) => Box::pin(self.screen_write(reply, screen, given, &args, evaluator)).await,
+                None => self.shape(&reply, &args, evaluator).await,
+            };
+            if more != More::default() && !fetched.outcome.is_error() {
+                let advice = self.advice(self.url(&target)?, evaluator);
+                fetched.outcome.summary.notices.extend(advice.on_single_page(&more));
             }
+            fetched
         };
         // An error often quotes the rejected value without its field name, so masking would miss it.
         if has_hidden_values && host.screen().is_some() {
@@ -97,21 +104,37 @@ impl Exchange {
         Ok(fetched)
     }
 
-    async fn shape(&self, reply: &Reply, args: &Arguments, evaluator: Evaluator<'_>) -> Fetched {
-        let outcome = self.shaping.shape(reply, args, &evaluator).await;
+    fn url(&self, target: &str) -> Result<Url, SendError> {
+        let invalid =
+            |error| Outcome::error(Cause::BadRequest, format!("The request's URL is invalid: {error}."));
+        Url::parse(&format!("{}{target}", self.origin)).map_err(|error| invalid(error).into())
+    }
+
+    fn advice(&self, first: Url, evaluator: Evaluator<'_>) -> Advice<'_> {
+        let is_step = evaluator.args.is_some();
+        Advice {
+            first,
+            arguments: (!is_step).then(|| self.input.arguments()),
+            may_repeat: self.may_repeat,
+            is_one_of_many: evaluator.bindings.item.is_some(),
+        }
+    }
+
+    async fn shape(&self, reply: &Reply, args: &Arguments, evaluator: Evaluator<'_>) -> (Fetched, More) {
+        let (outcome, more) = self.shaping.shape_page(&Scope { reply, args, evaluator: &evaluator }).await;
         let mut fetched = Fetched { records: reply.records(), ..outcome.into() };
         if !self.shaping.is_step_value || fetched.outcome.is_error() {
-            return fetched;
+            return (fetched, more);
         }
         let intact = reply.intact();
         if let Some(evaluator) = evaluator.revealing(intact.is_some()) {
             let real = Box::pin(self.shaping.shape(intact.as_ref().unwrap_or(reply), args, &evaluator)).await;
             if real.is_error() {
-                return real.without_details().into();
+                return (real.without_details().into(), more);
             }
             fetched.intact = real.into_json();
         }
-        Fetched { head: reply.head(), ..fetched }
+        (Fetched { head: reply.head(), ..fetched }, more)
     }
 
     /// Filters a write's response. Success is judged on the unfiltered response, so no rule can change it.
@@ -122,23 +145,25 @@ impl Exchange {
         given: &Map<String, Value>,
         args: &Arguments,
         evaluator: Evaluator<'_>,
-    ) -> Fetched {
+    ) -> (Fetched, More) {
         let real = self.shaping.shape(&reply, args, &evaluator.revealing(true).unwrap_or(evaluator)).await;
         let (status, head) = (reply.status, reply.head());
-        let mut fetched = match self.shaping.screen(reply, false, screen, given, &evaluator).await {
+        let (mut fetched, more) = match self.shaping.screen(reply, false, screen, given, &evaluator).await {
             Ok(reply) => self.shape(&reply, args, evaluator).await,
             Err(Unshown::Withheld(why)) if !real.is_error() => {
                 let outcome = self.shaping.withheld_write(real.summary.clone(), &why);
-                return Fetched { head, intact: real.into_json(), withheld: Some(why), ..outcome.into() };
+                let fetched =
+                    Fetched { head, intact: real.into_json(), withheld: Some(why), ..outcome.into() };
+                return (fetched, More::default());
             }
-            Err(unshown) => unshown.into_error(status).into(),
+            Err(unshown) => (unshown.into_error(status).into(), More::default()),
         };
         match (real.is_error(), fetched.outcome.is_error()) {
             (true, true) => fetched.outcome.summary = real.summary,
             (true, false) => fetched = real.without_details().into(),
             (false, _) => fetched.outcome.summary.write = real.summary.write,
         }
-        fetched
+        (fetched, more)
     }
 }
 

@@ -71,8 +71,9 @@ impl Shaping {
         match screen.apply(&json, args, evaluator).await {
             Ok(Screened { shown, intact, records }) => {
                 notices.extend(gaps_notice(records));
+                let more = reply.more(&json);
                 let whole = ((is_page || records.has_gaps) && shown != json).then_some(json);
-                Ok(with_body(reply, Some(shown), Screening { records, intact, whole, notices }))
+                Ok(with_body(reply, Some(shown), Screening { records, intact, whole, notices, more }))
             }
             // A write has already happened, so it must not be reported as a 404.
             Err(Withheld::NotKept) if !self.is_write => Ok(not_found(reply, Some(Box::default()))),

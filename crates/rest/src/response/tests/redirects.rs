@@ -135,7 +135,14 @@ fn an_accepted_status_is_an_answer() {
     assert!(shaping(json!({"acceptStatus": [304]})).follows_redirects());
     let plain = write(json!({"acceptStatus": [302]}), unfollowed());
     assert_eq!(text(&plain), "The upstream answered 302 Found with a redirect to /login.");
-    assert!(!plain.is_error() && plain.summary.notices.is_empty());
+    assert!(!plain.is_error());
+    let blind = write(json!({"acceptStatus": [302], "transform": "$status == 302"}), unfollowed());
+    for Outcome { summary, .. } in [plain, blind] {
+        assert_eq!((summary.write, summary.texts(true).count()), (Some(Write::Unknown), 1));
+    }
+    let judged =
+        write(json!({"acceptStatus": [302], "errorWhen": r#"$headers.location == "/""#}), unfollowed());
+    assert_eq!((judged.summary.write, judged.summary.notices), (Some(Write::Made), vec![]));
     let guard = r#"$headers.location == "/login""#;
     assert!(write(json!({"acceptStatus": [302], "errorWhen": guard}), unfollowed()).is_error());
 

@@ -9,13 +9,22 @@ pub(super) fn next(headers: &HeaderMap) -> Option<String> {
     })
 }
 
+/// Whether `relation` is `next`, by its name or by the URL that Atom has for it.
+pub(super) fn is_next(relation: &str) -> bool {
+    relation.trim_start_matches("http://www.iana.org/assignments/relation/").eq_ignore_ascii_case("next")
+}
+
 fn next_target(link: &str) -> Option<&str> {
     let (target, parameters) = link.trim().strip_prefix('<')?.split_once('>')?;
-    let (_, relations) = split(parameters, ';')
-        .filter_map(|parameter| parameter.split_once('='))
-        .find(|(name, _)| name.trim().eq_ignore_ascii_case("rel"))?;
-    let mut relations = relations.trim().trim_matches(['"', '\'']).split_whitespace();
-    relations.any(|relation| relation.eq_ignore_ascii_case("next")).then_some(target.trim())
+    let parameter = |wanted| {
+        let mut all = split(parameters, ';').filter_map(|parameter| parameter.split_once('='));
+        let (_, value) = all.find(|(name, _)| name.trim().eq_ignore_ascii_case(wanted))?;
+        Some(value.trim().trim_matches(['"', '\'']))
+    };
+    // With an anchor, the link is that of another resource.
+    let is_own = parameter("anchor").is_none_or(str::is_empty);
+    let is_next = is_own && parameter("rel")?.split_whitespace().any(is_next);
+    Some(target.trim()).filter(|target| is_next && !target.is_empty())
 }
 
 /// Splits at each `separator` that is outside quotes and angle brackets.
