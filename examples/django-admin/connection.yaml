@@ -40,6 +40,7 @@ spec:
       arguments:
         - {name: search, as: q, description: Words in the name or the email address}
       response:
+        errorWhen: if $status != 200 or css("#changelist") == [] then "The page has no list." else null end
         transform: |
           [css("#result_list .action-select, #result_list .field-name, #result_list .field-email")[]] as $cells
           | [range(0; $cells | length; 3) as $row | $cells[$row:]
@@ -51,10 +52,12 @@ spec:
       arguments:
         - {name: name, required: true}
         - {name: email, required: true}
-      # The admin redirects once it has saved, and otherwise shows the form with its errors.
+      # The admin redirects to the list once it has saved, and otherwise shows the form with its errors.
       response:
         acceptStatus: [302]
-        errorWhen: 'select($status != 302) | css(".errorlist li") | map(.text)'
+        errorWhen: |
+          if $status != 302 then "Not saved. " + ([strings | css(".errorlist li")[].text] | join(" "))
+          else $headers.location | select(. != "/admin/office/customer/") | "Redirected to \(.)" end
         transform: '{added: ($status == 302)}'
 
     - name: rename_customer
@@ -73,11 +76,13 @@ spec:
           arguments:
             - {name: id}
             - {name: name}
-            - {name: email, value: '$steps.form | css("#id_email")[0].attributes.value'}
+            - {name: email, required: true, value: '$steps.form | css("#id_email")[0].attributes.value'}
             - {name: owner, value: '$steps.form | css("#id_owner :checked")[0].attributes.value'}
           response:
             acceptStatus: [302]
-            errorWhen: 'select($status != 302) | css(".errorlist li") | map(.text)'
+            errorWhen: |
+              if $status != 302 then "Not saved. " + ([strings | css(".errorlist li")[].text] | join(" "))
+              else $headers.location | select(. != "/admin/office/customer/") | "Redirected to \(.)" end
       response: {transform: "$args"}
 
   access:

@@ -52,6 +52,7 @@ spec:
         - name: saved
           request: {method: PATCH, path: "/api/customers/{id}/"}
           arguments: [{name: id, value: $steps.found.id}, {name: name}]
+          response: {errorWhen: $status != 200 or .id == null}
       response: {transform: "{id, name, was: $steps.found.name}"}
 
   access:

@@ -30,6 +30,7 @@ spec:
         - {name: algorithm, default: MD5, schema: {enum: [MD5, SHA-256, SHA-512]}}
         - {name: uses, type: integer, default: 100, description: How many requests a nonce lasts for}
         - {name: password, value: $secrets.password}
+      response: {errorWhen: $status != 200 or .authenticated != true}
 
     # httpbin guards only GET, so this one stands in for a write.
     - name: check_in
@@ -38,6 +39,7 @@ spec:
       request: {method: GET, path: "/digest-auth/auth-int/agent/{password}"}
       arguments:
         - {name: password, value: $secrets.password}
+      response: {errorWhen: $status != 200 or .authenticated != true}
 
   access:
     clients:

@@ -28,6 +28,7 @@ spec:
         - {name: fs, value: '"files:"'}
         - {name: folder, as: remote, required: true, schema: {pattern: '^[\w-]+(/[\w-]+)*$'}}
       response:
+        errorWhen: $status != 200 or .list == null
         transform: ".list | map({name: .Name, size: .Size})"
 
     - name: copy_folder
@@ -43,6 +44,7 @@ spec:
             - {name: srcFs, value: '"files:" + $args.from'}
             - {name: dstFs, value: '"files:" + $args.to'}
             - {name: _async, value: true}
+          response: {errorWhen: $status != 200 or .jobid == null}
         - name: ended
           effect: read
           request: {method: POST, path: /job/status}

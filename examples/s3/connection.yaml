@@ -34,6 +34,7 @@ spec:
         - {name: page, as: continuation-token}
       response:
         format: xml
+        errorWhen: $status != 200 or .ListBucketResult == null
         transform: |
           .ListBucketResult
           | {objects: [.Contents | toarray[] | {key: .Key, bytes: (.Size | tonumber)}], next: .NextContinuationToken}
@@ -43,6 +44,7 @@ spec:
       request: {path: "/files/{+key}"}
       arguments:
         - {name: key}
+      response: {errorWhen: 'select($headers.etag == null) | "The answer is not an object of the bucket."'}
 
     - name: put_object
       description: Stores text under a key, in place of what was there.
@@ -50,6 +52,7 @@ spec:
       arguments:
         - {name: key}
         - {name: text, required: true, wholeBody: true}
+      response: {errorWhen: 'select($headers.etag == null) | "The service did not store the object."'}
 
   access:
     clients:

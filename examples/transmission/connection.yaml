@@ -41,7 +41,7 @@ spec:
         path: /rpc
         body: '{method: "torrent-get", arguments: {fields: ["hashString", "name", "percentDone"]}}'
       response:
-        errorWhen: .result | select(. != "success")
+        errorWhen: $status != 200 or .result != "success"
         transform: .arguments.torrents
 
     - name: add_torrent
@@ -53,7 +53,7 @@ spec:
         path: /rpc
         body: '{method: "torrent-add", arguments: {filename: $args.magnet, paused: true}}'
       response:
-        errorWhen: .result | select(. != "success")
+        errorWhen: $status != 200 or .result != "success"
         transform: .arguments
 
   access:

@@ -1,5 +1,9 @@
 //! The manifests in `examples/`, in front of real Django, Transmission and rclone.
 
+mod manual;
+mod odata;
+mod unlucky;
+
 use std::fs;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -11,6 +15,7 @@ use tokio::process::{Child, Command};
 use crate::support::*;
 
 const ADMIN: &str = include_str!("../../examples/django-admin/connection.yaml");
+const ODATA: &str = include_str!("../../examples/odata/connection.yaml");
 const REST: &str = include_str!("../../examples/django-rest/connection.yaml");
 const RCLONE: &str = include_str!("../../examples/rclone-rcd/connection.yaml");
 const TRANSMISSION: &str = include_str!("../../examples/transmission/connection.yaml");

@@ -14,11 +14,11 @@ spec:
           headers: {content-type: text/html; charset=utf-8}
           body: |
             <!DOCTYPE html>
-            <table id="result_list"><tr>
+            <div id="changelist"><table id="result_list"><tr>
               <td><input type="checkbox" class="action-select" value="2"></td>
               <th class="field-name"><a>Birch &amp; Söhne</a></th>
               <td class="field-email">office@birch.example</td>
-            </tr></table>
+            </tr></table></div>
       expect: {result: [{id: 2, name: Birch & Söhne, email: office@birch.example}]}
 
     - name: a redirect to the list means that it was added

@@ -19,4 +19,5 @@ spec:
       arguments: {key: 2024/Q1 report.txt, text: hello}
       upstream:
         - request: {method: PUT, path: /files/2024/Q1%20report.txt, body: hello}
+          headers: {etag: '"5d41"'}
       expect: {that: 'startswith("Success")'}
