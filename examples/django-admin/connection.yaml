@@ -42,9 +42,12 @@ spec:
       response:
         errorWhen: if $status != 200 or css("#changelist") == [] then "The page has no list." else null end
         transform: |
-          [css("#result_list .action-select, #result_list .field-name, #result_list .field-email")[]] as $cells
-          | [range(0; $cells | length; 3) as $row | $cells[$row:]
-             | {id: (.[0].attributes.value | tonumber), name: .[1].text, email: .[2].text}]
+          css("#result_list tbody tr")
+          | map({
+              id: (css(".action-select")[0].attributes.value | tonumber),
+              name: css(".field-name")[0].text,
+              email: css(".field-email")[0].text
+            })
 
     - name: add_customer
       description: Adds a customer.

@@ -1,32 +1,44 @@
 //! Parses HTML as a browser does, and gives its readable text or the elements that match a CSS selector.
 
 mod dialect;
+mod form;
+mod markup;
 mod parse;
 mod select;
 mod text;
 
-pub use self::select::Selector;
+pub use self::{
+    form::{Control, ControlKind},
+    markup::markup,
+    select::{Element, Selector},
+};
 
 pub struct Document {
     dom: dom_query::Document,
+    /// The element that selectors search in, if that is not the whole page.
+    scope: Option<dom_query::NodeId>,
     /// False if the page exceeded a limit, so that only its start was read.
     pub is_whole: bool,
 }
 
 /// Whether `text` starts with an HTML doctype or an `<html>` tag.
 pub fn is_document(text: &str) -> bool {
+    ["<!doctype html", "<html"].iter().any(|tag| {
+        after_prologue(text).split_at_checked(tag.len()).is_some_and(|(start, after)| {
+            start.eq_ignore_ascii_case(tag) && after.starts_with(['>', ' ', '\t', '\r', '\n'])
+        })
+    })
+}
+
+/// Skips XHTML's XML declaration, and the comments that templates often put first.
+fn after_prologue(text: &str) -> &str {
     let mut rest = text.trim_start();
-    // Skip XHTML's XML declaration, and the comments that templates often put first.
     while let Some((_, end)) =
         [("<?", ">"), ("<!--", "-->")].iter().find(|(start, _)| rest.starts_with(start))
     {
         rest = rest.split_once(end).map_or("", |(_, after)| after.trim_start());
     }
-    ["<!doctype html", "<html"].iter().any(|tag| {
-        rest.split_at_checked(tag.len()).is_some_and(|(start, after)| {
-            start.eq_ignore_ascii_case(tag) && after.starts_with(['>', ' ', '\t', '\r', '\n'])
-        })
-    })
+    rest
 }
 
 #[cfg(test)]

@@ -2,23 +2,23 @@
 
 mod containers;
 mod delete;
+mod html;
 mod paths;
 mod regex;
 mod text;
 mod time;
 
 use jaq_core::{
-    Bind, Cv, ValT as _, ValXs,
+    Bind, Cv, ValXs,
     box_iter::box_once,
     data::JustLut,
     load::{self, parse::Def},
     native::{self, Fun, bome, v},
 };
-use outrigger_formats::html::{Document, Selector};
 
 use super::{
     lower,
-    value::{Error, Result, Value},
+    value::{Result, Value},
 };
 
 pub(super) type Data = JustLut<Value>;
@@ -73,7 +73,8 @@ fn own() -> impl Iterator<Item = Fun<Data>> {
         "mktime"(it) => time::seconds(&it),
         "strftime"(it, format) => time::format(&it, format.text()?),
         "strptime"(it, format) => time::parse(it.text()?, format.text()?),
-        "css"(it, selector) => css(it.text()?, selector.text()?),
+        "css"(it, selector) => html::css(&it, selector.text()?),
+        "formdata"(it) => html::form_data(&it),
     };
     let modify = native::run::<Data>(("!modify", [Bind::Fun(()), Bind::Fun(())].into(), |cv| {
         box_once(paths::modify(cv))
@@ -103,18 +104,4 @@ pub(super) fn definitions<'s>() -> impl Iterator<Item = Def<&'s str>> {
 fn last_or_null<'a>((mut context, input): Cv<'a, Data>) -> ValXs<'a, Value> {
     let (filter, context) = context.pop_fun();
     box_once(filter.run((context, input)).try_fold(Value::NULL, |_, output| output))
-}
-
-fn css(markup: &str, selector: &str) -> Result {
-    let selector = Selector::parse(selector).map_err(Error::str)?;
-    let page = Document::parse(markup);
-    if !page.is_whole {
-        return Err(Error::str("the page is too complex for css to read"));
-    }
-    let elements = page.select(&selector).map(|element| {
-        let attributes =
-            Value::from_map(element.attributes().map(|(name, value)| ((&*name).into(), (&*value).into())))?;
-        Ok(Value::object([("text", element.text().into()), ("attributes", attributes)]))
-    });
-    elements.collect()
 }

@@ -153,8 +153,46 @@ fn goes_beyond_jq_where_the_manual_says() {
         ("fromdate", r#""1970-01-01T01:00:01.5+01:00""#, "1.5"),
         (r#"strftime("%Z")"#, "0", r#""UTC""#),
         (".a = .b // 2", "{}", r#"{"a":2}"#),
-        (r#"css("input")"#, r#""<input NAME=a>""#, r#"[{"text":"","attributes":{"name":"a"}}]"#),
+        (
+            r#"css("input")"#,
+            r#""<input NAME=a>""#,
+            r#"[{"text":"","attributes":{"name":"a"},"html":"<input name=\"a\">"}]"#,
+        ),
     ]);
+}
+
+#[test]
+fn css_searches_in_what_css_found() {
+    let page = r#""<table><tr id=a><td>1 &lt;b><td><tr id=b><td><table><tr><td>2</table><td><a href=/x>3</a></table>""#;
+    assert_values(&[
+        (r#"css("tr[id]") | map(css(":scope > td") | map(.text))"#, page, r#"[["1 <b>",""],["2","3"]]"#),
+        (r##"css("#b") | css("td") | css("a") | map(.attributes.href)"##, page, r#"["/x"]"#),
+        (r#"css("tr[id]") | map(css("tr") | length)"#, page, "[0,1]"),
+        (
+            r#"css("tr:contains('3')") | tojson | fromjson | css("a")[0].html"#,
+            page,
+            r#""<a href=\"/x\">3</a>""#,
+        ),
+        (r#"css("body") | css("tbody") | length"#, page, "2"),
+        (r#"css("p") | css("b")"#, page, "[]"),
+        (r#"css("tr") | map(css("td, th") | length)"#, r#""<!-- rows --> <TR><th>a<td>b<tr><td>c""#, "[2,1]"),
+        (r#"css("td") | map(.text)"#, r#""<td>a<td>b""#, r#"["a","b"]"#),
+        (
+            r#"css("tr") | css("input")[0].attributes.name"#,
+            r#""<tr><input type=hidden name=id><td>""#,
+            r#""id""#,
+        ),
+        (r#"css("p") | css("script")[0].text"#, r#""<p><script>a<b</script>""#, r#""a<b""#),
+    ]);
+    assert!(run(r#"css("td")"#, r#"{"text":"a"}"#).unwrap_err().ends_with("an element that css gave"));
+}
+
+#[test]
+fn formdata_gives_what_a_browser_would_submit() {
+    let page = r#""<form><input name=a value=1><input name=b><input name=off value=1 disabled><input type=file name=f><input type=checkbox name=c checked><input type=checkbox name=d><input type=radio name=r value=x><input type=radio name=r value=y checked><textarea name=t>\n\nx </textarea><select name=s><option>p  q<option>r</select><select name=m multiple><option selected value=1><option value=2><option selected value=3></select><button name=go value=1></button></form><form><input name=other></form>""#;
+    let expected = r#"{"a":"1","b":"","c":"on","r":"y","t":"\r\nx ","s":"p q","m":["1","3"]}"#;
+    assert_values(&[(r#"css("form:has([name=a])") | formdata"#, page, expected)]);
+    assert!(run(r#"css("form") | formdata"#, page).unwrap_err().ends_with("needs one form, and was given 2"));
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! Rewrites a selector as standard CSS. Ours may also have `:contains()`, as in jQuery, and an id, a class or an
 //! unquoted value that starts with a digit, as the pages of old applications often need.
 
-/// The name of the attribute that stands for a `:contains()`, before its number. No page can have an
-/// attribute with a space in its name.
-pub(super) const MARK: &str = "contains ";
+/// How the names start of the attributes that stand for `:scope` and for each `:contains()`. No page can have
+/// an attribute with a space in its name.
+pub(super) const MARK: &str = "mark ";
+pub(super) const SCOPE: &str = "mark scope";
 
 /// The CSS for `selector`, and the text that each `:contains()` looks for.
 pub(super) fn to_css(selector: &str) -> (String, Vec<String>) {
@@ -14,6 +15,9 @@ pub(super) fn to_css(selector: &str) -> (String, Vec<String>) {
         if let Some((needle, after)) = contains(before) {
             css += &format!("[{}{}]", MARK.replace(' ', r"\ "), needles.len());
             needles.push(needle);
+            rest = after;
+        } else if let Some(after) = before.strip_prefix(":scope") {
+            css += &format!("[{}]", SCOPE.replace(' ', r"\ "));
             rest = after;
         } else if let ('=', Some((quote, value, after))) = (first, value(rest)) {
             css += &format!("={quote}{value}{quote}");

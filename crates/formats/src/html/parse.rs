@@ -5,9 +5,9 @@ use std::{
     cell::{Cell, Ref},
 };
 
-use dom_query::NodeId;
+use dom_query::{NodeId, NodeRef};
 use html5ever::{
-    Attribute, ParseOpts, QualName,
+    Attribute, ParseOpts, QualName, ns,
     tendril::{StrTendril, TendrilSink},
     tree_builder::{ElementFlags, NodeOrText, QuirksMode, TreeSink},
 };
@@ -25,10 +25,25 @@ const MAX_NODES: usize = 100_000;
 const MAX_EXTRA_ATTRIBUTE_BYTES: usize = 16 << 20;
 
 impl Document {
+    /// Parses the markup of one element, within which selectors then search.
+    pub fn of_element(markup: &str) -> Self {
+        let (document, name) = (Self::parse(markup), first_tag(markup));
+        let is_it = |node: &NodeRef<'_>| node.node_name().is_some_and(|it| it.eq_ignore_ascii_case(name));
+        let scope = document.dom.root().descendants_it().find(is_it).map(|node| node.id);
+        Self { scope, ..document }
+    }
+
+    /// Parses a page, or a part of one.
     pub fn parse(mut text: &str) -> Self {
         let max_attribute_bytes = text.len() + MAX_EXTRA_ATTRIBUTE_BYTES;
         let sink = LimitedSink { max_attribute_bytes, ..LimitedSink::default() };
-        let mut parser = html5ever::parse_document(sink, ParseOpts::default());
+        let mut parser = match table_context(first_tag(text)) {
+            Some(parent) => {
+                let parent = QualName::new(None, ns!(html), parent.into());
+                html5ever::parse_fragment(sink, ParseOpts::default(), parent, Vec::new(), true)
+            }
+            None => html5ever::parse_document(sink, ParseOpts::default()),
+        };
         let mut words_in_tag = 0;
         while !text.is_empty() {
             let (chunk, rest) = text.split_at(text.floor_char_boundary(CHUNK_BYTES));
@@ -47,7 +62,24 @@ impl Document {
             }
         }
         let sink = parser.finish();
-        Self { is_whole: text.is_empty() && !sink.drops_attributes(), dom: sink.dom }
+        Self { is_whole: text.is_empty() && !sink.drops_attributes(), dom: sink.dom, scope: None }
+    }
+}
+
+/// The name of the tag that `text` starts with, if any.
+fn first_tag(text: &str) -> &str {
+    let tag = super::after_prologue(text).strip_prefix('<').unwrap_or_default();
+    tag.split(|c: char| c.is_ascii_whitespace() || c == '>' || c == '/').next().unwrap_or_default()
+}
+
+/// The parent that a part of a table needs. Without one, a parser drops its tags.
+fn table_context(tag: &str) -> Option<&'static str> {
+    match &*tag.to_ascii_lowercase() {
+        "caption" | "colgroup" | "tbody" | "tfoot" | "thead" => Some("table"),
+        "col" => Some("colgroup"),
+        "tr" => Some("tbody"),
+        "td" | "th" => Some("tr"),
+        _ => None,
     }
 }
 

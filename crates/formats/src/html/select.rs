@@ -6,7 +6,7 @@ use dom_query::{Matcher, NodeRef};
 
 use super::{
     Document,
-    dialect::{MARK, to_css},
+    dialect::{MARK, SCOPE, to_css},
     text,
 };
 
@@ -37,7 +37,7 @@ impl Selector {
     }
 }
 
-pub struct Element<'a>(NodeRef<'a>);
+pub struct Element<'a>(pub(super) NodeRef<'a>);
 
 impl Element<'_> {
     pub fn text(&self) -> String {
@@ -51,6 +51,11 @@ impl Element<'_> {
 }
 
 impl Document {
+    /// The element that selectors search in.
+    pub fn scope(&self) -> Element<'_> {
+        Element(self.scope.map_or(self.dom.root(), |id| NodeRef::new(id, &self.dom.tree)))
+    }
+
     pub fn select(&self, selector: &Selector) -> impl Iterator<Item = Element<'_>> {
         // dom_query's own `:contains()` searches the markup's raw text, and would miss words that a line break or
         // `&nbsp;` separates. So the elements whose readable text has a needle are marked with an attribute.
@@ -63,6 +68,9 @@ impl Document {
                 }
             }
         }
-        self.dom.select_matcher(&selector.matcher).nodes().to_vec().into_iter().map(Element)
+        let scope = self.scope().0;
+        scope.set_attr(SCOPE, "");
+        let found = dom_query::Selection::from(scope).select_matcher(&selector.matcher);
+        found.nodes().to_vec().into_iter().map(Element)
     }
 }

@@ -84,6 +84,14 @@ fn selects_elements() {
 }
 
 #[test]
+fn elements_inside_others_share_their_markup() {
+    let page = Document::parse(&format!("{}{}", "<div>".repeat(200), "x".repeat(100_000)));
+    let (markup, ranges) = markup(&Vec::from_iter(page.select(&Selector::parse("div").unwrap())));
+    assert_eq!((markup.len(), ranges.len()), (200 * "<div></div>".len() + 100_000, 200));
+    assert_eq!(ranges[199].len(), "<div></div>".len() + 100_000);
+}
+
+#[test]
 fn takes_what_css_lacks() {
     let page = Document::parse(
         "<p id=1 class=2col>John\n <b>Smith</b><p data-n=7 title='a.1=#2'>Jo&nbsp;Ann (it's)<script>Smith</script>",

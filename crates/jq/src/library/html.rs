@@ -1,0 +1,60 @@
+//! The functions that read web pages: `css` and `formdata`.
+
+use bytes::Bytes;
+use indexmap::IndexMap;
+use jaq_core::ValT as _;
+use jaq_json::Val;
+use outrigger_formats::html::{self, ControlKind, Document, Selector};
+
+use crate::value::{Error, Result, Value};
+
+/// The elements that match `selector` in a page, in an element that `css` gave, or in an array of either.
+pub(super) fn css(input: &Value, selector: &str) -> Result {
+    let selector = Selector::parse(selector).map_err(Error::str)?;
+    let mut found = Vec::new();
+    for item in one_or_many(input) {
+        let document = parse(item)?;
+        let elements = Vec::from_iter(document.select(&selector));
+        let (markup, ranges) = html::markup(&elements);
+        let markup = Bytes::from(markup);
+        for (element, range) in elements.iter().zip(ranges) {
+            let attributes = element.attributes().map(|(name, value)| ((&*name).into(), (&*value).into()));
+            found.push(Value::object([
+                ("text", element.text().into()),
+                ("attributes", Value::from_map(attributes)?),
+                ("html", Value(Val::utf8_str(markup.slice(range)))),
+            ]));
+        }
+    }
+    Ok(found.into_iter().collect())
+}
+
+/// The fields that a browser would submit for one element that `css` gave. A repeated name has an array.
+pub(super) fn form_data(input: &Value) -> Result {
+    let form = match one_or_many(input) {
+        [form] => parse(form)?,
+        all => return Err(Error::str(format_args!("formdata needs one form, and was given {}", all.len()))),
+    };
+    let mut fields = IndexMap::<String, Vec<String>>::new();
+    for control in form.scope().controls() {
+        if control.kind != ControlKind::Button && !control.values.is_empty() {
+            fields.entry(control.name).or_default().extend(control.values);
+        }
+    }
+    Value::from_map(fields.into_iter().map(|(name, values)| match <[String; 1]>::try_from(values) {
+        Ok([value]) => (name.into(), value.into()),
+        Err(values) => (name.into(), values.into_iter().map(Value::from).collect()),
+    }))
+}
+
+fn one_or_many(input: &Value) -> &[Val] {
+    input.items().unwrap_or(std::slice::from_ref(&input.0))
+}
+
+fn parse(item: &Val) -> Result<Document> {
+    let of_element = if let Val::Obj(members) = item { members.get(&Val::utf8_str("html")) } else { None };
+    let markup = Value(of_element.unwrap_or(item).clone());
+    let markup = markup.text().map_err(|_| markup.not("HTML, or an element that css gave"))?;
+    let document = if of_element.is_some() { Document::of_element(markup) } else { Document::parse(markup) };
+    if document.is_whole { Ok(document) } else { Err(Error::str("the page is too complex for css to read")) }
+}
