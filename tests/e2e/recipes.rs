@@ -20,14 +20,14 @@ const REST: &str = include_str!("../../examples/django-rest/connection.yaml");
 const RCLONE: &str = include_str!("../../examples/rclone-rcd/connection.yaml");
 const TRANSMISSION: &str = include_str!("../../examples/transmission/connection.yaml");
 
-struct Office {
-    address: String,
+pub struct Office {
+    pub address: String,
     _process: Child,
     home: TempDir,
 }
 
 impl Office {
-    async fn start() -> Option<Self> {
+    pub async fn start() -> Option<Self> {
         let python = real_program("django-admin")?.with_file_name("python");
         let (home, site) = (TempDir::new().unwrap(), include_str!("recipes/office.py"));
         fs::write(home.path().join("office.py"), site).unwrap();
@@ -36,7 +36,7 @@ impl Office {
         Some(Self { address, _process, home })
     }
 
-    async fn sql(&self, statement: &str) -> String {
+    pub async fn sql(&self, statement: &str) -> String {
         let script = "import sqlite3, sys\nprint(sqlite3.connect('office.db', isolation_level=None).execute(sys.argv[1]).fetchall())";
         let output = Command::new("python3").args(["-c", script, statement]).current_dir(&self.home).output();
         String::from_utf8(output.await.unwrap().stdout).unwrap().trim().into()

@@ -1,5 +1,8 @@
 //! `outrigger init` from recorded requests: the manifest that it prints makes those requests again.
 
+mod browser;
+mod round_trip;
+
 use serde_json::json;
 
 use crate::support::*;
@@ -9,6 +12,20 @@ async fn init(flag: &str, source: &str) -> String {
         tokio::process::Command::from(command()).args(["init", flag, source]).output().await.unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap()
+}
+
+/// Serves a drafted manifest, with the Secrets that it asks for.
+async fn serve(manifest: &str, secrets: &[(&str, &str)]) -> (Sidecar, Client) {
+    let secrets = secret("api-keys", &[("agent", "the-agents-own-key")]) + &secret("api-api", secrets);
+    let sidecar = Sidecar::serve(&(manifest.to_owned() + &secrets)).await;
+    let client = sidecar.bearer("the-agents-own-key").initialized(json!({})).await;
+    (sidecar, client)
+}
+
+async fn init_from(flag: &str, recording: impl ToString) -> String {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, recording.to_string()).unwrap();
+    init(flag, file.path().to_str().unwrap()).await
 }
 
 #[tokio::test]
@@ -35,10 +52,7 @@ async fn a_recordings_text_stays_text() {
     let request = json!({"url": "http://127.0.0.1:1/a", "description": text});
     let items =
         json!([{"name": "One", "request": request}, {"request": {"method": text, "url": request["url"]}}]);
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, json!({"info": {"name": text}, "item": items}).to_string()).unwrap();
-
-    let manifest = init("--postman", file.path().to_str().unwrap()).await;
+    let manifest = init_from("--postman", json!({"info": {"name": text}, "item": items})).await;
     let spec = outrigger_formats::document::parse(manifest.as_bytes()).unwrap()[0]["spec"].take();
     assert_eq!(
         Vec::from_iter(spec.as_object().unwrap().keys()),

@@ -6,7 +6,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use flate2::{Compression, read::GzEncoder};
 use outrigger_formats::excerpt;
-use outrigger_import::openapi::{Credential, Outline, is_gzipped};
+use outrigger_import::{
+    draft::unaccented,
+    openapi::{Credential, Outline, is_gzipped},
+};
 use outrigger_spec::{http_url, secure_url};
 use url::{Position, Url};
 
@@ -166,7 +169,7 @@ fn config_map(name: &str, key: &str, document: &[u8]) -> io::Result<String> {
 /// A Service is named after the connection, so the name starts with a letter. It also must not be a word
 /// that kubectl's YAML reads as a boolean or null.
 fn object_name(title: &str) -> String {
-    let title = title.to_ascii_lowercase();
+    let title = unaccented(title).to_ascii_lowercase();
     let words = title.split(|c: char| !c.is_ascii_alphanumeric());
     let words = words.filter(|word| word.starts_with(|c: char| c.is_ascii_alphabetic()));
     let words: Vec<_> =

@@ -6,7 +6,7 @@ use outrigger_formats::document;
 
 use super::{
     openapi::Credential,
-    recording::{Body, Error, MAX_REQUESTS, Pair, Recording, Request, form},
+    recording::{Body, Error, MAX_REQUESTS, Pair, Recording, Request, essence, form},
 };
 
 /// The short options that take a value, with their long names where those matter.
@@ -104,7 +104,10 @@ impl<'w> Command<'w> {
     }
 
     fn request(&self, recording: &mut Recording) -> Option<Request> {
-        let data: Vec<&str> = self.values(|it| it.starts_with("data") || it == "json").collect();
+        let data = self.options.iter().filter(|(name, _)| name.starts_with("data") || *name == "json");
+        let data = Vec::from_iter(
+            data.map(|&(name, it)| if name == "data-urlencode" { escaped(it) } else { it.into() }),
+        );
         let parts: Vec<Pair> = self.values(|it| matches!(it, "form" | "form-string")).map(part).collect();
         let has = |name| self.last(name).is_some();
         let method = self.last("request").unwrap_or(match () {
@@ -117,7 +120,7 @@ impl<'w> Command<'w> {
         let headers = self.values(|it| it == "header").filter_map(|it| it.split_once(':'));
         request.headers.extend(headers.map(|(name, value)| Pair::new(name, value)));
         request.headers.extend(self.last("cookie").map(|cookies| Pair::new("Cookie", cookies)));
-        request.query.extend(self.values(|it| it == "url-query").flat_map(form));
+        request.query.extend(self.values(|it| it == "url-query").flat_map(|it| form(&escaped(it))));
         self.add_credential(recording);
         if has("json") {
             request.assume_media_type("application/json");
@@ -153,7 +156,15 @@ impl<'w> Command<'w> {
     }
 }
 
+/// Escapes the value of `name=value`, as `--data-urlencode` does.
+fn escaped(text: &str) -> String {
+    let Some((name, value)) = text.split_once('=') else { return text.into() };
+    format!("{name}={}", String::from_iter(form_urlencoded::byte_serialize(value.as_bytes())))
+}
+
 fn part(text: &str) -> Pair {
     let (name, value) = text.split_once('=').unwrap_or((text, ""));
-    Pair { is_file: value.starts_with('@'), ..Pair::new(name, value) }
+    let (value, media_type) =
+        value.split_once(";type=").map_or((value, None), |(it, kind)| (it, Some(essence(kind))));
+    Pair { is_file: value.starts_with('@'), media_type, ..Pair::new(name, value.trim_matches('"')) }
 }

@@ -6,26 +6,47 @@
 mod address;
 mod body;
 mod fields;
+mod form;
+mod graphql;
+mod handshake;
+mod headers;
+mod history;
+mod jq;
+mod login;
+mod odata;
+mod outcome;
+mod page;
 mod secrets;
+mod selector;
 #[cfg(test)]
 mod tests;
 mod tool;
+mod verbs;
+mod words;
+mod xml;
 
 use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
-use outrigger_crds as crds;
 use outrigger_formats::excerpt;
 use outrigger_rest::{Source, UpstreamSettings};
-use outrigger_spec::checked;
 use serde_json::Value;
 use url::Url;
 
-pub use self::secrets::is_sensitive;
-use self::{address::Address, secrets::Secrets, tool::ToolDraft};
+use self::{
+    address::Address,
+    history::History,
+    secrets::Secrets,
+    tool::{Context, Findings, ToolDraft},
+};
+pub use self::{login::Login, secrets::is_sensitive, words::unaccented};
 pub use super::recording::Error;
 use super::{
-    candidate::Candidate, compile_tool, curl, har, names, openapi::Credential, postman, recording::Request,
+    candidate::Candidate,
+    compile_tool, curl, har, names,
+    openapi::Credential,
+    postman,
+    recording::{Body, Request},
 };
 
 const MAX_TOOLS: usize = 5000;
@@ -45,17 +66,11 @@ pub struct Draft {
     pub origin: Option<Url>,
     /// How the recorded requests authenticated.
     pub credential: Option<Credential>,
+    pub login: Option<Login>,
     /// Entries for `spec.tools`. Each has been checked to compile.
     pub tools: Vec<Value>,
     /// Messages for the user about what was left out or remains to be done.
     pub notes: Vec<String>,
-}
-
-/// The credentials and notes that are collected while requests are drafted.
-#[derive(Default)]
-struct Findings {
-    credentials: Vec<Credential>,
-    notes: IndexSet<String>,
 }
 
 /// Drafts tools from the requests to `host` or, by default, to the host with the most distinct routes.
@@ -73,21 +88,23 @@ pub fn draft(format: Format, bytes: &[u8], host: Option<&str>) -> Result<Draft, 
     let located = recording.requests.iter().map(|it| (Address::new(it, &recording.variables, &secrets), it));
     let (chosen, requests) = of_one_host(located.collect(), host, &mut findings.notes);
 
-    let mut drafts = IndexMap::<String, ToolDraft>::new();
-    for (address, request) in requests {
-        let draft = ToolDraft::new(request, address, &secrets, &mut findings);
-        match drafts.get_mut(&draft.identity()) {
-            Some(known) => known.merge(draft),
-            None => drop(drafts.insert(draft.identity(), draft)),
-        }
-    }
-    let tools = tools(&drafts, &mut findings.notes);
+    let mut history = History::new(requests, &secrets);
+    let login = login::draft(&mut history, &secrets, &mut findings);
+    let login = login.or_else(|| handshake::draft(&history, &secrets, &mut findings));
+    let (login, upstream) = login::checked(login, &mut findings);
+    let session = login.as_ref().map(Login::session);
+    let drafts =
+        drafts(&Context { history: &history, session: session.as_ref(), secrets: &secrets }, &mut findings);
+    let tools = tools(&drafts, &upstream, &mut findings.notes);
 
     let Findings { mut credentials, mut notes } = findings;
     credentials.sort();
     credentials.dedup();
-    for other in credentials.iter().skip(1) {
-        notes.insert(format!("Requests also sign in with {}, which is left out.", described(other)));
+    // A connection has one `auth`.
+    let mut credentials = credentials.into_iter();
+    let credential = if login.is_some() { None } else { credentials.next() };
+    for other in credentials {
+        notes.insert(format!("Requests also sign in with {}, which is left out.", described(&other)));
     }
     let more = notes.len().checked_sub(MAX_NOTES + 1).map(|more| format!("And {} more notes.", more + 1));
     let notes = notes.iter().take(MAX_NOTES).map(|note| secrets.prose(note)).chain(more).collect();
@@ -97,7 +114,8 @@ pub fn draft(format: Format, bytes: &[u8], host: Option<&str>) -> Result<Draft, 
     Ok(Draft {
         title: recording.title.as_deref().map(|title| secrets.prose(title)),
         origin: address::origin(&chosen),
-        credential: credentials.into_iter().next(),
+        credential,
+        login,
         tools,
         notes,
     })
@@ -126,7 +144,29 @@ fn of_one_host<'r>(
     (chosen.unwrap_or_default(), requests)
 }
 
-fn tools(drafts: &IndexMap<String, ToolDraft>, notes: &mut IndexSet<String>) -> Vec<Value> {
+/// One draft for each operation, by its identity.
+fn drafts(context: &Context<'_>, findings: &mut Findings) -> IndexMap<String, ToolDraft> {
+    let mut drafts = IndexMap::<String, ToolDraft>::new();
+    for (place, visit) in context.history.visits.iter().enumerate().filter(|(_, visit)| !visit.is_of_login) {
+        let calls =
+            Vec::from_iter(body::batch(&visit.request.body).into_iter().flatten().cloned().map(Body::Json));
+        let bodies = if calls.is_empty() { std::slice::from_ref(&visit.request.body) } else { &calls };
+        for body in bodies {
+            let draft = ToolDraft::new(context, place, body, findings);
+            match drafts.get_mut(draft.identity()) {
+                Some(known) => known.merge(draft),
+                None => drop(drafts.insert(draft.identity().into(), draft)),
+            }
+        }
+    }
+    drafts
+}
+
+fn tools(
+    drafts: &IndexMap<String, ToolDraft>,
+    upstream: &UpstreamSettings,
+    notes: &mut IndexSet<String>,
+) -> Vec<Value> {
     let wanted: HashMap<&String, String> =
         drafts.iter().map(|(key, draft)| (key, draft.wanted_name())).collect();
     let candidate =
@@ -134,13 +174,11 @@ fn tools(drafts: &IndexMap<String, ToolDraft>, notes: &mut IndexSet<String>) -> 
     let mut candidates: Vec<Candidate<'_>> = drafts.keys().map(candidate).collect();
     names::name_tools(candidates.iter_mut().collect());
 
-    let stand_in = crds::Upstream { url: "http://localhost".into(), ..Default::default() };
-    let upstream = checked("", |at| UpstreamSettings::compile(&stand_in, at)).expect("the stand-in is valid");
     let mut tools = Vec::new();
     for (draft, candidate) in drafts.values().zip(candidates) {
         let tool = draft.to_value(&candidate.name);
         let spec = serde_json::from_value(tool.clone()).map_err(|error| error.to_string());
-        match spec.and_then(|spec| compile_tool(&spec, Source::Manifest, &upstream)) {
+        match spec.and_then(|spec| compile_tool(&spec, Source::Manifest, upstream)) {
             Ok(_) if tools.len() < MAX_TOOLS => tools.push(tool),
             Ok(_) => _ = notes.insert(format!("The requests past the first {MAX_TOOLS} tools are left out.")),
             Err(why) => _ = notes.insert(format!("{} is left out: {why}.", candidate.name)),

@@ -1,8 +1,9 @@
-//! Reads the requests in a browser's HAR file, skipping page loads and static assets.
+//! Reads the requests in a browser's HAR file, with their answers, and skips static assets.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use outrigger_formats::document::Node;
 
-use super::recording::{Body, Error, MAX_REQUESTS, Pair, Recording, Request, essence, root, text};
+use super::recording::{Answer, Body, Error, MAX_REQUESTS, Pair, Recording, Request, essence, root, text};
 
 const ASSET_KINDS: &str = "image stylesheet script font media manifest ping preflight websocket texttrack";
 const ASSET_ENDINGS: &str = "js mjs css map ico png jpg jpeg gif svg webp woff woff2 ttf eot webmanifest";
@@ -13,14 +14,10 @@ pub(super) fn read(bytes: &[u8]) -> Result<Recording, Error> {
     if entries.len() > MAX_REQUESTS {
         return Err(Error::TooManyRequests);
     }
-    let mut kept: Vec<&Node> = entries.iter().filter(|entry| !is_noise(entry)).collect();
-    // Drop HTML pages only if some response is JSON: a service without an API serves nothing but pages.
-    if kept.iter().any(|entry| answer_type(entry).ends_with("json")) {
-        kept.retain(|entry| !(is_method(entry, "GET") && answer_type(entry) == "text/html"));
-    }
+    let kept: Vec<&Node> = entries.iter().filter(|entry| !is_noise(entry)).collect();
     let mut notes = Vec::new();
     if let count @ 1.. = entries.len() - kept.len() {
-        notes.push(format!("Left out as pages, assets, preflights or not found: {count} of the requests."));
+        notes.push(format!("Left out as assets, preflights or not found: {count} of the requests."));
     }
     Ok(Recording { requests: kept.into_iter().map(request).collect(), notes, ..Recording::default() })
 }
@@ -49,7 +46,7 @@ fn is_noise(entry: &Node) -> bool {
 }
 
 fn request(entry: &Node) -> Request {
-    let (saved, pair) = (entry.get("request"), |it: &Node| Pair::new(text(it, "name"), text(it, "value")));
+    let saved = entry.get("request");
     let mut request = Request::new(text(saved, "method"), text(saved, "url"));
     if request.query.is_empty() {
         request.query = saved.get("queryString").items().iter().map(pair).collect();
@@ -70,5 +67,28 @@ fn request(entry: &Node) -> Request {
         request.body =
             if is_multipart { Body::Multipart(fields.collect()) } else { Body::Form(fields.collect()) };
     }
-    request
+    Request { answer: answer(entry), ..request }
+}
+
+/// Returns `None` if no answer came, for which browsers write a status of 0 or -1.
+fn answer(entry: &Node) -> Option<Answer> {
+    let (saved, content) = (entry.get("response"), entry.get("response").get("content"));
+    let pairs = |key| saved.get(key).items().iter().map(pair).collect();
+    let body = match text(content, "encoding") {
+        "base64" => {
+            String::from_utf8_lossy(&BASE64_STANDARD.decode(text(content, "text")).unwrap_or_default()).into()
+        }
+        _ => text(content, "text").into(),
+    };
+    Some(Answer {
+        status: text(saved, "status").parse().ok().filter(|status| *status > 0)?,
+        headers: pairs("headers"),
+        cookies: pairs("cookies"),
+        media_type: answer_type(entry),
+        text: body,
+    })
+}
+
+fn pair(saved: &Node) -> Pair {
+    Pair::new(text(saved, "name"), text(saved, "value"))
 }

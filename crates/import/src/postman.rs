@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{
     openapi::Credential,
-    recording::{self, Body, Error, MAX_REQUESTS, Pair, Recording, Request, root, text},
+    recording::{self, Body, Error, MAX_REQUESTS, Pair, Recording, Request, essence, root, text},
 };
 
 pub(super) fn read(bytes: &[u8]) -> Result<Recording, Error> {
@@ -89,7 +89,8 @@ fn request(item: &Node) -> Request {
     request.description = description(saved).or_else(|| description(item));
     request.path_variables = pairs(url.get("variable"));
     if url.has("query") {
-        request.query = pairs(url.get("query"));
+        let parameter = |it: &Node| Pair { is_flag: matches!(it.get("value"), Node::Null), ..pair(it) };
+        request.query = url.get("query").items().iter().map(parameter).collect();
     }
     request.headers = match saved.get("header").text() {
         Some(lines) => {
@@ -146,6 +147,7 @@ fn pair(saved: &Node) -> Pair {
         description: description(saved),
         is_disabled: saved.get("disabled").is_true(),
         is_file: text(saved, "type") == "file",
+        media_type: saved.get("contentType").text().map(essence),
         ..Pair::new(saved.get("key").text().unwrap_or(text(saved, "id")), text(saved, "value"))
     }
 }

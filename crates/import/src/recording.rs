@@ -58,6 +58,17 @@ pub(super) struct Request {
     pub query: Vec<Pair>,
     pub headers: Vec<Pair>,
     pub body: Body,
+    /// Only a HAR file has answers.
+    pub answer: Option<Answer>,
+}
+
+pub(super) struct Answer {
+    pub status: u16,
+    pub headers: Vec<Pair>,
+    pub cookies: Vec<Pair>,
+    pub media_type: String,
+    /// Empty if the browser did not save it.
+    pub text: String,
 }
 
 #[derive(Clone, Default)]
@@ -68,6 +79,10 @@ pub(super) struct Pair {
     /// Saved, but not sent.
     pub is_disabled: bool,
     pub is_file: bool,
+    /// Sent with no `=`, as in `?delete`.
+    pub is_flag: bool,
+    /// The type of a multipart body's part.
+    pub media_type: Option<String>,
 }
 
 #[derive(Default)]
@@ -88,6 +103,30 @@ impl Pair {
     }
 }
 
+impl Body {
+    /// The fields of a form, however it is encoded.
+    pub fn fields(&self) -> &[Pair] {
+        if let Self::Form(fields) | Self::Multipart(fields) = self { fields } else { &[] }
+    }
+}
+
+impl Answer {
+    pub fn is_ok(&self) -> bool {
+        (200..300).contains(&self.status) || self.status == 304
+    }
+
+    /// Old servers label JSON as HTML too.
+    pub fn is_page(&self) -> bool {
+        let is_html = matches!(&*self.media_type, "text/html" | "application/xhtml+xml");
+        self.is_ok() && is_html && !self.text.trim_start().starts_with(['{', '['])
+    }
+
+    /// Where the browser was sent to see the result.
+    pub fn redirect(&self) -> Option<&str> {
+        header(&self.headers, "location").filter(|_| matches!(self.status, 302 | 303))
+    }
+}
+
 impl Request {
     pub fn new(method: &str, url: &str) -> Self {
         let url = url.trim().split('#').next().unwrap_or_default();
@@ -96,8 +135,12 @@ impl Request {
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        let found = self.headers.iter().find(|it| !it.is_disabled && it.name.eq_ignore_ascii_case(name));
-        found.map(|header| &*header.value)
+        header(&self.headers, name)
+    }
+
+    pub fn cookies(&self) -> impl Iterator<Item = (&str, &str)> {
+        let headers = self.headers.iter().filter(|it| it.name.eq_ignore_ascii_case("cookie"));
+        headers.flat_map(|it| it.value.split(';')).filter_map(|it| it.trim().split_once('='))
     }
 
     pub fn media_type(&self) -> Option<String> {
@@ -127,23 +170,41 @@ impl Request {
     }
 }
 
+fn header<'p>(headers: &'p [Pair], name: &str) -> Option<&'p str> {
+    headers.iter().find(|it| !it.is_disabled && it.name.eq_ignore_ascii_case(name)).map(|it| &*it.value)
+}
+
 /// A media type in lower case, without its parameters.
 pub(super) fn essence(media_type: &str) -> String {
     media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
 pub(super) fn form(text: &str) -> Vec<Pair> {
-    form_urlencoded::parse(text.as_bytes()).map(|(name, value)| Pair::new(&name, &value)).collect()
+    let pair = |text: &str| {
+        let (name, value) = form_urlencoded::parse(text.as_bytes()).next()?;
+        Some(Pair { is_flag: !text.contains('='), ..Pair::new(&name, &value) })
+    };
+    text.split('&').filter_map(pair).collect()
 }
 
-/// The names of a multipart body's parts. Browsers save these, but not the content of a file.
+/// The parts of a multipart body, whose first line has the boundary. Browsers do not save a file's content.
 fn parts(text: &str) -> Vec<Pair> {
-    let part = |line: &str| {
-        line.get(..20).filter(|start| start.eq_ignore_ascii_case("content-disposition:"))?;
-        let name = line.split_once(" name=\"")?.1.split('"').next()?;
-        Some(Pair { is_file: line.contains("filename="), ..Pair::new(name, "") })
+    let part = |part: &str| {
+        let mut lines = part.lines().skip(1);
+        let head = lines.by_ref().map_while(|line| line.split_once(':'));
+        let head = Vec::from_iter(head.map(|(name, value)| Pair::new(name, value)));
+        let parameters = header(&head, "content-disposition")?.split(';').map(str::trim);
+        let name = parameters.clone().find_map(|it| it.strip_prefix("name="))?.trim_matches('"');
+        let is_file = parameters.clone().any(|it| it.starts_with("filename"));
+        let value = if is_file { String::new() } else { Vec::from_iter(lines).join("\n") };
+        Some(Pair {
+            is_file,
+            media_type: header(&head, "content-type").map(essence),
+            ..Pair::new(name, &value)
+        })
     };
-    text.lines().filter_map(part).collect()
+    let boundary = text.lines().find(|line| line.starts_with("--"));
+    boundary.into_iter().flat_map(|boundary| text.split(boundary)).filter_map(part).collect()
 }
 
 /// Parses JSON as saved in an API client: comments are dropped, and unquoted `{{variables}}` become null.

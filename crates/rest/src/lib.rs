@@ -29,7 +29,7 @@ pub use self::{
     input::{Arguments, Encoding, InvalidArguments, Source, media_type},
     login::{LoginPlan, LoginValues},
     operation::Operation,
-    plan::{Host, Purpose, SendError, SendOptions},
+    plan::{Host, Purpose, SendError, SendOptions, effect_of},
     redact::{LiveTokens, REDACTED, Redacting, Redactor},
     request::{MASK, Outgoing, Secrecy, encode, report_literal_placeholders},
     resource::{Resource, ResourceContent, UriTemplate},

@@ -22,7 +22,7 @@ use outrigger_spec::Field;
 pub(crate) use self::exchange::READS_ONLY;
 use self::step::Step;
 pub use self::{
-    exchange::Exchange,
+    exchange::{Exchange, effect_of},
     host::{Host, Purpose, SendError, SendOptions},
 };
 use crate::{

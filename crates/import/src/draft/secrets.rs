@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use outrigger_formats::excerpt;
 use serde_json::Value;
 
+use super::words::{folded, is_among, mentions};
 use crate::recording::{Body, Error, Pair, Recording};
 
 const MAX_SECRETS: usize = 2000;
@@ -21,25 +22,19 @@ impl Secrets {
         let variables = recording.variables.iter().filter(|(name, _)| is_sensitive(name));
         found.extend(variables.map(|(_, value)| &**value));
         for request in &recording.requests {
-            let fields: &[Pair] = match &request.body {
-                Body::Form(fields) | Body::Multipart(fields) => fields,
-                Body::Json(value) => {
-                    add_leaves(value, &mut found);
-                    &[]
-                }
-                Body::None | Body::Text(_) | Body::File => &[],
-            };
+            if let Body::Json(value) = &request.body {
+                add_leaves(value, &mut found);
+            }
+            // The password `admin`, posted to `/admin/login`, must not take that word out of every path.
+            let is_in_url = |value: &str| request.url.split('/').any(|segment| segment == value);
+            let fields =
+                request.body.fields().iter().filter(|it| !is_password(&it.name) || !is_in_url(&it.value));
             let pairs = request.query.iter().chain(fields).chain(&request.path_variables);
             found.extend(pairs.filter(|it| is_sensitive(&it.name)).map(|it| &*it.value));
-            for header in &request.headers {
-                if header.name.eq_ignore_ascii_case("cookie") {
-                    let cookies = header.value.split(';').filter_map(|it| it.split_once('='));
-                    found.extend(cookies.filter(|(name, _)| is_sensitive(name)).map(|(_, value)| value));
-                } else if is_sensitive(&header.name) {
-                    // A scheme such as `Bearer` may come first.
-                    found.extend(header.value.rsplit(' ').next());
-                }
-            }
+            found.extend(request.cookies().filter(|(name, _)| is_sensitive(name)).map(|(_, value)| value));
+            let headers = request.headers.iter().filter(|it| is_sensitive(&it.name) && !asks_for_token(it));
+            // A scheme such as `Bearer` may come first.
+            found.extend(headers.filter_map(|it| it.value.rsplit(' ').next()));
         }
         // If the credential is a `{{variable}}`, the secret is the variable's value.
         let value_of = |text| {
@@ -59,7 +54,16 @@ impl Secrets {
     }
 
     pub fn are_in(&self, text: &str) -> bool {
-        has_token(text) || self.0.iter().any(|secret| text.contains(&**secret))
+        has_token(text) || self.known_are_in(text)
+    }
+
+    /// As [`Self::are_in`], for a name. A long one such as `getUserByIDAndURL` can look random, but has no digits.
+    pub fn are_in_name(&self, name: &str) -> bool {
+        (has_token(name) && name.contains(|c: char| c.is_ascii_digit())) || self.known_are_in(name)
+    }
+
+    fn known_are_in(&self, text: &str) -> bool {
+        self.0.iter().any(|secret| text.contains(&**secret))
     }
 
     /// Redacts `text`, replacing each word that may hold a credential with `…`.
@@ -85,33 +89,34 @@ fn add_leaves<'v>(value: &'v Value, found: &mut Vec<&'v str>) {
     value.as_array().into_iter().flatten().for_each(|item| add_leaves(item, found));
 }
 
-/// Normalizes a name to lower-case ASCII letters and digits.
-pub(super) fn folded(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+/// Whether a field or header of this name holds a token that guards against forged requests.
+pub(super) fn is_csrf(name: &str) -> bool {
+    const PARTS: &str = "csrf xsrf authenticitytoken verificationtoken requesttoken requestdigest formtoken formkey sesskey wpnonce";
+    name == "_token" || mentions(PARTS, name)
+}
+
+/// Whether this is `X-CSRF-Token: Fetch`, by which SAP's services are asked for a token.
+pub(super) fn asks_for_token(header: &Pair) -> bool {
+    is_csrf(&header.name) && header.value.eq_ignore_ascii_case("fetch")
+}
+
+pub(super) fn is_password(name: &str) -> bool {
+    mentions("passw passphrase pwd kennwort motdepasse contrasena senha", name)
+        || is_among("pass pw userpass", name)
 }
 
 /// Whether a field of this name usually holds a credential.
 pub fn is_sensitive(name: &str) -> bool {
-    const ANYWHERE: [&str; 10] = [
-        "secret",
-        "password",
-        "passwd",
-        "passphrase",
-        "apikey",
-        "credential",
-        "signature",
-        "csrf",
-        "xsrf",
-        "sess",
-    ];
-    const AT_THE_END: [&str; 9] =
-        ["token", "key", "auth", "authorization", "authentication", "jwt", "pwd", "pass", "sig"];
+    const ANYWHERE: [&str; 7] = ["secret", "apikey", "credential", "signature", "csrf", "xsrf", "sess"];
+    const AT_THE_END: [&str; 8] =
+        ["token", "key", "auth", "authorization", "authentication", "jwt", "pass", "sig"];
     // Such a word counts only right before the ending, as in `nextPageToken` or `issueIdOrKey`.
     const HARMLESS: [&str; 9] =
         ["page", "next", "continuation", "sync", "sort", "idempotency", "project", "issue", "idor"];
     let name = folded(name).replace("assess", "");
     let mut stems = AT_THE_END.iter().filter_map(|it| name.strip_suffix(it));
     name == "sid"
+        || is_password(&name)
         || ANYWHERE.iter().any(|it| name.contains(it))
         || stems.any(|stem| !HARMLESS.iter().any(|it| stem.ends_with(it)))
 }

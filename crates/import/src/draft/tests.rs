@@ -136,9 +136,10 @@ fn drafts_a_postman_collection() {
           request:
             method: POST
             path: /api/graphql
-            body: '{query: "query Find($q: String) { crates(q: $q) { id } }", variables: $args}'
+            body: '{query: "query Find($q: String) { crates(q: $q) { id } }", variables: ($args | with_entries(select(.key | IN("q"))))}'
           effect: read
-          arguments: [{name: q, in: none}]"#;
+          arguments: [{name: q, in: none}]
+          response: {errorWhen: ".errors? | select(length > 0)"}"#;
     assert_eq!(Value::from(draft.tools), yaml(expected));
     assert_eq!(draft.origin.unwrap().as_str(), "https://depot.example/");
     assert_eq!(draft.credential, Some(Credential::Header("X-Key".into())));
@@ -176,6 +177,7 @@ fn keeps_a_har_files_calls_and_joins_those_that_are_alike() {
     assert_eq!(
         summaries(&drafted(Format::Har, &format!("\u{feff}{}", har()))),
         [
+            "get: GET / ()",
             "get_orders_order_id: GET /orders/{order_id} (order_id path, a query, b query)",
             "post_rpc_stop: POST /rpc (method body, id body)",
             "post_rpc: POST /rpc (scan body)",
@@ -183,6 +185,116 @@ fn keeps_a_har_files_calls_and_joins_those_that_are_alike() {
     );
     let chosen = draft(Format::Har, har().as_bytes(), Some("stats.example")).unwrap();
     assert_eq!(summaries(&chosen), ["post_collect: POST /collect ()"]);
+}
+
+/// An entry of a HAR file. `answer` is a page, or else where it redirects to.
+fn visit(line: &str, form: &str, answer: &str) -> Value {
+    let (method, path) = line.split_once(' ').unwrap();
+    let posted = json!({"mimeType": "application/x-www-form-urlencoded", "text": form});
+    let response = match answer.starts_with('<') {
+        true => json!({"status": 200, "content": {"mimeType": "text/html", "text": answer}}),
+        false => json!({"status": 302, "headers": [{"name": "Location", "value": answer}]}),
+    };
+    json!({"request": {"method": method, "url": format!("http://h{path}"), "postData": posted}, "response": response})
+}
+
+fn of_visits(visits: &[Value]) -> Draft {
+    drafted(Format::Har, &json!({"log": {"entries": visits}}).to_string())
+}
+
+const NOTE_FORM: &str =
+    "<form action=/notes><input type=hidden name=csrf value=abcdefgh><input name=text></form>";
+
+#[test]
+fn a_token_is_never_fetched_by_a_get_that_writes() {
+    let draft = of_visits(&[
+        visit("GET /notes", "", NOTE_FORM),
+        visit("GET /notes?action=clear", "", NOTE_FORM),
+        visit("POST /notes", "csrf=abcdefgh&text=a", "/notes/7"),
+    ]);
+    assert_eq!(draft.tools[1]["effect"], "destructive");
+    assert_eq!(draft.tools[2]["steps"][0]["request"]["path"], "/notes");
+    assert_eq!(draft.tools[2]["arguments"], json!([{"name": "text"}]));
+}
+
+#[test]
+fn a_redirect_proves_a_write_only_if_a_refusal_would_go_elsewhere() {
+    for (location, is_proof) in
+        [("/notes/7", true), ("/notes?saved=yes", true), ("/notes", false), ("/a?error=1", false)]
+    {
+        let response = &of_visits(&[visit("POST /notes", "text=a", location)]).tools[0]["response"];
+        assert_eq!(response.get("acceptStatus").is_some(), is_proof, "{location}");
+        assert!(response["errorWhen"].is_string());
+    }
+}
+
+#[test]
+fn two_forms_that_are_posted_to_one_url_are_two_tools() {
+    let page = "<form><input name=city></form><form><input name=email></form>";
+    let visits =
+        [visit("GET /me", "", page), visit("POST /me", "city=a", page), visit("POST /me", "email=a", page)];
+    let tools = of_visits(&visits).tools;
+    assert_eq!(Vec::from_iter(tools[1..].iter().map(|it| &it["arguments"][0]["name"])), ["city", "email"]);
+}
+
+#[test]
+fn drafts_a_login_whose_page_has_no_such_name() {
+    let form = "<form><input name=user><input type=password name=word><input type=checkbox name=stay></form>";
+    let draft = of_visits(&[
+        visit("GET /admin/", "", form),
+        visit("POST /admin/", "user=ann&word=swordfish", "/admin/home"),
+        visit("GET /admin/home", "", "<p>"),
+    ]);
+    assert_eq!(summaries(&draft), ["get_admin_home: GET /admin/home ()"]);
+    let login = draft.login.unwrap();
+    let sent = "[{name: user, in: body, value: '\"ann\"'}, {name: word, in: body, value: $secrets.word}]";
+    assert_eq!(login.settings["steps"][1]["arguments"], yaml(sent));
+    assert!(
+        login.settings["expiredWhen"].as_str().unwrap().contains("form:has([name=user]):has([name=word])")
+    );
+}
+
+#[test]
+fn a_password_that_is_a_word_of_the_path_leaves_the_path_alone() {
+    let login = visit("POST /admin/login", "user=ann&password=admin", "/admin/");
+    assert_eq!(
+        summaries(&of_visits(&[login, visit("GET /admin/", "", "<p>")])),
+        ["get_admin: GET /admin/ ()"]
+    );
+}
+
+#[test]
+fn a_login_copies_its_user_name_and_no_other_text() {
+    let login = visit("POST /login", "user_name=ann&password=swordfish&user_pin=4711", "/home");
+    let login = of_visits(&[login, visit("GET /home", "", "<p>")]).login.unwrap();
+    assert_eq!(login.secrets, ["password", "user_pin"]);
+}
+
+#[test]
+fn a_form_that_adds_a_user_is_no_login() {
+    let form = "<form><input name=user><input type=password name=password></form>";
+    let draft = of_visits(&[
+        visit("GET /users/add", "", form),
+        visit("POST /users/add", "user=a&password=swordfish", "/users"),
+    ]);
+    assert!(draft.login.is_none() && draft.tools.len() == 2, "{draft:?}");
+}
+
+#[test]
+fn a_public_forms_token_gets_a_session_for_its_cookie() {
+    let mut page = visit("GET /notes", "", NOTE_FORM);
+    page["response"]["cookies"] = json!([{"name": "sid", "value": "swordfish"}]);
+    let draft = of_visits(&[page, visit("POST /notes", "csrf=abcdefgh&text=a", "/notes/7")]);
+    assert_eq!(
+        draft.login.unwrap().settings,
+        yaml("steps: [{name: page, request: {method: GET, path: /notes}}]")
+    );
+}
+
+#[test]
+fn folds_the_accents_of_a_title() {
+    let collection = "item: [{name: Créer un dépôt à Łódź, request: 'http://h/a'}]";
+    assert_eq!(drafted(Format::Postman, collection).tools[0]["name"], "creer_un_depot_a_lodz");
 }
 
 #[test]
@@ -209,7 +321,12 @@ proptest! {
         edits in prop::collection::vec((any::<Index>(), "[{}/\\\\\"'$:?&=é ;^#*@-]{1,2}"), 1..4),
     ) {
         let curl = r#"curl -XPUT "http://h/a/1/${B}?c=d" -H 'E: f' -d $'{"g": [1]}'; curl -F a=@b h/a"#;
-        for (format, text) in [(Format::Postman, COLLECTION), (Format::Har, &har()), (Format::Curl, curl)] {
+        let keyed = r#"curl "h/A(B='c''d',E=1)/f-2:g;h=3" --json '{"query": "query I($j: K) { l(m: \"n\") }"}'"#;
+        let login = visit("POST /login", "password=swordfish", "/notes?a=b");
+        let visits = [login, visit("GET /notes", "", NOTE_FORM), visit("POST /notes", "csrf=abcdefgh&text=a", "/7")];
+        let pages = json!({"log": {"entries": visits}}).to_string();
+        let others = [(Format::Postman, COLLECTION), (Format::Curl, curl), (Format::Curl, keyed)];
+        for (format, text) in others.into_iter().chain([(Format::Har, &*har()), (Format::Har, &*pages)]) {
             let mut pieces: Vec<String> = text.chars().map(String::from).collect();
             edits.iter().for_each(|(place, junk)| place.get_mut(&mut pieces).clone_from(junk));
             let tools = draft(format, pieces.concat().as_bytes(), None).map(|it| it.tools).unwrap_or_default();

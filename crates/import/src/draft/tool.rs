@@ -1,215 +1,431 @@
 //! Drafts one tool from a recorded request's URL, query, headers and body.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use indexmap::IndexMap;
-use outrigger_crds::Location;
-use outrigger_spec::header;
-use serde_json::{Value, json};
+use indexmap::{IndexMap, IndexSet};
+use outrigger_crds::{Effect, Location};
+use outrigger_formats::html::ControlKind;
+use outrigger_rest::effect_of;
+use serde_json::{Map, Value, json};
 
 use super::{
-    Findings,
-    address::Address,
+    address::target,
     body::{self, BodyDraft},
-    fields::{self, Field},
-    secrets::{Secrets, folded, has_token, is_sensitive},
+    fields::{self, Field, Key, Source, present},
+    form, graphql,
+    headers::{self, Role},
+    history::{History, Needs, PageStep, STEP, Session, Visit, named_effect},
+    jq,
+    outcome::Outcome,
+    secrets::{Secrets, has_token, is_csrf, is_sensitive},
+    selector::{Selector, is_action},
+    verbs,
+    words::{decoded, unaccented},
 };
 use crate::{
     MAX_ARGUMENTS, names,
     openapi::Credential,
-    recording::{Pair, Request},
+    recording::{Body, Pair},
 };
 
-/// Name prefixes of the headers that browsers, HTTP clients and tracers add. These headers are dropped.
-const NOISY_HEADERS: &str = ": sec- user-agent referer origin accept-language accept-charset cache-control pragma dnt \
-    priority upgrade- if-none-match if-modified-since postman-token trace baggage sentry- newrelic x-request-id \
-    x-correlation-id x-b3- x-datadog- x-forwarded- x-client-data content-type host";
 const NOISY_QUERY: [&str; 6] = ["_", "_t", "_ts", "_dc", "gclid", "fbclid"];
-/// Name suffixes of the headers whose recorded value is kept as a constant.
-const FIXED_HEADERS: &str =
-    "accept soapaction version requestedwith prefer methodoverride amztarget depth tenant";
 
+/// What is known of the whole recording.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'c> {
+    pub history: &'c History<'c>,
+    pub session: Option<&'c Session>,
+    pub secrets: &'c Secrets,
+}
+
+/// The credentials and notes that are collected while requests are drafted.
+#[derive(Default)]
+pub(super) struct Findings {
+    pub credentials: Vec<Credential>,
+    pub notes: IndexSet<String>,
+}
+
+#[derive(Default)]
 pub(super) struct ToolDraft {
+    identity: String,
     title: Option<String>,
     description: Option<String>,
     method: String,
-    path: String,
-    /// The constant query parameters, each as `name=value`.
-    fixed_query: Vec<String>,
+    /// The path, with the query that is always sent.
+    target: String,
     headers: IndexMap<String, String>,
-    /// `body.fields` holds all the tool's arguments, including those in the path, query and headers.
-    body: BodyDraft,
+    content_type: Option<String>,
+    /// The expression that makes the body.
+    expression: Option<String>,
+    fields: Vec<Field>,
+    selectors: Vec<Selector>,
+    /// The fields whose mere presence says what to do, as in `?delete=4`.
+    commands: BTreeSet<String>,
+    /// `None` if the method says it.
+    effect: Option<Effect>,
+    outcome: Outcome,
+    /// The request that comes first, for a fresh token.
+    step: Option<PageStep>,
 }
 
 impl ToolDraft {
-    pub fn new(request: &Request, address: Address, secrets: &Secrets, findings: &mut Findings) -> Self {
+    /// Drafts the visit at `place`. Its `body` is the recorded one, or one call of a batch.
+    pub fn new(context: &Context<'_>, place: usize, body: &Body, findings: &mut Findings) -> Self {
+        let (Context { history, session, secrets }, visit) = (*context, &context.history.visits[place]);
+        let (request, form, needs) =
+            (visit.request, history.form(place), history.needs(place, session, secrets));
+        // A button whose value is an id, as in a list's rows, cannot be fixed.
+        let is_pressed = |it: &Pair| form.is_some_and(|form| form.has(&it.name, ControlKind::Button));
+        let is_label =
+            |it: &Pair| is_pressed(it) && !it.value.contains(char::is_numeric) && !secrets.are_in(&it.value);
+        let in_query = body::of_graphql_pairs(&request.query, Location::Query, secrets);
+        let is_graphql = in_query.is_some();
+        let body = in_query.unwrap_or_else(|| body::draft(request, body, is_label, secrets));
+        let BodyDraft { content_type, type_header, fields, selectors, expression, effect, error_when } = body;
+
         // Postman uses the URL as the title of an unnamed request, so ignore such a title.
         let title = request.title.as_deref().filter(|it| !it.contains("://") && !it.contains(['?', '=']));
-        let prose = |text: &str| Some(secrets.prose(text)).filter(|it| !it.is_empty());
         let mut draft = Self {
-            title: title.and_then(prose),
-            description: request.description.as_deref().and_then(prose),
+            title: prose(title, secrets),
+            description: prose(request.description.as_deref(), secrets),
             method: request.method.clone(),
-            path: address.path,
-            fixed_query: Vec::new(),
-            headers: IndexMap::new(),
-            body: body::draft(request, secrets),
+            headers: type_header.map(|it| ("Content-Type".into(), it)).into_iter().collect(),
+            content_type,
+            expression,
+            ..Self::default()
         };
-        findings.credentials.extend(address.has_user.then_some(Credential::Basic));
-        let in_path = address.placeholders.into_iter().map(|it| Field {
-            description: it.description.as_deref().and_then(prose),
-            default: it.default.map(Value::from),
-            allow_reserved: it.has_slashes,
-            ..Field::new(Some(&it.name), Location::Path, json!({"type": "string"}))
-        });
-        let mut fields: Vec<Field> = in_path.collect();
-        let query = request.query.iter().filter(|it| draft.query_becomes_argument(it, secrets, findings));
-        fields.extend(fields::of_pairs(query, Location::Query, secrets));
-        let headers =
-            request.headers.iter().filter(|it| draft.header_becomes_argument(it, secrets, findings));
-        fields.extend(fields::of_pairs(headers, Location::Header, secrets));
-        fields.append(&mut draft.body.fields);
+        let is_in_body = |it: &Pair| is_graphql && graphql::MEMBERS.contains(&&*it.name);
+        draft.add_url(visit, request.query.iter().filter(|it| !is_in_body(it)), &needs, secrets, findings);
+        draft.add_headers(visit, context, findings);
+        draft.fields.extend(fields);
+        draft.selectors.extend(selectors);
 
-        let notes = &mut findings.notes;
-        for field in fields {
-            let name = field.wire_name.as_deref().unwrap_or("body");
-            if has_token(name) || name.is_empty() {
-                notes.insert("A field whose name is empty or looks like a token is left out.".into());
-                continue;
-            }
-            if is_sensitive(name) {
-                notes.insert(format!(
-                    "The argument {name:.64} takes a credential, which the model would see."
-                ));
-            }
-            draft.body.fields.push(field);
+        let names = draft
+            .fields
+            .iter()
+            .filter(|it| it.location != Location::Path && it.default.is_none())
+            .map(Field::name);
+        let pressed =
+            request.body.fields().iter().filter(|it| is_pressed(it) && !is_label(it)).map(|it| &*it.name);
+        let commands = Vec::from_iter(
+            names.filter(|name| verbs::of_parameter(name).is_some()).chain(pressed).map(String::from),
+        );
+        draft.commands = commands.into_iter().filter(|name| !has_token(name)).collect();
+        draft.identity = draft.identify(form.and_then(|it| it.selector.as_deref()));
+
+        let by_method = effect_of_method(&request.method);
+        let effect = effect.unwrap_or_else(|| draft.likely_effect(visit, secrets));
+        draft.effect = Some(effect).filter(|it| *it != by_method);
+        // The body may be one that could not be read, such as a file that curl was given.
+        let error_when = error_when.or(visit.address.path.ends_with("/graphql").then_some(graphql::ERRORS));
+        draft.outcome =
+            error_when.map_or_else(|| Outcome::of(request, effect == Effect::Read, secrets), Outcome::Data);
+        draft.add_needs(visit, needs, secrets, findings);
+        draft.review_fields(findings);
+        if draft.step.is_some() && session.is_none() {
+            let note =
+                "A CSRF token may be good only with its session's cookies, which upstream.auth.login keeps.";
+            findings.notes.insert(note.into());
         }
         draft
     }
 
-    /// Whether a query parameter becomes an argument. If not, it is a credential, a constant or noise.
-    fn query_becomes_argument(&mut self, pair: &Pair, secrets: &Secrets, findings: &mut Findings) -> bool {
-        if is_sensitive(&pair.name) {
-            let credential = Credential::Query(pair.name.clone());
-            findings.credentials.extend((!pair.is_disabled && !has_token(&pair.name)).then_some(credential));
-        } else if !pair.is_disabled && fields::is_routing(&pair.name, &pair.value, secrets) {
-            let name: String = form_urlencoded::byte_serialize(pair.name.as_bytes()).collect();
-            self.fixed_query.push(format!("{name}={}", pair.value));
-        } else {
-            return !NOISY_QUERY.contains(&&*pair.name) && !pair.name.starts_with("utm_");
-        }
-        false
-    }
-
-    /// Whether a header becomes an argument. If not, it is noted as a credential or a constant, or dropped.
-    fn header_becomes_argument(&mut self, pair: &Pair, secrets: &Secrets, findings: &mut Findings) -> bool {
-        let (name, folded) = (pair.name.to_ascii_lowercase(), folded(&pair.name));
-        let value =
-            if name == "accept" { pair.value.split(',').next().unwrap_or_default() } else { &pair.value };
-        let is_plain = value.len() <= 200 && !value.contains(['{', '}', '*']) && !secrets.are_in(value);
-        if pair.is_disabled || NOISY_HEADERS.split_whitespace().any(|start| name.starts_with(start)) {
-            return false;
-        }
-        if name == "cookie" || name.contains("csrf") || name.contains("xsrf") {
-            let note = "Requests carry a browser's session, which is left out; set upstream.auth.";
-            findings.notes.insert(note.into());
-        } else if is_sensitive(&name) {
-            let scheme = value.split(' ').next().unwrap_or_default().to_lowercase();
-            findings.credentials.push(match (&*name, &*scheme) {
-                ("authorization", "bearer") => Credential::Bearer,
-                ("authorization", "basic") => Credential::Basic,
-                _ => Credential::Header(pair.name.clone()),
-            });
-        } else if is_plain && FIXED_HEADERS.split_whitespace().any(|end| folded.ends_with(end)) {
-            self.headers.insert(pair.name.clone(), value.into());
-        } else {
-            return name != "accept"
-                && header::configurable(&name).and_then(header::allow_from_caller).is_ok();
-        }
-        false
-    }
-
-    fn target(&self) -> String {
-        match &*self.fixed_query.join("&") {
-            "" => self.path.clone(),
-            query => format!("{}?{query}", self.path),
-        }
-    }
-
-    /// The header and body values that distinguish operations at the same URL, such as a SOAP action.
-    fn route(&self) -> impl Iterator<Item = &str> {
-        let named =
-            self.headers.iter().filter(|(name, _)| matches!(&*folded(name), "soapaction" | "xamztarget"));
-        let actions = named.filter_map(|(_, value)| value.trim_matches('"').rsplit(['/', '#', ':']).next());
-        actions.chain(self.body.route.iter().map(String::as_str))
-    }
-
-    /// The deduplication key: requests with the same key are merged into one tool.
-    pub fn identity(&self) -> String {
-        let (route, body) = (self.route().collect::<Vec<_>>(), &self.body);
-        let is_whole = body.fields.iter().any(|field| field.wire_name.is_none());
-        json!([self.title, self.method, self.target(), route, body.content_type, body.expression, is_whole])
-            .to_string()
-    }
-
-    /// Adds the arguments that only `other` has.
-    pub fn merge(&mut self, other: Self) {
-        let key = |field: &Field| (field.location, field.wire_name.clone());
-        let positions: HashMap<_, _> = self.body.fields.iter().map(key).zip(0..).collect();
-        for field in other.body.fields {
-            let has_room = self.body.fields.len() <= MAX_ARGUMENTS;
-            let is_list = field.schema.get("type").is_some_and(|it| it == "array");
-            match positions.get(&key(&field)).map(|&position: &usize| &mut self.body.fields[position]) {
-                Some(known) if known.schema.is_empty() => known.schema = field.schema,
-                Some(known) if known.location == Location::Query && is_list => known.schema = field.schema,
-                None if has_room => self.body.fields.push(field),
-                _ => {}
+    fn add_url<'p>(
+        &mut self,
+        visit: &Visit<'_>,
+        query: impl Iterator<Item = &'p Pair>,
+        needs: &Needs<'_>,
+        secrets: &Secrets,
+        findings: &mut Findings,
+    ) {
+        findings.credentials.extend(visit.address.has_user.then_some(Credential::Basic));
+        self.fields.extend(visit.address.placeholders.iter().map(|it| Field {
+            description: prose(it.description.as_deref(), secrets),
+            default: it.default.as_deref().map(Value::from),
+            allow_reserved: it.has_slashes,
+            ..Field::new(Some(&it.name), Location::Path, json!({"type": "string"}))
+        }));
+        let (mut fixed, mut open) = (Vec::new(), Vec::new());
+        for pair in query.filter(|it| !NOISY_QUERY.contains(&&*it.name) && !it.name.starts_with("utm_")) {
+            let is_fetched = matches!(needs.tokens.get(&(Location::Query, pair.name.clone())), Some(Some(_)));
+            if let Some(selector) =
+                Selector::of_pair(pair, secrets).filter(|_| !is_sensitive(&pair.name) || pair.is_flag)
+            {
+                self.selectors.push(selector);
+                fixed.push(pair);
+            } else if is_sensitive(&pair.name) && !is_fetched && !visit.is_of_login {
+                let credential = Credential::Query(pair.name.clone());
+                findings
+                    .credentials
+                    .extend((!pair.is_disabled && !has_token(&pair.name)).then_some(credential));
+            } else {
+                open.push(pair);
             }
         }
+        self.target = target(&visit.address.path, &fixed);
+        self.fields.extend(fields::of_pairs(open.into_iter(), Location::Query, secrets));
+    }
+
+    fn add_headers(&mut self, visit: &Visit<'_>, context: &Context<'_>, findings: &mut Findings) {
+        let mut open = Vec::new();
+        for header in visit
+            .request
+            .headers
+            .iter()
+            .filter(|it| context.session.is_none_or(|own| !own.sets_header(&it.name)))
+        {
+            match headers::role(header, visit.request, context.secrets) {
+                Role::Cookie if context.session.is_none() => {
+                    let note = "Requests carry a browser's session, which is left out; set upstream.auth, or record the login too.";
+                    findings.notes.insert(note.into());
+                }
+                Role::Cookie | Role::Noise => {}
+                Role::Credential(credential) => findings.credentials.push(credential),
+                Role::Selector => {
+                    self.selectors.push(Selector::new(&header.name.to_ascii_lowercase(), &header.value));
+                    self.headers.insert(header.name.clone(), header.value.clone());
+                }
+                Role::Constant(value) => _ = self.headers.insert(header.name.clone(), value.into()),
+                Role::Argument => open.push(header),
+            }
+        }
+        self.fields.extend(fields::of_pairs(open.into_iter(), Location::Header, context.secrets));
+    }
+
+    /// Takes the tokens, and the fields that the model leaves unset, from the page that the request came from.
+    fn add_needs(&mut self, visit: &Visit<'_>, needs: Needs<'_>, secrets: &Secrets, findings: &mut Findings) {
+        let Needs { step, tokens, form } = needs;
+        // Over HTTPS, Django refuses a token that comes with no `Referer` or `Origin`.
+        if !tokens.is_empty()
+            && visit.address.origin.starts_with("https:")
+            && visit.request.header("referer").is_some()
+        {
+            self.headers.insert("Referer".into(), format!("{}/", visit.address.origin));
+        }
+        self.fields.retain(|field| !matches!(tokens.get(&field.key()), Some(Some(_))));
+        for ((location, name), expression) in tokens {
+            match expression {
+                Some(it) => {
+                    self.fields.push(Field { is_required: true, ..Field::computed(&name, location, it) })
+                }
+                None => {
+                    _ = findings.notes.insert(format!(
+                        "The recording does not show where {name:.64} comes from; add a step that fetches it."
+                    ))
+                }
+            }
+        }
+        if let Some(step) = &step {
+            let is_shared = |field: &&mut Field| step.shared.iter().any(|(_, key)| *key == field.key());
+            self.fields.iter_mut().filter(is_shared).for_each(|field| field.is_required = true);
+            form.inspect(|form| {
+                form::complete(&mut self.fields, form, visit.request.body.fields(), step, secrets)
+            });
+        }
+        self.step = step;
+    }
+
+    fn review_fields(&mut self, findings: &mut Findings) {
+        self.fields.retain(|field| {
+            let name = field.name();
+            // A long name such as `SalesOrderIDAndItemNo` can look random, but has no digits.
+            let is_usable = !name.is_empty() && !(has_token(name) && name.contains(char::is_numeric));
+            if !is_usable {
+                findings
+                    .notes
+                    .insert("A field whose name is empty or looks like a token is left out.".into());
+            } else if is_sensitive(name) && !is_csrf(name) && field.expression().is_none() {
+                findings.notes.insert(format!(
+                    "The argument {name:.64} takes a credential, which the model would see."
+                ));
+            }
+            is_usable
+        });
+    }
+
+    /// The method that the service acts on, which a header or a field may override.
+    fn meant_method(&self) -> String {
+        self.selectors.iter().find_map(Selector::method).unwrap_or_else(|| self.method.clone())
+    }
+
+    /// A verb can make a request count as more than its method says, and never as less.
+    fn likely_effect(&self, visit: &Visit<'_>, secrets: &Secrets) -> Effect {
+        let by_method = effect_of_method(&self.meant_method());
+        let of_field = |field: &Field| match field.location {
+            Location::Header if is_action(field.name()) => Some(Effect::Write),
+            Location::Body => verbs::of_parameter(field.name()),
+            _ => None,
+        };
+        let named = (self.selectors.iter().filter_map(Selector::effect))
+            .chain(self.fields.iter().filter_map(of_field))
+            .chain(named_effect(visit.request, &visit.address, secrets))
+            .chain(self.title.as_deref().and_then(verbs::of_command));
+        named.filter(|_| !visit.is_confirmation).fold(by_method, Effect::max)
+    }
+
+    /// `form` is the selector of the form that was sent, since a page may post several to one URL.
+    fn identify(&self, form: Option<&str>) -> String {
+        let headers =
+            BTreeMap::from_iter(self.headers.iter().map(|(name, value)| (name.to_ascii_lowercase(), value)));
+        let computed = Vec::from_iter(self.fields.iter().filter_map(Field::expression));
+        let is_whole = self.fields.iter().any(|field| field.wire_name.is_none());
+        let path = self.target.split('?').next();
+        let body = json!([self.content_type, self.expression, computed, is_whole]);
+        json!([
+            self.title,
+            self.method,
+            path,
+            BTreeSet::from_iter(&self.selectors),
+            self.commands,
+            headers,
+            body,
+            form
+        ])
+        .to_string()
+    }
+
+    /// Requests with the same identity are one operation, and become one tool.
+    pub fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    /// Makes this tool able to send `other` too.
+    pub fn merge(&mut self, other: Self) {
+        let positions: HashMap<Key, usize> = self.fields.iter().map(Field::key).zip(0..).collect();
+        let is_form = matches!(self.content_type.as_deref(), Some("form" | "multipart"));
+        let step_of = |draft: &Self| draft.step.as_ref().map(|it| it.transform.clone());
+        let has_same_step = step_of(self) == step_of(&other);
+        for field in other.fields {
+            let is_json = matches!(field.location, Location::Body | Location::None) && !is_form;
+            match (positions.get(&field.key()), &field.source) {
+                (Some(&position), _) => self.fields[position].merge(field, is_json),
+                _ if self.fields.len() > MAX_ARGUMENTS => {}
+                (None, Source::Model) => self.fields.push(field),
+                // The expressions of the others read a page that this tool may not fetch.
+                _ if has_same_step => self.fields.push(field),
+                (None, Source::ModelOr(_)) => self.fields.push(Field { source: Source::Model, ..field }),
+                (None, Source::Expression(_)) => {}
+            }
+        }
+        self.effect = self.effect.max(other.effect);
+        self.outcome.merge(other.outcome);
+    }
+
+    /// Gives an expression to each field that would be the model's to set, and drops those that get none.
+    pub fn compute_all(&mut self, mut expression: impl FnMut(&Key) -> Option<String>) {
+        self.fields.retain_mut(|field| {
+            if field.expression().is_none() {
+                let fixed = field.default.as_ref().map(Value::to_string);
+                field.source =
+                    fixed.or_else(|| expression(&field.key())).map_or(Source::Model, Source::Expression);
+            }
+            field.expression().is_some()
+        });
     }
 
     pub fn wanted_name(&self) -> String {
-        let snake = |text: &str| names::words(text, |c| c.is_ascii_alphanumeric());
+        let snake = |text: &str| names::words(&unaccented(text), |c| c.is_ascii_alphanumeric());
         let by_title =
             self.title.as_deref().map(|title| snake(title).to_lowercase()).filter(|it| !it.is_empty());
         by_title.unwrap_or_else(|| {
-            let actions = self.fixed_query.iter().filter_map(|pair| Some(pair.split_once('=')?.1));
-            let actions = actions.filter(|it| it.starts_with(char::is_alphabetic)).chain(self.route());
-            let actions = actions.collect::<Vec<_>>().join(" ");
-            snake(&format!("{} {} {actions}", self.method.to_lowercase(), self.path))
+            let labels = self.selectors.iter().filter(|it| it.method().is_none()).map(Selector::label);
+            let labels = labels.chain(self.commands.iter().map(String::as_str));
+            let labels = IndexSet::<&str>::from_iter(labels.filter(|it| !it.starts_with(char::is_numeric)));
+            let path = decoded(self.target.split('?').next().unwrap_or_default());
+            snake(&format!(
+                "{} {path} {}",
+                self.meant_method().to_lowercase(),
+                Vec::from_iter(labels).join(" ")
+            ))
         })
     }
 
     /// The tool as an entry of `spec.tools`.
     pub fn to_value(&self, name: &str) -> Value {
-        let fields = &self.body.fields;
-        let wanted =
-            fields.iter().map(|it| (it.wire_name.as_deref().unwrap_or("body"), it.location.as_str()));
-        let names = names::of_arguments(&wanted.collect::<Vec<_>>());
-        let arguments: Value = fields.iter().zip(&names).map(|(field, name)| field.to_value(name)).collect();
+        let description = self.description.as_deref().or(self.title.as_deref());
+        let (mut tool, names) =
+            (present([("name", name.into()), ("description", description.into())]), self.argument_names());
+        let fields = self.fields.iter().zip(&names);
+        tool.extend(match self.step {
+            None => {
+                self.exchange(list(fields.map(|(field, name)| field.to_value(name))), self.outcome.to_value())
+            }
+            Some(_) => present([
+                ("arguments", list(fields.filter_map(|(field, name)| field.to_tool_argument(name)))),
+                ("steps", self.steps("send", self.outcome.to_value())),
+            ]),
+        });
+        tool.into()
+    }
+
+    /// The request as a step with this `name` and `response`, after the step that it needs.
+    pub fn steps(&self, name: &str, response: Value) -> Value {
+        let names = self.argument_names();
+        let name_of =
+            |key: &Key| self.fields.iter().position(|it| it.key() == *key).map(|place| &names[place]);
+        let page = self.step.as_ref().map(|step| {
+            let shared = Vec::from_iter(step.shared.iter().filter_map(|((location, own), key)| {
+                Some(Field::computed(own, *location, jq::member("$args", name_of(key)?)))
+            }));
+            let arguments =
+                shared.iter().zip(argument_names(&shared)).map(|(field, name)| field.to_value(&name));
+            Value::from(present([
+                ("name", STEP.into()),
+                ("request", step.request.clone()),
+                ("arguments", list(arguments)),
+                ("response", json!({"transform": step.transform})),
+            ]))
+        });
+        let arguments = self.fields.iter().zip(&names).map(|(field, name)| field.to_step_argument(name));
+        let own =
+            present([("name", name.into())]).into_iter().chain(self.exchange(list(arguments), response));
+        page.into_iter().chain([own.collect()]).collect()
+    }
+
+    fn exchange(&self, arguments: Value, response: Value) -> Map<String, Value> {
         let headers: Value = self.headers.iter().map(|(name, value)| (&**name, &**value)).collect();
-        let mut request = json!({
-            "method": self.method,
-            "path": self.target(),
-            "headers": (!self.headers.is_empty()).then_some(headers),
-            "contentType": self.body.content_type,
-            "body": self.body.expression,
-        });
-        drop_nulls(&mut request);
-        let mut tool = json!({
-            "name": name,
-            "description": self.description.as_ref().or(self.title.as_ref()),
-            "request": request,
-            "effect": self.body.is_read.then_some("read"),
-            "arguments": (!fields.is_empty()).then_some(arguments),
-        });
-        drop_nulls(&mut tool);
-        tool
+        let request = present([
+            ("method", self.method.clone().into()),
+            ("path", self.target.clone().into()),
+            ("headers", (!self.headers.is_empty()).then_some(headers).into()),
+            ("contentType", self.content_type.clone().into()),
+            ("body", self.expression.clone().into()),
+        ]);
+        let effect = self.effect.map(|it| it.as_str());
+        present([
+            ("request", request.into()),
+            ("effect", effect.into()),
+            ("arguments", arguments),
+            ("response", response),
+        ])
+    }
+
+    fn argument_names(&self) -> Vec<String> {
+        argument_names(&self.fields)
     }
 }
 
-fn drop_nulls(object: &mut Value) {
-    if let Value::Object(members) = object {
-        members.retain(|_, value| !value.is_null());
-    }
+fn argument_names(fields: &[Field]) -> Vec<String> {
+    // An expression reads an argument that is sent nowhere by its recorded name, so those choose first.
+    let mut order = Vec::from_iter(0..fields.len());
+    order.sort_by_key(|place| fields[*place].location != Location::None);
+    let wanted = Vec::from_iter(
+        order.iter().map(|place| (unaccented(fields[*place].name()), fields[*place].location.as_str())),
+    );
+    let names =
+        names::of_arguments(&Vec::from_iter(wanted.iter().map(|(name, location)| (&**name, *location))));
+    BTreeMap::from_iter(order.into_iter().zip(names)).into_values().collect()
+}
+
+fn effect_of_method(method: &str) -> Effect {
+    method.parse().map_or(Effect::Write, effect_of)
+}
+
+fn prose(text: Option<&str>, secrets: &Secrets) -> Option<String> {
+    text.map(|text| secrets.prose(text)).filter(|it| !it.is_empty())
+}
+
+/// An array of `items`, or null if there are none.
+fn list(items: impl Iterator<Item = Value>) -> Value {
+    Some(Vec::from_iter(items)).filter(|it| !it.is_empty()).into()
 }

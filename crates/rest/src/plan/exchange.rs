@@ -88,7 +88,8 @@ impl Exchange {
     }
 }
 
-fn effect_of(method: Method) -> Effect {
+/// The effect of a request whose spec does not state one.
+pub fn effect_of(method: Method) -> Effect {
     match method {
         method if method.is_safe() => Effect::Read,
         Method::Delete => Effect::Destructive,
