@@ -29,7 +29,8 @@ async def shapes(scope: Scope, receive: Receive, send: Send) -> None:
     if scope["type"] != "http":
         return
     message = await Request(scope, receive).json()
-    tools = [{"name": name, "inputSchema": {"type": "object"}, "outputSchema": it[0]} for name, it in OUTPUTS.items()]
+    anything = {"type": "object", "properties": {"any": True}}
+    tools = [{"name": name, "inputSchema": anything, "outputSchema": it[0]} for name, it in OUTPUTS.items()]
     _, value = OUTPUTS.get(message["params"].get("name"), ({}, None))
     results: dict[str, dict[str, Any]] = {
         "server/discover": {"supportedVersions": [MODERN], "capabilities": {"tools": {}}},

@@ -18,6 +18,7 @@ pub fn rewrite(schema: &mut Value, dialect: Dialect) {
         pass.references_are_looser = true;
         pass.rewrite(schema);
     }
+    expand_boolean_properties(schema);
 }
 
 struct Pass {
@@ -153,6 +154,18 @@ pub fn rebase_references(schema: &mut Value, name: &str) {
             (_, nested) => rebase_references(nested, name),
         }
     }
+}
+
+/// Writes the properties whose schema is `true` or `false` as objects, which is all that MCP allowed before
+/// 2026-07-28. Returns whether there were any.
+pub fn expand_boolean_properties(schema: &mut Value) -> bool {
+    let mut has_changed = false;
+    let properties = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
+    for (_, property) in properties.filter(|(_, property)| property.is_boolean()) {
+        *property = if *property == true { json!({}) } else { json!({"not": {}}) };
+        has_changed = true;
+    }
+    has_changed
 }
 
 pub fn names_type(types: &Value, wanted: &str) -> bool {

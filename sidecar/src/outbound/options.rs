@@ -13,6 +13,8 @@ use super::Error;
 pub struct CallOptions {
     pub is_read: bool,
     pub follows_redirects: bool,
+    /// Whether a failure counts towards opening the circuit.
+    pub trips_breaker: bool,
     is_tied_to_session: bool,
     is_repeat: bool,
     pub max_bytes: usize,
@@ -33,6 +35,7 @@ impl CallOptions {
         Self {
             is_read,
             follows_redirects: true,
+            trips_breaker: true,
             is_tied_to_session: false,
             is_repeat: false,
             max_bytes,

@@ -18,14 +18,17 @@ pub struct Permit<'a> {
 }
 
 impl Permit<'_> {
-    pub fn end(self, attempt: Result<StatusCode, &Error>) {
+    pub fn end(self, attempt: Result<StatusCode, &Error>, options: CallOptions) {
         // A setup or token failure says nothing about the upstream's health, so the breaker ignores it.
         let was_tried = !matches!(attempt, Err(Error::SetUp(_) | Error::Token(_)));
         if let Some(breaker) = self.upstream.breaker.as_ref().filter(|_| was_tried) {
-            breaker.record(match attempt {
+            let succeeded = match attempt {
                 Ok(status) => !status.is_server_error(),
                 Err(error) => !error.is_transient() && !matches!(error, Error::TimedOut(_)),
-            });
+            };
+            if succeeded || options.trips_breaker {
+                breaker.record(succeeded);
+            }
         }
     }
 }

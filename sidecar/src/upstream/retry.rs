@@ -58,7 +58,7 @@ impl Upstream {
         loop {
             let result = attempt().await;
             let status = result.as_ref().map_or_else(E::status, T::status);
-            permit.end(status);
+            permit.end(status, options);
             let asked = result.as_ref().map_or_else(E::retry_after, T::retry_after);
             let Some(wait) = self.pause(retry, status, asked, options) else { return result };
             tokio::time::sleep(wait).await;

@@ -4,8 +4,13 @@ use super::*;
 
 const TOOLS: [&str; 4] = ["wiki__echo", "wiki__open", "wiki__slow", "wiki__wipe"];
 
-fn repeating(_: &Value) -> Value {
-    json!({"tools": [{"name": "echo", "inputSchema": {}}], "prompts": [{"name": "greet"}], "nextCursor": "again"})
+fn repeating(params: &Value) -> Value {
+    let cursor = format!("{}+", params["cursor"].as_str().unwrap_or_default());
+    json!({"tools": [{"name": "echo", "inputSchema": {}}], "prompts": [{"name": "greet"}], "nextCursor": cursor})
+}
+
+fn broken_second_page(params: &Value) -> Value {
+    if params["cursor"].is_null() { repeating(params) } else { json!({}) }
 }
 
 fn endless(params: &Value) -> Value {
@@ -27,16 +32,17 @@ async fn a_member_keeps_its_other_lists_and_the_status_names_the_broken_one() {
     for (era, method, scripted, why) in [
         (Era::Legacy, "prompts/list", Scripted::Status(404), "404"),
         (Era::Legacy, "resources/templates/list", Scripted::Status(501), "501"),
+        (Era::Modern, "resources/templates/list", Scripted::Status(503), "503"),
         (Era::Modern, "prompts/list", Scripted::Status(403), "403"),
         (Era::Modern, "prompts/list", Scripted::Error(-32603), "broken"),
         (Era::Modern, "prompts/list", Scripted::Result(|_| json!({})), "a list has no items"),
-        (Era::Legacy, "prompts/list", Scripted::Result(repeating), "its cursor repeat"),
+        (Era::Legacy, "prompts/list", Scripted::Result(repeating), "a page repeats"),
         (Era::Modern, "prompts/list", Scripted::Result(endless), "does not end"),
     ] {
         let server = Server::start(era).await;
         server.state().script.insert(method, scripted);
         let mut wiki = relay("wiki", &server);
-        if why == "501" {
+        if why.starts_with("50") {
             wiki["spec"]["upstream"]["circuitBreaker"] = json!({"failures": 1, "cooldown": "1h"});
         }
         let company = Sidecar::serve(&file(&[&gateway(""), &wiki])).await;
@@ -84,7 +90,7 @@ async fn broken_tools_leave_the_prompts_and_come_back_unannounced() {
 }
 
 #[tokio::test]
-async fn tools_whose_cursor_repeats_are_offered() {
+async fn tools_whose_page_repeats_are_offered() {
     let server = Server::start(Era::Legacy).await;
     server.state().script.insert("tools/list", Scripted::Result(repeating));
     let company = Sidecar::serve(&file(&[&gateway(""), &relay("wiki", &server)])).await;
@@ -94,6 +100,47 @@ async fn tools_whose_cursor_repeats_are_offered() {
     let wiki = alone(&server.url, "").await;
     wiki.call("echo", json!({})).await.text();
     warns(&wiki, "the upstream's tools/list fails: the list does not end").await;
+}
+
+#[tokio::test]
+async fn the_start_of_a_list_is_offered_when_all_else_fails() {
+    let server = Server::start(Era::Modern).await;
+    server.state().script.insert("tools/list", Scripted::Result(broken_second_page));
+    let others = ["prompts/list", "resources/list", "resources/templates/list"];
+    server.state().script.extend(others.map(|method| (method, Scripted::Status(500))));
+    let company = Sidecar::serve(&file(&[&gateway(""), &relay("wiki", &server)])).await;
+    warns(&company, "is Ready: its tools/list fails").await;
+    assert_eq!(company.tool_names().await, ["wiki__echo"]);
+    company.call("wiki__echo", json!({})).await.text();
+}
+
+#[tokio::test]
+async fn the_last_whole_list_outlasts_the_start_of_a_new_one() {
+    for broken in [repeating, broken_second_page] {
+        let server = Server::start(Era::Modern).await;
+        let company = Sidecar::serve(&file(&[&gateway(""), &relay("wiki", &server)])).await;
+        lists(&company, &TOOLS).await;
+        server.state().script.insert("tools/list", Scripted::Result(broken));
+        server.broadcast(1, crate::relay::server::notification("tools/list_changed", json!({}))).await;
+        warns(&company, "its tools/list fails").await;
+        assert_eq!(company.tool_names().await, TOOLS);
+    }
+}
+
+#[tokio::test]
+async fn a_list_that_answers_404_leaves_the_client_its_session() {
+    let server = Server::start(Era::Legacy).await;
+    server.state().script.insert("prompts/list", Scripted::Status(404));
+    let wiki = alone(&server.url, "").await;
+    let client = wiki.initialized(json!({})).await;
+    client.call("echo", json!({})).await.text();
+    assert_contains(client.request("prompts/list", json!({})).await.body, "404");
+    client.call("echo", json!({})).await.text();
+    let calls = server.seen("tools/call");
+    assert_eq!(calls[0].header("mcp-session-id").unwrap(), calls[1].header("mcp-session-id").unwrap());
+
+    server.state().sessions.clear();
+    assert_eq!(client.tool_names().await.len(), TOOLS.len());
 }
 
 #[tokio::test]

@@ -36,6 +36,14 @@ async fn output_that_is_no_object_is_wrapped_for_legacy_clients_after_the_rules(
 }
 
 #[tokio::test]
+async fn a_rest_tools_output_schema_has_no_boolean_for_a_property() {
+    let tools =
+        "tools: [{name: t, request: {path: /x}, outputSchema: {type: object, properties: {a: true}}}]";
+    let sidecar = Sidecar::start(&Upstream::ok().await, tools).await;
+    assert_eq!(sidecar.tools().await[0]["outputSchema"]["properties"]["a"], json!({}));
+}
+
+#[tokio::test]
 async fn parameter_headers_are_checked_on_every_kind_of_connection() {
     let upstream = Upstream::ok().await;
     let (legacy, modern) = (Server::start(Era::Legacy).await, Server::start(Era::Modern).await);

@@ -137,7 +137,7 @@ impl McpRequest {
         self.is_list() || matches!(self.method(), "server/discover" | "resources/read")
     }
 
-    fn is_list(&self) -> bool {
+    pub fn is_list(&self) -> bool {
         List::of_method(self.method()).is_some()
     }
 

@@ -1,7 +1,7 @@
 //! Fits structured output to legacy clients. From 2026-07-28 on it may be any JSON value. Earlier revisions
 //! allow only an object, so anything else is wrapped as `{"result": …}`, as the official SDKs do.
 
-use outrigger_schema::portable::rebase_references;
+use outrigger_schema::portable::{expand_boolean_properties, rebase_references};
 use serde_json::{Value, json};
 
 use super::remove;
@@ -11,15 +11,23 @@ const KEY: &str = "result";
 /// Whether [`fit_definition`] wraps this tool's output schema.
 pub fn needs_wrapping(definition: &Value) -> bool {
     let schema = &definition["outputSchema"];
-    !schema.is_null() && schema["type"] != "object"
+    is_schema(schema) && schema["type"] != "object"
 }
 
-/// Fits a tool's output schema, since a legacy client refuses a whole list for one that it cannot read.
+fn is_schema(value: &Value) -> bool {
+    value.is_object() || value.is_boolean()
+}
+
+/// Fits a tool's schemas, since a legacy client refuses a whole list for one that it cannot read.
 /// Returns whether anything changed.
 pub fn fit_definition(definition: &mut Value) -> bool {
+    definition.get_mut("inputSchema").is_some_and(expand_boolean_properties) | fit_output_schema(definition)
+}
+
+fn fit_output_schema(definition: &mut Value) -> bool {
     let wraps = needs_wrapping(definition);
     let Some(schema) = definition.get_mut("outputSchema") else { return false };
-    if schema.is_null() {
+    if !is_schema(schema) {
         return remove(definition, "outputSchema").is_some();
     }
     if wraps {
@@ -31,14 +39,7 @@ pub fn fit_definition(definition: &mut Value) -> bool {
             [("type", json!("object")), ("properties", json!({KEY: inner})), ("required", json!([KEY]))];
         *schema = dialect.into_iter().chain(wrapper).collect();
     }
-    // The schema of each property must be an object too.
-    let mut has_changed = wraps;
-    let properties = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
-    for (_, property) in properties.filter(|(_, property)| property.is_boolean()) {
-        *property = if *property == true { json!({}) } else { json!({"not": {}}) };
-        has_changed = true;
-    }
-    has_changed
+    expand_boolean_properties(schema) || wraps
 }
 
 /// Fits the result of `tools/list`.
@@ -97,6 +98,16 @@ mod tests {
                 let faults = Schema::new(fitted, false).faults(&result["structuredContent"]);
                 assert_eq!(faults.is_empty(), is_valid, "{fitted} {result}");
             }
+        }
+    }
+
+    #[test]
+    fn leaves_nothing_for_which_a_legacy_client_refuses_the_list() {
+        for no_schema in [Value::Null, json!("array"), json!([])] {
+            let input = json!({"properties": {"any": true, "none": false}});
+            let mut definition = json!({"inputSchema": input, "outputSchema": no_schema});
+            assert!(!needs_wrapping(&definition) && fit_definition(&mut definition));
+            assert_eq!(definition, json!({"inputSchema": {"properties": {"any": {}, "none": {"not": {}}}}}));
         }
     }
 

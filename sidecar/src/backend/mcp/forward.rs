@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use futures::future::try_join_all;
 use http::StatusCode;
 use outrigger_catalog::{
-    mcp::{Era, List, McpRequest, era},
+    mcp::{Era, McpRequest, era},
     relay::{screen_notification, screen_question, screen_questions, summary},
 };
 use outrigger_formats::excerpt;
@@ -124,14 +124,7 @@ impl<'a> Forward<'a> {
             attempt.status = Some(responses.status);
             self.answer_to(request, responses).await
         };
-        let answer = answer.await.inspect_err(|error| attempt.status = error.answered().or(attempt.status));
-        match (&answer, List::of_method(request.method())) {
-            // The server is up, so one broken list must not open the circuit for its tools.
-            (Err(Error::Status(status)), Some(list)) if matches!(status.as_u16(), 500 | 501) => {
-                Err(Error::Refused(list.method(), status.to_string()))
-            }
-            _ => answer,
-        }
+        answer.await.inspect_err(|error| attempt.status = error.answered().or(attempt.status))
     }
 
     async fn answer_to(&self, request: &McpRequest, mut responses: Responses) -> Result<(Value, Era), Error> {

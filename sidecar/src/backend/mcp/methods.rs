@@ -94,7 +94,10 @@ impl Target for Method<'_> {
         let output = match (request.method(), context.session) {
             ("initialize" | "server/discover", _) => describe(&forward, request, context.era).await,
             (method, _) if Era::Modern.has_method(method) => {
-                forward.send(request, forward.options(request.is_read(), None)).await
+                let mut options = forward.options(request.is_read(), None);
+                // One broken list must not open the circuit for the server's tools.
+                options.trips_breaker = !request.is_list();
+                forward.send(request, options).await
             }
             (_, Some(session)) => in_session(&forward, session, request).await,
             ("ping", None) => Ok(Output::empty()),

@@ -17,7 +17,7 @@ const MAX_PAGES: usize = 1000;
 const MAX_BYTES: usize = 16 << 20;
 const MAX_TIME: Duration = Duration::from_secs(10);
 
-/// Calls `add` for each item of `list`. After [`Error::Endless`], it has seen the start of the list.
+/// Calls `add` for each item of `list`. After an error, it may have seen the start of the list.
 pub async fn each_item(
     session: &UpstreamSession,
     endpoint: &Endpoint,
@@ -32,9 +32,13 @@ pub async fn each_item(
             let mut responses = session.send(endpoint, &McpRequest::new(method, params)).await?;
             Ok::<_, Error>((responses.answer().await?, responses.messages.size))
         };
+        let asked = Instant::now();
         let (answer, bytes) = match timeout_at(deadline, fetch).await {
             Ok(fetched) => fetched?,
-            Err(_) if seen.is_empty() => return Err(upstream::Error::TimedOut(patience).into()),
+            // One page that hangs makes a list fail. Only many pages make it endless.
+            Err(_) if asked.elapsed() > patience / 2 => {
+                return Err(upstream::Error::TimedOut(patience).into());
+            }
             Err(_) => return Err(Error::Endless(format!("it went on for more than {patience:?}"))),
         };
         if seen.is_empty() && answer["error"]["code"] == code::METHOD_NOT_FOUND {
@@ -50,9 +54,9 @@ pub async fn each_item(
         match page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) {
             None if count <= MAX_ITEMS => return Ok(()),
             None => break,
-            // A cursor alone may repeat, if the server keeps the position itself.
-            Some(cursor) if !seen.insert(digest([(cursor, items)])) => {
-                return Err(Error::Endless("a page and its cursor repeat".into()));
+            // A cursor may repeat, if the server keeps the position itself. It tells only empty pages apart.
+            Some(cursor) if !seen.insert(digest([(items, items.is_empty().then_some(cursor))])) => {
+                return Err(Error::Endless("a page repeats".into()));
             }
             Some(cursor) => params = json!({"cursor": cursor}),
         }

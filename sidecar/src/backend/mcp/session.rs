@@ -91,12 +91,13 @@ impl UpstreamSession {
         let responses = self.open(endpoint, &handshake, request).await?;
         let Some(rejection) = responses.rejection() else { return Ok(responses) };
         let mut is_safe = request.is_read();
-        if !is_safe {
+        // Some servers answer 404 for a list that they lack, which must not cost the client its session.
+        if !is_safe || (request.is_list() && rejection.status == StatusCode::NOT_FOUND) {
             let harmless = if handshake.era == Era::Legacy { "ping" } else { "server/discover" };
             let probe =
                 Box::pin(self.open(endpoint, &handshake, &McpRequest::new(harmless, json!({})))).await;
             let Some(again) = probe.ok().and_then(|probe| probe.rejection()) else { return Ok(responses) };
-            is_safe = again == rejection;
+            is_safe |= again == rejection;
         }
         self.handshake.lock().take_if(|current| Arc::ptr_eq(current, &handshake));
         if !is_safe {

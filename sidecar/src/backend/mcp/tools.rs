@@ -46,7 +46,7 @@ impl<'a> ToolCall<'a> {
                 found = found.take().or_else(|| (item["name"] == *self.name).then(|| Tool::read(item))?)
             };
             match each_item(&forward.session, &forward.endpoint, List::Tools, add).await {
-                Err(Error::Endless(_)) if found.is_some() => {}
+                Err(_) if found.is_some() => {}
                 listed => listed?,
             }
             let filter = &self.mcp.catalog.filter;

@@ -15,15 +15,17 @@ pub struct Failures(BTreeMap<List, Failure>);
 
 struct Failure {
     why: String,
+    /// Not even the start of the list could be had.
+    is_lost: bool,
     since: Instant,
     retry_at: Instant,
 }
 
 impl Failures {
     /// Records that `list` failed after `took`.
-    pub fn add(&mut self, list: List, why: String, took: Duration, now: Instant) {
+    pub fn add(&mut self, list: List, why: String, is_lost: bool, took: Duration, now: Instant) {
         let since = self.0.get(&list).map_or(now, |known| known.since);
-        self.0.insert(list, Failure { why, since, retry_at: now + took * REST_FACTOR });
+        self.0.insert(list, Failure { why, is_lost, since, retry_at: now + took * REST_FACTOR });
     }
 
     pub fn remove(&mut self, list: List) {
@@ -32,6 +34,10 @@ impl Failures {
 
     pub fn has(&self, list: List) -> bool {
         self.0.contains_key(&list)
+    }
+
+    pub fn is_lost(&self, list: List) -> bool {
+        self.0.get(&list).is_some_and(|failure| failure.is_lost)
     }
 
     /// Whether to fetch `list` now. One that works is fetched only if it `is_stale`.
@@ -63,12 +69,12 @@ mod tests {
     #[test]
     fn a_slow_failure_rests_and_a_long_one_expires() {
         let (mut failures, began, took) = (Failures::default(), Instant::now(), Duration::from_secs(10));
-        failures.add(List::Prompts, "it hangs".into(), took, began);
+        failures.add(List::Prompts, "it hangs".into(), true, took, began);
         assert!(!failures.is_due(List::Prompts, true, began + took));
         assert!(failures.is_due(List::Prompts, false, began + 3 * took));
         assert!(failures.is_due(List::Tools, true, began) && !failures.is_due(List::Tools, false, began));
 
-        failures.add(List::Prompts, "it hangs".into(), took, began + GRACE - took);
+        failures.add(List::Prompts, "it hangs".into(), true, took, began + GRACE - took);
         assert!(!failures.has_expired(List::Prompts, began + GRACE - took));
         assert!(failures.has_expired(List::Prompts, began + GRACE));
         failures.remove(List::Prompts);

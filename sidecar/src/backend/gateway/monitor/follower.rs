@@ -1,6 +1,6 @@
 //! Fetches a member's lists, listens for changes to them, and retries while the member is down.
 
-use std::{collections::BTreeMap, future::pending, sync::Arc, time::Duration};
+use std::{future::pending, sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream::FuturesUnordered};
 use outrigger_catalog::{
@@ -91,41 +91,41 @@ impl Follower {
         is_stale: bool,
     ) -> Result<(), Error> {
         let discovered = in_time(discover(session, endpoint)).await?;
-        let (link, began, mut failed) = (self.link.clone(), Instant::now(), BTreeMap::new());
+        let (link, began, mut last_error) = (self.link.clone(), Instant::now(), None);
         let due = List::ALL.into_iter().filter(|list| self.failures.is_due(*list, is_stale, began));
         let mut fetches =
             FuturesUnordered::from_iter(due.map(|list| fetch(session, endpoint, &link.prefix, list)));
+        let mut newly_failed = Vec::new();
         while let Some((list, items, ended)) = fetches.next().await {
-            let accepted = match ended {
-                Ok(()) | Err(Error::Endless(_)) => {
-                    self.accept(self.offer(&discovered).with(list, items)).and(ended)
-                }
-                Err(Error::Denied(_)) => return ended,
-                Err(_) => ended,
-            };
-            match accepted {
-                Ok(()) => self.failures.remove(list),
-                Err(error) => drop(failed.insert(list, (error, began.elapsed()))),
+            if matches!(ended, Err(Error::Denied(_))) {
+                return ended;
             }
+            let (offer, now, has_items) = (self.offer(&discovered), Instant::now(), !items.is_empty());
+            // The last whole list is better than the start of a new one, until it is too old.
+            let has_better = offer[list].is_whole && !self.failures.has_expired(list, now);
+            let is_wanted = ended.is_ok() || (has_items && !has_better);
+            let stored = if is_wanted { self.accept(offer.with(list, items)) } else { Ok(()) };
+            let is_lost = !has_items || stored.is_err();
+            let Err(error) = stored.and(ended) else {
+                self.failures.remove(list);
+                continue;
+            };
+            newly_failed.extend((!self.failures.has(list)).then(|| (list, error.to_string())));
+            self.failures.add(list, error.to_string(), is_lost, now - began, now);
+            last_error = Some(error);
         }
-        let is_lost = |list| match failed.get(&list) {
-            Some((error, _)) => !matches!(error, Error::Endless(_)),
-            None => self.failures.has(list),
-        };
-        if List::ALL.into_iter().all(is_lost)
-            && let Some((_, (error, _))) = failed.pop_first()
+        if let Some(error) = last_error.filter(|_| List::ALL.into_iter().all(|it| self.failures.is_lost(it)))
         {
             return Err(error);
         }
-        let (mut offer, now) = (self.offer(&discovered), Instant::now());
-        for (list, (error, took)) in failed {
-            if !self.failures.has(list) {
-                tracing::warn!(member = link.member, "the member's {} fails: {error}", list.method());
-            }
-            if self.failures.has_expired(list, now) && !matches!(error, Error::Endless(_)) {
+        for (list, why) in newly_failed {
+            tracing::warn!(member = link.member, "the member's {} fails: {why}", list.method());
+        }
+        let mut offer = self.offer(&discovered);
+        for list in List::ALL {
+            if self.failures.is_lost(list) && self.failures.has_expired(list, Instant::now()) {
                 offer = offer.with(list, Items::default());
             }
-            self.failures.add(list, error.to_string(), took, now);
         }
         self.accept(offer)?;
         let failure = self.failures.message();
