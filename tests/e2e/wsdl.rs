@@ -1,5 +1,7 @@
 //! Tools from WSDL: real spyne, documents in several files, and `init`.
 
+mod php;
+
 use std::{fs, process::Stdio};
 
 use serde_json::{Value, json};

@@ -1,7 +1,10 @@
 //! Reads CSV as an array of objects keyed by the header. Every value stays a string.
 
+mod quotes;
+
 use std::collections::HashSet;
 
+use self::quotes::Stray;
 use crate::json::{self, MAX_BYTES};
 
 const MAX_COLUMNS: usize = 16_384;
@@ -17,27 +20,34 @@ pub enum Error {
     OtherDelimiter(char),
     #[error("it ends within the {0} lines that response.skipRows skips")]
     NoHeader(u16),
+    #[error("a stray quote in line {0} of its CSV would join values or rows")]
+    StrayQuote(usize),
     #[error("its CSV has more than {MAX_COLUMNS} columns")]
     TooWide,
     #[error("its CSV rows make more than {MAX_BYTES} bytes of JSON")]
     TooLarge,
 }
 
+pub struct Table {
+    pub json: String,
+    /// Whether a value may hold whole rows, in which case there is a notice too.
+    pub may_join_rows: bool,
+}
+
 /// `configured` is `response.delimiter`, and `usual` the delimiter of the body's media type.
 pub fn to_json(
-    text: &str,
+    whole: &str,
     configured: Option<u8>,
     usual: u8,
     skip_rows: u16,
     notices: &mut Vec<impl From<String>>,
-) -> Result<String, Error> {
-    let (announced, text) = announced_delimiter(text);
+) -> Result<Table, Error> {
+    let (announced, text) = announced_delimiter(whole);
     let text = after_lines(text, skip_rows).ok_or(Error::NoHeader(skip_rows))?;
     let chosen = configured.or(announced);
-    let mut reader = csv::ReaderBuilder::new()
-        .delimiter(chosen.unwrap_or(usual))
-        .flexible(true)
-        .from_reader(text.trim_start_matches(['\r', '\n']).as_bytes());
+    let (text, delimiter) = (text.trim_start_matches(['\r', '\n']).as_bytes(), chosen.unwrap_or(usual));
+    let line = |at: usize| line_at(whole.as_bytes(), whole.len() - text.len() + at);
+    let mut reader = csv::ReaderBuilder::new().delimiter(delimiter).flexible(true).from_reader(text);
 
     let header = reader.headers()?;
     if chosen.is_none()
@@ -46,6 +56,12 @@ pub fn to_json(
     {
         return Err(Error::OtherDelimiter(other));
     }
+    let lost_quotes = match quotes::stray(text, delimiter) {
+        Some(Stray::Joins(at)) => return Err(Error::StrayQuote(line(at))),
+        Some(Stray::Within(at)) => Some(line(at)),
+        None => None,
+    };
+    let mut joined = quotes::looks_joined(header, None, delimiter).then(|| line(0));
     let mut keys = Keys::default();
     header.iter().try_for_each(|name| keys.add(name))?;
     let columns = header.len();
@@ -57,6 +73,10 @@ pub fn to_json(
     while reader.read_record(&mut row)? {
         if columns > 1 && row.iter().all(|value| value.trim().is_empty()) {
             continue;
+        }
+        if joined.is_none() && quotes::looks_joined(&row, Some(columns), delimiter) {
+            // With CRLF, a row's position is that of the LF before it.
+            joined = row.position().map(|start| line(start.byte() as usize + 1));
         }
         if columns == 1 && chosen.is_none() && output.len() == 1 {
             other_delimiter = row[0].chars().find(|c| matches!(c, ';' | '\t'));
@@ -82,7 +102,23 @@ pub fn to_json(
         )
         .into()
     }));
-    Ok(output + "]")
+    notices.extend(lost_quotes.map(|line| {
+        format!("Some CSV values have lost quotes that were not escaped, first in line {line}.").into()
+    }));
+    notices.extend(joined.map(|line| {
+        format!(
+            "Rows may be missing: a quoted CSV value from line {line} on has lines that look like rows. Two \
+             stray quotes may have joined them."
+        )
+        .into()
+    }));
+    Ok(Table { json: output + "]", may_join_rows: joined.is_some() })
+}
+
+/// The number of the line that has the byte at `offset`.
+fn line_at(text: &[u8], offset: usize) -> usize {
+    let breaks = memchr::memchr2_iter(b'\r', b'\n', text).take_while(|at| *at < offset);
+    1 + breaks.filter(|at| !text[*at..].starts_with(b"\r\n")).count()
 }
 
 /// The text after the first `count` lines. Blank lines count, as they do in a spreadsheet.

@@ -11,6 +11,7 @@ mod schema;
 #[cfg(test)]
 mod tests;
 mod tool;
+mod usage;
 mod xsd;
 
 use std::sync::Arc;
@@ -20,7 +21,7 @@ use outrigger_formats::excerpt;
 use outrigger_rest::{Encoding, media_type, soap::UsernameToken};
 use outrigger_spec::Field;
 
-use self::{bundle::Files, definitions::Definitions, tool::Converter, xsd::Compiler};
+use self::{bundle::Files, definitions::Definitions, schema::Schemas, tool::Converter, xsd::Compiler};
 use super::{
     MAX_OPERATIONS,
     candidate::Candidate,
@@ -110,7 +111,9 @@ pub(super) fn import(
     let types = Arc::new(compiler.finish()?);
 
     let candidates = candidates(&operations);
-    let mut converter = Converter::new(types, settings.token.as_ref(), reserved);
+    let answers = messages.iter().flatten().filter_map(|it| Some(&*it.output.as_ref()?.message.content));
+    let schemas = Schemas::new(types.clone(), answers);
+    let mut converter = Converter::new(types, schemas, settings.token.as_ref(), reserved);
     let convert = |index: usize, content_type: Option<&str>| {
         let mut tool = match &messages[index] {
             Ok(messages) => converter.tool(&candidates[index].name, &operations[index], messages),

@@ -4,6 +4,7 @@ mod argument;
 mod computed;
 mod encoding;
 mod placeholder;
+pub(crate) mod unset;
 mod upload;
 
 use std::{collections::HashSet, fmt};

@@ -249,7 +249,7 @@ impl Shaping {
     /// Decodes the body, and fails if the response is an HTTP error or a protocol fault.
     fn accept(&self, reply: &Reply, notices: &mut Vec<Notice>) -> Result<Body, Failure> {
         let is_accepted = self.statuses.accepts(reply.status);
-        let detail = match (self.decode(reply, notices)?, reply.location()) {
+        let detail = match (self.decode(reply, false, notices)?, reply.location()) {
             (Body::Fault { kind, json }, _) => format!(" with {kind}: {json}"),
             (body @ Body::Json(_), _) | (body, None) if is_accepted => return Ok(body),
             // The body of a redirect is a stub for browsers.

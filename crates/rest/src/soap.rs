@@ -4,21 +4,24 @@
 //! text beside them. The types add order, namespaces, lists, numbers and nil.
 
 mod answer;
+pub(crate) mod attachments;
+pub(crate) mod dime;
 mod headers;
 pub(crate) mod parts;
+mod reader;
 mod request;
 pub mod types;
 mod writer;
 
+pub use outrigger_formats::xml::references::{ENCODING, ENCODING_1_2};
+
 pub use self::{
-    answer::Answer,
+    answer::{Answer, Output},
     headers::{Addressing, UsernameToken},
     request::Request,
 };
 
 pub const XSD: &str = "http://www.w3.org/2001/XMLSchema";
-pub const ENCODING: &str = "http://schemas.xmlsoap.org/soap/encoding/";
-pub(crate) const ENCODING_1_2: &str = "http://www.w3.org/2003/05/soap-encoding";
 const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
 
 /// The key that names a value's type when it is a subtype of the declared type.

@@ -91,3 +91,35 @@ async fn sends_no_xml_that_was_pasted_together() {
     );
     assert_eq!(upstream.seen().len(), 0);
 }
+
+#[tokio::test]
+async fn writes_an_empty_element_back_as_it_was_read() {
+    let record = "<item><name>Lid</name><note></note><box><label></label></box></item>";
+    let upstream = Upstream::new(move |_| reply(200, &[("content-type", "text/xml")], record)).await;
+    let spec = "tools:
+      - {name: get, request: {path: /item}}
+      - {name: put, request: {method: PUT, path: /item, contentType: xml}, arguments: [{name: item, type: object}]}
+      - name: edit
+        arguments: [{name: color}]
+        steps:
+          - {name: old, request: {path: /item}}
+          - {name: new, request: {method: PUT, path: /item, contentType: xml, body: '$steps.old | .item.color = $args.color'}}
+      - name: copy
+        arguments: [{name: color}]
+        steps:
+          - {name: old, request: {path: /item}}
+          - name: new
+            forEach: $steps.old.item
+            request: {method: PUT, path: /item, contentType: xml}
+            arguments: [{name: item, value: '$item + {color: $args.color}'}]";
+    let sidecar = Sidecar::start(&upstream, spec).await;
+    let read = sidecar.call("get", json!({})).await.value();
+    for (tool, arguments) in [("put", read), ("edit", json!({})), ("copy", json!({}))] {
+        sidecar.call(tool, arguments).await.text();
+        assert_eq!(
+            upstream.last().text(),
+            format!(r#"<?xml version="1.0" encoding="UTF-8"?>{record}"#),
+            "{tool}"
+        );
+    }
+}

@@ -41,6 +41,7 @@ const CASES: &[(usize, &str, &str, Option<&str>)] = &[
     (OWN, JSON, r#"{"results":[],"next":"/?owner=ada","raw":"{\"owner\":\"LEAK\"}"}"#, Some(r#"{"results":[],"next":"/?owner=ada","raw":null}"#)),
     (OWN, JSON, r#"{"rows":[{"owner":"bob","x":"LEAK"}]}"#, None),
     (OWN, CSV, "owner,x\nada,1\nbob,LEAK\n", Some(r#"[{"owner":"ada","x":"1"}]"#)),
+    (OWN, CSV, "owner,x\nada,\"1\nbob,LEAK\nada,\"2\"\n", None),
     (OWN, XML, "<results><owner>bob</owner><x>LEAK</x></results>", None),
     (OPEN, JSON, r#"{"results":[{"confidential":true,"x":"LEAK"}]}"#, None),
     (OPEN, JSON, r#"{"a":{"b":[[1,{"x":"LEAK"}]]}}"#, None),
@@ -64,6 +65,7 @@ const CASES: &[(usize, &str, &str, Option<&str>)] = &[
     (MASK, CSV, "Staff\nssn,id\nLEAK,1\nLEAK,\n", None),
     (MASK, CSV, "id;ssn\n1;LEAK\n", None),
     (MASK, XML, "<r><id>1</id><x><![CDATA[<p><ssn>LEAK</ssn></p>]]></x></r>", Some(r#"{"r":{"id":"1","x":"[masked]"}}"#)),
+    (MASK, XML, "<Envelope><Body><r><ssn href='#1'/></r><multiRef id='1'>LEAK</multiRef></Body></Envelope>", Some(r#"{"Envelope":{"Body":{"r":{"ssn":"[masked]"}}}}"#)),
     (MASK, XML, "<r><field name='SSN'>LEAK</field></r>", Some(r##"{"r":{"field":{"@name":"SSN","#text":"[masked]"}}}"##)),
     (MASK, JSON, r#"{"x":"<p ssn='LEAK'/>","y":"Ask for the SSN."}"#, Some(r#"{"x":"[masked]","y":"Ask for the SSN."}"#)),
     (MASK, JSON, r#"{"x":"{\"ssn\": \"LEAK\",","y":"{'ssn': 'LEAK'}"}"#, Some(r#"{"x":"[masked]","y":"[masked]"}"#)),
@@ -107,5 +109,23 @@ async fn anothers_record_reads_just_like_none_at_all() {
             Vec::from_iter(none.into_iter().map(as_one)),
             "{place:?}"
         );
+    }
+}
+
+#[tokio::test]
+async fn a_connection_shows_nothing_that_its_rules_could_misjudge() {
+    let joined = "owner,x\nada,\"1\nbob,LEAK\nada,2\"\n";
+    let attached = "--b\r\n\r\n<Envelope><Body><ssn href='cid:1'/></Body></Envelope>\r\n\
+        --b\r\nContent-Id: 1\r\n\r\nx\r\n--b\r\nContent-Id: LEAK\r\n\r\nx\r\n--b--";
+    let upstream =
+        serving(vec![(CSV, joined.into()), ("multipart/related; boundary=b", attached.into())]).await;
+    let masked = r#"{"Envelope":{"Body":{"ssn":"[masked]"}}}"#;
+    for place in [Place::Rest, Place::Member] {
+        let route = Route::start(place, &upstream, &readers(RULES.len()), &over_readers(&RULES)).await;
+        for (n, (rule, expected)) in [(OWN, None), (MASK, Some(masked))].into_iter().enumerate() {
+            for (sent, shown) in read_each_way(&route, rule, n).await {
+                assert!(shown.as_deref() == expected && !sent.contains("LEAK"), "{place:?}: {sent}");
+            }
+        }
     }
 }

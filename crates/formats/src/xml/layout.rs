@@ -60,7 +60,8 @@ impl Layout {
         let mut content = Members::from_iter(node.namespace.as_deref().map(|it| (declaration, it.into())));
         let item = node.items.map(|item| &self.0[item]);
         match (value, node.place) {
-            (Value::Null, _) => return Ok(()),
+            (Value::Null, NodeKind::Attribute | NodeKind::Text) => return Ok(()),
+            (Value::Null, _) if item.is_some() && !node.is_wrapped => return Ok(()),
             (_, NodeKind::Attribute) => {
                 parent.extend(content.into_iter().filter(|_| node.prefix.is_some()));
                 parent.insert(format!("@{tag}"), value.clone());

@@ -6,55 +6,30 @@
 use encoding_rs::Encoding;
 use indexmap::IndexMap;
 use quick_xml::{
-    Reader, XmlVersion,
-    escape::resolve_xml_entity,
+    Reader,
     events::{BytesStart, Event},
 };
 
-use super::MAX_DEPTH;
+use super::{
+    MAX_DEPTH, MAX_NAMES,
+    error::{Cause, Error},
+    references::WCF,
+    text::{attribute_value, push_text, reader},
+};
 use crate::json;
-
-/// How many different names one element's attributes and children may have.
-const MAX_NAMES: usize = 10_000;
 
 pub struct Document {
     pub json: String,
     /// The Fault, if this is a SOAP envelope that has one.
     pub fault: Option<String>,
+    /// Whether elements may refer to others, so that only [`super::linked`] gives their values.
+    pub has_references: bool,
 }
 
 impl Document {
     pub fn is_xml_rpc_fault(&self) -> bool {
         self.json.starts_with(r#"{"methodResponse":{"fault":"#)
     }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("it is not valid XML at byte {position}: {cause}")]
-pub struct Error {
-    position: u64,
-    cause: Cause,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Cause {
-    #[error("{}", detail(.0))]
-    Syntax(#[from] quick_xml::Error),
-    #[error("the entity &{0}; is not one of XML's own")]
-    Entity(String),
-    #[error("<{0}> is not closed")]
-    Unclosed(String),
-    #[error("it must be one root element with nothing around it")]
-    Root,
-    #[error("elements nest more than {MAX_DEPTH} deep")]
-    TooDeep,
-    #[error("an element has more than {MAX_NAMES} different children")]
-    TooWide,
-}
-
-/// The error's source, since quick-xml's own message only gives the kind of error.
-fn detail(error: &quick_xml::Error) -> String {
-    std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string)
 }
 
 /// The encoding named by the XML declaration at the start of `body`.
@@ -77,6 +52,9 @@ struct Builder {
     current: Element,
     parents: Vec<Element>,
     fault: Option<String>,
+    declares_wcf: bool,
+    is_encoded: bool,
+    has_references: bool,
 }
 
 impl Builder {
@@ -86,7 +64,7 @@ impl Builder {
                 Event::Start(tag) => self.open(&tag)?,
                 Event::End(_) => self.close()?,
                 Event::Eof => return self.finish(),
-                other => push_text(&mut self.current.text, other)?,
+                other => push_text(&mut self.current.text, other, reader)?,
             }
         }
     }
@@ -99,18 +77,34 @@ impl Builder {
             return Err(Cause::Root);
         }
         let mut element = Element { name: tag.local_name().into_inner().into(), ..Element::default() };
+        let mut has_wcf_reference = false;
         // Repeated attributes become an array, as repeated children do.
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute.map_err(quick_xml::Error::from)?;
             let name = attribute.key.local_name().into_inner();
-            let value = attribute.normalized_value(XmlVersion::Implicit1_0)?;
+            let value = attribute_value(&attribute.value)?;
             let is_nil = name == "nil" && attribute.key.prefix().is_some();
-            if attribute.key.as_namespace_binding().is_none() && !is_nil {
+            if attribute.key.as_namespace_binding().is_some() {
+                self.declares_wcf |= value == WCF;
+            } else if !is_nil {
+                has_wcf_reference |= name == "Ref";
+                self.is_encoded |= name == "encodingStyle";
+                let is_link = match name {
+                    "href" => value.starts_with('#'),
+                    "ref" => self.is_encoded || attribute.key.prefix().is_some(),
+                    _ => false,
+                };
+                self.has_references |= is_link && self.is_in_envelope();
                 element.add(format!("@{name}"), json::string(&value))?;
             }
         }
+        self.has_references |= has_wcf_reference && self.declares_wcf;
         self.parents.push(std::mem::replace(&mut self.current, element));
         Ok(())
+    }
+
+    fn is_in_envelope(&self) -> bool {
+        self.parents.get(1).is_some_and(|root| root.name == "Envelope")
     }
 
     fn close(&mut self) -> Result<(), Cause> {
@@ -125,45 +119,29 @@ impl Builder {
         self.current.add(name, json)
     }
 
-    fn finish(self) -> Result<Document, Cause> {
+    fn finish(mut self) -> Result<Document, Cause> {
         if !self.parents.is_empty() {
             return Err(Cause::Unclosed(self.current.name));
         }
-        if self.current.members.is_empty() || !self.current.text.trim().is_empty() {
+        // Servers in C end a document with a NUL, and those on DOS with a Ctrl-Z.
+        let is_padding = |character: char| character.is_whitespace() || character.is_control();
+        if self.current.members.is_empty() || !self.current.text.chars().all(is_padding) {
             return Err(Cause::Root);
         }
-        Ok(Document { json: self.current.into_json(), fault: self.fault })
+        self.current.text.clear();
+        Ok(Document {
+            json: self.current.into_json(),
+            fault: self.fault,
+            has_references: self.has_references,
+        })
     }
-}
-
-/// A reader that reports `<a/>` as a start and an end, and takes a stray `&` as text.
-pub(super) fn reader(text: &str) -> Reader<&[u8]> {
-    let mut reader = Reader::from_str(text);
-    reader.config_mut().expand_empty_elements = true;
-    reader.config_mut().allow_dangling_amp = true;
-    reader
-}
-
-/// Appends the text, CDATA or reference in `event`. Any other event, such as a comment, adds nothing.
-#[inline]
-pub(super) fn push_text(text: &mut String, event: Event) -> Result<(), Cause> {
-    match event {
-        Event::Text(part) => text.push_str(&part.xml10_content()),
-        Event::CData(part) => text.push_str(&part.xml10_content()),
-        Event::GeneralRef(name) => match name.resolve_char_ref()? {
-            Some(character) => text.push(character),
-            None => text.push_str(resolve_xml_entity(&name).ok_or_else(|| Cause::Entity(name.to_string()))?),
-        },
-        _ => {}
-    }
-    Ok(())
 }
 
 #[derive(Default)]
-struct Element {
+pub(super) struct Element {
     name: String,
     members: IndexMap<String, Member>,
-    text: String,
+    pub text: String,
 }
 
 /// The values under one key, as JSON with commas between them.
@@ -173,7 +151,7 @@ struct Member {
 }
 
 impl Element {
-    fn add(&mut self, key: String, json: String) -> Result<(), Cause> {
+    pub fn add(&mut self, key: String, json: String) -> Result<(), Cause> {
         self.members
             .entry(key)
             .and_modify(|member| {
@@ -184,7 +162,7 @@ impl Element {
         if self.members.len() > MAX_NAMES { Err(Cause::TooWide) } else { Ok(()) }
     }
 
-    fn into_json(self) -> String {
+    pub fn into_json(self) -> String {
         let has_text = !self.text.trim_ascii().is_empty();
         if self.members.is_empty() {
             return if has_text { json::string(&self.text) } else { "null".into() };

@@ -3,7 +3,7 @@
 use quick_xml::events::Event;
 use serde_json::{Value, json};
 
-use super::read::{push_text, reader};
+use super::text::{push_text, reader};
 use crate::json;
 
 /// The value of a `methodResponse` or of its fault, as JSON. `text` is known to be well formed.
@@ -25,7 +25,7 @@ pub fn value(text: &str) -> Result<String, String> {
                 current.1.push(json.ok_or_else(|| format!("its <{name}> is not valid XML-RPC"))?);
             }
             Event::Eof => return Ok(current.1.concat()),
-            other => push_text(&mut current.0, other).map_err(|error| error.to_string())?,
+            other => push_text(&mut current.0, other, &mut reader).map_err(|error| error.to_string())?,
         }
     }
 }

@@ -29,6 +29,23 @@ fn reads_elements_as_json() {
 }
 
 #[test]
+fn reads_the_characters_that_xml_forbids() {
+    for (raw, text) in [
+        ("a\0\u{1f}\u{fffe}b", "a\0\u{1f}\u{fffe}b"),
+        ("a&#0;&#x1F;&#X0b;&#xFFFE;&#65535;", "a\0\u{1f}\u{b}\u{fffe}\u{ffff}"),
+        ("&#xD83D;&#xDE00;&#55357;&#56832;!", "😀😀!"),
+        ("&#xD83D;&#65;&#xDE00;&#x110000;&#xD83D;", "\u{fffd}A\u{fffd}\u{fffd}\u{fffd}"),
+        ("R & D &amp;é&", "R & D &é&"),
+    ] {
+        let xml = format!("<a b='{raw}'>{raw}</a>\r\n\0\u{1a}");
+        assert_eq!(value(&xml), json!({"a": {"@b": text, "#text": text}}), "{raw}");
+        let root = tree::parse(&xml, 10).unwrap();
+        assert_eq!((&*root.text, root.get("b")), (text, Some(text)));
+    }
+    assert_eq!(value("<a b='1\r\n2\t3&#10;'/>"), json!({"a": {"@b": "1 2 3\n"}}));
+}
+
+#[test]
 fn names_what_is_wrong_with_a_document() {
     for (xml, expected) in [
         ("<a><b></a>", "expected `</b>`"),
@@ -61,7 +78,7 @@ fn writes_json_as_elements() {
         (json!({"a": "</a>&\"]]>"}), "<a>&lt;/a&gt;&amp;&quot;]]&gt;</a>"),
         (json!({"s:a": {"b": [1, true], "@xmlns:s": "u"}}), r#"<s:a xmlns:s="u"><b>1</b><b>true</b></s:a>"#),
         (json!({"a": {"@id": "\"\n", "#text": "x"}}), r#"<a id="&quot;&#10;">x</a>"#),
-        (json!({"a": {"unset": null, "@unset": null, "empty": "", "none": []}}), "<a><empty></empty></a>"),
+        (json!({"a": {"b": null, "@unset": null, "c": "", "none": []}}), "<a><b></b><c></c></a>"),
     ] {
         assert_eq!(write(&value).unwrap(), format!("{DECLARATION}{expected}"));
     }

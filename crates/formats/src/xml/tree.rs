@@ -10,17 +10,21 @@ use std::{
 };
 
 use quick_xml::{
-    Reader, XmlVersion,
+    Reader,
     events::{BytesStart, Event},
 };
 
 use super::{
     MAX_DEPTH,
-    read::{Cause, push_text, reader},
+    error::{Cause, Error},
+    text::{attribute_value, push_text, reader},
 };
 use crate::excerpt;
 
 pub const XML: &str = "http://www.w3.org/XML/1998/namespace";
+
+/// The limit for the tree of an answer, which uses about 130 bytes per node.
+pub const MAX_ANSWER_NODES: usize = 250_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Name {
@@ -72,6 +76,11 @@ impl Element {
         *self.name.local == *local
     }
 
+    /// Whether it has neither children nor text.
+    pub fn is_empty(&self) -> bool {
+        self.children.is_empty() && self.text.trim_ascii().is_empty()
+    }
+
     /// An attribute in no namespace.
     pub fn get(&self, local: &str) -> Option<&str> {
         self.attribute(local, str::is_empty)
@@ -118,7 +127,7 @@ pub fn parse(text: &str, max_nodes: usize) -> Result<Element, String> {
     match (Builder { max_nodes, ..Builder::default() }).build(&mut reader) {
         Ok(Some(root)) => Ok(root),
         Ok(None) => Err(format!("it has more than {max_nodes} elements and attributes")),
-        Err(cause) => Err(format!("it is not valid XML at byte {}: {cause}", reader.buffer_position())),
+        Err(cause) => Err(Error { position: reader.buffer_position(), cause }.to_string()),
     }
 }
 
@@ -144,7 +153,7 @@ impl Builder {
                 }
                 Event::Eof if self.current.children.len() == 1 => return Ok(self.current.children.pop()),
                 Event::Eof => return Err(Cause::Root),
-                other => push_text(&mut self.current.text, other)?,
+                other => push_text(&mut self.current.text, other, reader)?,
             }
         }
         Ok(None)
@@ -157,8 +166,7 @@ impl Builder {
         let (mut namespaces, mut attributes) = (HashMap::new(), Vec::new());
         for attribute in tag.attributes().with_checks(false).take(self.max_nodes) {
             let attribute = attribute.map_err(quick_xml::Error::from)?;
-            let (key, value) =
-                (attribute.key.into_inner(), attribute.normalized_value(XmlVersion::Implicit1_0)?);
+            let (key, value) = (attribute.key.into_inner(), attribute_value(&attribute.value)?);
             match key.strip_prefix("xmlns:").or((key == "xmlns").then_some("")) {
                 Some(prefix) => drop(namespaces.insert(prefix.to_owned(), Arc::from(&*value))),
                 None => attributes.push((key, Box::<str>::from(&*value))),

@@ -20,8 +20,7 @@ pub enum WriteError {
     TooDeep,
 }
 
-/// The document for `value`. Null children and attributes are left out, as unset arguments are; an empty
-/// string or object makes an empty element.
+/// The document for `value`. Null makes an empty element, which is read as null. A null attribute is left out.
 pub fn write(value: &Value) -> Result<String, WriteError> {
     let root = value.as_object().filter(|root| root.len() == 1).and_then(|root| root.iter().next());
     let (name, content) = root.filter(|(_, content)| !content.is_array()).ok_or(WriteError::Root)?;
@@ -65,7 +64,6 @@ pub fn attributes(xml: &mut String, members: &Map<String, Value>) -> Result<(), 
 pub fn children(xml: &mut String, members: &Map<String, Value>, depth: usize) -> Result<(), WriteError> {
     for (key, value) in members.iter().filter(|(key, _)| !key.starts_with('@')) {
         match value {
-            Value::Null => {}
             _ if key == "#text" => text(xml, key, value)?,
             Value::Array(items) => items.iter().try_for_each(|item| element(xml, key, item, depth))?,
             _ => element(xml, key, value, depth)?,

@@ -7,7 +7,7 @@ use outrigger_formats::{
     xml::tree::{Element, Name},
 };
 use outrigger_rest::soap::{
-    ENCODING, XSD,
+    ENCODING, ENCODING_1_2, XSD,
     types::{Content, Field, Scalar},
 };
 use serde_json::{Map, Value, json};
@@ -48,8 +48,9 @@ pub(super) fn all() -> Vec<(Name, Content)> {
         names.split_whitespace().map(move |name| (Name::new(XSD, name), content.clone()))
     });
     let any = ["anyType", "ur-type", "Struct"].map(|name| (Name::new(XSD, name), Content::Any));
-    let array = (Name::new(ENCODING, "Array"), Content::Array(item(Field::default())));
-    any.into_iter().chain(simple).chain([array]).collect()
+    let arrays =
+        [ENCODING, ENCODING_1_2].map(|it| (Name::new(it, "Array"), Content::Array(item(Field::default()))));
+    any.into_iter().chain(simple).chain(arrays).collect()
 }
 
 /// The item field of a SOAP-encoded array. Its element name does not matter.

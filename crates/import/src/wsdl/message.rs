@@ -6,7 +6,10 @@ use outrigger_formats::xml::{
     layout::NodeKind,
     tree::{Element, Name},
 };
-use outrigger_rest::soap::types::{Complex, Content, Field, Message, Presence};
+use outrigger_rest::soap::{
+    Output,
+    types::{Complex, Content, Field, Message, Presence},
+};
 
 use super::{
     definitions::{Definitions, Operation},
@@ -16,7 +19,7 @@ use super::{
 pub(super) struct Messages {
     pub input: Message,
     pub header: Vec<Field>,
-    pub output: Option<Message>,
+    pub output: Option<Output>,
     pub is_encoded: bool,
 }
 
@@ -46,14 +49,19 @@ pub(super) fn read<'d>(
     Ok(Messages {
         input: reader.message("input")?,
         header,
-        // A response whose type is unknown is still parsed, as plain XML.
-        output: declared.child("output").map(|_| reader.message("output").unwrap_or_default()),
+        output: declared.child("output").map(|output| reader.output(output)),
         is_encoded: is_encoded(bound),
     })
 }
 
 fn is_encoded(bound: Option<&Element>) -> bool {
-    bound.and_then(|it| it.child("body")?.get("use")) == Some("encoded")
+    extensions(bound, "body").any(|body| body.get("use") == Some("encoded"))
+}
+
+/// The children of a binding's input or output with this name, and those of its MIME parts.
+fn extensions<'d>(bound: Option<&'d Element>, name: &'static str) -> impl Iterator<Item = &'d Element> {
+    let parts = bound.into_iter().flat_map(|it| it.all("multipartRelated")).flat_map(|it| it.all("part"));
+    bound.into_iter().chain(parts).flat_map(move |it| it.all(name))
 }
 
 struct Reader<'a, 'd> {
@@ -72,29 +80,61 @@ impl<'d> Reader<'_, 'd> {
         Ok(message.all("part").collect())
     }
 
+    fn is_rpc(&self) -> bool {
+        let style = self.operation.bound.child("operation").and_then(|it| it.get("style"));
+        style.map_or(self.operation.port.is_rpc, |style| style == "rpc")
+    }
+
+    fn output(&mut self, declared: &Element) -> Output {
+        // An answer whose message is unknown is still parsed, as plain XML.
+        let unknown = |_| Message { wrapper: None, content: Complex::new(Vec::new(), true).into() };
+        let message = self.message("output").unwrap_or_else(unknown);
+        if self.is_rpc() {
+            let names =
+                [declared.reference("message").map(|it| it.local), declared.get("name").map(Into::into)];
+            return Output { message, aliases: names.into_iter().flatten().collect(), is_name_free: true };
+        }
+        let parts = self.parts(declared).unwrap_or_default();
+        let heads = parts.iter().filter_map(|part| part.reference("element"));
+        let heads = heads.filter(|head| message.wrapper.as_ref().is_none_or(|wrapper| wrapper == head));
+        let heads = Vec::from_iter(heads);
+        let substitutes =
+            heads.iter().flat_map(|it| self.compiler.with_substitutes(it.clone()).unwrap_or_default());
+        let aliases = substitutes.map(|field| field.name.local).collect();
+        Output { message, aliases, is_name_free: heads.is_empty() }
+    }
+
     fn message(&mut self, direction: &'static str) -> Result<Message, String> {
         let Operation { name, port, bound: operation, .. } = self.operation;
         let (Some(declared), bound) = (self.declared.child(direction), operation.child(direction)) else {
             return Ok(Message::default());
         };
-        let body = bound.and_then(|it| it.child("body"));
+        let body = extensions(bound, "body").next();
         let mut parts = self.parts(declared)?;
         if let Some(listed) = body.and_then(|it| it.get("parts")) {
             self.compiler.spend(parts.len() * listed.len() / 100)?;
             parts.retain(|part| listed.split_whitespace().any(|it| Some(it) == part.get("name")));
         }
         let local = |user: &Element| user.reference("message").map(|name| name.local);
-        for header in
-            bound.into_iter().flat_map(|it| it.all("header")).filter(|it| local(it) == local(declared))
-        {
+        for header in extensions(bound, "header").filter(|it| local(it) == local(declared)) {
             self.compiler.spend(parts.len())?;
             parts.retain(|part| part.get("name") != header.get("part"));
         }
-        let fields = parts.iter().map(|part| self.field(part, is_encoded(bound)));
+        // Only the RPC style has a place in the Body for a part that is bound to an attachment.
+        if !self.is_rpc() {
+            for content in extensions(bound, "content") {
+                self.compiler.spend(parts.len())?;
+                parts.retain(|part| part.get("name") != content.get("part"));
+            }
+        }
+        let fields =
+            parts.iter().map(|part| match (self.field(part, is_encoded(bound)), part.reference("element")) {
+                (Err(_), Some(name)) if direction == "output" => Ok(Field { name, ..Field::default() }),
+                (field, _) => field,
+            });
         let fields = fields.collect::<Result<Vec<_>, _>>()?;
 
-        let style = operation.child("operation").and_then(|it| it.get("style"));
-        if style.map_or(port.is_rpc, |style| style == "rpc") {
+        if self.is_rpc() {
             let namespace = body.and_then(|it| it.get("namespace")).unwrap_or(port.namespace);
             let suffix = if direction == "output" { "Response" } else { "" };
             let wrapper = Some(Name::new(namespace, &format!("{name}{suffix}")));

@@ -1,7 +1,10 @@
 mod answers;
+mod attachments;
 mod documents;
 mod fuzz;
+mod references;
 mod requests;
+mod schemas;
 
 use std::sync::Arc;
 
@@ -65,6 +68,18 @@ fn result(offer: &Offer, content_type: &str, body: impl Into<Vec<u8>>) -> Result
     let outcome = shaping.shape(&reply, &Default::default(), &InProcess).now_or_never().unwrap();
     let Content::Text { text, .. } = outcome.content else { panic!("the result is binary") };
     if outcome.summary.cause.is_some() { Err(text) } else { Ok(text) }
+}
+
+fn read(document: &str, body: &str) -> Result<String, String> {
+    result(&imported(document), "text/xml", envelope(body))
+}
+
+/// [`SHOP`] with more `types`, and more `fields` in its request and in its answer.
+fn shop_with(types: &str, fields: &str) -> String {
+    let before = |name: &str| format!(r#"<x:element name="{name}""#);
+    SHOP.replace(&before("order"), &format!("{types}{}", before("order")))
+        .replace(&before("note"), &format!("{fields}{}", before("note")))
+        .replace(&before("code"), &format!("{fields}{}", before("code")))
 }
 
 #[track_caller]

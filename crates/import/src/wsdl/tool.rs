@@ -33,8 +33,13 @@ pub(super) struct Converter<'a> {
 }
 
 impl<'a> Converter<'a> {
-    pub fn new(types: Arc<Types>, token: Option<&'a UsernameToken>, reserved: &'a Reserved) -> Self {
-        Self { schemas: Schemas::new(types.clone()), types, token, reserved }
+    pub fn new(
+        types: Arc<Types>,
+        schemas: Schemas,
+        token: Option<&'a UsernameToken>,
+        reserved: &'a Reserved,
+    ) -> Self {
+        Self { schemas, types, token, reserved }
     }
 
     pub fn tool(
@@ -72,7 +77,7 @@ impl<'a> Converter<'a> {
             token,
             addressing: Some(addressing).filter(|it| port.uses_addressing && !it.action.is_empty()),
         };
-        let answer = soap::Answer { types: self.types.clone(), message: messages.output.clone() };
+        let answer = soap::Answer { types: self.types.clone(), output: messages.output.clone() };
         let mut owners = operation.declared.into_iter().chain([operation.bound]);
         let prose = owners.find_map(|it| words(&it.child("documentation")?.text, MAX_DESCRIPTION_CHARS));
         let tool = Tool {

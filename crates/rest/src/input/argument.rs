@@ -22,6 +22,8 @@ pub struct Argument {
     pub upload: Option<Upload>,
     /// The files among the fields of an object that is a whole multipart body.
     pub file_fields: Box<[(String, Upload)]>,
+    /// Whether the value may become part of an XML body.
+    pub(super) is_for_xml: bool,
     pub(super) required: bool,
     /// Whether null is a value to send, as it is in a PATCH, and not a way to say "unset".
     sends_null: bool,
@@ -81,6 +83,8 @@ impl Argument {
             may_be_object: schema.get("type").is_none_or(|types| names_type(types, "object")),
             upload,
             file_fields: file_fields.into(),
+            is_for_xml: (location == Location::Body || request.body.is_some())
+                && matches!(media_type(request), Ok((Encoding::Xml, _))),
             required: (spec.required || location == Location::Path) && spec.default.is_none(),
             sends_null,
             shows_null: sends_null && !(location == Location::Body && is_form(request)),

@@ -7,7 +7,7 @@ use outrigger_jq::{self as jq, Evaluate, Expression, Job, Output};
 use outrigger_schema::Budget;
 use serde_json::Value;
 
-use super::{Argument, Arguments, Input};
+use super::{Argument, Arguments, Input, unset};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ComputeError {
@@ -40,9 +40,12 @@ impl Input {
         };
         let (mut all, mut budget) = (given.clone(), Budget::default());
         for (argument, json) in places.into_iter().map(|place| &self.arguments[place]).zip(values) {
-            match settle(argument, &json, &mut budget)
-                .map_err(|why| ComputeError::Value(argument.name.clone(), why))?
-            {
+            let fault = |why| ComputeError::Value(argument.name.clone(), why);
+            let mut value = json::parse(&json).map_err(|error| fault(format!("is not usable: {error}")))?;
+            if let Some(expression) = argument.value.as_ref().filter(|_| argument.is_for_xml) {
+                unset::leave_out(&mut value, expression, given, evaluator).await?;
+            }
+            match settle(argument, value, &mut budget).map_err(fault)? {
                 Some(value) => all.0.insert(argument.name.to_string(), value),
                 None => all.0.shift_remove(&*argument.name),
             };
@@ -61,8 +64,7 @@ impl Input {
 }
 
 /// Validates a computed value, and returns the value to send, or `None` to omit the argument.
-fn settle(argument: &Argument, json: &str, budget: &mut Budget) -> Result<Option<Value>, String> {
-    let value: Value = json::parse(json).map_err(|error| format!("is not usable: {error}"))?;
+fn settle(argument: &Argument, value: Value, budget: &mut Budget) -> Result<Option<Value>, String> {
     if argument.is_left_out(&value, budget) {
         // Leaving out a filter such as `owner` would ask for everyone's records.
         let names_the_caller = argument.value.as_ref().is_some_and(Expression::reads_caller);

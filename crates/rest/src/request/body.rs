@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::{BuildError, encoded::Body, multipart, reserved::ReservedNames, style};
 use crate::{
     binding::Binding,
-    input::{Argument, Arguments, Encoding, File, InvalidArguments, media_type},
+    input::{Argument, Arguments, Encoding, File, InvalidArguments, media_type, unset},
 };
 
 #[derive(Debug)]
@@ -92,6 +92,9 @@ impl BodyTemplate {
             (Source::Whole, Some((argument, value))) => self.of_whole(argument, value)?,
             (Source::Expression(expression), _) => {
                 let mut value = expression.value(all, evaluator).await.map_err(failed)?;
+                if self.encoding == Encoding::Xml {
+                    unset::leave_out(&mut value, expression, all, evaluator).await.map_err(failed)?;
+                }
                 number::normalize(&mut value).map_err(failed)?;
                 self.of_computed(&value, &given().filter(|(it, _)| it.upload.is_some()).collect::<Vec<_>>())?
             }

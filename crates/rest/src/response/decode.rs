@@ -20,6 +20,8 @@ pub(super) struct Decoder {
     charset: Option<&'static Encoding>,
     delimiter: Option<u8>,
     skip_rows: Option<u16>,
+    /// Whether access rules will judge the value, so that what they could misjudge must not be in it.
+    pub is_for_rules: bool,
 }
 
 pub(crate) enum Body {
@@ -46,6 +48,12 @@ pub(crate) enum Body {
     },
 }
 
+impl Body {
+    pub(super) fn soap_fault(json: String) -> Self {
+        Self::Fault { kind: "a SOAP Fault", json }
+    }
+}
+
 impl Decoder {
     pub(super) fn compile(spec: &crds::Response, at: &Field) -> Self {
         let charset = spec.charset.as_ref().and_then(|label| {
@@ -67,7 +75,7 @@ impl Decoder {
         }
         let fits = charset.is_none() || spec.format != Some(Format::Binary);
         at.field("charset").require(fits, "does not apply to the format binary");
-        Self { format: spec.format, charset, delimiter, skip_rows }
+        Self { format: spec.format, charset, delimiter, skip_rows, is_for_rules: false }
     }
 
     /// Whether the spec names a format, or implies one.
@@ -109,13 +117,16 @@ impl Decoder {
             Some(Format::Json) => {
                 json::compact(&text).map(|json| of_json(json, is_rpc())).map_err(|why| why.to_string())
             }
-            Some(Format::Xml) => of_xml(&text, false),
-            Some(Format::XmlRpc) => of_xml(&text, true),
+            Some(Format::Xml) => of_xml(&text, false, notices),
+            Some(Format::XmlRpc) => of_xml(&text, true, notices),
             Some(Format::Csv) => {
                 let usual = if mime("") == "text/tab-separated-values" { b'\t' } else { b',' };
-                csv::to_json(&text, self.delimiter, usual, self.skip_rows.unwrap_or(0), notices)
-                    .map(Body::Json)
-                    .map_err(|why| why.to_string())
+                match csv::to_json(&text, self.delimiter, usual, self.skip_rows.unwrap_or(0), notices) {
+                    Ok(table) if table.may_join_rows && self.is_for_rules => {
+                        Err("a value of its CSV may hold other rows".into())
+                    }
+                    table => table.map(|it| Body::Json(it.json)).map_err(|why| why.to_string()),
+                }
             }
             None if let Some(body) = unlabelled(&text) => Ok(body),
             None if is_html && has_tags(&text) => return Body::Page(text.into_owned()),
@@ -162,9 +173,14 @@ impl Decoder {
         })
     }
 
-    /// The body as text, whatever its format.
-    pub(super) fn text_of<'a>(&self, reply: &'a Reply) -> Cow<'a, str> {
-        self.text(media_type(reply).as_ref(), &reply.body, &mut Vec::new())
+    /// A body as text, whatever its format.
+    pub(super) fn text_of<'a>(
+        &self,
+        content_type: &str,
+        body: &'a [u8],
+        notices: &mut Vec<Notice>,
+    ) -> Cow<'a, str> {
+        self.text(parse_media_type(content_type).as_ref(), body, notices)
     }
 
     fn text<'a>(&self, media: Option<&Mime>, body: &'a [u8], notices: &mut Vec<Notice>) -> Cow<'a, str> {
@@ -191,11 +207,20 @@ fn of_json(json: String, is_labelled_rpc: bool) -> Body {
     }
 }
 
-fn of_xml(text: &str, is_rpc: bool) -> Result<Body, String> {
-    let document = xml::read(text).map_err(|why| why.to_string())?;
+fn of_xml(text: &str, is_rpc: bool, notices: &mut Vec<Notice>) -> Result<Body, String> {
+    let mut document = xml::read(text).map_err(|why| why.to_string())?;
+    if document.has_references {
+        let root = xml::tree::parse(text, xml::tree::MAX_ANSWER_NODES);
+        match root.and_then(|root| xml::linked::read(&root, text.len(), &mut |_| Ok(None), notices)) {
+            Ok(linked) => document = linked,
+            Err(why) if document.fault.is_none() => return Err(why),
+            // A Fault is an error even if its details cannot be followed.
+            Err(_) => {}
+        }
+    }
     let plain = || json::compact(&xml::rpc::value(text)?).map_err(|_| "it is not valid XML-RPC".to_owned());
     Ok(match document.fault {
-        Some(json) => Body::Fault { kind: "a SOAP Fault", json },
+        Some(json) => Body::soap_fault(json),
         None if document.is_xml_rpc_fault() => {
             Body::Fault { kind: "an XML-RPC fault", json: plain().unwrap_or(document.json) }
         }
@@ -226,7 +251,10 @@ fn has_tags(text: &str) -> bool {
 }
 
 pub(super) fn media_type(reply: &Reply) -> Option<Mime> {
-    let header = String::from_utf8_lossy(reply.headers.get(CONTENT_TYPE)?.as_bytes());
+    parse_media_type(&String::from_utf8_lossy(reply.headers.get(CONTENT_TYPE)?.as_bytes()))
+}
+
+fn parse_media_type(header: &str) -> Option<Mime> {
     // If a parameter is malformed, use the media type without its parameters.
     header.parse().or_else(|_| header.split([';', ',']).next().unwrap_or_default().trim().parse()).ok()
 }
@@ -236,7 +264,7 @@ fn unlabelled(text: &str) -> Option<Body> {
     match text.trim_start().as_bytes().first()? {
         b'{' | b'[' => json::compact(text).ok().map(|json| of_json(json, false)),
         b'<' if text.contains("Fault>") || text.contains("<fault>") => {
-            of_xml(text, false).ok().filter(|body| matches!(body, Body::Fault { .. }))
+            of_xml(text, false, &mut Vec::new()).ok().filter(|body| matches!(body, Body::Fault { .. }))
         }
         _ => None,
     }

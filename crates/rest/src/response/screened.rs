@@ -47,7 +47,7 @@ impl Shaping {
         // A redirect URL can reveal a record's name or a masked value.
         reply.redirects.iter_mut().for_each(|redirect| redirect.to = MASKED.into());
         let mut notices = Vec::new();
-        let body = self.decode(&reply, &mut notices);
+        let body = self.decode(&reply, true, &mut notices);
         let json = match body.map_err(|_| unreadable("it is not the expected envelope"))? {
             // Another caller's record must be indistinguishable from a record that does not exist.
             _ if reply.status == StatusCode::NOT_FOUND && screen.drops_records() => {
@@ -65,6 +65,9 @@ impl Shaping {
             Body::Json(json) => json,
             _ if !is_accepted || reply.location().is_some() => {
                 return Ok(with_body(reply, None, Screening::default()));
+            }
+            Body::Malformed { .. } => {
+                return Err(unreadable("it is not JSON, XML or CSV that can be read safely"));
             }
             _ => return Err(unreadable("it is not JSON, XML or CSV")),
         };

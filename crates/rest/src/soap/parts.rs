@@ -1,60 +1,137 @@
-//! Splits a `multipart/related` answer, which is how a service with MTOM sends even a plain envelope.
+//! Splits a `multipart/related` answer, which is how MTOM and SOAP with Attachments send an envelope.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
 
+use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use memchr::memmem;
-use mime::Mime;
+use outrigger_formats::excerpt;
+use percent_encoding::percent_decode_str;
+use quoted_printable::ParseMode;
 
-const MAX_PARTS: usize = 1000;
+pub const MAX_PARTS: usize = 1000;
 
-/// The parts other than the envelope, by `Content-ID`.
-pub type Attachments<'a> = HashMap<&'a str, &'a [u8]>;
+const INVALID: &str = "its multipart body is not valid";
 
+#[derive(Default)]
 pub struct Part<'a> {
-    pub content_type: Option<Mime>,
-    pub body: &'a [u8],
-    id: &'a str,
+    pub id: String,
+    pub location: String,
+    pub content_type: String,
+    pub body: Cow<'a, [u8]>,
+}
+
+/// The ids that `uri` may stand for. Not every toolkit escapes an id in the URI, and some escape it in the
+/// header too.
+pub fn ids(uri: &str) -> [Cow<'_, str>; 2] {
+    let id = bare(without_scheme(uri).unwrap_or(uri));
+    [percent_decode_str(id).decode_utf8_lossy(), id.into()]
+}
+
+/// The rest of a `cid:` URI.
+pub fn without_scheme(uri: &str) -> Option<&str> {
+    uri.split_at_checked(4).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("cid:")).map(|(_, id)| id)
 }
 
 /// Returns the part that holds the envelope, and the attachments.
-pub fn split<'a>(media: &Mime, body: &'a [u8]) -> Result<(Part<'a>, Attachments<'a>), String> {
-    let boundary = media.get_param(mime::BOUNDARY).ok_or("its multipart body names no boundary")?;
+pub fn split<'a>(content_type: &str, body: &'a [u8]) -> Result<(Part<'a>, Vec<Part<'a>>), String> {
+    let boundary = parameter(content_type, "boundary").ok_or("its multipart body names no boundary")?;
     let delimiter = format!("--{boundary}");
-    let starts = memmem::find_iter(body, &delimiter).filter(|&at| at == 0 || body[at - 1] == b'\n');
-    let starts = Vec::from_iter(starts.take(MAX_PARTS + 2));
-    if starts.len() > MAX_PARTS + 1 {
-        return Err(format!("it has more than {MAX_PARTS} parts"));
+    let (mut parts, mut start) = (Vec::new(), None);
+    for at in memmem::find_iter(body, &delimiter).filter(|&at| at == 0 || body[at - 1] == b'\n') {
+        let rest = &body[at + delimiter.len()..];
+        let line = rest.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default();
+        let is_last = line.trim_ascii() == b"--" || rest.trim_ascii_start().is_empty();
+        // A line of an attachment may start with the delimiter and go on.
+        if !is_last && !line.trim_ascii().is_empty() {
+            continue;
+        }
+        if parts.len() == MAX_PARTS {
+            return Err(format!("it has more than {MAX_PARTS} parts"));
+        }
+        parts.extend(start.map(|start| part(&body[start..at])).transpose()?);
+        if is_last {
+            let root = root(&parts, parameter(content_type, "start"))?;
+            return Ok((parts.remove(root), parts));
+        }
+        start = Some(at + delimiter.len() + line.len());
     }
-    let parts = starts.windows(2).map(|pair| part(&body[pair[0] + delimiter.len()..pair[1]]));
-    let parts = parts.collect::<Option<Vec<_>>>().filter(|it| !it.is_empty());
-    let mut parts = parts.ok_or("its multipart body is not valid")?;
-    let start = media.get_param("start");
-    let root = parts.iter().position(|part| start.is_some_and(|it| bare(it.as_str()) == part.id));
-    let root = parts.remove(root.unwrap_or(0));
-    Ok((root, parts.into_iter().map(|part| (part.id, part.body)).collect()))
+    Err("its multipart body is cut short".into())
 }
 
-/// Parses one part from the bytes between two boundaries.
-fn part(bytes: &[u8]) -> Option<Part<'_>> {
-    let mut lines = bytes.split_inclusive(|byte| *byte == b'\n');
-    let mut length = lines.next()?.len();
-    let mut part = Part { content_type: None, body: &[], id: "" };
-    for line in lines {
-        length += line.len();
-        match str::from_utf8(line).unwrap_or_default().split_once(':') {
-            Some((name, value)) if name.eq_ignore_ascii_case("content-id") => part.id = bare(value),
-            Some((name, value)) if name.eq_ignore_ascii_case("content-type") => {
-                part.content_type = value.trim().parse().ok()
-            }
-            None if line.trim_ascii().is_empty() => {
-                let body = &bytes[length..];
-                part.body = body.strip_suffix(b"\r\n").or(body.strip_suffix(b"\n")).unwrap_or(body);
-                return Some(part);
-            }
-            _ => {}
+fn root(parts: &[Part<'_>], start: Option<String>) -> Result<usize, String> {
+    match (parts, start) {
+        ([], _) => Err(INVALID.into()),
+        ([_], _) | (_, None) => Ok(0),
+        (_, Some(start)) => {
+            let ids = ids(&start);
+            let is_root = |part: &Part<'_>| ids.iter().any(|id| *id == part.id) || part.location == start;
+            parts.iter().position(is_root).ok_or_else(|| {
+                format!("its multipart body lacks the part {:?} that it starts with", excerpt(&start, 200))
+            })
+        }
+    }
+}
+
+/// A parameter of a media type. The `mime` crate refuses all of them over Axis's tab, the escaped quotes in
+/// CXF's `start-info`, or a `type=text/xml` with no quotes.
+fn parameter(content_type: &str, wanted: &str) -> Option<String> {
+    let (mut current, mut is_quoted) = (String::new(), false);
+    let mut characters = content_type.chars().chain([';']);
+    while let Some(character) = characters.next() {
+        match character {
+            '"' => is_quoted = !is_quoted,
+            '\\' if is_quoted => current.extend(characters.next()),
+            ';' if !is_quoted => match current.split_once('=') {
+                Some((name, value)) if name.trim().eq_ignore_ascii_case(wanted) => {
+                    return Some(value.trim().to_owned()).filter(|value| !value.is_empty());
+                }
+                _ => current.clear(),
+            },
+            other => current.push(other),
         }
     }
     None
+}
+
+/// Parses one part from the bytes between two delimiter lines.
+fn part(bytes: &[u8]) -> Result<Part<'_>, String> {
+    let (mut head, mut length) = (String::new(), 0);
+    for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+        length += line.len();
+        if line.trim_ascii().is_empty() {
+            let header = |wanted: &str| {
+                let mut headers = head.lines().filter_map(|line| line.split_once(':'));
+                headers.find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map_or("", |(_, it)| it.trim())
+            };
+            let body = &bytes[length..];
+            let body = body.strip_suffix(b"\r\n").or(body.strip_suffix(b"\n")).unwrap_or(body);
+            return Ok(Part {
+                id: bare(header("content-id")).into(),
+                location: header("content-location").into(),
+                content_type: header("content-type").into(),
+                body: decoded(body, header("content-transfer-encoding"))?,
+            });
+        }
+        // A line that starts with a space continues the header above it.
+        head.push(if line[0].is_ascii_whitespace() { ' ' } else { '\n' });
+        head.push_str(&String::from_utf8_lossy(line.trim_ascii()));
+    }
+    Err(INVALID.into())
+}
+
+fn decoded<'a>(body: &'a [u8], encoding: &str) -> Result<Cow<'a, [u8]>, String> {
+    let bytes = match &*encoding.to_ascii_lowercase() {
+        "" | "binary" | "8bit" | "7bit" => return Ok(body.into()),
+        "base64" => {
+            let digits = body.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=');
+            BASE64_STANDARD_NO_PAD.decode(Vec::from_iter(digits)).ok()
+        }
+        // The decoder would drop the bytes that are not ASCII.
+        "quoted-printable" if body.is_ascii() => quoted_printable::decode(body, ParseMode::Robust).ok(),
+        _ => None,
+    };
+    let why = || format!("one of its parts cannot be decoded as {:?}", excerpt(encoding, 80));
+    bytes.map(Cow::Owned).ok_or_else(why)
 }
 
 fn bare(id: &str) -> &str {

@@ -94,6 +94,29 @@ pub struct Message {
     pub content: Arc<Complex>,
 }
 
+impl Type {
+    pub fn is(&self, local: &str) -> bool {
+        self.name.as_ref().is_some_and(|name| *name.local == *local)
+    }
+
+    /// Whether its values are bytes, so that a `cid:` URI can only stand for an attachment.
+    pub fn holds_bytes(&self) -> bool {
+        self.is("swaRef")
+            || matches!(&self.content, Content::Simple(_, schema) if schema.contains_key("contentEncoding"))
+    }
+}
+
+impl Content {
+    /// Whether this is a simple type that `""` does not fit. Its empty element is null.
+    pub fn lacks_empty_value(&self) -> bool {
+        let Self::Simple(scalar, schema) = self else { return false };
+        let listed = schema.get("enum").and_then(Value::as_array);
+        *scalar != Scalar::String
+            || listed.is_some_and(|values| values.iter().all(|value| value != ""))
+            || schema.get("minLength").is_some_and(|length| length != 0)
+    }
+}
+
 impl Complex {
     /// Builds the type, and gives each field a unique JSON key.
     pub fn new(all: Vec<Field>, is_open: bool) -> Self {

@@ -12,7 +12,7 @@ use outrigger_formats::{
         write::{self, checked, escape},
     },
 };
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{
     MAX_DEPTH, TYPE_KEY, Version, Written, XSD, XSI,
@@ -96,7 +96,9 @@ impl<'a> Writer<'a> {
 
     fn value(&mut self, field: &Field, value: &Value) -> Written {
         if value.is_null() {
-            self.attribute(&Name::new(XSI, "nil"), &true.into())?;
+            if field.is_nillable || !self.types[field.kind].content.lacks_empty_value() {
+                self.attribute(&Name::new(XSI, "nil"), &true.into())?;
+            }
             return self.content(value);
         }
         let id = self.chosen_type(field.kind, value)?;
@@ -107,7 +109,8 @@ impl<'a> Writer<'a> {
             (Content::Any, Value::Number(it)) => {
                 Some(Name::new(XSD, if it.is_i64() { "long" } else { "double" }))
             }
-            (Content::Any, _) => None,
+            (Content::Any, Value::Array(_)) => self.encoding.map(|it| Name::new(it.encoding(), "Array")),
+            (Content::Any, _) => self.encoding.map(|it| Name::new(it.encoding(), "Struct")),
             _ => kind.name.clone().filter(|_| id != field.kind || self.encoding.is_some()),
         };
         if let Some(name) = name {
@@ -118,6 +121,9 @@ impl<'a> Writer<'a> {
             (Content::Missing(why), _) => Err(self.fault(why)),
             (Content::Complex(complex), Value::Object(members)) => self.complex(complex, members),
             (Content::Any, Value::Object(members)) => self.complex(&Complex::new(Vec::new(), true), members),
+            (Content::Any, Value::Array(items)) if self.encoding.is_some() => {
+                self.array(&undeclared("item"), items)
+            }
             (Content::Complex(_), _) => Err(self.fault("must be an object")),
             (Content::Array(item), Value::Array(items)) => self.array(item, items),
             (Content::Array(_), _) => Err(self.fault("must be an array")),
@@ -180,8 +186,42 @@ impl<'a> Writer<'a> {
         self.check(written)?;
         self.xml.push('>');
         self.children(complex, members)?;
+        self.others(others)
+    }
+
+    /// Writes the members that the type does not declare.
+    fn others(&mut self, mut others: Members) -> Written {
+        if self.encoding.is_some() {
+            return others.iter().filter(|(key, _)| !key.starts_with('@')).try_for_each(|(key, value)| {
+                match &**key {
+                    "#text" => self.text(value),
+                    _ => self.element(&undeclared(key), value),
+                }
+            });
+        }
+        self.mark_nil(&mut others);
         let written = write::children(&mut self.xml, &others, self.path.len());
         self.check(written)
+    }
+
+    /// Plain XML writes null as an empty element, but in a typed answer null was nil.
+    fn mark_nil(&mut self, members: &mut Members) {
+        for (_, member) in members.iter_mut().filter(|(key, _)| !key.starts_with(['@', '#'])) {
+            let values = match member {
+                Value::Array(items) => &mut items[..],
+                one => slice::from_mut(one),
+            };
+            for value in values {
+                match value {
+                    Value::Object(inner) => self.mark_nil(inner),
+                    Value::Null => {
+                        self.namespaces.insert(XSI.into());
+                        *value = json!({"@xsi:nil": true});
+                    }
+                    _ => {}
+                }
+            }
+        }
     }
 
     fn children(&mut self, complex: &Complex, members: &Members) -> Written {
@@ -207,7 +247,11 @@ impl<'a> Writer<'a> {
         members: &'v Members,
         filler: &'v Value,
     ) -> Result<&'v [Value], String> {
-        let is_sent = |value: &&Value| !value.is_null() || (field.is_nillable && !field.repeats);
+        // Null is how an empty element of such a type was read.
+        let is_empty =
+            field.presence == Presence::Required && self.types[field.kind].content.lacks_empty_value();
+        let is_sent =
+            |value: &&Value| !value.is_null() || ((field.is_nillable || is_empty) && !field.repeats);
         match (members.get(&*field.key).filter(is_sent), field.presence) {
             (Some(Value::Array(items)), _) if field.repeats => Ok(items),
             (Some(value), _) => Ok(slice::from_ref(value)),
@@ -227,6 +271,10 @@ impl<'a> Writer<'a> {
         }
         Ok(text)
     }
+}
+
+fn undeclared(name: &str) -> Field {
+    Field { key: name.into(), name: Name::new("", name), ..Field::default() }
 }
 
 fn filler(field: &Field) -> Value {

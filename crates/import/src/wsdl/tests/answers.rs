@@ -1,9 +1,5 @@
 use super::*;
 
-fn read(document: &str, body: &str) -> Result<String, String> {
-    result(&imported(document), "text/xml", envelope(body))
-}
-
 #[test]
 fn values_have_the_types_of_the_schema() {
     let body = "<orderResponse xmlns='urn:shop'><id>+09007199254740993</id><code>007</code><paid i:nil='true'/>\
@@ -16,17 +12,6 @@ fn values_have_the_types_of_the_schema() {
     let body = "<orderResponse><paid>1</paid></orderResponse>";
     assert_eq!(read(SHOP, body).unwrap(), r#"{"paid":true,"id":[]}"#);
     assert_eq!(read(SHOP, "<orderResponse><id>n/a</id></orderResponse>").unwrap(), r#"{"id":["n/a"]}"#);
-}
-
-#[test]
-fn follows_the_references_of_the_encoding() {
-    let body = "<orderResponse><return><a href='#1'/></return></orderResponse><r id='1'><count>2</count><next href='#1'/></r>";
-    assert_eq!(read(ENCODED, body).unwrap(), r##"{"return":[{"count":2,"next":{"@href":"#1"}}]}"##);
-
-    let level = |n: usize| format!("<r id='{n}'><a href='#{0}'/><b href='#{0}'/></r>", n + 1);
-    let body =
-        format!("<orderResponse><x href='#0'/></orderResponse>{}", String::from_iter((0..40).map(level)));
-    assert_fails(read(ENCODED, &body), "expands to more than 10 times its size");
 }
 
 #[test]
@@ -56,20 +41,51 @@ fn reads_the_declared_encoding() {
 }
 
 #[test]
-fn an_envelope_may_come_as_the_root_of_a_multipart_answer() {
-    let media = r#"multipart/related; type="application/xop+xml"; boundary="uuid:1"; start="<root>""#;
-    let part = |id: &str, text: &str| {
-        format!("--uuid:1\r\nContent-Type: application/xop+xml\r\nContent-ID: <{id}>\r\n\r\n{text}\r\n")
-    };
-    let read = |parts: &[String]| result(&imported(SHOP), media, parts.concat() + "--uuid:1--\r\n");
-    let answer =
-        |content: &str| part("root", &envelope(&format!("<orderResponse>{content}</orderResponse>")));
-    assert_eq!(read(&[answer("<id>1</id>")]).unwrap(), r#"{"id":[1]}"#);
+fn a_body_without_the_answer_is_no_success() {
+    for document in [SHOP, ENCODED] {
+        for (body, expected) in [
+            ("", "Body is empty, where <orderResponse> is expected"),
+            ("<Error><code>7</code></Error>", "Body has <Error>, where <orderResponse> is expected"),
+            ("<cancelResponse><return/></cancelResponse>", "Body has <cancelResponse>"),
+            ("<order><return/></order>", "Body has <order>"),
+        ] {
+            assert_fails(read(document, body), expected);
+        }
+    }
+    let bare = SHOP.replace(r#"element="s:orderResponse""#, r#"element="s:Session""#);
+    assert_eq!(read(&bare, "<Session>1</Session>").unwrap(), r#"{"Session":"1"}"#);
+    assert_fails(read(&bare, ""), "Body is empty, where <Session> is expected");
+    assert_fails(read(&bare, "<Error/>"), "Body has <Error>");
+}
 
-    let include =
-        "<code><x:Include xmlns:x='http://www.w3.org/2004/08/xop/include' href='cid:a%40b'/></code>";
-    assert_eq!(read(&[part("a@b", "hi"), answer(include)]).unwrap(), r#"{"code":"aGk=","id":[]}"#);
-    assert_fails(read(&[answer(include)]), "refers to a part that it does not have");
-    let fault = envelope("<e:Fault><faultstring>No</faultstring></e:Fault>");
-    assert_fails(read(&[part("root", &fault)]), "SOAP Fault");
+#[test]
+fn the_rpc_style_may_rename_its_answer_and_an_answer_with_no_parts_may_be_empty() {
+    for body in ["<out><return/></out>", "<orderResult><return/></orderResult>"] {
+        assert_eq!(read(ENCODED, body).unwrap(), r#"{"return":[]}"#);
+    }
+    let void = SHOP.replace(r#"<part name="body" element="s:orderResponse"/>"#, "");
+    assert_eq!(read(&void, "").unwrap(), "{}");
+    assert_fails(read(&void, "<Error/>"), "Body has <Error>, where nothing is expected");
+}
+
+#[test]
+fn reads_the_characters_that_xml_forbids() {
+    let body = "<orderResponse><code>a&#x0;&#x1F;\u{b}</code></orderResponse>";
+    assert_eq!(read(SHOP, body).unwrap(), r#"{"code":"a\u0000\u001f\u000b","id":[]}"#);
+}
+
+#[test]
+fn an_empty_element_is_written_back_as_it_was_read() {
+    let types = "<x:complexType name='Box'><x:sequence>
+        <x:element name='label' type='x:string'/><x:element name='count' type='x:int'/>
+        <x:element name='size' type='c:Size'/><x:element name='lid' type='x:int' nillable='true'/>
+        <x:element name='day' type='x:date'/><x:any/></x:sequence></x:complexType>";
+    let document = shop_with(types, "<x:element name='box' type='s:Box'/>");
+    let body = "<box><label/><count/><size/><lid i:nil='1'/><day/><more/><less i:nil='1'/></box>";
+    let answer = read(&document, &format!("<orderResponse>{body}</orderResponse>")).unwrap();
+    let answer: Value = serde_json::from_str(&answer).unwrap();
+    let text = sent(&imported(&document), json!({"box": answer["box"]}));
+    let expected = "<ns1:box><ns1:label></ns1:label><ns1:count></ns1:count><ns1:size></ns1:size>\
+        <ns1:lid xsi:nil=\"true\"></ns1:lid><ns1:day></ns1:day><more></more><less xsi:nil=\"true\"></less></ns1:box>";
+    assert!(text.contains(expected), "{text}");
 }

@@ -104,3 +104,16 @@ fn adds_addressing_where_the_binding_asks_for_it() {
     assert!(text.starts_with(start), "{text}");
     assert!(text.contains("<ns1:To>http://shop.example/soap</ns1:To>"), "{text}");
 }
+
+#[test]
+fn any_type_takes_arrays_and_objects_in_the_encoding() {
+    let offer = imported(ENCODED.replace(r#""items" type="s:Items""#, r#""items" type="x:anyType""#));
+    let text = sent(&offer, json!({"shelf": "A", "items": ["a", null, {"ids": [2]}]}));
+    let expected = concat!(
+        r#"<items xsi:type="ns4:Array" ns4:arrayType="xsd:anyType[3]"><item xsi:type="xsd:string">a</item>"#,
+        r#"<item xsi:nil="true"></item><item xsi:type="ns4:Struct">"#,
+        r#"<ids xsi:type="ns4:Array" ns4:arrayType="xsd:anyType[1]"><item xsi:type="xsd:long">2</item></ids>"#,
+        "</item></items>",
+    );
+    assert!(text.contains(expected), "{text}");
+}

@@ -150,7 +150,7 @@ impl<'d> Compiler<'d> {
         Ok(())
     }
 
-    fn with_substitutes(&mut self, head: Name) -> Result<Vec<Field>, String> {
+    pub fn with_substitutes(&mut self, head: Name) -> Result<Vec<Field>, String> {
         let (mut fields, mut names) = (Vec::new(), VecDeque::from([head.clone()]));
         while let Some(name) = names.pop_front() {
             self.spend(1)?;

@@ -105,12 +105,58 @@ fn warns_of_csv_values_that_the_header_does_not_name() {
 }
 
 #[test]
+fn warns_of_csv_quotes_that_may_be_stray() {
+    for (body, expected, notice) in [
+        ("a,b\n1,\"Big\" crate", json!([{"a": "1", "b": "Big crate"}]), "lost quotes"),
+        ("a,b\n1,\"x\n2,5\"\n", json!([{"a": "1", "b": "x\n2,5"}]), "from line 2 on"),
+    ] {
+        let outcome = shape(json!({}), reply(200, "text/csv", body));
+        assert_eq!(text(&outcome), expected.to_string());
+        assert!(outcome.summary.notices[0].text.contains(notice), "{outcome:?}");
+    }
+    let inches = json!([{"a": "5\" nail", "b": ""}, {"a": "7\"", "b": "\""}]).to_string();
+    assert_reads(&json!({}), "text/csv", b"a,b\n5\" nail,\"\"\n7\",\"\"\"\"", &inches);
+}
+
+#[test]
+fn follows_references_without_a_schema() {
+    let envelope = |body: &str| format!("<Envelope><Body>{body}</Body></Envelope>");
+    let wcf = "<r xmlns:z='http://schemas.microsoft.com/2003/10/Serialization/'><a z:Id='1'>x</a><b z:Ref='1'/></r>";
+    let shared = json!({"@id": "1", "n": "x"});
+    for (body, expected) in [
+        (
+            envelope("<r><a href='#1'/><b href='#1'/></r><multiRef id='1'><n>x</n></multiRef>"),
+            json!({"Envelope": {"Body": {"r": {"a": shared, "b": shared}}}}),
+        ),
+        (wcf.into(), json!({"r": {"a": {"@Id": "1", "#text": "x"}, "b": {"@Id": "1", "#text": "x"}}})),
+        (envelope("<a href='#top'/>"), json!({"Envelope": {"Body": {"a": {"@href": "#top"}}}})),
+        ("<r><a href='#1'/><b id='1'/></r>".into(), json!({"r": {"a": {"@href": "#1"}, "b": {"@id": "1"}}})),
+    ] {
+        assert_reads(&json!({}), "text/xml", body.as_bytes(), &expected.to_string());
+    }
+}
+
+#[test]
+fn reads_attachments_without_a_schema() {
+    let root = "--b\r\n\r\n<Envelope><Body><slip href='cid:a'/></Body></Envelope>\r\n";
+    let (media, whole) =
+        ("multipart/related; boundary=b", format!("{root}--b\r\nContent-Id: <a>\r\n\r\nhi\r\n--b--"));
+    let expected = json!({"Envelope": {"Body": {"slip": {"@href": "cid:a", "#text": "aGk="}}}});
+    assert_reads(&json!({}), media, whole.as_bytes(), &expected.to_string());
+    assert_fails_with(&shape(json!({}), reply(200, media, format!("{root}--b--"))), "does not have");
+}
+
+#[test]
 fn says_why_a_body_stays_text() {
     let wide = format!("{}\n{}", "h".repeat(100_000), "1\n".repeat(1000));
     for (content_type, body, why) in [
         ("text/csv", "a;b\n1;2", "response.delimiter"),
         ("text/csv", &",".repeat(20_000), "more than 16384 columns"),
         ("text/csv", &wide, "bytes of JSON"),
+        ("text/csv", "a,b\n1,\"x\n2,y\n3,\"z\"\n", "a stray quote in line 2"),
+        ("text/csv", "a,b\r\n1,x\r\n2,\"y\r\n3,z\r\n", "a stray quote in line 3"),
+        ("text/csv", "\"a,b\n1,2", "a stray quote in line 1"),
+        ("text/tab-separated-values", "a\tb\n\"1\t\"x\"", "a stray quote in line 2"),
         ("text/xml", "<a><b></a>", "not valid XML"),
     ] {
         let outcome = shape(json!({}), reply(200, content_type, body));
