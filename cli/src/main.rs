@@ -31,7 +31,7 @@ struct Cli {
 enum Command {
     #[command(flatten)]
     Sidecar(commands::Command),
-    /// Run McpTest files against their recorded answers
+    /// Run McpTest files against their recorded answers, or against the service
     Test(test::Test),
     /// Show a cluster's connections and gateways, and each problem with its fix
     Status(status::Status),

@@ -67,9 +67,6 @@ impl CallTool {
     async fn call(&self, workbench: &Workbench, local: &LocalClient) -> Result<(), Failure> {
         let arguments = parse_arguments(&local.input_schema(&self.tool).await, &self.arguments)?;
         let documents = workbench.interceptor.trace.take();
-        if self.record.is_some() && workbench.relays_a_server() {
-            return Err(Failure::new("--record: tests cover REST upstreams, and not MCP ones"));
-        }
         if self.trace || self.record.is_some() {
             workbench.interceptor.trace.begin(None);
         }
@@ -87,7 +84,10 @@ impl CallTool {
         let recorded = self.record.as_deref().map(|path| {
             let client = self.caller.client.clone();
             let case = Case { tool: self.tool.clone(), arguments, client, ..Case::default() };
-            let test = record::test(local.connection_id(), case, &called, &documents, &events)?;
+            // An MCP upstream's messages cannot be replayed, so only the result is kept, for `test --live`.
+            let (documents, events) =
+                if workbench.relays_a_server() { (&[][..], &[][..]) } else { (&*documents, &*events) };
+            let test = record::test(local.connection_id(), case, &called, documents, events)?;
             record::append(path, &test, &local.redactor())
         });
         // The call was made, so its result is shown even if it could not be recorded.

@@ -6,6 +6,7 @@ use clap::Args;
 use outrigger_catalog::{
     Catalog,
     gateway::{ToolFilter, names},
+    locking,
     manifest::Connection,
     relay::listing,
 };
@@ -75,7 +76,10 @@ fn check(
     let absent =
         references.iter().filter(|it| !mounts.has(it) && problems.iter().all(|known| known.path != it.path));
     absent.for_each(|reference| warn(format!("not in these files: {reference}")));
+    let lock = connection.spec.lock_ref.as_ref().and_then(|key| locking::read(key, &mounts));
+    let lock = lock.and_then(|lock| lock.map_err(|problem| problems.push(problem)).ok());
     let catalog = connection.catalog().map_err(|found| problems.extend(found));
+    let catalog = catalog.map(|catalog| catalog.with_lock(lock.map(Arc::new)));
     let policy = connection.policy().map_err(|found| problems.extend(found));
     match (catalog, policy) {
         (Ok(_), Ok(policy)) if problems.is_empty() && connection.gateway.is_some() => {
@@ -131,7 +135,7 @@ fn with_mounted_document(catalog: Catalog, mounts: &Mounts) -> Result<Catalog, i
         && let DocumentSource::ConfigMap(key) = &importer.source
         && let Some(document) = importer.mounted(key, mounts)
     {
-        return catalog.with_document(&document?);
+        return catalog.with_document(document?.into());
     }
     Ok(catalog)
 }
@@ -152,6 +156,7 @@ fn summarize(
     });
     let unseen = unseen.unwrap_or_default();
     catalog.warnings.iter().for_each(|warning| warn(warning.to_string()));
+    catalog.lock_warnings(policy).into_iter().for_each(&mut *warn);
     catalog.access_warnings(policy).into_iter().for_each(&mut *warn);
     for skipped in catalog.import.iter().flat_map(|import| &import.skipped) {
         warn(format!("skipped {}: {}", skipped.operation, skipped.reason));

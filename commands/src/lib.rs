@@ -4,7 +4,11 @@
 
 mod call;
 mod check;
+mod config_map;
+mod diff;
 mod init;
+mod lock;
+mod offers;
 mod record;
 mod serve;
 mod tools;
@@ -40,6 +44,10 @@ pub enum Command {
     Call(call::CallTool),
     /// Print a starting manifest for an OpenAPI or WSDL document, or for recorded requests
     Init(init::Init),
+    /// Print a ConfigMap that records the tools that the upstream offers now, for spec.lockRef
+    Lock(lock::LockOffer),
+    /// Show how the upstream's tools differ from the lock, and fail if they do
+    Diff(diff::Diff),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
@@ -83,6 +91,8 @@ impl Command {
             Self::Tools(tools) => block_on(tools.run()),
             Self::Call(call) => block_on(call.run()),
             Self::Init(init) => block_on(init.run()),
+            Self::Lock(lock) => block_on(lock.run()),
+            Self::Diff(diff) => block_on(diff.run()),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut program(), "outrigger", &mut script);

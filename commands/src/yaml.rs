@@ -5,13 +5,13 @@ use serde_json::Value;
 /// Writes YAML with JSON scalars, which all YAML versions read alike and which keep a number's digits.
 pub fn write(value: &Value, depth: usize, text: &mut String) {
     const MAX_LINE: usize = 90;
-    let (flow, indent) = (flow(value, key_text, quoted), "  ".repeat(depth));
+    let (flow, indent) = (flow(value, word, quoted), "  ".repeat(depth));
     match value {
         Value::Object(members) if flow.len() > MAX_LINE => {
             for (place, (key, value)) in members.iter().enumerate() {
                 let start =
                     if place == 0 && text.ends_with(" -") { " ".into() } else { format!("\n{indent}") };
-                *text += &format!("{start}{}:", key_text(key));
+                *text += &format!("{start}{}:", word(key));
                 write(value, depth + 1, text);
             }
         }
@@ -38,14 +38,18 @@ pub fn flow(value: &Value, key: fn(&str) -> String, string: fn(&str) -> String) 
 }
 
 pub fn quoted(text: &str) -> String {
-    // JSON leaves these characters unescaped, but YAML reads them as line breaks or rejects them.
+    escape_json(&Value::from(text).to_string())
+}
+
+/// Escapes the characters that JSON leaves as they are, but that YAML reads as line breaks or rejects.
+pub fn escape_json(json: &str) -> String {
     let escape = |c: char| match c {
         '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
             format!("\\u{:04x}", u32::from(c))
         }
         _ => c.into(),
     };
-    Value::from(text).to_string().chars().map(escape).collect()
+    json.chars().map(escape).collect()
 }
 
 /// Whether YAML 1.1, which kubectl follows, may read the unquoted `word` as a boolean or null.
@@ -53,7 +57,8 @@ pub fn is_keyword(word: &str) -> bool {
     ["y", "n", "yes", "no", "on", "off", "true", "false", "null"].contains(&&*word.to_lowercase())
 }
 
-fn key_text(key: &str) -> String {
+/// `key` as a string, with quotes only if it needs them.
+pub fn word(key: &str) -> String {
     let is_word = key.starts_with(|c: char| c.is_ascii_alphabetic())
         && key.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
     if is_word && !is_keyword(key) { key.into() } else { quoted(key) }

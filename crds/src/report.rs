@@ -1,5 +1,7 @@
 //! The status report that a sidecar serves at `/status` on its admin port.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -27,10 +29,16 @@ pub struct Report {
     pub tools: usize,
     pub resources: usize,
     pub import: Option<Import>,
+    /// Absent until the imported document or the upstream's tool list has arrived.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprints: Option<Fingerprints>,
     /// A gateway's members, and the connections that it leaves out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<crate::MemberStatus>,
 }
+
+/// A digest of each tool that the upstream offers, by the tool's name.
+pub type Fingerprints = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

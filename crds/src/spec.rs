@@ -75,6 +75,10 @@ pub struct McpConnectionSpec {
     pub wsdl: Option<crate::Wsdl>,
     /// Hides or adjusts the tools of an upstream whose protocol is MCP.
     pub mcp: Option<McpFilter>,
+    /// The ConfigMap key that `outrigger lock` wrote. An imported or relayed tool that is new since then, or
+    /// whose method, path or arguments have changed, is withheld. A changed description is served as it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lock_ref: Option<KeyRef>,
     /// Who may call, and what. Without it, nobody may.
     #[serde(default)]
     pub access: Access,

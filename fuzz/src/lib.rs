@@ -50,7 +50,7 @@ fn manifest(bytes: &[u8]) -> bool {
 }
 
 fn openapi(bytes: &[u8]) -> bool {
-    CATALOG.with_document(bytes).inspect(check_schemas).is_ok()
+    CATALOG.with_document(bytes.to_vec().into()).inspect(check_schemas).is_ok()
 }
 
 fn wsdl(bytes: &[u8]) -> bool {
@@ -58,7 +58,7 @@ fn wsdl(bytes: &[u8]) -> bool {
     if bundle.add(Some(bytes)).is_ok() {
         assert!(bundle.wanted().is_none_or(|url| url.as_str().starts_with("http://127.0.0.1:1/")));
     }
-    let Ok(catalog) = WSDL.with_document(bytes) else { return false };
+    let Ok(catalog) = WSDL.with_document(bytes.to_vec().into()) else { return false };
     check_schemas(&catalog);
     let samples = [json!({"buyer": {"name": "a"}}), json!({"shelf": null, "items": [{"count": 1}]})];
     let requests = catalog.tools.values().flat_map(|tool| {
@@ -74,7 +74,7 @@ fn wsdl(bytes: &[u8]) -> bool {
 /// Fuzzes SOAP response decoding. The input is a content type on the first line, and then the body.
 fn soap(bytes: &[u8]) -> bool {
     static TYPED: LazyLock<Catalog> = LazyLock::new(|| {
-        WSDL.with_document(include_bytes!("../seeds/wsdl/encoded.wsdl")).expect("it is WSDL")
+        WSDL.with_document(include_str!("../seeds/wsdl/encoded.wsdl").into()).expect("it is WSDL")
     });
     shape(&TYPED.tools[0].operation.plan.main().shaping, bytes)
 }

@@ -11,6 +11,7 @@ mod finding;
 mod handoff;
 mod health;
 mod immutable;
+mod offer;
 mod owned;
 mod pacing;
 mod plan;
@@ -41,6 +42,7 @@ pub use self::{
     handoff::{ClusterInputs, Config, grant_the_same, last_valid_in},
     health::PodReport,
     immutable::Immutables,
+    offer::LastOffer,
     owned::{Owner, is_made_for, is_own_deployment},
     pacing::{Pacer, Progress},
     plan::Plan,

@@ -31,6 +31,7 @@ use outrigger_catalog::{
     relay::NotificationFilter,
 };
 use outrigger_crds::report::{Report, UpstreamHealth};
+use outrigger_lock::Lock;
 use outrigger_policy::{Caller, FieldNames, Screen, Subject};
 use outrigger_rest::{Cause, InvalidArguments, Outcome, Write};
 use rmcp::model::{ErrorData, ServerResult};
@@ -67,6 +68,11 @@ pub trait Backend: Send + Sync {
 
     /// Adds the details that only the upstream knows to the report, waiting for them up to `patience`.
     async fn report(&self, _report: &mut Report, _patience: Duration) {}
+
+    /// What the upstream offers now to the holder of its credential, whatever a lock would withhold.
+    async fn offer(&self, _upstream: &Arc<Upstream>) -> Result<Lock, String> {
+        Ok(Lock::default())
+    }
 
     /// Closes any sessions that the backend holds open at the upstream.
     async fn close(&self) {}

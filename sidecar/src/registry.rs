@@ -5,6 +5,7 @@ mod documents;
 mod federation;
 mod files;
 mod loader;
+mod lock_state;
 mod loopback;
 mod mounted;
 mod reload;
@@ -21,6 +22,7 @@ use self::loopback::Loopback;
 pub use self::{
     config::Config,
     files::Files,
+    lock_state::LockState,
     mounted::Mounted,
     reload::Reloader,
     source::{Source, read_file},

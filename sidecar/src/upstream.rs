@@ -34,7 +34,7 @@ use self::{
 };
 pub use self::{
     callers::{Upstreams, fingerprint},
-    interceptor::{Interceptor, MockUpstream},
+    interceptor::{Interceptor, MockUpstream, Observer},
     retry::{Attempt, retry_after},
     shown::RedactedRequest,
     trace::{OpenHop, Trace},

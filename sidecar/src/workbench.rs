@@ -4,6 +4,7 @@ use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use outrigger_crds::report::Report;
 use outrigger_jq::{self as jq, Evaluate, Expression, Job, Output};
+pub use outrigger_rest::Decoded;
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 use tracing::level_filters::LevelFilter;
@@ -18,9 +19,9 @@ use crate::{
 pub use crate::{
     pipeline::Refusal,
     protocol::local::{ActAs, Error, LocalClient, ToolResult},
-    registry::{Config, Files, Source, read_file},
+    registry::{Config, Files, LockState, Source, read_file},
     upstream::{
-        Interceptor, MockUpstream, RedactedRequest,
+        Interceptor, MockUpstream, Observer, RedactedRequest,
         trace::{Event, Hop, RawAnswer},
     },
 };

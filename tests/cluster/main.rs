@@ -17,6 +17,7 @@ mod gates;
 mod gateway;
 mod lifecycle;
 mod live;
+mod locks;
 mod monitoring;
 mod owners;
 mod restarts;

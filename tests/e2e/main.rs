@@ -20,6 +20,7 @@ mod identity;
 mod issuers;
 mod layers;
 mod limits;
+mod lock;
 mod login;
 mod manifest_tests;
 mod manual;

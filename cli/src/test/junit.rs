@@ -8,7 +8,7 @@ use quick_xml::{
     events::{BytesDecl, BytesText, Event},
 };
 
-use super::Verdict;
+use super::verdict::{Ending, Verdict};
 
 pub fn report(verdicts: &[Verdict]) -> io::Result<Vec<u8>> {
     let mut writer = Writer::new_with_indent(Vec::new(), ' ', 2);
@@ -30,22 +30,30 @@ fn group(
     verdicts: &[Verdict],
     content: impl FnOnce(&mut Writer<Vec<u8>>) -> io::Result<()>,
 ) -> io::Result<()> {
-    let failures = verdicts.iter().filter(|verdict| !verdict.faults.is_empty()).count();
+    let failures = verdicts.iter().filter(|verdict| !verdict.faults().is_empty()).count();
     let seconds: f64 = verdicts.iter().map(|verdict| verdict.took.as_secs_f64()).sum();
     let attributes = [
         ("name", text(name)),
         ("tests", verdicts.len().to_string()),
         ("failures", failures.to_string()),
+        ("skipped", verdicts.iter().filter(|verdict| verdict.is_skipped()).count().to_string()),
         ("time", format!("{seconds:.3}")),
     ];
     let attributes = attributes.iter().map(|(key, value)| (*key, &**value));
     writer.create_element(element).with_attributes(attributes).write_inner_content(content).map(drop)
 }
 
-fn case(writer: &mut Writer<Vec<u8>>, Verdict { suite, case, took, faults }: &Verdict) -> io::Result<()> {
+fn case(writer: &mut Writer<Vec<u8>>, verdict: &Verdict) -> io::Result<()> {
+    let (Verdict { suite, case, took, ending }, faults) = (verdict, verdict.faults());
     let seconds = format!("{:.3}", took.as_secs_f64());
     let attributes = [("classname", &*text(suite)), ("name", &text(case)), ("time", &seconds)];
     let element = writer.create_element("testcase").with_attributes(attributes);
+    if let Ending::Skipped(why) = ending {
+        let skipped = |writer: &mut Writer<Vec<u8>>| {
+            writer.create_element("skipped").with_attribute(("message", *why)).write_empty().map(drop)
+        };
+        return element.write_inner_content(skipped).map(drop);
+    }
     let Some(first) = faults.first() else { return element.write_empty().map(drop) };
     let all = Vec::from_iter(faults.iter().flat_map(|fault| fault.lines()).map(text)).join("\n");
     let failure = |writer: &mut Writer<Vec<u8>>| {

@@ -12,7 +12,10 @@ use outrigger_catalog::manifest::API_VERSION;
 use outrigger_crds::test::{self, KIND, McpTest};
 use outrigger_formats::document;
 use outrigger_jq::Expression;
-use outrigger_sidecar::{Failure, workbench::read_file};
+use outrigger_sidecar::{
+    Failure,
+    workbench::{ActAs, read_file},
+};
 use outrigger_spec::{Field, examine};
 use serde_json::Value;
 
@@ -53,6 +56,12 @@ pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Suite>, Failure> {
         problems.push(format!("found no document of kind {KIND}; `outrigger call --record FILE` makes one"));
     }
     if problems.is_empty() { Ok(suites) } else { Err(Failure(problems)) }
+}
+
+impl Case {
+    pub fn act_as(&self) -> ActAs {
+        ActAs { client: self.spec.client.clone(), claims: self.spec.claims.clone() }
+    }
 }
 
 impl Suite {

@@ -1,19 +1,17 @@
 //! Writes a starting manifest. Text from the API document is quoted, so that it cannot inject YAML.
 
-use std::io::{self, Read};
+use std::io;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
-use flate2::{Compression, read::GzEncoder};
 use outrigger_formats::excerpt;
 use outrigger_import::{
     draft::unaccented,
-    openapi::{Credential, Outline, is_gzipped},
+    openapi::{Credential, Outline},
 };
 use outrigger_spec::{http_url, secure_url};
 use url::{Position, Url};
 
-use crate::yaml;
+use crate::{config_map, yaml};
 
 /// Leaves room for the suffixes of the objects that are named after a connection.
 const MAX_NAME_CHARS: usize = 40;
@@ -53,7 +51,11 @@ impl<'a> Frame<'a> {
         credential: Option<&Credential>,
     ) -> io::Result<String> {
         let tools = format!("  {key}:\n{}{settings}", source(&self.name, key, origin));
-        let config_map = origin.embedded.map(|document| config_map(&self.name, key, document)).transpose()?;
+        let embed = |document: &Bytes| {
+            let data = config_map::gzipped(key, document)?;
+            io::Result::Ok(format!("---\n{}{data}", config_map::head(&format!("{}-{key}", self.name))))
+        };
+        let config_map = origin.embedded.map(embed).transpose()?;
         Ok(self.around(&upstream(server, origin.url), credential, &tools) + &config_map.unwrap_or_default())
     }
 
@@ -151,19 +153,6 @@ fn selection(Outline { operations, gets, tags, .. }: &Outline) -> String {
         text += "    # So many tools fill a model's context. Select fewer, or let it search:\n    # discovery: search\n";
     }
     text
-}
-
-fn config_map(name: &str, key: &str, document: &[u8]) -> io::Result<String> {
-    let mut gzipped = Vec::new();
-    if is_gzipped(document) {
-        gzipped.extend(document);
-    } else {
-        GzEncoder::new(document, Compression::best()).read_to_end(&mut gzipped)?;
-    }
-    let data = BASE64_STANDARD.encode(gzipped);
-    Ok(format!(
-        "---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}-{key}\nbinaryData:\n  {key}: {data}\n"
-    ))
 }
 
 /// A Service is named after the connection, so the name starts with a letter. It also must not be a word

@@ -2,9 +2,11 @@
 
 use std::{collections::HashSet, sync::Arc};
 
+use bytes::Bytes;
 use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Discovery, Protocol, report};
 use outrigger_import::{self as import, Importer, wsdl};
+use outrigger_lock::{Admission, Entry, Lock, Survey};
 use outrigger_policy::{Caller, Kind, Offered, Policy, marks_public};
 use outrigger_rest::{
     LoginPlan, Resource, ResourceContent, Source, Tool, UpstreamSettings, UriTemplate,
@@ -14,7 +16,7 @@ use outrigger_spec::{Field, Problem, examine, http_url};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::{limits::Limits, relay::Filter, search, search::Search};
+use crate::{limits::Limits, locking, relay::Filter, search, search::Search};
 
 const MAX_TOOLS: usize = 5000;
 const MAX_RESOURCES: usize = 1000;
@@ -34,6 +36,10 @@ pub struct Catalog {
     pub importer: Option<Arc<Importer>>,
     /// Absent until the imported document has been read.
     pub import: Option<report::Import>,
+    /// What the tools from a document or an MCP upstream are held to.
+    pub lock: Option<Arc<Lock>>,
+    /// The imported document, and how its tools compare with the lock.
+    pub(crate) surveyed: Option<(Bytes, Arc<Survey>)>,
     pub warnings: Vec<Problem>,
     /// The warnings that do not come from the imported document.
     spec_warnings: Vec<Problem>,
@@ -67,6 +73,8 @@ impl Catalog {
             importer: importer.map(Arc::new),
             upstream,
             import: None,
+            lock: None,
+            surveyed: None,
             warnings: spec_warnings.clone(),
             spec_warnings,
             search: None,
@@ -78,14 +86,28 @@ impl Catalog {
         self.upstream.protocol == Protocol::Mcp
     }
 
+    pub fn with_lock(self, lock: Option<Arc<Lock>>) -> Self {
+        Self { lock, ..self }
+    }
+
     /// This catalog, with the tools of `document` in place of any that were imported before.
-    pub fn with_document(&self, document: &[u8]) -> Result<Self, import::Error> {
+    pub fn with_document(&self, document: Bytes) -> Result<Self, import::Error> {
+        let mut survey = Survey::new(self.lock.clone());
+        let catalog = self.importing(&document, &mut |name, entry| survey.admit(name, entry))?;
+        Ok(Self { surveyed: Some((document, survey.into())), ..catalog })
+    }
+
+    pub(crate) fn importing(
+        &self,
+        document: &[u8],
+        admit: &mut dyn FnMut(&str, &Entry) -> Admission,
+    ) -> Result<Self, import::Error> {
         let mut catalog = self.clone();
         if let Some(importer) = &self.importer {
             catalog.tools.retain(|_, tool| tool.source == Source::Manifest);
             let reserved = if importer.by_search { &search::NAMES[..] } else { &[] };
             let imported =
-                importer.import(document, &self.upstream, &mut catalog.tools, reserved, MAX_TOOLS)?;
+                importer.import(document, &self.upstream, &mut catalog.tools, reserved, MAX_TOOLS, admit)?;
             catalog.import = Some(imported.report);
             catalog.warnings = [self.spec_warnings.clone(), imported.warnings].concat();
             catalog.search =
@@ -207,6 +229,10 @@ fn resources(specs: &[crds::Resource], upstream: &UpstreamSettings, at: &Field<'
 
 /// Reports settings that are valid, but probably unintended.
 fn warn(spec: &crds::McpConnectionSpec, at: &Field<'_>) {
+    at.field("lockRef").require(
+        spec.lock_ref.is_none() || locking::applies_to(spec),
+        "has no effect, since tools that are mapped by hand change only with the manifest",
+    );
     for (at, tool) in at.items("tools", &spec.tools) {
         let is_argument = |name: &str| tool.arguments.iter().any(|it| it.name == name);
         report_literal_placeholders(&tool.request, is_argument, &at);

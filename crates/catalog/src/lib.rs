@@ -7,6 +7,7 @@
 mod catalog;
 pub mod gateway;
 pub mod limits;
+pub mod locking;
 pub mod manifest;
 pub mod mcp;
 pub mod relay;

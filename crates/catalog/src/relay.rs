@@ -6,6 +6,7 @@
 pub mod events;
 mod filter;
 pub mod listing;
+pub mod locking;
 mod notification_filter;
 mod screened;
 pub mod summary;

@@ -6,6 +6,7 @@ pub mod case;
 pub mod csv;
 pub mod document;
 pub mod escapes;
+pub mod gzip;
 pub mod html;
 pub mod json;
 pub mod number;

@@ -10,10 +10,12 @@ pub fn excerpt(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
-/// One line of `text`, with escapes for what could move a terminal's cursor or reorder its letters.
+/// One line of `text`, with escapes for what could move a terminal's cursor, reorder its letters, or spell words
+/// that only a model sees.
 pub fn printable(text: &str) -> String {
     let is_unsafe = |c: char| {
-        (c.is_control() && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        (c.is_control() && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
     };
     let mut line = String::new();
     for c in text.chars() {

@@ -3,16 +3,14 @@
 use std::collections::{HashMap, HashSet};
 
 use outrigger_crds::{
-    Tool,
+    Tool, ToolOverride,
     report::{Import, Skipped},
 };
+use outrigger_lock::shape::Shape;
 use outrigger_rest::binding::Binding;
 use outrigger_spec::Problem;
 
-use super::{
-    candidate::Candidate,
-    selection::{Selection, apply},
-};
+use super::{candidate::Candidate, selection::Selection};
 
 /// The tool names that the connection already uses, and the parts of a request that it supplies itself.
 #[derive(Clone, Debug, Default)]
@@ -39,11 +37,20 @@ pub(super) struct Extras {
     pub binding: Option<Binding>,
     /// The field names of the response, separated by spaces, for the search index.
     pub answer_fields: Box<str>,
+    /// The fields of the response, for a lock. A SOAP binding has its own.
+    pub answer: Shape,
 }
 
 pub(super) type Converted = (Tool, Extras);
 
-/// Passes the tool of each selected operation to `add`, with its overrides applied.
+/// A selected operation's tool as the document describes it, and the overrides that are still to be applied.
+pub(super) struct Selected {
+    pub tool: Tool,
+    pub extras: Extras,
+    pub settings: ToolOverride,
+}
+
+/// Passes each selected operation to `add`, which returns whether it is offered.
 ///
 /// `convert` takes an operation's index and the media type chosen by an override. Its outer error aborts the
 /// import. Its inner error, like an error from `add`, is the reason to skip that one operation.
@@ -52,7 +59,7 @@ pub(super) fn collect<E>(
     selection: &Selection,
     reserved: &Reserved,
     mut convert: impl FnMut(usize, Option<&str>) -> Result<Result<Converted, String>, E>,
-    mut add: impl FnMut(Tool, Extras) -> Result<(), String>,
+    mut add: impl FnMut(Selected) -> Result<bool, String>,
 ) -> Result<Imported, E> {
     let selection = &selection.among(operations);
     let mut review = selection.review(operations);
@@ -91,10 +98,12 @@ pub(super) fn collect<E>(
             Err(format!("another tool is named {name}; give this one a name in overrides"))
         } else {
             let converted = early.remove(&index).map_or_else(|| convert(index), Ok)?;
-            converted.and_then(|(tool, extras)| add(apply(selection.settings(operation), tool)?, extras))
+            converted.and_then(|(tool, extras)| {
+                add(Selected { tool, extras, settings: selection.settings(operation) })
+            })
         };
         match outcome {
-            Ok(()) => report.imported += 1,
+            Ok(is_offered) => report.imported += usize::from(is_offered),
             Err(reason) => report.skipped.push(Skipped { operation: operation.label(), reason }),
         }
     }

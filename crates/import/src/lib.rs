@@ -10,6 +10,7 @@ pub mod draft;
 mod filter;
 mod glob;
 mod har;
+mod locking;
 mod names;
 pub mod openapi;
 mod postman;
@@ -23,13 +24,14 @@ use std::{borrow::Cow, collections::BTreeSet, sync::Arc, time::Duration};
 
 use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Discovery, Effect, KeyRef};
+use outrigger_lock::{Admission, Entry};
 use outrigger_policy::marks_public;
 use outrigger_rest::{Source, Tool, UpstreamSettings};
 use outrigger_spec::{Field, Mounts, checked, target::origin_target};
 
 use self::{
-    collect::{Extras, Imported, Reserved},
-    selection::Selection,
+    collect::{Imported, Reserved, Selected},
+    selection::{Selection, apply},
 };
 
 const DEFAULT_REFRESH: Duration = Duration::from_secs(300);
@@ -123,6 +125,7 @@ impl Importer {
     }
 
     /// Adds the document's tools to `tools`, up to `limit` in all. No tool gets one of the `reserved_names`.
+    /// `admit` gets each tool's name and what the document says of it, and decides how it is offered.
     pub fn import(
         &self,
         document: &[u8],
@@ -130,6 +133,7 @@ impl Importer {
         tools: &mut IndexMap<String, Arc<Tool>>,
         reserved_names: &[&str],
         limit: usize,
+        admit: &mut dyn FnMut(&str, &Entry) -> Admission,
     ) -> Result<Imported, Error> {
         let reserved_names = reserved_names.iter().map(ToString::to_string);
         let headers = upstream.supplied_headers().chain(&upstream.forward_headers);
@@ -140,15 +144,20 @@ impl Importer {
             base_path: upstream.url.path() != "/",
         };
         let mut added = Vec::new();
-        let add = |spec: crds::Tool, extras: Extras| {
+        let add = |Selected { mut tool, extras, settings }| {
             if tools.len() + added.len() >= limit {
                 return Err(format!("a connection has at most {limit} tools"));
             }
-            let mut tool = compile_tool(&spec, Source::Imported, upstream)?;
+            match admit(settings.name.as_ref().unwrap_or(&tool.name), &locking::entry(&tool, &extras)) {
+                Admission::AsOffered => {}
+                Admission::AsLocked(definition) => locking::reword(&mut tool, &definition),
+                Admission::Withheld => return Ok(false),
+            }
+            let mut tool = compile_tool(&apply(settings, tool)?, Source::Imported, upstream)?;
             tool.answer_fields = extras.answer_fields;
             extras.binding.into_iter().for_each(|binding| tool.operation.plan.bind(binding));
             added.push(tool);
-            Ok(())
+            Ok(true)
         };
         let imported = match &self.wsdl {
             Some(settings) => wsdl::import(document, settings, &self.selection, &reserved, add)?,

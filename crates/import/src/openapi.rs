@@ -1,6 +1,6 @@
 //! Turns the operations of a Swagger 2.0 or OpenAPI 3 document into tools.
 //!
-//! Each selected operation becomes the [`Tool`] that a person would have mapped by hand, and is then compiled
+//! Each selected operation becomes the tool that a person would have mapped by hand, and is then compiled
 //! the same way. Parsing is lenient: where a document is unclear, a schema accepts more rather than less,
 //! since the service validates its own input. An operation whose request cannot be determined is skipped with
 //! a reason, and never fails the rest of the import.
@@ -27,17 +27,13 @@ mod tests;
 mod tool;
 mod warnings;
 
-use outrigger_crds::Tool;
-use outrigger_formats::document;
+use outrigger_formats::{document, gzip};
 
+pub use self::outline::{Credential, Outline, outline};
 use self::{description::Description, tool::Converter};
-pub use self::{
-    description::is_gzipped,
-    outline::{Credential, Outline, outline},
-};
 use super::{
     MAX_ARGUMENTS, MAX_OPERATIONS,
-    collect::{Extras, collect},
+    collect::{Selected, collect},
 };
 pub use super::{
     collect::{Imported, Reserved},
@@ -47,8 +43,8 @@ pub use super::{
 /// Why a whole document cannot be imported.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the document is not valid gzip: {0}")]
-    Gzip(std::io::Error),
+    #[error("the document is {0}")]
+    Gzip(#[from] gzip::Error),
     #[error("the document cannot be read: {0}")]
     Unreadable(#[from] document::Error),
     #[error("this is a web page; use the address of the JSON or YAML document that it shows")]
@@ -102,7 +98,7 @@ pub(super) fn import(
     document: &[u8],
     selection: &Selection,
     reserved: &Reserved,
-    add: impl FnMut(Tool, Extras) -> Result<(), String>,
+    add: impl FnMut(Selected) -> Result<bool, String>,
 ) -> Result<Imported, Error> {
     let description = Description::read(document)?;
     let (candidates, operations) = operation::all(&description)?;

@@ -16,8 +16,8 @@ mod xsd;
 
 use std::sync::Arc;
 
-use outrigger_crds::{self as crds, PasswordType, Tool};
-use outrigger_formats::excerpt;
+use outrigger_crds::{self as crds, PasswordType};
+use outrigger_formats::{excerpt, gzip};
 use outrigger_rest::{Encoding, media_type, soap::UsernameToken};
 use outrigger_spec::Field;
 
@@ -25,7 +25,7 @@ use self::{bundle::Files, definitions::Definitions, schema::Schemas, tool::Conve
 use super::{
     MAX_OPERATIONS,
     candidate::Candidate,
-    collect::{Extras, Imported, Reserved, collect},
+    collect::{Imported, Reserved, Selected, collect},
     names,
     selection::Selection,
 };
@@ -38,8 +38,8 @@ const MAX_WARNINGS: usize = 10;
 /// Why a whole document cannot be imported.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the document is not valid gzip: {0}")]
-    Gzip(std::io::Error),
+    #[error("the document is {0}")]
+    Gzip(#[from] gzip::Error),
     #[error("the document cannot be read: {0}")]
     Unreadable(String),
     #[error("this is not a WSDL document; many services give theirs at the endpoint's address with ?wsdl")]
@@ -100,7 +100,7 @@ pub(super) fn import(
     settings: &Settings,
     selection: &Selection,
     reserved: &Reserved,
-    add: impl FnMut(Tool, Extras) -> Result<(), String>,
+    add: impl FnMut(Selected) -> Result<bool, String>,
 ) -> Result<Imported, Error> {
     let files = Files::read(document)?;
     let definitions = Definitions::new(&files);

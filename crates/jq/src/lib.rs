@@ -161,6 +161,10 @@ impl Expression {
         &self.analysis.reads
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub fn is_constant(&self) -> bool {
         self.reads().paths.is_empty()
     }

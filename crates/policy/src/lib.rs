@@ -12,6 +12,7 @@ mod grant;
 mod judge;
 mod keep;
 mod mask;
+mod mentions;
 mod only;
 mod proxies;
 mod record_counts;

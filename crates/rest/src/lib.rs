@@ -34,8 +34,8 @@ pub use self::{
     request::{MASK, Outgoing, Secrecy, encode, report_literal_placeholders},
     resource::{Resource, ResourceContent, UriTemplate},
     response::{
-        Cause, Content, GATEWAY_KEY, NOTICE_KEY, Notice, OUTCOME_KEY, Outcome, Redirect, Reply, Shaping,
-        Summary, Write, gaps_notice,
+        Cause, Content, Decoded, GATEWAY_KEY, NOTICE_KEY, Notice, OUTCOME_KEY, Outcome, Redirect, Reply,
+        Shaping, Summary, Write, gaps_notice,
     },
     settings::{Auth, CircuitBreaker, HeaderSource, UpstreamSettings},
     tool::Tool,

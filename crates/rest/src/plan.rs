@@ -128,6 +128,11 @@ impl Plan {
         own.chain(of_steps).any(Expression::reads_caller)
     }
 
+    /// The expressions of the main exchange that mention `field`.
+    pub fn naming(&self, field: &str) -> impl Iterator<Item = &Expression> {
+        self.main().expressions().filter(move |expression| expression.reads().literals.contains(field))
+    }
+
     /// The plan's main exchange, which is its last.
     pub fn main(&self) -> &Exchange {
         self.exchanges().next_back().expect("a plan has a request")

@@ -2,6 +2,7 @@
 
 mod cause;
 mod decode;
+mod decoded;
 mod outcome;
 mod page;
 mod rpc;
@@ -22,6 +23,7 @@ use serde_json::{Map, Value};
 
 pub use self::{
     cause::Cause,
+    decoded::Decoded,
     outcome::{Content, Fetched, Outcome},
     page::Expected,
     schema::with_notice,

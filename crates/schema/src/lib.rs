@@ -26,7 +26,10 @@ use std::{collections::HashSet, sync::OnceLock};
 
 use serde_json::Value;
 
-pub use self::budget::Budget;
+pub use self::{
+    budget::Budget,
+    references::{SCHEMA_MAP_KEYWORDS, SUBSCHEMA_KEYWORDS},
+};
 use self::{
     budget::{Metered, OverBudget},
     draft::Draft,

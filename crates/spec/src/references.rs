@@ -99,6 +99,7 @@ pub fn of(spec: &McpConnectionSpec) -> Vec<Reference> {
     found.key_pair("sidecar.tls.secretRef", spec.sidecar.tls.as_ref().map(|tls| &tls.secret_ref));
     let document = spec.openapi.as_ref().and_then(|openapi| openapi.config_map_ref.as_ref());
     found.add(ReferenceKind::ConfigMap, "openapi.configMapRef", document);
+    found.add(ReferenceKind::ConfigMap, "lockRef", spec.lock_ref.as_ref());
     if let Some(wsdl) = &spec.wsdl {
         found.add(ReferenceKind::ConfigMap, WSDL_FILES, wsdl.config_map_ref.as_ref());
         let token = wsdl.username_token.as_ref();

@@ -16,7 +16,8 @@ use crate::{
     cluster::{Autoscalers, Issuer, Objects, PodRequests, Pods, Prober},
     connection::{Id, Stored},
     decide::{
-        Batches, Canaries, ChartSettings, Finding, Immutables, Lag, Mark, Pacer, RewriteBackoff, Rollout,
+        Batches, Canaries, ChartSettings, Finding, Immutables, Lag, LastOffer, Mark, Pacer, RewriteBackoff,
+        Rollout,
     },
     directory::SharedDirectory,
     judge::Judge,
@@ -52,6 +53,7 @@ pub(super) struct ConnectionState {
     pub rollout: Rollout,
     pub immutables: Immutables,
     pub lag: Lag,
+    pub offer: LastOffer,
     pub shortfall: Option<Shortfall>,
     /// The generation whose preflight checks last failed, and why they failed.
     pub disproof: Option<(i64, Finding)>,
@@ -125,6 +127,7 @@ impl Context {
             rollout: Rollout::resume(status.rollout),
             immutables: Immutables(status.immutable_mounts),
             lag: Lag::default(),
+            offer: LastOffer::default(),
             shortfall: None,
             disproof: None,
         }));

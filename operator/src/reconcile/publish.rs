@@ -53,7 +53,12 @@ impl Reconciler<'_> {
             self.state.changed = Instant::now();
         }
         if let Some(ready) = ready_condition(status).filter(|_| is_news(&self.previous, status)) {
-            self.emit(connection, status.phase, &ready.reason, &ready.message).await;
+            info!(phase = %status.phase, reason = ready.reason, note = ready.message, "changed");
+            self.emit(connection, status.phase == Phase::Error, &ready.reason, &ready.message).await;
+        }
+        if let Some(change) = self.state.offer.change(&self.seen.pod_reports) {
+            info!("{change}");
+            self.emit(connection, true, "ToolsChanged", &change).await;
         }
         self.context.shared.metrics.set_phase(self.id, Some(status.phase));
         Ok(())
@@ -75,13 +80,12 @@ impl Reconciler<'_> {
     }
 
     /// Creates the Event directly: kube's recorder merges Events with the same reason and loses messages.
-    async fn emit(&self, connection: &Stored, phase: Phase, reason: &str, note: &str) {
-        info!(%phase, reason, note, "changed");
+    async fn emit(&self, connection: &Stored, is_warning: bool, reason: &str, note: &str) {
         let generate_name = Some(format!("{}-", self.id.names().object()));
         let event = Event {
             metadata: ObjectMeta { generate_name, ..Default::default() },
             regarding: Some(connection.object_ref(&self.id.kind)),
-            type_: Some(if phase == Phase::Error { "Warning" } else { "Normal" }.into()),
+            type_: Some(if is_warning { "Warning" } else { "Normal" }.into()),
             action: Some("Reconcile".into()),
             reason: Some(reason.into()),
             note: Some(note.into()),

@@ -15,21 +15,23 @@ mod methods;
 mod pages;
 mod responses;
 mod session;
+mod surveyor;
 mod tools;
 mod watch;
 
-use std::{borrow::Cow, sync::Arc, time::Duration};
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures::future::OptionFuture;
 use http::HeaderMap;
 use moka::{policy::EvictionPolicy, sync::Cache};
 use outrigger_catalog::{
-    Catalog,
+    Catalog, locking,
     mcp::{Era, McpRequest, Need, apps},
     relay::{NotificationFilter, View},
 };
 use outrigger_crds::report::Report;
+use outrigger_lock::Lock;
 use outrigger_policy::{Caller, Kind, Offered, Policy};
 use tokio::time::timeout;
 
@@ -78,19 +80,20 @@ impl Mcp {
     ) -> Self {
         let endpoint = endpoint(&catalog, &upstreams.shared);
         let kept = before.as_ref().map(|it| it.kept.clone());
-        let before = before.filter(|it| it.list_cache.is_of(&endpoint));
+        let before =
+            before.filter(|it| it.list_cache.is_of(&endpoint) && it.list_cache.surveyor.is_of(&catalog));
         let (list_cache, own_caches) = before.map(|it| (it.list_cache, it.own_caches)).unzip();
         let new_cache = || {
             let cache = Cache::builder().eviction_policy(EvictionPolicy::lru());
             cache.max_capacity(MAX_OWN_CACHES).time_to_idle(MAX_IDLE).build()
         };
         Self {
-            catalog,
             policy: policy.cloned().unwrap_or_default().into(),
             needs_a_caller: upstreams.needs_a_caller(),
-            list_cache: list_cache.unwrap_or_else(|| ListCache::new(endpoint).into()),
+            list_cache: list_cache.unwrap_or_else(|| ListCache::new(endpoint, &catalog).into()),
             own_caches: own_caches.unwrap_or_else(new_cache),
             kept: kept.unwrap_or_else(|| SessionTable::new(BUDGETS.sessions)),
+            catalog,
         }
     }
 
@@ -99,7 +102,7 @@ impl Mcp {
         if upstream.variant == 0 {
             return Cow::Borrowed(self);
         }
-        let new = || ListCache::new(endpoint(&self.catalog, upstream)).into();
+        let new = || ListCache::new(endpoint(&self.catalog, upstream), &self.catalog).into();
         Cow::Owned(Self { list_cache: self.own_caches.get_with(upstream.variant, new), ..self.clone() })
     }
 
@@ -108,6 +111,14 @@ impl Mcp {
         let lost = filter.lost_tool(|name| listed.as_ref().is_some_and(|tools| tools.contains_key(name)));
         let trusts_public_marks = self.policy.trusts_upstream_public_tools;
         View { caller, filter, trusts_public_marks, has_lost_a_tool: lost.is_some() }
+    }
+
+    /// The warnings that name each tool that differs from the lock, in any caller's list.
+    fn lock_warnings(&self) -> Vec<String> {
+        let readers = |tool: &str, side, field: &str| locking::rules_naming(&self.policy, tool, side, field);
+        let caches = self.own_caches.iter().map(|(_, cache)| cache).chain([self.list_cache.clone()]);
+        let warnings = caches.filter_map(|it| it.surveyor.last()).flat_map(|it| it.warnings(&readers));
+        BTreeSet::from_iter(warnings).into_iter().collect()
     }
 
     /// Picks the upstream session. A stateful session is never shared between callers. Anonymous callers
@@ -156,11 +167,12 @@ impl Backend for Mcp {
     }
 
     async fn report(&self, report: &mut Report, patience: Duration) {
-        if self.needs_a_caller {
-            return;
+        if !self.needs_a_caller {
+            self.list_cache.report(&self.catalog.filter, report, patience).await;
         }
-        self.list_cache.report(&self.catalog.filter, report, patience).await;
-        if let Some(tools) = self.list_cache.last_tools() {
+        // These come first, since a connection's status lists only so many.
+        report.warnings.splice(..0, self.lock_warnings());
+        if let Some(tools) = self.list_cache.last_tools().filter(|_| !self.needs_a_caller) {
             let fetch = || timeout(patience, self.list_cache.prompts(Freshness::Recent));
             let prompts = self.policy.rules.restricts_prompts().then(fetch);
             let prompts = OptionFuture::from(prompts).await.and_then(|fetched| fetched.ok()?);
@@ -175,6 +187,15 @@ impl Backend for Mcp {
                 has_prompts: prompts.is_some_and(|all| !all.is_empty()),
             }));
         }
+    }
+
+    async fn offer(&self, upstream: &Arc<Upstream>) -> Result<Lock, String> {
+        let mcp = self.through(upstream);
+        let offer = mcp.list_cache.offer(&self.catalog.filter).await;
+        let mut lock = offer.map_err(|error| format!("the upstream's tools cannot be listed: {error}"))?;
+        // The manifest's own instructions replace the upstream's.
+        lock.instructions.take_if(|_| self.catalog.instructions.is_some());
+        Ok(lock)
     }
 
     async fn close(&self) {

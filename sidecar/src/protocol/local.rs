@@ -9,6 +9,8 @@ use outrigger_catalog::{
 };
 use outrigger_crds::report::{Offered, Report};
 use outrigger_formats::json;
+use outrigger_lock::Lock;
+use outrigger_policy::Writes;
 use outrigger_rest::{Content, Outcome, Redactor};
 use serde_json::{Map, Value, json};
 
@@ -107,6 +109,22 @@ impl LocalClient {
             catalog if catalog.is_relayed() => Ok(Offered { tools: self.list().await?, skipped: Vec::new() }),
             catalog => Ok(catalog.offered()),
         }
+    }
+
+    /// What the upstream offers now, as a lock.
+    pub async fn offer(&self) -> Result<Lock, Error> {
+        let offer = match self.catalog() {
+            catalog if catalog.is_relayed() => self.0.service.backend.offer(&self.0.upstream).await,
+            catalog => catalog.offer().map_err(|error| error.to_string()),
+        };
+        offer.map_err(|why| Error::Failed(self.redactor().display(why)))
+    }
+
+    /// Whether this call is known to change nothing, or `None` if there is no such tool.
+    pub async fn is_read(&self, tool: &str, arguments: Map<String, Value>) -> Option<bool> {
+        let (mut request, context) = (call(tool, arguments), self.context());
+        let target = self.0.service.backend.resolve(&mut request, context).await?;
+        Some(target.subject(&request, context.caller).is_none_or(|it| it.writes == Writes::No))
     }
 
     /// The tool's input schema, or null if there is no such tool.

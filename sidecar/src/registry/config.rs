@@ -13,7 +13,7 @@ use outrigger_spec::{
     references::{Reference, ReferenceKind},
 };
 
-use super::Source;
+use super::{LockState, Source};
 
 /// A connection whose catalog compiled.
 pub struct Compiled {
@@ -35,6 +35,7 @@ pub struct Config {
     pub cluster_issuer: Option<ClusterIssuer>,
     pub federation: Federation,
     pub mounts: Mounts,
+    pub lock: LockState,
     pub missing: Vec<Reference>,
     pub problems: Vec<Problem>,
 }
@@ -114,7 +115,9 @@ impl Config {
             }
         }
         let missing = wanted.into_iter().take(own).filter(|reference| !mounts.has(reference)).collect();
-        Self { mounts, missing, problems, ..next }
+        let key = next.valid.as_ref().and_then(|valid| valid.connection.spec.lock_ref.as_ref());
+        let lock = key.map(|key| self.lock.reread(key, &mounts)).unwrap_or_default();
+        Self { mounts, lock, missing, problems, ..next }
     }
 
     fn narrow(&self, good: &Arc<Compiled>, edit: &Connection, problems: &[Problem]) -> Option<Arc<Compiled>> {

@@ -7,6 +7,7 @@ use outrigger_catalog::Catalog;
 use outrigger_crds::report::Report;
 use outrigger_formats::excerpt;
 use outrigger_import::{DocumentSource, Importer, wsdl::bundle::Bundle};
+use outrigger_lock::Lock;
 use outrigger_rest::{Outgoing, Reply};
 use outrigger_spec::Mounts;
 use tokio::{sync::watch, task, time};
@@ -66,6 +67,7 @@ impl Documents {
     pub async fn catalog(
         &mut self,
         valid: &Arc<Compiled>,
+        lock: Option<Arc<Lock>>,
         upstream: &Arc<Upstream>,
         mounts: &Mounts,
         report: &mut Report,
@@ -88,13 +90,13 @@ impl Documents {
             }
         };
         for document in [newest, older].into_iter().flatten() {
-            match self.import(valid, document).await {
+            match self.import(valid, lock.clone(), document).await {
                 Ok(catalog) => return catalog,
                 Err(error) => report.problems.push(error),
             }
         }
         self.imported = None;
-        Arc::new(valid.catalog.clone())
+        Arc::new(valid.catalog.clone().with_lock(lock))
     }
 
     /// The outer error says why there is no document yet, and the inner error why it is unusable.
@@ -135,15 +137,22 @@ impl Documents {
         }
     }
 
-    async fn import(&mut self, valid: &Arc<Compiled>, document: Bytes) -> Result<Arc<Catalog>, String> {
-        let is_current = |it: &&Imported| Arc::ptr_eq(&it.valid, valid) && it.document == document;
+    async fn import(
+        &mut self,
+        valid: &Arc<Compiled>,
+        lock: Option<Arc<Lock>>,
+        document: Bytes,
+    ) -> Result<Arc<Catalog>, String> {
+        let is_current = |it: &&Imported| {
+            Arc::ptr_eq(&it.valid, valid) && it.catalog.lock == lock && it.document == document
+        };
         if let Some(imported) = self.imported.as_ref().filter(is_current) {
             return Ok(imported.catalog.clone());
         }
         let valid = valid.clone();
         let import = move || {
-            let catalog =
-                Arc::new(valid.catalog.with_document(&document).map_err(|error| error.to_string())?);
+            let catalog = valid.catalog.clone().with_lock(lock).with_document(document.clone());
+            let catalog = Arc::new(catalog.map_err(|error| error.to_string())?);
             Ok::<_, String>(Imported { valid, document, catalog })
         };
         let imported = task::spawn_blocking(import).await.map_err(|error| error.to_string())??;

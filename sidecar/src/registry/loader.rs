@@ -4,6 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use outrigger_catalog::Catalog;
 use outrigger_crds::{Discovery, Protocol, report::Report};
+use outrigger_lock::fingerprints;
 use outrigger_spec::Mounts;
 
 use super::{Config, Connection, Registry, documents::Documents};
@@ -113,14 +114,18 @@ impl Loader {
             registry.interceptor.as_ref().filter(|_| connection.gateway.is_none()),
         );
         report.problems.extend(upstream.problem());
-        let catalog = self.documents.catalog(valid, &upstream, mounts, report).await;
+        let lock = config.lock.in_force(report);
+        let catalog = self.documents.catalog(valid, lock, &upstream, mounts, report).await;
         let newest = config.connection.as_ref().filter(|_| config.policy.is_some() && !upstream.is_offline());
         let (credentials, misfits) =
             newest.map(|it| it.client_credentials(&catalog.upstream)).unwrap_or_default();
         let kept = before.map(|it| &it.upstreams);
         let upstreams = Upstreams::new(kept, upstream, credentials, &catalog, mounts, &registry.sandbox);
         report.problems.extend(misfits.iter().map(ToString::to_string).chain(upstreams.problems()));
-        report.warnings.extend(config.policy.iter().flat_map(|policy| catalog.access_warnings(policy)));
+        if let Some(policy) = &config.policy {
+            report.warnings.extend([catalog.lock_warnings(policy), catalog.access_warnings(policy)].concat());
+        }
+        report.fingerprints = catalog.survey().map(|survey| fingerprints::for_report(survey.fingerprints()));
         report.serving = true;
         report.tools = catalog.tools.len();
         report.resources = catalog.resources.len();
@@ -188,6 +193,11 @@ impl Loader {
         new(|report| &report.missing).for_each(|key| tracing::error!(connection, "missing or empty: {key}"));
         new(|report| &report.warnings).for_each(|warning| tracing::warn!(connection, "{warning}"));
         new(|report| report.waiting.as_slice()).for_each(|reason| tracing::warn!(connection, "{reason}"));
+        if let (Some(before), Some(now)) = (&before.fingerprints, &now.fingerprints)
+            && let Some(change) = fingerprints::describe_change(before, now)
+        {
+            tracing::warn!(connection, "{change}");
+        }
         match (now.serving, now.problems.is_empty()) {
             (true, true) if self.gateway.is_some() => {
                 tracing::info!(gateway = connection, enabled, "configuration loaded")

@@ -7,7 +7,7 @@ use http::{Request, Response};
 use http_body_util::{Empty, Full};
 use hyper::{body::Incoming, client, server, service::service_fn};
 use hyper_util::rt::TokioIo;
-use outrigger_rest::Outgoing;
+use outrigger_rest::{Decoded, Outgoing};
 
 use super::{RedactedRequest, Trace, Upstream};
 use crate::{
@@ -20,6 +20,14 @@ pub struct Interceptor {
     pub trace: Trace,
     /// A mock upstream. If set, nothing is contacted, not even for a login, a token or the rate limit store.
     pub mock: Option<Arc<dyn MockUpstream>>,
+    pub observer: Option<Arc<dyn Observer>>,
+}
+
+/// Sees the responses of a call as its expressions read them, with credentials redacted.
+pub trait Observer: Send + Sync {
+    fn begin_step(&self, name: &str);
+
+    fn observe(&self, response: Decoded);
 }
 
 pub trait MockUpstream: Send + Sync {
@@ -35,6 +43,10 @@ impl Interceptor {
 impl Upstream {
     pub fn is_offline(&self) -> bool {
         self.interceptor.as_ref().is_some_and(|it| it.is_offline())
+    }
+
+    pub fn observer(&self) -> Option<&dyn Observer> {
+        self.interceptor.as_ref()?.observer.as_deref()
     }
 
     pub(super) async fn send_on(&self, interceptor: &Interceptor, request: &Outgoing, is_read: bool) -> Sent {

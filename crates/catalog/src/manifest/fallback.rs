@@ -18,7 +18,8 @@ impl Connection {
     /// This valid connection, narrowed by `edit`, which has these `problems`.
     pub fn narrowed_by(&self, edit: &Self, problems: &[Problem]) -> Self {
         let (mut narrowed, new, mistakes) = (self.clone(), &edit.spec, Mistakes(problems));
-        let McpConnectionSpec { tools, resources, openapi, wsdl, mcp, limits, .. } = &mut narrowed.spec;
+        let McpConnectionSpec { tools, resources, openapi, wsdl, mcp, lock_ref, limits, .. } =
+            &mut narrowed.spec;
 
         let edited = by_name(&new.tools, |tool| &tool.name);
         tools.retain_mut(|tool| {
@@ -45,6 +46,9 @@ impl Connection {
             let McpFilter { include, exclude, overrides } = mcp.get_or_insert_default();
             mistakes.filter((include, exclude), (&new.include, &new.exclude), "spec.mcp");
             mistakes.overrides(overrides, &new.overrides, |it| &mut it.confirm, "spec.mcp");
+        }
+        if new.lock_ref.is_some() && !mistakes.within("spec.lockRef") {
+            lock_ref.clone_from(&new.lock_ref);
         }
 
         for (old, new, at) in [

@@ -10,11 +10,13 @@ use std::{
 use indexmap::IndexMap;
 use outrigger_crds::{Effect, UnknownArguments};
 use outrigger_formats::number;
+use outrigger_lock::{Admission, Entry};
 use outrigger_policy::{Signature, Subject, Writes, marks_public, may_resolve_to};
 use outrigger_rest::{InvalidArguments, UriTemplate};
 use outrigger_schema::{Budget, Schema};
 use serde_json::{Map, Value};
 
+use super::locking;
 use crate::mcp::{Mirrored, structured};
 
 pub type Tools = IndexMap<String, Arc<Tool>>;
@@ -26,6 +28,8 @@ pub struct Tool {
     pub signature: Signature,
     pub mirrored: Mirrored,
     pub has_wrapped_schema: bool,
+    /// Whether a lock withholds it.
+    pub is_withheld: bool,
     defaults: Map<String, Value>,
     schema: Schema,
     digest: u64,
@@ -33,11 +37,26 @@ pub struct Tool {
 
 impl Tool {
     pub fn read(definition: &Value) -> Option<(String, Arc<Self>)> {
+        Some((definition["name"].as_str()?.to_owned(), Arc::new(Self::new(definition))))
+    }
+
+    /// Reads the tool as a lock has it served, by the verdict of `admit`.
+    pub fn admit(
+        offered: &Value,
+        admit: impl FnOnce(&str, &Entry) -> Admission,
+    ) -> Option<(String, Arc<Self>)> {
+        let mut served = offered.clone();
+        let is_withheld = !locking::admit(&mut served, admit);
+        let tool = Self { is_withheld, digest: digest(offered), ..Self::new(&served) };
+        Some((offered["name"].as_str()?.to_owned(), Arc::new(tool)))
+    }
+
+    fn new(definition: &Value) -> Self {
         let description = definition["description"].as_str().unwrap_or_default();
         let properties = definition["inputSchema"]["properties"].as_object().into_iter().flatten();
         let defaults =
             properties.filter_map(|(name, schema)| Some((name.clone(), schema.get("default")?.clone())));
-        let tool = Self {
+        Self {
             signature: signature(definition),
             defaults: defaults.collect(),
             description: outrigger_formats::excerpt(description, 500).into(),
@@ -45,12 +64,12 @@ impl Tool {
             schema: Schema::new(&definition["inputSchema"], false),
             mirrored: Mirrored::of(&definition["inputSchema"]),
             has_wrapped_schema: structured::needs_wrapping(definition),
+            is_withheld: false,
             digest: digest(definition),
-        };
-        Some((definition["name"].as_str()?.to_owned(), Arc::new(tool)))
+        }
     }
 
-    /// Whether `definition` has the same input schema, kind of output, annotations and public mark as this tool.
+    /// Whether `definition` has the same description, input schema, kind of output, annotations and public mark as this tool.
     pub fn agrees_with(&self, definition: &Value) -> bool {
         self.digest == digest(definition)
     }
@@ -143,7 +162,7 @@ pub fn is_marked_public(definition: &Value) -> bool {
 fn digest(definition: &Value) -> u64 {
     let mut hasher = DefaultHasher::new();
     (&definition["inputSchema"], &definition["annotations"], is_marked_public(definition)).hash(&mut hasher);
-    structured::needs_wrapping(definition).hash(&mut hasher);
+    (&definition["description"], structured::needs_wrapping(definition)).hash(&mut hasher);
     hasher.finish()
 }
 

@@ -31,7 +31,7 @@ const SHOP: &str = "
 
 fn shop() -> Search {
     let spec = connection("openapi: {path: /openapi.json, include: [{}]}");
-    let catalog = spec.catalog().unwrap().with_document(SHOP.as_bytes()).unwrap();
+    let catalog = spec.catalog().unwrap().with_document(SHOP.into()).unwrap();
     Search::of_tools(&catalog.tools, UnknownArguments::default())
 }
 

@@ -76,6 +76,22 @@ impl Node {
         }
     }
 
+    /// The node that a JSON pointer leads to.
+    pub fn pointer(&self, pointer: &str) -> Option<&Node> {
+        if pointer.is_empty() {
+            return Some(self);
+        }
+        pointer.strip_prefix('/')?.split('/').try_fold(self, Self::child)
+    }
+
+    /// The item or member that one token of a JSON pointer names.
+    pub fn child(&self, token: &str) -> Option<&Node> {
+        match self {
+            Self::List(items) => items.get(token.parse::<usize>().ok()?),
+            _ => Some(self.get(&token.replace("~1", "/").replace("~0", "~"))).filter(|node| !node.is_null()),
+        }
+    }
+
     pub fn has(&self, key: &str) -> bool {
         !self.get(key).is_null()
     }

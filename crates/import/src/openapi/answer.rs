@@ -1,9 +1,10 @@
-//! Collects the field names of an operation's response, for the tool search index.
+//! Reads the fields of an operation's response, for the tool search index and for a lock.
 
 use std::collections::VecDeque;
 
 use indexmap::IndexSet;
 use outrigger_formats::document::Node;
+use outrigger_lock::shape::Shape;
 
 use super::description::Description;
 
@@ -14,14 +15,23 @@ const MAX_DEPTH: usize = 3;
 const MAX_SCHEMAS: usize = 200;
 const MAX_MEMBERS: usize = 32;
 
-/// The field names in the first 2xx response, outermost first, separated by spaces.
-pub(super) fn fields(description: &Description, operation: &Node) -> Box<str> {
+/// The schema of the first 2xx response.
+fn schema<'d>(description: &'d Description, operation: &'d Node) -> Option<&'d Node> {
     let mut answers = operation.get("responses").members().take(MAX_MEMBERS);
     let answer = answers.find(|(status, _)| status.starts_with('2'));
     let answer = answer.and_then(|(_, answer)| description.resolve(answer).ok()).unwrap_or(&Node::Null);
     let media = answer.get("content").members().take(MAX_MEMBERS).map(|(_, media)| media);
-    let schema = media.chain([answer]).map(|it| it.get("schema")).find(|schema| schema.is_map());
+    media.chain([answer]).map(|it| it.get("schema")).find(|schema| schema.is_map())
+}
 
+pub(super) fn shape(description: &Description, operation: &Node) -> Shape {
+    let schema = schema(description, operation).unwrap_or(&Node::Null);
+    Shape::of_schema(schema, |reference| description.target(reference).ok())
+}
+
+/// The response's field names, outermost first, separated by spaces.
+pub(super) fn fields(description: &Description, operation: &Node) -> Box<str> {
+    let schema = schema(description, operation);
     let (mut names, mut queue) = (IndexSet::new(), VecDeque::from_iter(schema.map(|schema| (schema, 1))));
     for _ in 0..MAX_SCHEMAS {
         let Some((schema, depth)) = queue.pop_front().filter(|_| names.len() < MAX_FIELDS) else { break };

@@ -1,11 +1,8 @@
 //! Parses an OpenAPI document, finds its version and server URL, and resolves its `$ref`s.
 
-use std::{borrow::Cow, io::Read};
-
-use flate2::read::MultiGzDecoder;
 use outrigger_formats::{
     document::{self, Node, Slips},
-    excerpt,
+    excerpt, gzip,
 };
 use percent_encoding::percent_decode_str;
 
@@ -120,28 +117,16 @@ impl Description {
 
     /// Looks up a JSON pointer, following `$ref`s on the way: a multi-file document uses them for sections.
     fn through(&self, pointer: &str) -> Option<&Node> {
-        tokens(pointer)?.try_fold(&self.root, |node, token| {
-            let referred =
-                || tokens(node.get("$ref").text()?.strip_prefix('#')?)?.try_fold(&self.root, child);
-            child(node, token).or_else(|| child(referred()?, token))
+        pointer.strip_prefix('/')?.split('/').try_fold(&self.root, |node, token| {
+            let referred = || self.root.pointer(node.get("$ref").text()?.strip_prefix('#')?);
+            node.child(token).or_else(|| referred()?.child(token))
         })
-    }
-}
-
-fn tokens(pointer: &str) -> Option<impl Iterator<Item = &str>> {
-    Some(pointer.strip_prefix('/')?.split('/'))
-}
-
-fn child<'d>(node: &'d Node, token: &str) -> Option<&'d Node> {
-    match node {
-        Node::List(items) => items.get(token.parse::<usize>().ok()?),
-        _ => Some(node.get(&token.replace("~1", "/").replace("~0", "~"))).filter(|node| !node.is_null()),
     }
 }
 
 /// Parses a file, which may be gzipped. Returns its single root value, and whether it had invalid UTF-8.
 pub(super) fn parse(bytes: &[u8]) -> Result<(Node, bool), Error> {
-    let bytes = inflate(bytes)?;
+    let bytes = gzip::inflate(bytes, document::MAX_BYTES)?;
     let (text, _, misencoded) = encoding_rs::UTF_8.decode(&bytes);
     if text.trim_start().starts_with('<') && text.trim_end().ends_with('>') {
         return Err(Error::WebPage);
@@ -151,25 +136,6 @@ pub(super) fn parse(bytes: &[u8]) -> Result<(Node, bool), Error> {
         [root] => Ok((root.clone(), misencoded)),
         several => Err(Error::SeveralDocuments(several.len())),
     }
-}
-
-pub fn is_gzipped(bytes: &[u8]) -> bool {
-    bytes.starts_with(&[0x1f, 0x8b])
-}
-
-fn inflate(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
-    if !is_gzipped(bytes) {
-        return Ok(bytes.into());
-    }
-    let inflated = || MultiGzDecoder::new(bytes).take(document::MAX_BYTES as u64 + 1);
-    // Measuring the size first rejects a gzip bomb without buffering it.
-    let size = std::io::copy(&mut inflated(), &mut std::io::sink()).map_err(Error::Gzip)? as usize;
-    if size > document::MAX_BYTES {
-        return Err(document::Error::TooLarge.into());
-    }
-    let mut text = Vec::with_capacity(size);
-    inflated().read_to_end(&mut text).map_err(Error::Gzip)?;
-    Ok(text.into())
 }
 
 /// The first of `owner`'s servers, with its variables at their defaults.

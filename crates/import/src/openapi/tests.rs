@@ -16,7 +16,7 @@ use outrigger_spec::examine;
 use serde_json::json;
 
 use super::{Error, Imported, Reserved, Selection, import};
-use crate::testing::yaml;
+use crate::{selection::apply, testing::yaml};
 
 const EVERYTHING: &str = "include: [{}]";
 
@@ -25,9 +25,9 @@ fn try_import(document: &[u8], settings: &str, reserved: &Reserved) -> Result<(V
     let (selection, problems) = examine("openapi", |at| Selection::compile(&spec, at));
     assert_eq!(problems, []);
     let mut tools = Vec::new();
-    let imported = import(document, &selection, reserved, |tool, _| {
-        tools.push(tool);
-        Ok(())
+    let imported = import(document, &selection, reserved, |selected| {
+        tools.push(apply(selected.settings, selected.tool)?);
+        Ok(true)
     })?;
     Ok((tools, imported))
 }

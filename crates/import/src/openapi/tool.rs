@@ -101,7 +101,8 @@ impl<'d> Converter<'d> {
             arguments,
             ..Tool::default()
         };
-        Ok((tool, Extras { binding, answer_fields: answer::fields(description, operation) }))
+        let answer_fields = answer::fields(description, operation);
+        Ok((tool, Extras { binding, answer_fields, answer: answer::shape(description, operation) }))
     }
 }
 

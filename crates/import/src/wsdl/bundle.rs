@@ -1,14 +1,10 @@
 //! Bundles a WSDL document with its imports. It does no I/O: the caller asks a [`Bundle`] what to read next.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    io::Read,
-};
+use std::collections::{BTreeMap, HashSet};
 
-use flate2::read::MultiGzDecoder;
 use indexmap::IndexSet;
 use outrigger_formats::{
-    excerpt, json,
+    excerpt, gzip, json,
     xml::{declared_charset, tree, tree::Element},
 };
 use outrigger_rest::soap::{ENCODING, XSD};
@@ -16,7 +12,6 @@ use serde::{Deserialize, Serialize};
 use url::{Origin, Url};
 
 use super::Error;
-use crate::openapi::is_gzipped;
 
 pub const MAX_BYTES: usize = 32 << 20;
 pub const MAX_FILES: usize = 500;
@@ -122,15 +117,7 @@ pub(crate) fn from_config_map<'m>(
 }
 
 fn decode(bytes: &[u8]) -> Result<String, Error> {
-    let mut inflated = Vec::new();
-    if is_gzipped(bytes) {
-        let mut decoder = MultiGzDecoder::new(bytes).take(MAX_BYTES as u64 + 1);
-        decoder.read_to_end(&mut inflated).map_err(Error::Gzip)?;
-    }
-    let bytes = if is_gzipped(bytes) { &inflated } else { bytes };
-    if bytes.len() > MAX_BYTES {
-        return Err(Error::TooLarge);
-    }
+    let bytes = &*gzip::inflate(bytes, MAX_BYTES)?;
     Ok(declared_charset(bytes).unwrap_or(encoding_rs::UTF_8).decode(bytes).0.into_owned())
 }
 

@@ -31,7 +31,8 @@ struct Offer {
 fn try_import(document: impl AsRef<[u8]>, settings: &str) -> Result<Offer, String> {
     let (importer, upstream) = importer(&format!("wsdl: {{path: /doc, {settings}}}")).unwrap();
     let mut tools = IndexMap::new();
-    let imported = importer.import(document.as_ref(), &upstream, &mut tools, &[], usize::MAX);
+    let admit = &mut |_: &str, _: &_| outrigger_lock::Admission::AsOffered;
+    let imported = importer.import(document.as_ref(), &upstream, &mut tools, &[], usize::MAX, admit);
     let imported = imported.map_err(|error| error.to_string())?;
     Ok(Offer { tools, skipped: imported.report.skipped, warnings: imported.warnings })
 }

@@ -65,6 +65,7 @@ impl Exchange {
                 return Err(Outcome::error(Cause::TooLarge, message).into());
             }
             let reply = host.send(request, how).await?;
+            host.observe(&|| self.shaping.decoded(&reply));
             let (Some(screen), true, status) = (host.screen(), how.is_read, reply.status) else {
                 return Ok(reply);
             };

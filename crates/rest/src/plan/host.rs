@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use crate::{
     masking::Masking,
     request::Outgoing,
-    response::{Outcome, Reply},
+    response::{Decoded, Outcome, Reply},
 };
 
 #[async_trait]
@@ -62,6 +62,9 @@ pub trait Host: Sync {
     fn displays_requests(&self) -> bool {
         false
     }
+
+    /// Reports a response, before rules filter it. A host that has a use for it calls `decode`.
+    fn observe(&self, _decode: &dyn Fn() -> Option<Decoded>) {}
 
     fn begin_step(&self, _name: &str) {}
 

@@ -135,6 +135,12 @@ impl Decoder {
         read.unwrap_or_else(|why| Body::Malformed { text: text.into_owned(), why })
     }
 
+    /// Whether a body that decodes to a value was plain XML.
+    pub(super) fn reads_xml(&self, reply: &Reply) -> bool {
+        let format = self.format.or_else(|| self.claimed_format(media_type(reply).as_ref(), &reply.body));
+        format.map_or_else(|| reply.body.trim_ascii_start().starts_with(b"<"), |it| it == Format::Xml)
+    }
+
     /// Checks the content too: old servers label any text as HTML, and a login page as the requested type.
     fn is_page(&self, text: &str, is_html: bool, format: Option<Format>, reply: &Reply) -> bool {
         match (self.format, format) {

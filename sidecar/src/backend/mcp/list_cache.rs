@@ -4,13 +4,16 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use outrigger_catalog::{
+    Catalog,
     mcp::Era,
     relay::{
         Filter,
-        listing::{Resources, Tool, Tools},
+        listing::{Resources, Tools},
+        locking,
     },
 };
 use outrigger_crds::report::{Report, UpstreamHealth};
+use outrigger_lock::{Lock, fingerprints};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::timeout;
@@ -20,6 +23,7 @@ use super::{
     cached::{Cached, Freshness, Listed},
     list_warnings::ListWarnings,
     pages::each_item,
+    surveyor::Surveyor,
 };
 use crate::backend::List;
 
@@ -29,16 +33,18 @@ pub struct ListCache {
     pub endpoint: Endpoint,
     pub session: UpstreamSession,
     pub warnings: ListWarnings,
+    pub surveyor: Surveyor,
     tools: Cached<Tools>,
     prompts: Cached<HashSet<String>>,
     resources: Cached<Resources>,
 }
 
 impl ListCache {
-    pub fn new(endpoint: Endpoint) -> Self {
+    pub fn new(endpoint: Endpoint, catalog: &Catalog) -> Self {
         let (session, (warnings, tools, prompts, resources)) =
             (UpstreamSession::bare(&Value::Null, Era::Modern, None), Default::default());
-        Self { id: fastrand::u64(..), endpoint, session, warnings, tools, prompts, resources }
+        let surveyor = Surveyor::new(catalog);
+        Self { id: fastrand::u64(..), endpoint, session, warnings, surveyor, tools, prompts, resources }
     }
 
     pub fn is_of(&self, endpoint: &Endpoint) -> bool {
@@ -48,8 +54,12 @@ impl ListCache {
 
     pub async fn tools(&self, freshness: Freshness) -> Listed<Tools> {
         let fetch = || async {
-            let mut tools = Tools::new();
-            let listed = self.list(List::Tools, |item| tools.extend(Tool::read(item))).await;
+            let (mut tools, mut survey) = (Tools::new(), self.surveyor.begin());
+            let listed =
+                self.list(List::Tools, |item| tools.extend(self.surveyor.read(item, &mut survey))).await;
+            if listed.is_ok() {
+                self.surveyor.end(survey);
+            }
             let failure = listed.err().map(|why| format!("the upstream's tools cannot be listed: {why}"));
             if let Some(new) =
                 failure.as_deref().filter(|it| self.tools.last().failure.as_deref() != Some(it))
@@ -59,6 +69,19 @@ impl ListCache {
             failure.map_or(Ok(tools), Err)
         };
         self.tools.get(freshness, fetch).await
+    }
+
+    /// What the upstream offers now through `filter`, as a lock. A part of a list is of no use for that.
+    pub async fn offer(&self, filter: &Filter) -> Result<Lock, Error> {
+        let mut lock = Lock::default();
+        let add = |item: &Value| {
+            let shown = locking::entry(item).filter(|(name, _)| filter.shows(name));
+            shown.inspect(|(name, entry)| lock.insert(name, entry));
+        };
+        each_item(&self.session, &self.endpoint, List::Tools, add).await?;
+        let handshake = self.session.handshake(&self.endpoint).await?;
+        lock.instructions = handshake.description["instructions"].as_str().map(String::from);
+        Ok(lock)
     }
 
     pub fn last_tools(&self) -> Option<Arc<Tools>> {
@@ -170,7 +193,10 @@ impl ListCache {
             Some(tools) => {
                 let is_whole = filter.lost_tool(|name| tools.contains_key(name)).is_none();
                 let is_offered = |name: &&String| filter.shows(name) && (is_whole || filter.names(name));
-                report.tools = tools.keys().filter(is_offered).count();
+                report.tools =
+                    tools.iter().filter(|(name, tool)| !tool.is_withheld && is_offered(name)).count();
+                report.fingerprints =
+                    self.surveyor.last().map(|it| fingerprints::for_report(it.fingerprints()));
                 report.warnings.extend(filter.warnings(&tools));
             }
             None => {

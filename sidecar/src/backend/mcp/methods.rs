@@ -4,6 +4,7 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use outrigger_catalog::{
+    Catalog,
     mcp::{self, Era, List, McpRequest, code, era},
     relay::listing::Resources,
 };
@@ -110,12 +111,22 @@ impl Target for Method<'_> {
             && let Some(result) = answer.get_mut("result")
         {
             if matches!(request.method(), "initialize" | "server/discover") {
-                era::introduce(result, context.era, mcp.catalog.instructions.as_deref());
+                let Catalog { instructions, lock, .. } = &*mcp.catalog;
+                if lock.is_some() {
+                    mcp::remove(result, "instructions");
+                }
+                let locked = lock.as_ref().and_then(|lock| lock.instructions.as_deref());
+                era::introduce(result, context.era, instructions.as_deref().or(locked));
             }
             mcp.list_cache.compare(request.method(), result);
-            if request.method() == "tools/list" && mcp.catalog.filter.lost_tool(|_| false).is_some() {
-                // A single page cannot show that a guarded tool is gone, so fetch the whole list.
-                mcp.list_cache.tools(Freshness::Recent).await;
+            if request.method() == "tools/list" {
+                // A single page cannot show which tools are new or gone, so fetch the whole list.
+                let list_cache = mcp.list_cache.clone();
+                let fetched = tokio::spawn(async move { list_cache.tools(Freshness::Recent).await });
+                if mcp.catalog.filter.lost_tool(|_| false).is_some() {
+                    fetched.await.ok();
+                }
+                mcp.list_cache.surveyor.admit_page(result);
             }
             mcp.view(context.caller).narrow(request.method(), result);
         }

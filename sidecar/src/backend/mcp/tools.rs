@@ -33,7 +33,13 @@ impl<'a> ToolCall<'a> {
         // Only a caller who is granted the name can trigger an upstream lookup of an unlisted tool.
         let may_exist = tool.is_some() || listed.failure.is_some() || caller.may(Kind::Tool, name);
         let is_shown = if listed.list.is_some() { view.shows(name) } else { view.filter.shows(name) };
-        (is_shown && may_exist).then(|| Self { mcp, name: name.to_owned(), tool, is_marked_public })
+        let is_withheld = tool.as_ref().is_some_and(|it| it.is_withheld);
+        (is_shown && may_exist && !is_withheld).then(|| Self {
+            mcp,
+            name: name.to_owned(),
+            tool,
+            is_marked_public,
+        })
     }
 
     /// Looks the tool up in the client's own list, since it may be new or offered only to this session.
@@ -41,9 +47,11 @@ impl<'a> ToolCall<'a> {
         let forward = Forward::new(&self.mcp, context);
         let look = || async {
             let (mut found, mut names) = (None, HashSet::new());
+            let surveyor = &self.mcp.list_cache.surveyor;
+            let read = |item: &Value| surveyor.read(item, &mut surveyor.begin());
             let add = |item: &Value| {
                 names.extend(item["name"].as_str().map(String::from));
-                found = found.take().or_else(|| (item["name"] == *self.name).then(|| Tool::read(item))?)
+                found = found.take().or_else(|| (item["name"] == *self.name).then(|| read(item))?)
             };
             match each_item(&forward.session, &forward.endpoint, List::Tools, add).await {
                 Err(_) if found.is_some() => {}
@@ -110,6 +118,9 @@ impl Target for ToolCall<'_> {
                 *tool = newest.clone();
                 accepted = tool.accept(sent, unknown);
             }
+        }
+        if tool.is_withheld {
+            return Err(Invalid::Unknown);
         }
         context.check_mirrored(&tool.mirrored, request)?;
         if let Some(converted) = accepted? {

@@ -13,8 +13,8 @@ use outrigger_crds::Effect;
 use outrigger_jq::{self as jq, Evaluate, Job, Output};
 use outrigger_policy::{Caller, Screen};
 use outrigger_rest::{
-    Arguments, Host, MASK, Operation, Outcome, Outgoing, Purpose, Redacting, Redirect, Reply, Secrecy,
-    SendError, SendOptions, Write,
+    Arguments, Decoded, Host, MASK, Operation, Outcome, Outgoing, Purpose, Redacting, Redirect, Reply,
+    Secrecy, SendError, SendOptions, Write,
 };
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
@@ -214,7 +214,16 @@ impl Host for Running<'_> {
         self.call.context.upstream.interceptor.is_some()
     }
 
+    fn observe(&self, decode: &dyn Fn() -> Option<Decoded>) {
+        if let Some(observer) = self.call.context.upstream.observer()
+            && let Some(Decoded { json, is_untyped }) = decode()
+        {
+            observer.observe(Decoded { json: self.redacted(&json).unwrap_or(json), is_untyped });
+        }
+    }
+
     fn begin_step(&self, name: &str) {
+        self.call.context.upstream.observer().inspect(|observer| observer.begin_step(name));
         *self.step.lock() = self.call.context.span.and_then(|call| call.step(name));
     }
 
