@@ -1083,6 +1083,22 @@ spec:
                     - url
                     type: object
                 type: object
+              lockRef:
+                description: |-
+                  The ConfigMap key that `outrigger lock` wrote. An imported or relayed tool that is new since then, or
+                  whose method, path or arguments have changed, is withheld. A changed description is served as it was.
+                nullable: true
+                properties:
+                  key:
+                    description: The key within its data.
+                    type: string
+                  name:
+                    description: The object's name. It must be in the connection's namespace.
+                    type: string
+                required:
+                - key
+                - name
+                type: object
               mcp:
                 description: Hides or adjusts the tools of an upstream whose protocol is MCP.
                 nullable: true
