@@ -188,7 +188,7 @@ async fn finishes_calls_in_flight_when_told_to_stop() {
     let (answer, ()) = tokio::join!(sidecar.call("get", json!({})), async {
         upstream.received(1).await;
         sidecar.terminate();
-        eventually("draining", async || sidecar.log().contains("draining").then_some(())).await;
+        sidecar.logs("draining").await;
         release.send_replace(true);
     });
     assert_eq!(answer.text(), "true");

@@ -98,10 +98,6 @@ async fn offers(client: &Client, names: &[&str]) {
     eventually(&format!("{names:?}"), async || (client.tool_names().await == names).then_some(())).await;
 }
 
-async fn logs(sidecar: &Sidecar, words: &str) {
-    eventually(words, async || sidecar.log().contains(words).then_some(())).await;
-}
-
 #[tokio::test]
 async fn an_upgrade_reaches_agents_only_through_a_new_lock() {
     let shop = Service::shop().await;
@@ -239,5 +235,5 @@ async fn without_a_lock_the_log_names_the_tools_that_changed() {
     offers(&sidecar, &["listOrders", "addOrder", "stock", "ping"]).await;
     assert!(!sidecar.log().contains("have changed"), "{}", sidecar.log());
     shop.set("/openapi.json", upgraded());
-    logs(&sidecar, "have changed; new: exportAll; changed: listOrders, stock; gone: ping").await;
+    sidecar.logs("have changed; new: exportAll; changed: listOrders, stock; gone: ping").await;
 }

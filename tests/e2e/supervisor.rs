@@ -83,7 +83,7 @@ async fn a_call_in_flight_is_answered_before_the_container_ends() {
     let stop = async {
         arrived.notified().await;
         sidecar.terminate();
-        eventually("draining", async || sidecar.log().contains("draining").then_some(())).await;
+        sidecar.logs("draining").await;
         may_answer.notify_one();
     };
     let client = sidecar.anonymous();

@@ -150,7 +150,7 @@ async fn a_connection_warns_of_a_list_until_it_works() {
     let wiki = alone(&server.url, "").await;
     assert_eq!(wiki.request("prompts/list", json!({})).await.refusal(), (200, -32603));
     warns(&wiki, "the upstream's prompts/list fails").await;
-    assert_contains(wiki.log(), "prompts/list fails");
+    wiki.logs("prompts/list fails").await;
     wiki.call("echo", json!({})).await.text();
     server.state().script.clear();
     let is_well = async || !wiki.status().await.to_string().contains("prompts/list");

@@ -59,7 +59,7 @@ async fn clients_of_both_eras_get_only_what_was_locked() {
         assert_eq!(status["tools"], 2);
         for words in ["count, find: withheld", "exportAll: withheld", "read: served as it was locked"] {
             assert_contains(status["warnings"].to_string(), words);
-            logs(&sidecar, words).await;
+            sidecar.logs(words).await;
         }
         let (code, output, _) = run("diff", &manifest, &[]).await;
         assert_eq!(code, 1);
@@ -105,7 +105,7 @@ async fn without_a_lock_the_log_names_the_tools_that_changed() {
     sidecar.call("read", json!({})).await.text();
     upgrade(&server);
     assert_eq!(sidecar.tools().await.len(), 5);
-    logs(&sidecar, "have changed; new: exportAll; changed: count, find, read").await;
+    sidecar.logs("have changed; new: exportAll; changed: count, find, read").await;
 }
 
 #[tokio::test]

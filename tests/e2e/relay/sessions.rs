@@ -16,7 +16,8 @@ async fn a_session_belongs_to_its_caller_and_ends_upstream_too() {
         (&json!("2025-06-18"), &json!("Ours."))
     );
     assert_eq!(result["capabilities"], json!({"tools": {}, "resources": {"subscribe": true}}));
-    assert!(!server.state().sessions.contains(id));
+    let upstreams = server.state().sessions.clone();
+    assert_eq!((upstreams.len(), upstreams.contains(id)), (1, false));
 
     let (owner, other) =
         (sidecar.bearer(READER).header("mcp-session-id", id), sidecar.header("mcp-session-id", id));
@@ -24,8 +25,8 @@ async fn a_session_belongs_to_its_caller_and_ends_upstream_too() {
     assert_eq!((other.send("GET").await.status, other.send("DELETE").await.status), (404, 404));
     assert_eq!(owner.tool_names().await, ["echo", "slow"]);
     assert_eq!(owner.send("DELETE").await.status, 200);
-    eventually("the upstream's session to end", async || server.state().sessions.is_empty().then_some(()))
-        .await;
+    let has_ended = async || server.state().sessions.is_disjoint(&upstreams).then_some(());
+    eventually("the upstream's session to end", has_ended).await;
     assert_eq!(owner.request("tools/list", json!({})).await.status, 404);
     assert_eq!(sidecar.send("GET").await.status, 405);
 }

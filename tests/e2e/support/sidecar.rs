@@ -123,6 +123,11 @@ impl Sidecar {
         self.stderr.lock().clone()
     }
 
+    /// Waits for `words` to reach the log, which is written in the background.
+    pub async fn logs(&self, words: &str) {
+        eventually(words, async || self.log().contains(words).then_some(())).await;
+    }
+
     /// The audit log, once it has at least `count` lines.
     pub async fn audit(&self, count: usize) -> Vec<Value> {
         let lines = || self.stdout.lock().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
