@@ -13,7 +13,8 @@ async fn server(era: Era) -> Server {
     let server = Server::start(era).await;
     server.state().tools[0]["_meta"] = meta(OWN);
     server.state().tools[1]["_meta"] = json!({"ui": {"visibility": ["app"]}});
-    let script: [(_, fn(&Value) -> Value); 4] = [
+    type Answering = fn(&Value) -> Value;
+    let script: [(_, Answering); 4] = [
         ("resources/list", |_| json!({"resources": [{"name": "view", "uri": OWN, "_meta": meta(OWN)}]})),
         (
             "resources/templates/list",

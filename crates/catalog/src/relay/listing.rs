@@ -10,13 +10,11 @@ use std::{
 use indexmap::IndexMap;
 use outrigger_crds::{Effect, UnknownArguments};
 use outrigger_formats::number;
-use outrigger_lock::{Admission, Entry};
 use outrigger_policy::{Signature, Subject, Writes, marks_public, may_resolve_to};
 use outrigger_rest::{InvalidArguments, UriTemplate};
 use outrigger_schema::{Budget, Schema};
 use serde_json::{Map, Value};
 
-use super::locking;
 use crate::mcp::{Mirrored, structured};
 
 pub type Tools = IndexMap<String, Arc<Tool>>;
@@ -40,15 +38,9 @@ impl Tool {
         Some((definition["name"].as_str()?.to_owned(), Arc::new(Self::new(definition))))
     }
 
-    /// Reads the tool as a lock has it served, by the verdict of `admit`.
-    pub fn admit(
-        offered: &Value,
-        admit: impl FnOnce(&str, &Entry) -> Admission,
-    ) -> Option<(String, Arc<Self>)> {
-        let mut served = offered.clone();
-        let is_withheld = !locking::admit(&mut served, admit);
-        let tool = Self { is_withheld, digest: digest(offered), ..Self::new(&served) };
-        Some((offered["name"].as_str()?.to_owned(), Arc::new(tool)))
+    /// Reads a tool that the upstream lists as `offered`, and that a lock has served as `served`.
+    pub(super) fn locked(offered: &Value, served: &Value, is_withheld: bool) -> Self {
+        Self { is_withheld, digest: digest(offered), ..Self::new(served) }
     }
 
     fn new(definition: &Value) -> Self {

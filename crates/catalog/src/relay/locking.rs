@@ -1,9 +1,11 @@
 //! Holds the tools of an MCP upstream to a lock.
 
+use std::sync::Arc;
+
 use outrigger_lock::{Admission, Entry};
 use serde_json::{Map, Value};
 
-use super::listing;
+use super::listing::{self, Tool};
 
 /// A listed tool's name, and what a lock records of it. Its hints stand in for an HTTP method.
 pub fn entry(tool: &Value) -> Option<(&str, Entry)> {
@@ -14,10 +16,10 @@ pub fn entry(tool: &Value) -> Option<(&str, Entry)> {
     Some((tool["name"].as_str()?, Entry { request, definition, answer: None }))
 }
 
-/// Makes `tool` what clients are shown, by the verdict of `admit`. Returns false if it is withheld.
-pub fn admit(tool: &mut Value, admit: impl FnOnce(&str, &Entry) -> Admission) -> bool {
+/// Makes `tool` what clients are shown, by the verdict of `judge`. Returns false if it is withheld.
+pub fn admit(tool: &mut Value, judge: impl FnOnce(&str, &Entry) -> Admission) -> bool {
     let Some((name, entry)) = entry(tool) else { return false };
-    match admit(name, &entry) {
+    match judge(name, &entry) {
         Admission::AsOffered => true,
         Admission::AsLocked(definition) => {
             *tool =
@@ -26,4 +28,11 @@ pub fn admit(tool: &mut Value, admit: impl FnOnce(&str, &Entry) -> Admission) ->
         }
         Admission::Withheld => false,
     }
+}
+
+/// Reads the tool as a lock has it served, by the verdict of `judge`.
+pub fn read(offered: &Value, judge: impl FnOnce(&str, &Entry) -> Admission) -> Option<(String, Arc<Tool>)> {
+    let mut served = offered.clone();
+    let is_withheld = !admit(&mut served, judge);
+    Some((offered["name"].as_str()?.to_owned(), Arc::new(Tool::locked(offered, &served, is_withheld))))
 }

@@ -27,7 +27,8 @@ pub(super) fn push_text(text: &mut String, event: Event, reader: &mut Reader<&[u
         Event::Text(part) => text.push_str(&part.xml10_content()),
         Event::CData(part) => text.push_str(&part.xml10_content()),
         Event::GeneralRef(name) => {
-            if push_reference(text, &name, reader.get_ref())? > 0 {
+            let taken = push_reference(text, &name, reader.get_ref())?;
+            if taken > 0 {
                 reader.read_event()?;
             }
         }

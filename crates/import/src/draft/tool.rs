@@ -229,7 +229,8 @@ impl ToolDraft {
         self.fields.retain(|field| {
             let name = field.name();
             // A long name such as `SalesOrderIDAndItemNo` can look random, but has no digits.
-            let is_usable = !name.is_empty() && !(has_token(name) && name.contains(char::is_numeric));
+            let looks_random = has_token(name) && name.contains(char::is_numeric);
+            let is_usable = !name.is_empty() && !looks_random;
             if !is_usable {
                 findings
                     .notes

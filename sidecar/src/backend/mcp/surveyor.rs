@@ -32,7 +32,7 @@ impl Surveyor {
 
     /// Reads one listed tool as it is served, and adds it to `survey`.
     pub fn read(&self, item: &Value, survey: &mut Survey) -> Option<(String, Arc<Tool>)> {
-        Tool::admit(item, |name, entry| match self.filter.shows(name) {
+        locking::read(item, |name, entry| match self.filter.shows(name) {
             true => survey.admit(name, entry),
             false => Admission::AsOffered,
         })
