@@ -198,6 +198,24 @@ async fn diff_names_each_change_and_what_reads_a_field_that_has_gone() {
 }
 
 #[tokio::test]
+async fn a_document_in_another_order_is_no_change() {
+    fn reversed(value: Value) -> Value {
+        let Value::Object(members) = value else { return value };
+        Value::from_iter(members.into_iter().rev().map(|(key, value)| (key, reversed(value))))
+    }
+    let mut document = first();
+    let answers = &mut document["paths"]["/orders"]["get"]["responses"];
+    answers["200"]["content"]["text/csv"] = json!({"schema": {"type": "string"}});
+    answers["204"] = json!({"description": "None."});
+    let shop = Service::start(json!({"/openapi.json": document})).await;
+    let manifest = locked(&shop.manifest(IMPORT)).await;
+    assert_contains(&manifest, "card");
+    shop.set("/openapi.json", reversed(document));
+    let (code, output, _) = run("diff", &manifest, &[]).await;
+    assert_eq!(code, 0, "{output}");
+}
+
+#[tokio::test]
 async fn check_compares_a_document_in_the_files_with_its_lock() {
     let holding = |document: Value| {
         let map =

@@ -15,13 +15,16 @@ const MAX_DEPTH: usize = 3;
 const MAX_SCHEMAS: usize = 200;
 const MAX_MEMBERS: usize = 32;
 
-/// The schema of the first 2xx response.
+/// The schema of the lowest 2xx response that has one, preferably in JSON. The document's order plays no part,
+/// since a generator may change it from one run to the next.
 fn schema<'d>(description: &'d Description, operation: &'d Node) -> Option<&'d Node> {
-    let mut answers = operation.get("responses").members().take(MAX_MEMBERS);
-    let answer = answers.find(|(status, _)| status.starts_with('2'));
-    let answer = answer.and_then(|(_, answer)| description.resolve(answer).ok()).unwrap_or(&Node::Null);
-    let media = answer.get("content").members().take(MAX_MEMBERS).map(|(_, media)| media);
-    media.chain([answer]).map(|it| it.get("schema")).find(|schema| schema.is_map())
+    let answers = operation.get("responses").members().take(MAX_MEMBERS);
+    let schemas = answers.filter(|(status, _)| status.starts_with('2')).flat_map(|(status, answer)| {
+        let answer = description.resolve(answer).unwrap_or(&Node::Null);
+        let media = answer.get("content").members().take(MAX_MEMBERS).chain([("", answer)]);
+        media.map(move |(name, it)| ((status, !name.contains("json"), name), it.get("schema")))
+    });
+    schemas.filter(|(_, schema)| schema.is_map()).min_by_key(|(rank, _)| *rank).map(|(_, schema)| schema)
 }
 
 pub(super) fn shape(description: &Description, operation: &Node) -> Shape {
