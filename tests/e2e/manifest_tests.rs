@@ -8,7 +8,7 @@ use std::{
 use outrigger_formats::document;
 use serde_json::json;
 
-use crate::support::*;
+use crate::{gateway, support::*};
 
 const SPEC: &str = "
     upstream: {auth: {oauth2: {tokenUrl: 'URL/token', clientId: a, clientSecretRef: {name: absent, key: k}}}}
@@ -104,6 +104,19 @@ async fn strict_fails_on_a_warning() {
     {
         assert_eq!(run("check", manifest, flags).await.0, code);
     }
+}
+
+#[tokio::test]
+async fn a_members_notice_is_not_its_result() {
+    let tool = "tools: [{name: add, request: {method: POST, path: /}, response: {acceptStatus: [302], transform: $status}}]";
+    let answer =
+        json!({"request": {"method": "POST", "path": "/"}, "status": 302, "headers": {"location": "/7"}});
+    let case = json!({"name": "a", "tool": "shop__add", "upstream": [answer], "expect": {"result": 302}});
+    let suite = json!({"apiVersion": "mcp.outrigger.dev/v1alpha1", "kind": "McpTest", "metadata": {"name": "t"}, "spec": {"connection": "agents/company", "cases": [case]}});
+    let shop = gateway::member("retail/shop", "http://127.0.0.1:9", tool);
+    let (code, output, errors) =
+        run("test", gateway::file(&[&gateway::gateway(""), &shop, &suite]), &[]).await;
+    assert_eq!(code, 0, "{output}{errors}");
 }
 
 /// The manifests of each example that has a connection or a gateway, and its tests.

@@ -11,7 +11,7 @@ use outrigger_crds::report::{Offered, Report};
 use outrigger_formats::json;
 use outrigger_lock::Lock;
 use outrigger_policy::Writes;
-use outrigger_rest::{Content, Outcome, Redactor};
+use outrigger_rest::{Content, OUTCOME_KEY, Outcome, Redactor};
 use serde_json::{Map, Value, json};
 
 use super::answer::blocks;
@@ -175,7 +175,11 @@ impl ToolResult {
                 json!({"mimeType": mime, "bytes": bytes.len()})
             }
             Self::Relayed(result) => {
-                result["content"][0]["text"].as_str().map_or_else(|| result["content"][0].clone(), parsed)
+                let notices = result["_meta"][OUTCOME_KEY]["notices"].as_array();
+                let is_content = |block: &&Value| notices.is_none_or(|all| !all.contains(&block["text"]));
+                let mut blocks = result["content"].as_array().into_iter().flatten();
+                let block = blocks.find(is_content).unwrap_or(&Value::Null);
+                block["text"].as_str().map_or_else(|| block.clone(), parsed)
             }
         }
     }
