@@ -22,6 +22,8 @@ pub enum Error {
     NoHeader(u16),
     #[error("a stray quote in line {0} of its CSV would join values or rows")]
     StrayQuote(usize),
+    #[error("a quote that is not escaped splits a value in line {0} of its CSV")]
+    SplitValue(usize),
     #[error("its CSV has more than {MAX_COLUMNS} columns")]
     TooWide,
     #[error("its CSV rows make more than {MAX_BYTES} bytes of JSON")]
@@ -74,9 +76,13 @@ pub fn to_json(
         if columns > 1 && row.iter().all(|value| value.trim().is_empty()) {
             continue;
         }
+        // With CRLF, a row's position is that of the LF before it.
+        let own_line = || line(row.position().map_or(0, |start| start.byte() as usize) + 1);
+        if lost_quotes.is_some() && row.len() > columns && row.as_slice().contains('"') {
+            return Err(Error::SplitValue(own_line()));
+        }
         if joined.is_none() && quotes::looks_joined(&row, Some(columns), delimiter) {
-            // With CRLF, a row's position is that of the LF before it.
-            joined = row.position().map(|start| line(start.byte() as usize + 1));
+            joined = Some(own_line());
         }
         if columns == 1 && chosen.is_none() && output.len() == 1 {
             other_delimiter = row[0].chars().find(|c| matches!(c, ';' | '\t'));

@@ -63,6 +63,8 @@ pub struct References<'a> {
 struct Link<'a> {
     attribute: &'a Name,
     id: &'a str,
+    /// Whether its element has no other plain attribute but an `id`. Following the reference would lose those.
+    is_bare: bool,
     /// The error says what the answer has instead of one target.
     target: Result<&'a Element, &'static str>,
 }
@@ -78,6 +80,8 @@ struct Index<'a> {
 
 impl<'a> Index<'a> {
     fn add(&mut self, element: &'a Element) {
+        let is_bare =
+            element.attributes.iter().filter(|(it, _)| it.namespace.is_empty() && !is_id(it)).count() == 1;
         for (attribute, value) in &element.attributes {
             let (value, is_wcf) = (value.trim(), &*attribute.namespace == WCF);
             if is_id(attribute) {
@@ -86,7 +90,8 @@ impl<'a> Index<'a> {
                 let id = value.strip_prefix('#').unwrap_or(value);
                 // WCF numbers each part of a message anew, and refers backwards.
                 let latest = self.ids.get(&(true, id)).filter(|_| is_wcf).and_then(|all| all.last().copied());
-                self.links.insert(element, Link { attribute, id, target: latest.ok_or("no element") });
+                self.links
+                    .insert(element, Link { attribute, id, is_bare, target: latest.ok_or("no element") });
             }
             self.is_encoded |= &*attribute.local == "encodingStyle" && !value.is_empty();
         }
@@ -145,9 +150,9 @@ impl<'a> References<'a> {
 
     /// Outside the SOAP encoding, an attribute named `href` or `ref` may be ordinary data.
     fn is_meant(&self, link: &Link<'_>, schema: Schema) -> bool {
-        let is_known = self.is_encoded || schema == Schema::Lacks;
+        let is_known = self.is_encoded || (schema == Schema::Lacks && link.is_bare);
         match (&*link.attribute.namespace, &*link.attribute.local) {
-            ("", "href") => is_known || (schema == Schema::Unknown && link.target.is_ok()),
+            ("", "href") => is_known || (schema == Schema::Unknown && link.is_bare && link.target.is_ok()),
             ("", _) => is_known && link.target.is_ok(),
             _ => true,
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use outrigger_formats::xml::{
     layout::NodeKind,
     tree::{Element, Name},
@@ -89,10 +90,19 @@ impl<'d> Reader<'_, 'd> {
         // An answer whose message is unknown is still parsed, as plain XML.
         let unknown = |_| Message { wrapper: None, content: Complex::new(Vec::new(), true).into() };
         let message = self.message("output").unwrap_or_else(unknown);
+        // The contents of one MIME part are alternatives, so several may name the same part of the message.
+        let contents = extensions(self.operation.bound.child("output"), "content");
+        let attached = IndexSet::<&str>::from_iter(contents.filter_map(|it| it.get("part")));
+        let attached = attached.into_iter().map(Into::into).collect();
         if self.is_rpc() {
             let names =
                 [declared.reference("message").map(|it| it.local), declared.get("name").map(Into::into)];
-            return Output { message, aliases: names.into_iter().flatten().collect(), is_name_free: true };
+            return Output {
+                message,
+                aliases: names.into_iter().flatten().collect(),
+                is_name_free: true,
+                attached,
+            };
         }
         let parts = self.parts(declared).unwrap_or_default();
         let heads = parts.iter().filter_map(|part| part.reference("element"));
@@ -101,7 +111,7 @@ impl<'d> Reader<'_, 'd> {
         let substitutes =
             heads.iter().flat_map(|it| self.compiler.with_substitutes(it.clone()).unwrap_or_default());
         let aliases = substitutes.map(|field| field.name.local).collect();
-        Output { message, aliases, is_name_free: heads.is_empty() }
+        Output { message, aliases, is_name_free: heads.is_empty(), attached }
     }
 
     fn message(&mut self, direction: &'static str) -> Result<Message, String> {

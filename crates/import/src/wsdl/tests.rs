@@ -63,12 +63,21 @@ fn envelope(body: &str) -> String {
 }
 
 fn result(offer: &Offer, content_type: &str, body: impl Into<Vec<u8>>) -> Result<String, String> {
+    with_notices(offer, content_type, body).map(|(text, _)| text)
+}
+
+fn with_notices(
+    offer: &Offer,
+    content_type: &str,
+    body: impl Into<Vec<u8>>,
+) -> Result<(String, Vec<String>), String> {
     let headers = HeaderMap::from_iter([(CONTENT_TYPE, content_type.parse().unwrap())]);
     let reply = Reply { status: StatusCode::OK, headers, body: body.into().into(), ..Reply::default() };
     let shaping = &offer.tools[0].operation.plan.main().shaping;
     let outcome = shaping.shape(&reply, &Default::default(), &InProcess).now_or_never().unwrap();
     let Content::Text { text, .. } = outcome.content else { panic!("the result is binary") };
-    if outcome.summary.cause.is_some() { Err(text) } else { Ok(text) }
+    let notices = outcome.summary.notices.into_iter().map(|it| it.text).collect();
+    if outcome.summary.cause.is_some() { Err(text) } else { Ok((text, notices)) }
 }
 
 fn read(document: &str, body: &str) -> Result<String, String> {

@@ -3,7 +3,7 @@
 use http::{StatusCode, header::CONTENT_TYPE};
 use outrigger_crds::Format;
 use outrigger_formats::xml::{
-    linked,
+    self, linked,
     references::Schema,
     tree::{self, Element},
 };
@@ -36,7 +36,12 @@ impl Shaping {
             return Ok(decoder.decode(reply, notices));
         }
         let answer = self.binding.as_ref().and_then(Binding::answer);
-        let answer = answer.filter(|_| !decoder.is_set() && reply.status.is_success());
+        let answer = answer.filter(|_| reply.status.is_success());
+        let is_awaited = answer.is_some_and(|it| it.output.is_some()) && reply.status != StatusCode::ACCEPTED;
+        if is_awaited && reply.body.trim_ascii().is_empty() {
+            return Err(reply.unusable("it has no body, where a SOAP envelope is expected"));
+        }
+        let answer = answer.filter(|_| !decoder.is_set());
         let (root, parts) = match (unpack(reply), answer) {
             (Some(Ok(unpacked)), _) => unpacked,
             (Some(Err(why)), Some(_)) => return Err(reply.unusable(why)),
@@ -51,9 +56,13 @@ impl Shaping {
                 notices.append(&mut found);
                 let attachments = Attachments::new(parts);
                 read(elements, answer, reply.body.len(), attachments, is_for_rules, notices)
+                    // A Fault says more than the reason why its details cannot be followed.
+                    .or_else(|why| {
+                        xml::read(&text).ok().and_then(|it| it.fault).map(Body::soap_fault).ok_or(why)
+                    })
                     .map_err(|why| reply.unusable(why))
             }
-            (Err(why), Some(answer)) => self.instead_of_envelope(reply, decoder, answer, why),
+            (Err(why), Some(_)) => self.instead_of_envelope(reply, decoder, is_awaited, why),
             (Err(_), None) => Ok(decoder.decode(reply, notices)),
         }
     }
@@ -62,14 +71,11 @@ impl Shaping {
         &self,
         reply: &Reply,
         decoder: Decoder,
-        answer: &Answer,
+        is_awaited: bool,
         why: &str,
     ) -> Result<Body, Failure> {
-        let is_awaited = answer.output.is_some() && reply.status != StatusCode::ACCEPTED;
         match decoder.decode(reply, &mut Vec::new()) {
-            Body::Empty if is_awaited => {
-                Err(reply.unusable("it has no body, where a SOAP envelope is expected"))
-            }
+            Body::Empty if is_awaited => Err(reply.unusable(why)),
             body @ (Body::Empty | Body::Fault { .. }) => Ok(body),
             Body::Page(markup) => Err(self.refuse_page(reply, &markup)),
             Body::Binary { mime } => Err(reply.unusable(format_args!("its body is {mime}, and {why}"))),

@@ -1,6 +1,6 @@
 //! Finds an operation's answer in a SOAP Body, and refuses a Body that does not hold it.
 
-use std::sync::Arc;
+use std::{collections::HashSet, ptr, sync::Arc};
 
 use outrigger_formats::{
     excerpt,
@@ -10,7 +10,7 @@ use outrigger_formats::{
 use super::{
     MAX_DEPTH,
     attachments::Attachments,
-    reader::Reader,
+    reader::{RPC, Reader},
     types::{Complex, Message, Types},
 };
 use crate::notice::Notice;
@@ -30,6 +30,8 @@ pub struct Output {
     pub aliases: Vec<Arc<str>>,
     /// Whether the name of the wrapper is only a convention, as in the RPC style.
     pub is_name_free: bool,
+    /// The parts of the message that the binding sends as attachments.
+    pub attached: Vec<Arc<str>>,
 }
 
 impl Answer {
@@ -44,14 +46,48 @@ impl Answer {
         let references = References::new(envelope, bytes, MAX_DEPTH);
         let undeclared = Complex::default();
         let (element, content) = match &self.output {
-            Some(output) => (output.find(body, &references)?, &*output.message.content),
+            Some(output) => {
+                let element = output.find(body, &references)?;
+                notices.extend(output.missing_attachments(element, attachments)?);
+                notices.extend(left_out(body, element, &references));
+                (element, &*output.message.content)
+            }
             None => (body, &undeclared),
         };
         Reader::new(&self.types, references, attachments).read(element, content, notices)
     }
 }
 
+/// A notice if `body` has more than the `answer` and the objects that it refers to.
+fn left_out(body: &Element, answer: &Element, references: &References<'_>) -> Option<Notice> {
+    let is_other = |it: &&Element| !ptr::eq(*it, answer) && !references.is_independent(it);
+    let other = body.children.iter().find(is_other).filter(|_| !ptr::eq(body, answer))?;
+    let name = excerpt(&other.name.local, 80);
+    let text = |what: &str| format!("Beside the answer, the SOAP Body has {what}, which is not shown.");
+    Some(Notice::quoting(text(&format!("<{name}>")), text("another element")))
+}
+
 impl Output {
+    /// Services leave an attachment out when their fields say why. With no such field, there is no answer.
+    fn missing_attachments(
+        &self,
+        answer: &Element,
+        sent: &Attachments<'_>,
+    ) -> Result<Option<Notice>, String> {
+        // A part that has an element is judged by that element, which may be nil or hold the bytes.
+        let in_body = HashSet::<&str>::from_iter(answer.children.iter().map(|it| &*it.name.local));
+        let awaited = Vec::from_iter(self.attached.iter().map(|it| &**it).filter(|it| !in_body.contains(it)));
+        if sent.count() >= awaited.len() {
+            return Ok(None);
+        }
+        let names = awaited.join(", ");
+        let what = format!("lacks an attachment that the WSDL document declares: {}", excerpt(&names, 200));
+        match answer.is_empty() && sent.count() == 0 {
+            true => Err(format!("it {what}")),
+            false => Ok(Some(format!("The answer {what}.").into())),
+        }
+    }
+
     /// The element whose children are the answer's fields.
     fn find<'a>(&self, body: &'a Element, references: &References<'_>) -> Result<&'a Element, String> {
         let Message { wrapper, content } = &self.message;
@@ -64,7 +100,8 @@ impl Output {
                 let is_renamed = |it: &&Element| {
                     let is_other = it.name.local.ends_with("Response")
                         || name.local.strip_suffix("Response") == Some(&it.name.local);
-                    self.is_name_free && !is_other && it.children.iter().any(is_field)
+                    let mut parts = it.children.iter().filter(|it| &*it.name.namespace != RPC).peekable();
+                    self.is_name_free && !is_other && parts.peek().is_some() && parts.all(is_field)
                 };
                 body.children
                     .iter()
@@ -80,7 +117,7 @@ impl Output {
         };
         match (found, first) {
             (Some(element), _) => Ok(element),
-            (None, None) if content.fields.is_empty() && !content.is_open => Ok(body),
+            (None, None) if wrapper.is_none() && content.fields.is_empty() && !content.is_open => Ok(body),
             (None, None) => Err(format!("its SOAP Body is empty, where {} is expected", expected())),
             (None, Some(other)) => Err(format!(
                 "its SOAP Body has <{}>, where {} is expected",

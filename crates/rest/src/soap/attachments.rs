@@ -67,6 +67,10 @@ impl<'a> Attachments<'a> {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.parts.len()
+    }
+
     fn unused(&self) -> impl Iterator<Item = &Part<'a>> {
         self.parts.iter().filter(|(_, is_used)| !is_used).map(|(part, _)| part)
     }

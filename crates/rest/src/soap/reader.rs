@@ -19,7 +19,7 @@ use super::{
 use crate::notice::Notice;
 
 /// The namespace of `rpc:result`, with which SOAP 1.2 names the part that is the return value.
-const RPC: &str = "http://www.w3.org/2003/05/soap-rpc";
+pub(super) const RPC: &str = "http://www.w3.org/2003/05/soap-rpc";
 
 pub(super) struct Reader<'a, 'p> {
     types: &'a Types,
@@ -48,7 +48,8 @@ impl<'a, 'p> Reader<'a, 'p> {
     }
 
     fn value(&mut self, element: &'a Element, declared: TypeId) -> Written {
-        let content = &self.types[declared].content;
+        let own = self.actual_type(element, declared);
+        let content = &self.types[own].content;
         let schema = |attribute: &str| match content {
             Content::Complex(complex) => declares(complex, attribute),
             Content::Simple(..) | Content::Array(_) => Schema::Lacks,
@@ -57,8 +58,13 @@ impl<'a, 'p> Reader<'a, 'p> {
         match self.references.follow(element, schema)? {
             Followed::Cycle(json) => self.json += &json,
             Followed::Open(target) => {
-                let id = self.actual_type(target, self.actual_type(element, declared));
-                match (self.attachments.of(target, schema("href"))?, &self.types[id].content) {
+                let id = self.actual_type(target, own);
+                // A record is no place for bytes, so an `href` that it does not declare may be a plain link.
+                let href = match (content, schema("href")) {
+                    (Content::Complex(it), Schema::Lacks) if it.field("#text").is_none() => Schema::Unknown,
+                    (_, known) => known,
+                };
+                match (self.attachments.of(target, href)?, &self.types[id].content) {
                     (None, _) => self.typed(target, id, declared)?,
                     (Some(base64), Content::Complex(complex)) if complex.field("#text").is_some() => {
                         self.object(target, complex, None, Some(&base64))?;

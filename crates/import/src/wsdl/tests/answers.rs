@@ -48,6 +48,7 @@ fn a_body_without_the_answer_is_no_success() {
             ("<Error><code>7</code></Error>", "Body has <Error>, where <orderResponse> is expected"),
             ("<cancelResponse><return/></cancelResponse>", "Body has <cancelResponse>"),
             ("<order><return/></order>", "Body has <order>"),
+            ("<Error><return/><reason>Closed</reason></Error>", "Body has <Error>"),
         ] {
             assert_fails(read(document, body), expected);
         }
@@ -56,6 +57,28 @@ fn a_body_without_the_answer_is_no_success() {
     assert_eq!(read(&bare, "<Session>1</Session>").unwrap(), r#"{"Session":"1"}"#);
     assert_fails(read(&bare, ""), "Body is empty, where <Session> is expected");
     assert_fails(read(&bare, "<Error/>"), "Body has <Error>");
+}
+
+#[test]
+fn an_answer_with_no_fields_still_needs_its_element() {
+    let done = shop_with("<x:element name='done'><x:complexType/></x:element>", "")
+        .replace(r#"element="s:orderResponse""#, r#"element="s:done""#);
+    assert_eq!(read(&done, "<done/>").unwrap(), "{}");
+    assert_fails(read(&done, ""), "Body is empty, where <done> is expected");
+}
+
+#[test]
+fn an_untyped_answer_still_needs_a_body() {
+    let offer = try_import(SHOP, "include: [{}], overrides: {'*': {response: {format: xml}}}").unwrap();
+    assert_fails(result(&offer, "text/xml", ""), "it has no body, where a SOAP envelope is expected");
+}
+
+#[test]
+fn an_element_beside_the_answer_gets_a_notice() {
+    let notices = |body: &str| with_notices(&imported(SHOP), "text/xml", envelope(body)).unwrap().1;
+    let expected = "Beside the answer, the SOAP Body has <Error>, which is not shown.";
+    assert_eq!(notices("<orderResponse/><Error>Closed</Error>"), [expected]);
+    assert_eq!(notices("<orderResponse><code href='#1'/></orderResponse><r id='1'>a</r>"), [""; 0]);
 }
 
 #[test]

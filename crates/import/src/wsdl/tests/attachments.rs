@@ -70,6 +70,12 @@ fn text_that_looks_like_a_reference_stays_text() {
 }
 
 #[test]
+fn a_fault_is_shown_even_if_its_attachment_is_missing() {
+    let fault = "<e:Fault><faultstring>Closed</faultstring><detail href='cid:log'/></e:Fault>";
+    assert_fails(read(SHOP, fault), r#"SOAP Fault: {"faultstring":"Closed""#);
+}
+
+#[test]
 fn decodes_a_part() {
     let slip = |rest: &str| attached("<slip href='cid:a'/>", &[&format!("Content-Id:\r\n <a>\r\n{rest}")]);
     for (rest, expected) in [
@@ -124,6 +130,10 @@ fn a_binding_may_declare_an_attachment() {
     };
     let text = result(&imported(bound("out", "output")), RELATED, multipart("<id>1</id>", &[SLIP])).unwrap();
     assert_eq!(text, r##"{"id":[1],"#attachments":[{"id":"slip@shop","contentType":"","base64":"aGk="}]}"##);
+    let without = |content| with_notices(&imported(bound("out", "output")), "text/xml", answer(content));
+    let lack = "lacks an attachment that the WSDL document declares: file";
+    assert_eq!(without("<id>1</id>").unwrap(), (r#"{"id":[1]}"#.into(), vec![format!("The answer {lack}.")]));
+    assert_fails(without(""), lack);
     let reason = &imported(bound("in", "input")).skipped[0].reason;
     assert_eq!(reason, "it sends MIME attachments, which are not supported");
 }

@@ -29,6 +29,30 @@ fn follows_the_references_of_each_toolkit() {
 }
 
 #[test]
+fn an_attribute_that_is_data_is_no_reference() {
+    let types = "<x:complexType name='Node'><x:attribute name='id'/></x:complexType>
+        <x:complexType name='Link'><x:complexContent><x:extension base='s:Node'>
+        <x:attribute name='href'/><x:attribute name='ref'/></x:extension></x:complexContent></x:complexType>";
+    let document = shop_with(types, "<x:element name='node' type='s:Node'/>");
+    let link = "xmlns:s='urn:shop' i:type='s:Link'";
+    for (attributes, expected) in [
+        (format!("{link} ref='1'"), json!({"@xsi:type": "Link", "@ref": "1"})),
+        (format!("{link} href='#top'"), json!({"@xsi:type": "Link", "@href": "#top"})),
+        (format!("{link} href='/a'"), json!({"@xsi:type": "Link", "@href": "/a"})),
+        ("href='/a'".into(), json!({"@href": "/a"})),
+        ("rel='up' href='#1'".into(), json!({"@rel": "up", "@href": "#1"})),
+    ] {
+        let answer =
+            read(&document, &format!("<orderResponse><other id='1'/><node {attributes}/></orderResponse>"));
+        assert_eq!(
+            serde_json::from_str::<Value>(&answer.unwrap()).unwrap()["node"],
+            expected,
+            "{attributes}"
+        );
+    }
+}
+
+#[test]
 fn a_reference_needs_one_target() {
     for reference in ["href='#1'", "n:ref='1'", "z:Ref='1' i:nil='true'"] {
         let expected = r#"its <a> refers to the id "1", and it has no element with that id"#;

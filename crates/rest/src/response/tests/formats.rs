@@ -156,6 +156,7 @@ fn says_why_a_body_stays_text() {
         ("text/csv", "a,b\n1,\"x\n2,y\n3,\"z\"\n", "a stray quote in line 2"),
         ("text/csv", "a,b\r\n1,x\r\n2,\"y\r\n3,z\r\n", "a stray quote in line 3"),
         ("text/csv", "\"a,b\n1,2", "a stray quote in line 1"),
+        ("text/csv", "a,b\n1,2\n\"say \"hi\", Ada\",3", "splits a value in line 3"),
         ("text/tab-separated-values", "a\tb\n\"1\t\"x\"", "a stray quote in line 2"),
         ("text/xml", "<a><b></a>", "not valid XML"),
     ] {
