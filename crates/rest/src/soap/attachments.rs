@@ -44,6 +44,15 @@ impl<'a> Attachments<'a> {
         if let Some(include) = element.child("Include").filter(|it| &*it.name.namespace == XOP) {
             return self.named(include.get("href").unwrap_or_default()).map(Some);
         }
+        // With no schema, a swaRef is known only by the part that it names.
+        let text = element.text.trim();
+        if schema == Schema::Unknown
+            && element.children.is_empty()
+            && without_scheme(text).is_some()
+            && self.place(text).is_some()
+        {
+            return self.named(text).map(Some);
+        }
         let Some(uri) = element.get("href").filter(|_| element.is_empty()) else { return Ok(None) };
         let is_meant = match schema {
             Schema::Lacks => true,

@@ -144,6 +144,9 @@ fn reads_attachments_without_a_schema() {
     let expected = json!({"Envelope": {"Body": {"slip": {"@href": "cid:a", "#text": "aGk="}}}});
     assert_reads(&json!({}), media, whole.as_bytes(), &expected.to_string());
     assert_fails_with(&shape(json!({}), reply(200, media, format!("{root}--b--"))), "does not have");
+    let by_text = whole.replace("<slip href='cid:a'/>", "<slip>cid:a</slip><code>cid:7</code>");
+    let expected = json!({"Envelope": {"Body": {"slip": "aGk=", "code": "cid:7"}}});
+    assert_reads(&json!({}), media, by_text.as_bytes(), &expected.to_string());
 }
 
 #[test]
