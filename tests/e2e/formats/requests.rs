@@ -104,6 +104,18 @@ async fn writes_an_empty_element_back_as_it_was_read() {
         steps:
           - {name: old, request: {path: /item}}
           - {name: new, request: {method: PUT, path: /item, contentType: xml, body: '$steps.old | .item.color = $args.color'}}
+      - name: merge
+        arguments: [{name: note}, {name: color}]
+        steps:
+          - {name: old, request: {path: /item}}
+          - name: new
+            request:
+              method: PUT
+              path: /item
+              contentType: xml
+              body: |
+                $steps.old.item | select(has(\"note\"))
+                | {item: {name, note: ($args.note // .note), box, color: $args.color, size, own: null}}
       - name: copy
         arguments: [{name: color}]
         steps:
@@ -114,7 +126,7 @@ async fn writes_an_empty_element_back_as_it_was_read() {
             arguments: [{name: item, value: '$item + {color: $args.color}'}]";
     let sidecar = Sidecar::start(&upstream, spec).await;
     let read = sidecar.call("get", json!({})).await.value();
-    for (tool, arguments) in [("put", read), ("edit", json!({})), ("copy", json!({}))] {
+    for (tool, arguments) in [("put", read), ("edit", json!({})), ("merge", json!({})), ("copy", json!({}))] {
         sidecar.call(tool, arguments).await.text();
         assert_eq!(
             upstream.last().text(),
