@@ -6,7 +6,7 @@ use outrigger_formats::document;
 
 use super::{
     openapi::Credential,
-    recording::{Body, Error, MAX_REQUESTS, Pair, Recording, Request, essence, form},
+    recording::{Body, Error, MAX_REQUESTS, Pair, Recording, Request, essence, form, secret_of_user},
 };
 
 /// The short options that take a value, with their long names where those matter.
@@ -148,7 +148,7 @@ impl<'w> Command<'w> {
             recording.secrets.push(token.into());
         }
         let Some(user) = self.last("user") else { return };
-        recording.secrets.extend(user.split_once(':').map(|(_, password)| password.into()));
+        recording.secrets.extend(secret_of_user(user));
         match ["digest", "ntlm", "negotiate", "aws-sigv4"].into_iter().find(|it| self.last(it).is_some()) {
             Some(kind) => recording.notes.push(format!("A command signs in by {kind}; set upstream.auth.")),
             None => recording.credentials.push(Credential::Basic),

@@ -85,7 +85,10 @@ pub fn draft(format: Format, bytes: &[u8], host: Option<&str>) -> Result<Draft, 
         credentials: std::mem::take(&mut recording.credentials),
         notes: recording.notes.drain(..).collect(),
     };
-    let located = recording.requests.iter().map(|it| (Address::new(it, &recording.variables, &secrets), it));
+    let addresses =
+        Vec::from_iter(recording.requests.iter().map(|it| Address::new(it, &recording.variables, &secrets)));
+    selector::mark(&mut recording, &addresses, &secrets);
+    let located = addresses.into_iter().zip(&recording.requests);
     let (chosen, requests) = of_one_host(located.collect(), host, &mut findings.notes);
 
     let mut history = History::new(requests, &secrets);
@@ -148,8 +151,9 @@ fn of_one_host<'r>(
 fn drafts(context: &Context<'_>, findings: &mut Findings) -> IndexMap<String, ToolDraft> {
     let mut drafts = IndexMap::<String, ToolDraft>::new();
     for (place, visit) in context.history.visits.iter().enumerate().filter(|(_, visit)| !visit.is_of_login) {
-        let calls =
-            Vec::from_iter(body::batch(&visit.request.body).into_iter().flatten().cloned().map(Body::Json));
+        let calls = Vec::from_iter(
+            body::batch(&visit.request.body, context.secrets).into_iter().flatten().cloned().map(Body::Json),
+        );
         let bodies = if calls.is_empty() { std::slice::from_ref(&visit.request.body) } else { &calls };
         for body in bodies {
             let draft = ToolDraft::new(context, place, body, findings);

@@ -1,6 +1,7 @@
 //! Reads a Postman collection of version 2.0 or 2.1.
 
 use outrigger_formats::document::Node;
+use percent_encoding::percent_decode_str;
 use serde_json::json;
 
 use super::{
@@ -89,7 +90,12 @@ fn request(item: &Node) -> Request {
     request.description = description(saved).or_else(|| description(item));
     request.path_variables = pairs(url.get("variable"));
     if url.has("query") {
-        let parameter = |it: &Node| Pair { is_flag: matches!(it.get("value"), Node::Null), ..pair(it) };
+        // Postman saves a parameter as it stands in the URL, with its escapes.
+        let plain = |text: &str| percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned();
+        let parameter = |it: &Node| {
+            let (saved, is_flag) = (pair(it), matches!(it.get("value"), Node::Null));
+            Pair { name: plain(&saved.name), value: plain(&saved.value), is_flag, ..saved }
+        };
         request.query = url.get("query").items().iter().map(parameter).collect();
     }
     request.headers = match saved.get("header").text() {

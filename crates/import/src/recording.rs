@@ -81,6 +81,8 @@ pub(super) struct Pair {
     pub is_file: bool,
     /// Sent with no `=`, as in `?delete`.
     pub is_flag: bool,
+    /// Whether the recording shows that this name chooses the operation at its address.
+    pub selects: bool,
     /// The type of a multipart body's part.
     pub media_type: Option<String>,
 }
@@ -107,6 +109,10 @@ impl Body {
     /// The fields of a form, however it is encoded.
     pub fn fields(&self) -> &[Pair] {
         if let Self::Form(fields) | Self::Multipart(fields) = self { fields } else { &[] }
+    }
+
+    fn fields_mut(&mut self) -> &mut [Pair] {
+        if let Self::Form(fields) | Self::Multipart(fields) = self { fields } else { &mut [] }
     }
 }
 
@@ -136,6 +142,11 @@ impl Request {
 
     pub fn header(&self, name: &str) -> Option<&str> {
         header(&self.headers, name)
+    }
+
+    /// The query's parameters, the headers and a form's fields.
+    pub fn pairs_mut(&mut self) -> impl Iterator<Item = &mut Pair> {
+        self.query.iter_mut().chain(&mut self.headers).chain(self.body.fields_mut())
     }
 
     pub fn cookies(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -172,6 +183,12 @@ impl Request {
 
 fn header<'p>(headers: &'p [Pair], name: &str) -> Option<&'p str> {
     headers.iter().find(|it| !it.is_disabled && it.name.eq_ignore_ascii_case(name)).map(|it| &*it.value)
+}
+
+/// The secret in `user:password`. Many services take a key as the user, with a password of one letter or none.
+pub(super) fn secret_of_user(credentials: &str) -> Option<String> {
+    let (user, password) = credentials.split_once(':')?;
+    Some(if password.len() > 1 { password } else { user }.into())
 }
 
 /// A media type in lower case, without its parameters.

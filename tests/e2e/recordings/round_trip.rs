@@ -1,4 +1,5 @@
 //! Each drafted tool, called with the recorded values, sends what curl itself sends for the recorded command.
+//! The same requests are drafted from curl commands, from a HAR file and from a Postman collection.
 
 use std::collections::BTreeMap;
 
@@ -65,8 +66,43 @@ async fn each_tool_sends_the_request_that_it_was_drafted_from() {
     assert!(curl.status.success(), "{curl:?}");
     let recorded = upstream.seen();
 
-    let manifest = init_from("--curl", &commands).await;
-    let (_sidecar, agent) = serve(&manifest, &[]).await;
+    assert_eq!(recorded.len() * 3, lines.len());
+
+    let saved = |to_json: fn(&Seen, String) -> Value| {
+        Value::from_iter(recorded.iter().map(|seen| to_json(seen, upstream.url.clone() + &seen.target)))
+    };
+    for (flag, recording) in [
+        ("--curl", commands),
+        ("--har", json!({"log": {"entries": saved(har_entry)}}).to_string()),
+        ("--postman", json!({"item": saved(postman_item)}).to_string()),
+    ] {
+        assert_replays(&init_from(flag, recording).await, &lines, &recorded, &upstream).await;
+    }
+}
+
+fn headers(seen: &Seen, key: &str) -> Value {
+    let pairs = seen.headers.iter();
+    pairs.map(|(name, value)| json!({key: name.as_str(), "value": value.to_str().unwrap()})).collect()
+}
+
+fn har_entry(seen: &Seen, url: String) -> Value {
+    let (headers, posted) = (headers(seen, "name"), json!({"text": seen.text()}));
+    json!({"request": {"method": seen.method, "url": url, "headers": headers, "postData": posted}})
+}
+
+fn postman_item(seen: &Seen, url: String) -> Value {
+    let parameter = |it: &str| match it.split_once('=') {
+        Some((key, value)) => json!({"key": key, "value": value}),
+        None => json!({"key": it, "value": null}),
+    };
+    let query = url.split_once('?').into_iter().flat_map(|(_, query)| query.split('&')).map(parameter);
+    let url = json!({"raw": url, "query": Value::from_iter(query)});
+    let body = json!({"mode": "raw", "raw": seen.text()});
+    json!({"request": {"method": seen.method, "url": url, "header": headers(seen, "key"), "body": body}})
+}
+
+async fn assert_replays(manifest: &str, lines: &[&str], recorded: &[Seen], upstream: &Upstream) {
+    let (_sidecar, agent) = serve(manifest, &[]).await;
     let described = agent.tools().await.into_iter().map(|tool| {
         let effect = match tool["description"].as_str().unwrap_or_default() {
             _ if tool["annotations"]["readOnlyHint"] == true => "read",
@@ -82,11 +118,10 @@ async fn each_tool_sends_the_request_that_it_was_drafted_from() {
     expected.dedup();
     assert_eq!(described, expected, "{manifest}");
 
-    assert_eq!(recorded.len() * 3, lines.len());
     for (operation, recorded) in lines.chunks(3).zip(recorded) {
         let tool = operation[1].split(' ').next().unwrap();
         agent.call(tool, serde_json::from_str(operation[2]).unwrap()).await.text();
-        assert_eq!(meaning(&upstream.last()), meaning(&recorded), "{}", operation[0]);
+        assert_eq!(meaning(&upstream.last()), meaning(recorded), "{}", operation[0]);
     }
 }
 

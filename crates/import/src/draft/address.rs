@@ -8,7 +8,7 @@ use super::{
     odata::{self, Keyed},
     secrets::{Secrets, has_token, is_sensitive},
     verbs,
-    words::{decoded, is_among, unaccented, words},
+    words::{decoded, folded, is_among, unaccented, words},
 };
 use crate::{
     names,
@@ -207,8 +207,9 @@ impl Address {
 /// `path` with a query that is always sent.
 pub(super) fn target(path: &str, fixed: &[&Pair]) -> String {
     let parameter = |pair: &&Pair| {
-        let name =
-            String::from_iter(form_urlencoded::byte_serialize(pair.name.as_bytes())).replace("%24", "$");
+        // A router that reads the raw query, as in `index.php?/orders/list`, does not undo escapes.
+        let name = String::from_iter(form_urlencoded::byte_serialize(pair.name.as_bytes()));
+        let name = name.replace("%24", "$").replace("%2F", "/");
         if pair.is_flag { name } else { format!("{name}={}", pair.value.replace(' ', "%20")) }
     };
     if fixed.is_empty() {
@@ -223,7 +224,7 @@ fn id_name(collection: &str) -> String {
     let collection = decoded(collection);
     let owner = collection.strip_suffix("ies").map(|it| format!("{it}y"));
     let owner = owner.unwrap_or_else(|| collection.strip_suffix('s').unwrap_or(&collection).into());
-    if owner.is_empty() || is_version(&owner) { "id".into() } else { format!("{owner}_id") }
+    if folded(&owner).is_empty() || is_version(&owner) { "id".into() } else { format!("{owner}_id") }
 }
 
 pub(super) fn origin(text: &str) -> Option<Url> {
@@ -269,7 +270,9 @@ fn is_id(segment: &str) -> bool {
     let is_code = digits >= 2 || (digits == 1 && !segment.contains(|c: char| c.is_ascii_lowercase()));
     // `@me` is a name.
     let is_text = segment.trim_start_matches('@').contains(['@', ' ', '/', '%', '+', '&', '?', '#']);
-    (is_code && !is_word) || is_text || has_token(segment)
+    // ASP.NET keeps a session without cookies in a segment such as `(S(…))`.
+    let is_session = segment.starts_with('(') && segment.ends_with("))");
+    (is_code && !is_word) || is_text || is_session || has_token(segment)
 }
 
 /// Whether a path segment is an API version, such as `v2`, `v1beta1` or `1.0`.

@@ -7,13 +7,13 @@ use serde_json::{Map, Value, json};
 use super::{
     fields::{self, Field},
     graphql, jq,
-    secrets::Secrets,
+    secrets::{Secrets, is_sensitive},
     selector::{Selector, is_action},
     verbs,
     words::is_among,
     xml,
 };
-use crate::recording::{Body, Pair, Request};
+use crate::recording::{self, Body, Pair, Request};
 
 /// Old servers leave out the members by which a JSON-RPC error is recognized with no `errorWhen`.
 const RPC_ERROR: &str = ".error?";
@@ -34,10 +34,11 @@ pub(super) struct BodyDraft {
 }
 
 /// The calls of a JSON-RPC or GraphQL batch, each of which is an operation of its own.
-pub(super) fn batch(body: &Body) -> Option<&[Value]> {
+pub(super) fn batch<'b>(body: &'b Body, secrets: &Secrets) -> Option<&'b [Value]> {
     let Body::Json(Value::Array(calls)) = body else { return None };
     let is_call = |call: &Value| {
-        call.get("jsonrpc").is_some() || (call["query"].is_string() && call.get("variables").is_some())
+        call.get("jsonrpc").is_some()
+            || call.as_object().is_some_and(|it| graphql::draft(it, secrets).is_some())
     };
     ((1..=MAX_BATCH).contains(&calls.len()) && calls.iter().all(is_call)).then_some(calls)
 }
@@ -70,12 +71,21 @@ pub(super) fn draft(
     }
 }
 
+/// Drafts the JSON that a field holds, as in `request={"action":"delete"}` or GraphQL's upload form.
+pub(super) fn within(pair: &Pair, secrets: &Secrets) -> Option<BodyDraft> {
+    let is_object = pair.value.starts_with('{') && !graphql::MEMBERS.contains(&&*pair.name);
+    is_object.then(|| recording::json(&pair.value)).flatten().map(|value| of_json(&value, secrets))
+}
+
 /// The recorded media type with its parameters, such as SOAP 1.2's `action` or a batch's `boundary`. Bodies are
 /// sent as UTF-8, so any other charset is dropped.
 fn media_type(header: &str) -> Option<String> {
     let is_kept = |piece: &&str| {
         let piece = piece.trim().to_ascii_lowercase().replace('"', "");
-        !piece.is_empty() && piece.strip_prefix("charset=").is_none_or(|charset| charset == "utf-8")
+        let is_credential = piece.split_once('=').is_some_and(|(name, _)| is_sensitive(name));
+        !piece.is_empty()
+            && !is_credential
+            && piece.strip_prefix("charset=").is_none_or(|charset| charset == "utf-8")
     };
     let kept = Vec::from_iter(header.split(';').filter(is_kept)).join(";");
     let essence = header.split(';').next().unwrap_or_default().trim();
@@ -220,7 +230,11 @@ fn of_json(value: &Value, secrets: &Secrets) -> BodyDraft {
                 field.is_required = true;
             }
             // Other objects are data, in which `method` may well be a way to pay.
-            for (key, value) in inner.iter().filter(|_| is_among("params request header", name)) {
+            let may_select = |value: &Value| {
+                let has_verb = value.as_str().and_then(verbs::of_action).is_some();
+                is_among("params request header", name) || (has_verb && is_among("data payload body", name))
+            };
+            for (key, value) in inner.iter().filter(|(_, value)| may_select(value)) {
                 let selector = json_selector(key, value, secrets).filter(|_| is_action(key));
                 selector.iter().for_each(|_| field.fix_property(key, value));
                 draft.selectors.extend(selector);

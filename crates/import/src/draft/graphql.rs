@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::{
     fields::{self, Field},
     jq,
-    secrets::Secrets,
+    secrets::{Secrets, is_sensitive},
     verbs,
     words::is_among,
 };
@@ -26,6 +26,12 @@ pub(super) struct Operation {
     pub arguments: Vec<Field>,
     /// The expression for each member of the request.
     pub members: IndexMap<String, String>,
+}
+
+/// Whether `path` ends as `/graphql`, `/gql/` or `/graphql.json` does.
+pub(super) fn is_endpoint(path: &str) -> bool {
+    let last = path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    last.split('.').next().is_some_and(|name| is_among("graphql gql", name))
 }
 
 /// Returns `None` if `request` is not GraphQL.
@@ -126,7 +132,12 @@ impl Document {
                 self.text.push(' ');
                 continue;
             }
-            if let Some(schema) = literal_schema(token) {
+            // A variable's default belongs to the operation, and is no recorded value.
+            let is_default = previous == "=" && !is_sensitive(label) && !secrets.are_in(token);
+            if is_default && !token.starts_with("{{") {
+                let quoted = jq::string(token);
+                self.text += &quoted[1..quoted.len() - 1];
+            } else if let Some(schema) = literal_schema(token) {
                 // A literal is only ever an argument's value, which rules out JSON and other languages.
                 (depth > 0 && previous != "{").then(|| self.add_literal(label, token, schema))?;
             } else if secrets.are_in_name(token) {

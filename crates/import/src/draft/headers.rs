@@ -36,8 +36,9 @@ pub(super) fn role<'h>(header: &'h Pair, request: &Request, secrets: &Secrets) -
         value.len() <= MAX_CONSTANT_BYTES && !value.contains(['{', '}', '*']) && !secrets.are_in(value)
     };
     let is_listed = |it: &str| it.strip_suffix('*').map_or(it == name, |start| name.starts_with(start));
-    let selects =
-        is_action(&name) || words(&name).last().is_some_and(|it| it == "operation" || it == "method");
+    let selects = header.selects
+        || is_action(&name)
+        || words(&name).last().is_some_and(|it| it == "operation" || it == "method");
     match &*name {
         _ if header.is_disabled || NOISE.split_whitespace().any(is_listed) => Role::Noise,
         "cookie" => Role::Cookie,

@@ -102,6 +102,17 @@ impl<'r> History<'r> {
         earlier.iter().rev().take(MAX_LOOK_BACK).map(|place| (*place, &self.visits[*place]))
     }
 
+    /// How many elements that look like errors a page has even when the form at `place` is accepted. Bootstrap's
+    /// messages are always in the markup, and Gitea styles its warnings as errors.
+    pub fn standing_errors(&self, place: usize) -> usize {
+        let visit = &self.visits[place];
+        let is_redirected = visit.request.answer.as_ref().is_some_and(|it| it.redirect().is_some());
+        let after = if is_redirected { self.visits.get(place + 1) } else { Some(visit) };
+        let before =
+            self.before(place).find(|(_, it)| it.only_reads && it.page.form_of(visit.request).is_some());
+        before.zip(after).map_or(0, |((_, before), after)| before.page.errors.min(after.page.errors))
+    }
+
     /// The form that the request at `place` submitted.
     pub fn form(&self, place: usize) -> Option<&Form> {
         let request = Some(self.visits[place].request).filter(|it| !it.body.fields().is_empty())?;
@@ -247,7 +258,9 @@ pub(super) fn named_effect(request: &Request, address: &Address, secrets: &Secre
     let of_pair = |pair: &Pair| match Selector::of_pair(pair, secrets) {
         Some(selector) => selector.effect(),
         // The model chooses this action, and may choose any.
-        None if is_action(&pair.name) => Some(Effect::Write),
+        None if pair.selects || is_action(&pair.name) => {
+            verbs::of_action(&pair.value).max(Some(Effect::Write))
+        }
         None => verbs::of_parameter(&pair.name),
     };
     request.query.iter().filter_map(of_pair).chain(verbs::of_path(&address.path)).max()

@@ -10,7 +10,7 @@ use super::{
     fields::Key,
     history::{History, Session, Visit},
     jq,
-    outcome::{ANY_ORIGIN, expect_redirect, page_errors},
+    outcome::{ANY_ORIGIN, REFUSALS, expect_redirect, page_errors},
     page::Token,
     secrets::{Secrets, is_csrf, is_password, is_sensitive},
     selector::Selector,
@@ -90,7 +90,7 @@ pub(super) fn draft(history: &mut History<'_>, secrets: &Secrets, findings: &mut
         settings["headers"][name] =
             if scheme.is_empty() { token } else { format!("{} + {token}", jq::string(scheme)) }.into();
     }
-    if let Some(expired) = back_to_login.or_else(|| shows_form(history, place)) {
+    if let Some(expired) = back_to_login.or_else(|| shows_form(history, place, secrets)) {
         settings["expiredWhen"] = format!("$status == 401 or ({expired})").into();
     }
     Some(Login { settings, secrets: values.used.into_iter().collect() })
@@ -177,6 +177,7 @@ fn count_passwords(value: &Value) -> usize {
 
 fn has_succeeded(attempt: &Visit<'_>) -> bool {
     attempt.request.answer.as_ref().is_some_and(|answer| match answer.redirect() {
+        Some(location) if mentions(REFUSALS, location) => false,
         Some(location) => !mentions(
             LOGS_IN,
             &Request::new("GET", location).url.rsplit_terminator('/').take(1).collect::<String>(),
@@ -276,17 +277,19 @@ fn response(
     back_to_login: Option<&str>,
 ) -> Value {
     let mut response = match (&visit.request.answer, tokens.values().next()) {
-        (Some(answer), _) if answer.redirect().is_some() => {
-            let check =
-                back_to_login.map(|it| format!(r#"select({it}) | "It redirected to the login page.""#));
-            expect_redirect(check.as_deref().unwrap_or("null"))
-        }
+        (Some(answer), _) if answer.redirect().is_some() => expect_redirect(&match back_to_login {
+            Some(is_back) => format!(r#"select({is_back}) | "It redirected to the login page.""#),
+            None => format!(
+                r#"select($headers.location | test("{}"; "i")) | "It redirected to an error.""#,
+                REFUSALS.replace(' ', "|")
+            ),
+        }),
         (_, Some(first)) => {
             json!({"errorWhen": format!(r#"select([({})?][0] == null) | "It gave no token.""#, first.token)})
         }
         (Some(answer), None) if answer.is_page() => {
             let asks_again = r#"select(css("input[type=password]") | length > 0)"#;
-            json!({"errorWhen": format!(r#"{asks_again} | ({}) // "It asked for the password again.""#, page_errors())})
+            json!({"errorWhen": format!(r#"{asks_again} | ({}) // "It asked for the password again.""#, page_errors(0))})
         }
         _ => Value::Null,
     };
@@ -311,15 +314,17 @@ fn redirects_to(page: &Visit<'_>, secrets: &Secrets) -> String {
     format!(r#"$headers.location // "" | test({})"#, jq::string(&pattern))
 }
 
-/// An expression for whether an answer is the login's form, unless another recorded form has the same fields.
-fn shows_form(history: &History<'_>, place: usize) -> Option<String> {
+/// An expression for whether an answer is the login's form, unless a page of the session has those fields too.
+fn shows_form(history: &History<'_>, place: usize, secrets: &Secrets) -> Option<String> {
     let form = history.form(place)?;
     let typed = Vec::from_iter(
         form.controls
             .keys()
             .filter(|it| form.has(it, ControlKind::Password) || form.has(it, ControlKind::Other)),
     );
-    let mut others = history.visits.iter().filter(|it| !it.is_of_login).flat_map(|it| &it.page.forms);
+    let session =
+        history.visits[place + 1..].iter().take_while(|it| !mentions(LOGS_OUT, &route(it, secrets)));
+    let mut others = session.filter(|it| !it.is_of_login).flat_map(|it| &it.page.forms);
     let is_distinct = !others.any(|other| typed.iter().all(|name| other.controls.contains_key(*name)));
     let selector =
         String::from_iter(typed.iter().map(|name| format!(":has({})", jq::attribute_is("name", name))));

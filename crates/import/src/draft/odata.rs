@@ -53,7 +53,10 @@ fn key(text: &str) -> Option<(Key<'_>, &str)> {
     }
     let (value, rest) = text.split_at(text.find([',', ')', '/'])?);
     // A word, as in `/wiki/Crate_(box)`, is no literal.
-    let is_literal = value.contains(|c: char| c.is_ascii_digit())
+    let is_guid = value.len() == 36 && value.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    let is_literal = name.is_some()
+        || is_guid
+        || value.contains(|c: char| c.is_ascii_digit())
         || value.starts_with(['@', '{', ':'])
         || matches!(value, "true" | "false" | "null");
     is_literal.then_some((Key { name, quoted_as: None, value }, rest))

@@ -17,8 +17,9 @@ use crate::recording::Request;
 /// An absolute `Location` may name the service's public address, so only what follows that is compared.
 pub(super) const ANY_ORIGIN: &str = "^(https?://[^/]+)?";
 /// Where the common web frameworks show why a form was refused.
-const ERRORS: &str =
-    ".errorlist, .errornote, .error:not(.field), .flash-error, .alert-danger, .invalid-feedback";
+pub(super) const ERRORS: &str = ".errorlist, .errornote, .error:not(.field), .error-message, .flash-error, .alert-danger, .invalid-feedback";
+/// Words of an address to which a refusal redirects.
+pub(super) const REFUSALS: &str = "error fail denied invalid";
 const MAX_PLACES: usize = 8;
 
 /// What a good answer looks like. Of two, the later in this list is the stricter.
@@ -27,8 +28,8 @@ pub(super) enum Outcome {
     #[default]
     Any,
     Page,
-    /// A web page that shows no errors, perhaps after a redirect that proves nothing.
-    Saved,
+    /// A web page that shows no more than this many errors, perhaps after a redirect that proves nothing.
+    Saved(usize),
     /// Data in which this expression finds no error.
     Data(&'static str),
     /// A redirect to a place that matches one of these patterns.
@@ -36,11 +37,11 @@ pub(super) enum Outcome {
 }
 
 impl Outcome {
-    pub fn of(request: &Request, is_read: bool, secrets: &Secrets) -> Self {
+    pub fn of(request: &Request, is_read: bool, standing_errors: usize, secrets: &Secrets) -> Self {
         match &request.answer {
             Some(answer) if !is_read && let Some(location) = answer.redirect() => {
                 match is_doubtful(location, request) {
-                    true => Self::Saved,
+                    true => Self::Saved(standing_errors),
                     false => Self::Redirect([place(location, request, secrets)].into()),
                 }
             }
@@ -48,7 +49,7 @@ impl Outcome {
                 if is_read {
                     Self::Page
                 } else {
-                    Self::Saved
+                    Self::Saved(standing_errors)
                 }
             }
             _ => Self::Any,
@@ -60,7 +61,8 @@ impl Outcome {
             (Self::Redirect(places), Self::Redirect(more)) if places.len() < MAX_PLACES => {
                 places.extend(more)
             }
-            (Self::Any, other) | (Self::Saved, other @ Self::Redirect(_)) => *self = other,
+            (Self::Saved(standing), Self::Saved(other)) => *standing = other.min(*standing),
+            (Self::Any, other) | (Self::Saved(_), other @ Self::Redirect(_)) => *self = other,
             _ => {}
         }
     }
@@ -69,7 +71,7 @@ impl Outcome {
         match self {
             Self::Any => Value::Null,
             Self::Page => json!({"format": "html"}),
-            Self::Saved => json!({"format": "html", "errorWhen": page_errors()}),
+            Self::Saved(standing) => json!({"format": "html", "errorWhen": page_errors(*standing)}),
             Self::Data(errors) => json!({"errorWhen": errors}),
             Self::Redirect(places) => {
                 let places = Vec::from_iter(places.iter().map(String::as_str)).join("|");
@@ -85,7 +87,7 @@ impl Outcome {
 /// The response of a form that redirects once it has saved. `check` finds the error in a redirect.
 pub(super) fn expect_redirect(check: &str) -> Value {
     let refusal =
-        format!(r#"(strings | {}) // "It did not redirect, as it did in the recording.""#, page_errors());
+        format!(r#"(strings | {}) // "It did not redirect, as it did in the recording.""#, page_errors(0));
     json!({
         "acceptStatus": [302, 303],
         "format": "html",
@@ -93,8 +95,8 @@ pub(super) fn expect_redirect(check: &str) -> Value {
     })
 }
 
-pub(super) fn page_errors() -> String {
-    format!(r#"{} | map(.text) - [""] | select(length > 0) | unique"#, jq::css(ERRORS))
+pub(super) fn page_errors(standing: usize) -> String {
+    format!(r#"{} | map(.text) - [""] | select(length > {standing}) | unique"#, jq::css(ERRORS))
 }
 
 /// Whether a refusal may redirect to `location` too, as to the form's own page with a message on it.
@@ -105,7 +107,8 @@ fn is_doubtful(location: &str, request: &Request) -> bool {
     let is_back = form.is_some_and(|form| (form.path(), form.query()) == (target.path(), target.query()));
     is_back
         || (own.path() == target.path() && target.query().is_none())
-        || mentions("error fail denied invalid login", location)
+        || mentions(REFUSALS, location)
+        || mentions("login", location)
 }
 
 /// A pattern for `location`, in which the ids and the values that `request` had sent can be any.
@@ -121,7 +124,13 @@ fn place(location: &str, request: &Request, secrets: &Secrets) -> String {
         .map_or(&*target.url, |(_, rest)| rest.find('/').map_or("", |at| &rest[at..]));
     let segment = |segment: &str| {
         let is_fixed = Address::is_literal(segment, secrets) && !was_sent(segment);
-        if is_fixed { jq::literally(segment) } else { "[^/?]+".into() }
+        // The next record has another number, as in `/issue8`.
+        let stem = segment.trim_end_matches(|c: char| c.is_ascii_digit());
+        match is_fixed {
+            true if stem.len() < segment.len() && !segment.contains('%') => jq::literally(stem) + "[0-9]+",
+            true => jq::literally(segment),
+            false => "[^/?]+".into(),
+        }
     };
     let path = Vec::from_iter(path.split('/').map(segment)).join("/");
     let query = location.split('#').next().and_then(|it| it.split_once('?')).map_or("", |(_, query)| query);

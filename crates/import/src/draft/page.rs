@@ -12,6 +12,7 @@ use url::Url;
 
 use super::{
     jq,
+    outcome::ERRORS,
     secrets::{asks_for_token, has_token, is_csrf, is_sensitive},
     words::decoded,
 };
@@ -25,6 +26,8 @@ pub(super) struct Page {
     pub forms: Vec<Form>,
     /// Whether it is a web page whose content the browser did not save.
     pub is_unsaved: bool,
+    /// How many of its elements look like an error message.
+    pub errors: usize,
     by_value: HashMap<String, Token>,
     by_name: HashMap<String, Token>,
 }
@@ -142,6 +145,7 @@ impl Page {
                 }
             }
         }
+        self.errors = select(ERRORS).iter().filter(|it| !it.text().is_empty()).count();
         self.read_scripts(markup);
         let base = Url::parse(url).ok();
         let form = |element: &Element<'_>| {

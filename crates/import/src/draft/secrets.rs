@@ -2,11 +2,15 @@
 
 use std::collections::HashSet;
 
-use outrigger_formats::excerpt;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use outrigger_formats::{excerpt, xml::tree::Element};
 use serde_json::Value;
 
-use super::words::{folded, is_among, mentions};
-use crate::recording::{Body, Error, Pair, Recording};
+use super::{
+    words::{decoded, folded, is_among, mentions},
+    xml,
+};
+use crate::recording::{Body, Error, Pair, Recording, Request, secret_of_user};
 
 const MAX_SECRETS: usize = 2000;
 const MAX_PROSE_CHARS: usize = 2000;
@@ -18,7 +22,8 @@ pub(super) struct Secrets(HashSet<String>);
 
 impl Secrets {
     pub fn of(recording: &Recording) -> Result<Self, Error> {
-        let mut found: Vec<&str> = recording.secrets.iter().map(String::as_str).collect();
+        let packed = Vec::from_iter(recording.requests.iter().flat_map(packed));
+        let mut found: Vec<&str> = recording.secrets.iter().chain(&packed).map(String::as_str).collect();
         let variables = recording.variables.iter().filter(|(name, _)| is_sensitive(name));
         found.extend(variables.map(|(_, value)| &**value));
         for request in &recording.requests {
@@ -33,8 +38,11 @@ impl Secrets {
             found.extend(pairs.filter(|it| is_sensitive(&it.name)).map(|it| &*it.value));
             found.extend(request.cookies().filter(|(name, _)| is_sensitive(name)).map(|(_, value)| value));
             let headers = request.headers.iter().filter(|it| is_sensitive(&it.name) && !asks_for_token(it));
-            // A scheme such as `Bearer` may come first.
-            found.extend(headers.filter_map(|it| it.value.rsplit(' ').next()));
+            // A scheme may come first, as in `Bearer …` and `Token token="…"`.
+            let last_words = headers.filter_map(|it| it.value.rsplit(' ').next());
+            found.extend(
+                last_words.flat_map(|it| [it, it.split_once('=').map_or(it, |(_, it)| it.trim_matches('"'))]),
+            );
         }
         // If the credential is a `{{variable}}`, the secret is the variable's value.
         let value_of = |text| {
@@ -79,6 +87,22 @@ impl Secrets {
         let words = text.split_inclusive(char::is_whitespace).take(MAX_PROSE_CHARS);
         excerpt(&words.map(word).collect::<String>(), MAX_PROSE_CHARS).into()
     }
+}
+
+/// The credentials that are a part of a larger value: Basic authentication, a URL's user, or an XML body.
+fn packed(request: &Request) -> Vec<String> {
+    let basic = request.header("authorization").and_then(|it| it.strip_prefix("Basic "));
+    let basic = basic.and_then(|it| String::from_utf8(BASE64_STANDARD.decode(it).ok()?).ok());
+    let in_url =
+        request.url.split('/').nth(2).and_then(|it| it.rsplit_once('@')).map(|(user, _)| decoded(user));
+    let mut found = Vec::from_iter(basic.iter().chain(&in_url).filter_map(|it| secret_of_user(it)));
+    let root = if let Body::Text(text) = &request.body { xml::parse(text) } else { None };
+    let mut pending: Vec<&Element> = root.iter().collect();
+    while let Some(element) = pending.pop() {
+        found.extend(is_password(&element.name.local).then(|| element.text.trim().into()));
+        pending.extend(&element.children);
+    }
+    found
 }
 
 fn add_leaves<'v>(value: &'v Value, found: &mut Vec<&'v str>) {

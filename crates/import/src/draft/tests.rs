@@ -76,6 +76,17 @@ fn copies_no_credential_wherever_it_stands() {
         (r#"http://h/a --json '{"user": {"pin": "swordfish"}, "list": ["swordfish"]}'"#, None),
         (r#"http://h/a --json '{"query": "mutation { login(p: \"swordfish\") }"}'"#, None),
         (r#"http://h/a -H 'Content-Type: text/xml' -d '<a b="swordfish"><p>swordfish</p></a>'"#, None),
+        ("http://h/a/swordfish -H 'Authorization: Basic YW5uOnN3b3JkZmlzaA=='", Some(Credential::Basic)),
+        ("http://ann:swordfish@h/a/swordfish", Some(Credential::Basic)),
+        ("http://h/a/swordfish -u swordfish:X", Some(Credential::Basic)),
+        (
+            r#"http://h/a/swordfish -H 'Authorization: Token token="swordfish"'"#,
+            Some(Credential::Header("Authorization".into())),
+        ),
+        ("http://h/a/swordfish -H 'Content-Type: text/xml' -d '<a><Password>swordfish</Password></a>'", None),
+        ("http://h/a -H 'Content-Type: application/json; token=swordfish' -d '{}'", None),
+        ("'http://h/(S(swordfish))/a.aspx'", None),
+        (r#"http://h/a --json '{"query": "query ($token: ID = \"swordfish\") { a(b: $token) }"}'"#, None),
         ("--unknown swordfish http://h/a -F p=swordfish", None),
     ] {
         let draft = drafted(Format::Curl, &format!("curl {options}"));
@@ -226,6 +237,64 @@ fn a_redirect_proves_a_write_only_if_a_refusal_would_go_elsewhere() {
         assert_eq!(response.get("acceptStatus").is_some(), is_proof, "{location}");
         assert!(response["errorWhen"].is_string());
     }
+}
+
+#[test]
+fn a_redirect_to_a_new_record_may_have_another_number() {
+    let tools = of_visits(&[visit("POST /issue", "text=a", "/issue1")]).tools;
+    assert!(tools[0]["response"]["errorWhen"].as_str().unwrap().contains("(/issue[0-9]+)"), "{tools:?}");
+}
+
+#[test]
+fn a_message_that_a_page_always_has_is_no_error() {
+    let form = "<form><input name=city><p class=invalid-feedback>Name a city.</form>";
+    let refused = format!("{form}<p class=alert-danger>No such city.");
+    for (answer, expected) in [(form, "length > 1"), (&*refused, "length > 1"), ("<p>Saved", "length > 0")] {
+        let tools = of_visits(&[visit("GET /me", "", form), visit("POST /me", "city=a", answer)]).tools;
+        assert!(tools[1]["response"]["errorWhen"].as_str().unwrap().contains(expected), "{tools:?}");
+    }
+}
+
+#[test]
+fn a_login_on_the_home_page_knows_a_refusal_and_an_ended_session() {
+    let form = "<form action=/><input name=user><input type=password name=password></form>";
+    let draft = of_visits(&[
+        visit("GET /", "", form),
+        visit("POST /", "action=login&user=ann&password=swordfish", "/?message=Welcome"),
+        visit("GET /issues", "", "<p>"),
+        visit("GET /?action=logout", "", "/issues"),
+        visit("GET /issues", "", form),
+    ]);
+    let settings = draft.login.unwrap().settings;
+    assert!(settings["expiredWhen"].as_str().unwrap().contains("form:has([name=user])"), "{settings}");
+    assert!(settings["steps"][1]["response"]["errorWhen"].as_str().unwrap().contains("error|fail"));
+}
+
+#[test]
+fn reads_postmans_escapes_and_the_variable_that_holds_an_action() {
+    let collection = r#"
+        variable: [{key: act, value: delete}]
+        item: [{request: {url: {raw: 'http://h/a', query: [{key: '%24top', value: '5'}, {key: action, value: '{{act}}'}]}}}]"#;
+    let draft = drafted(Format::Postman, collection);
+    assert_eq!(draft.tools[0]["request"]["path"], "/a?action=delete");
+    assert_eq!(draft.tools[0]["arguments"][0]["as"], "$top");
+}
+
+#[test]
+fn graphql_is_recognized_in_a_batch_and_in_an_upload() {
+    let commands = r#"
+        curl h/api --json '[{"query": "{ crates }"}, {"query": "mutation { deleteCrates }"}]'
+        curl h/api -F 'operations={"query": "mutation Scan($f: Upload) { scan(f: $f) }"}' -F 0=@a.pdf
+        curl h/graphql.json --json @query.json"#;
+    let tools = drafted(Format::Curl, commands).tools;
+    let names = ["post_api_crates", "post_api_deleteCrates", "post_api_Scan", "post_graphql_json"];
+    assert_eq!(Vec::from_iter(tools.iter().map(|it| &it["name"])), names);
+    assert!(tools.iter().all(|it| it["response"]["errorWhen"] == super::graphql::ERRORS), "{tools:?}");
+}
+
+#[test]
+fn says_when_a_field_was_not_recorded_in_utf8() {
+    assert!(drafted(Format::Curl, "curl h/a?name=caf%E9").notes[0].contains("not in UTF-8"));
 }
 
 #[test]

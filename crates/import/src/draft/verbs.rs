@@ -5,7 +5,7 @@ use outrigger_crds::Effect;
 use super::words::{decoded, is_among, words};
 
 const DESTROYS: &str = "delete del remove rm destroy erase purge drop wipe truncate unlink clear discard terminate \
-    kill expunge prune supprimer effacer loschen loeschen entfernen eliminar borrar excluir elimina cancella \
+    kill expunge prune recycle retire supprimer effacer loschen loeschen entfernen eliminar borrar excluir elimina cancella \
     verwijderen usun";
 const WRITES: &str = "add create insert update upsert modify save set unset put patch rename move cancel approve \
     reject accept decline submit send resend enable disable activate deactivate toggle reset restart reboot shutdown \
@@ -21,6 +21,8 @@ const READS: &str = "get list show view find search query read fetch describe is
     browse lookup select export download";
 /// These count even with no break before the next word, as in `deleteuser`.
 const PREFIXES: [&str; 8] = ["delete", "remove", "destroy", "purge", "update", "create", "insert", "cancel"];
+/// Too many words start or end with `del`, so it counts only when it is joined to one of these.
+const RECORDS: &str = "user item file record row entry post comment order account group all";
 
 /// The effect that an action such as `deleteOrder` names, if it has a known verb.
 pub(super) fn of_action(action: &str) -> Option<Effect> {
@@ -52,7 +54,12 @@ pub(super) fn of_command(text: &str) -> Option<Effect> {
 
 /// The effect that a parameter's name has, as in `?approve=4` or `?delete_id=4`, but not `?update_time=4`.
 pub(super) fn of_parameter(name: &str) -> Option<Effect> {
-    of_command(name).filter(|effect| *effect == Effect::Destructive || is_among(WRITES, name))
+    let of_button = match &words(name)[..] {
+        // Such as `method:delete`, `do[save]` and `ctl00$btnSave`.
+        [.., kind, verb] if is_among("method action do btn button cmd submit", kind) => of_command(verb),
+        _ => None,
+    };
+    of_command(name).filter(|effect| *effect == Effect::Destructive || is_among(WRITES, name)).max(of_button)
 }
 
 pub(super) fn is_deletion(word: &str) -> bool {
@@ -74,7 +81,11 @@ fn of_word(word: &str, is_action: bool) -> Option<Effect> {
         let rest = word.strip_prefix(verb).unwrap_or_default();
         rest.len() > 1 && !is_among("ed led ing ling lation lations rs", rest)
     };
+    let is_noun = |it: &str| it.len() > 2 && !is_among(READS, it) && !is_among("can allow auto", it);
+    let ends_in_verb = ["delete", "remove"].iter().any(|verb| word.strip_suffix(verb).is_some_and(is_noun));
+    let record = word.strip_prefix("del").or(word.strip_suffix("del"));
     match PREFIXES.into_iter().find(is_joined).unwrap_or(word) {
+        _ if ends_in_verb || record.is_some_and(|it| is_among(RECORDS, it)) => Some(Effect::Destructive),
         verb if is_among(DESTROYS, verb) => Some(Effect::Destructive),
         verb if is_among(WRITES, verb) || (is_action && is_among(MAY_WRITE, verb)) => Some(Effect::Write),
         verb => is_among(READS, verb).then_some(Effect::Read),

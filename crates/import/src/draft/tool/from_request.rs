@@ -56,6 +56,15 @@ impl ToolDraft {
         draft.add_headers(visit, context, findings);
         draft.fields.extend(fields);
         draft.selectors.extend(selectors);
+        let (mut error_when, mut least) = (error_when, None);
+        let pairs = request.query.iter().chain(request.body.fields());
+        for mut inner in pairs.filter_map(|pair| body::within(pair, secrets)) {
+            inner.selectors.retain(|it| is_action(&it.name) || it.effect() == Some(Effect::Destructive));
+            // The model writes this JSON, and may choose any action in it.
+            least = least.or((!inner.selectors.is_empty()).then_some(Effect::Write));
+            error_when = error_when.or(inner.error_when);
+            draft.selectors.extend(inner.selectors);
+        }
 
         let names = draft
             .fields
@@ -72,13 +81,20 @@ impl ToolDraft {
 
         let by_method = effect_of_method(&request.method);
         let effect = effect.unwrap_or_else(|| draft.likely_effect(visit, secrets));
+        let effect = least.map_or(effect, |least| effect.max(least));
         draft.effect = Some(effect).filter(|it| *it != by_method);
         // The body may be one that could not be read, such as a file that curl was given.
-        let error_when = error_when.or(visit.address.path.ends_with("/graphql").then_some(graphql::ERRORS));
-        draft.outcome =
-            error_when.map_or_else(|| Outcome::of(request, effect == Effect::Read, secrets), Outcome::Data);
+        let error_when = error_when.or(graphql::is_endpoint(&visit.address.path).then_some(graphql::ERRORS));
+        let recorded =
+            || Outcome::of(request, effect == Effect::Read, history.standing_errors(place), secrets);
+        draft.outcome = error_when.map_or_else(recorded, Outcome::Data);
         draft.add_needs(visit, needs, secrets, findings);
         draft.review_fields(findings);
+        let mut pairs = request.query.iter().chain(request.body.fields());
+        if pairs.any(|it| [&it.name, &it.value].iter().any(|it| it.contains(char::REPLACEMENT_CHARACTER))) {
+            let note = "A recorded field is not in UTF-8, which tools send. Check how its accents arrive.";
+            findings.notes.insert(note.into());
+        }
         if draft.step.is_some() && session.is_none() {
             let note =
                 "A CSRF token may be good only with its session's cookies, which upstream.auth.login keeps.";
