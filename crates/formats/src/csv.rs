@@ -32,8 +32,8 @@ pub enum Error {
 
 pub struct Table {
     pub json: String,
-    /// Whether a value may hold whole rows, in which case there is a notice too.
-    pub may_join_rows: bool,
+    /// The first line of a quoted value that may hold whole rows.
+    pub joined: Option<usize>,
 }
 
 /// `configured` is `response.delimiter`, and `usual` the delimiter of the body's media type.
@@ -111,14 +111,7 @@ pub fn to_json(
     notices.extend(lost_quotes.map(|line| {
         format!("Some CSV values have lost quotes that were not escaped, first in line {line}.").into()
     }));
-    notices.extend(joined.map(|line| {
-        format!(
-            "Rows may be missing: a quoted CSV value from line {line} on has lines that look like rows. Two \
-             stray quotes may have joined them."
-        )
-        .into()
-    }));
-    Ok(Table { json: output + "]", may_join_rows: joined.is_some() })
+    Ok(Table { json: output + "]", joined })
 }
 
 /// The number of the line that has the byte at `offset`.

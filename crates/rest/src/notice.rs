@@ -1,5 +1,6 @@
 //! Notices that accompany a result to tell the model, for example, that the result is incomplete.
 
+use outrigger_policy::Withheld;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,11 +13,18 @@ pub struct Notice {
     /// Whether the notice goes before the content, because the content would mislead without it.
     #[serde(default)]
     pub leads: bool,
+    /// Whether the content may hold records in a form that access rules cannot judge, so that they withhold it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub defeats_rules: bool,
 }
 
 impl Notice {
     pub fn quoting(text: String, without_data: impl Into<String>) -> Self {
-        Self { text, without_data: Some(without_data.into()), leads: false }
+        Self { without_data: Some(without_data.into()), ..text.into() }
+    }
+
+    pub fn defeating_rules(text: String) -> Self {
+        Self { defeats_rules: true, ..text.into() }
     }
 
     /// The leading notice for a write when `what_happened` leaves it unclear whether the write succeeded.
@@ -26,6 +34,14 @@ impl Notice {
         Self { leads: true, ..format!("{what_happened} {advice}").into() }
     }
 
+    /// Refuses content of which one of `notices` says that rules cannot judge it.
+    pub fn allow_rules(notices: &[Self]) -> Result<(), Withheld> {
+        match notices.iter().any(|notice| notice.defeats_rules) {
+            true => Err(Withheld::Unreadable("it may hold records in a value or an attachment")),
+            false => Ok(()),
+        }
+    }
+
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         [&mut self.text].into_iter().chain(&mut self.without_data)
     }
@@ -33,7 +49,7 @@ impl Notice {
 
 impl From<String> for Notice {
     fn from(text: String) -> Self {
-        Self { text, without_data: None, leads: false }
+        Self { text, without_data: None, leads: false, defeats_rules: false }
     }
 }
 

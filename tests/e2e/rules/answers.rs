@@ -113,16 +113,17 @@ async fn anothers_record_reads_just_like_none_at_all() {
 }
 
 #[tokio::test]
-async fn a_connection_shows_nothing_that_its_rules_could_misjudge() {
+async fn nothing_is_shown_that_rules_could_misjudge() {
     let joined = "owner,x\nada,\"1\nbob,LEAK\nada,2\"\n";
     let attached = "--b\r\n\r\n<Envelope><Body><ssn href='cid:1'/></Body></Envelope>\r\n\
         --b\r\nContent-Id: 1\r\n\r\nx\r\n--b\r\nContent-Id: LEAK\r\n\r\nx\r\n--b--";
     let upstream =
         serving(vec![(CSV, joined.into()), ("multipart/related; boundary=b", attached.into())]).await;
     let masked = r#"{"Envelope":{"Body":{"ssn":"[masked]"}}}"#;
-    for place in [Place::Rest, Place::Member] {
+    for place in [Place::Rest, Place::Member, Place::Gateway] {
         let route = Route::start(place, &upstream, &readers(RULES.len()), &over_readers(&RULES)).await;
-        for (n, (rule, expected)) in [(OWN, None), (MASK, Some(masked))].into_iter().enumerate() {
+        let masked = route.is_beside_the_service().then_some(masked);
+        for (n, (rule, expected)) in [(OWN, None), (MASK, masked)].into_iter().enumerate() {
             for (sent, shown) in read_each_way(&route, rule, n).await {
                 assert!(shown.as_deref() == expected && !sent.contains("LEAK"), "{place:?}: {sent}");
             }

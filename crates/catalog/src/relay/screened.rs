@@ -87,6 +87,7 @@ async fn screen_result(
     args: &Map<String, Value>,
     evaluator: &impl Evaluate,
 ) -> Result<Value, Withheld> {
+    Notice::allow_rules(&summary.notices)?;
     let mut kept =
         Value::from_iter(HARMLESS.into_iter().filter_map(|name| Some((name, result.get(name)?.clone()))));
     // A prompt is always prose, so it is masked like the strings in a response.

@@ -20,8 +20,6 @@ pub(super) struct Decoder {
     charset: Option<&'static Encoding>,
     delimiter: Option<u8>,
     skip_rows: Option<u16>,
-    /// Whether access rules will judge the value, so that what they could misjudge must not be in it.
-    pub is_for_rules: bool,
 }
 
 pub(crate) enum Body {
@@ -75,7 +73,7 @@ impl Decoder {
         }
         let fits = charset.is_none() || spec.format != Some(Format::Binary);
         at.field("charset").require(fits, "does not apply to the format binary");
-        Self { format: spec.format, charset, delimiter, skip_rows, is_for_rules: false }
+        Self { format: spec.format, charset, delimiter, skip_rows }
     }
 
     /// Whether the spec names a format, or implies one.
@@ -121,12 +119,9 @@ impl Decoder {
             Some(Format::XmlRpc) => of_xml(&text, true, notices),
             Some(Format::Csv) => {
                 let usual = if mime("") == "text/tab-separated-values" { b'\t' } else { b',' };
-                match csv::to_json(&text, self.delimiter, usual, self.skip_rows.unwrap_or(0), notices) {
-                    Ok(table) if table.may_join_rows && self.is_for_rules => {
-                        Err("a value of its CSV may hold other rows".into())
-                    }
-                    table => table.map(|it| Body::Json(it.json)).map_err(|why| why.to_string()),
-                }
+                let table = csv::to_json(&text, self.delimiter, usual, self.skip_rows.unwrap_or(0), notices);
+                notices.extend(table.as_ref().ok().and_then(|it| it.joined).map(joined_rows));
+                table.map(|it| Body::Json(it.json)).map_err(|why| why.to_string())
             }
             None if let Some(body) = unlabelled(&text) => Ok(body),
             None if is_html && has_tags(&text) => return Body::Page(text.into_owned()),
@@ -204,6 +199,13 @@ impl Decoder {
         }
         text
     }
+}
+
+fn joined_rows(line: usize) -> Notice {
+    Notice::defeating_rules(format!(
+        "Rows may be missing: a quoted CSV value from line {line} on has lines that look like rows. Two stray \
+         quotes may have joined them."
+    ))
 }
 
 fn of_json(json: String, is_labelled_rpc: bool) -> Body {

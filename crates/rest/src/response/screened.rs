@@ -6,7 +6,7 @@ use outrigger_jq::Evaluate;
 use outrigger_policy::{MASKED, Screen, Screened, Withheld};
 use serde_json::{Map, Value};
 
-use super::{Body, Cause, Outcome, Reply, Shaping, Summary, gaps_notice};
+use super::{Body, Cause, Notice, Outcome, Reply, Shaping, Summary, gaps_notice};
 use crate::reply::Screening;
 
 /// Why no part of a response can be shown to the caller.
@@ -48,6 +48,7 @@ impl Shaping {
         reply.redirects.iter_mut().for_each(|redirect| redirect.to = MASKED.into());
         let mut notices = Vec::new();
         let body = self.decode(&reply, true, &mut notices);
+        Notice::allow_rules(&notices).map_err(Unshown::Withheld)?;
         let json = match body.map_err(|_| unreadable("it is not the expected envelope"))? {
             // Another caller's record must be indistinguishable from a record that does not exist.
             _ if reply.status == StatusCode::NOT_FOUND && screen.drops_records() => {

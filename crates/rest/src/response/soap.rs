@@ -14,6 +14,7 @@ use crate::{
     soap::{Answer, attachments::Attachments, dime, parts, parts::Part},
 };
 
+const LISTED_ATTACHMENTS: &str = "The attachments that no field refers to are listed in #attachments.";
 const UNSHOWN_ATTACHMENTS: &str = "The answer has attachments that none of its fields refers to. An access rule \
                                    cannot judge those, so they are left out.";
 
@@ -30,8 +31,7 @@ impl Shaping {
         notices: &mut Vec<Notice>,
     ) -> Result<Body, Failure> {
         let is_accepted = self.statuses.accepts(reply.status);
-        let mut decoder = if is_accepted { self.decoder } else { self.decoder.for_errors() };
-        decoder.is_for_rules = is_for_rules;
+        let decoder = if is_accepted { self.decoder } else { self.decoder.for_errors() };
         if reply.screened.is_some() || (decoder.is_set() && decoder.format != Some(Format::Xml)) {
             return Ok(decoder.decode(reply, notices));
         }
@@ -125,7 +125,10 @@ fn read(
     };
     match attachments.has_unused() {
         true if is_for_rules => notices.push(UNSHOWN_ATTACHMENTS.into()),
-        true => attachments.add_unused(&mut json),
+        true => {
+            attachments.add_unused(&mut json);
+            notices.push(Notice::defeating_rules(LISTED_ATTACHMENTS.into()));
+        }
         false => {}
     }
     Ok(Body::Json(json))
