@@ -35,6 +35,11 @@ impl LockOffer {
 
 fn write(offer: &Offer) -> Result<String, Failure> {
     let (KeyRef { name, key }, id, json) = (offer.key(), offer.connection.id(), offer.now.write());
+    if offer.now.is_empty() {
+        return Err(Failure::new(format!(
+            "{id}: there is nothing to lock, since no tool of the upstream is offered"
+        )));
+    }
     let data = match yaml::quoted(&json).len() {
         ..=MAX_APPLIED_BYTES => config_map::json(&key, &json),
         _ => config_map::gzipped(&key, json.as_bytes())?,

@@ -58,6 +58,12 @@ async fn fetch(
     workbench.load(slice::from_ref(&unlocked)).await?;
     let local = workbench.dry_client(None, act_as).await?;
     let (now, catalog, redactor) = (local.offer().await, local.catalog().clone(), local.redactor());
+    // These explain a tool that the upstream has, but that is left out, such as after a mistake in `overrides`.
+    let (id, skipped) = (connection.id(), catalog.import.as_ref().map_or(0, |it| it.skipped.len()));
+    catalog.warnings.iter().for_each(|warning| eprintln!("warning: {id}: {warning}"));
+    if skipped > 0 {
+        eprintln!("note: {id}: {skipped} operations are skipped; `outrigger tools` says why");
+    }
     local.close().await;
     // An upstream may quote its credential, and a lock is no Secret.
     let now = Lock::read(&redactor.bytes(now?.write().as_bytes())).map_err(Failure::new)?;

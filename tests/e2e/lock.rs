@@ -216,6 +216,20 @@ async fn a_document_in_another_order_is_no_change() {
 }
 
 #[tokio::test]
+async fn lock_says_why_tools_are_left_out_and_never_locks_none() {
+    let shop = Service::shop().await;
+    let lock = async |settings| {
+        run("lock", shop.manifest(&format!("openapi: {{path: /openapi.json, {settings}}}")), &[]).await
+    };
+    let (_, _, errors) = lock("include: [{}], overrides: {pong: {confirm: true}}").await;
+    assert_contains(&errors, "overrides.pong");
+    assert_contains(&errors, "operations are skipped");
+    let (code, output, errors) = lock("include: [{tags: [typo]}]").await;
+    assert_eq!((code, &*output), (1, ""));
+    assert_contains(errors, "nothing to lock");
+}
+
+#[tokio::test]
 async fn check_compares_a_document_in_the_files_with_its_lock() {
     let holding = |document: Value| {
         let map =

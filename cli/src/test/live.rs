@@ -68,7 +68,12 @@ impl Live {
         recorded: &Answers,
     ) -> Result<Ending, Failure> {
         match local.is_read(&spec.tool, spec.arguments.clone()).await {
-            None => return Err(Failure::new(format!("no tool is named {:?} now", spec.tool))),
+            None => {
+                let tool = &spec.tool;
+                return Err(Failure::new(format!(
+                    "{tool:?} has gone or is withheld; `outrigger diff` says which"
+                )));
+            }
             Some(false) if was_read => return Err(Failure::new("its tool writes now, so nothing was sent")),
             Some(false) => return Ok(Ending::Skipped(WRITES)),
             Some(true) if recorded.is_empty() && spec.expect.result.is_none() => {

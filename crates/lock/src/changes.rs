@@ -33,7 +33,7 @@ fn headline(name: &str, drift: &Drift) -> String {
         format!("+ {name} is new, so the lock withholds it")
     } else if drift.withholds() {
         format!("~ {name} has another method, path or arguments, so the lock withholds it")
-    } else if drift.differences.is_empty() {
+    } else if !drift.is_reworded {
         format!("~ {name} answers with other fields")
     } else {
         format!("~ {name} is described differently, so it is served as it was locked")

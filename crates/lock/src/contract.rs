@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 const PROSE: [&str; 8] =
     ["description", "title", "example", "examples", "deprecated", "externalDocs", "$comment", "$schema"];
 /// The keywords that hold a set. Generators write these in the order of a hash table.
-const SETS: [&str; 3] = ["required", "enum", "type"];
+const SETS: [&str; 6] = ["required", "enum", "type", "anyOf", "oneOf", "allOf"];
 
 /// `schema` without its prose, and with its sets sorted.
 pub fn of(schema: &Value) -> Value {
@@ -22,19 +22,22 @@ pub fn sort(schema: &mut Value) {
     visit(schema, &|keywords| {
         for key in SETS {
             if let Some(Value::Array(set)) = keywords.get_mut(key) {
-                set.sort_by_cached_key(Value::to_string);
+                set.sort_by_cached_key(|member| {
+                    let mut member = member.clone();
+                    member.sort_all_objects();
+                    member.to_string()
+                });
             }
         }
     });
 }
 
-/// Edits `schema` and its subschemas, but not data such as a `default`, or a property that is named `title`.
+/// Edits the subschemas and then `schema`, but not data such as a `default`, or a property that is named `title`.
 fn visit(schema: &mut Value, edit: &impl Fn(&mut Map<String, Value>)) {
     match schema {
         Value::Array(schemas) => schemas.iter_mut().for_each(|schema| visit(schema, edit)),
         Value::Object(keywords) => {
-            edit(keywords);
-            for (key, value) in keywords {
+            for (key, value) in keywords.iter_mut() {
                 match value {
                     Value::Object(named) if SCHEMA_MAP_KEYWORDS.contains(&key.as_str()) => {
                         named.values_mut().for_each(|schema| visit(schema, edit));
@@ -43,6 +46,7 @@ fn visit(schema: &mut Value, edit: &impl Fn(&mut Map<String, Value>)) {
                     _ => {}
                 }
             }
+            edit(keywords);
         }
         _ => {}
     }

@@ -20,6 +20,8 @@ pub struct Drift {
     pub is_new: bool,
     /// Whether its method, path or arguments have changed.
     pub has_new_contract: bool,
+    /// Whether anything that the model reads has changed, other than the fields of its answer.
+    pub is_reworded: bool,
     /// The changes to its request and its definition, each as a line for a person.
     pub differences: Vec<String>,
     pub answer: Vec<FieldChange>,
@@ -76,15 +78,24 @@ impl Drift {
         let answer = locked.answer().changes(&now.answer());
         let has_new_contract = locked.contract() != now.contract();
         let has_drifted = !differences.is_empty() || !answer.is_empty();
-        has_drifted.then_some(Self { is_new: false, has_new_contract, differences, answer, gone_arguments })
+        let is_reworded =
+            differences.iter().any(|line| answer.is_empty() || !line.starts_with("outputSchema"));
+        has_drifted.then_some(Self {
+            is_new: false,
+            has_new_contract,
+            is_reworded,
+            differences,
+            answer,
+            gone_arguments,
+        })
     }
 
     pub fn withholds(&self) -> bool {
         self.is_new || self.has_new_contract
     }
 
-    /// A line for each field that has gone although the manifest names it. `readers` finds the manifest's
-    /// fields that name a field.
+    /// A line for each field that the manifest names, and that has gone or has another type. `readers` finds the
+    /// manifest's fields that name a field.
     pub fn losses(&self, readers: impl Fn(Side, &str) -> Vec<String>) -> Vec<String> {
         let sides = [
             (Side::Arguments, "argument", &self.gone_arguments),
@@ -92,10 +103,10 @@ impl Drift {
         ];
         let mut lines = Vec::new();
         for (side, kind, changes) in sides {
-            for path in changes.iter().flat_map(FieldChange::lost) {
+            for (path, fate) in changes.iter().flat_map(FieldChange::lost) {
                 let readers = path.name().map(|name| readers(side, &name)).unwrap_or_default();
                 if !readers.is_empty() {
-                    lines.push(format!("{kind} {path} has gone, but is named by {}", readers.join(" and ")));
+                    lines.push(format!("{kind} {fate}, but is named by {}", readers.join(" and ")));
                 }
             }
         }

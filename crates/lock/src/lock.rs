@@ -81,6 +81,10 @@ impl Lock {
         json::parse(&**self.tools.get(name)?).ok()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.tools.is_empty()
+    }
+
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.tools.keys().map(String::as_str)
     }

@@ -59,11 +59,14 @@ impl FieldChange {
         matches!(self, Self::Gone(..))
     }
 
-    /// Every field that this change takes away.
-    pub fn lost(&self) -> Vec<&Path> {
+    /// Every field that can no longer be read as before, and what has become of it.
+    pub fn lost(&self) -> Vec<(&Path, String)> {
         match self {
-            Self::Gone(path, inside) => [path].into_iter().chain(inside).collect(),
-            Self::New(_) | Self::Retyped(..) => Vec::new(),
+            Self::Gone(path, inside) => {
+                [path].into_iter().chain(inside).map(|path| (path, format!("{path} has gone"))).collect()
+            }
+            Self::Retyped(path, ..) => vec![(path, self.to_string())],
+            Self::New(_) => Vec::new(),
         }
     }
 }

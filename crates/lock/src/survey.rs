@@ -53,6 +53,10 @@ impl Survey {
 
     /// The status warnings, which name every tool that differs from the lock.
     pub fn warnings(&self, readers: Readers<'_>) -> Vec<String> {
+        // An empty lock stands in for one that cannot be read, and the status already says so.
+        if self.lock.as_ref().is_some_and(|lock| lock.is_empty()) {
+            return Vec::new();
+        }
         let those = |test: fn(&Drift) -> bool| {
             Vec::from_iter(self.drifts().filter(|(_, drift)| test(drift)).map(|(name, _)| name))
         };
@@ -61,7 +65,7 @@ impl Survey {
             ("withheld, since it is new", those(|it| it.is_new)),
             (
                 "served as it was locked, since its description has changed",
-                those(|it| !it.withholds() && !it.differences.is_empty()),
+                those(|it| !it.withholds() && it.is_reworded),
             ),
             (
                 "served, but its answer's fields have changed",

@@ -52,6 +52,7 @@ fn a_lock_that_is_cut_short_is_refused() {
 fn wording_and_order_are_told_from_the_contract() {
     let schema = json!({
         "properties": {"title": {"enum": ["a", "b"], "description": "Old."}, "n": {"default": {"title": "x"}}},
+        "anyOf": [{"minProperties": 1}, {"maxProperties": 9}],
         "required": ["n", "title"],
     });
     let (entry, text) = (taking(schema.clone()), schema.to_string());
@@ -59,6 +60,11 @@ fn wording_and_order_are_told_from_the_contract() {
     for (old, new, admission) in [
         (r#""a","b""#, r#""b","a""#, Admission::AsOffered),
         (r#""n","title""#, r#""title","n""#, Admission::AsOffered),
+        (
+            r#"minProperties":1},{"maxProperties":9"#,
+            r#"maxProperties":9},{"minProperties":1"#,
+            Admission::AsOffered,
+        ),
         ("Old.", "New.", reworded()),
         (r#""description""#, r#""x-note""#, reworded()),
         (r#""description""#, r#""x-mcp-header""#, Admission::Withheld),
@@ -86,6 +92,19 @@ fn an_output_schema_that_no_longer_holds_is_not_served() {
     assert_eq!(admission, Admission::AsLocked(taking(json!({})).definition));
     let losses = drift.unwrap().losses(|_, field| vec![format!("a rule on {field}")]);
     assert_eq!(losses, ["answer field .total has gone, but is named by a rule on total"]);
+}
+
+#[test]
+fn a_named_field_of_another_type_is_a_loss() {
+    let giving = |kind: &str| {
+        let mut entry = taking(json!({}));
+        entry.definition.insert("outputSchema".into(), json!({"properties": {"total": {"type": kind}}}));
+        entry
+    };
+    let drift = lock_of(&giving("number")).judge("tool", &giving("string")).1.unwrap();
+    let losses = drift.losses(|_, _| vec!["a sum".into()]);
+    assert_eq!(losses, ["answer field .total was number, and is now string, but is named by a sum"]);
+    assert!(!drift.is_reworded);
 }
 
 #[test]

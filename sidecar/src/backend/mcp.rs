@@ -117,7 +117,7 @@ impl Mcp {
     fn lock_warnings(&self) -> Vec<String> {
         let readers = |tool: &str, side, field: &str| locking::rules_naming(&self.policy, tool, side, field);
         let caches = self.own_caches.iter().map(|(_, cache)| cache).chain([self.list_cache.clone()]);
-        let warnings = caches.filter_map(|it| it.surveyor.last()).flat_map(|it| it.warnings(&readers));
+        let warnings = caches.flat_map(|it| it.surveyor.warnings(&readers));
         BTreeSet::from_iter(warnings).into_iter().collect()
     }
 

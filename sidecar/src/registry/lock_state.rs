@@ -33,10 +33,13 @@ impl LockState {
         match self {
             Self::Unset => return None,
             Self::Read(lock) => return Some(lock.clone()),
-            Self::Invalid(problem) => report.problems.push(format!("{problem}; every tool is withheld")),
+            Self::Invalid(problem) => {
+                report.problems.push(format!("{problem}; the upstream's tools are withheld"))
+            }
             Self::Missing(KeyRef { name, key }) => {
-                let why =
-                    format!("the lock is not in key {key} of ConfigMap {name}, so every tool is withheld");
+                let why = format!(
+                    "the lock is not in key {key} of ConfigMap {name}, so the upstream's tools are withheld"
+                );
                 report.waiting = Some(why);
             }
         }

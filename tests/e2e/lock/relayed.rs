@@ -51,13 +51,22 @@ async fn clients_of_both_eras_get_only_what_was_locked() {
         }
         assert_eq!(server.seen("tools/call").len(), 1);
         sidecar.call("read", json!({})).await.text();
-        let hello = sidecar.request("initialize", json!({"protocolVersion": "2025-11-25"})).await.result();
         let discovered = sidecar.modern(json!({})).request("server/discover", json!({})).await.result();
+        let hello = sidecar.request("initialize", json!({"protocolVersion": "2025-11-25"})).await.result();
         assert_eq!([&hello["instructions"], &discovered["instructions"]], ["Pages are in Welsh."; 2]);
+        let names = [&hello["serverInfo"], &discovered["_meta"]["io.modelcontextprotocol/serverInfo"]];
+        // Only the legacy server gives a name that a modern client would get.
+        let expected = [Some("outrigger"), (era == Era::Legacy).then_some("outrigger")];
+        assert_eq!(names.map(|info| info["name"].as_str()), expected);
 
         let status = sidecar.status().await;
         assert_eq!(status["tools"], 2);
-        for words in ["count, find: withheld", "exportAll: withheld", "read: served as it was locked"] {
+        for words in [
+            "count, find: withheld",
+            "exportAll: withheld",
+            "read: served as it was locked",
+            "instructions have changed",
+        ] {
             assert_contains(status["warnings"].to_string(), words);
             sidecar.logs(words).await;
         }
@@ -82,6 +91,20 @@ async fn a_members_lock_holds_behind_a_gateway() {
     assert!(told.contains("Welsh") && !told.contains("exportAll"), "{told}");
     assert_eq!(company.call("wiki__exportAll", json!({})).await.refusal().1, -32602);
     assert_eq!(server.seen("tools/call").len(), 0);
+}
+
+#[tokio::test]
+async fn a_gateway_learns_of_a_change_that_nobody_announces() {
+    let server = wiki(Era::Modern).await;
+    let company = Sidecar::serve(&file(&[&gateway(""), &member("people/wiki", &server.url, RELAY)])).await;
+    offers(&company, &["wiki__read", "wiki__find", "wiki__count", "wiki__same"]).await;
+    // A call waits for the member's own copy of the list.
+    company.call("wiki__read", json!({})).await.text();
+    server.state().tools.truncate(2);
+    // That copy is good for 15 s.
+    tokio::time::sleep(std::time::Duration::from_secs(15)).await;
+    offers(&company, &["wiki__read", "wiki__find"]).await;
+    company.logs("gone: count, same").await;
 }
 
 #[tokio::test]

@@ -205,6 +205,17 @@ pub fn introduce(result: &mut Value, era: Era, instructions: Option<&str>) {
     }
 }
 
+/// Takes the server's own words out of the result of `initialize` or `server/discover`.
+pub fn anonymize(result: &mut Value) {
+    remove(result, "instructions");
+    if let Some(info) = result.get_mut("serverInfo") {
+        *info = own_info();
+    }
+    if let Some(info) = result.get_mut("_meta").and_then(|meta| meta.get_mut(SERVER_INFO)) {
+        *info = own_info();
+    }
+}
+
 /// The `initialize` params to send upstream for a client that sent `params`. The protocol version is limited
 /// to the revisions that the relay supports.
 pub fn hello(params: &Value) -> Value {

@@ -112,8 +112,11 @@ impl Target for Method<'_> {
         {
             if matches!(request.method(), "initialize" | "server/discover") {
                 let Catalog { instructions, lock, .. } = &*mcp.catalog;
+                if instructions.is_none() {
+                    mcp.list_cache.surveyor.read_instructions(result["instructions"].as_str());
+                }
                 if lock.is_some() {
-                    mcp::remove(result, "instructions");
+                    era::anonymize(result);
                 }
                 let locked = lock.as_ref().and_then(|lock| lock.instructions.as_deref());
                 era::introduce(result, context.era, instructions.as_deref().or(locked));

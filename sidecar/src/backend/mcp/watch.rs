@@ -8,9 +8,11 @@ use tokio::{
     sync::watch,
     time::{Instant, sleep, timeout},
 };
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Error, Mcp,
+    cached::Freshness,
     forward::Forward,
     responses::{Incoming, declined, result_of},
 };
@@ -18,6 +20,7 @@ use crate::backend::{Context, SessionState};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(10);
+const COMPARE_EVERY: Duration = Duration::from_secs(8);
 const HEAD_PATIENCE: Duration = Duration::from_secs(2);
 const OPEN_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -38,6 +41,8 @@ pub struct Watch<'a> {
     context: Context<'a>,
     forward: Forward<'a>,
     stage: Stage,
+    /// Cancelled once the client has its acknowledgement, which must come first.
+    opened: CancellationToken,
 }
 
 /// The state of the stream from the upstream.
@@ -50,10 +55,30 @@ enum Stage {
 
 impl<'a> Watch<'a> {
     pub fn new(mcp: &'a Mcp, filter: &'a NotificationFilter, context: Context<'a>) -> Self {
-        Self { mcp, filter, context, forward: Forward::new(mcp, context), stage: Stage::New }
+        let (forward, opened) = (Forward::new(mcp, context), CancellationToken::new());
+        Self { mcp, filter, context, forward, stage: Stage::New, opened }
     }
 
-    pub async fn run(mut self) -> String {
+    pub async fn run(self) -> String {
+        let (list_cache, peer, opened) = (&self.mcp.list_cache, self.context.peer, self.opened.clone());
+        // A server that is replaced by another version announces nothing, so its list is compared too.
+        let compare = async {
+            let mut changes = list_cache.surveyor.changes();
+            opened.cancelled().await;
+            loop {
+                match timeout(COMPARE_EVERY, changes.changed()).await {
+                    Ok(_) => peer.notify(json!({"method": "notifications/tools/list_changed"})).await,
+                    Err(_) => drop(list_cache.tools(Freshness::Recent).await),
+                }
+            }
+        };
+        tokio::select! {
+            why = self.pass_on_streams() => why,
+            never = compare => never,
+        }
+    }
+
+    async fn pass_on_streams(mut self) -> String {
         let Some(session) = self.context.session else { return "there is no session".into() };
         let mut backoff = FIRST_BACKOFF;
         loop {
@@ -131,6 +156,7 @@ impl<'a> Watch<'a> {
 
     async fn open(&mut self, acknowledgement: Value) {
         self.context.peer.notify(acknowledgement).await;
+        self.opened.cancel();
         let was_broken = std::mem::replace(&mut self.stage, Stage::Open) == Stage::Broken;
         // Any list may have changed while the stream was broken.
         let Some(handshake) = self.forward.session.last_handshake().filter(|_| was_broken) else { return };
