@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use outrigger_formats::{
     document::{self, Node, Slips},
     json,
+    xml::tree::{self, Element},
 };
 use serde_json::Value;
 
@@ -183,6 +184,11 @@ impl Request {
 
 fn header<'p>(headers: &'p [Pair], name: &str) -> Option<&'p str> {
     headers.iter().find(|it| !it.is_disabled && it.name.eq_ignore_ascii_case(name)).map(|it| &*it.value)
+}
+
+pub(crate) fn parse_xml(body: &str) -> Option<Element> {
+    const MAX_NODES: usize = 100_000;
+    tree::parse(body.trim_start(), MAX_NODES).ok()
 }
 
 /// The secret in `user:password`. Many services take a key as the user, with a password of one letter or none.

@@ -13,7 +13,7 @@ use super::{
     words::is_among,
     xml,
 };
-use crate::recording::{self, Body, Pair, Request};
+use crate::recording::{self, Body, Pair, Request, parse_xml};
 
 /// Old servers leave out the members by which a JSON-RPC error is recognized with no `errorWhen`.
 const RPC_ERROR: &str = ".error?";
@@ -100,7 +100,7 @@ fn of_text(text: &str, declared: Option<String>, secrets: &Secrets) -> BodyDraft
         let expression = operation.members.shift_remove("query");
         return BodyDraft { content_type: declared, expression, ..of_graphql(operation) };
     }
-    let root = xml::parse(text);
+    let root = parse_xml(text);
     if let Some((method, samples)) = root.as_ref().and_then(xml::rpc_call) {
         let type_header = declared.filter(|it| it != "text/xml");
         return BodyDraft { type_header, ..of_xml_rpc(method, &samples, secrets) };

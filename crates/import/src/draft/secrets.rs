@@ -6,11 +6,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use outrigger_formats::{excerpt, xml::tree::Element};
 use serde_json::Value;
 
-use super::{
-    words::{decoded, folded, is_among, mentions},
-    xml,
-};
-use crate::recording::{Body, Error, Pair, Recording, Request, secret_of_user};
+use super::words::{decoded, folded, is_among, mentions};
+use crate::recording::{Body, Error, Pair, Recording, Request, parse_xml, secret_of_user};
 
 const MAX_SECRETS: usize = 2000;
 const MAX_PROSE_CHARS: usize = 2000;
@@ -96,7 +93,7 @@ fn packed(request: &Request) -> Vec<String> {
     let in_url =
         request.url.split('/').nth(2).and_then(|it| it.rsplit_once('@')).map(|(user, _)| decoded(user));
     let mut found = Vec::from_iter(basic.iter().chain(&in_url).filter_map(|it| secret_of_user(it)));
-    let root = if let Body::Text(text) = &request.body { xml::parse(text) } else { None };
+    let root = if let Body::Text(text) = &request.body { parse_xml(text) } else { None };
     let mut pending: Vec<&Element> = root.iter().collect();
     while let Some(element) = pending.pop() {
         found.extend(is_password(&element.name.local).then(|| element.text.trim().into()));

@@ -1,17 +1,12 @@
 //! Reads a recorded XML body: which operation it calls, and how it is built.
 
-use outrigger_formats::xml::tree::{self, Element};
+use outrigger_formats::xml::tree::Element;
 use quick_xml::{Reader, events::Event};
 use serde_json::{Value, json};
 
 use super::{secrets::Secrets, selector::Selector, verbs};
 
-const MAX_NODES: usize = 100_000;
 const MAX_OUTLINE_BYTES: usize = 1500;
-
-pub(super) fn parse(text: &str) -> Option<Element> {
-    tree::parse(text.trim_start(), MAX_NODES).ok()
-}
 
 /// The element that names the operation, and the attributes and children of it that do.
 pub(super) fn selectors(root: &Element, secrets: &Secrets) -> Vec<Selector> {
