@@ -28,6 +28,7 @@ def cost(rig: Rig, options: argparse.Namespace) -> None:
     bearer = {"bearer": {"secretRef": {"name": "keys", "key": "bench"}}}
     behind = {"url": f"http://127.0.0.1:{rig.outrigger(LOAD_CORE).port}/mcp", "protocol": "MCP", "auth": bearer}
     summary = {"transform": "{total: length, products: ., outOfStock: map(select(.stock == 0).name)}"}
+    paged = {"path": "/pages/{category}"}
     ranked = {"transform": "sort_by(.price)"}
     keep = {"keep": ".category != $caller.subject", "at": "."}
     many = [tool(f"tool_{n}") for n in range(999)]
@@ -57,6 +58,7 @@ def cost(rig: Rig, options: argparse.Namespace) -> None:
         "Toolbox, 1,000 items": lambda: (toolbox(rig, options.toolbox), call(1000)),
         "FastMCP, 1,000 items": lambda: (fastmcp(rig, options.python), call(1000)),
         "Outrigger, 10,000 items": lambda: (outrigger(), call(10000)),
+        "Outrigger, 1,000 items in an object": lambda: (outrigger(tools=[tool(request=paged)]), call(1000)),
         "Outrigger, common transform": lambda: (outrigger(tools=[tool(response=summary)]), call(10)),
         "Outrigger, transform in a worker": lambda: (outrigger(tools=[tool(response=ranked)]), call(10)),
         "Outrigger, 1,000 items, default allocator settings": lambda: (outrigger(tunables=""), call(1000)),

@@ -151,6 +151,7 @@ class Rig(ExitStack):
                 for n in range(size)
             ]
             self.write(f"products/{size}", json.dumps(products))
+            self.write(f"pages/{size}", json.dumps({"count": size, "results": products, "next": None}))
         self.upstream = Server(0, free_port())
         self.upstream = self.nginx(LOAD_CORE, self.upstream.port, f"root {self.work}; open_file_cache max=8;")
         self.url = f"http://127.0.0.1:{self.upstream.port}"
