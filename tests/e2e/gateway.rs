@@ -71,7 +71,7 @@ async fn alone(url: &str, spec: &str) -> Sidecar {
     Sidecar::serve(&file(&[&connection])).await
 }
 
-async fn lists(client: &Client, names: &[&str]) {
+pub async fn lists(client: &Client, names: &[&str]) {
     eventually(&format!("the tools {names:?}"), async || (client.tool_names().await == names).then_some(()))
         .await;
 }

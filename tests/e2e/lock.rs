@@ -9,7 +9,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{gateway::yaml, support::*};
+use crate::{
+    gateway::{lists, yaml},
+    support::*,
+};
 
 const IMPORT: &str = "
 openapi:
@@ -94,10 +97,6 @@ async fn locked(manifest: &str) -> String {
     format!("{manifest}---\n{lock}")
 }
 
-async fn offers(client: &Client, names: &[&str]) {
-    eventually(&format!("{names:?}"), async || (client.tool_names().await == names).then_some(())).await;
-}
-
 #[tokio::test]
 async fn an_upgrade_reaches_agents_only_through_a_new_lock() {
     let shop = Service::shop().await;
@@ -108,7 +107,7 @@ async fn an_upgrade_reaches_agents_only_through_a_new_lock() {
     assert_eq!(sidecar.status().await["warnings"], json!([]));
 
     shop.set("/openapi.json", upgraded());
-    offers(&sidecar, &["listOrders", "addOrder"]).await;
+    lists(&sidecar, &["listOrders", "addOrder"]).await;
     assert_eq!(sidecar.tools().await, before[..2]);
     for tool in ["exportAll", "stock"] {
         assert_eq!(sidecar.call(tool, json!({})).await.refusal().1, -32602);
@@ -128,7 +127,7 @@ async fn an_upgrade_reaches_agents_only_through_a_new_lock() {
     );
 
     sidecar.rewrite(&locked(&manifest).await).await;
-    offers(&sidecar, &["listOrders", "addOrder", "stock", "exportAll"]).await;
+    lists(&sidecar, &["listOrders", "addOrder", "stock", "exportAll"]).await;
     assert_eq!(sidecar.status().await["warnings"], json!([]));
 }
 
@@ -154,12 +153,12 @@ async fn a_lock_that_cannot_be_read_withholds_every_imported_tool() {
         (whole.replace("\"request\": ", "\"requests\": "), "problems", "is damaged"),
     ] {
         sidecar.rewrite(&edit).await;
-        offers(&sidecar, &["own"]).await;
+        lists(&sidecar, &["own"]).await;
         assert_contains(sidecar.status().await[field].to_string(), why);
         assert_eq!(run("check", &edit, &["--strict"]).await.0, 1);
         assert_eq!(run("diff", &edit, &[]).await.0, 1);
         sidecar.rewrite(&whole).await;
-        offers(&sidecar, &["own", "listOrders", "addOrder", "stock", "ping"]).await;
+        lists(&sidecar, &["own", "listOrders", "addOrder", "stock", "ping"]).await;
     }
 }
 
@@ -264,7 +263,7 @@ async fn any_text_and_a_large_offer_survive_the_config_map() {
 async fn without_a_lock_the_log_names_the_tools_that_changed() {
     let shop = Service::shop().await;
     let sidecar = Sidecar::start(&shop.upstream, IMPORT).await;
-    offers(&sidecar, &["listOrders", "addOrder", "stock", "ping"]).await;
+    lists(&sidecar, &["listOrders", "addOrder", "stock", "ping"]).await;
     assert!(!sidecar.log().contains("have changed"), "{}", sidecar.log());
     shop.set("/openapi.json", upgraded());
     sidecar.logs("have changed; new: exportAll; changed: listOrders, stock; gone: ping").await;

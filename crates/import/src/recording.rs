@@ -112,6 +112,12 @@ impl Body {
         if let Self::Form(fields) | Self::Multipart(fields) = self { fields } else { &[] }
     }
 
+    /// The members of a JSON object that are strings.
+    pub fn string_members(&self) -> impl Iterator<Item = (&str, &str)> {
+        let members = if let Self::Json(Value::Object(members)) = self { Some(members) } else { None };
+        members.into_iter().flatten().filter_map(|(name, value)| Some((&**name, value.as_str()?)))
+    }
+
     fn fields_mut(&mut self) -> &mut [Pair] {
         if let Self::Form(fields) | Self::Multipart(fields) = self { fields } else { &mut [] }
     }
@@ -143,6 +149,11 @@ impl Request {
 
     pub fn header(&self, name: &str) -> Option<&str> {
         header(&self.headers, name)
+    }
+
+    /// The query's parameters and a form's fields.
+    pub fn parameters(&self) -> impl Iterator<Item = &Pair> {
+        self.query.iter().chain(self.body.fields())
     }
 
     /// The query's parameters, the headers and a form's fields.

@@ -16,7 +16,7 @@ pub fn changes(locked: Arc<Lock>, now: &Lock, readers: Readers<'_>) -> Vec<Strin
     now.entries().for_each(|(name, entry)| drop(survey.admit(name, &entry)));
     for (name, drift) in survey.drifts() {
         lines.push(headline(name, drift));
-        let whole = now.entry(name).filter(|_| drift.is_new).into_iter().flat_map(|entry| {
+        let whole = drift.is_new.then(|| now.entry(name)).flatten().into_iter().flat_map(|entry| {
             entry.request.into_iter().chain(entry.definition).map(|(key, value)| format!("{key}: {value}"))
         });
         let answer = drift.answer.iter().map(|change| format!("answer field {change}"));

@@ -49,7 +49,7 @@ async fn a_member_keeps_its_other_lists_and_the_status_names_the_broken_one() {
         warns(&company, &format!("member people/wiki is Ready: its {method} fails")).await;
         let report = company.status().await["agents/company"].take();
         assert_contains(report["members"][0]["message"].as_str().unwrap(), why);
-        assert_contains(company.log(), &format!("the member's {method} fails"));
+        company.logs(&format!("the member's {method} fails")).await;
         assert_eq!(company.tool_names().await, TOOLS);
         company.call("wiki__echo", json!({})).await.text();
         assert_eq!(count(&company, "resources/list", "resources").await, 2);

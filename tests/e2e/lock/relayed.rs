@@ -85,7 +85,7 @@ async fn a_members_lock_holds_behind_a_gateway() {
     let manifest = locked(&file(&[&gateway(""), &wiki])).await;
     upgrade(&server);
     let company = Sidecar::serve(&manifest).await;
-    offers(&company, &["wiki__read", "wiki__same"]).await;
+    lists(&company, &["wiki__read", "wiki__same"]).await;
     let told =
         company.request("initialize", json!({})).await.body + &json!(company.tools().await).to_string();
     assert!(told.contains("Welsh") && !told.contains("exportAll"), "{told}");
@@ -97,13 +97,13 @@ async fn a_members_lock_holds_behind_a_gateway() {
 async fn a_gateway_learns_of_a_change_that_nobody_announces() {
     let server = wiki(Era::Modern).await;
     let company = Sidecar::serve(&file(&[&gateway(""), &member("people/wiki", &server.url, RELAY)])).await;
-    offers(&company, &["wiki__read", "wiki__find", "wiki__count", "wiki__same"]).await;
+    lists(&company, &["wiki__read", "wiki__find", "wiki__count", "wiki__same"]).await;
     // A call waits for the member's own copy of the list.
     company.call("wiki__read", json!({})).await.text();
     server.state().tools.truncate(2);
     // That copy is good for 15 s.
     tokio::time::sleep(std::time::Duration::from_secs(15)).await;
-    offers(&company, &["wiki__read", "wiki__find"]).await;
+    lists(&company, &["wiki__read", "wiki__find"]).await;
     company.logs("gone: count, same").await;
 }
 

@@ -16,7 +16,7 @@ pub fn read(
     attachment: &mut dyn FnMut(&Element) -> Result<Option<String>, String>,
     notices: &mut Vec<impl From<&'static str>>,
 ) -> Result<Document, String> {
-    let fault = root.child("Body").and_then(|it| it.child("Fault")).filter(|_| root.is("Envelope"));
+    let fault = root.soap_body().and_then(|it| it.child("Fault"));
     let mut walk = Walk { references: References::new(root, bytes, MAX_DEPTH), attachment };
     let fault = fault.map(|fault| walk.value(fault)).transpose()?;
     let json = format!("{{{}:{}}}", json::string(&root.name.local), walk.value(root)?);

@@ -99,6 +99,11 @@ impl Element {
         self.all(local).next()
     }
 
+    /// The body, if this is a SOAP envelope.
+    pub fn soap_body(&self) -> Option<&Self> {
+        self.child("Body").filter(|_| self.is("Envelope"))
+    }
+
     /// Resolves a qualified name such as `tns:Order` with the namespaces in scope at this element.
     pub fn resolve(&self, qualified: &str) -> Name {
         let (prefix, local) = qualified.split_once(':').unwrap_or(("", qualified));

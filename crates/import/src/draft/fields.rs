@@ -205,6 +205,13 @@ fn widen(known: &mut Map<String, Value>, other: &Map<String, Value>) {
     }
 }
 
+fn widened(mut known: Value, other: Value) -> Value {
+    if let (Value::Object(known), Value::Object(other)) = (&mut known, other) {
+        widen(known, &other);
+    }
+    known
+}
+
 pub(super) fn is_count(name: &str) -> bool {
     is_among(COUNTS, name)
 }
@@ -235,11 +242,7 @@ pub(super) fn of_pairs<'p>(
     let field = |(name, all): (&str, Vec<&Pair>)| {
         let sent: Vec<_> = all.iter().filter(|it| !it.is_disabled).collect();
         let first = sent.first().map_or(all[0], |it| it);
-        let mut one = of_pair(first, secrets);
-        if let Value::Object(known) = &mut one {
-            let others = sent.iter().map(|it| of_pair(it, secrets));
-            others.for_each(|other| other.as_object().into_iter().for_each(|other| widen(known, other)));
-        }
+        let one = sent.iter().map(|it| of_pair(it, secrets)).fold(of_pair(first, secrets), widened);
         let is_list = location != Location::Header && (sent.len() > 1 || name.ends_with("[]"));
         let schema = if is_list { json!({"type": "array", "items": one}) } else { one };
         // Postman has no flag for required parameters, so people write `[required]` in the description.
@@ -301,15 +304,7 @@ pub(super) fn of_json(name: &str, value: &Value, level: usize, secrets: &Secrets
         Value::Array(items) => {
             let schemas =
                 items.iter().filter(|_| level < MAX_LEVELS).map(|it| of_json(name, it, level + 1, secrets));
-            let items = schemas.reduce(|mut known, other| {
-                known
-                    .as_object_mut()
-                    .zip(other.as_object())
-                    .into_iter()
-                    .for_each(|(known, other)| widen(known, other));
-                known
-            });
-            present([("type", "array".into()), ("items", items.into())]).into()
+            present([("type", "array".into()), ("items", schemas.reduce(widened).into())]).into()
         }
         Value::Object(members) => {
             let shown =

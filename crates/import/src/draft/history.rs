@@ -18,7 +18,7 @@ use super::{
     selector::{Selector, is_action},
     verbs,
 };
-use crate::recording::{Answer, Body, Pair, Request};
+use crate::recording::{Answer, Pair, Request};
 
 /// How many earlier answers are searched, of those that have a form or a token.
 const MAX_LOOK_BACK: usize = 50;
@@ -282,9 +282,7 @@ fn sent<'p>(
 }
 
 fn body_texts(request: &Request) -> impl Iterator<Item = (Key, &str)> {
-    let members = if let Body::Json(Value::Object(members)) = &request.body { Some(members) } else { None };
-    let members = members.into_iter().flatten();
-    let texts = members.filter_map(|(name, value)| Some(((Location::Body, name.clone()), value.as_str()?)));
+    let texts = request.body.string_members().map(|(name, value)| ((Location::Body, name.into()), value));
     sent(Location::Body, request.body.fields().iter()).chain(texts)
 }
 

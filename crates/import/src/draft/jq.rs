@@ -1,10 +1,6 @@
 //! Writes pieces of jq, in which recorded text stays text.
 
-use serde_json::Value;
-
-pub(super) fn string(text: &str) -> String {
-    Value::from(text).to_string()
-}
+pub(super) use outrigger_formats::json::string;
 
 /// Such as `$args.id` or `$args["X-Id"]`.
 pub(super) fn member(of: &str, name: &str) -> String {

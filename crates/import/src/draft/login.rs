@@ -127,14 +127,9 @@ pub(super) fn checked(login: Option<Login>, findings: &mut Findings) -> (Option<
 
 /// The path and the selectors of a request, which together name what it does.
 fn route(visit: &Visit<'_>, secrets: &Secrets) -> String {
-    let pairs = visit.request.query.iter().chain(visit.request.body.fields());
+    let (pairs, members) = (visit.request.parameters(), visit.request.body.string_members());
     let in_pairs = pairs.filter_map(|it| Selector::of_pair(it, secrets)).map(|it| it.label().to_owned());
-    let members =
-        if let Body::Json(Value::Object(members)) = &visit.request.body { Some(members) } else { None };
-    let in_json = members
-        .into_iter()
-        .flatten()
-        .filter_map(|(name, it)| Selector::of_member(name, it.as_str()?, secrets));
+    let in_json = members.filter_map(|(name, value)| Selector::of_member(name, value, secrets));
     in_pairs
         .chain(in_json.map(|it| it.value))
         .fold(visit.address.path.clone(), |route, word| route + " " + &word)

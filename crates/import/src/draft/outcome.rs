@@ -113,7 +113,7 @@ fn is_doubtful(location: &str, request: &Request) -> bool {
 
 /// A pattern for `location`, in which the ids and the values that `request` had sent can be any.
 fn place(location: &str, request: &Request, secrets: &Secrets) -> String {
-    let sent = request.query.iter().chain(request.body.fields()).map(|it| folded(&it.value));
+    let sent = request.parameters().map(|it| folded(&it.value));
     let sent: HashSet<String> = sent.filter(|it| !it.is_empty()).collect();
     let was_sent = |text: &str| sent.contains(&folded(&decoded(text)));
 

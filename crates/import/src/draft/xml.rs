@@ -10,7 +10,7 @@ const MAX_OUTLINE_BYTES: usize = 1500;
 
 /// The element that names the operation, and the attributes and children of it that do.
 pub(super) fn selectors(root: &Element, secrets: &Secrets) -> Vec<Selector> {
-    let in_envelope = root.child("Body").filter(|_| root.is("Envelope")).and_then(|it| it.children.first());
+    let in_envelope = root.soap_body().and_then(|it| it.children.first());
     let call = in_envelope.unwrap_or(root);
     let attributes = call.attributes.iter().map(|(name, value)| (&*name.local, &**value));
     let children = call.children.iter().map(|child| (&*child.name.local, child.text.trim()));

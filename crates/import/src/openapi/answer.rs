@@ -17,7 +17,7 @@ const MAX_MEMBERS: usize = 32;
 
 /// The schema of the lowest 2xx response that has one, preferably in JSON. The document's order plays no part,
 /// since a generator may change it from one run to the next.
-fn schema<'d>(description: &'d Description, operation: &'d Node) -> Option<&'d Node> {
+pub(super) fn schema<'d>(description: &'d Description, operation: &'d Node) -> Option<&'d Node> {
     let answers = operation.get("responses").members().take(MAX_MEMBERS);
     let schemas = answers.filter(|(status, _)| status.starts_with('2')).flat_map(|(status, answer)| {
         let answer = description.resolve(answer).unwrap_or(&Node::Null);
@@ -27,14 +27,12 @@ fn schema<'d>(description: &'d Description, operation: &'d Node) -> Option<&'d N
     schemas.filter(|(_, schema)| schema.is_map()).min_by_key(|(rank, _)| *rank).map(|(_, schema)| schema)
 }
 
-pub(super) fn shape(description: &Description, operation: &Node) -> Shape {
-    let schema = schema(description, operation).unwrap_or(&Node::Null);
-    Shape::of_schema(schema, |reference| description.target(reference).ok())
+pub(super) fn shape(description: &Description, schema: Option<&Node>) -> Shape {
+    Shape::of_schema(schema.unwrap_or(&Node::Null), |reference| description.target(reference).ok())
 }
 
 /// The response's field names, outermost first, separated by spaces.
-pub(super) fn fields(description: &Description, operation: &Node) -> Box<str> {
-    let schema = schema(description, operation);
+pub(super) fn fields(description: &Description, schema: Option<&Node>) -> Box<str> {
     let (mut names, mut queue) = (IndexSet::new(), VecDeque::from_iter(schema.map(|schema| (schema, 1))));
     for _ in 0..MAX_SCHEMAS {
         let Some((schema, depth)) = queue.pop_front().filter(|_| names.len() < MAX_FIELDS) else { break };

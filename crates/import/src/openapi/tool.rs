@@ -101,8 +101,9 @@ impl<'d> Converter<'d> {
             arguments,
             ..Tool::default()
         };
-        let answer_fields = answer::fields(description, operation);
-        Ok((tool, Extras { binding, answer_fields, answer: answer::shape(description, operation) }))
+        let schema = answer::schema(description, operation);
+        let answer_fields = answer::fields(description, schema);
+        Ok((tool, Extras { binding, answer_fields, answer: answer::shape(description, schema) }))
     }
 }
 

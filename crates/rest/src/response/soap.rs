@@ -100,8 +100,7 @@ fn whole(reply: &Reply) -> Part<'_> {
 }
 
 fn with_body(root: &Element) -> Result<[&Element; 2], &str> {
-    let body = root.child("Body").filter(|_| root.is("Envelope"));
-    body.map(|body| [root, body]).ok_or("it is not a SOAP envelope")
+    root.soap_body().map(|body| [root, body]).ok_or("it is not a SOAP envelope")
 }
 
 fn read(

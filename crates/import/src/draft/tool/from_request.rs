@@ -57,8 +57,7 @@ impl ToolDraft {
         draft.fields.extend(fields);
         draft.selectors.extend(selectors);
         let (mut error_when, mut least) = (error_when, None);
-        let pairs = request.query.iter().chain(request.body.fields());
-        for mut inner in pairs.filter_map(|pair| body::within(pair, secrets)) {
+        for mut inner in request.parameters().filter_map(|pair| body::within(pair, secrets)) {
             inner.selectors.retain(|it| is_action(&it.name) || it.effect() == Some(Effect::Destructive));
             // The model writes this JSON, and may choose any action in it.
             least = least.or((!inner.selectors.is_empty()).then_some(Effect::Write));
@@ -90,7 +89,7 @@ impl ToolDraft {
         draft.outcome = error_when.map_or_else(recorded, Outcome::Data);
         draft.add_needs(visit, needs, secrets, findings);
         draft.review_fields(findings);
-        let mut pairs = request.query.iter().chain(request.body.fields());
+        let mut pairs = request.parameters();
         if pairs.any(|it| [&it.name, &it.value].iter().any(|it| it.contains(char::REPLACEMENT_CHARACTER))) {
             let note = "A recorded field is not in UTF-8, which tools send. Check how its accents arrive.";
             findings.notes.insert(note.into());
