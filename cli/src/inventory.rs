@@ -74,6 +74,7 @@ pub struct Tools {
     pub notices: Vec<Notice>,
 }
 
+#[derive(Default)]
 pub struct Tool {
     pub name: String,
     /// The tool's name without a gateway's prefix.
@@ -83,6 +84,8 @@ pub struct Tool {
     pub is_public: bool,
     /// For a gateway's tool, whether one of the member's access rules applies to it.
     pub has_member_rules: bool,
+    /// Whether it is `run_query`, which needs no grant of its own.
+    pub is_query: bool,
 }
 
 impl Notice {
@@ -143,9 +146,16 @@ impl Entry {
     }
 
     pub async fn tools(&self, environment: &dyn Environment) -> Tools {
-        if !self.is_gateway() {
-            return self.own_tools(environment).await;
-        }
+        let mut tools = match self.is_gateway() {
+            true => self.members_tools(environment).await,
+            false => self.own_tools(environment).await,
+        };
+        let query = || Tool { is_query: true, ..Tool::new(outrigger_query::definition()) };
+        tools.all.extend((self.manifest.spec.query == Some(true)).then(query));
+        tools
+    }
+
+    async fn members_tools(&self, environment: &dyn Environment) -> Tools {
         let (members, notices) = environment.members(self).await;
         let shares = members.into_iter().map(|(member, entry)| async move {
             entry.own_tools(environment).await.through(self, &member, &entry)
@@ -172,12 +182,15 @@ impl Entry {
         let spec = &self.manifest.spec;
         let trusts_marks =
             spec.upstream.protocol == Protocol::Rest || spec.access.trust_upstream_public_tools;
-        let tool = |definition: Value| {
-            let name = definition["name"].as_str().unwrap_or_default().to_owned();
-            let is_public = trusts_marks && is_marked_public(&definition);
-            Tool { own_name: name.clone(), name, definition, is_public, has_member_rules: false }
-        };
+        let tool = |it: Value| Tool { is_public: trusts_marks && is_marked_public(&it), ..Tool::new(it) };
         Tools { all: tools.into_iter().map(tool).collect(), skipped, notices }
+    }
+}
+
+impl Tool {
+    fn new(definition: Value) -> Self {
+        let name = definition["name"].as_str().unwrap_or_default().to_owned();
+        Self { own_name: name.clone(), name, definition, ..Self::default() }
     }
 }
 

@@ -52,6 +52,8 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     ExpressionWorker { parent: u32, heap: u64 },
+    #[command(hide = true)]
+    QueryWorker { parent: u32, heap: u64 },
     /// The preStop hook of the sidecar that serves MCP on this port
     #[command(hide = true)]
     Drain { port: u16 },
@@ -83,7 +85,10 @@ impl Command {
     pub fn run(self, program: fn() -> clap::Command) -> ExitCode {
         let result = match self {
             Self::ExpressionWorker { parent, heap } => {
-                outrigger_sidecar::work(parent, heap).map_err(Failure::from)
+                outrigger_sidecar::run_expressions(parent, heap).map_err(Failure::from)
+            }
+            Self::QueryWorker { parent, heap } => {
+                outrigger_sidecar::run_queries(parent, heap).map_err(Failure::from)
             }
             Self::Serve(serve) => return serve.run(),
             Self::Drain { port } => block_on(async { Ok(announce(port).await?) }),

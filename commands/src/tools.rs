@@ -2,7 +2,7 @@
 
 use clap::Args;
 use outrigger_catalog::{Catalog, relay::listing::tokens};
-use outrigger_crds::report::Skipped;
+use outrigger_crds::{Effect, report::Skipped};
 use outrigger_formats::excerpt;
 use serde_json::{Value, json};
 
@@ -48,7 +48,8 @@ fn table(tools: &[Value], catalog: &Catalog, skipped: &[Skipped]) -> String {
         let (name, size) = (name(tool), tool.to_string().len());
         total += size;
         // An MCP upstream's tools have only hints and no known effect, so they show `-`.
-        let effect = catalog.tool(&name).map_or("-", |known| known.effect.as_str());
+        let of_query = (catalog.has_query() && name == outrigger_query::TOOL).then_some(Effect::Read);
+        let effect = of_query.or_else(|| Some(catalog.tool(&name)?.effect)).map_or("-", Effect::as_str);
         let summary = tool["description"].as_str().and_then(|it| it.trim().split(char::is_control).next());
         let summary = excerpt(summary.unwrap_or_default(), 60);
         lines.push(format!("{name:width$}  {effect:11}  {size:>6}  {summary}"));

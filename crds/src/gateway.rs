@@ -40,6 +40,10 @@ pub struct McpGatewaySpec {
     /// list shows every member's tools. search shows a few tools that find, describe and call them.
     /// Default: list.
     pub discovery: Discovery,
+    /// Lists the tool `run_query`, with which a model picks, sums and joins what the members' read tools give.
+    /// A large result is then replaced by its outline. Default: false.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query: Option<bool>,
     /// Tells the model what this gateway is for.
     pub instructions: Option<String>,
     /// The address at which clients reach this gateway through an Ingress, such as

@@ -79,6 +79,10 @@ pub struct McpConnectionSpec {
     /// whose method, path or arguments have changed, is withheld. A changed description is served as it was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lock_ref: Option<KeyRef>,
+    /// Lists the tool `run_query`, with which a model picks, sums and joins what read tools give. A large
+    /// result is then replaced by its outline. Default: false.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub query: Option<bool>,
     /// Who may call, and what. Without it, nobody may.
     #[serde(default)]
     pub access: Access,
@@ -120,9 +124,11 @@ pub struct Limits {
     /// The rate of calls and reads from one caller. Anonymous callers are told apart by their
     /// address. Default: unlimited.
     pub per_caller: Option<Rate>,
-    /// The largest upstream body that is read, after decompression. Default: 8 MiB; at most 32 MiB.
+    /// The largest upstream body that is read, after decompression. Default: 8 MiB, and 64 MiB for a query's
+    /// `records`; at most 32 MiB.
     pub response_bytes: Option<u32>,
-    /// The size at which a result is cut, with a note to the model. Default: 1 MiB.
+    /// The size past which a result is cut or, with `query`, replaced by its outline. Default: 1 MiB, and with
+    /// `query` 40,000 for a tool's text.
     pub result_bytes: Option<u32>,
     /// A Valkey or Redis server, through which replicas share rates and spent approvals. Without it, or
     /// while it is down, each replica counts for itself.

@@ -33,13 +33,13 @@ use outrigger_catalog::{
 use outrigger_crds::report::{Report, UpstreamHealth};
 use outrigger_lock::Lock;
 use outrigger_policy::{Caller, FieldNames, Screen, Subject};
-use outrigger_rest::{Cause, InvalidArguments, Outcome, Write};
+use outrigger_rest::{Audience, Cause, InvalidArguments, Outcome, Write};
 use rmcp::model::{ErrorData, ServerResult};
 use serde_json::{Value, value::RawValue};
 
-use self::{introduction::introduce, page::page, permit::Proof};
+use self::{introduction::introduce, page::page};
 pub use self::{
-    permit::Permitted,
+    permit::{Permitted, Proof},
     session::SessionState,
     slots::{Slot, Slots},
     table::SessionTable,
@@ -72,6 +72,11 @@ pub trait Backend: Send + Sync {
     /// What the upstream offers now to the holder of its credential, whatever a lock would withhold.
     async fn offer(&self, _upstream: &Arc<Upstream>) -> Result<Lock, String> {
         Ok(Lock::default())
+    }
+
+    /// The fields that the rules of any next hop mask.
+    fn masked_by_members(&self) -> FieldNames {
+        FieldNames::default()
     }
 
     /// Closes any sessions that the backend holds open at the upstream.
@@ -127,6 +132,11 @@ pub trait Target: Send + Sync {
 pub trait Peer: Send + Sync {
     async fn notify(&self, _notification: Value) {}
 
+    /// Like `notify`, for a message that must not be lost. Returns whether it is on its way.
+    async fn deliver(&self, _notification: Value) -> bool {
+        false
+    }
+
     /// Starts the response stream before there is any message to send.
     async fn begin(&self) {}
 
@@ -160,6 +170,7 @@ pub struct Context<'a> {
     /// The caller's headers. Only those in `forwardHeaders` are sent upstream.
     pub headers: &'a HeaderMap,
     pub era: Era,
+    pub audience: Audience<'a>,
     pub session: Option<&'a SessionState>,
     pub peer: &'a dyn Peer,
     /// The request id and trace context headers.

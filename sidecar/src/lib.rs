@@ -32,7 +32,7 @@ pub mod workbench;
 pub use self::{
     download::download,
     failure::Failure,
-    sandbox::work,
+    sandbox::{run_expressions, run_queries},
     serve::Serve,
     supervisor::{announce, supervise},
 };

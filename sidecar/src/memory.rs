@@ -19,6 +19,11 @@ const MIB: usize = 1 << 20;
 /// The part of each body that is not counted, so that large calls cannot crowd out small ones.
 pub const FREE_BYTES: usize = 32 * KIB;
 
+/// The program's own code.
+const PROGRAM_BYTES: usize = 16 * MIB;
+/// A body that a query reads counts as an export from this size on.
+const EXPORT_BYTES: usize = MIB;
+
 pub static BUDGETS: LazyLock<Budgets> = LazyLock::new(|| Budgets::within(limit()));
 
 #[derive(Debug, PartialEq)]
@@ -27,6 +32,8 @@ pub struct Budgets {
     /// Bytes for bodies from upstreams. Callers' requests and unread replies have a second budget this size.
     pub bodies: usize,
     pub workers: usize,
+    /// Bytes for queries: their workers, and the exports that they read. Either may take half on its own.
+    pub queries: usize,
     pub cache: usize,
     pub connections: usize,
     pub calls: usize,
@@ -42,7 +49,8 @@ impl Budgets {
         Self {
             total,
             bodies: (total / 12).min(64 * MIB),
-            workers: ((total - 16 * MIB) * 2 / 5).min(176 * MIB),
+            workers: ((total - PROGRAM_BYTES) * 2 / 5).min(176 * MIB),
+            queries: total / 3,
             cache: (total / 32).min(16 * MIB),
             connections,
             calls: connections / 2,
@@ -63,6 +71,14 @@ fn limit() -> usize {
 
 static FROM_UPSTREAMS: AtomicUsize = AtomicUsize::new(0);
 static OF_ALL_CALLERS: AtomicUsize = AtomicUsize::new(0);
+static OF_EXPORTS: AtomicUsize = AtomicUsize::new(0);
+
+/// What the workers of queries may take now, when the sidecar itself has `own` bytes. The other budgets can fill
+/// the limit on their own, so under pressure it is the queries that give way.
+pub fn left_for_queries(own: usize) -> usize {
+    let unused = BUDGETS.total.saturating_sub(PROGRAM_BYTES + BUDGETS.workers + own);
+    BUDGETS.queries.saturating_sub(OF_EXPORTS.load(Relaxed)).min(unused)
+}
 
 /// Bytes held per caller. Callers are hashed into fixed buckets, so more callers need no more memory.
 static ACCOUNTS: [AtomicUsize; 1024] = [const { AtomicUsize::new(0) }; 1024];
@@ -79,23 +95,46 @@ pub enum Error {
 #[derive(Default)]
 pub struct Reservation {
     bytes: usize,
-    account: Option<&'static AtomicUsize>,
+    budget: Budget,
+}
+
+#[derive(Clone, Copy, Default)]
+enum Budget {
+    #[default]
+    Upstreams,
+    Caller(&'static AtomicUsize),
+    /// The upstream budget while the body is small, so that one large export does not stop every other query.
+    PossibleExport,
+    Exports,
 }
 
 impl Reservation {
     /// A reservation for one caller, who may hold at most half of the budget that all callers share.
     pub fn of_caller(id: &str) -> Self {
         static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-        Self { bytes: 0, account: Some(&ACCOUNTS[HASHER.hash_one(id) as usize % ACCOUNTS.len()]) }
+        Self { bytes: 0, budget: Budget::Caller(&ACCOUNTS[HASHER.hash_one(id) as usize % ACCOUNTS.len()]) }
+    }
+
+    /// A reservation for an upstream's body. That of an export may be larger, and does not crowd out calls.
+    pub fn of_upstream(is_export: bool) -> Self {
+        Self { bytes: 0, budget: if is_export { Budget::PossibleExport } else { Budget::Upstreams } }
     }
 
     /// The counters that this reservation is charged to, each with its limit.
     fn counters(&self) -> impl Iterator<Item = (&'static AtomicUsize, usize)> + use<> {
-        let pool = if self.account.is_some() { &OF_ALL_CALLERS } else { &FROM_UPSTREAMS };
-        self.account.map(|own| (own, BUDGETS.bodies / 2)).into_iter().chain([(pool, BUDGETS.bodies)])
+        let (own, shared) = match self.budget {
+            Budget::Upstreams | Budget::PossibleExport => (None, (&FROM_UPSTREAMS, BUDGETS.bodies)),
+            Budget::Caller(own) => (Some((own, BUDGETS.bodies / 2)), (&OF_ALL_CALLERS, BUDGETS.bodies)),
+            Budget::Exports => (None, (&OF_EXPORTS, BUDGETS.queries / 2)),
+        };
+        own.into_iter().chain([shared])
     }
 
     pub fn resize(&mut self, length: usize) -> Result<(), Error> {
+        if length > EXPORT_BYTES && matches!(self.budget, Budget::PossibleExport) {
+            self.set(0);
+            self.budget = Budget::Exports;
+        }
         let (before, wanted) = (self.bytes, length.saturating_sub(FREE_BYTES));
         if wanted > before && self.counters().any(|(_, limit)| wanted > limit) {
             return Err(Error::NeverFits(length));

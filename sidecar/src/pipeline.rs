@@ -2,34 +2,46 @@
 //!
 //! [`admit`] needs only the headers, so it runs before the body is read. [`run`] does the other steps.
 
+mod audience;
 mod authenticate;
 mod authorize;
 mod confirm;
 mod enabled;
-mod fit;
+mod era;
 mod inbound;
 mod limit;
 mod outcome;
+mod parts;
 mod placeholders;
+mod query;
 mod record;
 mod redact;
 mod refusal;
 mod resolve;
 mod rules;
+mod size;
 mod step_up;
 mod validate;
 
-use std::{borrow::Cow, sync::Arc};
+use std::{
+    borrow::Cow,
+    sync::{Arc, Weak},
+};
 
+use futures::TryFutureExt;
 use outrigger_catalog::{Catalog, mcp::McpRequest};
+use outrigger_policy::Writes;
 use outrigger_rest::Cause;
+use parking_lot::Mutex;
 
+use self::outcome::CallResult;
 pub use self::{
     authorize::may_read,
     confirm::Approvals,
     inbound::{Admitted, Inbound, Transport},
     limit::Limiter,
     refusal::Refusal,
+    resolve::find,
 };
 use crate::{
     auth::Authenticator,
@@ -47,15 +59,27 @@ pub async fn admit(inbound: &Arc<Inbound>) -> Result<Admitted, Refusal> {
     Ok(Admitted { inbound: inbound.clone(), service, caller, upstream })
 }
 
-pub async fn run(
+pub fn run(
     admitted: &Admitted,
     request: &mut McpRequest,
     context: Context<'_>,
-) -> Result<Output, Refusal> {
+) -> impl Future<Output = Result<Output, Refusal>> {
+    steps(admitted, request, context).map_ok(CallResult::into_output)
+}
+
+async fn steps(
+    admitted: &Admitted,
+    request: &mut McpRequest,
+    context: Context<'_>,
+) -> Result<CallResult, Refusal> {
+    let gateway = parts::ToGateway(context.peer);
+    let context =
+        Context { audience: audience::of(admitted, request, context.audience, &gateway), ..context };
     let target = resolve::target(admitted, request, context).await?;
     let mut call = authorize::permit(admitted, request, target)?;
     limit::take(admitted, request).await?;
     let as_they_came = record::arguments(admitted, call.target(), request);
+    let fit = size::Fit::new(admitted, request, context.audience);
     let validated = validate::arguments(admitted, &mut call, request, context).await?;
     let Some(subject) = call.target().subject(request, &admitted.caller) else {
         let record = record::begin(admitted, call.target(), request, as_they_came);
@@ -63,7 +87,8 @@ pub async fn run(
             Ok(()) => call.invoke(request, record.continued_in(context)).await,
             Err(invalid) => invalid,
         };
-        return record.end(redact::output(admitted, outcome::of_method(admitted, request, output).into()));
+        let output = query::add_to_list(admitted, request, outcome::of_method(admitted, request, output));
+        return record.end(fit.apply(redact::output(admitted, output.into()), Writes::No));
     };
     let (rules, writes) = (admitted.caller.rules_for(&subject), subject.writes);
     let screen = rules.screen();
@@ -72,12 +97,13 @@ pub async fn run(
     let audited =
         if validated.is_ok() { record::arguments(admitted, call.target(), request) } else { as_they_came };
     let mut record = record::begin(admitted, call.target(), request, audited);
-    let unsent = |output| redact::output(admitted, outcome::unsent(output, writes));
-    if let Err(invalid) = validated.and_then(|()| placeholders::check(admitted, &subject)) {
+    let unsent = |output| fit.apply(redact::output(admitted, outcome::unsent(output, writes)), writes);
+    let checked = audience::check(context.audience, call.target(), writes).and(validated);
+    if let Err(invalid) = checked.and_then(|()| placeholders::check(admitted, &subject)) {
         return record.end(unsent(invalid));
     }
     if request.method() == "completion/complete" && !rules.is_empty() {
-        return Ok(rules::no_completions());
+        return Ok(rules::no_completions().into());
     }
     if let Err(violation) = rules.judge(&subject, &*admitted.service.sandbox).await {
         let withheld = Output::failure(Cause::Withheld, violation.message);
@@ -89,12 +115,15 @@ pub async fn run(
         Err((call_outcome, unconfirmed)) => return Ok(record.end_as(call_outcome, unsent(unconfirmed))),
     };
     record.sending(writes);
-    let output =
-        call.invoke(request, Context { screen: screen.as_ref(), ..record.continued_in(context) }).await;
+    let guard = parts::Guard::new(admitted, screen.as_ref(), &arguments, context.audience);
+    let audience = guard.as_ref().map_or(context.audience, parts::Guard::audience);
+    let output = call
+        .invoke(request, Context { screen: screen.as_ref(), audience, ..record.continued_in(context) })
+        .await;
     let result = outcome::of_call(admitted, request, output, writes);
     let result = rules::screen(admitted, screen.as_ref(), result, (&arguments, writes)).await;
-    let result = fit::to_era(context.era, call.target(), result);
-    record.end(redact::output(admitted, approval.attach_ticket(result)))
+    let result = fit.apply(redact::output(admitted, result), writes);
+    record.end(approval.attach_ticket(era::fit(context.era, call.target(), result)))
 }
 
 /// One connection's state as of one reload. A request keeps the pipeline that it began with.
@@ -108,6 +137,8 @@ pub struct Pipeline {
     pub limiter: Arc<Limiter>,
     pub approvals: Arc<Approvals>,
     pub telemetry: Arc<Telemetry>,
+    /// The connection's newest pipeline, for a query, which goes on making calls after a reload.
+    pub newest: Arc<Mutex<Weak<Pipeline>>>,
 }
 
 /// The backend and the resources that serve a validly configured connection.
@@ -125,7 +156,7 @@ pub struct Service {
 impl Pipeline {
     /// A pipeline that refuses every request.
     pub fn unconfigured(telemetry: Arc<Telemetry>) -> Self {
-        let (id, authenticator, limiter, approvals) = Default::default();
-        Self { id, enabled: false, authenticator, service: None, limiter, approvals, telemetry }
+        let (id, authenticator, limiter, approvals, newest) = Default::default();
+        Self { id, enabled: false, authenticator, service: None, limiter, approvals, telemetry, newest }
     }
 }

@@ -2,9 +2,10 @@
 //!
 //! jaq has no limit on steps, stack or memory. Memory is split between two pools: most jobs are small and share
 //! several small workers, and one large worker takes big inputs and any job that a small worker could not hold.
-//! With little memory, there is only the large worker.
+//! With little memory, there is only the large worker. A model's [`queries`] have workers of their own.
 
 mod plan;
+pub mod queries;
 mod wire;
 mod worker;
 
@@ -15,9 +16,9 @@ use outrigger_jq::{Error, Evaluate, Job, Output};
 use outrigger_worker::{Failure, Pool, Program};
 use tokio::{sync::Semaphore, time::timeout};
 
-use self::plan::Plan;
-pub use self::worker::work;
-use crate::memory::Reservation;
+pub use self::worker::{run_expressions, run_queries};
+use self::{plan::Plan, queries::Queries};
+use crate::memory::{BUDGETS, Reservation};
 
 /// jaq's values take ten to twenty times the memory of their text.
 const MAX_SMALL_INPUT: usize = 256 * 1024;
@@ -30,6 +31,7 @@ pub struct Sandbox {
     plan: Plan,
     small: Pool,
     large: Pool,
+    pub queries: Queries,
     /// Limits the workers per expression, by its source.
     permits: Cache<Arc<str>, Arc<Semaphore>>,
 }
@@ -42,6 +44,7 @@ impl Sandbox {
             plan,
             small: pool(plan.small_workers, plan::SMALL_HEAP),
             large: pool(1, plan.large_heap),
+            queries: Queries::new(BUDGETS.queries),
             permits: Cache::builder().time_to_idle(MAX_IDLE).build(),
         }
     }
@@ -74,13 +77,13 @@ impl Sandbox {
 }
 
 fn pool(workers: usize, heap: u64) -> Pool {
-    let arguments =
-        vec!["outrigger".into(), "expression-worker".into(), process::id().to_string(), heap.to_string()];
+    Pool::new(workers, program("expression-worker", heap))
+}
+
+fn program(command: &str, heap: u64) -> Program {
+    let arguments = vec!["outrigger".into(), command.into(), process::id().to_string(), heap.to_string()];
     // The worker's heap limit bounds its answer.
-    Pool::new(
-        workers,
-        Program { arguments, environment: Vec::new(), deadline: MAX_RUN, max_answer_bytes: u64::MAX },
-    )
+    Program { arguments, environment: Vec::new(), deadline: MAX_RUN, max_answer_bytes: u64::MAX }
 }
 
 async fn run(pool: &Pool, request: &[u8]) -> Result<Output, Error> {

@@ -247,7 +247,7 @@ impl Transport for Upstream {
             let (head, incoming) =
                 self.follow(session, request, options.is_read, &mut chain).await?.into_parts();
             let body =
-                body::read(incoming, &head.headers, options.max_bytes).await.map_err(client::Error::Body)?;
+                body::read(incoming, &head.headers, options.body).await.map_err(client::Error::Body)?;
             OpenHop::add_body(&head.extensions, &body);
             if let Some(session) = session.filter(|_| !Redirect::is_status(head.status)) {
                 Box::pin(session.check(head.status, &head.headers, body.clone())).await?;

@@ -27,6 +27,7 @@ mod manual;
 mod openapi;
 mod pagination;
 mod pod_ip;
+mod queries;
 mod recipes;
 mod recordings;
 mod redirects;

@@ -56,7 +56,7 @@ async fn a_recordings_text_stays_text() {
     let spec = outrigger_formats::document::parse(manifest.as_bytes()).unwrap()[0]["spec"].take();
     assert_eq!(
         Vec::from_iter(spec.as_object().unwrap().keys()),
-        ["instructions", "upstream", "tools", "access"]
+        ["instructions", "upstream", "tools", "query", "access"]
     );
     assert_eq!(spec["tools"][0]["description"], text);
 }

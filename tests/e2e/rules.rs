@@ -6,7 +6,7 @@ mod outcomes;
 mod people;
 mod planted;
 mod requests;
-mod routes;
+pub mod routes;
 mod warnings;
 mod writes;
 

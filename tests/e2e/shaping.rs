@@ -97,6 +97,6 @@ async fn limits_the_result_and_not_what_it_was_made_from() {
     let sidecar = Sidecar::start(&upstream, spec).await;
     let cut = sidecar.call("all", json!({})).await.text();
     assert!(cut.starts_with(r#"["é","#) && cut.len() < 2200, "{cut}");
-    assert_contains(cut, "of 500001 bytes. Narrow the call");
+    assert_contains(cut, "the first 399 of 100000 records, to fit in 2000 bytes. Narrow the call");
     assert_eq!(sidecar.call("count", json!({})).await.text(), "100000");
 }

@@ -164,7 +164,7 @@ fn selected(manifest: &str) -> String {
 async fn init_starts_from_a_service_or_from_files() {
     let upstream = shop("?xsd=1", 200).await;
     let manifest = init(&format!("{}/soap?wsdl", upstream.url), &[]).await.unwrap();
-    assert_contains(run("tools", &manifest, &[]).await.1, "total: 0 tools");
+    assert_contains(run("tools", manifest.replace("query: true", ""), &[]).await.1, "total: 0 tools");
     assert_eq!(run("call", selected(&manifest), &["order", "note=a"]).await.1, "{\"id\":[1]}\n");
 
     let (folder, (document, schema)) = (tempfile::tempdir().unwrap(), split("types/common.xsd"));

@@ -62,11 +62,15 @@ impl Principal {
     }
 
     pub fn may_call(&self, tool: &Tool) -> bool {
+        if tool.is_query {
+            return self.caller.may_use_any(Kind::Tool) && self.caller.gateway().is_none();
+        }
         tool.is_public || self.caller.may(Kind::Tool, &tool.name)
     }
 
     /// Whether a rule may refuse this principal's calls to `tool`, or hide part of their results.
     pub fn is_under_rules(&self, tool: &Tool) -> bool {
-        tool.has_member_rules || self.caller.has_rules_for_tool(&tool.name)
+        let of_inner_calls = tool.is_query && self.caller.has_rules();
+        of_inner_calls || tool.has_member_rules || self.caller.has_rules_for_tool(&tool.name)
     }
 }

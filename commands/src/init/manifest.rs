@@ -75,7 +75,9 @@ spec:
   # The workload that gets the sidecar. Without it, the proxy gets a Deployment of its own.
   # targetRef: {{kind: Deployment, name: {name}}}
 {instructions}  upstream:
-{upstream}{auth}{tools}  access:
+{upstream}{auth}{tools}  # Lists run_query, with which a model counts, sums and joins what read tools give.
+  query: true
+  access:
     # Nobody may call until this Secret holds a key, which the agent sends as a bearer token.
     clients:
       - {{name: agent, apiKeyRef: {{name: {name}-keys, key: agent}}, tools: [\"*\"]}}

@@ -63,7 +63,7 @@ impl Catalog {
             instructions: spec.instructions.clone(),
             unknown_arguments: upstream.unknown_arguments,
             external_url: external_url.and_then(|url| at.field("externalUrl").check(http_url(url))),
-            limits: Limits::compile(&spec.limits, &at.field("limits")),
+            limits: Limits::compile(&spec.limits, spec.query == Some(true), &at.field("limits")),
             tools: tools(&spec.tools, &upstream, at),
             resources: resources(&spec.resources, &upstream, at),
             filter: spec.mcp.as_ref().map(|mcp| Filter::compile(mcp, &at.field("mcp"))).unwrap_or_default(),
@@ -86,6 +86,11 @@ impl Catalog {
         self.upstream.protocol == Protocol::Mcp
     }
 
+    /// Whether `spec.query` is on.
+    pub fn has_query(&self) -> bool {
+        self.limits.outline_bytes.is_some()
+    }
+
     pub fn with_lock(self, lock: Option<Arc<Lock>>) -> Self {
         Self { lock, ..self }
     }
@@ -105,7 +110,9 @@ impl Catalog {
         let mut catalog = self.clone();
         if let Some(importer) = &self.importer {
             catalog.tools.retain(|_, tool| tool.source == Source::Manifest);
-            let reserved = if importer.by_search { &search::NAMES[..] } else { &[] };
+            let of_search = search::NAMES.into_iter().filter(|_| importer.by_search);
+            let reserved =
+                &Vec::from_iter(of_search.chain(self.has_query().then_some(outrigger_query::TOOL)));
             let imported =
                 importer.import(document, &self.upstream, &mut catalog.tools, reserved, MAX_TOOLS, admit)?;
             catalog.import = Some(imported.report);
@@ -252,10 +259,17 @@ fn check_parts_agree(spec: &crds::McpConnectionSpec, at: &Field<'_>) {
         ("resources", !spec.resources.is_empty()),
         ("openapi", spec.openapi.is_some()),
         ("wsdl", spec.wsdl.is_some()),
-        ("limits.resultBytes", spec.limits.result_bytes.is_some()),
     ];
     for (name, is_set) in rest_only {
         at.field(name).require(is_rest || !is_set, "is only for upstream.protocol: REST");
+    }
+    let has_query = spec.query == Some(true);
+    at.field("limits.resultBytes").require(
+        is_rest || has_query || spec.limits.result_bytes.is_none(),
+        "is only for upstream.protocol: REST, or with query",
+    );
+    for (at, tool) in at.items("tools", &spec.tools) {
+        at.field("name").require(!has_query || tool.name != outrigger_query::TOOL, "is taken by query");
     }
     at.field("mcp").require(!is_rest || spec.mcp.is_none(), "is only for upstream.protocol: MCP");
 

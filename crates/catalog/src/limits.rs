@@ -8,13 +8,19 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 const MIB: u32 = 1 << 20;
+/// About 10,000 tokens. Clients such as Claude Code refuse a result of more than 25,000.
+const OUTLINE_BYTES: u32 = 40_000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Limits {
     pub connection: Option<Rate>,
     pub per_caller: Option<Rate>,
     pub response_bytes: usize,
+    /// The largest body that a query's `records` reads, a slice at a time.
+    pub export_bytes: usize,
     pub result_bytes: usize,
+    /// With `spec.query`, the size past which a tool's text is replaced by its outline.
+    pub outline_bytes: Option<usize>,
     pub store: Option<Store>,
 }
 
@@ -56,15 +62,18 @@ impl Store {
 }
 
 impl Limits {
-    pub(crate) fn compile(spec: &crds::Limits, at: &Field<'_>) -> Self {
+    pub(crate) fn compile(spec: &crds::Limits, has_query: bool, at: &Field<'_>) -> Self {
         let rate = |name, rate: &Option<crds::Rate>| Rate::compile(rate.as_ref()?, &at.field(name));
-        let size =
-            |name, size, default| at.field(name).within(size, 256..=32 * MIB).unwrap_or(default) as usize;
+        let size = |name, size| at.field(name).within(size, 256..=32 * MIB);
+        let (response, result) =
+            (size("responseBytes", spec.response_bytes), size("resultBytes", spec.result_bytes));
         Self {
             connection: rate("connection", &spec.connection),
             per_caller: rate("perCaller", &spec.per_caller),
-            response_bytes: size("responseBytes", spec.response_bytes, 8 * MIB),
-            result_bytes: size("resultBytes", spec.result_bytes, MIB),
+            response_bytes: response.unwrap_or(8 * MIB) as usize,
+            export_bytes: response.unwrap_or(64 * MIB) as usize,
+            result_bytes: result.unwrap_or(MIB) as usize,
+            outline_bytes: has_query.then_some(result.unwrap_or(OUTLINE_BYTES) as usize),
             store: spec.store.as_ref().and_then(|store| at.field("store.url").check(Store::parse(store))),
         }
     }

@@ -149,6 +149,9 @@ impl<T: Searchable> Search<T> {
             if era == Era::Legacy {
                 structured::fit_definition(&mut definition);
             }
+            if let Some(fields) = Some(tool.answer()).filter(|fields| !fields.is_empty()) {
+                definition["answer"] = fields.into();
+            }
             return answer(self.with_directions(definition, position, is_granted));
         }
         if front.name != front_that_calls(tool) {

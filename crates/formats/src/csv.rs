@@ -44,12 +44,10 @@ pub fn to_json(
     skip_rows: u16,
     notices: &mut Vec<impl From<String>>,
 ) -> Result<Table, Error> {
-    let (announced, text) = announced_delimiter(whole);
-    let text = after_lines(text, skip_rows).ok_or(Error::NoHeader(skip_rows))?;
-    let chosen = configured.or(announced);
-    let (text, delimiter) = (text.trim_start_matches(['\r', '\n']).as_bytes(), chosen.unwrap_or(usual));
+    let (text, chosen) = table(whole, configured, skip_rows).ok_or(Error::NoHeader(skip_rows))?;
+    let (text, delimiter) = (text.as_bytes(), chosen.unwrap_or(usual));
     let line = |at: usize| line_at(whole.as_bytes(), whole.len() - text.len() + at);
-    let mut reader = csv::ReaderBuilder::new().delimiter(delimiter).flexible(true).from_reader(text);
+    let mut reader = reader(text, delimiter);
 
     let header = reader.headers()?;
     if chosen.is_none()
@@ -112,6 +110,35 @@ pub fn to_json(
         format!("Some CSV values have lost quotes that were not escaped, first in line {line}.").into()
     }));
     Ok(Table { json: output + "]", joined })
+}
+
+/// The text up to the end of the header, and that of each row after it.
+pub(crate) fn rows(
+    whole: &str,
+    configured: Option<u8>,
+    usual: u8,
+    skip_rows: u16,
+) -> Option<(&str, impl Iterator<Item = &str>)> {
+    let (text, chosen) = table(whole, configured, skip_rows)?;
+    let (mut reader, mut row) = (reader(text.as_bytes(), chosen.unwrap_or(usual)), csv::ByteRecord::new());
+    let position = |reader: &csv::Reader<_>| reader.position().byte() as usize;
+    reader.byte_headers().ok()?;
+    let head = whole.get(..whole.len() - text.len() + position(&reader))?;
+    let rows = std::iter::from_fn(move || {
+        let start = position(&reader);
+        reader.read_byte_record(&mut row).ok()?.then(|| &text[start..position(&reader)])
+    });
+    Some((head, rows))
+}
+
+/// The text from the header on, and its delimiter if the spec or the text names one.
+fn table(whole: &str, configured: Option<u8>, skip_rows: u16) -> Option<(&str, Option<u8>)> {
+    let (announced, text) = announced_delimiter(whole);
+    Some((after_lines(text, skip_rows)?.trim_start_matches(['\r', '\n']), configured.or(announced)))
+}
+
+fn reader(text: &[u8], delimiter: u8) -> csv::Reader<&[u8]> {
+    csv::ReaderBuilder::new().delimiter(delimiter).flexible(true).from_reader(text)
 }
 
 /// The number of the line that has the byte at `offset`.

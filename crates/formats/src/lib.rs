@@ -6,10 +6,12 @@ pub mod case;
 pub mod csv;
 pub mod document;
 pub mod escapes;
+pub mod fields;
 pub mod gzip;
 pub mod html;
 pub mod json;
 pub mod number;
+pub mod slices;
 mod text;
 pub mod xml;
 

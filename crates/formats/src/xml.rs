@@ -12,7 +12,7 @@ pub mod references;
 pub mod rpc;
 #[cfg(test)]
 mod tests;
-mod text;
+pub(crate) mod text;
 pub mod tree;
 pub mod write;
 
@@ -22,6 +22,12 @@ pub use self::{
 };
 
 /// Each level of XML elements can become two levels of JSON: an array and an object.
-const MAX_DEPTH: usize = 100;
+pub(crate) const MAX_DEPTH: usize = 100;
 /// How many different names one element's attributes and children may have.
-const MAX_NAMES: usize = 10_000;
+pub(crate) const MAX_NAMES: usize = 10_000;
+
+/// Whether elements may refer to others in `text`, whose root element is `root`. It errs towards yes.
+pub(crate) fn may_have_references(root: &str, text: &str) -> bool {
+    (root == "Envelope" || text.contains(references::WCF))
+        && ["ref=", "Ref="].iter().any(|it| text.contains(it))
+}

@@ -40,6 +40,9 @@ const MAX_OPERATIONS: usize = 20_000;
 /// The most arguments of one tool.
 const MAX_ARGUMENTS: usize = 1000;
 
+/// About 300 tokens for the fields of a tool's answer.
+const ANSWER_BYTES: usize = 1200;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum DocumentSource {
     Upstream { target: String, refresh: Duration },
@@ -148,12 +151,21 @@ impl Importer {
             if tools.len() + added.len() >= limit {
                 return Err(format!("a connection has at most {limit} tools"));
             }
-            match admit(settings.name.as_ref().unwrap_or(&tool.name), &locking::entry(&tool, &extras)) {
+            let entry = locking::entry(&tool, &extras);
+            match admit(settings.name.as_ref().unwrap_or(&tool.name), &entry) {
                 Admission::AsOffered => {}
                 Admission::AsLocked(definition) => locking::reword(&mut tool, &definition),
                 Admission::Withheld => return Ok(false),
             }
-            let mut tool = compile_tool(&apply(settings, tool)?, Source::Imported, upstream)?;
+            let spec = apply(settings, tool)?;
+            let mut tool = compile_tool(&spec, Source::Imported, upstream)?;
+            // The document describes the service's answer, which a transform or `pagination` reshapes.
+            let is_as_described = spec.response.transform.is_none() && spec.pagination.is_none();
+            let fields = entry.answer.filter(|_| is_as_described).map(|shape| shape.fields());
+            tool.answer = fields
+                .filter(|it| !it.is_empty())
+                .map(|it| it.sketch(ANSWER_BYTES).into())
+                .unwrap_or_default();
             tool.answer_fields = extras.answer_fields;
             extras.binding.into_iter().for_each(|binding| tool.operation.plan.bind(binding));
             added.push(tool);

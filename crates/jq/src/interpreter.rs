@@ -63,17 +63,21 @@ impl Interpreter {
     }
 }
 
-fn parse(json: &str) -> Result<Val, Error> {
+pub(super) fn parse(json: &str) -> Result<Val, Error> {
     jaq_json::read::parse_single(json.as_bytes())
         .map_err(|error| Error::Unavailable(format!("their input is not JSON: {error}")))
 }
 
-fn to_json(expression: &Expression, mut outputs: Vec<Val>) -> Result<String, Error> {
-    let value = if outputs.len() > 1 { Val::Arr(outputs.into()) } else { outputs.pop().unwrap_or_default() };
-    print::to_json(&value).map_err(|error| expression.failed(error))
+fn to_json(expression: &Expression, outputs: Vec<Val>) -> Result<String, Error> {
+    print::to_json(&gather(outputs)).map_err(|error| expression.failed(error))
 }
 
-fn describe(exception: Exn<Value>) -> String {
+/// One value for all of a program's outputs: null for none, and an array for several.
+pub(super) fn gather(mut outputs: Vec<Val>) -> Val {
+    if outputs.len() > 1 { Val::Arr(outputs.into()) } else { outputs.pop().unwrap_or_default() }
+}
+
+pub(super) fn describe(exception: Exn<Value>) -> String {
     let Ok(error) = exception.get_err() else { return "it stopped early".into() };
     match error.into_val().0 {
         Val::TStr(message) if message.starts_with(b"cannot ") || message.starts_with(b"invalid path") => {

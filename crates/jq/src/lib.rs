@@ -11,6 +11,7 @@ mod lower;
 mod predicate;
 mod print;
 mod program;
+pub mod query;
 mod reads;
 mod simple;
 #[cfg(test)]

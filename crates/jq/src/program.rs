@@ -9,6 +9,7 @@ use jaq_core::{
         lex::{StrPart, Tok, Token},
         parse::{Def, Term},
     },
+    native::Fun,
 };
 
 use super::{
@@ -47,9 +48,6 @@ pub(super) struct Analysis {
 
 /// Compiles and analyzes `source` on a separate thread, so that it cannot overflow the caller's stack.
 pub(super) fn check(source: &str) -> Result<Analysis, Invalid> {
-    if source.len() > MAX_BYTES {
-        return Err(Invalid(format!("the expression is longer than {MAX_BYTES} bytes")));
-    }
     thread::scope(|scope| {
         thread::Builder::new()
             .stack_size(COMPILER_STACKS[usize::from(source.len() > SHORT_BYTES)])
@@ -68,7 +66,10 @@ pub(super) fn check(source: &str) -> Result<Analysis, Invalid> {
     })
 }
 
-fn check_tokens(source: &str) -> Result<(), Invalid> {
+pub(super) fn check_tokens(source: &str) -> Result<(), Invalid> {
+    if source.len() > MAX_BYTES {
+        return Err(Invalid(format!("the expression is longer than {MAX_BYTES} bytes")));
+    }
     let tokens = Lexer::new(source).lex().map_err(|errors| syntax(source, &load::Error::Lex(errors)))?;
     match tokens.first() {
         None => return Err(Invalid("the expression is empty; `.` is the whole input".into())),
@@ -99,7 +100,7 @@ fn check_tokens(source: &str) -> Result<(), Invalid> {
     Ok(())
 }
 
-fn parse(source: &str, is_predicate: bool) -> Result<Term<&str>, Invalid> {
+pub(super) fn parse(source: &str, is_predicate: bool) -> Result<Term<&str>, Invalid> {
     let mut tokens = Lexer::new(source).lex().map_err(|errors| syntax(source, &load::Error::Lex(errors)))?;
     // Parse the original tokens first, so that syntax errors refer to what the author wrote.
     Parser::new(&tokens).parse(Parser::term).map_err(|errors| {
@@ -116,17 +117,27 @@ fn parse(source: &str, is_predicate: bool) -> Result<Term<&str>, Invalid> {
 }
 
 pub(super) fn compile(source: &str, is_predicate: bool) -> Result<Program, Invalid> {
+    link(source, parse(source, is_predicate)?, Vec::new(), &NAMES)
+}
+
+/// Compiles `body`, which was parsed from `source`, with the standard library and `functions`.
+pub(super) fn link<'s>(
+    source: &'s str,
+    body: Term<&'s str>,
+    functions: Vec<Fun<Data>>,
+    variables: &[&'static str],
+) -> Result<Program, Invalid> {
     // jaq accepts an already parsed term only as a definition.
-    let main = Def { name: "!main", args: Vec::new(), body: parse(source, is_predicate)? };
+    let main = Def { name: "!main", args: Vec::new(), body };
     let entry = Def { name: "main", args: Vec::new(), body: Term::Call("!main", Vec::new()) };
     let arena = Arena::default();
     let modules = Loader::new(library::definitions().chain([main, entry]))
         .load(&arena, File { code: "main", path: () })
         .map_err(|errors| first(errors.iter().map(|(_, error)| syntax(source, error))))?;
-    let compiler = jaq_core::Compiler::default().with_funs(library::functions());
-    compiler.with_global_vars(NAMES).compile(modules).map_err(|errors| {
+    let compiler = jaq_core::Compiler::default().with_funs(library::functions().chain(functions));
+    compiler.with_global_vars(variables.iter().copied()).compile(modules).map_err(|errors| {
         let errors = errors.iter().flat_map(|(_, errors)| errors);
-        first(errors.map(|(name, kind)| located(source, name, &undefined(name, kind))))
+        first(errors.map(|(name, kind)| located(source, name, &undefined(name, kind, variables))))
     })
 }
 
@@ -155,9 +166,11 @@ fn syntax(source: &str, error: &load::Error<&str>) -> Invalid {
     }
 }
 
-fn undefined(name: &str, kind: &Undefined) -> String {
+fn undefined(name: &str, kind: &Undefined, variables: &[&str]) -> String {
     match kind {
-        Undefined::Var => format!("unknown variable `{name}` (there are {})", NAMES.join(", ")),
+        Undefined::Var if !variables.is_empty() => {
+            format!("unknown variable `{name}` (there are {})", variables.join(", "))
+        }
         Undefined::Filter(_) if WITHHELD.contains(&name) => format!("`{name}` is not available"),
         Undefined::Filter(arity) => format!("unknown function `{name}/{arity}`"),
         other => format!("unknown {} `{name}`", other.as_str()),
@@ -165,7 +178,7 @@ fn undefined(name: &str, kind: &Undefined) -> String {
 }
 
 /// Adds the position of `part` in `source` to `message`. jaq reports locations as slices of the source.
-fn located(source: &str, part: &str, message: &str) -> Invalid {
+pub(super) fn located(source: &str, part: &str, message: &str) -> Invalid {
     let offset = part.as_ptr().addr().wrapping_sub(source.as_ptr().addr());
     let before = source.get(..offset).unwrap_or(source);
     let line = before.matches('\n').count() + 1;

@@ -7,6 +7,7 @@ mod schema;
 
 use std::{collections::BTreeMap, fmt, ops::BitOrAssign};
 
+use outrigger_formats::fields::Fields;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
@@ -40,6 +41,12 @@ impl Shape {
         });
         let new = now.0.keys().filter(|path| self.lacks(path));
         old.chain(new.cloned().map(FieldChange::New)).collect()
+    }
+
+    pub fn fields(&self) -> Fields {
+        let mut fields = Fields::default();
+        self.0.keys().for_each(|path| path.add_to(&mut fields));
+        fields
     }
 
     /// Whether this shape describes the parent of `path`, and has nothing at `path`.

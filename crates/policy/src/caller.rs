@@ -173,6 +173,10 @@ impl Caller {
                 && (listed.contains(&uri) || !Uri::new(uri).is_ambiguous()))
     }
 
+    pub fn may_use_any(&self, kind: Kind) -> bool {
+        self.membership.grants.iter().any(|grant| !grant.patterns(kind).is_empty())
+    }
+
     pub fn may_use_all(&self, kind: Kind) -> bool {
         self.membership.grants.iter().any(|grant| grant.patterns(kind).everything)
     }

@@ -91,7 +91,7 @@ impl Patterns {
         self.everything || self.names.contains(name) || self.globs.iter().any(fits)
     }
 
-    fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         !self.everything && self.names.is_empty() && self.globs.is_empty()
     }
 }

@@ -75,6 +75,13 @@ impl Keep {
         if walk.along(json, at, &mut kept)? { Ok((kept, walk.records)) } else { Err(Withheld::NotKept) }
     }
 
+    /// Whether the test may read the list at `path`, as a field of an object around it.
+    pub fn reads_list(&self, path: &[String]) -> bool {
+        let is_on_path = |field: &str| path.iter().any(|key| case::eq(key, field));
+        let mut fields = self.test.reads().under(INPUT).map(|read| read.member());
+        !path.is_empty() && fields.any(|field| field.is_none_or(is_on_path))
+    }
+
     /// Whether `json` is an object with a field that the test reads, which identifies it as a record.
     fn is_record(&self, json: &str) -> bool {
         !self.reads_everything && self.test.reads().under(INPUT).any(|path| has_field(json, &path.steps))

@@ -52,6 +52,12 @@ impl<'a> Screen<'a> {
         self.drops_records() || self.selects_fields()
     }
 
+    /// Whether a response can be filtered in slices, each with a part of the list at `path`. A test of the list
+    /// itself, such as that no item is secret, could pass on a part and fail on the whole.
+    pub fn allows_slices(&self, path: &[String]) -> bool {
+        !self.rules.iter().filter_map(|rule| rule.keep.as_ref()).any(|keep| keep.reads_list(path))
+    }
+
     fn selects_fields(&self) -> bool {
         self.rules.iter().any(|rule| !rule.only.is_empty())
     }

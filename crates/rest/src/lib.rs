@@ -4,6 +4,7 @@
 //! checks the arguments, `request` builds each HTTP request, a [`Host`] sends it, and `response` turns the
 //! answer into a result. `redact` keeps credentials out of all of it.
 
+mod audience;
 pub mod binding;
 mod input;
 mod login;
@@ -26,8 +27,10 @@ mod testing;
 mod tool;
 
 pub use self::{
+    audience::{Audience, Part, Sink, Slice},
     input::{Arguments, Encoding, InvalidArguments, Source, media_type},
     login::{LoginPlan, LoginValues},
+    more::names_a_next_page,
     operation::Operation,
     plan::{Host, Purpose, SendError, SendOptions, effect_of},
     redact::{LiveTokens, REDACTED, Redacting, Redactor},

@@ -18,7 +18,7 @@ pub struct More {
     pub next: Option<Next>,
     /// Whether a list within a record goes on, as one that OData's `$expand` gives may.
     pub has_partial_record: bool,
-    /// The length of the whole list, if the answer has a next page and tells it.
+    /// The length of the whole list, if a header tells it.
     pub total: Option<u64>,
 }
 
@@ -46,13 +46,18 @@ impl More {
             CURSOR_HEADERS.into_iter().find_map(cursor).or(is_partial.then_some(Next::Unnamed))
         };
         let next = link::next(headers).map(Next::Link).or_else(|| envelope.next()).or_else(in_headers);
-        let total = || range.map(|(_, total)| total).or_else(|| header("x-total-count")?.parse().ok());
-        Self { total: next.as_ref().and_then(|_| total()), next, has_partial_record }
+        let total = range.map(|(_, total)| total).or_else(|| header("x-total-count")?.parse().ok());
+        Self { total, next, has_partial_record }
     }
 
     pub fn link(&self) -> Option<&str> {
         if let Some(Next::Link(link)) = &self.next { Some(link) } else { None }
     }
+}
+
+/// Whether compact `json` says that its list goes on.
+pub fn names_a_next_page(json: &str) -> bool {
+    Envelope::of(json).next().is_some()
 }
 
 /// Reads `items 0-24/319`, with any unit or none.

@@ -42,6 +42,12 @@ impl Notice {
         }
     }
 
+    pub fn drop_quoted_data(&mut self) {
+        if let Some(plain) = self.without_data.take() {
+            self.text = plain;
+        }
+    }
+
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         [&mut self.text].into_iter().chain(&mut self.without_data)
     }

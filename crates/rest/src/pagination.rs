@@ -4,6 +4,7 @@
 //! part of a list would look right and be wrong.
 
 mod advice;
+mod follower;
 mod items;
 mod position;
 mod query;
@@ -21,13 +22,18 @@ use outrigger_spec::Field;
 use serde_json::{Map, Value};
 use url::Url;
 
-pub(crate) use self::{advice::Advice, position::Position};
 use self::{
     advice::MORE_REMAIN,
     position::Place,
     walk::{Page, Stop, Walk},
 };
+pub(crate) use self::{
+    advice::{Advice, partial_record, shortfall},
+    follower::Follower,
+    position::Position,
+};
 use crate::{
+    audience::{Part, Sink},
     input::Argument,
     masking::Masking,
     more::More,
@@ -48,6 +54,17 @@ pub struct Pagination {
     next: Option<Expression>,
     start: u32,
     max_pages: u16,
+}
+
+/// How much of a list one call takes.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Extent<'a> {
+    /// In place of `maxPages`.
+    pub pages: Option<u16>,
+    /// The most that the joined items may take.
+    pub bytes: usize,
+    /// Takes each page's items, which are then not joined.
+    pub sink: Option<&'a dyn Sink>,
 }
 
 /// What the pages so far have shown, beside their items.
@@ -111,7 +128,7 @@ impl Pagination {
         self.items.iter().chain(&self.next)
     }
 
-    /// Fetches pages from `advice.first` on, while their items fit in `byte_limit`, and shapes the joined list.
+    /// Fetches pages from `advice.first` on, within `extent`, and shapes the joined list.
     /// `fetch` also gets the number of bytes that the earlier pages hold in memory.
     pub(crate) async fn collect<F: Future<Output = Result<Reply, Outcome>> + Send>(
         &self,
@@ -119,10 +136,11 @@ impl Pagination {
         advice: &Advice<'_>,
         args: &Map<String, Value>,
         evaluator: &impl Masking,
-        byte_limit: usize,
+        extent: Extent<'_>,
         fetch: impl Fn(Url, usize) -> F + Send + Sync,
     ) -> Fetched {
-        let mut walk = Walk::new(advice.first.clone(), self.max_pages, byte_limit, shaping.is_step_value);
+        let max_pages = extent.pages.unwrap_or(self.max_pages);
+        let mut walk = Walk::new(advice.first.clone(), max_pages, extent.bytes, shaping.is_step_value);
         let mut seen = Seen::default();
         let (mut last, mut records) = (None, RecordCounts::default());
         while let Some(url) = walk.next.take() {
@@ -140,6 +158,13 @@ impl Pagination {
                 Ok(page) => walk.add(url, page),
                 Err(outcome) => return on_page(walk.pages + 1, outcome).into(),
             }
+            if let Some(sink) = extent.sink {
+                let part =
+                    Part { notices: std::mem::take(&mut seen.notices), ..Part::whole(walk.take_items()) };
+                if let Err(outcome) = sink.send(part).await {
+                    return outcome.into();
+                }
+            }
         }
         let Some(reply) = &last else {
             return Outcome::error(Cause::BadRequest, "No page was fetched.").into();
@@ -147,7 +172,7 @@ impl Pagination {
         let mut notices = seen.notices;
         notices.dedup();
         notices.extend(self.explain(&walk, seen.end, advice));
-        notices.extend(seen.has_partial_record.then(advice::partial_record));
+        notices.extend(seen.has_partial_record.then(partial_record));
         let scope = Scope { reply, args, evaluator };
         let list = walk.items + "]";
         let differs = walk.intact.is_some();
@@ -296,8 +321,8 @@ fn is_missing(reply: &Reply) -> bool {
     reply.status == StatusCode::NOT_FOUND && !reply.is_redirected() && reply.screened.is_none()
 }
 
-fn on_page(number: u16, mut outcome: Outcome) -> Outcome {
-    if let (2.., Content::Text { text, .. }) = (number, &mut outcome.content) {
+pub(crate) fn on_page(number: u16, mut outcome: Outcome) -> Outcome {
+    if let (2.., true, Content::Text { text, .. }) = (number, outcome.is_error(), &mut outcome.content) {
         text.insert_str(0, &format!("Page {number} of the list failed. "));
     }
     outcome

@@ -6,7 +6,9 @@ mod fetch;
 mod host;
 mod journal;
 mod ownership;
+mod records;
 mod run;
+mod sender;
 mod step;
 #[cfg(test)]
 mod tests;

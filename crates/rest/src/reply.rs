@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
+use outrigger_formats::json::read;
 use outrigger_policy::RecordCounts;
 
 use crate::{more::More, notice::Notice};
@@ -84,6 +85,13 @@ impl Reply {
 
     pub(crate) fn records(&self) -> RecordCounts {
         self.screened.as_ref().map(|it| it.records).unwrap_or_default()
+    }
+
+    /// How many records the upstream sent, if the body is a bare JSON list or is empty.
+    pub(crate) fn count(&self) -> Option<usize> {
+        let text = str::from_utf8(&self.body).ok()?.trim_start_matches('\u{feff}').trim_ascii();
+        let items = read::items(if text.is_empty() || text == "null" { "[]" } else { text })?;
+        Some(items.filter(|item| !item.trim_ascii().is_empty()).count() + self.records().dropped)
     }
 
     /// What this response says that it has left out. `json` is its decoded body, or is empty.

@@ -1,8 +1,10 @@
 //! Turns an upstream response into a tool result: decode, check for errors, transform, validate and format.
 
 mod cause;
+mod cut;
 mod decode;
 mod decoded;
+mod export;
 mod outcome;
 mod page;
 mod rpc;
@@ -21,6 +23,7 @@ use outrigger_jq::{Evaluate, Expression, INPUT};
 use outrigger_spec::Field;
 use serde_json::{Map, Value};
 
+pub(crate) use self::export::Export;
 pub use self::{
     cause::Cause,
     decoded::Decoded,
@@ -345,7 +348,7 @@ impl Shaping {
         !self.needs_value() && self.error_when.is_none()
     }
 
-    fn needs_value(&self) -> bool {
+    pub(crate) fn needs_value(&self) -> bool {
         self.transform.is_some() || self.schema.is_some()
     }
 }

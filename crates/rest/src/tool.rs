@@ -25,6 +25,8 @@ pub struct Tool {
     pub operation: Operation,
     /// The response field names from the imported document, separated by spaces, for the search index.
     pub answer_fields: Box<str>,
+    /// The fields of the result as the document describes them, such as `[{id,user:{login}}]`. Empty if unknown.
+    pub answer: Box<str>,
     output_schema: Option<Schema>,
     meta: Option<Map<String, Value>>,
 }
@@ -60,6 +62,7 @@ impl Tool {
             confirm: spec.confirm,
             operation,
             answer_fields: Box::default(),
+            answer: Box::default(),
             output_schema: spec.output_schema.as_ref().map(|schema| Schema::of_results(&with_notice(schema))),
             meta: spec.meta.clone(),
         })

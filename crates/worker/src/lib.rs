@@ -5,10 +5,12 @@
 //! worker sets its own [`limits`]. The sidecar runs jq this way, and the operator checks specs.
 
 pub mod limits;
+mod meter;
 mod pool;
 mod process;
 
 pub use self::{
-    pool::{Lease, Pool},
+    meter::Meter,
+    pool::{Conversation, Lease, Pool},
     process::{Failure, Program},
 };

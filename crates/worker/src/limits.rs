@@ -3,7 +3,7 @@
 use std::{io, os::unix::process::parent_id, process, thread, time::Duration};
 
 use rustix::{
-    process::{Resource, Rlimit, getrlimit, setrlimit},
+    process::{Resource, Rlimit, getrlimit, nice, setrlimit},
     time::{ClockId, clock_gettime},
 };
 
@@ -24,6 +24,11 @@ pub fn cpu(seconds: u32) -> io::Result<()> {
     let used = clock_gettime(ClockId::ProcessCPUTime).tv_sec.unsigned_abs() + 1;
     let current = Some(at_most_allowed(Resource::Cpu, used + u64::from(seconds)));
     Ok(setrlimit(Resource::Cpu, Rlimit { current, ..getrlimit(Resource::Cpu) })?)
+}
+
+/// Gives way to the parent and its other workers when the CPU is short.
+pub fn low_priority() -> io::Result<()> {
+    Ok(nice(10).map(drop)?)
 }
 
 /// Exits once the process `parent` has ended. A worker in an endless loop would never see its pipes close.

@@ -11,7 +11,10 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use crate::process::{Failure, Process, Program};
+use crate::{
+    Meter,
+    process::{Failure, Process, Program},
+};
 
 const MAX_IDLE: Duration = Duration::from_secs(30);
 
@@ -31,6 +34,12 @@ pub struct Lease<'a> {
     _permit: SemaphorePermit<'a>,
 }
 
+/// One worker, kept for several requests. Dropping this kills it.
+pub struct Conversation<'a> {
+    pool: &'a Pool,
+    process: Process,
+}
+
 impl Pool {
     pub fn new(workers: usize, program: Program) -> Self {
         Self { program, permits: Semaphore::new(workers), idle: Arc::default(), retirement: Once::new() }
@@ -39,6 +48,15 @@ impl Pool {
     /// Waits for a free worker, first come, first served.
     pub async fn lease(&self) -> Lease<'_> {
         Lease { pool: self, _permit: self.permits.acquire().await.expect("the semaphore is never closed") }
+    }
+
+    pub fn idle_workers(&self) -> usize {
+        self.idle.lock().len()
+    }
+
+    /// Ends the idle workers, so that their memory is freed and the next request gets a fresh process.
+    pub fn end_idle_workers(&self) {
+        self.idle.lock().clear();
     }
 
     fn take(&self) -> Result<Process, Failure> {
@@ -52,20 +70,41 @@ impl Pool {
     }
 }
 
-impl Lease<'_> {
+impl<'a> Lease<'a> {
     /// Sends `request` and reads one line. The worker is reused only after a whole answer: a failure or a
     /// cancellation kills it.
     pub async fn ask(&self, request: &[u8]) -> Result<String, Failure> {
-        let (mut process, program) = (self.pool.take()?, &self.pool.program);
-        let answer = timeout(program.deadline, process.ask(request, program.max_answer_bytes)).await;
-        let answer = answer.map_err(|_| Failure::Deadline(program.deadline))??;
-        self.pool.idle.lock().push((process, Instant::now()));
+        let mut conversation = self.converse()?;
+        let answer = conversation.ask(request).await?;
+        conversation.end();
         Ok(answer)
     }
 
-    /// Ends the idle workers, so that their memory is freed and the next request gets a fresh process.
     pub fn end_idle_workers(&self) {
-        self.pool.idle.lock().clear();
+        self.pool.end_idle_workers();
+    }
+
+    /// Keep the lease until the conversation ends.
+    pub fn converse(&self) -> Result<Conversation<'a>, Failure> {
+        Ok(Conversation { pool: self.pool, process: self.pool.take()? })
+    }
+}
+
+impl Conversation<'_> {
+    /// Sends `request` and reads one line, within the program's deadline.
+    pub async fn ask(&mut self, request: &[u8]) -> Result<String, Failure> {
+        let Program { deadline, max_answer_bytes, .. } = self.pool.program;
+        let answer = timeout(deadline, self.process.ask(request, max_answer_bytes)).await;
+        answer.map_err(|_| Failure::Deadline(deadline))?
+    }
+
+    pub fn meter(&self) -> Meter {
+        self.process.meter()
+    }
+
+    /// Returns the worker to its pool.
+    pub fn end(self) {
+        self.pool.idle.lock().push((self.process, Instant::now()));
     }
 }
 

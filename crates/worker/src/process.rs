@@ -14,6 +14,8 @@ use tokio::{
     process::{Child, ChildStdin, ChildStdout, Command},
 };
 
+use crate::Meter;
+
 /// Rust's exit code after a panic.
 const PANICKED: i32 = 101;
 /// The size of a pipe, so that one read can drain it.
@@ -80,6 +82,10 @@ impl Process {
 
     pub fn is_running(&mut self) -> bool {
         matches!(self.child.try_wait(), Ok(None))
+    }
+
+    pub fn meter(&self) -> Meter {
+        Meter { process: self.child.id() }
     }
 
     /// The line that the worker answers with, less its line break.

@@ -31,7 +31,7 @@ use outrigger_crds::{
     handoff::{self, Federation},
     report::{Report, UpstreamHealth},
 };
-use outrigger_policy::{Caller, Offered, Policy};
+use outrigger_policy::{Caller, FieldNames, Offered, Policy};
 use outrigger_spec::Mounts;
 use tokio::time::timeout;
 
@@ -156,6 +156,12 @@ impl Backend for Gateway {
 
     async fn list_versions(&self, caller: &Arc<Caller>) -> ListVersions {
         self.versions(caller).await
+    }
+
+    fn masked_by_members(&self) -> FieldNames {
+        let of =
+            |member: &Member| member.monitor.offer().map_or_else(FieldNames::all, |it| it.masked.clone());
+        Vec::from_iter(self.members.values().map(of)).iter().flat_map(FieldNames::iter).collect()
     }
 
     async fn health(&self, _: &Arc<Upstream>) -> Option<UpstreamHealth> {

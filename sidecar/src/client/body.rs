@@ -25,10 +25,25 @@ pub enum Error {
     Encoding(String),
 }
 
-/// Reads and decompresses all of `body`. `limit` applies to both the raw and the decompressed size.
-pub async fn read(mut body: Incoming, headers: &HeaderMap, limit: usize) -> Result<Bytes, Error> {
-    let declared = usize::try_from(body.size_hint().lower()).ok().filter(|declared| *declared <= limit);
-    let mut buffer = Buffer::new(limit, declared.ok_or(Error::TooLarge(limit))?)?;
+/// The most that a body may have, both raw and decompressed.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    pub bytes: usize,
+    /// Whether a query reads it a slice at a time, which has a memory budget of its own.
+    pub is_export: bool,
+}
+
+impl From<usize> for Limit {
+    fn from(bytes: usize) -> Self {
+        Self { bytes, is_export: false }
+    }
+}
+
+/// Reads and decompresses all of `body`.
+pub async fn read(mut body: Incoming, headers: &HeaderMap, limit: impl Into<Limit>) -> Result<Bytes, Error> {
+    let limit = limit.into();
+    let declared = usize::try_from(body.size_hint().lower()).ok().filter(|declared| *declared <= limit.bytes);
+    let mut buffer = Buffer::new(limit, declared.ok_or(Error::TooLarge(limit.bytes))?)?;
     while let Some(frame) = body.frame().await {
         if let Some(chunk) = frame.map_err(|error| Error::Broken(root_cause(&error)))?.data_ref() {
             buffer.push(chunk)?;
@@ -38,13 +53,13 @@ pub async fn read(mut body: Incoming, headers: &HeaderMap, limit: usize) -> Resu
 }
 
 /// Undoes the `Content-Encoding` of a body that has been read.
-pub fn decode(sent: Bytes, headers: &HeaderMap, limit: usize) -> Result<Bytes, Error> {
+pub fn decode(sent: Bytes, headers: &HeaderMap, limit: impl Into<Limit>) -> Result<Bytes, Error> {
     let encoding = headers.get(header::CONTENT_ENCODING).filter(|_| !sent.is_empty());
-    let decoded = encoding.map(|name| decompress(name.as_bytes(), &sent, limit)).transpose()?;
+    let decoded = encoding.map(|name| decompress(name.as_bytes(), &sent, limit.into())).transpose()?;
     Ok(decoded.flatten().map_or(sent, Bytes::from_owner))
 }
 
-fn decompress(encoding: &[u8], mut bytes: &[u8], limit: usize) -> Result<Option<Buffer>, Error> {
+fn decompress(encoding: &[u8], mut bytes: &[u8], limit: Limit) -> Result<Option<Buffer>, Error> {
     let mut decoded = Buffer::new(limit, 0)?;
     match &encoding.to_ascii_lowercase()[..] {
         // Gzip may have several members. Trailing bytes, such as PHP's final newline, are dropped.
@@ -81,10 +96,10 @@ struct Buffer {
 impl Buffer {
     /// Reserves the declared length from the memory budget up front. Otherwise many concurrent bodies would
     /// each be partly read and then all be refused, which fragments the heap.
-    fn new(limit: usize, declared: usize) -> Result<Self, Error> {
-        let mut share = Reservation::default();
+    fn new(limit: Limit, declared: usize) -> Result<Self, Error> {
+        let mut share = Reservation::of_upstream(limit.is_export);
         share.resize(declared)?;
-        Ok(Self { bytes: Vec::with_capacity(declared), share, declared, limit })
+        Ok(Self { bytes: Vec::with_capacity(declared), share, declared, limit: limit.bytes })
     }
 
     fn push(&mut self, chunk: &[u8]) -> Result<(), Error> {
@@ -140,8 +155,8 @@ mod tests {
             ("deflate", all(ZlibEncoder::new(TEXT, Compression::fast()))),
             ("deflate", all(DeflateEncoder::new(TEXT, Compression::fast()))),
         ] {
-            let read = |bytes: &[u8], limit| {
-                decompress(encoding.as_bytes(), bytes, limit).map(|it| it.unwrap().bytes)
+            let read = |bytes: &[u8], limit: usize| {
+                decompress(encoding.as_bytes(), bytes, limit.into()).map(|it| it.unwrap().bytes)
             };
             for after in [&b""[..], b"\r\n", b"\0\0\0\0", b"<!-- served in 2 ms -->"] {
                 assert_eq!(read(&[&bytes, after].concat(), 100).unwrap(), TEXT, "{encoding}");

@@ -7,6 +7,7 @@ use outrigger_rest::SendOptions;
 use tokio::time::{Instant, timeout_at};
 
 use super::Error;
+use crate::client::body::Limit;
 
 /// The limits of one call. The deadline covers all of its attempts and pages.
 #[derive(Clone, Copy)]
@@ -17,7 +18,7 @@ pub struct CallOptions {
     pub trips_breaker: bool,
     is_tied_to_session: bool,
     is_repeat: bool,
-    pub max_bytes: usize,
+    pub body: Limit,
     timeout: Duration,
     pub deadline: Instant,
 }
@@ -38,7 +39,7 @@ impl CallOptions {
             trips_breaker: true,
             is_tied_to_session: false,
             is_repeat: false,
-            max_bytes,
+            body: max_bytes.into(),
             timeout,
             deadline: Instant::now() + timeout,
         }
@@ -48,6 +49,11 @@ impl CallOptions {
     pub fn for_request(self, how: SendOptions) -> Self {
         let SendOptions { is_read, follows_redirects, is_tied_to_session, is_repeat, .. } = how;
         Self { is_read, follows_redirects, is_tied_to_session, is_repeat, ..self }
+    }
+
+    /// The same limits, with a new deadline.
+    pub fn restarted(self) -> Self {
+        Self { deadline: Instant::now() + self.timeout, ..self }
     }
 
     pub fn repeat(self) -> Repeat {

@@ -6,11 +6,12 @@ use std::{
     time::Instant,
 };
 
-use http::{HeaderMap, HeaderValue};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use outrigger_catalog::mcp::Era;
 use outrigger_policy::Caller;
+use outrigger_rest::Audience;
 
-use super::{Pipeline, Service};
+use super::{Pipeline, Service, query};
 use crate::{
     backend::{Context, ListVersions, Peer, SessionState, digest},
     telemetry::{Origin, REQUEST_ID},
@@ -54,6 +55,15 @@ impl Inbound {
         Arc::new(Self { pipeline, transport, headers, request_id, began, caller: OnceLock::new() })
     }
 
+    /// A new request by the same caller, with some headers replaced.
+    pub(super) fn again(&self, replaced: &[(HeaderName, HeaderValue)]) -> Arc<Self> {
+        let mut headers = self.headers.clone();
+        headers.extend(replaced.iter().cloned());
+        let inbound = Self::new(self.pipeline.clone(), self.transport, headers);
+        self.caller.get().map(|caller| inbound.caller.set(caller.clone()));
+        inbound
+    }
+
     /// The caller's IP address. A gateway is trusted to report it, as it is trusted to name the caller.
     pub fn address(&self) -> Option<IpAddr> {
         let Transport::Http(peer) = self.transport else { return None };
@@ -74,11 +84,16 @@ impl Inbound {
 }
 
 impl Admitted {
+    /// Who the caller is, for limits. Anonymous callers are told apart by their address.
+    pub(super) fn limit_key(&self) -> (&str, Option<IpAddr>) {
+        (self.caller.identity(), self.inbound.address().filter(|_| self.caller.is_anonymous()))
+    }
+
     pub async fn list_versions(&self) -> ListVersions {
         let versions = self.service.backend.list_versions(&self.caller).await;
         // A gateway refetches the masked fields with the lists, so they are part of the tools' version.
         let masked = self.caller.gateway().map(|_| self.caller.masked());
-        ListVersions { tools: digest([(versions.tools, masked)]), ..versions }
+        ListVersions { tools: digest([(versions.tools, masked, query::is_listed(self))]), ..versions }
     }
 
     pub fn context<'a>(
@@ -95,6 +110,7 @@ impl Admitted {
             screen: None,
             headers,
             era,
+            audience: Audience::Model,
             session,
             peer,
             correlation: &[],

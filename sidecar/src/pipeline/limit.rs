@@ -24,13 +24,13 @@ const OVERFLOW: u64 = 0;
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 
 pub async fn take(
-    Admitted { inbound, service, caller, .. }: &Admitted,
+    admitted @ Admitted { inbound, service, .. }: &Admitted,
     request: &McpRequest,
 ) -> Result<(), Refusal> {
     if request.need() == Ok(Need::Nothing) {
         return Ok(());
     }
-    let caller = (caller.identity(), inbound.address().filter(|_| caller.is_anonymous()));
+    let caller = admitted.limit_key();
     let limits = &service.catalog.limits;
     // Count locally even with a shared store, so that a store outage does not allow a fresh burst.
     let own = inbound.pipeline.limiter.take(limits, caller, inbound.began);
@@ -114,7 +114,7 @@ mod tests {
     fn limits(connection: Option<u32>, per_caller: u32) -> Limits {
         let rate = |burst| Rate::new(burst, MINUTE);
         let (connection, per_caller) = (connection.map(rate), Some(rate(per_caller)));
-        Limits { connection, per_caller, response_bytes: 0, result_bytes: 0, store: None }
+        Limits { connection, per_caller, ..Limits::default() }
     }
 
     #[test]

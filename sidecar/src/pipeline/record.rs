@@ -57,7 +57,7 @@ impl Record<'_> {
     }
 
     /// Records how the request ended. A failure that a new sign-in can mend then becomes a refusal.
-    pub fn end(self, mut result: CallResult) -> Result<Output, Refusal> {
+    pub fn end(self, mut result: CallResult) -> Result<CallResult, Refusal> {
         let refusal = step_up::refusal(self.admitted, &mut result);
         let call_outcome = match &result {
             CallResult::Relayed(answer, _) if summary::is_question(answer) => CallOutcome::InputRequired,
@@ -67,16 +67,16 @@ impl Record<'_> {
             CallResult::Other(Output::Error(_)) => CallOutcome::Error(Cause::InvalidArguments, None),
             CallResult::Other(_) => CallOutcome::Success,
         };
-        let output = self.end_as(call_outcome, result);
-        refusal.map_or(Ok(output), Err)
+        let result = self.end_as(call_outcome, result);
+        refusal.map_or(Ok(result), Err)
     }
 
-    pub fn end_refused(mut self, rule: &str, result: CallResult) -> Output {
+    pub fn end_refused(mut self, rule: &str, result: CallResult) -> CallResult {
         self.record.iter_mut().for_each(|record| record.rule = Some(rule.into()));
         self.end_as(CallOutcome::Refused, result)
     }
 
-    pub fn end_as(self, call_outcome: CallOutcome, mut result: CallResult) -> Output {
+    pub fn end_as(self, call_outcome: CallOutcome, mut result: CallResult) -> CallResult {
         let is_members = self.admitted.service.is_gateway && self.has_answer_from_member(&result);
         if let (Some(mut record), summary) = (self.record, result.summary_mut()) {
             record.write = summary.as_ref().and_then(|summary| summary.write);
@@ -89,7 +89,7 @@ impl Record<'_> {
             }
             record.end(call_outcome);
         }
-        result.into_output()
+        result
     }
 
     /// A member answers 200 whatever its service did, so in that case the real status is in the summary.

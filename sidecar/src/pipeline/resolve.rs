@@ -3,7 +3,11 @@
 use outrigger_catalog::mcp::{McpRequest, Need};
 use outrigger_policy::Kind;
 
-use super::{Admitted, Refusal, refusal::shortened};
+use super::{
+    Admitted, Refusal,
+    query::{self, RunQuery},
+    refusal::shortened,
+};
 use crate::backend::{BoxTarget, Context};
 
 pub async fn target<'a>(
@@ -12,7 +16,18 @@ pub async fn target<'a>(
     context: Context<'_>,
 ) -> Result<BoxTarget<'a>, Refusal> {
     request.need().map_err(Refusal::MissingParameter)?;
-    admitted.service.backend.resolve(request, context).await.ok_or_else(|| unknown(admitted, request))
+    find(admitted, request, context).await.ok_or_else(|| unknown(admitted, request))
+}
+
+pub async fn find<'a>(
+    admitted: &'a Admitted,
+    request: &mut McpRequest,
+    context: Context<'_>,
+) -> Option<BoxTarget<'a>> {
+    match query::is_called(admitted, request) {
+        true => Some(Box::new(RunQuery(admitted))),
+        false => admitted.service.backend.resolve(request, context).await,
+    }
 }
 
 /// The refusal for an unknown target. Anonymous callers get a 401, so they cannot probe for non-public names.

@@ -158,20 +158,19 @@ impl Exchange {
     }
 
     /// The channel holds one event, so a slow client applies backpressure and costs little memory.
-    async fn emit(&self, event: Event) {
-        if let Some(events) = &self.events {
-            self.has_begun.notify_one();
-            events.send(event).await.ok();
-        }
+    async fn emit(&self, event: Event) -> bool {
+        let Some(events) = &self.events else { return false };
+        self.has_begun.notify_one();
+        events.send(event).await.is_ok()
     }
 
-    pub(super) async fn send(&self, mut message: Value) {
+    /// Returns false if the message was dropped, for want of memory or of a stream.
+    pub(super) async fn send(&self, mut message: Value) -> bool {
         message["jsonrpc"] = "2.0".into();
         let json = self.reservation().hold(serde_json::to_vec(&message).unwrap_or_default());
         drop(message);
-        if let Ok(json) = json {
-            self.emit(Event::Message(json)).await;
-        }
+        let Ok(json) = json else { return false };
+        self.emit(Event::Message(json)).await
     }
 }
 
@@ -181,6 +180,10 @@ impl Peer for Exchange {
         if listener::may_hear(&self.admitted, &notification).await {
             self.send(notification).await;
         }
+    }
+
+    async fn deliver(&self, notification: Value) -> bool {
+        self.send(notification).await
     }
 
     async fn begin(&self) {

@@ -106,7 +106,11 @@ impl LocalClient {
     /// Every tool that can be granted, whether it is listed or found by search.
     pub async fn offered(&self) -> Result<Offered, Error> {
         match self.catalog() {
-            catalog if catalog.is_relayed() => Ok(Offered { tools: self.list().await?, skipped: Vec::new() }),
+            catalog if catalog.is_relayed() => {
+                let mut tools = self.list().await?;
+                tools.retain(|tool| !catalog.has_query() || tool["name"] != outrigger_query::TOOL);
+                Ok(Offered { tools, skipped: Vec::new() })
+            }
             catalog => Ok(catalog.offered()),
         }
     }
@@ -123,13 +127,13 @@ impl LocalClient {
     /// Whether this call is known to change nothing, or `None` if there is no such tool.
     pub async fn is_read(&self, tool: &str, arguments: Map<String, Value>) -> Option<bool> {
         let (mut request, context) = (call(tool, arguments), self.context());
-        let target = self.0.service.backend.resolve(&mut request, context).await?;
+        let target = pipeline::find(&self.0, &mut request, context).await?;
         Some(target.subject(&request, context.caller).is_none_or(|it| it.writes == Writes::No))
     }
 
     /// The tool's input schema, or null if there is no such tool.
     pub async fn input_schema(&self, tool: &str) -> Value {
-        let target = self.0.service.backend.resolve(&mut call(tool, Map::new()), self.context()).await;
+        let target = pipeline::find(&self.0, &mut call(tool, Map::new()), self.context()).await;
         target.map(|target| target.input_schema()).unwrap_or_default()
     }
 

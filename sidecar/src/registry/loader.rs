@@ -1,6 +1,9 @@
 //! Builds one connection from its newest configuration, keeping whatever has not changed.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::HashSet,
+    sync::{Arc, Weak},
+};
 
 use outrigger_catalog::Catalog;
 use outrigger_crds::{Discovery, Protocol, report::Report};
@@ -76,7 +79,7 @@ impl Loader {
         let authenticator = Authenticator::new(policy, context, &before.authenticator, &mut report);
         let served = config.valid.as_ref().map(|valid| &valid.connection).or(newest);
         let tls = tls.reload(served.and_then(|it| it.spec.sidecar.tls.as_ref()), mounts, &mut report);
-        let pipeline = Pipeline {
+        let pipeline = Arc::new(Pipeline {
             id,
             enabled: newest.is_some_and(|it| it.enabled()),
             authenticator,
@@ -84,7 +87,9 @@ impl Loader {
             limiter: before.limiter.clone(),
             approvals: before.approvals.clone(),
             telemetry: before.telemetry.clone(),
-        };
+            newest: before.newest.clone(),
+        });
+        *pipeline.newest.lock() = Arc::downgrade(&pipeline);
 
         let (metrics, id) = (&registry.telemetry.metrics, &pipeline.id);
         let generation = newest.map_or(0, |it| it.generation.unwrap_or(self.good_loads));
@@ -93,7 +98,7 @@ impl Loader {
         metrics.forget_names(id, names(&before).difference(&names(&pipeline)).copied());
         self.logged.get_or_insert(reported);
         let (replicas, is_gateway) = (config.federation.replicas.as_slice().into(), config.is_gateway());
-        self.connection = Connection { pipeline: pipeline.into(), report, replicas, is_gateway, tls };
+        self.connection = Connection { pipeline, report, replicas, is_gateway, tls };
     }
 
     async fn service(
@@ -174,9 +179,10 @@ impl Loader {
         }
     }
 
-    /// Removes the metrics of a deleted connection.
+    /// Ends the queries of a deleted connection, and removes its metrics.
     pub fn retire(self) {
         let pipeline = &self.connection.pipeline;
+        *pipeline.newest.lock() = Weak::new();
         pipeline.telemetry.metrics.forget_names(&pipeline.id, names(pipeline));
         pipeline.telemetry.metrics.forget_connection(&pipeline.id);
     }

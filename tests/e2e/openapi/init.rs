@@ -71,7 +71,7 @@ async fn keeps_a_documents_text_as_text() {
         let spec = checked_spec(&init_file(&document.to_string(), &[]).await.unwrap()).await;
         assert_eq!(
             Vec::from_iter(spec.as_object().unwrap().keys()),
-            ["instructions", "upstream", "openapi", "access"]
+            ["instructions", "upstream", "openapi", "query", "access"]
         );
     }
 }

@@ -103,7 +103,7 @@ fn postman_item(seen: &Seen, url: String) -> Value {
 
 async fn assert_replays(manifest: &str, lines: &[&str], recorded: &[Seen], upstream: &Upstream) {
     let (_sidecar, agent) = serve(manifest, &[]).await;
-    let described = agent.tools().await.into_iter().map(|tool| {
+    let described = agent.tools().await.into_iter().filter(|tool| tool["name"] != "run_query").map(|tool| {
         let effect = match tool["description"].as_str().unwrap_or_default() {
             _ if tool["annotations"]["readOnlyHint"] == true => "read",
             text if text.starts_with("IRREVERSIBLE") => "destructive",
@@ -173,7 +173,7 @@ async fn a_token_that_a_login_gave_is_fetched_again() {
     assert!(!manifest.contains("swordfish") && !manifest.contains("stale"), "{manifest}");
 
     let (_sidecar, agent) = serve(&manifest, &[("password", "right-one")]).await;
-    assert_eq!(agent.tool_names().await, ["get_api_crates"]);
+    assert_eq!(agent.tool_names().await, ["get_api_crates", "run_query"]);
     assert_eq!(agent.call("get_api_crates", json!({})).await.value(), json!([42]));
     let (_sidecar, agent) = serve(&manifest, &[("password", "wrong-one")]).await;
     assert_contains(agent.call("get_api_crates", json!({})).await.failure(), "It gave no token");

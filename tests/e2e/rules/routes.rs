@@ -31,10 +31,22 @@ impl Route {
     /// `offer` is a connection's spec. In `rules`, a name starts with `*` and a URI with `URI:`, which stand
     /// for a gateway's prefix.
     pub async fn start(place: Place, upstream: &Upstream, offer: &str, rules: &str) -> Self {
+        Self::start_with(place, upstream, offer, rules, "").await
+    }
+
+    /// `front` has further lines for the spec of what the client calls.
+    pub async fn start_with(
+        place: Place,
+        upstream: &Upstream,
+        offer: &str,
+        rules: &str,
+        front: &str,
+    ) -> Self {
         let rules = rules.replace("URI:", if place == Place::Gateway { "outrigger://shop/" } else { "" });
         let ada = clients(&[("ada", "prompts: ['*']")]);
-        let access =
-            |rules: &str| format!("audit: {{arguments: true}}\naccess: {{clients: {ada}, rules: {rules}}}\n");
+        let access = |rules: &str| {
+            format!("{front}\naudit: {{arguments: true}}\naccess: {{clients: {ada}, rules: {rules}}}\n")
+        };
         let shop = |rules: &str| {
             let mut shop = member("retail/shop", &upstream.url, offer);
             (shop["spec"]["access"]["rules"], shop["spec"]["audit"]) =
@@ -68,6 +80,12 @@ impl Route {
 
     pub fn uri(&self, uri: &str) -> String {
         if self.is_through_a_gateway() { format!("outrigger://shop/{uri}") } else { uri.into() }
+    }
+
+    /// Runs `program`, in which a tool's name starts with `*`.
+    pub async fn query(&self, program: &str) -> Answer {
+        let program = program.replace("\"*", if self.is_through_a_gateway() { "\"shop__" } else { "\"" });
+        self.ada.call("run_query", json!({"jq": program})).await
     }
 
     pub async fn call(&self, tool: &str, arguments: Value) -> Answer {

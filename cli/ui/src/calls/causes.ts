@@ -17,6 +17,7 @@ const CAUSES = new Map(
     not_set_up: "The connection is not set up yet.",
     member_down: "The gateway's member that has this tool is down.",
     withheld: "An access rule hid the answer.",
+    query: "A query's program failed, or one of its calls did.",
     unauthenticated: "The caller gave no valid credential.",
     forbidden: "The caller is not allowed to make this call.",
     rate_limited: "The caller is over its rate limit.",

@@ -43,6 +43,8 @@ export function FieldInput({ field, value, error, onChange }: Props) {
             </option>
           ))}
         </select>
+      ) : field.name === "jq" ? (
+        <textarea {...common} rows={6} placeholder={'first(records("tool"; {}))'} />
       ) : field.input === "json" || value.includes("\n") ? (
         <textarea {...common} rows={3} placeholder={PLACEHOLDERS.get(field.type) ?? "Any JSON value"} />
       ) : (

@@ -149,6 +149,10 @@ impl Searchable for Arc<Item> {
         Item::definition(self)
     }
 
+    fn answer(&self) -> String {
+        self.entry().answer
+    }
+
     fn effect(&self) -> Effect {
         self.effect
     }

@@ -101,7 +101,15 @@ pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Gateway, Unreadable) {
     let access = unreadable.read(part("access").unwrap_or_else(|| Map::new().into()), "spec.access");
     let enabled = unreadable.read(part("enabled").unwrap_or_default(), "spec.enabled");
     let McpGatewaySpec {
-        discovery, instructions, external_url, member_ca_ref, limits, audit, sidecar, ..
+        discovery,
+        query,
+        instructions,
+        external_url,
+        member_ca_ref,
+        limits,
+        audit,
+        sidecar,
+        ..
     } = unreadable.read(Value::Object(rest), "spec");
     let upstream = Upstream {
         url: "http://localhost".into(),
@@ -114,6 +122,7 @@ pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Gateway, Unreadable) {
     };
     let spec = McpConnectionSpec {
         enabled,
+        query,
         instructions,
         external_url,
         upstream,

@@ -3,7 +3,7 @@
 use outrigger_formats::json;
 use outrigger_jq::Evaluate;
 use outrigger_policy::{Screen, Withheld, Writes};
-use outrigger_rest::{Cause, Notice, Outcome, Summary, Write, gaps_notice};
+use outrigger_rest::{Cause, Notice, Outcome, Part, Summary, Write, gaps_notice};
 use serde_json::{Map, Value, json};
 
 use super::summary::is_question;
@@ -66,12 +66,33 @@ pub async fn screen_answer(
         (None, why) if writes == Writes::Directly && !is_structured => {
             Outcome::of_withheld_write(summary.clone(), &why)
         }
-        (None, Withheld::NotKept) => not_found(summary),
-        (None, why) => {
-            let message = format!("The upstream answered, but its answer is withheld, since {why}.");
-            Outcome::error_after(summary.clone(), Cause::Withheld, message)
-        }
+        (None, why) => withheld(summary, &why),
     })
+}
+
+/// Filters one part of a list that a member sends to a query.
+pub async fn screen_part(
+    mut part: Part,
+    screen: &Screen<'_>,
+    args: &Map<String, Value>,
+    evaluator: &impl Evaluate,
+) -> Result<Part, Outcome> {
+    let withhold = |why| withheld(&Summary::default(), &why);
+    Notice::allow_rules(&part.notices).map_err(withhold)?;
+    if part.slice.as_ref().is_some_and(|slice| !screen.allows_slices(&slice.list)) {
+        return Err(withhold(Withheld::Unreadable("it tests the whole list, which came in parts")));
+    }
+    let screened = screen.apply(&part.json, args, evaluator).await.map_err(withhold)?;
+    part.notices.extend(gaps_notice(screened.records));
+    Ok(Part { json: screened.shown, ..part })
+}
+
+fn withheld(summary: &Summary, why: &Withheld) -> Outcome {
+    if *why == Withheld::NotKept {
+        return not_found(summary);
+    }
+    let message = format!("The upstream answered, but its answer is withheld, since {why}.");
+    Outcome::error_after(summary.clone(), Cause::Withheld, message)
 }
 
 fn not_found(summary: &Summary) -> Outcome {

@@ -41,6 +41,9 @@ pub struct Entry {
     /// The names of the fields of its answer, with spaces between them.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(super) outputs: String,
+    /// What `describe_tool` says of its answer. It is not indexed.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) answer: String,
     /// The names of the required arguments that have no `enum`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) required: Vec<String>,
@@ -60,6 +63,7 @@ impl Entry {
         if entry.outputs.is_empty() {
             entry.outputs = tool.answer_fields.to_string();
         }
+        entry.answer = tool.answer.to_string();
         entry.bounded()
     }
 
@@ -113,6 +117,7 @@ impl Entry {
             route: start(&self.route, LINE_CHARS).into(),
             inputs: start(&self.inputs, TEXT_CHARS).into(),
             outputs: start(&self.outputs, TEXT_CHARS).into(),
+            answer: start(&self.answer, 2 * TEXT_CHARS).into(),
             required: list(&self.required),
             choices: list(&self.choices),
             takes_text: self.takes_text,

@@ -11,7 +11,7 @@ arguments:
   - {name: offset, type: integer, description: How many results to skip., schema: {minimum: 0}}
 ---
 name: describe_tool
-description: Gives the full description and the input schema of a tool that search_tools found.
+description: Gives the full description, the input schema and the answer's fields of a tool that search_tools found.
 request: {path: /}
 arguments:
   - {name: name, required: true, description: The tool's name.}

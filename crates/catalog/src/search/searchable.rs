@@ -12,6 +12,8 @@ pub trait Searchable {
     fn description(&self) -> &str;
     /// The definition as `tools/list` would show it.
     fn definition(&self) -> Value;
+    /// The fields of its result, or nothing if they are unknown.
+    fn answer(&self) -> String;
     fn effect(&self) -> Effect;
 
     /// Whether the tool may delete or overwrite data.
@@ -36,6 +38,10 @@ impl Searchable for Arc<Tool> {
 
     fn definition(&self) -> Value {
         Tool::definition(self)
+    }
+
+    fn answer(&self) -> String {
+        self.answer.to_string()
     }
 
     fn effect(&self) -> Effect {

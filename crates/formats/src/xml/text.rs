@@ -13,7 +13,7 @@ use super::error::Cause;
 const MAX_NAME_BYTES: usize = 32;
 
 /// A reader that reports `<a/>` as a start and an end, and takes a stray `&` as text.
-pub(super) fn reader(text: &str) -> Reader<&[u8]> {
+pub(crate) fn reader(text: &str) -> Reader<&[u8]> {
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;

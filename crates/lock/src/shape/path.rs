@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, fmt};
 
+use outrigger_formats::fields::Fields;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +54,16 @@ impl Path {
     pub fn name(&self) -> Option<Cow<'_, str>> {
         let (_, name) = self.0.rsplit_once('.').filter(|(_, name)| *name != ANY_FIELD && !self.is_items())?;
         Some(percent_decode_str(name).decode_utf8_lossy())
+    }
+
+    pub(super) fn add_to(&self, mut fields: &mut Fields) {
+        for (depth, step) in self.0.split('.').enumerate() {
+            let name = step.trim_end_matches(ITEMS);
+            if depth > 0 {
+                fields = fields.member(&percent_decode_str(name).decode_utf8_lossy());
+            }
+            fields = step.matches(ITEMS).fold(fields, |fields, _| fields.items());
+        }
     }
 
     pub(super) fn starts_like(&self, other: &Self) -> bool {

@@ -40,7 +40,7 @@ fn reads_a_range_that_ends_early() {
         assert_eq!((next, total), (Some(Next::Unnamed), Some(319)), "{range}");
     }
     for range in ["items 300-318/319", "items 1-319/319", "0-24/*", "*/0", "0-18446744073709551615/5", ""] {
-        assert_eq!(of_header("content-range", &[range]), More::default(), "{range}");
+        assert_eq!(of_header("content-range", &[range]).next, None, "{range}");
     }
 }
 

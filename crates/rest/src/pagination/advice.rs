@@ -116,6 +116,16 @@ impl Advice<'_> {
     }
 }
 
-pub(super) fn partial_record() -> Notice {
+/// The notice that a header counts more records than the `count` that came.
+pub(crate) fn shortfall(more: &More, count: usize) -> Option<Notice> {
+    let total = more.total.filter(|total| *total > count as u64)?;
+    let text = format!("The list is incomplete: the upstream counts {total} records, and gave {count}.");
+    // Both numbers count the records that a rule hides.
+    let notice =
+        Notice::quoting(text, "The list is incomplete: the upstream counts more records than it gave.");
+    Some(Notice { leads: true, ..notice })
+}
+
+pub(crate) fn partial_record() -> Notice {
     "A list within a record of the upstream's answer is incomplete: ask for that list by itself.".into()
 }

@@ -119,8 +119,7 @@ impl Pagination {
     /// A copy of `request` that asks for the page that `url` identifies, unless that has a [`Self::position`].
     pub(crate) fn page_request(&self, request: &Outgoing, url: &Url) -> Result<Outgoing, Box<Outcome>> {
         if self.place == Place::Query {
-            let target = url[url::Position::BeforePath..url::Position::AfterQuery].to_owned();
-            return Ok(Outgoing { target, ..request.clone() });
+            return Ok(request.for_page(url));
         }
         let Some(position) = query::get(url, &self.parameter) else { return Ok(request.clone()) };
         let mut request = request.clone();
@@ -134,6 +133,13 @@ impl Pagination {
         let json = http::HeaderValue::from_static("application/json");
         request.headers.entry(http::header::CONTENT_TYPE).or_insert(json);
         Ok(request)
+    }
+}
+
+impl Outgoing {
+    /// The same request, for the path and query of `url`.
+    pub(crate) fn for_page(&self, url: &Url) -> Self {
+        Self { target: url[url::Position::BeforePath..url::Position::AfterQuery].into(), ..self.clone() }
     }
 }
 

@@ -32,8 +32,16 @@ fn collect(spec: Value, response: Value, query: &str, script: &[Exchange]) -> Ou
     };
     let first = pagination.first_page(format!("http://shop/list{query}").parse().unwrap(), None);
     let advice = Advice { first, arguments: None, may_repeat: true, is_one_of_many: false };
-    let outcome =
-        pagination.collect(&shaping(response), &advice, &Map::new(), &InProcess, 20, fetch).now_or_never();
+    let outcome = pagination
+        .collect(
+            &shaping(response),
+            &advice,
+            &Map::new(),
+            &InProcess,
+            Extent { bytes: 20, ..Extent::default() },
+            fetch,
+        )
+        .now_or_never();
     assert_eq!(remaining.lock().unwrap().next(), None);
     outcome.unwrap().outcome
 }

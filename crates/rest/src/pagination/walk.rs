@@ -75,6 +75,11 @@ impl Walk {
         self.items.len() + self.intact.as_ref().map_or(0, String::len)
     }
 
+    /// Removes the items that have been joined so far, as a JSON array.
+    pub fn take_items(&mut self) -> String {
+        std::mem::replace(&mut self.items, "[".into()) + "]"
+    }
+
     /// Adds the page that was fetched from `url`.
     pub fn add(&mut self, url: Url, page: Page) {
         match self.take(url, page) {
@@ -89,10 +94,11 @@ impl Walk {
                 return Err(Stop::Repeated);
             }
             // A page that does not fit is left whole for the next call.
-            if self.count > 0 && self.bytes() + page.items.len() + ",]".len() > self.byte_limit {
+            let has_items = self.items != "[";
+            if has_items && self.bytes() + page.items.len() + ",]".len() > self.byte_limit {
                 return Err(Stop::Limit { next: url });
             }
-            let comma = if self.count == 0 { "" } else { "," };
+            let comma = if has_items { "," } else { "" };
             if self.keeps_intact && (page.intact.is_some() || self.intact.is_some()) {
                 let intact = self.intact.get_or_insert_with(|| self.items.clone());
                 intact.extend([comma, page.intact.as_ref().unwrap_or(&page.items)]);

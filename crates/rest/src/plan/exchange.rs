@@ -5,7 +5,7 @@ use std::sync::Arc;
 use outrigger_crds::{self as crds, Effect, Method};
 use outrigger_jq::{Expression, InScope};
 use outrigger_spec::Field;
-use url::Position;
+use url::Url;
 
 use crate::{
     input::{Encoding, Input, Source, media_type},
@@ -22,7 +22,8 @@ pub struct Exchange {
     pub request: RequestTemplate,
     pub shaping: Shaping,
     pub(super) pagination: Option<Box<Pagination>>,
-    pub(super) origin: Box<str>,
+    /// `upstream.url`.
+    pub(super) base: Url,
     /// Whether the whole tool only reads, so that a model may be told to call it again.
     pub(super) may_repeat: bool,
     /// Only a read may be sent more than once.
@@ -71,7 +72,7 @@ impl Exchange {
             request: request?,
             shaping,
             pagination: pagination.map(Box::new),
-            origin: upstream.url[..Position::BeforePath].into(),
+            base: upstream.url.clone(),
             may_repeat: effect == Effect::Read,
             effect,
         })

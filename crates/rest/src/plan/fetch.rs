@@ -1,32 +1,28 @@
 //! Executes one exchange: builds and sends the request, then filters and shapes the response.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use outrigger_crds::Effect;
 use outrigger_jq::Expression;
 use outrigger_policy::Screen;
 use serde_json::{Map, Value};
-use url::Url;
+use url::{Position, Url};
 
-use super::{Exchange, SendError, SendOptions, build::Built, host::Evaluator};
+use super::{
+    Exchange, SendError, SendOptions,
+    build::Built,
+    host::Evaluator,
+    records,
+    sender::{MAX_REQUESTS, Sender, Usage},
+};
 use crate::{
+    audience::Audience,
     input::Arguments,
     masking::Masking,
     more::More,
-    pagination::Advice,
+    pagination::{Advice, Extent, shortfall},
     response::{Cause, Fetched, Outcome, Reply, Scope, Unshown, Write},
 };
-
-/// The limit for one call, counting all steps, items, pages and polls.
-const MAX_REQUESTS: usize = 1000;
-
-/// What one call has used so far.
-#[derive(Default)]
-pub(super) struct Usage {
-    requests: AtomicUsize,
-    /// The total size of the step values, in bytes.
-    pub held: AtomicUsize,
-}
 
 impl Exchange {
     pub(super) async fn fetch(&self, args: &Arguments, evaluator: Evaluator<'_>, usage: &Usage) -> Fetched {
@@ -36,7 +32,7 @@ impl Exchange {
         }
         tried.unwrap_or_else(|unsent| {
             // The host sets the write status if it tried to send the request. Otherwise nothing was sent.
-            let outcome = ending(unsent);
+            let outcome = Outcome::from(unsent);
             let write = outcome.summary.write.or((self.effect != Effect::Read).then_some(Write::NotSent));
             outcome.with_write(write).into()
         })
@@ -52,26 +48,18 @@ impl Exchange {
         let (host, given) = (evaluator.host, evaluator.args.unwrap_or(args));
         let (unbuilt, built) = (args, self.build(args, None, evaluator).await?);
         let Built { request, args, has_hidden_values, start } = built;
+        let wanted = if let Audience::Records(sink) = host.audience() { Some(sink) } else { None };
+        // A step's list is for the steps after it.
+        let sink = wanted.filter(|_| evaluator.args.is_none());
         let how = SendOptions {
             is_read: self.effect == Effect::Read,
             follows_redirects: self.shaping.follows_redirects(),
             is_tied_to_session: self.builders().any(Expression::reads_cookies),
             has_credentials: self.builders().any(Expression::reads_credentials),
             is_repeat,
+            is_export: sink.is_some() && self.pagination.is_none() && self.shaping.takes_slices(),
         };
-        let send = |request| async move {
-            if usage.requests.fetch_add(1, Relaxed) >= MAX_REQUESTS {
-                let message = format!("A call may make at most {MAX_REQUESTS} requests.");
-                return Err(Outcome::error(Cause::TooLarge, message).into());
-            }
-            let reply = host.send(request, how).await?;
-            host.observe(&|| self.shaping.decoded(&reply));
-            let (Some(screen), true, status) = (host.screen(), how.is_read, reply.status) else {
-                return Ok(reply);
-            };
-            let screened = self.shaping.screen(reply, self.pagination.is_some(), screen, given, &evaluator);
-            Box::pin(screened).await.map_err(|unshown| SendError::from(unshown.into_error(status)))
-        };
+        let sender = Sender { exchange: self, evaluator, usage, how, given };
         let mut fetched = if let Some(pagination) = &self.pagination {
             let advice = self.advice(pagination.first_page(self.url(&request.target)?, start), evaluator);
             let request = &request;
@@ -81,20 +69,31 @@ impl Exchange {
                     Some(position) => self.build(unbuilt, Some(&position), evaluator).await?.request,
                     None => pagination.page_request(request, &url).map_err(|error| *error)?,
                 };
-                send(request).await.map_err(ending)
+                sender.send(request).await.map_err(Outcome::from)
             };
-            Box::pin(pagination.collect(&self.shaping, &advice, &args, &evaluator, host.max_bytes(), page))
-                .await
+            let extent = Extent {
+                pages: wanted.map(|_| MAX_REQUESTS),
+                bytes: host.max_bytes(),
+                sink: sink.filter(|_| !self.shaping.needs_value()),
+            };
+            Box::pin(pagination.collect(&self.shaping, &advice, &args, &evaluator, extent, page)).await
+        } else if let Some(sink) = sink {
+            let advice = self.advice(self.url(&request.target)?, evaluator);
+            Box::pin(records::stream(sender, request, &advice, &args, sink)).await?.into()
         } else {
             let target = request.target.clone();
-            let reply = send(request).await?;
+            let reply = sender.send(request).await?;
+            // Only a query is told of a bare total, since the last page has one too and a model knows its page.
+            let count = host.audience().is_query().then(|| reply.count()).flatten();
             let (mut fetched, more) = match host.screen().filter(|_| !how.is_read) {
                 Some(screen) => Box::pin(self.screen_write(reply, screen, given, &args, evaluator)).await,
                 None => self.shape(&reply, &args, evaluator).await,
             };
             if more != More::default() && !fetched.outcome.is_error() {
                 let advice = self.advice(self.url(&target)?, evaluator);
-                fetched.outcome.summary.notices.extend(advice.on_single_page(&more));
+                let shortfall =
+                    count.filter(|_| more.next.is_none()).and_then(|count| shortfall(&more, count));
+                fetched.outcome.summary.notices.extend(advice.on_single_page(&more).chain(shortfall));
             }
             fetched
         };
@@ -108,7 +107,8 @@ impl Exchange {
     fn url(&self, target: &str) -> Result<Url, SendError> {
         let invalid =
             |error| Outcome::error(Cause::BadRequest, format!("The request's URL is invalid: {error}."));
-        Url::parse(&format!("{}{target}", self.origin)).map_err(|error| invalid(error).into())
+        Url::parse(&format!("{}{target}", &self.base[..Position::BeforePath]))
+            .map_err(|error| invalid(error).into())
     }
 
     fn advice(&self, first: Url, evaluator: Evaluator<'_>) -> Advice<'_> {
@@ -165,14 +165,5 @@ impl Exchange {
             (false, _) => fetched.outcome.summary.write = real.summary.write,
         }
         (fetched, more)
-    }
-}
-
-fn ending(unsent: SendError) -> Outcome {
-    match unsent {
-        SendError::Final(outcome) => *outcome,
-        SendError::LoggedInAgain => {
-            Outcome::error(Cause::Login, "The upstream's session ended meanwhile; try again.")
-        }
     }
 }

@@ -8,9 +8,10 @@ use outrigger_policy::{Caller, Screen};
 use serde_json::{Map, Value};
 
 use crate::{
+    audience::Audience,
     masking::Masking,
     request::Outgoing,
-    response::{Decoded, Outcome, Reply},
+    response::{Cause, Decoded, Outcome, Reply},
 };
 
 #[async_trait]
@@ -31,6 +32,10 @@ pub trait Host: Sync {
 
     /// Sleeps, and reports progress to the client. Fails if the sleep would pass the call's deadline.
     async fn pause(&self, step: &str, duration: Duration) -> Result<(), Outcome>;
+
+    fn audience(&self) -> Audience<'_> {
+        Audience::Model
+    }
 
     /// The authenticated caller. A login has none.
     fn caller(&self) -> Option<&Caller> {
@@ -89,6 +94,8 @@ pub struct SendOptions {
     pub has_credentials: bool,
     /// Whether this is a retry after the upstream rejected an expired session.
     pub is_repeat: bool,
+    /// Whether the body will be read a slice at a time, and so may be larger than usual.
+    pub is_export: bool,
 }
 
 pub enum SendError {
@@ -101,6 +108,17 @@ pub enum SendError {
 impl From<Outcome> for SendError {
     fn from(outcome: Outcome) -> Self {
         Self::Final(outcome.into())
+    }
+}
+
+impl From<SendError> for Outcome {
+    fn from(unsent: SendError) -> Self {
+        match unsent {
+            SendError::Final(outcome) => *outcome,
+            SendError::LoggedInAgain => {
+                Self::error(Cause::Login, "The upstream's session ended meanwhile; try again.")
+            }
+        }
     }
 }
 

@@ -10,10 +10,10 @@ use outrigger_policy::{MASKED, RecordCounts, Screen, Withheld};
 
 use super::{
     Host, Kind, Plan, Purpose,
-    fetch::Usage,
     host::Evaluator,
     journal::{Items, Journal, prefixed},
     ownership,
+    sender::Usage,
     step::Step,
     values::{StepValue, StepValues},
 };

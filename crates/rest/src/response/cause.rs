@@ -28,6 +28,8 @@ pub enum Cause {
     /// An access rule blocked the call or its response.
     Withheld,
     NotConfirmed,
+    /// A query's program failed, or one of its calls did.
+    Query,
 }
 
 impl Cause {
@@ -51,7 +53,8 @@ impl Cause {
             | Self::TooLarge
             | Self::UpstreamStatus
             | Self::UpstreamError
-            | Self::BadAnswer => true,
+            | Self::BadAnswer
+            | Self::Query => true,
         }
     }
 
@@ -75,6 +78,7 @@ impl Cause {
             Self::BadAnswer => "bad_answer",
             Self::Withheld => "withheld",
             Self::NotConfirmed => "not_confirmed",
+            Self::Query => "query",
         }
     }
 }

@@ -18,8 +18,8 @@ const MAX_SKIPPED_ROWS: u16 = 1000;
 pub(super) struct Decoder {
     pub format: Option<Format>,
     charset: Option<&'static Encoding>,
-    delimiter: Option<u8>,
-    skip_rows: Option<u16>,
+    pub delimiter: Option<u8>,
+    pub skip_rows: Option<u16>,
 }
 
 pub(crate) enum Body {
@@ -101,7 +101,7 @@ impl Decoder {
         }
         let media = media_type(reply);
         let mime = |default: &str| media.as_ref().map_or(default, Mime::essence_str).to_owned();
-        let format = self.format.or_else(|| self.claimed_format(media.as_ref(), &reply.body));
+        let format = self.format_of(media.as_ref(), &reply.body);
         let is_html = matches!(media.as_ref().map(|it| it.subtype().as_str()), Some("html" | "xhtml"));
         // A download may be an HTML page, unless a redirect led to that page.
         if format == Some(Format::Binary) && !(is_html && reply.is_redirected()) {
@@ -118,7 +118,7 @@ impl Decoder {
             Some(Format::Xml) => of_xml(&text, false, notices),
             Some(Format::XmlRpc) => of_xml(&text, true, notices),
             Some(Format::Csv) => {
-                let usual = if mime("") == "text/tab-separated-values" { b'\t' } else { b',' };
+                let usual = Self::usual_delimiter(media.as_ref());
                 let table = csv::to_json(&text, self.delimiter, usual, self.skip_rows.unwrap_or(0), notices);
                 notices.extend(table.as_ref().ok().and_then(|it| it.joined).map(joined_rows));
                 table.map(|it| Body::Json(it.json)).map_err(|why| why.to_string())
@@ -130,9 +130,17 @@ impl Decoder {
         read.unwrap_or_else(|why| Body::Malformed { text: text.into_owned(), why })
     }
 
+    pub(super) fn format_of(&self, media: Option<&Mime>, body: &[u8]) -> Option<Format> {
+        self.format.or_else(|| self.claimed_format(media, body))
+    }
+
+    pub(super) fn usual_delimiter(media: Option<&Mime>) -> u8 {
+        if media.is_some_and(|it| it.essence_str() == "text/tab-separated-values") { b'\t' } else { b',' }
+    }
+
     /// Whether a body that decodes to a value was plain XML.
     pub(super) fn reads_xml(&self, reply: &Reply) -> bool {
-        let format = self.format.or_else(|| self.claimed_format(media_type(reply).as_ref(), &reply.body));
+        let format = self.format_of(media_type(reply).as_ref(), &reply.body);
         format.map_or_else(|| reply.body.trim_ascii_start().starts_with(b"<"), |it| it == Format::Xml)
     }
 
@@ -184,7 +192,12 @@ impl Decoder {
         self.text(parse_media_type(content_type).as_ref(), body, notices)
     }
 
-    fn text<'a>(&self, media: Option<&Mime>, body: &'a [u8], notices: &mut Vec<Notice>) -> Cow<'a, str> {
+    pub(super) fn text<'a>(
+        &self,
+        media: Option<&Mime>,
+        body: &'a [u8],
+        notices: &mut Vec<Notice>,
+    ) -> Cow<'a, str> {
         let declared =
             || Encoding::for_label_no_replacement(media?.get_param(mime::CHARSET)?.as_ref().as_bytes());
         let charset = self.charset.or_else(declared).or_else(|| xml::declared_charset(body)).unwrap_or(UTF_8);

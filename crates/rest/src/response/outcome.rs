@@ -9,11 +9,6 @@ use serde_json::Value;
 
 use super::{Cause, Notice, Reply, Summary, Write};
 
-/// The start of an error says what went wrong. The rest is a stack trace or a page's styling.
-const MAX_ERROR_BYTES: usize = 4096;
-
-const HOW_TO_NARROW: &str = "Narrow the call with a filter, a smaller page or a single item.";
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
     pub content: Content,
@@ -83,51 +78,37 @@ impl Outcome {
         Some(if mime == "application/json" { text } else { json::string(&text) })
     }
 
+    /// The content as the JSON that a query gets. Outrigger's own words stand for an answer with no body.
+    pub fn into_value(self) -> Result<String, Box<Self>> {
+        match &self.content {
+            _ if self.is_error() => Err(self.into()),
+            Content::Binary { mime, .. } => {
+                let message = format!("The answer is {mime}, which a query cannot read.");
+                Err(Self::error_after(self.summary, Cause::BadAnswer, message).into())
+            }
+            Content::Text { .. } if self.summary.is_own_words => Ok("null".into()),
+            Content::Text { .. } => Ok(self.into_json().unwrap_or_default()),
+        }
+    }
+
+    /// This outcome with its content as [`into_value`](Self::into_value) gives it.
+    pub fn into_query_result(self) -> Result<Self, Box<Self>> {
+        let summary = self.summary.clone();
+        Ok(Self { summary, ..Self::text(self.into_value()?, "application/json") })
+    }
+
+    /// The result of a call whose records have all gone to a sink.
+    pub fn streamed() -> Self {
+        let summary = Summary { is_own_words: true, ..Summary::default() };
+        Self { summary, ..Self::text("null".into(), "application/json") }
+    }
+
     pub fn is_error(&self) -> bool {
         self.summary.cause.is_some()
     }
 
     pub fn text(text: String, mime: impl Into<Cow<'static, str>>) -> Self {
         Content::Text { text, mime: mime.into() }.into()
-    }
-
-    /// Truncates the content to `limit` bytes, and an error to 4 KiB, and adds a notice if it did.
-    ///
-    /// Text is truncated only here, after redaction, so a secret is never cut in half and missed.
-    pub fn cut(mut self, limit: usize) -> Self {
-        let limit = if self.is_error() { limit.min(MAX_ERROR_BYTES) } else { limit };
-        for text in self.summary.notices.iter_mut().flat_map(Notice::texts_mut) {
-            text.truncate(text.floor_char_boundary(MAX_ERROR_BYTES));
-        }
-        let size = match &self.content {
-            Content::Text { text, .. } => text.len(),
-            Content::Binary { bytes, .. } => bytes.len(),
-        };
-        if size <= limit {
-            return self;
-        }
-        // A truncated image is unusable, and a truncated value does not match its schema.
-        let (Content::Text { text, mime }, None) = (&mut self.content, &self.structured) else {
-            let is_sure = self.summary.write != Some(Write::Unknown);
-            let start = if is_sure { "The call succeeded, but its" } else { "The" };
-            let message = format!(
-                "{start} result of {size} bytes is over the limit of {limit} and cannot be cut. {HOW_TO_NARROW}"
-            );
-            return Self::error_after(self.summary, Cause::TooLarge, message);
-        };
-        text.truncate(text.floor_char_boundary(limit));
-        text.shrink_to_fit();
-        if mime == "application/json" {
-            *mime = "text/plain".into();
-        }
-        let shown = text.len();
-        let notice = if self.is_error() {
-            format!("The error was cut to its first {shown} of {size} bytes.")
-        } else {
-            format!("The result was cut to its first {shown} of {size} bytes. {HOW_TO_NARROW}")
-        };
-        self.summary.notices.push(notice.into());
-        self
     }
 }
 

@@ -89,11 +89,7 @@ impl Summary {
 
     /// Removes quoted upstream data from the notices, since the caller's access rules have not filtered it.
     pub fn drop_quoted_data(&mut self) {
-        for notice in &mut self.notices {
-            if let Some(plain) = notice.without_data.take() {
-                notice.text = plain;
-            }
-        }
+        self.notices.iter_mut().for_each(Notice::drop_quoted_data);
     }
 
     /// The notices that come before the content, or those that come after it.

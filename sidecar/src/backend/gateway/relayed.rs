@@ -6,11 +6,11 @@ use async_trait::async_trait;
 use outrigger_catalog::{
     gateway::{Item, Offer, names},
     mcp::{List, McpRequest},
-    relay::listing::Resource,
+    relay::{audience, listing::Resource},
 };
 use outrigger_crds::UnknownArguments;
 use outrigger_policy::{Caller, FieldNames, Kind, Subject};
-use outrigger_rest::{Cause, Outcome};
+use outrigger_rest::{Audience, Cause, Outcome};
 use serde_json::{Value, json};
 
 use super::{Gateway, Member, link::describe, lists::may_read, methods::LogLevel};
@@ -20,6 +20,7 @@ use crate::backend::{
 };
 
 pub struct Relayed<'a> {
+    gateway: &'a Gateway,
     member: &'a Member,
     kind: Kind,
     /// The name or URI, as the caller gave it.
@@ -52,7 +53,7 @@ impl<'a> Relayed<'a> {
         // If a member is down or its list fails, granted callers are told why.
         let is_known = offer.as_ref().is_some_and(|offer| offer[list].is_whole);
         let may_exist = item.is_some() || (!is_known && caller.may(kind, asked));
-        may_exist.then(|| Self { member, kind, asked: asked.into(), address: None, offer, item })
+        may_exist.then(|| Self { gateway, member, kind, asked: asked.into(), address: None, offer, item })
     }
 
     /// Any URI of a member may exist, since a result or a tool may name an unlisted resource.
@@ -61,7 +62,7 @@ impl<'a> Relayed<'a> {
         let member = gateway.members.get(prefix)?;
         let (full, app_alias) = (names::full_uri(prefix, &own), names::app_alias(prefix, &own));
         let (address, offer) = (Some(Address { own: own.into(), full, app_alias }), member.monitor.offer());
-        Some(Self { member, kind: Kind::Resource, asked: asked.into(), address, offer, item: None })
+        Some(Self { gateway, member, kind: Kind::Resource, asked: asked.into(), address, offer, item: None })
     }
 
     fn resource(&self) -> Option<Resource<'_>> {
@@ -88,6 +89,10 @@ impl<'a> Relayed<'a> {
         let session =
             UpstreamSession::modern(&endpoint, context.session.map_or(&Value::Null, |it| &it.hello));
         *session.log_level.lock() = context.session.and_then(|it| *it.extension(LogLevel::default).0.lock());
+        // An outline must be made of the whole result, and after the gateway's rules have filtered it.
+        let outlines =
+            self.gateway.catalog.has_query() && self.kind == Kind::Tool && !context.audience.is_query();
+        audience::state(request, if outlines { Audience::Gateway } else { context.audience });
         let forward = Forward::to(endpoint, session.into(), context);
         tokio::select! {
             biased;
@@ -189,6 +194,7 @@ impl Target for Relayed<'_> {
                 Output::Relayed(answer)
             }
             Ok(other) => other,
+            Err(Error::Stopped(outcome)) => Output::Outcome(*outcome),
             Err(error) => self.failure(error.cause(), &describe(&error), error.may_have_arrived()),
         }
     }

@@ -29,6 +29,9 @@ pub enum Error {
     Endless(String),
     #[error("its stream ended before the answer")]
     Unanswered,
+    /// A query takes no more of a member's list, and the call ends with this outcome.
+    #[error("the query stopped reading")]
+    Stopped(Box<Outcome>),
 }
 
 impl Error {
@@ -41,7 +44,7 @@ impl Error {
             Self::Refused(..) => Cause::UpstreamError,
             Self::Garbled(_) => Cause::BadAnswer,
             Self::TooLarge(_) | Self::Endless(_) => Cause::TooLarge,
-            Self::Unanswered => Cause::Broken,
+            Self::Unanswered | Self::Stopped(_) => Cause::Broken,
         }
     }
 
@@ -66,7 +69,8 @@ impl Error {
             | Self::Garbled(_)
             | Self::TooLarge(_)
             | Self::Endless(_)
-            | Self::Unanswered => None,
+            | Self::Unanswered
+            | Self::Stopped(_) => None,
         }
     }
 
@@ -79,7 +83,8 @@ impl Error {
             | Self::Garbled(_)
             | Self::TooLarge(_)
             | Self::Endless(_)
-            | Self::Unanswered => true,
+            | Self::Unanswered
+            | Self::Stopped(_) => true,
         }
     }
 }

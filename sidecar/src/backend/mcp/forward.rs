@@ -6,10 +6,10 @@ use futures::future::try_join_all;
 use http::StatusCode;
 use outrigger_catalog::{
     mcp::{Era, McpRequest, era},
-    relay::{screen_notification, screen_question, screen_questions, summary},
+    relay::{audience, screen_notification, screen_question, screen_questions, summary},
 };
 use outrigger_formats::excerpt;
-use outrigger_rest::Cause;
+use outrigger_rest::{Audience, Cause};
 use serde_json::{Map, Value};
 use tokio::time::sleep;
 
@@ -137,6 +137,13 @@ impl<'a> Forward<'a> {
                     peer.forward(question).await
                 }
                 Incoming::Question(question) => responses.decline(&question).await?,
+                Incoming::Notification(notification) if audience::is_part(&notification) => {
+                    let part = audience::read_part(notification).filter(|_| self.list_cache.is_none());
+                    let (Some(part), Audience::Records(sink)) = (part, self.context.audience) else {
+                        return Err(Error::Garbled("it has a part of a list that was not asked for"));
+                    };
+                    sink.send(part).await.map_err(|outcome| Error::Stopped(outcome.into()))?;
+                }
                 Incoming::Notification(mut notification) => {
                     self.list_cache.inspect(|list_cache| list_cache.note(&notification));
                     if screen.is_some_and(|screen| !screen_notification(&mut notification, screen)) {

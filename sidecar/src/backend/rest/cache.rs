@@ -10,8 +10,9 @@ use std::{
 
 use http::{HeaderName, HeaderValue};
 use outrigger_formats::json;
-use outrigger_rest::{Arguments, Content, Outcome};
+use outrigger_rest::{Content, Outcome};
 use ring::digest::{Context, SHA256};
+use serde::Serialize;
 
 use super::call::SharingKey;
 use crate::memory::BUDGETS;
@@ -49,15 +50,14 @@ impl Cache {
 
     pub fn key<'a>(
         &self,
-        name: &str,
+        call: impl Serialize,
         sharing_key: SharingKey,
-        arguments: &Arguments,
         forwarded: impl Iterator<Item = (&'a HeaderName, &'a HeaderValue)>,
     ) -> Key {
         let mut digest = Context::new(&SHA256);
         digest.update(&self.writes.load(Ordering::SeqCst).to_le_bytes());
         digest.update(&sharing_key);
-        digest.update(&serde_json::to_vec(&(name, &**arguments)).unwrap_or_default());
+        digest.update(&serde_json::to_vec(&call).unwrap_or_default());
         for (name, value) in forwarded {
             [name.as_ref(), &b":"[..], value.as_bytes(), b"\n"].iter().for_each(|part| digest.update(part));
         }

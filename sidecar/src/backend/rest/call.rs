@@ -13,8 +13,8 @@ use outrigger_crds::Effect;
 use outrigger_jq::{self as jq, Evaluate, Job, Output};
 use outrigger_policy::{Caller, Screen};
 use outrigger_rest::{
-    Arguments, Decoded, Host, MASK, Operation, Outcome, Outgoing, Purpose, Redacting, Redirect, Reply,
-    Secrecy, SendError, SendOptions, Write,
+    Arguments, Audience, Decoded, Host, MASK, Operation, Outcome, Outgoing, Purpose, Redacting, Redirect,
+    Reply, Secrecy, SendError, SendOptions, Write,
 };
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
@@ -25,7 +25,10 @@ use super::{
 };
 use crate::{
     backend::Context,
-    client::{self, body},
+    client::{
+        self,
+        body::{self, Limit},
+    },
     memory::Reservation,
     telemetry::{CallOutcome, Span},
     upstream::{self, CallOptions},
@@ -68,26 +71,29 @@ pub fn sharing_key(operation: &Operation, context: Context<'_>) -> SharingKey {
 
 impl Call<'_> {
     pub async fn run(&self) -> Outcome {
-        let (Rest { cache, catalog, .. }, upstream) = (self.rest, self.context.upstream);
-        let Some(ttl) = self.operation.cache_ttl.filter(|_| !upstream.is_traced()) else {
+        let (cache, Context { upstream, audience, .. }) = (&self.rest.cache, self.context);
+        let Some(ttl) = self.operation.cache_ttl.filter(|_| !upstream.is_traced() && !self.streams()) else {
             let _clears_cache = (self.operation.effect != Effect::Read).then(|| cache.write());
             return self.run_uncached().await;
         };
-        // Redact before caching, as an entry outlives the tokens that the redactor knows. Cut to save memory.
+        // Redact before caching, as an entry outlives the tokens that the redactor knows.
         let fetch = async {
             let mut outcome = Box::pin(self.run_uncached()).await;
             upstream.redactor().outcome(&mut outcome);
-            outcome.cut(catalog.limits.result_bytes)
+            outcome
         };
         let forwarded = upstream.forwarded(self.context.headers);
-        let key = cache.key(self.name, sharing_key(self.operation, self.context), self.arguments, forwarded);
+        // A query gets notices that a model does not.
+        let call = (self.name, &**self.arguments, audience.is_query());
+        let key = cache.key(call, sharing_key(self.operation, self.context), forwarded);
         Box::pin(cache.get_or_run(key, ttl, fetch)).await
     }
 
     pub async fn run_uncached(&self) -> Outcome {
         let options =
             CallOptions::starting_now(false, self.rest.catalog.limits.response_bytes, self.operation.timeout);
-        let (memory, step, pauses, large_answers, has_redacted, asked_to_wait) = Default::default();
+        let memory = Reservation::of_upstream(self.streams()).into();
+        let (step, pauses, large_answers, has_redacted, asked_to_wait) = Default::default();
         let running =
             Running { call: self, options, memory, step, pauses, large_answers, has_redacted, asked_to_wait };
         let mut outcome =
@@ -97,9 +103,22 @@ impl Call<'_> {
         outcome.summary.notices.extend(notice.filter(|_| outcome.structured.is_none()));
         outcome
     }
+
+    fn streams(&self) -> bool {
+        matches!(self.context.audience, Audience::Records(_))
+    }
 }
 
 impl Running<'_> {
+    fn options(&self, how: SendOptions) -> CallOptions {
+        let mut options = self.options.for_request(how);
+        if how.is_export {
+            options.body = Limit { bytes: self.call.rest.catalog.limits.export_bytes, is_export: true };
+        }
+        // A query works between pages, and has a deadline of its own for the whole list.
+        if self.call.streams() { options.restarted() } else { options }
+    }
+
     /// Adds the caller's `forwardHeaders`, the request id and the trace context.
     fn complete(&self, headers: &mut HeaderMap) {
         let context = self.call.context;
@@ -137,7 +156,7 @@ impl Host for Running<'_> {
             return Err(Outcome::text(upstream.show(&request).to_string(), "text/plain").into());
         }
         self.complete(&mut request.headers);
-        let reply = upstream.exchange(&request, self.options.for_request(how), self.call.context.attempts);
+        let reply = upstream.exchange(&request, self.options(how), self.call.context.attempts);
         let reply = reply.await.map_err(|error| match error {
             upstream::Error::LoggedInAgain => SendError::LoggedInAgain,
             error => failed(&error, how.is_read).into(),
@@ -185,6 +204,10 @@ impl Host for Running<'_> {
         }
         let paused = self.options.pause(duration).await;
         paused.map_err(|late| Outcome::error(late.cause(), format!("The wait ended: {late}.")))
+    }
+
+    fn audience(&self) -> Audience<'_> {
+        self.call.context.audience
     }
 
     fn caller(&self) -> Option<&Caller> {

@@ -5,7 +5,7 @@ use outrigger_catalog::mcp::{Era, structured};
 use super::outcome::CallResult;
 use crate::backend::Target;
 
-pub fn to_era(era: Era, target: &dyn Target, mut result: CallResult) -> CallResult {
+pub fn fit(era: Era, target: &dyn Target, mut result: CallResult) -> CallResult {
     if let (Era::Legacy, CallResult::Relayed(answer, _)) = (era, &mut result)
         && let Some(content) = answer.get_mut("result")
     {

@@ -1,0 +1,70 @@
+//! Runs a query: a program with no input and no variables, which gets its data from `call` and `records`.
+//!
+//! jq evaluates lazily, so a function that waits for its next record needs no more than a blocking call.
+
+mod fields;
+mod functions;
+mod prepare;
+
+use std::{collections::BTreeSet, rc::Rc};
+
+use jaq_core::{Ctx, Vars};
+
+use crate::{
+    Step,
+    interpreter::{describe, gather},
+    library::Data,
+    print, program,
+    value::Value,
+};
+
+/// The tools that a query reads. Arguments and values are compact JSON, and an error is what `catch` gets.
+pub trait Tools {
+    fn call(&self, tool: &str, arguments: &str) -> Result<String, String>;
+
+    fn records(self: Rc<Self>, tool: &str, arguments: &str, path: Option<Vec<Step>>) -> Box<dyn Records>;
+}
+
+/// The records of one call. Dropping it ends the call.
+pub trait Records {
+    fn next(&mut self) -> Result<Option<&str>, String>;
+}
+
+pub struct Query<'s> {
+    source: &'s str,
+    program: program::Program,
+    /// The field names that the program reads and does not make itself, so that its data should have them.
+    pub fields: BTreeSet<String>,
+}
+
+impl<'s> Query<'s> {
+    /// The error says where in `source` the fault is.
+    pub fn compile(source: &'s str) -> Result<Self, String> {
+        let offsets = prepare::offsets(source);
+        let compile = || {
+            program::check_tokens(source)?;
+            let mut term = program::parse(source, false)?;
+            let fields = fields::expected(&mut term);
+            prepare::term(&mut term, source, &offsets)?;
+            Ok(Self { source, program: program::link(source, term, functions::all(), &[])?, fields })
+        };
+        compile().map_err(|invalid: program::Invalid| invalid.to_string())
+    }
+
+    /// The program's value as JSON. It sets no limits, so run it where a crash does no harm.
+    pub fn run(&self, tools: Rc<dyn Tools>) -> Result<String, String> {
+        let _running = functions::Running::with(tools);
+        let outputs = self.program.id.run((Ctx::<Data>::new(&self.program.lut, Vars::new([])), Value::NULL));
+        let outputs = outputs.map(|output| output.map(|value| value.0).map_err(describe));
+        let outputs = outputs.collect::<Result<_, _>>().map_err(|message| self.locate(&message))?;
+        print::to_json(&gather(outputs)).map_err(|error| error.to_string())
+    }
+
+    fn locate(&self, message: &str) -> String {
+        let Some(rest) = functions::failed_at().and_then(|offset| self.source.get(offset..)) else {
+            return message.into();
+        };
+        let start = outrigger_formats::excerpt(rest.lines().next().unwrap_or_default(), 30);
+        format!("{}: {message}", program::located(self.source, rest, &format!("in `{start}`")))
+    }
+}

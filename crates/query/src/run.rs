@@ -1,0 +1,82 @@
+//! Runs one query to its end, and words its error.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
+use outrigger_formats::{excerpt, json};
+use outrigger_jq::{
+    Step,
+    query::{Query, Records, Tools},
+};
+use outrigger_rest::Part;
+
+use crate::{Finished, Reply, Request, stream::Stream, witness::Witness};
+
+/// A value is outlined long before this. The limit only spares the sidecar from reading more.
+const MAX_VALUE_BYTES: usize = 2 << 20;
+/// Leaves room for the fields after the message, within the size to which an error is cut.
+const MAX_MESSAGE_CHARS: usize = 1500;
+
+/// A running query's link to the sidecar.
+pub(crate) struct Session {
+    ask: Box<dyn Fn(Request) -> Reply>,
+    streams: Cell<u32>,
+    pub witness: RefCell<Witness>,
+}
+
+/// `ask` blocks until the sidecar has replied.
+pub fn run(program: &str, ask: impl Fn(Request) -> Reply + 'static) -> Finished {
+    let mut query = match Query::compile(program) {
+        Ok(query) => query,
+        Err(why) => {
+            return Finished { value: Err(format!("The query is not valid: {why}.")), notices: Vec::new() };
+        }
+    };
+    let witness = Witness::expecting(std::mem::take(&mut query.fields)).into();
+    let session = Rc::new(Session { ask: Box::new(ask), streams: Cell::new(0), witness });
+    let value = query.run(session.clone()).and_then(|json| match json.len() {
+        ..=MAX_VALUE_BYTES => Ok(json),
+        size => Err(format!("its value has {size} bytes, so pick fewer fields or records")),
+    });
+    let witness = session.witness.take();
+    match value {
+        Ok(json) => Finished { value: Ok(json), notices: witness.notices() },
+        Err(why) => {
+            let joint = if why.starts_with("in `") { "" } else { ":" };
+            let why = excerpt(why.trim_end_matches('.'), MAX_MESSAGE_CHARS);
+            Finished {
+                value: Err(format!("The query failed{joint} {why}.{}", witness.fields())),
+                notices: Vec::new(),
+            }
+        }
+    }
+}
+
+impl Session {
+    /// Sends `request`, and checks and compacts the reply.
+    pub fn ask(&self, request: Request) -> Reply {
+        let Some(part) = (self.ask)(request)? else { return Ok(None) };
+        let json =
+            json::compact(&part.json).map_err(|why| format!("a result cannot be read, since {why}"))?;
+        self.witness.borrow_mut().see(&json);
+        Ok(Some(Part { json, ..part }))
+    }
+}
+
+impl Tools for Session {
+    fn call(&self, tool: &str, arguments: &str) -> Result<String, String> {
+        let json = self
+            .ask(Request::Call { tool: tool.into(), arguments: arguments.into() })?
+            .unwrap_or_default()
+            .json;
+        self.witness.borrow_mut().sample(format!("The result of {tool} has"), &json);
+        Ok(json)
+    }
+
+    fn records(self: Rc<Self>, tool: &str, arguments: &str, path: Option<Vec<Step>>) -> Box<dyn Records> {
+        let id = self.streams.replace(self.streams.get() + 1);
+        Box::new(Stream::new(self, id, (tool, arguments), path))
+    }
+}

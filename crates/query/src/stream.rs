@@ -1,0 +1,149 @@
+//! The records of one call of `records`. It holds one part of the list, and asks for the next when that is used up.
+
+use std::{ops::Range, rc::Rc, vec};
+
+use outrigger_formats::{fields, json::read};
+use outrigger_jq::{Step, query::Records};
+use outrigger_rest::Part;
+
+use crate::{Request, list, run::Session};
+
+pub(crate) struct Stream {
+    session: Rc<Session>,
+    id: u32,
+    tool: String,
+    state: State,
+    /// Where the records are. If the query does not say, the first page with a list does.
+    path: Option<Vec<Step>>,
+    /// The member names of the first page.
+    members: Option<Vec<String>>,
+    part: String,
+    unread: vec::IntoIter<Range<usize>>,
+    count: usize,
+    /// The field in which the first page counts the whole list, and that count.
+    total: Option<(String, usize)>,
+}
+
+enum State {
+    Unopened { arguments: String },
+    Open,
+    Ended,
+}
+
+impl Stream {
+    pub fn new(
+        session: Rc<Session>,
+        id: u32,
+        (tool, arguments): (&str, &str),
+        path: Option<Vec<Step>>,
+    ) -> Self {
+        let (members, part, unread, count, total) = Default::default();
+        let state = State::Unopened { arguments: arguments.into() };
+        Self { session, id, tool: tool.into(), state, path, members, part, unread, count, total }
+    }
+
+    /// Returns false at the end of the list.
+    fn advance(&mut self) -> Result<bool, String> {
+        let (stream, tool) = (self.id, self.tool.clone());
+        let request = match std::mem::replace(&mut self.state, State::Ended) {
+            State::Unopened { arguments } => Request::Open { stream, tool, arguments },
+            State::Open => Request::Next { stream },
+            State::Ended => return Ok(false),
+        };
+        let Some(part) = self.session.ask(request)? else {
+            if let Some((field, total)) = self.total.take().filter(|(_, total)| *total > self.count) {
+                let (tool, count) = (&self.tool, self.count);
+                self.note(format!(
+                    "{tool} gave {count} records, but its {field} is {total}, so more may remain."
+                ));
+            }
+            return Ok(false);
+        };
+        self.state = State::Open;
+        self.read(part).map_err(|why| format!("the answer of {} {why}", self.tool))?;
+        Ok(true)
+    }
+
+    fn read(&mut self, Part { json, slice, .. }: Part) -> Result<(), String> {
+        if self.path.is_none()
+            && let Some(found) = list::find(&json)?
+        {
+            if !found.is_certain {
+                self.note(format!(
+                    "The records of {} were taken from {}.",
+                    self.tool,
+                    fields::path(&found.keys)
+                ));
+            }
+            self.path = Some(found.keys.into_iter().map(Step::Field).collect());
+        }
+        let Some(path) = &self.path else { return Ok(()) };
+        // What lies beside the sliced list is the same in every slice, and counts once.
+        if slice.is_some_and(|slice| slice.index > 0 && !list::leads_through(path, &slice.list)) {
+            return Ok(());
+        }
+        let names = read::members(&json).into_iter().flatten().map(|(name, _)| name.to_owned());
+        let names = Vec::from_iter(names);
+        let records = match (list::at(&json, path), &self.members) {
+            (Ok(records), _) => records,
+            // Many services leave out an empty list. A new member, such as `error`, suggests a failure instead.
+            (Err(_), Some(known)) if json.starts_with('{') && names.iter().all(|it| known.contains(it)) => {
+                Vec::new()
+            }
+            (Err(why), _) => return Err(why),
+        };
+        if self.members.is_none() {
+            (self.members, self.total) = (Some(names), list::total(&json, path));
+        }
+        if self.count == 0 && !records.is_empty() {
+            let mut witness = self.session.witness.borrow_mut();
+            witness.sample_each(format!("Records of {} have", self.tool), &records);
+        }
+        let place = |record: &&str| {
+            let start = record.as_ptr().addr() - json.as_ptr().addr();
+            start..start + record.len()
+        };
+        self.count += records.len();
+        (self.unread, self.part) = (Vec::from_iter(records.iter().map(place)).into_iter(), json);
+        Ok(())
+    }
+
+    fn note(&self, notice: String) {
+        self.session.witness.borrow_mut().note(notice);
+    }
+
+    fn close(&mut self) {
+        if let State::Open = std::mem::replace(&mut self.state, State::Ended) {
+            self.session.ask(Request::Close { stream: self.id }).ok();
+        }
+    }
+}
+
+impl Records for Stream {
+    fn next(&mut self) -> Result<Option<&str>, String> {
+        loop {
+            if let Some(record) = self.unread.next() {
+                return Ok(Some(&self.part[record]));
+            }
+            match self.advance() {
+                Ok(true) => {}
+                Ok(false) => return Ok(None),
+                Err(why) => {
+                    // The model sees this only if the query catches the error, and so has a value.
+                    let (tool, count) = (&self.tool, self.count);
+                    self.note(format!(
+                        "The list from {tool} is incomplete: it failed after {count} records."
+                    ));
+                    self.close();
+                    return Err(why);
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
