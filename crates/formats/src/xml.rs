@@ -7,9 +7,12 @@
 mod error;
 pub mod layout;
 pub mod linked;
+mod objects;
 mod read;
 pub mod references;
 pub mod rpc;
+mod scanner;
+mod search;
 #[cfg(test)]
 mod tests;
 pub(crate) mod text;

@@ -7,6 +7,7 @@ mod answer;
 pub(crate) mod attachments;
 pub(crate) mod dime;
 mod headers;
+mod members;
 pub(crate) mod parts;
 mod reader;
 mod request;

@@ -5,7 +5,7 @@ use super::{MAX_DEPTH, MAX_NAMES};
 #[derive(Debug, thiserror::Error)]
 #[error("it is not valid XML at byte {position}: {cause}")]
 pub struct Error {
-    pub(super) position: u64,
+    pub(super) position: usize,
     pub(super) cause: Cause,
 }
 

@@ -2,11 +2,11 @@
 
 use super::{
     MAX_DEPTH,
-    read::{self, Document},
+    objects::Objects,
+    read::Document,
     references::{Followed, References, Schema},
     tree::Element,
 };
-use crate::json;
 
 /// `attachment` gives the text of an element whose content is outside the document. `bytes` is the size of
 /// the whole answer.
@@ -18,10 +18,11 @@ pub fn read(
 ) -> Result<Document, String> {
     let fault = root.soap_body().and_then(|it| it.child("Fault"));
     let mut walk = Walk { references: References::new(root, bytes, MAX_DEPTH), attachment };
-    let fault = fault.map(|fault| walk.value(fault)).transpose()?;
-    let json = format!("{{{}:{}}}", json::string(&root.name.local), walk.value(root)?);
+    let fault = fault.map(|it| walk.add(it, &mut Objects::with_capacity(0)).map(String::from)).transpose()?;
+    let mut objects = Objects::with_capacity(bytes);
+    walk.add(root, &mut objects)?;
     notices.extend(walk.references.notice().map(Into::into));
-    Ok(Document { json, fault, has_references: false })
+    Ok(Document { json: objects.finish(), fault, has_references: false })
 }
 
 struct Walk<'a, 'b> {
@@ -30,29 +31,28 @@ struct Walk<'a, 'b> {
 }
 
 impl<'a> Walk<'a, '_> {
-    fn value(&mut self, element: &'a Element) -> Result<String, String> {
+    /// Adds `element` to `objects`, and gives its JSON.
+    fn add<'o>(&mut self, element: &'a Element, objects: &'o mut Objects<'a>) -> Result<&'o str, String> {
+        objects.open(&element.name.local);
         let element = match self.references.follow(element, |_| Schema::Unknown)? {
             Followed::Open(element) => element,
-            Followed::Cycle(json) => return Ok(json),
+            Followed::Cycle(json) => return objects.close_as(&json).map_err(|cause| cause.to_string()),
         };
         let attached = (self.attachment)(element)?;
         self.references.spend(attached.as_ref().map_or(0, String::len))?;
-        let mut plain = read::Element::default();
-        let mut add = |key, json| plain.add(key, json).map_err(|cause| cause.to_string());
         for (name, value) in &element.attributes {
             let is_nil = &*name.local == "nil" && !name.namespace.is_empty();
             if !is_nil {
-                add(format!("@{}", name.local), json::string(value))?;
+                objects.attribute(&name.local, value).map_err(|cause| cause.to_string())?;
             }
         }
         let is_array = element.attribute("arrayType", |_| true).is_some();
         for child in element.children.iter().filter(|_| attached.is_none()) {
             if is_array || !self.references.is_independent(child) {
-                add(child.name.local.to_string(), self.value(child)?)?;
+                self.add(child, objects)?;
             }
         }
         self.references.close();
-        plain.text = attached.unwrap_or_else(|| element.text.clone());
-        Ok(plain.into_json())
+        objects.close(attached.as_deref().unwrap_or(&element.text)).map_err(|cause| cause.to_string())
     }
 }

@@ -1,22 +1,22 @@
-//! Converts XML to JSON text. Each element is converted as it closes, so no tree is built.
+//! Converts XML to JSON text. Each element is written as it is read, so no tree is built.
 //!
 //! Namespace prefixes are dropped, since a server may change them at any time. A DTD is skipped: its entities
 //! are never fetched or expanded.
 
 use encoding_rs::Encoding;
-use indexmap::IndexMap;
-use quick_xml::{
-    Reader,
-    events::{BytesStart, Event},
-};
+use quick_xml::{Reader, events::Event};
 
 use super::{
-    MAX_DEPTH, MAX_NAMES,
+    MAX_DEPTH,
     error::{Cause, Error},
+    objects::Objects,
     references::WCF,
-    text::{attribute_value, push_text, reader},
+    scanner::{Scanner, Start, Tag, local},
+    text::attribute_value,
 };
-use crate::json;
+
+/// The way from a document to its SOAP Fault.
+const FAULT_PATH: [&str; 3] = ["Envelope", "Body", "Fault"];
 
 pub struct Document {
     pub json: String,
@@ -42,141 +42,124 @@ pub fn declared_charset(body: &[u8]) -> Option<&'static Encoding> {
 }
 
 pub fn read(text: &str) -> Result<Document, Error> {
-    let mut reader = reader(text);
-    Builder::default().build(&mut reader).map_err(|cause| Error { position: reader.buffer_position(), cause })
+    let mut scanner = Scanner::new(text);
+    Builder::new(text.len()).build(&mut scanner).map_err(|cause| scanner.error(cause))
 }
 
-#[derive(Default)]
-struct Builder {
-    /// The innermost open element. Outside the root, it stands for the document.
-    current: Element,
-    parents: Vec<Element>,
+struct Builder<'a> {
+    objects: Objects<'a>,
+    /// The text so far of the document and of each open element, in that order.
+    text: String,
+    /// Where in `text` that of each open element starts.
+    text_starts: Vec<usize>,
+    /// How many of the open elements follow [`FAULT_PATH`].
+    on_fault_path: usize,
     fault: Option<String>,
     declares_wcf: bool,
     is_encoded: bool,
     has_references: bool,
 }
 
-impl Builder {
-    fn build(mut self, reader: &mut Reader<&[u8]>) -> Result<Document, Cause> {
+impl<'a> Builder<'a> {
+    fn new(bytes: usize) -> Self {
+        Self {
+            objects: Objects::with_capacity(bytes),
+            text: String::new(),
+            text_starts: Vec::new(),
+            on_fault_path: 0,
+            fault: None,
+            declares_wcf: false,
+            is_encoded: false,
+            has_references: false,
+        }
+    }
+
+    fn build(mut self, scanner: &mut Scanner<'a>) -> Result<Document, Cause> {
         loop {
-            match reader.read_event()? {
-                Event::Start(tag) => self.open(&tag)?,
-                Event::End(_) => self.close()?,
-                Event::Eof => return self.finish(),
-                other => push_text(&mut self.current.text, other, reader)?,
+            match scanner.next()? {
+                (text, Tag::Start(tag)) => self.open(text, &tag)?,
+                (text, Tag::End) => self.close(text)?,
+                (text, Tag::Eof) => {
+                    self.text.push_str(text);
+                    scanner.check_closed()?;
+                    return self.finish();
+                }
             }
         }
     }
 
-    fn open(&mut self, tag: &BytesStart) -> Result<(), Cause> {
-        if self.parents.len() == MAX_DEPTH {
+    fn open(&mut self, text_before: &str, tag: &Start<'a>) -> Result<(), Cause> {
+        let depth = self.objects.depth();
+        if depth == MAX_DEPTH {
             return Err(Cause::TooDeep);
         }
-        if self.parents.is_empty() && !self.current.members.is_empty() {
+        if depth == 0 && self.objects.has_members() {
             return Err(Cause::Root);
         }
-        let mut element = Element { name: tag.local_name().into_inner().into(), ..Element::default() };
+        if depth == self.on_fault_path && FAULT_PATH.get(depth) == Some(&tag.local) {
+            self.on_fault_path += 1;
+        }
+        if !text_before.is_empty() {
+            self.text.push_str(text_before);
+        }
+        self.text_starts.push(self.text.len());
+        self.objects.open(tag.local);
+        if tag.has_attributes() { self.attributes(tag) } else { Ok(()) }
+    }
+
+    fn attributes(&mut self, tag: &Start<'a>) -> Result<(), Cause> {
+        // References are among the content of an envelope's header and body.
+        let is_in_envelope = self.on_fault_path > 0 && self.objects.depth() > 2;
         let mut has_wcf_reference = false;
-        // Repeated attributes become an array, as repeated children do.
-        for attribute in tag.attributes().with_checks(false) {
-            let attribute = attribute.map_err(quick_xml::Error::from)?;
-            let name = attribute.key.local_name().into_inner();
-            let value = attribute_value(&attribute.value)?;
-            let is_nil = name == "nil" && attribute.key.prefix().is_some();
-            if attribute.key.as_namespace_binding().is_some() {
+        for attribute in tag.attributes() {
+            let (key, raw) = attribute?;
+            let (name, value) = (local(key), attribute_value(&raw)?);
+            let has_prefix = name.len() < key.len();
+            if key == "xmlns" || key.starts_with("xmlns:") {
                 self.declares_wcf |= value == WCF;
-            } else if !is_nil {
+            } else if !(name == "nil" && has_prefix) {
                 has_wcf_reference |= name == "Ref";
                 self.is_encoded |= name == "encodingStyle";
                 let is_link = match name {
                     "href" => value.starts_with('#'),
-                    "ref" => self.is_encoded || attribute.key.prefix().is_some(),
+                    "ref" => self.is_encoded || has_prefix,
                     _ => false,
                 };
-                self.has_references |= is_link && self.is_in_envelope();
-                element.add(format!("@{name}"), json::string(&value))?;
+                self.has_references |= is_link && is_in_envelope;
+                self.objects.attribute(name, &value)?;
             }
         }
         self.has_references |= has_wcf_reference && self.declares_wcf;
-        self.parents.push(std::mem::replace(&mut self.current, element));
         Ok(())
     }
 
-    fn is_in_envelope(&self) -> bool {
-        self.parents.get(1).is_some_and(|root| root.name == "Envelope")
+    fn close(&mut self, last_text: &str) -> Result<(), Cause> {
+        let depth = self.objects.depth();
+        let start = self.text_starts.pop().ok_or(Cause::Root)?;
+        // Most elements have their text in one piece, which then needs no copy.
+        let text = if start == self.text.len() {
+            last_text
+        } else {
+            self.text.push_str(last_text);
+            &self.text[start..]
+        };
+        let json = self.objects.close(text)?;
+        if depth == self.on_fault_path {
+            if depth == FAULT_PATH.len() {
+                self.fault = Some(json.into());
+            }
+            self.on_fault_path -= 1;
+        }
+        self.text.truncate(start);
+        Ok(())
     }
 
-    fn close(&mut self) -> Result<(), Cause> {
-        let path = self.parents.iter().skip(1).chain([&self.current]).map(|element| &element.name);
-        let is_fault = path.eq(["Envelope", "Body", "Fault"]);
-        let parent = self.parents.pop().ok_or(Cause::Root)?;
-        let mut element = std::mem::replace(&mut self.current, parent);
-        let (name, json) = (std::mem::take(&mut element.name), element.into_json());
-        if is_fault {
-            self.fault = Some(json.clone());
-        }
-        self.current.add(name, json)
-    }
-
-    fn finish(mut self) -> Result<Document, Cause> {
-        if !self.parents.is_empty() {
-            return Err(Cause::Unclosed(self.current.name));
-        }
+    fn finish(self) -> Result<Document, Cause> {
         // Servers in C end a document with a NUL, and those on DOS with a Ctrl-Z.
         let is_padding = |character: char| character.is_whitespace() || character.is_control();
-        if self.current.members.is_empty() || !self.current.text.chars().all(is_padding) {
+        if !self.objects.has_members() || !self.text.chars().all(is_padding) {
             return Err(Cause::Root);
         }
-        self.current.text.clear();
-        Ok(Document {
-            json: self.current.into_json(),
-            fault: self.fault,
-            has_references: self.has_references,
-        })
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Element {
-    name: String,
-    members: IndexMap<String, Member>,
-    pub text: String,
-}
-
-/// The values under one key, as JSON with commas between them.
-struct Member {
-    json: String,
-    repeats: bool,
-}
-
-impl Element {
-    pub fn add(&mut self, key: String, json: String) -> Result<(), Cause> {
-        self.members
-            .entry(key)
-            .and_modify(|member| {
-                member.json.extend([",", &json]);
-                member.repeats = true;
-            })
-            .or_insert(Member { json, repeats: false });
-        if self.members.len() > MAX_NAMES { Err(Cause::TooWide) } else { Ok(()) }
-    }
-
-    pub fn into_json(self) -> String {
-        let has_text = !self.text.trim_ascii().is_empty();
-        if self.members.is_empty() {
-            return if has_text { json::string(&self.text) } else { "null".into() };
-        }
-        let mut object = String::new();
-        for (key, Member { json, repeats }) in self.members {
-            object.push(if object.is_empty() { '{' } else { ',' });
-            json::push_string(&mut object, &key);
-            object.extend(if repeats { [":[", &json, "]"] } else { [":", &json, ""] });
-        }
-        if has_text {
-            object.push_str(",\"#text\":");
-            json::push_string(&mut object, &self.text);
-        }
-        object + "}"
+        Ok(Document { json: self.objects.finish(), fault: self.fault, has_references: self.has_references })
     }
 }

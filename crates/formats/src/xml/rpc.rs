@@ -1,31 +1,33 @@
 //! Converts between XML-RPC messages and plain JSON, in which a struct is an object.
 
-use quick_xml::events::Event;
 use serde_json::{Value, json};
 
-use super::text::{push_text, reader};
+use super::scanner::{Scanner, Tag};
 use crate::json;
 
 /// The value of a `methodResponse` or of its fault, as JSON. `text` is known to be well formed.
 pub fn value(text: &str) -> Result<String, String> {
-    let mut reader = reader(text);
-    // The text and the children's JSON of each open element.
-    let mut parents: Vec<(String, Vec<String>)> = Vec::new();
-    let mut current = (String::new(), Vec::new());
+    let mut scanner = Scanner::new(text);
+    // The name, the text and the children's JSON of each open element.
+    let mut parents: Vec<(&str, String, Vec<String>)> = Vec::new();
+    let mut current = ("", String::new(), Vec::new());
     loop {
-        match reader.read_event().map_err(|error| error.to_string())? {
-            Event::Start(tag) if parents.is_empty() && tag.local_name().into_inner() != "methodResponse" => {
+        let (text, tag) = scanner.next().map_err(|cause| cause.to_string())?;
+        current.1.push_str(text);
+        match tag {
+            Tag::Start(tag) if parents.is_empty() && tag.local != "methodResponse" => {
                 return Err("it is not an XML-RPC methodResponse".into());
             }
-            Event::Start(_) => parents.push(std::mem::take(&mut current)),
-            Event::End(tag) => {
-                let (text, children) = std::mem::replace(&mut current, parents.pop().unwrap_or_default());
-                let name = tag.local_name().into_inner();
-                let json = element(name, &text, children);
-                current.1.push(json.ok_or_else(|| format!("its <{name}> is not valid XML-RPC"))?);
+            Tag::Start(tag) => {
+                parents.push(std::mem::replace(&mut current, (tag.local, String::new(), Vec::new())));
             }
-            Event::Eof => return Ok(current.1.concat()),
-            other => push_text(&mut current.0, other, &mut reader).map_err(|error| error.to_string())?,
+            Tag::End => {
+                let (name, text, children) =
+                    std::mem::replace(&mut current, parents.pop().unwrap_or_default());
+                let json = element(name, &text, children);
+                current.2.push(json.ok_or_else(|| format!("its <{name}> is not valid XML-RPC"))?);
+            }
+            Tag::Eof => return Ok(current.2.concat()),
         }
     }
 }

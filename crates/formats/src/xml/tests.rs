@@ -29,6 +29,44 @@ fn reads_elements_as_json() {
 }
 
 #[test]
+fn brings_repeated_names_together() {
+    let json = |xml: &str| read(xml).unwrap().json;
+    assert_eq!(
+        json("<a x='1' x='2'>t<b>1</b><b>2</b><c><b>3</b><d/><b>4</b></c>u<b><e/><e/></b><c/><f/></a>"),
+        r##"{"a":{"@x":["1","2"],"b":["1","2",{"e":[null,null]}],"c":[{"b":["3","4"],"d":null},null],"f":null,"#text":"tu"}}"##
+    );
+
+    // Past a few names they are hashed, and one record's names must not count for the next.
+    let fields: String = (0..50).map(|n| format!("<f{n}>{n}</f{n}>")).collect();
+    let record = format!("<r>{fields}<f40>again</f40></r>");
+    let records = &value(&format!("<a>{record}{record}</a>"))["a"]["r"];
+    assert_eq!(records[0], records[1]);
+    assert_eq!((&records[1]["f40"], &records[1]["f41"]), (&json!(["40", "again"]), &json!("41")));
+}
+
+#[test]
+fn finds_the_ends_of_tags() {
+    for (xml, expected) in [
+        (r#"<a b='>"' c="/>'">></a >"#, json!({"a": {"@b": ">\"", "@c": "/>'", "#text": ">"}})),
+        ("\u{feff}<a-1\r\n>x<!-- </a-1> -->y<?p <b>?>\rz</a-1\n>", json!({"a-1": "xy\nz"})),
+        ("<é:東><b /></é:東>", json!({"東": {"b": null}})),
+    ] {
+        assert_eq!(value(xml), expected, "{xml}");
+    }
+}
+
+#[test]
+fn a_tree_has_its_children_and_their_namespaces() {
+    let items = "<p:i/>".repeat(1000);
+    let xml =
+        format!("<a xmlns='u' xmlns:p='old' xmlns:p='v'><b/><b xmlns='' xmlns:q='w'>{items}</b><b/></a>");
+    let root = tree::parse(&xml, 2000).unwrap();
+    let children = root.children.iter().map(|it| (&*it.name.namespace, it.children.len()));
+    assert_eq!(Vec::from_iter(children), [("u", 0), ("", 1000), ("u", 0)]);
+    assert_eq!(root.children[1].children[999].name, tree::Name::new("v", "i"));
+}
+
+#[test]
 fn reads_the_characters_that_xml_forbids() {
     for (raw, text) in [
         ("a\0\u{1f}\u{fffe}b", "a\0\u{1f}\u{fffe}b"),
@@ -50,6 +88,8 @@ fn names_what_is_wrong_with_a_document() {
     for (xml, expected) in [
         ("<a><b></a>", "expected `</b>`"),
         ("<a><b>", "<b> is not closed"),
+        ("<a/></a>", "at byte 8: close tag `</a>` does not match"),
+        ("<a><b c='></b></a>", "at byte 18: attribute value not closed"),
         ("<a/><b/>", "one root element"),
         ("oops <a/>", "one root element"),
         (r#"<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>"#, "the entity &e; is not one of XML's own"),

@@ -5,9 +5,9 @@
 
 use std::borrow::Cow;
 
-use quick_xml::{Reader, escape::resolve_xml_entity, events::Event};
+use quick_xml::{Reader, escape::resolve_xml_entity};
 
-use super::error::Cause;
+use super::{error::Cause, search::find};
 
 /// The longest name between `&` and `;` that is taken for a reference in an attribute.
 const MAX_NAME_BYTES: usize = 32;
@@ -20,26 +20,32 @@ pub(crate) fn reader(text: &str) -> Reader<&[u8]> {
     reader
 }
 
-/// Appends the text, CDATA or reference in `event`. Any other event, such as a comment, adds nothing.
-#[inline]
-pub(super) fn push_text(text: &mut String, event: Event, reader: &mut Reader<&[u8]>) -> Result<(), Cause> {
-    match event {
-        Event::Text(part) => text.push_str(&part.xml10_content()),
-        Event::CData(part) => text.push_str(&part.xml10_content()),
-        Event::GeneralRef(name) => {
-            let taken = push_reference(text, &name, reader.get_ref())?;
-            if taken > 0 {
-                reader.read_event()?;
+/// Takes the text up to the next `<` from `rest`, and appends it with its references resolved.
+pub(super) fn push_characters(text: &mut String, rest: &mut &str) -> Result<(), Cause> {
+    loop {
+        let (plain, special) = rest.split_at(find(rest.as_bytes(), *b"<&\r"));
+        text.push_str(plain);
+        if let Some(after) = special.strip_prefix('\r') {
+            text.push('\n');
+            *rest = after.strip_prefix('\n').unwrap_or(after);
+        } else if let Some(after) = special.strip_prefix('&') {
+            let (name, end) = after.split_at(find(after.as_bytes(), *b";&<"));
+            *rest = end.strip_prefix(';').unwrap_or(after);
+            if end.starts_with(';') {
+                *rest = &rest[push_reference(text, name, rest.as_bytes())?..];
+            } else {
+                text.push('&');
             }
+        } else {
+            *rest = special;
+            return Ok(());
         }
-        _ => {}
     }
-    Ok(())
 }
 
 /// An attribute's value, with its references resolved and its line breaks and tabs as spaces.
 pub(super) fn attribute_value(raw: &str) -> Result<Cow<'_, str>, Cause> {
-    let next = |text: &str| text.bytes().position(|byte| matches!(byte, b'&' | b'\t' | b'\n' | b'\r'));
+    let next = |text: &str| Some(find(text.as_bytes(), *b"&\t\n\r")).filter(|at| *at < text.len());
     if next(raw).is_none() {
         return Ok(raw.into());
     }

@@ -2,22 +2,13 @@
 //!
 //! A DTD is skipped: its entities are never fetched or expanded.
 
-use std::{
-    collections::{HashMap, HashSet},
-    fmt,
-    rc::Rc,
-    sync::Arc,
-};
-
-use quick_xml::{
-    Reader,
-    events::{BytesStart, Event},
-};
+use std::{fmt, rc::Rc, sync::Arc};
 
 use super::{
     MAX_DEPTH,
-    error::{Cause, Error},
-    text::{attribute_value, push_text, reader},
+    error::Cause,
+    scanner::{Scanner, Start, Tag, local},
+    text::attribute_value,
 };
 use crate::excerpt;
 
@@ -25,6 +16,9 @@ pub const XML: &str = "http://www.w3.org/XML/1998/namespace";
 
 /// The limit for the tree of an answer, which uses about 130 bytes per node.
 pub const MAX_ANSWER_NODES: usize = 250_000;
+
+/// From this many children on, a second copy of them is worth avoiding.
+const LONG_LIST: usize = 256;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Name {
@@ -54,16 +48,24 @@ pub struct Element {
     scope: Rc<Scope>,
 }
 
+/// The namespaces that an element declares, and through `outer` those that it inherits.
 #[derive(Default)]
 struct Scope {
-    namespaces: HashMap<String, Arc<str>>,
+    /// The namespace of names with no prefix, which is often needed and so is copied from `outer`.
+    default: Arc<str>,
+    /// Each prefix with its namespace, sorted by prefix.
+    prefixes: Vec<(Arc<str>, Arc<str>)>,
     outer: Option<Rc<Scope>>,
 }
 
 impl Scope {
     fn namespace(&self, prefix: &str) -> Arc<str> {
-        match (self.namespaces.get(prefix), &self.outer) {
-            (Some(namespace), _) => namespace.clone(),
+        if prefix.is_empty() {
+            return self.default.clone();
+        }
+        let found = self.prefixes.binary_search_by(|(known, _)| known.bytes().cmp(prefix.bytes()));
+        match (found.ok(), &self.outer) {
+            (Some(place), _) => self.prefixes[place].1.clone(),
             (None, Some(outer)) => outer.namespace(prefix),
             (None, None) if prefix == "xml" => XML.into(),
             (None, None) => Arc::default(),
@@ -128,84 +130,152 @@ impl Element {
 
 /// `max_nodes` counts elements and attributes together.
 pub fn parse(text: &str, max_nodes: usize) -> Result<Element, String> {
-    let mut reader = reader(text);
-    match (Builder { max_nodes, ..Builder::default() }).build(&mut reader) {
+    let mut scanner = Scanner::new(text);
+    match (Builder { max_nodes, ..Builder::default() }).build(&mut scanner) {
         Ok(Some(root)) => Ok(root),
         Ok(None) => Err(format!("it has more than {max_nodes} elements and attributes")),
-        Err(cause) => Err(Error { position: reader.buffer_position(), cause }.to_string()),
+        Err(cause) => Err(scanner.error(cause).to_string()),
     }
 }
 
 #[derive(Default)]
-struct Builder {
-    /// The innermost open element. Outside the root, it stands for the document.
-    current: Element,
-    parents: Vec<Element>,
-    locals: HashSet<Arc<str>>,
+struct Builder<'a> {
+    /// Each open element followed by its children so far, from the root on.
+    elements: Vec<Element>,
+    /// Where in `elements` the open ones are.
+    open: Vec<usize>,
+    /// The attributes of the tag being read, until its namespaces are known.
+    attributes: Vec<(&'a str, Box<str>)>,
+    strings: Interner,
     nodes: usize,
     max_nodes: usize,
 }
 
-impl Builder {
+impl<'a> Builder<'a> {
     /// Returns `None` if the document has more than `max_nodes`.
-    fn build(mut self, reader: &mut Reader<&[u8]>) -> Result<Option<Element>, Cause> {
+    fn build(mut self, scanner: &mut Scanner<'a>) -> Result<Option<Element>, Cause> {
+        let outermost = Rc::default();
         while self.nodes <= self.max_nodes {
-            match reader.read_event()? {
-                Event::Start(tag) => self.open(&tag)?,
-                Event::End(_) => self.close()?,
-                Event::Eof if !self.parents.is_empty() => {
-                    return Err(Cause::Unclosed(self.current.name.local.to_string()));
+            let (text, tag) = scanner.next()?;
+            let current = self.open.last().map(|place| &mut self.elements[*place]);
+            let scope = match current {
+                Some(current) => {
+                    push_text(&mut current.text, text);
+                    &current.scope
                 }
-                Event::Eof if self.current.children.len() == 1 => return Ok(self.current.children.pop()),
-                Event::Eof => return Err(Cause::Root),
-                other => push_text(&mut self.current.text, other, reader)?,
+                None => &outermost,
+            };
+            match tag {
+                Tag::Start(tag) => {
+                    let scope = Rc::clone(scope);
+                    self.open(&tag, scope)?;
+                }
+                Tag::End => self.close()?,
+                Tag::Eof => {
+                    scanner.check_closed()?;
+                    return if self.elements.len() == 1 { Ok(self.elements.pop()) } else { Err(Cause::Root) };
+                }
             }
         }
         Ok(None)
     }
 
-    fn open(&mut self, tag: &BytesStart) -> Result<(), Cause> {
-        if self.parents.len() == MAX_DEPTH {
+    fn open(&mut self, tag: &Start<'a>, mut scope: Rc<Scope>) -> Result<(), Cause> {
+        if self.open.len() == MAX_DEPTH {
             return Err(Cause::TooDeep);
         }
-        let (mut namespaces, mut attributes) = (HashMap::new(), Vec::new());
-        for attribute in tag.attributes().with_checks(false).take(self.max_nodes) {
-            let attribute = attribute.map_err(quick_xml::Error::from)?;
-            let (key, value) = (attribute.key.into_inner(), attribute_value(&attribute.value)?);
-            match key.strip_prefix("xmlns:").or((key == "xmlns").then_some("")) {
-                Some(prefix) => drop(namespaces.insert(prefix.to_owned(), Arc::from(&*value))),
-                None => attributes.push((key, Box::<str>::from(&*value))),
-            }
+        let mut attributes = Box::default();
+        if tag.has_attributes() {
+            scope = self.read_attributes(tag, scope)?;
+            let named = |(key, value)| (self.strings.name(key, &scope, &Arc::default()), value);
+            attributes = self.attributes.drain(..).map(named).collect();
         }
-        self.nodes += 1 + namespaces.len() + attributes.len();
-        let outer = self.current.scope.clone();
-        let scope =
-            if namespaces.is_empty() { outer } else { Scope { namespaces, outer: Some(outer) }.into() };
-        let name = self.name(tag.name().into_inner(), &scope, scope.namespace(""));
-        let named = |(key, value)| (self.name(key, &scope, Arc::default()), value);
-        let attributes = attributes.into_iter().map(named).collect();
-        let element = Element { name, attributes, children: Vec::new(), text: String::new(), scope };
-        self.parents.push(std::mem::replace(&mut self.current, element));
+        let name = self.strings.name(tag.name, &scope, &scope.default);
+        self.nodes += 1;
+        self.open.push(self.elements.len());
+        self.elements.push(Element { name, attributes, children: Vec::new(), text: String::new(), scope });
         Ok(())
     }
 
-    fn name(&mut self, qualified: &str, scope: &Scope, default: Arc<str>) -> Name {
-        let (namespace, local) = qualified
-            .split_once(':')
-            .map_or((default, qualified), |(prefix, local)| (scope.namespace(prefix), local));
-        let local = self.locals.get(local).cloned().unwrap_or_else(|| local.into());
-        self.locals.insert(local.clone());
-        Name { namespace, local }
+    /// Keeps the attributes of `tag`, and gives the scope within it.
+    fn read_attributes(&mut self, tag: &Start<'a>, outer: Rc<Scope>) -> Result<Rc<Scope>, Cause> {
+        let (mut default, mut prefixes) = (None, Vec::new());
+        for attribute in tag.attributes().take(self.max_nodes) {
+            let (key, raw) = attribute?;
+            let value = attribute_value(&raw)?;
+            match key.strip_prefix("xmlns:").or((key == "xmlns").then_some("")) {
+                Some("") => default = Some(self.strings.get(&value)),
+                Some(prefix) => prefixes.push((self.strings.get(prefix), self.strings.get(&value))),
+                None => self.attributes.push((key, Box::from(&*value))),
+            }
+        }
+        // Of two declarations of a prefix, the later counts.
+        prefixes.reverse();
+        prefixes.sort_by(|(one, _), (other, _)| one.cmp(other));
+        prefixes.dedup_by(|(one, _), (other, _)| one == other);
+        let declarations = usize::from(default.is_some()) + prefixes.len();
+        self.nodes += declarations + self.attributes.len();
+        if declarations == 0 {
+            return Ok(outer);
+        }
+        let default = default.unwrap_or_else(|| outer.default.clone());
+        Ok(Scope { default, prefixes, outer: Some(outer) }.into())
     }
 
     fn close(&mut self) -> Result<(), Cause> {
-        let parent = self.parents.pop().ok_or(Cause::Root)?;
-        let mut element = std::mem::replace(&mut self.current, parent);
-        if !element.children.is_empty() && element.text.trim_ascii().is_empty() {
-            element.text = String::new();
+        let place = self.open.pop().ok_or(Cause::Root)?;
+        if self.elements.len() > place + 1 {
+            let children = split_off(&mut self.elements, place + 1);
+            let element = &mut self.elements[place];
+            element.children = children;
+            if element.text.trim_ascii().is_empty() {
+                element.text = String::new();
+            }
         }
-        element.children.shrink_to_fit();
-        self.current.children.push(element);
         Ok(())
+    }
+}
+
+/// As [`Vec::split_off`], but a long list keeps its memory, so that it is never there twice.
+fn split_off(elements: &mut Vec<Element>, at: usize) -> Vec<Element> {
+    if elements.len() - at < at.max(LONG_LIST) {
+        return elements.split_off(at);
+    }
+    let before = elements.drain(..at).collect();
+    let mut list = std::mem::replace(elements, before);
+    list.shrink_to_fit();
+    list
+}
+
+/// Most elements have their text in one piece, which then takes no more memory than it needs.
+fn push_text(text: &mut String, more: &str) {
+    if text.is_empty() { *text = more.into() } else { text.push_str(more) }
+}
+
+/// Lets names that repeat share their memory. It keeps only the latest string for each of a few hashes, so
+/// names that collide cost an allocation and never a search.
+struct Interner([Option<Arc<str>>; 256]);
+
+impl Default for Interner {
+    fn default() -> Self {
+        Self([const { None }; 256])
+    }
+}
+
+impl Interner {
+    fn get(&mut self, text: &str) -> Arc<str> {
+        let hash = text.bytes().fold(0u8, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte));
+        match &mut self.0[usize::from(hash)] {
+            Some(known) if **known == *text => known.clone(),
+            slot => slot.insert(text.into()).clone(),
+        }
+    }
+
+    /// `default` is the namespace if `qualified` has no prefix.
+    fn name(&mut self, qualified: &str, scope: &Scope, default: &Arc<str>) -> Name {
+        let local = local(qualified);
+        let prefix = qualified[..qualified.len() - local.len()].strip_suffix(':');
+        let namespace = prefix.map_or_else(|| default.clone(), |prefix| scope.namespace(prefix));
+        Name { namespace, local: self.get(local) }
     }
 }

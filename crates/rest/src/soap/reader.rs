@@ -1,6 +1,7 @@
 //! Converts XML elements to JSON by their WSDL types. Undeclared content is kept, as for plain XML.
 
-use indexmap::IndexMap;
+use std::ptr;
+
 use outrigger_formats::{
     json,
     xml::{
@@ -13,8 +14,9 @@ use outrigger_formats::{
 use super::{
     ENCODING, ENCODING_1_2, TYPE_KEY, Version, Written,
     attachments::Attachments,
+    members::{Key, Members},
     parts::without_scheme,
-    types::{ANY, Complex, Content, Field, Scalar, TypeId, Types},
+    types::{ANY, Complex, Content, Scalar, TypeId, Types},
 };
 use crate::notice::Notice;
 
@@ -50,23 +52,13 @@ impl<'a, 'p> Reader<'a, 'p> {
     fn value(&mut self, element: &'a Element, declared: TypeId) -> Written {
         let own = self.actual_type(element, declared);
         let content = &self.types[own].content;
-        let schema = |attribute: &str| match content {
-            Content::Complex(complex) => declares(complex, attribute),
-            Content::Simple(..) | Content::Array(_) => Schema::Lacks,
-            Content::Any | Content::Missing(_) => Schema::Unknown,
-        };
-        match self.references.follow(element, schema)? {
+        match self.references.follow(element, |attribute| schema(content, attribute))? {
             Followed::Cycle(json) => self.json += &json,
             Followed::Open(target) => {
-                let id = self.actual_type(target, own);
-                // A record is no place for bytes, so an `href` that it does not declare may be a plain link.
-                let href = match (content, schema("href")) {
-                    (Content::Complex(it), Schema::Lacks) if it.field("#text").is_none() => Schema::Unknown,
-                    (_, known) => known,
-                };
-                match (self.attachments.of(target, href)?, &self.types[id].content) {
+                let id = if ptr::eq(target, element) { own } else { self.actual_type(target, own) };
+                match (self.attached(target, content)?, &self.types[id].content) {
                     (None, _) => self.typed(target, id, declared)?,
-                    (Some(base64), Content::Complex(complex)) if complex.field("#text").is_some() => {
+                    (Some(base64), Content::Complex(complex)) if complex.text().is_some() => {
                         self.object(target, complex, None, Some(&base64))?;
                     }
                     (Some(base64), _) => self.attachment(&base64)?,
@@ -75,6 +67,16 @@ impl<'a, 'p> Reader<'a, 'p> {
             }
         }
         Ok(())
+    }
+
+    /// The base64 of the attachment that `element` stands for, where `content` is expected.
+    fn attached(&mut self, element: &Element, content: &Content) -> Result<Option<String>, String> {
+        let href = match content {
+            // A record is no place for bytes, so an `href` that it does not declare may be a plain link.
+            Content::Complex(it) if it.text().is_none() && it.field("@href").is_none() => Schema::Unknown,
+            _ => schema(content, "href"),
+        };
+        self.attachments.of(element, href)
     }
 
     /// The type that `xsi:type` names, unless it is `soapenc:Array` or `anyType` and so says less.
@@ -127,6 +129,9 @@ impl<'a, 'p> Reader<'a, 'p> {
         let scalar = if let Content::Simple(scalar, _) = kind.content { scalar } else { Scalar::String };
         match text {
             "" if kind.content.lacks_empty_value() => self.json += "null",
+            _ if scalar == Scalar::String => json::push_string(&mut self.json, text),
+            // Most numbers are written as JSON writes them.
+            _ if scalar != Scalar::Boolean && json::is_number(text) => self.json += text,
             _ => self.json += &scalar.json(text).unwrap_or_else(|| json::string(text)),
         }
         Ok(())
@@ -172,7 +177,7 @@ impl<'a, 'p> Reader<'a, 'p> {
                 self.scalar(field.map_or(ANY, |field| field.kind), text)?;
             }
         }
-        let text = complex.field("#text").filter(|field| field.place == NodeKind::Text);
+        let text = complex.text().filter(|field| field.place == NodeKind::Text);
         if let Some(base64) = attached {
             self.key("#text");
             self.attachment(base64)?;
@@ -192,26 +197,32 @@ impl<'a, 'p> Reader<'a, 'p> {
     }
 
     fn children(&mut self, element: &'a Element, complex: &Complex) -> Written {
-        let mut members = IndexMap::<&str, (Option<&Field>, Vec<&Element>)>::new();
-        for child in element.children.iter().filter(|child| &*child.name.namespace != RPC) {
-            let field = complex.element(&child.name);
-            if field.is_some() || !self.references.is_independent(child) {
-                let key = field.map_or(&*child.name.local, |it| &*it.key);
-                members.entry(key).or_insert((field, Vec::new())).1.push(child);
-            }
-        }
+        let children = element.children.iter().filter(|child| &*child.name.namespace != RPC);
+        let members = Members::new(children, complex, |child| self.references.is_independent(child));
         // A repeated field with no elements becomes `[]`, unless it is a branch of a choice.
-        for field in complex.fields.iter().filter(|field| field.repeats && field.choice.is_none()) {
-            self.references.spend(field.key.len() + r#""":[],"#.len())?;
-            members.entry(&field.key).or_insert((Some(field), Vec::new()));
-        }
-        for (key, (field, children)) in members {
-            let (kind, repeats) = field.map_or((ANY, false), |field| (field.kind, field.repeats));
-            self.key(key);
-            match children[..] {
-                [only] if !repeats => self.value(only, kind)?,
-                _ => self.array(children, kind)?,
+        let lists = complex.fields.iter().enumerate().filter(|(_, it)| it.repeats && it.choice.is_none());
+        self.references.spend(lists.clone().map(|(_, it)| it.key.len() + r#""":[],"#.len()).sum())?;
+
+        let mut filled = Vec::new();
+        for (key, children) in members.iter() {
+            let (name, kind, repeats) = match key {
+                Key::Field(position) => {
+                    let field = &complex.fields[position];
+                    filled.extend(field.repeats.then_some(position));
+                    (&*field.key, field.kind, field.repeats)
+                }
+                Key::Undeclared(name) => (name, ANY, false),
+            };
+            self.key(name);
+            match children {
+                [(_, only)] if !repeats => self.value(only, kind)?,
+                _ => self.array(children.iter().map(|(_, child)| *child), kind)?,
             }
+        }
+        filled.sort_unstable();
+        for (_, field) in lists.filter(|(position, _)| filled.binary_search(position).is_err()) {
+            self.key(&field.key);
+            self.json += "[]";
         }
         Ok(())
     }
@@ -232,6 +243,14 @@ impl<'a, 'p> Reader<'a, 'p> {
         if !self.json.ends_with(['{', '[']) {
             self.json.push(',');
         }
+    }
+}
+
+fn schema(content: &Content, attribute: &str) -> Schema {
+    match content {
+        Content::Complex(complex) => declares(complex, attribute),
+        Content::Simple(..) | Content::Array(_) => Schema::Lacks,
+        Content::Any | Content::Missing(_) => Schema::Unknown,
     }
 }
 

@@ -13,6 +13,9 @@ pub type TypeId = usize;
 /// The type at index 0, which allows any value.
 pub const ANY: TypeId = 0;
 
+/// How many fields can be compared with a name in less time than it takes to hash the name.
+const NEAR_FIELDS: usize = 4;
+
 #[derive(Default)]
 pub struct Types {
     pub list: Vec<Type>,
@@ -57,6 +60,8 @@ pub struct Complex {
     pub is_open: bool,
     by_key: HashMap<Arc<str>, usize>,
     by_name: HashMap<(NodeKind, Name), usize>,
+    /// Where the field `#text` is.
+    text: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -145,6 +150,7 @@ impl Complex {
             complex.by_key.insert(field.key.clone(), position);
             complex.fields.push(field);
         }
+        complex.text = complex.by_key.get("#text").copied();
         complex
     }
 
@@ -154,8 +160,25 @@ impl Complex {
 
     /// The field for an element. Falls back to the local name, since servers often get the namespace wrong.
     pub fn element(&self, name: &Name) -> Option<&Field> {
+        self.position(name, 0).map(|position| &self.fields[position])
+    }
+
+    /// Where that field is. Elements mostly come in order, so it is first looked for at `near` and just after.
+    pub(super) fn position(&self, name: &Name, near: usize) -> Option<usize> {
+        // A key that is not the field's name may mean that an earlier field has that name too.
+        let is_it = |field: &Field| {
+            field.name == *name && field.place == NodeKind::Element && field.key == field.name.local
+        };
+        if let Some(offset) = self.fields.iter().skip(near).take(NEAR_FIELDS).position(is_it) {
+            return Some(near + offset);
+        }
         let exact = self.by_name.get(&(NodeKind::Element, name.clone()));
-        exact.map(|position| &self.fields[*position]).or_else(|| self.field(&name.local))
+        exact.or_else(|| self.by_key.get(&name.local)).copied()
+    }
+
+    /// The field for the text beside the attributes.
+    pub(super) fn text(&self) -> Option<&Field> {
+        self.text.map(|position| &self.fields[position])
     }
 }
 
