@@ -4,6 +4,9 @@
 //! are found here, since its events alone take 310 µs for 1,000 records of five fields, and the whole
 //! conversion to JSON takes 175 µs this way.
 
+#[cfg(test)]
+mod tests;
+
 use std::borrow::Cow;
 
 use quick_xml::{
@@ -135,7 +138,7 @@ impl<'a> Scanner<'a> {
     fn start(&mut self, content: &'a str) -> Start<'a> {
         self.is_in_empty = content.ends_with('/');
         let content = content.strip_suffix('/').unwrap_or(content);
-        // Letters come after the colon and the spaces, so this passes over all of most names.
+        // Letters have higher codes than the colon and the spaces, so one comparison settles most names.
         let letters = content.bytes().take_while(|byte| *byte > b':').count();
         let (name, local) = if letters == content.len() {
             (content, content)

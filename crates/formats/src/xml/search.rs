@@ -21,3 +21,19 @@ pub(super) fn find<const N: usize>(bytes: &[u8], wanted: [u8; N]) -> usize {
     }
     bytes.len() - rest.len() + rest.iter().take_while(|byte| !wanted.contains(byte)).count()
 }
+
+#[cfg(test)]
+mod tests {
+    use outrigger_testing::seeded;
+    use proptest::{collection::vec, prelude::*};
+
+    #[test]
+    fn finds_what_memchr_finds() {
+        let checked = seeded(2000).run(&(vec(any::<u8>(), 0..100), any::<[u8; 3]>()), |(bytes, [a, b, c])| {
+            let expected = memchr::memchr3(a, b, c, &bytes).unwrap_or(bytes.len());
+            prop_assert_eq!(super::find(&bytes, [a, b, c]), expected);
+            Ok(())
+        });
+        checked.unwrap();
+    }
+}

@@ -1,5 +1,6 @@
+use indexmap::IndexMap;
 use outrigger_testing::seeded;
-use proptest::prelude::*;
+use proptest::{collection::vec, prelude::*};
 use serde_json::{Value, json};
 
 use super::{write::WriteError, *};
@@ -42,6 +43,32 @@ fn brings_repeated_names_together() {
     let records = &value(&format!("<a>{record}{record}</a>"))["a"]["r"];
     assert_eq!(records[0], records[1]);
     assert_eq!((&records[1]["f40"], &records[1]["f41"]), (&json!(["40", "again"]), &json!("41")));
+}
+
+/// The content of an element, and its value as a tree of maps gives it.
+fn content_with_value() -> impl Strategy<Value = (String, Value)> {
+    let text = r#"[x"\\]{1,3}"#.prop_map(|text| (text.clone(), Value::from(text)));
+    text.prop_recursive(3, 300, 10, |content| {
+        let (narrow, wide) = (vec((0..3, content.clone()), 1..6), vec((0..60, content), 40..80));
+        prop_oneof![3 => narrow, 1 => wide].prop_map(|children| {
+            let (mut xml, mut members) = (String::new(), IndexMap::<_, Vec<_>>::new());
+            for (number, (content, value)) in children {
+                xml += &format!("<e{number}>{content}</e{number}>");
+                members.entry(format!("e{number}")).or_default().push(value);
+            }
+            let one_or_all = |mut all: Vec<Value>| if all.len() == 1 { all.remove(0) } else { all.into() };
+            (xml, members.into_iter().map(|(name, values)| (name, one_or_all(values))).collect())
+        })
+    })
+}
+
+#[test]
+fn groups_children_in_any_order_as_a_map_does() {
+    let checked = seeded(200).run(&content_with_value(), |(content, value)| {
+        prop_assert_eq!(read(&format!("<a>{content}</a>")).unwrap().json, json!({"a": value}).to_string());
+        Ok(())
+    });
+    checked.unwrap();
 }
 
 #[test]

@@ -45,9 +45,9 @@ impl<'a> Attachments<'a> {
             return self.named(include.get("href").unwrap_or_default()).map(Some);
         }
         // With no schema, a swaRef is known only by the part that it names.
-        let text = element.text.trim();
         if schema == Schema::Unknown
             && element.children.is_empty()
+            && let text = element.text.trim()
             && without_scheme(text).is_some()
             && self.place(text).is_some()
         {

@@ -169,9 +169,9 @@ impl<'a, 'p> Reader<'a, 'p> {
         }
         let mut has_id = false;
         for (name, text) in &element.attributes {
-            let key = format!("@{}", name.local);
+            let key = ["@", &name.local].concat();
             let field = complex.field(&key);
-            if self.is_data(element, name) || (field.is_some() && name.namespace.is_empty()) {
+            if (field.is_some() && name.namespace.is_empty()) || self.is_data(element, name) {
                 has_id |= key == "@id";
                 self.key(&key);
                 self.scalar(field.map_or(ANY, |field| field.kind), text)?;
