@@ -1,8 +1,8 @@
 //! Splits a document into tags and the text between them, and checks that the tags pair up.
 //!
 //! quick-xml reads attributes, comments, CDATA, declarations and DTDs, and words the errors. Tags and text
-//! are found here, since its events alone take 310 µs for 1,000 records of five fields, and the whole
-//! conversion to JSON takes 175 µs this way.
+//! are found here, since its events alone take 520 µs for 1,000 records of five fields, and the whole
+//! conversion to JSON takes 350 µs this way. Without the forced inlining here and in `objects`, it takes 490.
 
 #[cfg(test)]
 mod tests;

@@ -1,7 +1,7 @@
 //! Finds the next of a few bytes, where it is likely to be near.
 //!
 //! Most names and values are a few bytes long. `memchr` is made for longer searches: with it, 1,000 records
-//! of five fields take 220 µs to convert instead of 175.
+//! of five fields take 430 µs to convert instead of 350.
 
 /// Where the first of the `wanted` bytes is, or else the length. Looks at eight bytes at once.
 #[inline(always)]
@@ -29,11 +29,12 @@ mod tests {
 
     #[test]
     fn finds_what_memchr_finds() {
-        let checked = seeded(2000).run(&(vec(any::<u8>(), 0..100), any::<[u8; 3]>()), |(bytes, [a, b, c])| {
-            let expected = memchr::memchr3(a, b, c, &bytes).unwrap_or(bytes.len());
-            prop_assert_eq!(super::find(&bytes, [a, b, c]), expected);
-            Ok(())
-        });
+        let checked =
+            seeded(2000).run(&(vec(any::<u8>(), 0..100), any::<[u8; 3]>()), |(bytes, [a, b, c])| {
+                let expected = memchr::memchr3(a, b, c, &bytes).unwrap_or(bytes.len());
+                prop_assert_eq!(super::find(&bytes, [a, b, c]), expected);
+                Ok(())
+            });
         checked.unwrap();
     }
 }
