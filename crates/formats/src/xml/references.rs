@@ -132,12 +132,14 @@ impl<'a> References<'a> {
             let Some(target) = link.target.ok().filter(|_| self.is_meant(link, Schema::Unknown)) else {
                 continue;
             };
+            if !self.targets.insert(target) {
+                continue;
+            }
             // Delphi puts its objects among the answer's members, each named after its type.
             let kind = target.attribute("type", |it| !it.is_empty()).map(|name| target.resolve(name));
             let is_apart = is_in_body(target)
                 || target.attribute("root", |it| it == ENCODING) == Some("0")
-                || (self.is_encoded && kind.as_ref() == Some(&target.name));
-            self.targets.insert(target);
+                || (self.is_encoded && kind.is_some_and(|it| it.abridged() == target.name.abridged()));
             self.independent.extend(is_apart.then_some(ptr::from_ref(target)));
         }
         // The answer itself may be the target of a cycle.

@@ -2,7 +2,12 @@
 //!
 //! A DTD is skipped: its entities are never fetched or expanded.
 
-use std::{fmt, rc::Rc, sync::Arc};
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+    rc::Rc,
+    sync::Arc,
+};
 
 use super::{
     MAX_DEPTH,
@@ -20,7 +25,10 @@ pub const MAX_ANSWER_NODES: usize = 250_000;
 /// From this many children on, a second copy of them is worth avoiding.
 const LONG_LIST: usize = 256;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+/// A namespace is sent once for many elements, so reading all of a huge one for each would take quadratic time.
+const ABRIDGED_NAMESPACE_BYTES: usize = 1000;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Name {
     /// Empty if the name has no namespace.
     pub namespace: Arc<str>,
@@ -30,6 +38,17 @@ pub struct Name {
 impl Name {
     pub fn new(namespace: &str, local: &str) -> Self {
         Self { namespace: namespace.into(), local: local.into() }
+    }
+
+    /// The local name and the start of the namespace, which is all of any real one.
+    pub(super) fn abridged(&self) -> (&str, &str) {
+        (&self.local, &self.namespace[..self.namespace.floor_char_boundary(ABRIDGED_NAMESPACE_BYTES)])
+    }
+}
+
+impl Hash for Name {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.abridged().hash(state);
     }
 }
 
