@@ -23,8 +23,8 @@ Json = dict[str, Any]
 
 PROXY_CORE, LOAD_CORE = "0", "1"
 KEY = "bench-key-0123456789abcdef0123456789"
-# Below the ports that the kernel hands out, so that none is taken before its server has started.
-PORTS = iter(range(20000, 30000))
+# A server may not have bound its port yet when the next one is picked.
+GIVEN_PORTS: set[int] = set()
 SIZES = (10, 1000, 10000)
 CHART_VALUES = Path(__file__).parent.parent / "charts/outrigger/values.yaml"
 POD_TUNABLES = re.findall(r"GLIBC_TUNABLES: (\S+)", CHART_VALUES.read_text())[0]
@@ -116,10 +116,12 @@ def tool(name: str = "get_products", **settings: Any) -> Json:
 
 
 def free_port() -> int:
-    for port in PORTS:
-        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port: int = probe.getsockname()[1]
+        if port not in GIVEN_PORTS:
+            GIVEN_PORTS.add(port)
             return port
-    sys.exit("no port is free")
 
 
 def fetch(port: int, ask: Ask, pause: float = 0.05) -> str:
@@ -129,7 +131,7 @@ def fetch(port: int, ask: Ask, pause: float = 0.05) -> str:
     deadline, reply = time.monotonic() + 60, ""
     while time.monotonic() < deadline:
         try:
-            reply = opener.open(request, timeout=10).read().decode()
+            reply = opener.open(request, timeout=10).read().decode(errors="replace")
         except OSError as error:
             reply = str(error)
         if ask.expect in reply:
@@ -139,7 +141,8 @@ def fetch(port: int, ask: Ask, pause: float = 0.05) -> str:
 
 
 class Rig(ExitStack):
-    def __init__(self, binary: str) -> None:
+    def __init__(self, binary: str, directives: str = "") -> None:
+        """`directives` are for the nginx that serves as the upstream."""
         super().__init__()
         os.sched_setaffinity(0, {int(LOAD_CORE)})
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
@@ -153,14 +156,15 @@ class Rig(ExitStack):
             self.write(f"products/{size}", json.dumps(products))
             self.write(f"pages/{size}", json.dumps({"count": size, "results": products, "next": None}))
         self.upstream = Server(0, free_port())
-        self.upstream = self.nginx(LOAD_CORE, self.upstream.port, f"root {self.work}; open_file_cache max=8;")
+        files = f"root {self.work}; open_file_cache max=8; {directives}"
+        self.upstream = self.nginx(LOAD_CORE, self.upstream.port, files)
         self.url = f"http://127.0.0.1:{self.upstream.port}"
         fetch(self.upstream.port, get(10))
 
-    def write(self, name: str, text: str) -> Path:
+    def write(self, name: str, content: str | bytes) -> Path:
         path = self.work / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
     def start(self, core: str, *command: str, **variables: str) -> int:
