@@ -7,14 +7,19 @@ towards its CPU. A row that makes two requests is still compared with one. Needs
 import argparse
 import gzip
 import json
+import math
 import re
 import statistics
 import sys
+import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from load import saturate
 from rig import Ask, Json, Rig, Server, fetch, get, rpc
+
+# The calls in flight at a round's end cost CPU and are not counted, so a slow row gets a longer round.
+MIN_CALLS, MAX_SECONDS = 500, 10
 
 # nginx refuses a POST to a file, which is how SOAP asks.
 UPSTREAM = """types { text/xml xml soap wsdl; text/csv csv; text/html html; } error_page 405 =200 $uri;
@@ -180,6 +185,14 @@ def start(rig: Rig, name: str, row: Row) -> tuple[Server, Ask]:
     return server, ask
 
 
+def cpu_micros(rig: Rig, server: Server, ask: Ask, min_seconds: int) -> float:
+    """The server's CPU per call, over one round."""
+    began = time.monotonic()
+    fetch(server.port, ask)
+    needed = math.ceil((time.monotonic() - began) * MIN_CALLS)
+    return saturate(rig, server, ask, max(min_seconds, min(needed, MAX_SECONDS)))[1]
+
+
 def measure(rig: Rig, size: int, options: argparse.Namespace) -> dict[str, tuple[float, float]]:
     """For each row, the sidecar's CPU per call and nginx's. They take turns, so that a noisy moment hits them all."""
     chosen = {name: row for name, row in rows(rig, size).items() if re.search(options.rows, name)}
@@ -190,7 +203,7 @@ def measure(rig: Rig, size: int, options: argparse.Namespace) -> dict[str, tuple
         targets[row.file] = nginx, Ask(f"/{size}/{row.file}", "")
         targets[name] = start(rig, name, row)
     rounds = [
-        {name: saturate(rig, *target, options.seconds)[1] for name, target in targets.items()}
+        {name: cpu_micros(rig, *target, options.seconds) for name, target in targets.items()}
         for _ in range(options.rounds)
     ]
     micros = {name: statistics.median(one[name] for one in rounds) for name in targets}
@@ -202,7 +215,7 @@ def main() -> None:
     parser.add_argument("outrigger", help="the binary to measure")
     parser.add_argument("--rows", default="", help="only the rows whose name matches this pattern")
     parser.add_argument("--sizes", nargs="+", type=int, default=[10, 1000], help="how many records an answer has")
-    parser.add_argument("--seconds", type=int, default=1, help="the length of one round")
+    parser.add_argument("--seconds", type=int, default=1, help="the least length of one round")
     parser.add_argument("--rounds", type=int, default=3, help="how many rounds to take the median of")
     options = parser.parse_args()
     if min(options.sizes) < 2:
