@@ -1104,13 +1104,17 @@ spec:
                     - requests
                     type: object
                   responseBytes:
-                    description: 'The largest upstream body that is read, after decompression. Default: 8 MiB; at most 32 MiB.'
+                    description: |-
+                      The largest upstream body that is read, after decompression. Default: 8 MiB, and 64 MiB for a query's
+                      `records`; at most 32 MiB.
                     format: uint32
                     minimum: 0.0
                     nullable: true
                     type: integer
                   resultBytes:
-                    description: 'The size at which a result is cut, with a note to the model. Default: 1 MiB.'
+                    description: |-
+                      The size past which a result is cut or, with `query`, replaced by its outline. Default: 1 MiB, and with
+                      `query` 40,000 for a tool's text.
                     format: uint32
                     minimum: 0.0
                     nullable: true
@@ -1173,6 +1177,12 @@ spec:
                 - key
                 - name
                 type: object
+              query:
+                description: |-
+                  Lists the tool `run_query`, with which a model picks, sums and joins what the members' read tools give.
+                  A large result is then replaced by its outline. Default: false.
+                nullable: true
+                type: boolean
               sidecar:
                 description: How the gateway's Deployment runs.
                 properties:
