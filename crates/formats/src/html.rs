@@ -1,22 +1,33 @@
 //! Parses HTML as a browser does, and gives its readable text or the elements that match a CSS selector.
 
+/// A pattern for any of these element names. Names are interned, so matching compares integers.
+macro_rules! any_name {
+    ($($name:tt),+) => { $(html5ever::local_name!($name))|+ };
+}
+
 mod dialect;
 mod form;
 mod markup;
+mod matching;
 mod parse;
+mod pseudo_class;
+mod scan;
 mod select;
+mod sink;
 mod text;
+mod tree;
 
 pub use self::{
     form::{Control, ControlKind},
     markup::markup,
-    select::{Element, Selector},
+    select::Selector,
+    tree::Element,
 };
 
 pub struct Document {
-    dom: dom_query::Document,
-    /// The element that selectors search in, if that is not the whole page.
-    scope: Option<dom_query::NodeId>,
+    tree: tree::Tree,
+    /// The node that selectors search in: an element, or the root for a whole page.
+    scope: tree::NodeId,
     /// False if the page exceeded a limit, so that only its start was read.
     pub is_whole: bool,
 }

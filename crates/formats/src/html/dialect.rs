@@ -1,23 +1,15 @@
-//! Rewrites a selector as standard CSS. Ours may also have `:contains()`, as in jQuery, and an id, a class or an
-//! unquoted value that starts with a digit, as the pages of old applications often need.
+//! Rewrites a selector in standard CSS syntax. Ours may also have an unquoted `:contains()`, as in jQuery, and an
+//! id, a class or an unquoted value that starts with a digit, as the pages of old applications often need.
 
-/// How the names start of the attributes that stand for `:scope` and for each `:contains()`. No page can have
-/// an attribute with a space in its name.
-pub(super) const MARK: &str = "mark ";
-pub(super) const SCOPE: &str = "mark scope";
-
-/// The CSS for `selector`, and the text that each `:contains()` looks for.
-pub(super) fn to_css(selector: &str) -> (String, Vec<String>) {
-    let (mut css, mut needles, mut rest) = (String::new(), Vec::new(), selector);
+pub(super) fn to_css(selector: &str) -> String {
+    let (mut css, mut rest) = (String::new(), selector);
     while let Some(first) = rest.chars().next() {
         let before = rest;
         rest = &rest[first.len_utf8()..];
         if let Some((needle, after)) = contains(before) {
-            css += &format!("[{}{}]", MARK.replace(' ', r"\ "), needles.len());
-            needles.push(needle);
-            rest = after;
-        } else if let Some(after) = before.strip_prefix(":scope") {
-            css += &format!("[{}]", SCOPE.replace(' ', r"\ "));
+            css += ":contains(";
+            cssparser::serialize_string(&needle, &mut css).expect("a String accepts every write");
+            css += ")";
             rest = after;
         } else if let ('=', Some((quote, value, after))) = (first, value(rest)) {
             css += &format!("={quote}{value}{quote}");
@@ -31,7 +23,7 @@ pub(super) fn to_css(selector: &str) -> (String, Vec<String>) {
             rest = &rest[escaped.map_or(0, char::len_utf8)..];
         }
     }
-    (css, needles)
+    css
 }
 
 /// The unescaped argument of a `:contains()` at the start of `text`, and what follows.

@@ -1,8 +1,8 @@
 //! Reads the controls of a form, and the values that a browser would submit for them.
 
-use dom_query::NodeRef;
+use html5ever::local_name;
 
-use super::select::Element;
+use super::tree::{Edge, Element};
 
 pub struct Control {
     pub name: String,
@@ -27,22 +27,26 @@ pub enum ControlKind {
 impl Element<'_> {
     /// The controls inside this element that have a name and are not disabled.
     pub fn controls(&self) -> Vec<Control> {
-        let (mut controls, mut pending) = (Vec::new(), vec![self.0]);
-        while let Some(node) = pending.pop() {
-            if !node.has_attr("disabled") && !node.has_name("template") {
-                controls.extend(control(node));
-                pending.extend(node.children_it(true));
+        let (mut controls, mut walk) = (Vec::new(), self.walk());
+        while let Some(edge) = walk.next() {
+            match edge {
+                Edge::Open(it) if it.has(local_name!("disabled")) || it.is(local_name!("template")) => {
+                    walk.skip_element(it);
+                }
+                Edge::Open(element) => controls.extend(control(element)),
+                Edge::Text(_) | Edge::Close(_) => {}
             }
         }
         controls
     }
 }
 
-fn control(node: NodeRef<'_>) -> Option<Control> {
-    let name = node.attr("name").filter(|name| !name.is_empty())?.to_string();
-    let value = |default: &str| vec![node.attr_or("value", default).to_string()];
-    let if_checked = || if node.has_attr("checked") { value("on") } else { Vec::new() };
-    let (kind, values) = match (&*node.node_name()?, &*node.attr_or("type", "").to_ascii_lowercase()) {
+fn control(element: Element<'_>) -> Option<Control> {
+    let name = element.attribute(local_name!("name")).filter(|name| !name.is_empty())?.to_owned();
+    let value = |default| vec![element.attribute(local_name!("value")).unwrap_or(default).to_owned()];
+    let if_checked = || if element.has(local_name!("checked")) { value("on") } else { Vec::new() };
+    let input_type = element.attribute(local_name!("type")).unwrap_or_default().to_ascii_lowercase();
+    let (kind, values) = match (&**element.name(), &*input_type) {
         ("button", _) | ("input", "submit" | "image" | "button" | "reset") => {
             (ControlKind::Button, value(""))
         }
@@ -52,24 +56,24 @@ fn control(node: NodeRef<'_>) -> Option<Control> {
         ("input", "checkbox") => (ControlKind::Checkbox, if_checked()),
         ("input", "radio") => (ControlKind::Other, if_checked()),
         ("input", _) => (ControlKind::Other, value("")),
-        ("textarea", _) => (ControlKind::Other, vec![node.text().replace('\n', "\r\n")]),
-        ("select", _) if node.has_attr("multiple") => (ControlKind::Multiple, selected(node)),
-        ("select", _) => (ControlKind::Other, selected(node)),
+        ("textarea", _) => (ControlKind::Other, vec![element.raw_text().replace('\n', "\r\n")]),
+        ("select", _) if element.has(local_name!("multiple")) => (ControlKind::Multiple, selected(element)),
+        ("select", _) => (ControlKind::Other, selected(element)),
         _ => return None,
     };
     Some(Control { name, kind, values })
 }
 
-fn selected(select: NodeRef<'_>) -> Vec<String> {
-    let options = Vec::from_iter(select.descendants_it().filter(|node| node.has_name("option")));
-    let is_enabled = |option: &&NodeRef<'_>| !option.has_attr("disabled");
-    let mut chosen = Vec::from_iter(options.iter().filter(|option| option.has_attr("selected")));
-    if !select.has_attr("multiple") {
+fn selected(select: Element<'_>) -> Vec<String> {
+    let options = Vec::from_iter(select.descendants().filter(|it| it.is(local_name!("option"))));
+    let is_enabled = |option: &&Element<'_>| !option.has(local_name!("disabled"));
+    let mut chosen = Vec::from_iter(options.iter().filter(|option| option.has(local_name!("selected"))));
+    if !select.has(local_name!("multiple")) {
         chosen = Vec::from_iter(chosen.pop().or_else(|| options.iter().find(is_enabled)));
     }
-    let value = |option: &NodeRef<'_>| match option.attr("value") {
-        Some(value) => value.to_string(),
-        None => Vec::from_iter(option.text().split_ascii_whitespace()).join(" "),
+    let value = |option: &Element<'_>| match option.attribute(local_name!("value")) {
+        Some(value) => value.to_owned(),
+        None => Vec::from_iter(option.raw_text().split_ascii_whitespace()).join(" "),
     };
     chosen.into_iter().filter(is_enabled).map(value).collect()
 }

@@ -1,68 +1,123 @@
-//! Parses a page with html5ever into dom_query's tree. Neither library has limits, so they are added here.
+//! Feeds a page to html5ever's tree builder, until the page ends or exceeds a limit.
+//!
+//! Tokens come from [`Scanner`] where the markup is plain, and from html5ever's tokenizer elsewhere.
 
-use std::{
-    borrow::Cow,
-    cell::{Cell, Ref},
-};
+use std::cell::Cell;
 
-use dom_query::{NodeId, NodeRef};
 use html5ever::{
-    Attribute, ParseOpts, QualName, ns,
-    tendril::{StrTendril, TendrilSink},
-    tree_builder::{ElementFlags, NodeOrText, QuirksMode, TreeSink},
+    QualName, TokenizerResult, ns,
+    tokenizer::{BufferQueue, Token, TokenSink, TokenSinkResult, Tokenizer, TokenizerOpts},
+    tree_builder::{TreeBuilder, TreeBuilderOpts, TreeSink, create_element},
 };
 
-use super::Document;
+use super::{
+    Document,
+    scan::Scanner,
+    sink::{Handle, Sink},
+    tree::NodeId,
+};
 
-/// The parser cannot be interrupted, so it is fed in chunks, and the limits are checked between them.
-const CHUNK_BYTES: usize = 2048;
-/// Parsing takes quadratic time in the depth of elements, and in the attributes of one tag.
-const MAX_DEPTH: usize = 256;
+/// The tokenizer cannot be interrupted, so it is fed in chunks, and the limits are checked between them.
+const MAX_CHUNK_BYTES: usize = 2048;
+/// The tokenizer takes quadratic time in the attributes of one tag.
 const MAX_WORDS_IN_TAG: usize = 30_000;
-const MAX_NODES: usize = 100_000;
-/// How much more than the page itself its attributes may take. The parser copies an unclosed `<a>` or `<b>`
-/// into every later paragraph, so a short page could otherwise fill gigabytes.
-const MAX_EXTRA_ATTRIBUTE_BYTES: usize = 16 << 20;
 
 impl Document {
     /// Parses the markup of one element, within which selectors then search.
     pub fn of_element(markup: &str) -> Self {
         let (document, name) = (Self::parse(markup), first_tag(markup));
-        let is_it = |node: &NodeRef<'_>| node.node_name().is_some_and(|it| it.eq_ignore_ascii_case(name));
-        let scope = document.dom.root().descendants_it().find(is_it).map(|node| node.id);
-        Self { scope, ..document }
+        let element = document.tree.root().descendants().find(|it| (**it.name()).eq_ignore_ascii_case(name));
+        Self { scope: element.map_or(NodeId::ROOT, |it| it.id()), ..document }
     }
 
     /// Parses a page, or a part of one.
-    pub fn parse(mut text: &str) -> Self {
-        let max_attribute_bytes = text.len() + MAX_EXTRA_ATTRIBUTE_BYTES;
-        let sink = LimitedSink { max_attribute_bytes, ..LimitedSink::default() };
-        let mut parser = match table_context(first_tag(text)) {
+    pub fn parse(page: &str) -> Self {
+        let parser = Parser::new(page);
+        let is_read = parser.read(page.strip_prefix('\u{feff}').unwrap_or(page));
+        parser.tokenizer.end();
+        let sink = parser.tokenizer.sink.builder.sink;
+        Self { is_whole: is_read && !sink.drops_attributes(), tree: sink.finish(), scope: NodeId::ROOT }
+    }
+}
+
+struct Parser {
+    tokenizer: Tokenizer<Relay>,
+    input: BufferQueue,
+}
+
+impl Parser {
+    fn new(page: &str) -> Self {
+        let (sink, options) = (Sink::new(page), TreeBuilderOpts::default());
+        let builder = match table_context(first_tag(page)) {
             Some(parent) => {
-                let parent = QualName::new(None, ns!(html), parent.into());
-                html5ever::parse_fragment(sink, ParseOpts::default(), parent, Vec::new(), true)
+                let parent = create_element(&sink, QualName::new(None, ns!(html), parent.into()), Vec::new());
+                TreeBuilder::new_for_fragment(sink, parent, None, options)
             }
-            None => html5ever::parse_document(sink, ParseOpts::default()),
+            None => TreeBuilder::new(sink, options),
         };
-        let mut words_in_tag = 0;
-        while !text.is_empty() {
-            let (chunk, rest) = text.split_at(text.floor_char_boundary(CHUNK_BYTES));
-            parser.process(chunk.into());
-            text = rest;
-            // The sink sees a tag only at its end, so a chunk that adds nothing is taken to be inside one.
-            let sink = &parser.tokenizer.sink.sink;
-            let words = chunk.bytes().filter(|byte| matches!(byte, 0..=b' ' | b'"' | b'\'' | b'/')).count();
-            words_in_tag = if sink.has_grown.take() { 0 } else { words_in_tag + words };
-            if sink.is_too_deep.get()
-                || sink.dom.tree.len() > MAX_NODES
-                || sink.drops_attributes()
-                || words_in_tag > MAX_WORDS_IN_TAG
+        let relay = Relay { builder, words_in_token: Cell::new(0), is_idle: Cell::new(true) };
+        // The tokenizer would discard a byte order mark at the start of every chunk.
+        let options = TokenizerOpts { discard_bom: false, ..TokenizerOpts::default() };
+        Self { tokenizer: Tokenizer::new(relay, options), input: BufferQueue::default() }
+    }
+
+    /// Returns false if a limit ended the reading early.
+    fn read(&self, page: &str) -> bool {
+        let (relay, mut scanner) = (&self.tokenizer.sink, Scanner::new(page));
+        while !scanner.is_at_end() {
+            if relay.builder.sink.is_full() || relay.words_in_token.get() > MAX_WORDS_IN_TAG {
+                return false;
+            }
+            if relay.is_idle.get()
+                && let Some(token) = scanner.token()
             {
-                break;
+                // The result matters only after tags such as `<script>`, which the scanner declines.
+                _ = relay.builder.process_token(token, 1);
+            } else {
+                self.tokenize(scanner.chunk(MAX_CHUNK_BYTES));
             }
         }
-        let sink = parser.finish();
-        Self { is_whole: text.is_empty() && !sink.drops_attributes(), dom: sink.dom, scope: None }
+        true
+    }
+
+    fn tokenize(&self, chunk: &str) {
+        let relay = &self.tokenizer.sink;
+        let words = chunk.bytes().filter(|byte| matches!(byte, 0..=b' ' | b'"' | b'\'' | b'/')).count();
+        relay.words_in_token.update(|so_far| so_far + words);
+        relay.is_idle.set(false);
+        self.input.push_back(chunk.into());
+        // The tokenizer pauses where a browser would run a script or change the encoding.
+        while !matches!(self.tokenizer.feed(&self.input), TokenizerResult::Done) {}
+    }
+}
+
+/// Passes the tokenizer's tokens to the tree builder, and infers the tokenizer's state from them.
+struct Relay {
+    builder: TreeBuilder<Handle, Sink>,
+    words_in_token: Cell<usize>,
+    /// Whether the tokenizer is in its initial state and holds no input, so that the scanner may take over.
+    is_idle: Cell<bool>,
+}
+
+impl TokenSink for Relay {
+    type Handle = Handle;
+
+    fn process_token(&self, token: Token, line: u64) -> TokenSinkResult<Handle> {
+        // An error can come in the middle of a tag.
+        if !matches!(token, Token::ParseError(_)) {
+            self.words_in_token.set(0);
+        }
+        // These end with `>`, which a chunk has only as its last character.
+        let ends_chunk =
+            matches!(token, Token::TagToken(_) | Token::CommentToken(_) | Token::DoctypeToken(_));
+        let result = self.builder.process_token(token, line);
+        let starts_raw_text = matches!(result, TokenSinkResult::RawData(_) | TokenSinkResult::Plaintext);
+        self.is_idle.set(ends_chunk && !starts_raw_text);
+        result
+    }
+
+    fn adjusted_current_node_present_but_not_in_html_namespace(&self) -> bool {
+        self.builder.adjusted_current_node_present_but_not_in_html_namespace()
     }
 }
 
@@ -80,105 +135,5 @@ fn table_context(tag: &str) -> Option<&'static str> {
         "tr" => Some("tbody"),
         "td" | "th" => Some("tr"),
         _ => None,
-    }
-}
-
-/// Passes the parser's calls on to dom_query, and measures the tree as it grows.
-#[derive(Default)]
-struct LimitedSink {
-    dom: dom_query::Document,
-    attribute_bytes: Cell<usize>,
-    max_attribute_bytes: usize,
-    has_grown: Cell<bool>,
-    is_too_deep: Cell<bool>,
-}
-
-impl LimitedSink {
-    fn drops_attributes(&self) -> bool {
-        self.attribute_bytes.get() > self.max_attribute_bytes
-    }
-
-    /// Records that a node is being added in or beside `neighbour`.
-    fn grow(&self, neighbour: &NodeId) {
-        self.has_grown.set(true);
-        if self.dom.tree.ancestor_ids_of_it(neighbour, None).nth(MAX_DEPTH - 1).is_some() {
-            self.is_too_deep.set(true);
-        }
-    }
-}
-
-impl TreeSink for LimitedSink {
-    type Handle = NodeId;
-    type Output = Self;
-    type ElemName<'a> = Ref<'a, QualName>;
-
-    fn create_element(&self, name: QualName, attributes: Vec<Attribute>, flags: ElementFlags) -> NodeId {
-        let sizes = attributes.iter().map(|it| size_of::<Attribute>() + it.name.local.len() + it.value.len());
-        self.attribute_bytes.update(|bytes| bytes.saturating_add(sizes.sum()));
-        // One chunk can make thousands of copies, so this limit cannot wait for the chunk's end.
-        let kept = if self.drops_attributes() { Vec::new() } else { attributes };
-        self.dom.create_element(name, kept, flags)
-    }
-
-    fn append(&self, parent: &NodeId, child: NodeOrText<NodeId>) {
-        self.grow(parent);
-        self.dom.append(parent, child);
-    }
-
-    fn append_before_sibling(&self, sibling: &NodeId, child: NodeOrText<NodeId>) {
-        self.grow(sibling);
-        self.dom.append_before_sibling(sibling, child);
-    }
-
-    fn append_based_on_parent_node(&self, element: &NodeId, previous: &NodeId, child: NodeOrText<NodeId>) {
-        self.grow(element);
-        self.dom.append_based_on_parent_node(element, previous, child);
-    }
-
-    /// dom_query would start a separate tree, in which depth would count from zero again.
-    fn get_template_contents(&self, template: &NodeId) -> NodeId {
-        *template
-    }
-
-    /// dom_query takes quadratic time to merge the attributes of repeated `<body>` tags.
-    fn add_attrs_if_missing(&self, _: &NodeId, _: Vec<Attribute>) {}
-
-    /// dom_query would keep every message, and each byte of a page can cause one.
-    fn parse_error(&self, _: Cow<'static, str>) {}
-
-    fn append_doctype_to_document(&self, _: StrTendril, _: StrTendril, _: StrTendril) {}
-
-    fn set_quirks_mode(&self, _: QuirksMode) {}
-
-    fn finish(self) -> Self {
-        self
-    }
-
-    fn get_document(&self) -> NodeId {
-        self.dom.get_document()
-    }
-
-    fn elem_name<'a>(&'a self, element: &'a NodeId) -> Ref<'a, QualName> {
-        self.dom.elem_name(element)
-    }
-
-    fn same_node(&self, one: &NodeId, other: &NodeId) -> bool {
-        one == other
-    }
-
-    fn create_comment(&self, _: StrTendril) -> NodeId {
-        self.dom.create_comment(StrTendril::new())
-    }
-
-    fn create_pi(&self, target: StrTendril, data: StrTendril) -> NodeId {
-        self.dom.create_pi(target, data)
-    }
-
-    fn remove_from_parent(&self, node: &NodeId) {
-        self.dom.remove_from_parent(node);
-    }
-
-    fn reparent_children(&self, from: &NodeId, to: &NodeId) {
-        self.dom.reparent_children(from, to);
     }
 }

@@ -1,22 +1,20 @@
 //! Finds the elements that match a CSS selector. Matching has no time limit, so the caller must set one.
 
-use std::ops::Deref;
-
-use dom_query::{Matcher, NodeRef};
-
-use super::{
-    Document,
-    dialect::{MARK, SCOPE, to_css},
-    text,
+use selectors::{
+    Element as _, SelectorList,
+    context::{
+        MatchingContext, MatchingForInvalidation, MatchingMode, NeedsSelectorFlags, QuirksMode,
+        SelectorCaches,
+    },
+    matching::matches_selector_list,
+    parser::ParseRelative,
 };
+
+use super::{Document, Element, dialect::to_css, matching::Css};
 
 const MAX_BYTES: usize = 1024;
 
-pub struct Selector {
-    matcher: Matcher,
-    /// The argument of each `:contains()`.
-    needles: Vec<String>,
-}
+pub struct Selector(SelectorList<Css>);
 
 impl Selector {
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -32,45 +30,30 @@ impl Selector {
     }
 
     fn compile(text: &str) -> Option<Self> {
-        let (css, needles) = to_css(text);
-        Some(Self { matcher: Matcher::new(&css).ok()?, needles })
-    }
-}
-
-pub struct Element<'a>(pub(super) NodeRef<'a>);
-
-impl Element<'_> {
-    pub fn text(&self) -> String {
-        text::of_element(self.0)
-    }
-
-    pub fn attributes(&self) -> impl Iterator<Item = (impl Deref<Target = str>, impl Deref<Target = str>)> {
-        let own = self.0.attrs().into_iter().filter(|attribute| !attribute.name.local.starts_with(MARK));
-        own.map(|attribute| (attribute.name.local, attribute.value))
+        let css = to_css(text);
+        SelectorList::parse(&Css, &mut cssparser::Parser::new(&css), ParseRelative::No).ok().map(Self)
     }
 }
 
 impl Document {
     /// The element that selectors search in.
     pub fn scope(&self) -> Element<'_> {
-        Element(self.scope.map_or(self.dom.root(), |id| NodeRef::new(id, &self.dom.tree)))
+        self.tree.element(self.scope).expect("the scope is an element or the root")
     }
 
+    /// The matching elements, in document order.
     pub fn select(&self, selector: &Selector) -> impl Iterator<Item = Element<'_>> {
-        // dom_query's own `:contains()` searches the markup's raw text, and would miss words that a line break or
-        // `&nbsp;` separates. So the elements whose readable text has a needle are marked with an attribute.
-        for (number, needle) in selector.needles.iter().enumerate() {
-            let mark = format!("{MARK}{number}");
-            for element in self.dom.root().descendants().into_iter().filter(NodeRef::is_element) {
-                match text::of_element(element).contains(needle) {
-                    true => element.set_attr(&mark, ""),
-                    false => element.remove_attr(&mark),
-                }
-            }
-        }
-        let scope = self.scope().0;
-        scope.set_attr(SCOPE, "");
-        let found = dom_query::Selection::from(scope).select_matcher(&selector.matcher);
-        found.nodes().to_vec().into_iter().map(Element)
+        let mut caches = SelectorCaches::default();
+        let mut context = MatchingContext::new(
+            MatchingMode::Normal,
+            None,
+            &mut caches,
+            QuirksMode::NoQuirks,
+            NeedsSelectorFlags::No,
+            MatchingForInvalidation::No,
+        );
+        context.scope_element = Some(self.scope().opaque());
+        let is_match = |element: &Element<'_>| matches_selector_list(&selector.0, element, &mut context);
+        Vec::from_iter(self.scope().descendants().filter(is_match)).into_iter()
     }
 }
