@@ -56,7 +56,9 @@ fn control(element: Element<'_>) -> Option<Control> {
         ("input", "checkbox") => (ControlKind::Checkbox, if_checked()),
         ("input", "radio") => (ControlKind::Other, if_checked()),
         ("input", _) => (ControlKind::Other, value("")),
-        ("textarea", _) => (ControlKind::Other, vec![element.raw_text().replace('\n', "\r\n")]),
+        ("textarea", _) => {
+            (ControlKind::Other, vec![String::from_iter(element.texts()).replace('\n', "\r\n")])
+        }
         ("select", _) if element.has(local_name!("multiple")) => (ControlKind::Multiple, selected(element)),
         ("select", _) => (ControlKind::Other, selected(element)),
         _ => return None,
@@ -73,7 +75,7 @@ fn selected(select: Element<'_>) -> Vec<String> {
     }
     let value = |option: &Element<'_>| match option.attribute(local_name!("value")) {
         Some(value) => value.to_owned(),
-        None => Vec::from_iter(option.raw_text().split_ascii_whitespace()).join(" "),
+        None => Vec::from_iter(String::from_iter(option.texts()).split_ascii_whitespace()).join(" "),
     };
     chosen.into_iter().filter(is_enabled).map(value).collect()
 }

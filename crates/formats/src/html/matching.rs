@@ -64,10 +64,7 @@ impl<'i> parser::Parser<'i> for Css {
         arguments: &mut cssparser::Parser<'i>,
         _: bool,
     ) -> Parsed {
-        if !name.eq_ignore_ascii_case("contains") {
-            return Err(unsupported());
-        }
-        Ok(PseudoClass::Contains((**arguments.expect_string()?).into()))
+        PseudoClass::with_argument(&name, arguments.expect_string()?).ok_or_else(unsupported)
     }
 }
 

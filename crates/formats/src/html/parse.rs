@@ -34,9 +34,7 @@ impl Document {
     pub fn parse(page: &str) -> Self {
         let parser = Parser::new(page);
         let is_read = parser.read(page.strip_prefix('\u{feff}').unwrap_or(page));
-        parser.tokenizer.end();
-        let sink = parser.tokenizer.sink.builder.sink;
-        Self { is_whole: is_read && !sink.drops_attributes(), tree: sink.finish(), scope: NodeId::ROOT }
+        parser.finish(is_read)
     }
 }
 
@@ -59,6 +57,12 @@ impl Parser {
         // The tokenizer would discard a byte order mark at the start of every chunk.
         let options = TokenizerOpts { discard_bom: false, ..TokenizerOpts::default() };
         Self { tokenizer: Tokenizer::new(relay, options), input: BufferQueue::default() }
+    }
+
+    fn finish(self, is_read: bool) -> Document {
+        self.tokenizer.end();
+        let sink = self.tokenizer.sink.builder.sink;
+        Document { is_whole: is_read && !sink.drops_attributes(), tree: sink.finish(), scope: NodeId::ROOT }
     }
 
     /// Returns false if a limit ended the reading early.
@@ -137,3 +141,6 @@ fn table_context(tag: &str) -> Option<&'static str> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests;

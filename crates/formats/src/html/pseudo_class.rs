@@ -6,7 +6,7 @@ use cssparser::{ToCss, match_ignore_ascii_case};
 use html5ever::{local_name, ns};
 use selectors::parser::NonTSPseudoClass;
 
-use super::tree::{Element, NodeId};
+use super::tree::{Edge, Element, NodeId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PseudoClass {
@@ -16,7 +16,12 @@ pub enum PseudoClass {
     Disabled,
     /// A state that only a user can cause, such as `:hover`. No element has it.
     Interactive,
+    /// The only child is a text that is not blank.
+    OnlyText,
+    /// Searches the readable text.
     Contains(Arc<str>),
+    /// Searches each text as the markup has it.
+    HasText(Arc<str>),
 }
 
 /// The results of `:contains()` so far. `table:contains(x) td` asks about the table once for each cell.
@@ -30,7 +35,16 @@ impl PseudoClass {
             "checked" => Self::Checked,
             "enabled" => Self::Enabled,
             "disabled" => Self::Disabled,
+            "only-text" => Self::OnlyText,
             "active" | "focus" | "hover" | "indeterminate" | "visited" => Self::Interactive,
+            _ => return None,
+        })
+    }
+
+    pub(super) fn with_argument(name: &str, argument: &str) -> Option<Self> {
+        Some(match_ignore_ascii_case! { name,
+            "contains" => Self::Contains(argument.into()),
+            "has-text" => Self::HasText(argument.into()),
             _ => return None,
         })
     }
@@ -45,6 +59,12 @@ impl PseudoClass {
             Self::Enabled => is_html && is_disabled(element) == Some(false),
             Self::Disabled => is_html && is_disabled(element) == Some(true),
             Self::Interactive => false,
+            Self::OnlyText => {
+                let has_one_child = element.node().first_child == element.node().last_child;
+                has_one_child
+                    && matches!(element.walk().nth(1), Some(Edge::Text(text)) if !text.trim().is_empty())
+            }
+            Self::HasText(needle) => element.texts().any(|text| text.contains(&**needle)),
             Self::Contains(needle) => {
                 let search = searches.0.entry((element.id(), needle.clone()));
                 *search.or_insert_with(|| element.text().contains(&**needle))

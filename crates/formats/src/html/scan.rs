@@ -3,8 +3,6 @@
 //!
 //! For a table of 1,000 rows, that tokenizer takes 2.2 ms, html5gum's 0.9 ms, and this scanner SCAN_MS ms.
 
-use std::ops::Range;
-
 use html5ever::{
     Attribute, LocalName, QualName,
     data::NAMED_ENTITIES,
@@ -12,35 +10,37 @@ use html5ever::{
     tendril::StrTendril,
     tokenizer::{Tag, TagKind, Token},
 };
+use memchr::{memchr, memchr3, memmem};
 
 /// The search for repeated attributes takes quadratic time. The tokenizer has the limit for longer tags.
 const MAX_ATTRIBUTES: usize = 32;
 
 pub(super) struct Scanner<'a> {
     page: &'a str,
-    /// A copy of the page, whose bytes all the tokens share.
-    shared: StrTendril,
     position: usize,
+    /// A null character has its own rule in each place, so such a page is left to the tokenizer.
+    has_null: bool,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(page: &'a str) -> Self {
-        Self { page, shared: page.into(), position: 0 }
+        Self { page, position: 0, has_null: memchr(0, page.as_bytes()).is_some() }
     }
 
     pub fn is_at_end(&self) -> bool {
         self.position == self.page.len()
     }
 
-    /// Takes the next token, if it is plain. A failed attempt never looks past the end of the next tag, and the
-    /// tokenizer then reads that far, so no byte is read more than twice.
+    /// Takes the next token, if it is plain. A failed attempt never looks past the end of the next tag or
+    /// comment, and the tokenizer then reads that far, so the time stays linear.
     #[inline]
     pub fn token(&mut self) -> Option<Token> {
         let start = self.position;
-        let token = if self.eat(b'<') {
-            self.tag().map(Token::TagToken)
-        } else {
-            self.text_until(b'<').map(Token::CharacterTokens)
+        let token = match self.rest() {
+            _ if self.has_null => None,
+            [b'<', b'!', ..] => self.comment(),
+            [b'<', ..] => self.tag().map(Token::TagToken),
+            _ => self.text_until(b'<').map(Token::CharacterTokens),
         };
         if token.is_none() {
             self.position = start;
@@ -56,12 +56,23 @@ impl<'a> Scanner<'a> {
         chunk
     }
 
+    /// The token has no text, since the tree keeps none for a comment.
+    fn comment(&mut self) -> Option<Token> {
+        let inside =
+            self.page[self.position..].strip_prefix("<!--").filter(|it| !it.starts_with(['>', '-']))?;
+        let after = inside[memmem::find(inside.as_bytes(), b"--")?..].strip_prefix("-->")?;
+        self.position = self.page.len() - after.len();
+        Some(Token::CommentToken(StrTendril::new()))
+    }
+
     fn tag(&mut self) -> Option<Tag> {
+        self.eat(b'<');
         let kind = if self.eat(b'/') { TagKind::EndTag } else { TagKind::StartTag };
+        self.peek().filter(u8::is_ascii_alphabetic)?;
         let name = self.name().filter(|name| !has_raw_text(name))?;
         let mut attrs = Vec::<Attribute>::new();
         loop {
-            self.take_while(|byte| byte.is_ascii_whitespace());
+            self.skip_space();
             let self_closing = self.eat(b'/');
             if self.eat(b'>') {
                 return Some(Tag { kind, name, self_closing, attrs, had_duplicate_attributes: false });
@@ -76,51 +87,70 @@ impl<'a> Scanner<'a> {
 
     fn attribute(&mut self) -> Option<Attribute> {
         let name = QualName::new(None, ns!(), self.name()?);
+        self.skip_space();
         let value = if self.eat(b'=') { self.value()? } else { StrTendril::new() };
         Some(Attribute { name, value })
     }
 
+    #[inline]
     fn name(&mut self) -> Option<LocalName> {
-        self.peek().filter(u8::is_ascii_alphabetic)?;
-        let name = &self.page
-            [self.take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b':'))];
-        self.peek().filter(|next| next.is_ascii_whitespace() || matches!(next, b'>' | b'/' | b'='))?;
-        let has_capitals = name.bytes().any(|byte| byte.is_ascii_uppercase());
-        Some(if has_capitals { name.to_ascii_lowercase().into() } else { name.into() })
+        match self.take_while(|byte| !byte.is_ascii_whitespace() && !matches!(byte, b'>' | b'/' | b'=')) {
+            "" => None,
+            name if name.bytes().any(|byte| byte.is_ascii_uppercase()) => {
+                Some(name.to_ascii_lowercase().into())
+            }
+            name => Some(name.into()),
+        }
     }
 
     fn value(&mut self) -> Option<StrTendril> {
-        if let Some(quote @ (b'"' | b'\'')) = self.peek() {
-            self.position += 1;
-            let value = self.text_until(quote)?;
-            return self.eat(quote).then_some(value);
-        }
-        let value = self.take_while(|byte| byte > b' ' && !matches!(byte, b'>' | b'&'));
-        self.peek().filter(|next| next.is_ascii_whitespace() || *next == b'>')?;
-        (!value.is_empty()).then(|| self.share(value))
+        self.skip_space();
+        let Some(quote @ (b'"' | b'\'')) = self.peek() else {
+            let value = self.take_while(|byte| !byte.is_ascii_whitespace() && byte != b'>');
+            return (!value.contains('&')).then(|| value.into());
+        };
+        self.eat(quote);
+        let value = self.text_until(quote)?;
+        self.eat(quote).then_some(value)
     }
 
-    /// Takes the text before `end`, with its character references and line breaks decoded.
+    /// Takes the text before `end`, which is `<` or a quote. Decodes its references and line breaks.
+    #[inline]
     fn text_until(&mut self, end: u8) -> Option<StrTendril> {
-        let is_literal = |byte| byte != end && !matches!(byte, b'&' | b'\r' | 0);
-        let literal = self.take_while(is_literal);
-        let mut text = self.share(literal);
-        while self.peek().is_some_and(|next| next != end) {
-            text.push_char(self.encoded_character()?);
-            text.push_slice(&self.page[self.take_while(is_literal)]);
+        let mut text = StrTendril::from(self.literal(end));
+        while let Some(next) = self.peek().filter(|next| *next != end) {
+            self.eat(next);
+            if next == b'\r' {
+                self.eat(b'\n');
+                text.push_char('\n');
+            } else {
+                text.push_char(self.after_ampersand(end != b'<')?);
+            }
+            text.push_slice(self.literal(end));
         }
         Some(text)
     }
 
-    /// Takes CR LF, or a reference such as `&amp;` that names one character.
-    fn encoded_character(&mut self) -> Option<char> {
-        if self.eat(b'\r') {
-            return self.eat(b'\n').then_some('\n');
+    /// Takes the text before `end` that needs no decoding.
+    fn literal(&mut self, end: u8) -> &'a str {
+        self.take(memchr3(end, b'&', b'\r', self.rest()).unwrap_or(self.rest().len()))
+    }
+
+    /// Takes the rest of a reference such as `&amp;`, or nothing if the ampersand stands for itself.
+    fn after_ampersand(&mut self, is_in_attribute: bool) -> Option<char> {
+        let length =
+            self.rest().iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'#').count();
+        match self.rest().get(length) {
+            _ if length == 0 => Some('&'),
+            // As in a URL's `?a=1&copy=2`.
+            Some(b'=') if is_in_attribute && !self.rest()[..length].contains(&b'#') => Some('&'),
+            Some(b';') => decode(self.take(length + 1)),
+            _ => None,
         }
-        let name = self.eat(b'&').then(|| self.take_while(|byte| byte.is_ascii_alphanumeric()))?;
-        let name = self.eat(b';').then(|| &self.page[name.start..self.position])?;
-        let (first, 0) = NAMED_ENTITIES.get(name)? else { return None };
-        char::from_u32(*first)
+    }
+
+    fn skip_space(&mut self) {
+        self.position = self.page.len() - self.rest().trim_ascii_start().len();
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -138,15 +168,29 @@ impl<'a> Scanner<'a> {
     }
 
     /// `accepts` must treat all bytes outside ASCII alike, so that no character is split.
-    fn take_while(&mut self, accepts: impl Fn(u8) -> bool) -> Range<usize> {
-        let start = self.position;
-        self.position += self.rest().iter().take_while(|byte| accepts(**byte)).count();
-        start..self.position
+    fn take_while(&mut self, accepts: impl Fn(u8) -> bool) -> &'a str {
+        self.take(self.rest().iter().take_while(|byte| accepts(**byte)).count())
     }
 
-    fn share(&self, range: Range<usize>) -> StrTendril {
-        self.shared.subtendril(range.start as u32, range.len() as u32)
+    #[inline]
+    fn take(&mut self, length: usize) -> &'a str {
+        let taken = &self.page[self.position..self.position + length];
+        self.position += length;
+        taken
     }
+}
+
+/// The character for a reference such as `amp;`, `#38;` or `#x26;`.
+fn decode(reference: &str) -> Option<char> {
+    let code = match reference.trim_end_matches(';').strip_prefix('#') {
+        Some(number) if let Some(hex) = number.strip_prefix(['x', 'X']) => {
+            u32::from_str_radix(hex, 16).ok()?
+        }
+        Some(number) => number.parse().ok()?,
+        None => NAMED_ENTITIES.get(reference).filter(|(_, second)| *second == 0)?.0,
+    };
+    // Browsers read most control codes as Windows-1252.
+    char::from_u32(code).filter(|character| !character.is_control())
 }
 
 /// Whether the element's content is not markup. The tokenizer must see such a tag, to know what follows.

@@ -224,9 +224,9 @@ impl<'a> Element<'a> {
             .filter_map(|edge| if let Edge::Open(element) = edge { Some(element) } else { None })
     }
 
-    /// All the text inside, hidden or not, with its white space.
-    pub(super) fn raw_text(self) -> String {
-        self.walk().filter_map(|edge| if let Edge::Text(text) = edge { Some(text) } else { None }).collect()
+    /// All the texts inside, hidden or not, with their white space.
+    pub(super) fn texts(self) -> impl Iterator<Item = &'a str> {
+        self.walk().filter_map(|edge| if let Edge::Text(text) = edge { Some(text) } else { None })
     }
 
     /// This element and all that is inside it, in document order.
