@@ -11,6 +11,7 @@ mod markup;
 mod matching;
 mod parse;
 mod pseudo_class;
+mod row;
 mod scan;
 mod select;
 mod sink;

@@ -1,6 +1,7 @@
 //! Feeds a page to html5ever's tree builder, until the page ends or exceeds a limit.
 //!
-//! Tokens come from [`Scanner`] where the markup is plain, and from html5ever's tokenizer elsewhere.
+//! Tokens come from [`Scanner`] where the markup is plain, and from html5ever's tokenizer elsewhere. The content
+//! of a plain table row bypasses the tree builder: see [`row`].
 
 use std::cell::Cell;
 
@@ -11,7 +12,7 @@ use html5ever::{
 };
 
 use super::{
-    Document,
+    Document, row,
     scan::Scanner,
     sink::{Handle, Sink},
     tree::NodeId,
@@ -68,15 +69,20 @@ impl Parser {
     /// Returns false if a limit ended the reading early.
     fn read(&self, page: &str) -> bool {
         let (relay, mut scanner) = (&self.tokenizer.sink, Scanner::new(page));
+        let sink = &relay.builder.sink;
         while !scanner.is_at_end() {
-            if relay.builder.sink.is_full() || relay.words_in_token.get() > MAX_WORDS_IN_TAG {
+            if sink.is_full() || relay.words_in_token.get() > MAX_WORDS_IN_TAG {
                 return false;
             }
             if relay.is_idle.get()
                 && let Some(token) = scanner.token()
             {
+                let previous = sink.newest();
                 // The result matters only after tags such as `<script>`, which the scanner declines.
                 _ = relay.builder.process_token(token, 1);
+                if sink.newest() != previous && sink.is_row(sink.newest()) {
+                    row::read(sink.newest(), &mut scanner, sink);
+                }
             } else {
                 self.tokenize(scanner.chunk(MAX_CHUNK_BYTES));
             }

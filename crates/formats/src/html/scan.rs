@@ -1,5 +1,5 @@
-//! Reads the plain tags and text that make up most of a page, and declines all else: comments, scripts, most
-//! mistakes. html5ever's tokenizer reads those, and would give the same tokens for the rest.
+//! Reads the plain tags and text that make up most of a page, and declines all else, such as scripts and
+//! broken tags. html5ever's tokenizer reads those, and would give the same tokens for the rest.
 //!
 //! For a table of 1,000 rows, that tokenizer takes 2.2 ms, html5gum's 0.9 ms, and this scanner SCAN_MS ms.
 
@@ -15,6 +15,7 @@ use memchr::{memchr, memchr3, memmem};
 /// The search for repeated attributes takes quadratic time. The tokenizer has the limit for longer tags.
 const MAX_ATTRIBUTES: usize = 32;
 
+#[derive(Clone, Copy)]
 pub(super) struct Scanner<'a> {
     page: &'a str,
     position: usize,
@@ -37,6 +38,7 @@ impl<'a> Scanner<'a> {
     pub fn token(&mut self) -> Option<Token> {
         let start = self.position;
         let token = match self.rest() {
+            [] => None,
             _ if self.has_null => None,
             [b'<', b'!', ..] => self.comment(),
             [b'<', ..] => self.tag().map(Token::TagToken),

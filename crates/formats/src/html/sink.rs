@@ -61,26 +61,65 @@ impl Sink {
         self.attribute_budget.get().is_none()
     }
 
-    /// Inserts `child` into `parent`, before `next` or else at the end. Adjacent texts are joined.
-    fn insert(&self, child: NodeOrText<Handle>, parent: NodeId, next: Option<NodeId>) {
+    pub fn newest(&self) -> NodeId {
+        self.tree.borrow().newest()
+    }
+
+    pub fn is_row(&self, id: NodeId) -> bool {
+        self.tree
+            .borrow()
+            .element(id)
+            .is_some_and(|it| it.is(local_name!("tr")) && *it.namespace() == ns!(html))
+    }
+
+    /// Lets `fill` add content to the newest element, and rolls that back if it returns `None`.
+    pub fn try_fill<T>(&self, element: NodeId, fill: impl FnOnce() -> Option<T>) -> Option<T> {
+        let (attribute_budget, is_too_deep) = (self.attribute_budget.get(), self.is_too_deep.get());
+        let result = fill();
+        if result.is_none() {
+            self.tree.borrow_mut().roll_back_to(element);
+            self.attribute_budget.set(attribute_budget);
+            self.is_too_deep.set(is_too_deep);
+        }
+        result
+    }
+
+    pub fn append_element(&self, parent: NodeId, name: LocalName, attributes: Vec<Attribute>) -> NodeId {
+        let id = self.add_element(ns!(html), name, attributes);
+        self.insert(id, parent, None);
+        id
+    }
+
+    pub fn append_text(&self, parent: NodeId, text: StrTendril) {
+        self.tree.borrow_mut().insert_text(text, parent, None);
+    }
+
+    pub fn append_comment(&self, parent: NodeId) {
+        let id = self.tree.borrow_mut().add(Content::Comment);
+        self.insert(id, parent, None);
+    }
+
+    fn add_element(&self, namespace: Namespace, name: LocalName, attributes: Vec<Attribute>) -> NodeId {
+        let sizes = attributes.iter().map(|it| size_of::<Attribute>() + it.name.local.len() + it.value.len());
+        self.attribute_budget.update(|budget| budget?.checked_sub(sizes.sum()));
+        // One token can make hundreds of copies, so this limit cannot wait for the next token.
+        let kept = if self.drops_attributes() { Vec::new() } else { attributes };
+        self.tree.borrow_mut().add_element(namespace, name, kept)
+    }
+
+    fn insert(&self, id: NodeId, parent: NodeId, next: Option<NodeId>) {
         let mut tree = self.tree.borrow_mut();
-        let id = match child {
-            NodeOrText::AppendNode(node) => {
-                if tree.depth(parent) >= MAX_DEPTH {
-                    self.is_too_deep.set(true);
-                }
-                node.id
-            }
-            NodeOrText::AppendText(text) => {
-                if let Some(previous) = tree.child_before(parent, next)
-                    && let Content::Text(start) = &mut tree[previous].content
-                {
-                    return start.push_tendril(&text);
-                }
-                tree.add(Content::Text(text))
-            }
-        };
+        if tree.depth(parent) >= MAX_DEPTH {
+            self.is_too_deep.set(true);
+        }
         tree.insert(id, parent, next);
+    }
+
+    fn insert_child(&self, child: NodeOrText<Handle>, parent: NodeId, next: Option<NodeId>) {
+        match child {
+            NodeOrText::AppendNode(node) => self.insert(node.id, parent, next),
+            NodeOrText::AppendText(text) => self.tree.borrow_mut().insert_text(text, parent, next),
+        }
     }
 }
 
@@ -106,11 +145,7 @@ impl TreeSink for Sink {
     }
 
     fn create_element(&self, name: QualName, attributes: Vec<Attribute>, _: ElementFlags) -> Handle {
-        let sizes = attributes.iter().map(|it| size_of::<Attribute>() + it.name.local.len() + it.value.len());
-        self.attribute_budget.update(|budget| budget?.checked_sub(sizes.sum()));
-        // One token can make hundreds of copies, so this limit cannot wait for the next token.
-        let kept = if self.drops_attributes() { Vec::new() } else { attributes };
-        let id = self.tree.borrow_mut().add_element(name.ns.clone(), name.local.clone(), kept);
+        let id = self.add_element(name.ns.clone(), name.local.clone(), attributes);
         Handle { id, namespace: name.ns, name: name.local }
     }
 
@@ -123,12 +158,12 @@ impl TreeSink for Sink {
     }
 
     fn append(&self, parent: &Handle, child: NodeOrText<Handle>) {
-        self.insert(child, parent.id, None);
+        self.insert_child(child, parent.id, None);
     }
 
     fn append_before_sibling(&self, sibling: &Handle, child: NodeOrText<Handle>) {
         let Some(parent) = self.tree.borrow()[sibling.id].parent else { return };
-        self.insert(child, parent, Some(sibling.id));
+        self.insert_child(child, parent, Some(sibling.id));
     }
 
     fn append_based_on_parent_node(&self, table: &Handle, fallback: &Handle, child: NodeOrText<Handle>) {

@@ -72,7 +72,6 @@ impl Tree {
 
     /// Adds a node that has no parent yet. The parser's limits keep all indices within 32 bits.
     pub fn add(&mut self, content: Content) -> NodeId {
-        let id = NodeId(NonZeroU32::MIN.saturating_add(self.nodes.len() as u32));
         self.nodes.push(Node {
             parent: None,
             previous: None,
@@ -81,7 +80,7 @@ impl Tree {
             last_child: None,
             content,
         });
-        id
+        self.newest()
     }
 
     pub fn add_element(
@@ -95,8 +94,21 @@ impl Tree {
         self.add(Content::Element(Tag { namespace, name, attributes: start..self.attributes.len() as u32 }))
     }
 
+    pub fn newest(&self) -> NodeId {
+        NodeId(NonZeroU32::MIN.saturating_add(self.nodes.len() as u32 - 1))
+    }
+
+    /// Removes the nodes that are newer than `element`. They must be all its content, and nothing else.
+    pub fn roll_back_to(&mut self, element: NodeId) {
+        self.nodes.truncate(element.index() + 1);
+        self.link(element, None, None);
+        if let Content::Element(tag) = &self[element].content {
+            self.attributes.truncate(tag.attributes.end as usize);
+        }
+    }
+
     /// The child of `parent` that precedes `next`, or its last child if there is no `next`.
-    pub fn child_before(&self, parent: NodeId, next: Option<NodeId>) -> Option<NodeId> {
+    fn child_before(&self, parent: NodeId, next: Option<NodeId>) -> Option<NodeId> {
         next.map_or(self[parent].last_child, |next| self[next].previous)
     }
 
@@ -107,6 +119,17 @@ impl Tree {
         self[id].parent = Some(parent);
         self.link(parent, previous, Some(id));
         self.link(parent, Some(id), next);
+    }
+
+    /// Like `insert`, but joins adjacent texts.
+    pub fn insert_text(&mut self, text: StrTendril, parent: NodeId, next: Option<NodeId>) {
+        if let Some(previous) = self.child_before(parent, next)
+            && let Content::Text(start) = &mut self[previous].content
+        {
+            return start.push_tendril(&text);
+        }
+        let id = self.add(Content::Text(text));
+        self.insert(id, parent, next);
     }
 
     pub fn detach(&mut self, id: NodeId) {
