@@ -1,5 +1,6 @@
-//! Rewrites a selector in standard CSS syntax. Ours may also have an unquoted `:contains()`, as in jQuery, and an
-//! id, a class or an unquoted value that starts with a digit, as the pages of old applications often need.
+//! Rewrites a selector in standard CSS syntax. Ours may also have an unquoted `:contains()`, as in jQuery,
+//! and an id, a class or an unquoted value that starts with a digit, as the pages of old applications often
+//! need.
 
 pub(super) fn to_css(selector: &str) -> String {
     let (mut css, mut rest) = (String::new(), selector);

@@ -1,7 +1,7 @@
 //! Feeds a page to html5ever's tree builder, until the page ends or exceeds a limit.
 //!
-//! Tokens come from [`Scanner`] where the markup is plain, and from html5ever's tokenizer elsewhere. The content
-//! of a plain table row bypasses the tree builder: see [`row`].
+//! Tokens come from [`Scanner`] where the markup is plain, and from html5ever's tokenizer elsewhere. The
+//! content of a plain table row bypasses the tree builder: see [`row`].
 
 use std::cell::Cell;
 
@@ -117,7 +117,7 @@ impl TokenSink for Relay {
         if !matches!(token, Token::ParseError(_)) {
             self.words_in_token.set(0);
         }
-        // These end with `>`, which a chunk has only as its last character.
+        // These end with `>`, and so does the chunk if the scanner is in use.
         let ends_chunk =
             matches!(token, Token::TagToken(_) | Token::CommentToken(_) | Token::DoctypeToken(_));
         let result = self.builder.process_token(token, line);

@@ -72,6 +72,8 @@ fn selects_elements() {
         ("tr:has(td > a)", "1 | 2"),
         (r"#f\3a 1 i", "i"),
         ("a:hover", ""),
+        ("td:only-text", "1,3,4"),
+        ("td:has-text('2')", "2"),
         ("script", "a  = '<b>'"),
     ] {
         let selector = Selector::parse(selector).unwrap();

@@ -10,17 +10,18 @@ use super::{
 #[rustfmt::skip]
 const NAMES: &[&str] = &[
     "a", "A", "b", "body", "br", "button", "caption", "col", "div", "font", "form", "frameset", "h1", "head",
-    "html", "i", "img", "input", "li", "math", "meta", "my-Élément", "nobr", "noscript", "object", "option", "p",
-    "plaintext", "pre", "script", "select", "span", "style", "svg", "table", "tbody", "td", "template",
+    "html", "i", "img", "input", "li", "math", "meta", "my-Élément", "nobr", "noscript", "object", "option",
+    "p", "plaintext", "pre", "script", "select", "span", "style", "svg", "table", "tbody", "td", "template",
     "textarea", "th", "thead", "title", "tr", "ul",
 ];
 
 #[rustfmt::skip]
 const PIECES: &[&str] = &[
-    "<", ">", "/", "=", "'", "\"", " ", "\t", "\n", "\r", "\r\n", "\x0c", "\x0b", "x", "Y", "é", "1", "-", "--", "!",
-    "&", ";", "#", "&amp;", "&amp", "&copy=", "&notit;", "&nbsp;", "&NewLine;", "&nGt;", "&#10;", "&#10", "&#x41;",
-    "&#X20ac;", "&#0;", "&#128;", "&#xd800;", "&#xffff;", "&#99999999999;", "&#65=", "<!--", "-->", "--!>",
-    "<!-- c -->", "<!doctype html>", "<![CDATA[", "]]>", "<?", "</", "<a ", " href=", " id=\"", " type=hidden",
+    "<", ">", "/", "=", "'", "\"", " ", "\t", "\n", "\r", "\r\n", "\x0c", "\x0b", "x", "Y", "é", "1", "-",
+    "--", "!", "&", ";", "#", "&amp;", "&amp", "&copy=", "&notit;", "&nbsp;", "&NewLine;", "&nGt;", "&#10;",
+    "&#10", "&#x41;", "&#X20ac;", "&#0;", "&#128;", "&#xd800;", "&#xffff;", "&#99999999999;", "&#65=", "<!--",
+    "-->", "--!>", "<!-- c -->", "<!doctype html>", "<![CDATA[", "]]>", "<?", "</", "<a ", " href=", " id=\"",
+    " type=hidden",
 ];
 
 fn text() -> impl Strategy<Value = String> {
@@ -66,7 +67,10 @@ fn table() -> impl Strategy<Value = String> {
 /// Lists every node, since markup would hide where a text ends and what an element's namespace is.
 fn outline(tree: &Tree) -> (usize, Vec<String>) {
     let lines = tree.root().walk().map(|edge| match edge {
-        Edge::Open(it) => format!("{it:?} {} {:?}", it.namespace(), Vec::from_iter(it.attributes())),
+        Edge::Open(it) => {
+            let attributes = it.qualified_attributes().iter().map(|it| (&it.name, &*it.value));
+            format!("{it:?} {} {:?}", it.namespace(), Vec::from_iter(attributes))
+        }
         Edge::Text(text) => format!("{text:?}"),
         Edge::Close(_) => "end".to_owned(),
     });
