@@ -2,19 +2,16 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use jaq_core::{Ctx, Exn, ValT, Vars};
-use jaq_json::Val;
+use jaq_core::{Exn, ValT};
 use serde::de::IgnoredAny;
 
 use super::{
-    Error, Expression, Output, Task,
-    library::Data,
-    print,
+    Error, Expression, Output, Task, print,
     program::{self, Program},
     value::Value,
 };
 
-/// The size of the program cache. Each program carries its own copy of the standard library.
+/// The size of the program cache. Each program has its own copy of the library functions that it calls.
 const MAX_PROGRAMS: usize = 64;
 
 /// The longest string that an error message quotes, which is enough for the name of a key.
@@ -32,7 +29,7 @@ impl Interpreter {
         let variables = task.variables.iter().map(|json| parse(json)).collect::<Result<Vec<_>, _>>()?;
         if let Some(guard) = &task.guard {
             let mut found = self.outputs(guard, &input, &variables)?;
-            found.retain(Val::as_bool);
+            found.retain(Value::as_bool);
             if !found.is_empty() {
                 return to_json(guard, found).map(Output::Caught);
             }
@@ -42,11 +39,14 @@ impl Interpreter {
         values.collect::<Result<_, _>>().map(Output::Values)
     }
 
-    fn outputs(&mut self, expression: &Expression, input: &Val, vars: &[Val]) -> Result<Vec<Val>, Error> {
-        let program = self.program(expression)?;
-        let context = Ctx::<Data>::new(&program.lut, Vars::new(vars.iter().cloned().map(Value)));
-        let outputs = program.id.run((context, Value(input.clone())));
-        outputs.map(|output| Ok(output.map_err(|it| expression.failed(describe(it)))?.0)).collect()
+    fn outputs(
+        &mut self,
+        expression: &Expression,
+        input: &Value,
+        vars: &[Value],
+    ) -> Result<Vec<Value>, Error> {
+        let outputs = self.program(expression)?.run(input.clone(), vars);
+        outputs.map(|output| output.map_err(|it| expression.failed(describe(it)))).collect()
     }
 
     fn program(&mut self, expression: &Expression) -> Result<&Program, Error> {
@@ -63,27 +63,26 @@ impl Interpreter {
     }
 }
 
-pub(super) fn parse(json: &str) -> Result<Val, Error> {
-    jaq_json::read::parse_single(json.as_bytes())
-        .map_err(|error| Error::Unavailable(format!("their input is not JSON: {error}")))
+fn parse(json: &str) -> Result<Value, Error> {
+    super::parse::value(json).map_err(|error| Error::Unavailable(format!("their input is not JSON: {error}")))
 }
 
-fn to_json(expression: &Expression, outputs: Vec<Val>) -> Result<String, Error> {
+fn to_json(expression: &Expression, outputs: Vec<Value>) -> Result<String, Error> {
     print::to_json(&gather(outputs)).map_err(|error| expression.failed(error))
 }
 
 /// One value for all of a program's outputs: null for none, and an array for several.
-pub(super) fn gather(mut outputs: Vec<Val>) -> Val {
-    if outputs.len() > 1 { Val::Arr(outputs.into()) } else { outputs.pop().unwrap_or_default() }
+pub(super) fn gather(mut outputs: Vec<Value>) -> Value {
+    if outputs.len() > 1 { outputs.into() } else { outputs.pop().unwrap_or_default() }
 }
 
 pub(super) fn describe(exception: Exn<Value>) -> String {
     let Ok(error) = exception.get_err() else { return "it stopped early".into() };
-    match error.into_val().0 {
-        Val::TStr(message) if message.starts_with(b"cannot ") || message.starts_with(b"invalid path") => {
-            without_data(&String::from_utf8_lossy(&message))
-        }
-        Val::TStr(message) => String::from_utf8_lossy(&message).into_owned(),
+    match error.into_val() {
+        Value::String(message) => match message.as_str() {
+            jaq if jaq.starts_with("cannot ") || jaq.starts_with("invalid path") => without_data(jaq),
+            message => message.into(),
+        },
         other => print::to_json(&other).unwrap_or_else(|error| error.to_string()),
     }
 }

@@ -8,6 +8,8 @@ mod input;
 mod interpreter;
 mod library;
 mod lower;
+mod optimize;
+mod parse;
 mod predicate;
 mod print;
 mod program;

@@ -1,25 +1,26 @@
 //! The jq standard library: jaq's functions, with replacements for those that behave differently from jq's.
 
 mod containers;
+mod definitions;
 mod delete;
 mod html;
+mod order;
 mod paths;
+mod project;
 mod regex;
+mod streams;
 mod text;
 mod time;
 
 use jaq_core::{
-    Bind, Cv, ValXs,
+    Bind, RunPtr, ValT as _,
     box_iter::box_once,
     data::JustLut,
-    load::{self, parse::Def},
     native::{self, Fun, bome, v},
 };
 
-use super::{
-    lower,
-    value::{Result, Value},
-};
+pub(super) use self::{definitions::definitions_for, project::MAX_MEMBERS};
+use super::value::{Result, Value};
 
 pub(super) type Data = JustLut<Value>;
 
@@ -45,16 +46,37 @@ fn arguments<const N: usize>(mut context: jaq_core::Ctx<'_, Data>) -> [Value; N]
 
 fn own() -> impl Iterator<Item = Fun<Data>> {
     let values = table! {
+        "null"(_) => Ok(Value::Null),
+        "true"(_) => Ok(true.into()),
+        "false"(_) => Ok(false.into()),
+        "not"(it) => Ok((!it.as_bool()).into()),
+        "isboolean"(it) => Ok(matches!(it, Value::Bool(_)).into()),
+        "isnumber"(it) => Ok(matches!(it, Value::Number(_)).into()),
+        "isstring"(it) => Ok(matches!(it, Value::String(_)).into()),
+        "isarray"(it) => Ok(matches!(it, Value::Array(_)).into()),
+        "isobject"(it) => Ok(matches!(it, Value::Object(_)).into()),
         "nan"(_) => Ok(f64::NAN.into()),
         "infinite"(_) => Ok(f64::INFINITY.into()),
-        "type"(it) => Ok(containers::kind(&it.0).into()),
+        "type"(it) => Ok(containers::kind(&it).into()),
         "length"(it) => containers::length(it),
         "has"(it, key) => containers::has(it, key),
         "contains"(it, part) => containers::contains(it, part),
         "bsearch"(it, wanted) => containers::search(&it, &wanted),
         "indices"(it, part) => containers::indices(it, part),
+        "to_entries"(it) => containers::entries(it),
+        "from_entries"(it) => containers::from_entries(&it),
+        "add"(it) => it.into_children()?.into_iter().try_fold(Value::Null, |sum, item| sum + item),
+        "_sort_by"(it, keys) => order::sort(it, keys.items()?),
+        "_group_by"(it, keys) => order::group(it, keys.items()?),
+        "_unique_by"(it, keys) => order::unique(it, keys.items()?),
+        "_min_by"(it, keys) => order::min(&it, keys.items()?),
+        "_max_by"(it, keys) => order::max(&it, keys.items()?),
+        "!map"(it, template) => project::each(&it, &template),
         "setpath"(it, path, new) => paths::set(it, path.items()?, new),
         "delpaths"(it, all) => paths::delete(it, all.items()?),
+        "tostring"(it) => Ok(it.into_string()),
+        "ltrimstr"(it, start) => Ok(text::trim(it, &start, |text, start| text.strip_prefix(start))),
+        "rtrimstr"(it, end) => Ok(text::trim(it, &end, |text, end| text.strip_suffix(end))),
         "tojson"(it) => Ok(it.to_string().into()),
         "fromjson"(it) => text::from_json(&it),
         "tonumber"(it) => text::to_number(it),
@@ -65,7 +87,6 @@ fn own() -> impl Iterator<Item = Fun<Data>> {
         "@sh"(it) => text::shell(it),
         "decode_base64"(it) => text::from_base64(&it),
         "decode_uri"(it) => text::from_uri(&it),
-        "tobytes"(it) => Ok(Value(jaq_json::Val::byte_str(it.text()?.to_owned()))),
         "test"(it, pattern, flags) => regex::test(&it, &pattern, &flags),
         "_matches"(it, pattern, flags) => regex::matches(&it, &pattern, &flags),
         "_gaps"(it, pattern, flags) => regex::gaps(&it, &pattern, &flags),
@@ -76,32 +97,18 @@ fn own() -> impl Iterator<Item = Fun<Data>> {
         "css"(it, selector) => html::css(&it, selector.text()?),
         "formdata"(it) => html::form_data(&it),
     };
-    let modify = native::run::<Data>(("!modify", [Bind::Fun(()), Bind::Fun(())].into(), |cv| {
-        box_once(paths::modify(cv))
-    }));
-    values.into_iter().chain([modify, native::run::<Data>(("!last", [Bind::Fun(())].into(), last_or_null))])
+    let of_filters: [(_, _, RunPtr<Data>); _] = [
+        ("map", 1, |cv| box_once(streams::map(cv))),
+        ("_keys", 1, |cv| box_once(order::keys(cv))),
+        ("!last", 1, |cv| box_once(streams::last_or_null(cv))),
+        ("!modify", 2, |cv| box_once(paths::modify(cv))),
+    ];
+    let of_filters = of_filters
+        .map(|(name, arity, run)| native::run::<Data>((name, vec![Bind::Fun(()); arity].into(), run)));
+    values.into_iter().chain(of_filters).chain([streams::empty()]).chain(project::functions())
 }
 
 /// All native functions. If two share a name the first wins, so ours override jaq's.
 pub(super) fn functions() -> impl Iterator<Item = Fun<Data>> {
     own().chain(jaq_core::funs()).chain(jaq_std::funs()).filter(|(name, ..)| !WITHHELD.contains(name))
-}
-
-/// The functions written in jq. These shadow earlier and native ones, so jaq's are dropped if `own` has them.
-pub(super) fn definitions<'s>() -> impl Iterator<Item = Def<&'s str>> {
-    let replaced: Vec<_> = own().map(|(name, arguments, _)| (name, arguments.len())).collect();
-    let jaq = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs());
-    let jaq =
-        jaq.filter(move |it| !WITHHELD.contains(&it.name) && !replaced.contains(&(it.name, it.args.len())));
-    let prelude =
-        load::parse(include_str!("prelude.jq"), |parser| parser.defs()).expect("the prelude parses");
-    jaq.chain(prelude).map(|mut definition| {
-        lower::term(&mut definition.body);
-        definition
-    })
-}
-
-fn last_or_null<'a>((mut context, input): Cv<'a, Data>) -> ValXs<'a, Value> {
-    let (filter, context) = context.pop_fun();
-    box_once(filter.run((context, input)).try_fold(Value::NULL, |_, output| output))
 }

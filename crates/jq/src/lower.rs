@@ -130,11 +130,11 @@ fn fold<'s>(name: &str, mut arguments: Vec<Term<'s>>) -> Vec<Term<'s>> {
     arguments
 }
 
-fn join<'s>(left: Term<'s>, op: BinaryOp<&'s str>, right: Term<'s>) -> Term<'s> {
+pub(super) fn join<'s>(left: Term<'s>, op: BinaryOp<&'s str>, right: Term<'s>) -> Term<'s> {
     Term::BinOp(left.into(), op, right.into())
 }
 
-fn bind<'s>(value: Term<'s>, name: &'s str, body: Term<'s>) -> Term<'s> {
+pub(super) fn bind<'s>(value: Term<'s>, name: &'s str, body: Term<'s>) -> Term<'s> {
     join(value, BinaryOp::Pipe(Some(Pattern::Var(name))), body)
 }
 

@@ -42,7 +42,14 @@ def truncate_stream(events): . as $depth | null | events | select(.[0] | length 
 # Arrays and objects
 def _reverse: reverse;
 def reverse: if isarray then _reverse else [.[length - 1 - range(length)]] end;
-def sort_by(f): [group_by(f)[][]];
+def sort_by(f): _sort_by(_keys(f));
+def group_by(f): _group_by(_keys(f));
+def unique_by(f): _unique_by(_keys(f));
+def min_by(f): _min_by(_keys(f));
+def max_by(f): _max_by(_keys(f));
+def unique: _unique_by(.);
+def min: _min_by(.);
+def max: _max_by(.);
 def _flatten($depth): [.[] | if isarray and $depth != 0 then _flatten($depth - 1)[] end];
 def flatten($depth): _flatten($depth | _count);
 def flatten: _flatten(-1);
@@ -50,9 +57,6 @@ def transpose: . as $rows | [range(map(length) | max // 0) as $column | [$rows[]
 def combinations: if length == 0 then [] else .[0][] as $first | [$first] + (.[1:] | combinations) end;
 def combinations(n): [range(n) as $_ | .] | combinations;
 def rindex($part): indices($part)[-1:][0];
-def from_entries:
-  reduce .[] as $entry ({};
-    . + {($entry | .key // .Key // .name // .Name): ($entry | if has("value") then .value else .Value end)});
 def with_entries(f): to_entries | map(f) | from_entries;
 def IN(values): . as $x | any(values; . == $x);
 def IN(source; values): any(source == values; .);
@@ -66,8 +70,6 @@ def JOIN($index; key): [JOIN($index; .[]; key)];
 def toarray: if . == null then [] elif isarray then . else [.] end;
 
 # Strings
-def ltrimstr($start): if isstring and ($start | isstring) and startswith($start) then .[$start | length:] end;
-def rtrimstr($tail): if isstring and ($tail | isstring) and endswith($tail) then .[:length - ($tail | length)] end;
 def trimstr($both): ltrimstr($both) | rtrimstr($both);
 def toboolean: if . == "true" then true elif . == "false" then false else _need("boolean") end;
 def format($name):
@@ -81,7 +83,9 @@ def _pair: if isarray and length > 0 then . else [_need("string")] end;
 def _named: reduce (.captures[] | select(.name)) as $group ({}; .[$group.name] = $group.string);
 def match(pattern; flags): flags as $flags | _matches(pattern; $flags)[];
 def match($pattern): ($pattern | _pair) as [$pattern, $flags] | match($pattern; $flags);
-def test($pattern): ($pattern | _pair) as [$pattern, $flags] | test($pattern; $flags);
+def test($pattern):
+  if $pattern | isstring then test($pattern; null)
+  else ($pattern | _pair) as [$pattern, $flags] | test($pattern; $flags) end;
 def capture(pattern; flags): match(pattern; flags) | _named;
 def capture($pattern): match($pattern) | _named;
 def scan($pattern; $flags):

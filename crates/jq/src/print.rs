@@ -1,9 +1,11 @@
 //! Writes values as strict JSON. jaq's own writer gives `NaN`, byte strings and `21000000.0`.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
-use jaq_json::{Num, Val};
+use jaq_json::Num;
 use outrigger_formats::json::{MAX_BYTES, MAX_DEPTH, is_number, push_string};
+
+use super::value::{Number, Value};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {
@@ -14,14 +16,14 @@ pub(super) enum Error {
 }
 
 /// Serializes an expression's result. Numbers from the input keep their original spelling.
-pub(super) fn to_json(value: &Val) -> Result<String, Error> {
+pub(super) fn to_json(value: &Value) -> Result<String, Error> {
     let mut printer = Printer { json: String::new(), is_result: true };
     printer.value(value, 0)?;
     Ok(printer.json)
 }
 
 /// Serializes exactly as jq's `tojson` does. Only the worker's memory limits the size.
-pub(super) fn as_jq(value: &Val) -> String {
+pub(super) fn as_jq(value: &Value) -> String {
     let mut printer = Printer { json: String::new(), is_result: false };
     _ = printer.value(value, 0);
     if printer.json.contains('\u{7f}') { printer.json.replace('\u{7f}', "\\u007f") } else { printer.json }
@@ -33,15 +35,17 @@ struct Printer {
 }
 
 impl Printer {
-    fn value(&mut self, value: &Val, depth: usize) -> Result<(), Error> {
+    fn value(&mut self, value: &Value, depth: usize) -> Result<(), Error> {
         match value {
-            Val::Null => self.json.push_str("null"),
-            Val::Bool(true) => self.json.push_str("true"),
-            Val::Bool(false) => self.json.push_str("false"),
-            Val::Num(number) => self.number(number),
-            Val::TStr(text) | Val::BStr(text) => push_string(&mut self.json, &String::from_utf8_lossy(text)),
-            Val::Arr(_) | Val::Obj(_) if self.is_result && depth == MAX_DEPTH => return Err(Error::TooDeep),
-            Val::Arr(items) => {
+            Value::Null => self.json.push_str("null"),
+            Value::Bool(true) => self.json.push_str("true"),
+            Value::Bool(false) => self.json.push_str("false"),
+            Value::Number(number) => self.number(number),
+            Value::String(text) => push_string(&mut self.json, text.as_str()),
+            Value::Array(_) | Value::Object(_) if self.is_result && depth == MAX_DEPTH => {
+                return Err(Error::TooDeep);
+            }
+            Value::Array(items) => {
                 self.json.push('[');
                 for (index, item) in items.iter().enumerate() {
                     self.json.push_str(if index == 0 { "" } else { "," });
@@ -49,11 +53,11 @@ impl Printer {
                 }
                 self.json.push(']');
             }
-            Val::Obj(members) => {
+            Value::Object(members) => {
                 self.json.push('{');
                 for (index, (key, member)) in members.iter().enumerate() {
                     self.json.push_str(if index == 0 { "" } else { "," });
-                    self.value(key, depth)?;
+                    push_string(&mut self.json, key.as_str());
                     self.json.push(':');
                     self.value(member, depth + 1)?;
                 }
@@ -63,10 +67,19 @@ impl Printer {
         if self.is_result && self.json.len() > MAX_BYTES { Err(Error::TooLarge) } else { Ok(()) }
     }
 
-    fn number(&mut self, number: &Num) {
+    fn number(&mut self, number: &Number) {
         let json = &mut self.json;
         // Writing to a `String` cannot fail.
-        _ = match *number {
+        _ = match number {
+            Number::Decimal(decimal) if self.is_result => write!(json, "{decimal}"),
+            Number::Decimal(decimal) => write!(json, "{}", literal(&decimal.to_string())),
+            Number::Other(number) => self.other_number(number),
+        };
+    }
+
+    fn other_number(&mut self, number: &Num) -> fmt::Result {
+        let json = &mut self.json;
+        match *number {
             Num::Float(float) if float.is_nan() => write!(json, "null"),
             Num::Float(0.0) if self.is_result => write!(json, "0"),
             // An upstream that wants an integer may not read `1e+17`.
@@ -76,7 +89,7 @@ impl Printer {
             Num::Float(float) => write!(json, "{}", computed(float.clamp(f64::MIN, f64::MAX))),
             Num::Dec(ref text) if !(self.is_result && is_number(text)) => write!(json, "{}", literal(text)),
             _ => write!(json, "{number}"),
-        };
+        }
     }
 }
 

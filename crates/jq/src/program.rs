@@ -3,6 +3,7 @@
 use std::thread;
 
 use jaq_core::{
+    Ctx, ValXs, Vars,
     compile::Undefined,
     load::{
         self, Arena, File, Lexer, Loader, Parser,
@@ -15,13 +16,27 @@ use jaq_core::{
 use super::{
     input::expects_data,
     library::{self, Data, WITHHELD},
-    lower, predicate,
+    lower,
+    optimize::Optimizer,
+    predicate,
     reads::{Reads, Step},
     simple::{self, Simple},
+    value::Value,
     variables::NAMES,
 };
 
-pub(super) type Program = jaq_core::Filter<Data>;
+pub(super) struct Program {
+    filter: jaq_core::Filter<Data>,
+    /// The values of the optimizer's variables, which are declared after all others.
+    constants: Vec<Value>,
+}
+
+impl Program {
+    pub fn run(&self, input: Value, variables: &[Value]) -> ValXs<'_, Value> {
+        let variables = Vars::new(variables.iter().chain(&self.constants).cloned());
+        self.filter.id.run((Ctx::<Data>::new(&self.filter.lut, variables), input))
+    }
+}
 
 const MAX_BYTES: usize = 16 * 1024;
 const MAX_TOKENS: usize = 4096;
@@ -123,22 +138,30 @@ pub(super) fn compile(source: &str, is_predicate: bool) -> Result<Program, Inval
 /// Compiles `body`, which was parsed from `source`, with the standard library and `functions`.
 pub(super) fn link<'s>(
     source: &'s str,
-    body: Term<&'s str>,
+    mut body: Term<&'s str>,
     functions: Vec<Fun<Data>>,
     variables: &[&'static str],
 ) -> Result<Program, Invalid> {
+    let mut optimizer = Optimizer::new(&mut body);
+    optimizer.term(&mut body);
+    let mut definitions = library::definitions_for(&mut body);
+    definitions.iter_mut().for_each(|definition| optimizer.term(&mut definition.body));
     // jaq accepts an already parsed term only as a definition.
     let main = Def { name: "!main", args: Vec::new(), body };
     let entry = Def { name: "main", args: Vec::new(), body: Term::Call("!main", Vec::new()) };
     let arena = Arena::default();
-    let modules = Loader::new(library::definitions().chain([main, entry]))
+    let modules = Loader::new(definitions.into_iter().chain([main, entry]))
         .load(&arena, File { code: "main", path: () })
         .map_err(|errors| first(errors.iter().map(|(_, error)| syntax(source, error))))?;
     let compiler = jaq_core::Compiler::default().with_funs(library::functions().chain(functions));
-    compiler.with_global_vars(variables.iter().copied()).compile(modules).map_err(|errors| {
-        let errors = errors.iter().flat_map(|(_, errors)| errors);
-        first(errors.map(|(name, kind)| located(source, name, &undefined(name, kind, variables))))
-    })
+    let (names, constants) = optimizer.into_constants();
+    let filter = compiler.with_global_vars(variables.iter().copied().chain(names)).compile(modules).map_err(
+        |errors| {
+            let errors = errors.iter().flat_map(|(_, errors)| errors);
+            first(errors.map(|(name, kind)| located(source, name, &undefined(name, kind, variables))))
+        },
+    )?;
+    Ok(Program { filter, constants })
 }
 
 /// Reports only the first error, since later ones mostly follow from it.

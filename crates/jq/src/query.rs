@@ -5,15 +5,14 @@
 mod fields;
 mod functions;
 mod prepare;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeSet, rc::Rc};
-
-use jaq_core::{Ctx, Vars};
 
 use crate::{
     Step,
     interpreter::{describe, gather},
-    library::Data,
     print, program,
     value::Value,
 };
@@ -54,8 +53,7 @@ impl<'s> Query<'s> {
     /// The program's value as JSON. It sets no limits, so run it where a crash does no harm.
     pub fn run(&self, tools: Rc<dyn Tools>) -> Result<String, String> {
         let _running = functions::Running::with(tools);
-        let outputs = self.program.id.run((Ctx::<Data>::new(&self.program.lut, Vars::new([])), Value::NULL));
-        let outputs = outputs.map(|output| output.map(|value| value.0).map_err(describe));
+        let outputs = self.program.run(Value::Null, &[]).map(|output| output.map_err(describe));
         let outputs = outputs.collect::<Result<_, _>>().map_err(|message| self.locate(&message))?;
         print::to_json(&gather(outputs)).map_err(|error| error.to_string())
     }

@@ -229,3 +229,19 @@ fn no_source_panics_the_compiler() {
     });
     checked.unwrap();
 }
+
+#[test]
+fn sorts_as_comparing_the_keys_does() {
+    let keys = r#"null false true -1e400 -2.5 -0.0 0 1 1.0 9007199254740992 9007199254740993 "" "a" "é"
+        [] [null] [1] [1,0] [[1]] ["a"] {} {"a":1} "sixteen-bytes-of-a" "sixteen-bytes-of-b"
+        "sixteen-bytes-of-it-and-many-more""#;
+    let keys = prop::collection::vec(prop::sample::select(Vec::from_iter(keys.split_whitespace())), 0..60);
+    // jaq's `sort` only compares.
+    let source = "to_entries | (map([.value, .key]) | sort | map(.[1])) as $order
+        | [sort_by(.value), sort_by(.value, 0), [group_by(.value)[][]]] | all(map(.key) == $order)";
+    let checked = seeded(100).run(&keys, |keys| {
+        prop_assert_eq!(run(source, &format!("[{}]", keys.join(","))), Ok("true".into()));
+        Ok(())
+    });
+    checked.unwrap();
+}

@@ -1,24 +1,40 @@
-//! Wraps jaq's value type to index and slice as jq does. jaq's evaluator takes those rules from this type.
+//! The values that jaq's evaluator works on. It takes jq's rules for indexing and slicing from this type.
+//!
+//! jaq's own type has a hash table in each object, and allocates for each copy of a string. With that type,
+//! reading and dropping 1,000 records of five fields takes six times as long.
 
-use std::fmt;
+mod number;
+mod object;
+#[cfg(test)]
+mod tests;
+mod text;
 
-use bytes::Bytes;
+use std::{fmt, iter, rc::Rc};
+
 use jaq_core::{ValX, path::Opt, val::Range};
-use jaq_json::{Num, Rc, Val};
+use jaq_json::Num;
 
+pub(super) use self::{number::Number, object::Object, text::Text};
 use super::print;
 
+/// The variants are in jq's sort order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Value(pub Val);
+pub(super) enum Value {
+    #[default]
+    Null,
+    Bool(bool),
+    Number(Number),
+    String(Text),
+    Array(Rc<Vec<Value>>),
+    Object(Rc<Object>),
+}
 
 pub(super) type Error = jaq_core::Error<Value>;
 pub(super) type Result<T = Value> = std::result::Result<T, Error>;
 
 impl Value {
-    pub const NULL: Self = Self(Val::Null);
-
     pub fn object<const N: usize>(members: [(&'static str, Self); N]) -> Self {
-        Self(Val::obj(members.into_iter().map(|(name, value)| (Val::utf8_str(name), value.0)).collect()))
+        Object::from_iter(members.map(|(name, value)| (name.into(), value))).into()
     }
 
     /// The type error for a value that is not of the `wanted` type.
@@ -27,58 +43,83 @@ impl Value {
     }
 
     pub fn text(&self) -> Result<&str> {
-        let bytes = jaq_std::ValT::as_bytes(&self.0);
-        bytes.and_then(|bytes| str::from_utf8(bytes).ok()).ok_or_else(|| self.not("a string"))
+        if let Self::String(text) = self { Ok(text.as_str()) } else { Err(self.not("a string")) }
     }
 
     pub fn number(&self) -> Result<f64> {
-        jaq_std::ValT::as_f64(&self.0).ok_or_else(|| self.not("a number"))
+        if let Self::Number(number) = self { Ok(number.float()) } else { Err(self.not("a number")) }
     }
 
-    pub fn items(&self) -> Result<&[Val]> {
-        if let Val::Arr(items) = &self.0 { Ok(items) } else { Err(self.not("an array")) }
+    pub fn items(&self) -> Result<&[Self]> {
+        if let Self::Array(items) = self { Ok(items) } else { Err(self.not("an array")) }
     }
-}
 
-pub(super) fn float(number: &Num) -> f64 {
-    jaq_std::ValT::as_f64(&Val::Num(number.clone())).unwrap_or(f64::NAN)
+    /// The outputs of `.[]`.
+    pub fn children(&self) -> Result<&[Self]> {
+        match self {
+            Self::Array(items) => Ok(items),
+            Self::Object(members) => Ok(members.values()),
+            _ => Err(self.not("an array or an object")),
+        }
+    }
+
+    /// Like `children`, but they are moved if nothing else holds this value.
+    pub fn into_children(self) -> Result<Vec<Self>> {
+        match self {
+            Self::Array(items) => Ok(Rc::unwrap_or_clone(items)),
+            Self::Object(members) => Ok(Rc::unwrap_or_clone(members).into_values()),
+            _ => Err(self.not("an array or an object")),
+        }
+    }
+
+    /// `.[key]`, where the key is a name or a position.
+    #[inline]
+    pub fn child(&self, key: &Self) -> Result<&Self> {
+        let found = match (self, key) {
+            (Self::Object(members), Self::String(name)) => members.get(name),
+            (Self::Array(items), Self::Number(at)) => position(at, items.len()).and_then(|at| items.get(at)),
+            (Self::Null, Self::String(_) | Self::Number(_) | Self::Object(_)) => None,
+            _ => return Err(Error::index(self.clone(), key.clone())),
+        };
+        Ok(found.unwrap_or(&Self::Null))
+    }
 }
 
 /// The bounds of a slice, which a jq path holds as a `{start, end}` object.
-pub(super) fn bounds(slice: &jaq_json::Map) -> Option<(&Val, &Val)> {
-    Some((slice.get(&Val::utf8_str("start"))?, slice.get(&Val::utf8_str("end"))?))
+pub(super) fn bounds(slice: &Object) -> Option<(&Value, &Value)> {
+    Some((slice.get(&"start".into())?, slice.get(&"end".into())?))
 }
 
 /// The range that a slice covers among `length` items. Fractional bounds are rounded outward.
-pub(super) fn window((start, end): (&Val, &Val), length: usize) -> Result<std::ops::Range<usize>> {
-    let position = |bound: &Val, open: usize, round: fn(f64) -> f64| match bound {
-        Val::Null => Ok(open),
-        Val::Num(number) => Ok(match float(number) {
+pub(super) fn window((start, end): (&Value, &Value), length: usize) -> Result<std::ops::Range<usize>> {
+    let position = |bound: &Value, open: usize, round: fn(f64) -> f64| match bound {
+        Value::Null => Ok(open),
+        Value::Number(number) => Ok(match number.float() {
             offset if offset.is_nan() => open,
             offset if offset < 0.0 => round(offset + length as f64) as usize,
             offset => (round(offset) as usize).min(length),
         }),
-        other => Err(Value(other.clone()).not("the bound of a slice")),
+        other => Err(other.not("the bound of a slice")),
     };
     let start = position(start, 0, f64::floor)?;
     Ok(start..position(end, length, f64::ceil)?.max(start))
 }
 
 /// Resolves an index, which counts from the end if negative. The result may be past `length`.
-pub(super) fn position(index: &Num, length: usize) -> Option<usize> {
-    let index = Some(float(index)).filter(|index| !index.is_nan())? as isize;
+pub(super) fn position(index: &Number, length: usize) -> Option<usize> {
+    let index = Some(index.float()).filter(|index| !index.is_nan())? as isize;
     usize::try_from(index).ok().or_else(|| length.checked_add_signed(index))
 }
 
-fn slice(value: Value, bounds: (&Val, &Val)) -> Result {
-    match &value.0 {
-        Val::Null => Ok(value),
-        Val::Arr(items) => Ok(Value(items[window(bounds, items.len())?].iter().cloned().collect())),
-        Val::TStr(_) | Val::BStr(_) => {
-            let text = value.text()?;
+fn slice(value: &Value, bounds: (&Value, &Value)) -> Result {
+    match value {
+        Value::Null => Ok(Value::Null),
+        Value::Array(items) => Ok(items[window(bounds, items.len())?].to_vec().into()),
+        Value::String(text) => {
+            let text = text.as_str();
             let window = window(bounds, text.chars().count())?;
             let offset = |position| text.char_indices().nth(position).map_or(text.len(), |(at, _)| at);
-            Ok(jaq_std::ValT::as_sub_str(&value, &text.as_bytes()[offset(window.start)..offset(window.end)]))
+            Ok(text[offset(window.start)..offset(window.end)].into())
         }
         _ => Err(value.not("an array or a string")),
     }
@@ -86,53 +127,60 @@ fn slice(value: Value, bounds: (&Val, &Val)) -> Result {
 
 impl jaq_core::ValT for Value {
     fn from_num(text: &str) -> Result {
-        Ok(Self(Val::Num(Num::from_str_radix(text, 10).unwrap_or_else(|| Num::Dec(Rc::new(text.into()))))))
+        Ok(Self::Number(Number::parse(text)))
     }
 
     fn from_map<I: IntoIterator<Item = (Self, Self)>>(members: I) -> Result {
-        let members = members.into_iter().map(|(key, value)| match key.0 {
-            Val::TStr(_) | Val::Num(_) => Ok((key.into_string().0, value.0)),
+        let members = members.into_iter().map(|(key, value)| match key {
+            Self::String(name) => Ok((name, value)),
+            Self::Number(_) => Ok((key.to_string().into(), value)),
             _ => Err(key.not("an object's key")),
         });
-        Ok(Self(Val::obj(members.collect::<Result<_>>()?)))
+        members.collect::<Result<Object>>().map(Self::from)
     }
 
     fn key_values(self) -> Box<dyn Iterator<Item = Result<(Self, Self)>>> {
-        match self.0 {
-            Val::Arr(_) | Val::Obj(_) => {
-                Box::new(self.0.key_values().flatten().map(|(key, value)| Ok((Self(key), Self(value)))))
+        match self {
+            Self::Array(items) => {
+                Box::new((0..items.len()).map(move |at| Ok((at.into(), items[at].clone()))))
             }
-            _ => Box::new(std::iter::once(Err(self.not("an array or an object")))),
+            Self::Object(members) => Box::new((0..members.len()).filter_map(move |at| {
+                Some(Ok((Self::String(members.key(at)?.clone()), members.values()[at].clone())))
+            })),
+            _ => Box::new(iter::once(Err(self.not("an array or an object")))),
         }
     }
 
     fn values(self) -> Box<dyn Iterator<Item = Result>> {
-        match self.0 {
-            Val::Arr(items) => Box::new(Rc::unwrap_or_clone(items).into_iter().map(|item| Ok(Self(item)))),
-            _ => Box::new(self.key_values().map(|member| member.map(|(_, value)| value))),
+        match self {
+            // A shared array is not copied, since `first(.[])` or `any` may want only its start.
+            Self::Array(items) if Rc::strong_count(&items) > 1 => {
+                Box::new((0..items.len()).map(move |at| Ok(items[at].clone())))
+            }
+            _ => match self.into_children() {
+                Ok(children) => Box::new(children.into_iter().map(Ok)),
+                Err(error) => Box::new(iter::once(Err(error))),
+            },
         }
     }
 
     fn index(self, key: &Self) -> Result {
-        let found = match (&self.0, &key.0) {
-            (Val::Obj(members), Val::TStr(_)) => members.get(&key.0),
-            (Val::Arr(items), Val::Num(index)) => position(index, items.len()).and_then(|at| items.get(at)),
-            (Val::Null, Val::TStr(_) | Val::Num(_) | Val::Obj(_)) => None,
-            (Val::Arr(_) | Val::TStr(_), Val::Obj(members)) if let Some(bounds) = bounds(members) => {
-                return slice(self, bounds);
+        match (&self, key) {
+            (Self::Array(_) | Self::String(_), Self::Object(members))
+                if let Some(bounds) = bounds(members) =>
+            {
+                slice(&self, bounds)
             }
-            (Val::Arr(items), Val::Arr(run)) => {
+            (Self::Array(items), Self::Array(run)) => {
                 let starts = (0..items.len()).filter(|at| !run.is_empty() && items[*at..].starts_with(run));
-                return Ok(starts.map(Self::from).collect());
+                Ok(starts.map(Self::from).collect())
             }
-            _ => return Err(Error::index(self, key.clone())),
-        };
-        Ok(Self(found.cloned().unwrap_or_default()))
+            _ => self.child(key).cloned(),
+        }
     }
 
     fn range(self, range: Range<&Self>) -> Result {
-        let [start, end] = [range.start, range.end].map(|bound| bound.map_or(Val::Null, |it| it.0.clone()));
-        slice(self, (&start, &end))
+        slice(&self, (range.start.unwrap_or(&Self::Null), range.end.unwrap_or(&Self::Null)))
     }
 
     fn map_values<'a, I>(self, _: Opt, _: impl Fn(Self) -> I) -> ValX<'a, Self> {
@@ -148,14 +196,11 @@ impl jaq_core::ValT for Value {
     }
 
     fn as_bool(&self) -> bool {
-        self.0.as_bool()
+        !matches!(self, Self::Null | Self::Bool(false))
     }
 
     fn into_string(self) -> Self {
-        match self.0 {
-            Val::TStr(text) | Val::BStr(text) => Self(Val::TStr(text)),
-            _ => self.to_string().into(),
-        }
+        if let Self::String(_) = self { self } else { print::as_jq(&self).into() }
     }
 }
 
@@ -166,67 +211,66 @@ fn never_updated<'a>() -> ValX<'a, Value> {
 
 impl jaq_std::ValT for Value {
     fn into_seq<S: FromIterator<Self>>(self) -> std::result::Result<S, Self> {
-        let Val::Arr(items) = self.0 else { return Err(self) };
-        Ok(Rc::unwrap_or_clone(items).into_iter().map(Self).collect())
+        let Self::Array(items) = self else { return Err(self) };
+        Ok(Rc::unwrap_or_clone(items).into_iter().collect())
     }
 
     fn is_int(&self) -> bool {
-        self.0.is_int()
+        matches!(self, Self::Number(number) if number.is_int())
     }
 
     fn as_isize(&self) -> Option<isize> {
-        self.0.as_isize()
+        if let Self::Number(number) = self { number.operand().as_isize() } else { None }
     }
 
     fn as_f64(&self) -> Option<f64> {
-        self.0.as_f64()
+        if let Self::Number(number) = self { Some(number.float()) } else { None }
     }
 
     fn is_utf8_str(&self) -> bool {
-        self.0.is_utf8_str()
+        matches!(self, Self::String(_))
     }
 
     fn as_bytes(&self) -> Option<&[u8]> {
-        self.0.as_bytes()
+        if let Self::String(text) = self { Some(text.as_bytes()) } else { None }
     }
 
     fn as_sub_str(&self, part: &[u8]) -> Self {
-        Self(self.0.as_sub_str(part))
+        Self::from(&*String::from_utf8_lossy(part))
     }
 
     fn from_utf8_bytes(bytes: impl AsRef<[u8]> + Send + 'static) -> Self {
-        Self(Val::utf8_str(Bytes::from_owner(bytes)))
+        Self::from(&*String::from_utf8_lossy(bytes.as_ref()))
     }
 }
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&print::as_jq(&self.0))
+        f.write_str(&print::as_jq(self))
     }
 }
 
 macro_rules! from {
-    ($($plain:ty),+) => {$(
+    ($($plain:ty => $convert:expr,)+) => {$(
         impl From<$plain> for Value {
             fn from(plain: $plain) -> Self {
-                Self(plain.into())
+                $convert(plain)
             }
         }
     )+};
 }
 
-from!(bool, isize, usize, f64);
-
-impl From<String> for Value {
-    fn from(text: String) -> Self {
-        Self(Val::utf8_str(text))
-    }
-}
-
-impl From<&str> for Value {
-    fn from(text: &str) -> Self {
-        text.to_owned().into()
-    }
+from! {
+    bool => Self::Bool,
+    Num => |number| Self::Number(Number::Other(number)),
+    isize => |whole| Num::Int(whole).into(),
+    usize => |whole| Num::from_integral(whole).into(),
+    f64 => |float| Num::Float(float).into(),
+    Text => Self::String,
+    &str => |text| Text::from(text).into(),
+    String => |text| Text::from(text).into(),
+    Vec<Self> => |items| Self::Array(Rc::new(items)),
+    Object => |members| Self::Object(Rc::new(members)),
 }
 
 impl From<Range<Self>> for Value {
@@ -237,6 +281,6 @@ impl From<Range<Self>> for Value {
 
 impl FromIterator<Self> for Value {
     fn from_iter<T: IntoIterator<Item = Self>>(items: T) -> Self {
-        Self(items.into_iter().map(|item| item.0).collect())
+        Vec::from_iter(items).into()
     }
 }

@@ -1,12 +1,10 @@
 //! The functions that read web pages: `css` and `formdata`.
 
-use bytes::Bytes;
 use indexmap::IndexMap;
 use jaq_core::ValT as _;
-use jaq_json::Val;
 use outrigger_formats::html::{self, ControlKind, Document, Selector};
 
-use crate::value::{Error, Result, Value};
+use crate::value::{Error, Result, Text, Value};
 
 /// The elements that match `selector` in a page, in an element that `css` gave, or in an array of either.
 pub(super) fn css(input: &Value, selector: &str) -> Result {
@@ -16,13 +14,13 @@ pub(super) fn css(input: &Value, selector: &str) -> Result {
         let document = parse(item)?;
         let elements = Vec::from_iter(document.select(&selector));
         let (markup, ranges) = html::markup(&elements);
-        let markup = Bytes::from(markup);
+        let markup = Text::from(String::from_utf8(markup).map_err(Error::str)?);
         for (element, range) in elements.iter().zip(ranges) {
             let attributes = element.attributes().map(|(name, value)| ((&*name).into(), (&*value).into()));
             found.push(Value::object([
                 ("text", element.text().into()),
                 ("attributes", Value::from_map(attributes)?),
-                ("html", Value(Val::utf8_str(markup.slice(range)))),
+                ("html", markup.part(range).into()),
             ]));
         }
     }
@@ -47,13 +45,13 @@ pub(super) fn form_data(input: &Value) -> Result {
     }))
 }
 
-fn one_or_many(input: &Value) -> &[Val] {
-    input.items().unwrap_or(std::slice::from_ref(&input.0))
+fn one_or_many(input: &Value) -> &[Value] {
+    input.items().unwrap_or(std::slice::from_ref(input))
 }
 
-fn parse(item: &Val) -> Result<Document> {
-    let of_element = if let Val::Obj(members) = item { members.get(&Val::utf8_str("html")) } else { None };
-    let markup = Value(of_element.unwrap_or(item).clone());
+fn parse(item: &Value) -> Result<Document> {
+    let of_element = if let Value::Object(members) = item { members.get(&"html".into()) } else { None };
+    let markup = of_element.unwrap_or(item);
     let markup = markup.text().map_err(|_| markup.not("HTML, or an element that css gave"))?;
     let document = if of_element.is_some() { Document::of_element(markup) } else { Document::parse(markup) };
     if document.is_whole { Ok(document) } else { Err(Error::str("the page is too complex for css to read")) }

@@ -1,7 +1,8 @@
 //! Sets, updates and deletes values by path. Every jq assignment is rewritten to these operations.
 
+use std::rc::Rc;
+
 use jaq_core::{Cv, ValT as _, ValX};
-use jaq_json::{Rc, Val};
 
 use super::{Data, delete::without};
 use crate::value::{Error, Result, Value, bounds, position, window};
@@ -15,7 +16,7 @@ pub(super) fn modify<'a>((mut context, mut value): Cv<'a, Data>) -> ValX<'a, Val
     let (paths, paths_context) = context.pop_fun();
     let paths = paths.paths((paths_context, (value.clone(), Default::default()))).map(|found| {
         found.map(|(_, steps)| {
-            let mut path: Vec<Val> = steps.iter().map(|step| step.0.clone()).collect();
+            let mut path: Vec<Value> = steps.iter().cloned().collect();
             path.reverse();
             path
         })
@@ -25,9 +26,10 @@ pub(super) fn modify<'a>((mut context, mut value): Cv<'a, Data>) -> ValX<'a, Val
     for path in paths.collect::<std::result::Result<Vec<_>, _>>()? {
         let old = get(&value, &path)?;
         // Detach the part, so that the update need not copy it either. Its slot is refilled or deleted below.
-        if matches!(old.0, Val::Arr(_) | Val::Obj(_)) && !path.iter().any(|step| matches!(step, Val::Obj(_)))
+        if matches!(old, Value::String(_) | Value::Array(_) | Value::Object(_))
+            && !path.iter().any(|step| matches!(step, Value::Object(_)))
         {
-            value = set(value, &path, Value::NULL)?;
+            value = set(value, &path, Value::Null)?;
         }
         match update.run((update_context.clone(), old)).next().transpose()? {
             Some(new) => value = set(value, &path, new)?,
@@ -35,56 +37,58 @@ pub(super) fn modify<'a>((mut context, mut value): Cv<'a, Data>) -> ValX<'a, Val
         }
     }
     let emptied: Vec<_> = emptied.iter().map(Vec::as_slice).collect();
-    Ok(Value(without(&value.0, &emptied).unwrap_or_default()))
+    Ok(if emptied.is_empty() { value } else { without(&value, &emptied).unwrap_or_default() })
 }
 
-fn get(value: &Value, path: &[Val]) -> Result {
-    path.iter().try_fold(value.clone(), |value, step| value.index(&Value(step.clone())))
+fn get(value: &Value, path: &[Value]) -> Result {
+    path.iter().try_fold(value.clone(), |value, step| value.index(step))
 }
 
 /// Implements `setpath`. Missing parents are created, and a short array is padded with nulls.
-pub(super) fn set(mut value: Value, path: &[Val], new: Value) -> Result {
+pub(super) fn set(mut value: Value, path: &[Value], new: Value) -> Result {
     let Some((step, rest)) = path.split_first() else { return Ok(new) };
-    let replace = |place: &mut Val, new| set(Value(std::mem::take(place)), rest, new).map(|it| *place = it.0);
-    if matches!(value.0, Val::Null) {
-        value.0 = if let Val::TStr(_) = step { Val::Obj(Rc::default()) } else { Val::Arr(Rc::default()) };
+    let replace = |place: &mut Value, new| set(std::mem::take(place), rest, new).map(|it| *place = it);
+    if matches!(value, Value::Null) {
+        value = if let Value::String(_) = step {
+            Value::Object(Rc::default())
+        } else {
+            Value::Array(Rc::default())
+        };
     }
-    match (&mut value.0, step) {
-        (Val::Obj(members), Val::TStr(_)) => {
-            replace(Rc::make_mut(members).entry(step.clone()).or_default(), new)?
-        }
-        (Val::Arr(items), Val::Num(index)) => {
+    match (&mut value, step) {
+        (Value::Object(members), Value::String(name)) => replace(Rc::make_mut(members).entry(name), new)?,
+        (Value::Array(items), Value::Number(index)) => {
             let at = position(index, items.len()).filter(|at| *at <= MAX_INDEX);
-            let at = at.ok_or_else(|| Error::str(format_args!("index {index} is out of bounds")))?;
+            let at = at.ok_or_else(|| Error::str(format_args!("index {step} is out of bounds")))?;
             let items = Rc::make_mut(items);
-            items.resize(items.len().max(at + 1), Val::Null);
+            items.resize(items.len().max(at + 1), Value::Null);
             replace(&mut items[at], new)?;
         }
-        (Val::Arr(items), Val::Obj(slice)) if let Some(bounds) = bounds(slice) => {
+        (Value::Array(items), Value::Object(slice)) if let Some(bounds) = bounds(slice) => {
             let window = window(bounds, items.len())?;
-            let part = set(Value(items[window.clone()].iter().cloned().collect()), rest, new)?;
+            let part = set(items[window.clone()].to_vec().into(), rest, new)?;
             Rc::make_mut(items).splice(window, part.items()?.iter().cloned());
         }
-        _ => return Err(Error::index(value, Value(step.clone()))),
+        _ => return Err(Error::index(value, step.clone())),
     }
     Ok(value)
 }
 
-pub(super) fn delete(value: Value, paths: &[Val]) -> Result {
+pub(super) fn delete(value: Value, paths: &[Value]) -> Result {
     let paths = paths.iter().map(|path| match path {
-        Val::Arr(steps) => Ok(&steps[..]),
-        other => Err(Value(other.clone()).not("a path")),
+        Value::Array(steps) => Ok(&steps[..]),
+        other => Err(other.not("a path")),
     });
     let paths: Vec<_> = paths.collect::<Result<_>>()?;
     let Some(ends) = paths.iter().map(|path| path.split_last()).collect::<Option<Vec<_>>>() else {
-        return Ok(Value::NULL);
+        return Ok(Value::Null);
     };
     for (last, parents) in ends {
-        match (get(&value, parents)?, Value(last.clone())) {
-            (Value(Val::Null), _) => {}
-            (parent, key @ Value(Val::Arr(_))) => return Err(Error::index(parent, key)),
-            (parent, key) => _ = parent.index(&key)?,
+        match (get(&value, parents)?, last) {
+            (Value::Null, _) => {}
+            (parent, key @ Value::Array(_)) => return Err(Error::index(parent, key.clone())),
+            (parent, key) => _ = parent.index(key)?,
         }
     }
-    Ok(Value(without(&value.0, &paths).unwrap_or_default()))
+    Ok(without(&value, &paths).unwrap_or_default())
 }

@@ -1,11 +1,6 @@
 //! jq's regular expression functions. Their dialect is Oniguruma's Perl syntax.
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeSet, HashMap},
-    ops::Range,
-    rc::Rc,
-};
+use std::{cell::RefCell, collections::BTreeSet, ops::Range, rc::Rc};
 
 use fancy_regex::{Regex, RegexBuilder};
 
@@ -27,8 +22,17 @@ const CLASSES: [(&str, &str); 8] = [
 ];
 
 thread_local! {
-    static CACHE: RefCell<HashMap<(String, String), Rc<Regex>>> = RefCell::default();
+    static CACHE: RefCell<Vec<(Source, Rc<Regex>)>> = RefCell::default();
     static WORD: Regex = Regex::new(r"\w").expect("the pattern is valid");
+}
+
+/// All that a compiled pattern depends on, which includes two facts about the text to search.
+#[derive(PartialEq)]
+struct Source {
+    pattern: Value,
+    flags: Value,
+    ends_in_newline: bool,
+    word_class: Option<String>,
 }
 
 struct Search<'a> {
@@ -42,21 +46,27 @@ type Groups = Vec<Option<Range<usize>>>;
 
 impl<'a> Search<'a> {
     fn new(text: &'a Value, pattern: &Value, flags: &Value) -> Result<Self> {
-        let flags = if *flags == Value::NULL { "" } else { flags.text()? };
-        let text = text.text()?;
-        let key = (translate(pattern.text()?, text), flags.to_owned());
+        let letters = if *flags == Value::Null { "" } else { flags.text()? };
+        let (text, written) = (text.text()?, pattern.text()?);
+        let source = Source {
+            pattern: pattern.clone(),
+            flags: flags.clone(),
+            ends_in_newline: text.ends_with('\n'),
+            word_class: (written.contains('{') && written.contains(r"\w")).then(|| word_class(text)),
+        };
         let regex = CACHE.with_borrow_mut(|cache| -> Result<_> {
-            if let Some(regex) = cache.get(&key) {
+            if let Some((_, regex)) = cache.iter().find(|(cached, _)| *cached == source) {
                 return Ok(regex.clone());
             }
             if cache.len() == MAX_CACHED {
                 cache.clear();
             }
-            let regex = Rc::new(compile(&key.0, flags)?);
-            cache.insert(key, regex.clone());
+            let word = source.word_class.as_deref().unwrap_or(r"\w");
+            let regex = Rc::new(compile(&translate(written, word, source.ends_in_newline), letters)?);
+            cache.push((source, regex.clone()));
             Ok(regex)
         })?;
-        Ok(Self { text, regex, is_global: flags.contains('g') })
+        Ok(Self { text, regex, is_global: letters.contains('g') })
     }
 
     /// Visits each match. Unlike Rust's own iterator, it accepts an empty match right after another match.
@@ -101,10 +111,8 @@ fn word_class(text: &str) -> String {
     format!("[0-9A-Za-z_{}]", others.into_iter().filter(is_word).collect::<String>())
 }
 
-/// Translates an Oniguruma pattern to fancy-regex syntax. The result is only valid for searching `text`.
-fn translate(pattern: &str, text: &str) -> String {
-    let ends_in_newline = text.ends_with('\n');
-    let word = if pattern.contains('{') && pattern.contains(r"\w") { word_class(text) } else { r"\w".into() };
+/// Translates an Oniguruma pattern to fancy-regex syntax, with `word` for `\w`.
+fn translate(pattern: &str, word: &str, ends_in_newline: bool) -> String {
     let has_flag_m = |group: &str| group.chars().take_while(char::is_ascii_lowercase).any(|flag| flag == 'm');
     let is_multi_line = pattern.split("(?").skip(1).any(has_flag_m);
     let (mut output, mut rest, mut in_class) = (String::new(), pattern, false);
@@ -113,7 +121,7 @@ fn translate(pattern: &str, text: &str) -> String {
         let second = rest[first.len_utf8()..].chars().next();
         let (length, spelling) = match (first, second) {
             ('\\', Some('<' | '>' | 'h' | 'H')) => (2, &rest[1..2]),
-            ('\\', Some('w')) => (2, &*word),
+            ('\\', Some('w')) => (2, word),
             ('\\', Some(escaped)) => same(1 + escaped.len_utf8()),
             ('[', _) if !in_class => {
                 in_class = true;
@@ -164,7 +172,7 @@ pub(super) fn matches(text: &Value, pattern: &Value, flags: &Value) -> Result {
             let name = ("name", name.map(Value::from).unwrap_or_default());
             let is_empty = group.as_ref().is_none_or(Range::is_empty);
             let [offset, length, string] =
-                group.map_or([(-1isize).into(), 0usize.into(), Value::NULL], &mut describe);
+                group.map_or([(-1isize).into(), 0usize.into(), Value::Null], &mut describe);
             let (offset, length, string) = (("offset", offset), ("length", length), ("string", string));
             Value::object(if is_empty {
                 [offset, string, length, name]

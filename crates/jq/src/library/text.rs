@@ -5,26 +5,29 @@ use base64::{
     engine::{GeneralPurpose, general_purpose::NO_PAD},
 };
 use jaq_core::ValT as _;
-use jaq_json::Val;
 use outrigger_formats::json;
 
 use crate::{
+    parse,
     print::literal,
-    value::{Error, Result, Value, float},
+    value::{Error, Number, Result, Value},
 };
 
 pub(super) fn to_number(value: Value) -> Result {
-    if let Val::Num(_) = value.0 {
+    if let Value::Number(_) = value {
         return Ok(value);
     }
     let text = value.text().map_err(|_| value.not("a number"))?.trim_ascii();
+    if let Some(number) = Number::short(text.as_bytes()) {
+        return Ok(Value::Number(number));
+    }
     let float: f64 = text.parse().map_err(|_| value.not("a number"))?;
     if text.ends_with(char::is_alphabetic) { Ok(float.into()) } else { Value::from_num(&literal(text)) }
 }
 
 pub(super) fn from_json(value: &Value) -> Result {
     match json::compact(value.text()?) {
-        Ok(json) => jaq_json::read::parse_single(json.as_bytes()).map(Value).map_err(Error::str),
+        Ok(json) => parse::value(&json).map_err(Error::str),
         // jq reads a number here as loosely as `tonumber` does.
         Err(_) => to_number(value.clone()).map_err(|_| value.not("JSON")),
     }
@@ -32,11 +35,11 @@ pub(super) fn from_json(value: &Value) -> Result {
 
 pub(super) fn implode(codes: &Value) -> Result {
     let characters = codes.items()?.iter().map(|code| match code {
-        Val::Num(number) if !float(number).is_nan() => {
-            let character = u32::try_from(float(number) as i64).ok().and_then(char::from_u32);
+        Value::Number(number) if !number.float().is_nan() => {
+            let character = u32::try_from(number.float() as i64).ok().and_then(char::from_u32);
             Ok(character.unwrap_or(char::REPLACEMENT_CHARACTER))
         }
-        other => Err(Value(other.clone()).not("a character")),
+        other => Err(other.not("a character")),
     });
     characters.collect::<Result<String>>().map(Value::from)
 }
@@ -44,12 +47,18 @@ pub(super) fn implode(codes: &Value) -> Result {
 pub(super) fn join(parts: Value, separator: &Value) -> Result {
     let mut joined = String::new();
     for (index, part) in parts.values().enumerate() {
-        if index > 0 && *separator != Value::NULL {
+        if index > 0 && *separator != Value::Null {
             joined.push_str(separator.text()?);
         }
-        joined.push_str(&cell(&part?.0, "", str::to_owned)?);
+        joined.push_str(&cell(&part?, "", str::to_owned)?);
     }
     Ok(joined.into())
+}
+
+/// `ltrimstr` and `rtrimstr`, which leave anything but two strings as it is.
+pub(super) fn trim(value: Value, end: &Value, strip: for<'a> fn(&'a str, &str) -> Option<&'a str>) -> Value {
+    let (Value::String(text), Value::String(end)) = (&value, end) else { return value };
+    strip(text.as_str(), end.as_str()).map(Value::from).unwrap_or(value)
 }
 
 pub(super) fn csv(row: &Value) -> Result {
@@ -64,23 +73,22 @@ pub(super) fn tsv(row: &Value) -> Result {
 }
 
 pub(super) fn shell(words: Value) -> Result {
-    let words = words.items().unwrap_or(std::slice::from_ref(&words.0));
+    let words = words.items().unwrap_or(std::slice::from_ref(&words));
     line(words, " ", "null", |text| format!("'{}'", text.replace('\'', "'\\''").replace('\0', "\\0")))
 }
 
-fn line(cells: &[Val], separator: &str, null: &str, quote: impl Fn(&str) -> String) -> Result {
+fn line(cells: &[Value], separator: &str, null: &str, quote: impl Fn(&str) -> String) -> Result {
     let cells = cells.iter().map(|value| match value {
-        Val::Num(number) if float(number).is_nan() => Ok(null.into()),
+        Value::Number(number) if number.float().is_nan() => Ok(null.into()),
         value => cell(value, null, &quote),
     });
     Ok(cells.collect::<Result<Vec<_>>>()?.join(separator).into())
 }
 
-fn cell(value: &Val, null: &str, quote: impl Fn(&str) -> String) -> Result<String> {
-    let value = Value(value.clone());
-    match value.0 {
-        Val::Null => Ok(null.into()),
-        Val::Bool(_) | Val::Num(_) => Ok(value.to_string()),
+fn cell(value: &Value, null: &str, quote: impl Fn(&str) -> String) -> Result<String> {
+    match value {
+        Value::Null => Ok(null.into()),
+        Value::Bool(_) | Value::Number(_) => Ok(value.to_string()),
         _ => value.text().map(quote),
     }
 }

@@ -31,7 +31,7 @@ fn normalized([year, month, day, hour, minute, second]: [i64; 6]) -> Result<Zone
 fn of_array(time: &Value) -> Result<Zoned> {
     let mut fields = [1900, 0, 0, 0, 0, 0];
     for (index, item) in time.items()?.iter().take(8).enumerate() {
-        let number = finite(&Value(item.clone()))?;
+        let number = finite(item)?;
         fields.get_mut(index).into_iter().for_each(|field| *field = i64::from(number as i32));
     }
     normalized(fields)

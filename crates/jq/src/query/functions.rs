@@ -12,14 +12,13 @@ use jaq_core::{
     Bind, Cv, Exn, Native, ValXs,
     native::{self, Fun, bome, v},
 };
-use jaq_json::Val;
 use jaq_std::ValT as _;
 
 use super::Tools;
 use crate::{
     Step,
-    interpreter::parse,
     library::Data,
+    parse::Reader,
     print,
     value::{Error, Result, Value},
 };
@@ -84,13 +83,15 @@ fn noting<'a, T>(offset: &Value) -> impl Fn(Output<'a, T>) -> Output<'a, T> + us
 
 fn call((mut context, _): Cv<'_, Data>) -> Result {
     let (arguments, tool) = (context.pop_var(), context.pop_var());
-    value(&tools()?.call(name(&tool)?, &object(&arguments)?).map_err(Error::str)?)
+    let json = tools()?.call(name(&tool)?, &object(&arguments)?).map_err(Error::str)?;
+    read(&mut Reader::default(), &json)
 }
 
 fn records<'a>((mut context, _): Cv<'a, Data>) -> Result<ValXs<'a, Value>> {
     let (path, arguments, tool) = (context.pop_var(), context.pop_var(), context.pop_var());
     let mut records = tools()?.records(name(&tool)?, &object(&arguments)?, steps(&path)?);
-    let next = move || records.next().map_err(Error::str).transpose().map(|record| value(record?));
+    let mut reader = Reader::default();
+    let next = move || records.next().map_err(Error::str).transpose().map(|json| read(&mut reader, json?));
     Ok(Box::new(iter::from_fn(next).map(|record| record.map_err(Exn::from))))
 }
 
@@ -98,8 +99,8 @@ fn tools() -> Result<Rc<dyn Tools>> {
     TOOLS.with_borrow(Clone::clone).ok_or_else(|| Error::str("no query is running"))
 }
 
-fn value(json: &str) -> Result {
-    parse(json).map(Value).map_err(Error::str)
+fn read(reader: &mut Reader, json: &str) -> Result {
+    reader.read(json).map_err(|error| Error::str(format_args!("a tool's value is not JSON: {error}")))
 }
 
 fn name(tool: &Value) -> Result<&str> {
@@ -107,9 +108,9 @@ fn name(tool: &Value) -> Result<&str> {
 }
 
 fn object(arguments: &Value) -> Result<String> {
-    match &arguments.0 {
-        Val::Null => Ok("{}".into()),
-        Val::Obj(_) => print::to_json(&arguments.0).map_err(Error::str),
+    match arguments {
+        Value::Null => Ok("{}".into()),
+        Value::Object(_) => print::to_json(arguments).map_err(Error::str),
         _ => Err(arguments.not("a tool's arguments, which are an object")),
     }
 }
@@ -117,13 +118,13 @@ fn object(arguments: &Value) -> Result<String> {
 /// Reads `"a.b"` or `["a", "b"]`. `prepare` has made an array of `.a[].b`, with null for `[]`.
 fn steps(path: &Value) -> Result<Option<Vec<Step>>> {
     let field = |name: &str| Step::Field(name.into());
-    let step = |step: &Val| match step {
-        Val::Null => Ok(Step::Any),
-        name => Value(name.clone()).text().map(field),
+    let step = |step: &Value| match step {
+        Value::Null => Ok(Step::Any),
+        name => name.text().map(field),
     };
-    match &path.0 {
-        Val::Null => Ok(None),
-        Val::Arr(steps) => steps.iter().map(step).collect::<Result<_>>().map(Some),
+    match path {
+        Value::Null => Ok(None),
+        Value::Array(steps) => steps.iter().map(step).collect::<Result<_>>().map(Some),
         _ => Ok(Some(path.text()?.split('.').filter(|name| !name.is_empty()).map(field).collect())),
     }
 }

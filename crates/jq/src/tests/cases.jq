@@ -26,6 +26,7 @@ infinite, -infinite | ., tostring, isinfinite, floor, [finites]  # [0]
 . as [$x, $y] | [$x, $y]
 . as {a: $x, b: [$y]} | [$x, $y]
 {a, "b", "c\(1)": 2}
+{a: .a, b: .[]?}, path({a: empty})
 select(type != "number") | {(.): 1}
 .[4 / 2], .[1.0], .[-1.5], .[nan], .[1.2:2.2], .[-1.2:]  # [[1, 2, 3, 4], "aéc😀"]
 path(.[1:], .[:2], .a?, first(.[]?), getpath(["x"])?, (.[0], .[1]) // .[2])  # [[null, 1], null]
