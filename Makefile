@@ -2,6 +2,9 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 HOST = $(shell rustc -vV | sed -n 's/^host: //p')
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 RELEASE = RUSTFLAGS='-C target-feature=+crt-static' cargo build --workspace --profile dist --locked --target $(HOST)
+SIDECAR = $(TARGET)/$(HOST)/dist/outrigger-sidecar
+FASTMCP := $(TARGET)/fastmcp
+REAL_SERVERS := $(or $(OUTRIGGER_REAL_SERVERS),/var/tmp/outrigger-real-servers)
 PROGRAMS := outrigger outrigger-operator outrigger-examples
 CLUSTER := tests/cluster/local-cluster
 NODE_MODULES := cli/ui/node_modules/.package-lock.json
@@ -81,12 +84,18 @@ cluster-up: $(if $(filter $(TARGET)/images,$(IMAGES)),debug-images) ## Start a l
 cluster-down: ## Remove the local cluster
 	$(CLUSTER) down
 
-.PHONY: bench
-bench: ## Measure a call's cost beside nginx and FastMCP, and ENVOY and TOOLBOX if set; needs nginx and wrk
+.PHONY: bench bench-tokens bench-programs
+bench: bench-programs ## Measure a call's cost beside nginx and FastMCP, and ENVOY and TOOLBOX if set; needs nginx and wrk
+	python3 -u bench/compare.py $(SIDECAR) --python $(FASTMCP)/bin/python $(ENVOY:%=--envoy %) $(TOOLBOX:%=--toolbox %)
+	python3 -u bench/formats.py $(SIDECAR)
+
+bench-tokens: bench-programs ## Count the bytes that a model reads for everyday tasks in Gitea, beside FastMCP's code mode
+	tests/tools/install-real-servers
+	$(FASTMCP)/bin/python -u bench/tokens.py $(SIDECAR) --gitea $(REAL_SERVERS)/bin/gitea
+
+bench-programs:
 	$(RELEASE) --bin outrigger-sidecar
-	python3 -m venv $(TARGET)/fastmcp && $(TARGET)/fastmcp/bin/pip install -q fastmcp==4.2.10
-	python3 -u bench/compare.py $(TARGET)/$(HOST)/dist/outrigger-sidecar --python $(TARGET)/fastmcp/bin/python \
-		$(ENVOY:%=--envoy %) $(TOOLBOX:%=--toolbox %)
+	python3 -m venv $(FASTMCP) && $(FASTMCP)/bin/pip install -q 'fastmcp[code-mode]==4.2.10'
 
 bench-cluster: images ## Time live changes and 1,000 connections on a fresh cluster
 	$(MAKE) cluster-up IMAGES=dist

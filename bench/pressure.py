@@ -96,6 +96,9 @@ def crowds(session: str) -> dict[str, Crowd]:
         "240,000 values under an output schema": Crowd(200, asking("values")),
         "Ten pages of 0.8 MB": Crowd(200, asking("paged")),
         "Expressions that take all the memory they can": Crowd(200, asking("runaway")),
+        "Queries that take all the memory they can": Crowd(200, asking("run_query", jq="[range(1e9)]") * 8),
+        "Queries that wait for the service": Crowd(200, asking("run_query", jq='call("stalled")')),
+        "Queries over 8 MB exports": Crowd(200, asking("run_query", jq='[records("large") | .id] | add') * 8),
         "4 MB requests that the upstream sits on": Crowd(200, asking("post", value="x" * 4_000_000)),
         "Requests of 49,000 values that it sits on": Crowd(200, asking("post", value=[0] * 49_000)),
         "Small calls that it sits on": Crowd(2000, asking("stalled")),
@@ -180,7 +183,10 @@ def pressure(rig: Rig, options: argparse.Namespace) -> None:
             write_bodies(fresh)
             upstream, _ = fresh.stalling_upstream("rewrite ^/paged$ /pages/$arg_page break;")
             url = f"http://127.0.0.1:{upstream.port}"
-            server = fresh.outrigger("0,1", options.mib, upstream={"url": url}, tools=TOOLS, clients=2)
+            spec: Json = {"upstream": {"url": url}, "tools": TOOLS}
+            if name.startswith("Queries") or name == everything:
+                spec |= {"query": True, "limits": {"resultBytes": MIB}}
+            server = fresh.outrigger("0,1", options.mib, clients=2, **spec)
             fetch(server.port, call(10))
             each = crowds(open_session(server.port))
             # Connections are shared out, so that no one kind takes them all.

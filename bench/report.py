@@ -16,7 +16,8 @@ Bytes read are the UTF-8 bytes of the server's instructions; of each listed tool
 as compact JSON; and of every text block of every result. `structuredContent` counts only in a result with no text.
 Each byte counts once, though a model is sent it again on every later turn. Bytes written are each call's tool name
 and arguments, as compact JSON. Calls include searches and descriptions. Every side searches with the same words, for
-ten results, and searches a second time for a tool that is not among them.
+ten results, and searches a second time for a tool that is not among them. Within a conversation, no side searches for
+a tool that it has found, or describes one twice.
 
 CPU and memory include child processes, and not Gitea. Memory is resident memory, sampled every 20 ms, to which a
 child adds its anonymous pages."""
@@ -29,21 +30,28 @@ leaves out, such as an issue's `title`, and are not charged for finding them."""
 
 @dataclass
 class Run:
-    """One side's client session, with a conversation for each task."""
+    """What one side read for each task: in one conversation, and in a conversation for each."""
 
     title: str
     instructions: str = ""
     definitions: str = ""
-    conversations: list[Conversation] = field(default_factory=list)
+    together: list[Conversation] = field(default_factory=list)
+    apart: list[Conversation] = field(default_factory=list)
     start_cpu: float = 0
     task_cpu: float = 0
     peak_mib: float = 0
 
     def total(self, measure: Callable[[Conversation], int]) -> int:
-        return sum(map(measure, self.conversations))
+        return sum(map(measure, self.together))
 
-    def bytes_read(self, listings: int) -> int:
-        return listings * size(self.instructions + self.definitions) + self.total(Conversation.bytes_read)
+    def listing(self) -> int:
+        return size(self.instructions + self.definitions)
+
+    def bytes_together(self) -> int:
+        return self.listing() + self.total(Conversation.bytes_read)
+
+    def bytes_apart(self) -> int:
+        return sum(self.listing() + it.bytes_read() for it in self.apart)
 
 
 def print_table(head: list[str], rows: Iterable[list[str]]) -> None:
@@ -61,19 +69,13 @@ def print_tasks(runs: dict[str, Run]) -> None:
         return [name, *(f"{read(it):,}" for it in runs.values()), *ratio, *(str(calls(it)) for it in runs.values())]
 
     def task_row(n: int) -> list[str]:
-        return row(
-            TASKS[n].question, lambda it: it.conversations[n].bytes_read(), lambda it: it.conversations[n].calls()
-        )
-
-    def all_calls(run: Run) -> int:
-        return run.total(Conversation.calls)
+        return row(TASKS[n].question, lambda it: it.together[n].bytes_read(), lambda it: it.together[n].calls())
 
     head = ["Task", *(f"Bytes ({it})" for it in runs), *["(a) / (b)"] * compared, *(f"Calls ({it})" for it in runs)]
     totals = [
-        row("Instructions", lambda it: size(it.instructions)),
-        row("tools/list", lambda it: size(it.definitions)),
-        row("**Total, with those two once per session**", lambda it: it.bytes_read(1), all_calls),
-        row("**Total, with those two once per task**", lambda it: it.bytes_read(len(TASKS)), all_calls),
+        row("tools/list and instructions", Run.listing),
+        row("**All, in one conversation**", Run.bytes_together, lambda it: it.total(Conversation.calls)),
+        row("**Each in a new conversation**", Run.bytes_apart, lambda it: sum(map(Conversation.calls, it.apart))),
     ]
     print_table(head, [*map(task_row, range(len(TASKS))), *totals])
 
@@ -84,7 +86,6 @@ def print_costs(runs: dict[str, Run]) -> None:
         "Bytes of descriptions": lambda run: f"{run.total(lambda it: it.bytes_read('describe')):,}",
         "Bytes of results": lambda run: f"{run.total(lambda it: it.bytes_read('result')):,}",
         "Bytes written": lambda run: f"{run.total(Conversation.bytes_written):,}",
-        "Second searches": lambda run: str(run.total(lambda it: it.calls("search") - 1)),
         "Server CPU until tools/list is answered, s": lambda run: f"{run.start_cpu:.2f}",
         "Server CPU for the tasks, s": lambda run: f"{run.task_cpu:.2f}",
         "Server peak memory, MiB": lambda run: f"{run.peak_mib:.1f}",
@@ -99,13 +100,13 @@ def print_goals(runs: dict[str, Run]) -> None:
 
     rows = []
     if "a" in runs:
-        for name, listings in (("session", 1), ("task", len(TASKS))):
-            ratio = runs["a"].bytes_read(listings) / runs["b"].bytes_read(listings)
-            goal = f"1/{GOAL_RATIO} of the bytes of (a), with tools/list once per {name}"
+        for name, read in (("in one conversation", Run.bytes_together), ("in new conversations", Run.bytes_apart)):
+            ratio = read(runs["a"]) / read(runs["b"])
+            goal = f"1/{GOAL_RATIO} of the bytes of (a), {name}"
             rows.append(row(goal, f"1/{ratio:.1f}", ratio >= GOAL_RATIO))
-    calls = [it.calls() for task, it in zip(TASKS, runs["b"].conversations, strict=True) if not task.write]
+    calls = [it.calls() for task, it in zip(TASKS, runs["b"].apart, strict=True) if not task.write]
     measured = f"{sum(count <= GOAL_CALLS for count in calls)} of {len(calls)} tasks; at most {max(calls)}"
-    rows.append(row(f"At most {GOAL_CALLS} calls for a task that only reads", measured, max(calls) <= GOAL_CALLS))
+    rows.append(row(f"At most {GOAL_CALLS} calls for a read in a new conversation", measured, max(calls) <= GOAL_CALLS))
     print_table(["Goal for (b)", "Measured", ""], rows)
 
 
@@ -122,7 +123,7 @@ def print_report(runs: dict[str, Run]) -> None:
 def transcript(run: Run) -> str:
     """All that was counted, to see where the bytes go."""
     lines = ["# Instructions", run.instructions, "# tools/list", run.definitions]
-    for task, conversation in zip(TASKS, run.conversations, strict=False):
+    for task, conversation in zip(TASKS, run.together, strict=False):
         lines.append(f"# {task.question}")
         for exchange in conversation.exchanges:
             lines += [f"> {exchange.tool} {compact(exchange.arguments)}", *exchange.texts]

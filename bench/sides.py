@@ -44,6 +44,14 @@ PYTHON_RECORDS = f"""async def records(tool, arguments):
 class Side(ABC):
     title: str
 
+    def __init__(self) -> None:
+        self.found: set[str] = set()
+        self.described: set[str] = set()
+
+    def forget(self) -> None:
+        """Starts a conversation that has read of no tool."""
+        self.found, self.described = set(), set()
+
     @abstractmethod
     def start(self, stack: ExitStack, work: Path, gitea: Gitea) -> Server: ...
 
@@ -58,13 +66,17 @@ class Side(ABC):
     async def solve(self, conversation: Conversation, task: Task) -> object: ...
 
     async def perform(self, conversation: Conversation, task: Task) -> object:
-        found = await self.search(conversation, task.search)
+        """Searches and describes only the tools that the conversation has not read of."""
+        if not self.found.issuperset(task.tools):
+            self.found.update(await self.search(conversation, task.search))
         for tool in task.tools:
-            if tool not in found:
-                found += await self.search(conversation, SECOND_SEARCHES[tool])
-            if tool not in found:
+            if tool not in self.found:
+                self.found.update(await self.search(conversation, SECOND_SEARCHES[tool]))
+            if tool not in self.found:
                 raise TaskFailed(f"no search found {tool}")
-        await self.describe(conversation, task.tools)
+        if new := [tool for tool in task.tools if tool not in self.described]:
+            await self.describe(conversation, new)
+            self.described.update(new)
         return await self.solve(conversation, task)
 
 
@@ -91,6 +103,7 @@ class Outrigger(Side):
     settings: Json = {}
 
     def __init__(self, binary: Path) -> None:
+        super().__init__()
         self.binary = binary
 
     def start(self, stack: ExitStack, work: Path, gitea: Gitea) -> Server:
@@ -119,8 +132,7 @@ class Outrigger(Side):
         return [tool["name"] for tool in json.loads(found)["tools"]]
 
     async def describe(self, conversation: Conversation, tools: list[str]) -> None:
-        for tool in tools:
-            await conversation.call("describe", "describe_tool", {"name": tool})
+        await conversation.call("describe", "describe_tool", {"name": ",".join(tools)})
 
     async def read(self, conversation: Conversation, task: Task) -> object:
         return await task.plain(PlainReader(conversation))

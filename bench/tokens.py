@@ -36,19 +36,25 @@ async def perform_and_check(side: Side, conversation: Conversation, task: Task, 
 
 
 async def measure(side: Side, server: Server, gitea: Gitea) -> tuple[Run, list[str]]:
-    """Does every task in one client session. Also gives the failures."""
+    """Does every task in one conversation, and then each in a conversation of its own. Also gives the failures."""
     run, failures = Run(side.title), []
+
+    async def perform(conversation: Conversation, task: Task) -> Conversation:
+        try:
+            await perform_and_check(side, conversation, task, gitea)
+        except TaskFailed as failure:
+            failures.append(f"{side.title}: {task.question}: {failure}")
+        return conversation
+
     with PeakMemory(server) as memory:
         async with connect(server.port) as client:
             run.definitions, run.instructions = await definitions(client), client.instructions or ""
             run.start_cpu = server.cpu_seconds()
-            for task in TASKS:
-                run.conversations.append(Conversation(client))
-                try:
-                    await perform_and_check(side, run.conversations[-1], task, gitea)
-                except TaskFailed as failure:
-                    failures.append(f"{side.title}: {task.question}: {failure}")
+            run.together = [await perform(Conversation(client), task) for task in TASKS]
             run.task_cpu = server.cpu_seconds() - run.start_cpu
+            for task in TASKS:
+                side.forget()
+                run.apart.append(await perform(Conversation(client), task))
     run.peak_mib = memory.mib
     return run, failures
 

@@ -120,7 +120,10 @@ fn two_replicas_behind_traefik_follow_their_members_with_no_restart() {
     ]);
     people.apply([secrets(), deployment("shop", 1), connection("desk", json!({}))]);
     let entries = json!([{"namespace": retail.name, "name": "shop"}, {"namespace": people.name, "selector": {"matchLabels": {"mcp": "company"}}}]);
-    agents.apply([secrets(), gateway(json!({"connections": entries, "sidecar": {"replicas": 2}}))]);
+    agents.apply([
+        secrets(),
+        gateway(json!({"connections": entries, "query": true, "sidecar": {"replicas": 2}})),
+    ]);
     agents.until("mcpg/company", |seen| seen["status"]["pods"]["current"] == 2);
     let endpoint = members(&agents, "Serving", &["shop Ready 2"])["endpoint"].take();
     assert_eq!(endpoint, format!("http://company-mcp.{}.svc/mcp", agents.name));
@@ -151,6 +154,12 @@ fn two_replicas_behind_traefik_follow_their_members_with_no_restart() {
     news("notifications/tools/list_changed");
     members(&agents, "Serving", &["desk Ready 1", "shop Ready 2"]);
     assert!(call(&url, KEY, "desk__product").has_product());
+    let jq = r#"[call("shop__product"), records("desk__product"; {}; .)] | map(.id) | join("+")"#;
+    let query = request("tools/call", json!({"name": "run_query", "arguments": {"jq": jq}}));
+    for pod in gateway_pods(&agents) {
+        let session = Session::open(&pod_url(&pod));
+        eventually(|| reply(&mut session.curl(Some(query.clone()))).body, |body| body.contains("P001+P001"));
+    }
     assert_mentions(
         eventually(|| people.run("logs deployment/shop -c outrigger-desk"), |log| log.contains("key:agent")),
         &format!("{}/company", agents.name),

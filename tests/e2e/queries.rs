@@ -135,7 +135,7 @@ async fn says_where_the_program_failed_and_which_fields_there_are() {
     }
     let misspelt = query(&sidecar, r#"[records("orders") | .amount] | add"#).await.text();
     assert!(
-        misspelt.starts_with("No result had the field .amount") && misspelt.ends_with("null"),
+        misspelt.starts_with("The query never found .amount") && misspelt.ends_with("null"),
         "{misspelt}"
     );
 }
@@ -171,5 +171,11 @@ async fn describe_tool_gives_the_fields_of_the_answer() {
     for (sidecar, name) in [(own, "list"), (behind, "shop__list")] {
         let described = sidecar.call("describe_tool", json!({"name": name})).await.value();
         assert_eq!(described["answer"], "[{id,user:{login}}]");
+        let several = sidecar.call("describe_tool", json!({"name": format!("{name}, {name}")})).await;
+        assert_eq!(several.value(), json!([described, described]));
+        assert_contains(
+            sidecar.call("describe_tool", json!({"name": format!("{name},x")})).await.failure(),
+            "\"x\"",
+        );
     }
 }

@@ -64,6 +64,18 @@ test("a read shows the raw answer beside the shaped one, and no Secret", async (
   assert.doesNotMatch(await page.content(), /hush-/);
 });
 
+test("a query runs as the chosen client, with no confirmation", async (t) => {
+  const { page } = await start(t, `${SHOP}/playground?tool=run_query`);
+  await page.getByLabel("Call as").selectOption("reader");
+  await page.getByLabel("jq").fill('# A comment ends at its line.\ncall("get_product"; {id: "P1"}).title + "!"');
+  await press(page, "Call tool");
+  await shows(region(page, "Shaped result"), "Laptop!");
+
+  await page.getByLabel("jq").fill('[records("list_orders"; {})]');
+  await press(page, "Call tool");
+  await shows(region(page, "Shaped result"), "not granted the tool list_orders");
+});
+
 test("a write sends nothing until it is confirmed, and keeps a big integer", async (t) => {
   const { page, upstream } = await start(t, `${SHOP}/playground?tool=update_stock`);
   await page.getByLabel("quantity").fill("9007199254740993");

@@ -13,6 +13,7 @@ spec:
     url: UPSTREAM
     auth: { bearer: { secretRef: { name: shop, key: token } } }
   openapi: { path: /openapi.json }
+  query: true
   tools:
     - name: get_product
       description: Gets one product.

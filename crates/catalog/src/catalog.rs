@@ -117,8 +117,8 @@ impl Catalog {
                 importer.import(document, &self.upstream, &mut catalog.tools, reserved, MAX_TOOLS, admit)?;
             catalog.import = Some(imported.report);
             catalog.warnings = [self.spec_warnings.clone(), imported.warnings].concat();
-            catalog.search =
-                importer.by_search.then(|| Search::of_tools(&catalog.tools, self.unknown_arguments).into());
+            let search = || Search::of_tools(&catalog.tools, self.unknown_arguments).terse(self.has_query());
+            catalog.search = importer.by_search.then(|| search().into());
         }
         Ok(catalog)
     }

@@ -34,7 +34,7 @@ use self::{
     links::{Links, LinksBuilder},
     query::Query,
 };
-use crate::mcp::{Era, structured};
+use crate::mcp::{Era, remove, structured};
 
 const SEARCH: &str = "search_tools";
 pub const DESCRIBE: &str = "describe_tool";
@@ -43,6 +43,7 @@ const CALL_WRITE: &str = "call_write_tool";
 pub const NAMES: [&str; 4] = [SEARCH, DESCRIBE, CALL_READ, CALL_WRITE];
 
 const SUMMARY_CHARS: usize = 160;
+const MAX_DESCRIBED: usize = 8;
 const NAMED_FINDERS: usize = 2;
 
 pub struct Search<T = Arc<Tool>> {
@@ -51,6 +52,8 @@ pub struct Search<T = Arc<Tool>> {
     tools: IndexMap<Box<str>, T>,
     index: Index,
     links: Links,
+    /// Whether answers say nothing twice. With `query`, they are most of what a model reads.
+    is_terse: bool,
 }
 
 /// What a call of a meta-tool resolves to.
@@ -94,7 +97,11 @@ impl<T: Searchable> Search<T> {
         let deletes = tools.values().any(|tool| tool.effect() == Effect::Destructive);
         let fronts = fronts::compile(deletes, tools.values().any(T::overwrites), unknown);
         let fronts = fronts.expect("fronts.yaml holds valid tools");
-        Self { fronts, tools, index: index.finish(), links: links.finish() }
+        Self { fronts, tools, index: index.finish(), links: links.finish(), is_terse: false }
+    }
+
+    pub fn terse(self, is_terse: bool) -> Self {
+        Self { is_terse, ..self }
     }
 
     pub fn front(&self, name: &str) -> Option<&Arc<Tool>> {
@@ -127,10 +134,16 @@ impl<T: Searchable> Search<T> {
         given: &mut Map<String, Value>,
     ) -> Resolved<'_, T> {
         let named = given.get("name").and_then(Value::as_str).filter(|_| takes_a_name(&front.name));
+        let names = match named {
+            Some(text) if front.name == DESCRIBE => {
+                text.split(',').map(str::trim).take(MAX_DESCRIBED + 1).collect()
+            }
+            one => Vec::from_iter(one),
+        };
         // An anonymous caller does not learn what exists beyond what is public.
-        let is_closed = |name: &&str| self.tools.contains_key(*name) || caller.is_anonymous();
-        if let Some(name) = named.filter(|name| !caller.may(Kind::Tool, name)).filter(is_closed) {
-            return Resolved::Denied(name.into());
+        let is_closed = |name: &str| self.tools.contains_key(name) || caller.is_anonymous();
+        if let Some(name) = names.iter().find(|name| !caller.may(Kind::Tool, name) && is_closed(name)) {
+            return Resolved::Denied(name.to_string());
         }
         let answer = |value: Value| Resolved::Answer(Outcome::text(value.to_string(), "application/json"));
         let refuse = |why: String| Resolved::Answer(Outcome::error(Cause::InvalidArguments, why));
@@ -139,26 +152,39 @@ impl<T: Searchable> Search<T> {
             Err(invalid) => return refuse(invalid.to_string()),
         };
         let may = |tool: &T| caller.may(Kind::Tool, tool.name());
-        let Some(name) = named else { return answer(self.find(&arguments, may)) };
-        let Some((position, _, tool)) = self.tools.get_full(name) else {
-            return refuse(format!("No tool is named {:?}. Use {SEARCH} to find one.", excerpt(name, 80)));
-        };
-        if front.name == DESCRIBE {
-            let is_granted = |other: usize| may(&self.tools[other]);
-            let mut definition = tool.definition();
-            if era == Era::Legacy {
-                structured::fit_definition(&mut definition);
-            }
-            if let Some(fields) = Some(tool.answer()).filter(|fields| !fields.is_empty()) {
-                definition["answer"] = fields.into();
-            }
-            return answer(self.with_directions(definition, position, is_granted));
+        let Some(&name) = names.first() else { return answer(self.find(&arguments, may)) };
+        if let Some(unknown) = names.iter().find(|name| !self.tools.contains_key(**name)) {
+            return refuse(format!("No tool is named {:?}. Use {SEARCH} to find one.", excerpt(unknown, 80)));
         }
+        if front.name == DESCRIBE {
+            return match names.len() {
+                1 => answer(self.describe(name, era, may)),
+                ..=MAX_DESCRIBED => answer(names.iter().map(|name| self.describe(name, era, may)).collect()),
+                _ => refuse(format!("Name at most {MAX_DESCRIBED} tools.")),
+            };
+        }
+        let tool = &self.tools[name];
         if front.name != front_that_calls(tool) {
             return refuse(format!("Call {name} with {}. Nothing was sent.", front_that_calls(tool)));
         }
         *given = arguments.get("arguments").and_then(Value::as_object).cloned().unwrap_or_default();
         Resolved::Call(tool)
+    }
+
+    fn describe(&self, name: &str, era: Era, may: impl Fn(&T) -> bool) -> Value {
+        let Some((position, _, tool)) = self.tools.get_full(name) else { return Value::Null };
+        let mut definition = tool.definition();
+        if era == Era::Legacy {
+            structured::fit_definition(&mut definition);
+        }
+        if self.is_terse {
+            // They are for a client. The description and `callWith` tell a model the same.
+            remove(&mut definition, "annotations");
+        }
+        if let Some(fields) = Some(tool.answer()).filter(|fields| !fields.is_empty()) {
+            definition["answer"] = fields.into();
+        }
+        self.with_directions(definition, position, |other| may(&self.tools[other]))
     }
 
     fn find(&self, arguments: &Map<String, Value>, may: impl Fn(&T) -> bool) -> Value {
@@ -170,7 +196,7 @@ impl<T: Searchable> Search<T> {
             let tool = &self.tools[position];
             let text = Vec::from_iter(tool.description().split_whitespace().take(SUMMARY_CHARS)).join(" ");
             let brief = json!({"name": tool.name(), "description": excerpt(&text, SUMMARY_CHARS)});
-            self.with_directions(brief, position, |other| granted[other])
+            if self.is_terse { brief } else { self.with_directions(brief, position, |other| granted[other]) }
         };
         let page: Value = found.iter().skip(count("offset")).take(count("limit")).map(brief).collect();
         json!({"total": found.len(), "tools": page})

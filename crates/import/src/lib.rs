@@ -161,7 +161,11 @@ impl Importer {
             let mut tool = compile_tool(&spec, Source::Imported, upstream)?;
             // The document describes the service's answer, which a transform or `pagination` reshapes.
             let is_as_described = spec.response.transform.is_none() && spec.pagination.is_none();
-            let fields = entry.answer.filter(|_| is_as_described).map(|shape| shape.fields());
+            // Only a read's fields are needed ahead of its call, to write a query.
+            let fields = entry
+                .answer
+                .filter(|_| is_as_described && tool.effect == crds::Effect::Read)
+                .map(|shape| shape.fields());
             tool.answer = fields
                 .filter(|it| !it.is_empty())
                 .map(|it| it.sketch(ANSWER_BYTES).into())

@@ -193,7 +193,7 @@ fn key(step: &Step<'_>) -> Option<Value> {
 }
 
 /// The template of a term that only picks parts of its input.
-fn template(term: &Term<'_>) -> Option<Value> {
+pub(crate) fn template(term: &Term<'_>) -> Option<Value> {
     match term {
         Term::Id => Some(Vec::new().into()),
         Term::Path(head, Path(steps)) if matches!(**head, Term::Id) => steps.iter().map(key).collect(),

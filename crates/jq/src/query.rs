@@ -14,7 +14,7 @@ use crate::{
     Step,
     interpreter::{describe, gather},
     print, program,
-    value::Value,
+    value::{Value, lookups},
 };
 
 /// The tools that a query reads. Arguments and values are compact JSON, and an error is what `catch` gets.
@@ -32,8 +32,14 @@ pub trait Records {
 pub struct Query<'s> {
     source: &'s str,
     program: program::Program,
-    /// The field names that the program reads and does not make itself, so that its data should have them.
-    pub fields: BTreeSet<String>,
+    fields: BTreeSet<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Evaluated {
+    pub json: String,
+    /// The fields that the program read as null because they were not there, wherever it looked for them.
+    pub missing: Vec<String>,
 }
 
 impl<'s> Query<'s> {
@@ -43,19 +49,22 @@ impl<'s> Query<'s> {
         let compile = || {
             program::check_tokens(source)?;
             let mut term = program::parse(source, false)?;
-            let fields = fields::expected(&mut term);
+            let mut fields = BTreeSet::new();
+            fields::collect(&mut term, &mut fields);
             prepare::term(&mut term, source, &offsets)?;
             Ok(Self { source, program: program::link(source, term, functions::all(), &[])?, fields })
         };
         compile().map_err(|invalid: program::Invalid| invalid.to_string())
     }
 
-    /// The program's value as JSON. It sets no limits, so run it where a crash does no harm.
-    pub fn run(&self, tools: Rc<dyn Tools>) -> Result<String, String> {
+    /// It sets no limits, so run it where a crash does no harm.
+    pub fn run(&self, tools: Rc<dyn Tools>) -> Result<Evaluated, String> {
         let _running = functions::Running::with(tools);
-        let outputs = self.program.run(Value::Null, &[]).map(|output| output.map_err(describe));
-        let outputs = outputs.collect::<Result<_, _>>().map_err(|message| self.locate(&message))?;
-        print::to_json(&gather(outputs)).map_err(|error| error.to_string())
+        let run =
+            || self.program.run(Value::Null, &[]).map(|it| it.map_err(describe)).collect::<Result<_, _>>();
+        let (outputs, missing) = lookups::missing(self.fields.iter().map(String::as_str), run);
+        let value = gather(outputs.map_err(|message| self.locate(&message))?);
+        Ok(Evaluated { json: print::to_json(&value).map_err(|error| error.to_string())?, missing })
     }
 
     fn locate(&self, message: &str) -> String {

@@ -3,6 +3,7 @@
 //! jaq's own type has a hash table in each object, and allocates for each copy of a string. With that type,
 //! reading and dropping 1,000 records of five fields takes six times as long.
 
+pub(crate) mod lookups;
 mod number;
 mod object;
 #[cfg(test)]
@@ -76,7 +77,7 @@ impl Value {
     #[inline]
     pub fn child(&self, key: &Self) -> Result<&Self> {
         let found = match (self, key) {
-            (Self::Object(members), Self::String(name)) => members.get(name),
+            (Self::Object(members), Self::String(name)) => lookups::note(name, members.get(name)),
             (Self::Array(items), Self::Number(at)) => position(at, items.len()).and_then(|at| items.get(at)),
             (Self::Null, Self::String(_) | Self::Number(_) | Self::Object(_)) => None,
             _ => return Err(Error::index(self.clone(), key.clone())),

@@ -36,7 +36,7 @@ pub(crate) fn find(json: &str) -> Result<Option<Found>, String> {
         several => {
             let paths = Vec::from_iter(several.iter().map(|list| fields::path(&list.keys)));
             Err(format!(
-                "has several lists: give one as the third argument of records: {}",
+                "has several lists: use call if it is one record, or give {} as the third argument",
                 paths.join(" or ")
             ))
         }

@@ -56,7 +56,7 @@ pub fn outline(json: &str, limit: usize, origin: Origin<'_>) -> (String, String)
     }
     let advice = match origin {
         Origin::Read { .. } => {
-            format!("Call {TOOL} to pick, count or sum what you need, starting from its query.")
+            format!("Call {TOOL} to pick, count or sum over all pages, starting from the outline's query.")
         }
         Origin::Write => "The tool may change data, so use a read tool to see the rest.".into(),
         Origin::Query => "Pick fewer fields, or take a slice such as .[:50].".into(),

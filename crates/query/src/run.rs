@@ -8,7 +8,7 @@ use std::{
 use outrigger_formats::{excerpt, json};
 use outrigger_jq::{
     Step,
-    query::{Query, Records, Tools},
+    query::{Evaluated, Query, Records, Tools},
 };
 use outrigger_rest::Part;
 
@@ -18,6 +18,7 @@ use crate::{Finished, Reply, Request, stream::Stream, witness::Witness};
 const MAX_VALUE_BYTES: usize = 2 << 20;
 /// Leaves room for the fields after the message, within the size to which an error is cut.
 const MAX_MESSAGE_CHARS: usize = 1500;
+const IF_NULL: &str = " Where a field may be null, write `.a[]?`, `.a // 0` or `select(.a != null)`.";
 
 /// A running query's link to the sidecar.
 pub(crate) struct Session {
@@ -28,28 +29,26 @@ pub(crate) struct Session {
 
 /// `ask` blocks until the sidecar has replied.
 pub fn run(program: &str, ask: impl Fn(Request) -> Reply + 'static) -> Finished {
-    let mut query = match Query::compile(program) {
+    let query = match Query::compile(program) {
         Ok(query) => query,
         Err(why) => {
             return Finished { value: Err(format!("The query is not valid: {why}.")), notices: Vec::new() };
         }
     };
-    let witness = Witness::expecting(std::mem::take(&mut query.fields)).into();
-    let session = Rc::new(Session { ask: Box::new(ask), streams: Cell::new(0), witness });
-    let value = query.run(session.clone()).and_then(|json| match json.len() {
-        ..=MAX_VALUE_BYTES => Ok(json),
+    let session = Rc::new(Session { ask: Box::new(ask), streams: Cell::new(0), witness: RefCell::default() });
+    let value = query.run(session.clone()).and_then(|value| match value.json.len() {
+        ..=MAX_VALUE_BYTES => Ok(value),
         size => Err(format!("its value has {size} bytes, so pick fewer fields or records")),
     });
     let witness = session.witness.take();
     match value {
-        Ok(json) => Finished { value: Ok(json), notices: witness.notices() },
+        Ok(Evaluated { json, missing }) => Finished { value: Ok(json), notices: witness.notices(&missing) },
         Err(why) => {
             let joint = if why.starts_with("in `") { "" } else { ":" };
+            let advice = if why.contains("cannot use null as") { IF_NULL } else { "" };
             let why = excerpt(why.trim_end_matches('.'), MAX_MESSAGE_CHARS);
-            Finished {
-                value: Err(format!("The query failed{joint} {why}.{}", witness.fields())),
-                notices: Vec::new(),
-            }
+            let error = format!("The query failed{joint} {why}.{advice}{}", witness.fields());
+            Finished { value: Err(error), notices: Vec::new() }
         }
     }
 }
@@ -60,7 +59,6 @@ impl Session {
         let Some(part) = (self.ask)(request)? else { return Ok(None) };
         let json =
             json::compact(&part.json).map_err(|why| format!("a result cannot be read, since {why}"))?;
-        self.witness.borrow_mut().see(&json);
         Ok(Some(Part { json, ..part }))
     }
 }

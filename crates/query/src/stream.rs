@@ -8,6 +8,9 @@ use outrigger_rest::Part;
 
 use crate::{Request, list, run::Session};
 
+const ONE_PAGE: &str =
+    "For the whole list, pass neither, and do not loop over pages. For one page, use call.";
+
 pub(crate) struct Stream {
     session: Rc<Session>,
     id: u32,
@@ -46,7 +49,12 @@ impl Stream {
     fn advance(&mut self) -> Result<bool, String> {
         let (stream, tool) = (self.id, self.tool.clone());
         let request = match std::mem::replace(&mut self.state, State::Ended) {
-            State::Unopened { arguments } => Request::Open { stream, tool, arguments },
+            State::Unopened { arguments } => {
+                if starts_late(&arguments) {
+                    self.note(format!("records read {tool} from that page or offset to the end. {ONE_PAGE}"));
+                }
+                Request::Open { stream, tool, arguments }
+            }
             State::Open => Request::Next { stream },
             State::Ended => return Ok(false),
         };
@@ -117,6 +125,14 @@ impl Stream {
             self.session.ask(Request::Close { stream: self.id }).ok();
         }
     }
+}
+
+/// Whether `arguments` skip the start of a list. A loop over pages would then count most records several times.
+fn starts_late(arguments: &str) -> bool {
+    read::members(arguments).into_iter().flatten().any(|(name, value)| {
+        let number = value.trim_matches('"').parse::<u64>();
+        matches!((name.trim_matches('"'), number), ("page", Ok(2..)) | ("offset", Ok(1..)))
+    })
 }
 
 impl Records for Stream {

@@ -93,6 +93,14 @@ fn closes_a_list_that_it_stops_reading() {
 }
 
 #[test]
+fn warns_of_a_list_that_is_not_read_from_its_start() {
+    for (arguments, count) in [("{page: 2}", 1), (r#"{offset: "50"}"#, 1), ("{page: 1, offset: 0}", 0)] {
+        let (finished, _) = over(vec![Part::whole("[1]".into())], &format!(r#"[records("t"; {arguments})]"#));
+        assert_eq!(finished.notices.len(), count, "{arguments}");
+    }
+}
+
+#[test]
 fn an_outline_is_json_within_any_limit() {
     let records = Vec::from_iter((0..500).map(|id| json!({"id": id, "text": "é\"".repeat(400)})));
     let arguments = Map::from_iter([("q".into(), "x".repeat(200).into())]);

@@ -12,7 +12,7 @@ const MAX_ARGUMENTS_BYTES: usize = 64 << 10;
 const MAX_ARGUMENTS_DEPTH: usize = 60;
 
 /// All that a model needs to write its first query. A test holds it under 300 tokens.
-const DESCRIPTION: &str = r#"Runs a jq program over the read tools and gives only its value. Use it to count, sum, filter, join or pick fields, rather than reading whole results.
+const DESCRIPTION: &str = r#"Runs a jq program over the read tools and gives only its value. Use it to count, sum, filter, join or pick fields. Several outputs become an array.
 records("tool"; {args}) streams a list tool's records from all pages, so pass no page. Add their path if the answer has several lists: records("tool"; {}; .data.items)
 call("tool"; {args}) is one whole result.
 Count: [records("listOrders"; {state: "open"}) | .customer.name] | group_by(.) | map({name: .[0], n: length})

@@ -1,8 +1,5 @@
-//! Watches the data that a query reads, to tell the model which fields there are and which it has misspelt.
+//! Watches the data that a query reads, to tell the model which fields there are, and what to doubt.
 
-use std::collections::BTreeSet;
-
-use memchr::memmem;
 use outrigger_formats::fields::{self, Fields};
 
 /// How many tools' fields are told, and from how many records of each.
@@ -13,30 +10,12 @@ const MAX_NOTICES: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Witness {
-    /// The names that the program reads, and that no result has had so far.
-    unseen: BTreeSet<String>,
     /// The start of a sentence, and the fields that end it.
     samples: Vec<(String, Fields)>,
     notices: Vec<String>,
 }
 
 impl Witness {
-    pub fn expecting(fields: BTreeSet<String>) -> Self {
-        Self { unseen: fields, ..Self::default() }
-    }
-
-    /// A word anywhere in the text counts, since a program can make a key of a value.
-    pub fn see(&mut self, json: &str) {
-        let is_letter = |at: Option<usize>| {
-            at.and_then(|at| json.as_bytes().get(at))
-                .is_some_and(|it| it.is_ascii_alphanumeric() || *it == b'_')
-        };
-        self.unseen.retain(|name| {
-            let mut places = memmem::find_iter(json.as_bytes(), name);
-            places.all(|at| is_letter(at.checked_sub(1)) || is_letter(Some(at + name.len())))
-        });
-    }
-
     pub fn sample(&mut self, label: String, json: &str) {
         self.sample_each(label, &[json]);
     }
@@ -63,11 +42,12 @@ impl Witness {
             .collect()
     }
 
-    pub fn notices(mut self) -> Vec<String> {
-        if !self.unseen.is_empty() && !self.samples.is_empty() {
-            let names = Vec::from_iter(self.unseen.iter().map(|name| fields::path([name]))).join(", ");
+    /// `missing` are the fields that the program looked for in vain.
+    pub fn notices(mut self, missing: &[String]) -> Vec<String> {
+        if !missing.is_empty() && !self.samples.is_empty() {
+            let names = Vec::from_iter(missing.iter().map(|name| fields::path([name]))).join(", ");
             let notice =
-                format!("No result had the field {names}, which the query read as null.{}", self.fields());
+                format!("The query never found {names} where it looked, and read null.{}", self.fields());
             self.notices.push(notice);
         }
         self.notices

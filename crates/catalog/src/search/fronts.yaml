@@ -2,8 +2,7 @@
 name: search_tools
 description: >-
   Finds the tools of this service, which are too many to list. Search by a few words for the action and
-  its object, such as "create issue", or by a whole task. A result's findWith names the tools that find the
-  ids it needs. Then use describe_tool to learn the arguments of one.
+  its object, such as "create issue", or by a whole task. Then use describe_tool.
 request: {path: /}
 arguments:
   - {name: query, description: Words to look for. Leave it out to go through all tools., schema: {maxLength: 4000}}
@@ -11,10 +10,10 @@ arguments:
   - {name: offset, type: integer, description: How many results to skip., schema: {minimum: 0}}
 ---
 name: describe_tool
-description: Gives the full description, the input schema and the answer's fields of a tool that search_tools found.
+description: Gives a tool's input schema and its answer's fields. findWith names the tools that find the ids it needs.
 request: {path: /}
 arguments:
-  - {name: name, required: true, description: The tool's name.}
+  - {name: name, required: true, description: "A tool's name, or several with commas."}
 ---
 name: call_read_tool
 description: Calls a tool that search_tools found and that only reads.

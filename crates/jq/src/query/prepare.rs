@@ -13,10 +13,26 @@ use jaq_core::{
 use super::functions::AT;
 use crate::{
     lower::children,
+    optimize::template,
     program::{Invalid, located},
 };
 
 type Term<'s> = parse::Term<&'s str>;
+
+const OF_ARRAYS: [&str; 12] = [
+    "length",
+    "add",
+    "map",
+    "sort",
+    "sort_by",
+    "group_by",
+    "unique",
+    "unique_by",
+    "min",
+    "min_by",
+    "max",
+    "max_by",
+];
 
 /// Each offset into `source` as digits. A term borrows its text, so these must be there before it is.
 pub(super) fn offsets(source: &str) -> Vec<String> {
@@ -47,6 +63,13 @@ impl<'s> Rewriter<'s> {
                 complete(name, arguments).map_err(|why| located(self.source, name, why))?;
                 true
             }
+            Term::BinOp(left, BinaryOp::Pipe(None), right) if matches!(**left, Term::Call("records", _)) => {
+                if let Some(name) = array_function(right).filter(|name| !self.own.contains(name)) {
+                    let why = format!("records gives one record at a time, so write [records(…)] | {name}");
+                    return Err(located(self.source, name, &why));
+                }
+                false
+            }
             Term::Call(..) | Term::Path(..) | Term::BinOp(_, BinaryOp::Math(_), _) => true,
             Term::Obj(members) => {
                 members.iter().any(|(key, value)| value.is_none() || !matches!(key, Term::Str(..)))
@@ -54,7 +77,9 @@ impl<'s> Rewriter<'s> {
             _ => false,
         };
         let start = can_fail.then(|| self.start(term)).flatten();
-        children(term).into_iter().try_for_each(|child| self.rewrite(child))?;
+        // A mark within `map(.a)` or `sort_by(.a)` would hide it from the optimizer.
+        let is_plain = matches!(term, Term::Call(name, arguments) if OF_ARRAYS.contains(name) && arguments.iter().all(is_template));
+        children(term).into_iter().filter(|_| !is_plain).try_for_each(|child| self.rewrite(child))?;
         if let Some(start) = start {
             *term = Term::Call(AT, vec![Term::Num(&self.offsets[start]), take(term)]);
         }
@@ -75,6 +100,19 @@ impl<'s> Rewriter<'s> {
             .map(|before| before.trim_end_matches(['.', '"', '[', '{', '(']).len());
         offset.or_else(|| children(term).into_iter().filter_map(|child| self.start(child)).min())
     }
+}
+
+/// The function for a whole array with which the pipeline `term` begins, if it does.
+fn array_function<'s>(term: &Term<'s>) -> Option<&'s str> {
+    match term {
+        Term::BinOp(first, BinaryOp::Pipe(_), _) => array_function(first),
+        Term::Call(name, _) => OF_ARRAYS.contains(name).then_some(name),
+        _ => None,
+    }
+}
+
+fn is_template(term: &Term<'_>) -> bool {
+    template(term).is_some()
 }
 
 fn complete(name: &str, arguments: &mut Vec<Term<'_>>) -> Result<(), &'static str> {

@@ -24,6 +24,8 @@ use crate::{
     response::{Cause, Fetched, Outcome, Reply, Scope, Unshown, Write},
 };
 
+const USE_RECORDS: &str = "call gives one page, and records gives all.";
+
 impl Exchange {
     pub(super) async fn fetch(&self, args: &Arguments, evaluator: Evaluator<'_>, usage: &Usage) -> Fetched {
         let mut tried = self.try_fetch(args, evaluator, usage, false).await;
@@ -91,9 +93,15 @@ impl Exchange {
             };
             if more != More::default() && !fetched.outcome.is_error() {
                 let advice = self.advice(self.url(&target)?, evaluator);
+                let is_for_call = matches!(host.audience(), Audience::Query) && evaluator.args.is_none();
+                let use_records = (is_for_call && more.next.is_some()).then(|| USE_RECORDS.into());
                 let shortfall =
                     count.filter(|_| more.next.is_none()).and_then(|count| shortfall(&more, count));
-                fetched.outcome.summary.notices.extend(advice.on_single_page(&more).chain(shortfall));
+                fetched
+                    .outcome
+                    .summary
+                    .notices
+                    .extend(advice.on_single_page(&more).chain(shortfall).chain(use_records));
             }
             fetched
         };

@@ -51,7 +51,8 @@ impl Gateway {
             .members
             .values()
             .map(|it| (it.monitor.offer().map(|offer| offer[List::Tools].digest), &it.spec.tools));
-        let version = digest(versions);
+        let is_terse = self.catalog.has_query();
+        let version = digest([(digest(versions), is_terse)]);
         let current =
             || index.last.lock().clone().filter(|(built_from, _)| *built_from == version).map(|(_, it)| it);
         if let Some(search) = current() {
@@ -65,7 +66,7 @@ impl Gateway {
         // The build holds the lock and stores its result even if the request is cancelled.
         let build = move || {
             let entries = tools.iter().map(|tool| (names::prefix_of(&tool.name), tool.clone(), tool.entry()));
-            let search = Arc::new(Search::new(entries, UnknownArguments::default()));
+            let search = Arc::new(Search::new(entries, UnknownArguments::default()).terse(is_terse));
             *index.last.lock() = Some((version, search.clone()));
             drop(turn);
             search

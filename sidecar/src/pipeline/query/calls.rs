@@ -60,7 +60,10 @@ impl<'a> Calls<'a> {
 
     pub async fn call(&mut self, tool: &str, arguments: &str) -> Answer {
         let outcome = self.prepare(tool, arguments)?.run(Audience::Query).await;
-        self.reply(tool, outcome)
+        // In a loop, only the arguments tell which call failed.
+        Ok(self
+            .reply(tool, outcome)?
+            .map_err(|why| format!("{why}\nIts arguments were {}", shortened(arguments))))
     }
 
     pub async fn open(&mut self, id: u32, tool: String, arguments: &str) -> Answer {
@@ -156,7 +159,15 @@ impl Call<'_> {
             Ok(CallResult::Other(Output::Error(error))) => Outcome::error(Cause::Query, error.message),
             Ok(_) => Outcome::error(Cause::BadAnswer, "The call has no result."),
             Err(refusal) => {
-                let mut outcome = Outcome::error(Cause::Credential, refusal.to_string());
+                let mut outcome = Outcome::error(
+                    Cause::Credential,
+                    match refusal {
+                        Refusal::UnknownTool(_) => {
+                            "unknown tool. Use a name as it is listed or found by search.".into()
+                        }
+                        _ => refusal.to_string(),
+                    },
+                );
                 outcome.summary.step_up =
                     if let Refusal::StepUp(step_up) = refusal { Some(step_up) } else { None };
                 outcome
