@@ -23,6 +23,11 @@ use crate::memory::{BUDGETS, Reservation};
 /// jaq's values take ten to twenty times the memory of their text.
 const MAX_SMALL_INPUT: usize = 256 * 1024;
 
+/// A worker frees nearly all of its heap after each job. By default glibc would give those pages back and fault
+/// them in again, and would cache only seven freed blocks of each size.
+const ALLOCATOR: &str =
+    "glibc.malloc.mmap_threshold=1048576:glibc.malloc.trim_threshold=4194304:glibc.malloc.tcache_count=1024";
+
 const MAX_RUN: Duration = Duration::from_secs(5);
 const MAX_WAIT: Duration = Duration::from_secs(15);
 const MAX_IDLE: Duration = Duration::from_secs(30);
@@ -83,7 +88,12 @@ fn pool(workers: usize, heap: u64) -> Pool {
 fn program(command: &str, heap: u64) -> Program {
     let arguments = vec!["outrigger".into(), command.into(), process::id().to_string(), heap.to_string()];
     // The worker's heap limit bounds its answer.
-    Program { arguments, environment: Vec::new(), deadline: MAX_RUN, max_answer_bytes: u64::MAX }
+    Program {
+        arguments,
+        environment: vec![("GLIBC_TUNABLES", ALLOCATOR.into())],
+        deadline: MAX_RUN,
+        max_answer_bytes: u64::MAX,
+    }
 }
 
 async fn run(pool: &Pool, request: &[u8]) -> Result<Output, Error> {

@@ -134,10 +134,7 @@ async fn says_where_the_program_failed_and_which_fields_there_are() {
         assert_contains(&failure, words);
     }
     let misspelt = query(&sidecar, r#"[records("orders") | .amount] | add"#).await.text();
-    assert!(
-        misspelt.starts_with("The query never found .amount") && misspelt.ends_with("null"),
-        "{misspelt}"
-    );
+    assert!(misspelt.starts_with("null\nThe query never found .amount"), "{misspelt}");
 }
 
 #[tokio::test]

@@ -131,15 +131,19 @@ pub(crate) fn total(mut json: &str, path: &[Step]) -> Option<(String, usize)> {
     let mut totals = Vec::new();
     for step in path {
         let Step::Field(name) = step else { return None };
-        let around =
-            ["meta", "page", "paging", "pagination"].into_iter().filter_map(|name| member(json, name));
-        for (key, value) in [json].into_iter().chain(around).flat_map(read::members).flatten() {
+        let members = Vec::from_iter(read::members(json).into_iter().flatten());
+        let named =
+            |name: &str| members.iter().rfind(|(key, _)| read::text(key).is_some_and(|key| key == name));
+        let around = ["meta", "page", "paging", "pagination"].into_iter().filter_map(named);
+        for (key, value) in
+            around.flat_map(|(_, it)| read::members(it)).flatten().chain(members.iter().copied())
+        {
             let letters = key.replace(|c: char| !c.is_ascii_alphabetic(), "").to_ascii_lowercase();
             let count =
                 value.trim_matches('"').parse().ok().filter(|_| TOTALS.split(' ').any(|it| it == letters));
             totals.extend(count.map(|count| (key.trim_matches('"').to_owned(), count)));
         }
-        json = member(json, name).unwrap_or_default();
+        json = named(name).map_or("", |(_, value)| value);
     }
     totals.into_iter().max_by_key(|(_, count)| *count)
 }

@@ -1,6 +1,6 @@
 //! What a running query and the sidecar say to each other.
 
-use outrigger_rest::Part;
+use outrigger_rest::{Notice, Part};
 use serde::{Deserialize, Serialize};
 
 /// `arguments` are a JSON object as text. The query numbers its streams of records.
@@ -34,6 +34,6 @@ pub type Reply = Result<Option<Part>, String>;
 pub struct Finished {
     /// The program's value as JSON, or the error for the model.
     pub value: Result<String, String>,
-    /// Reasons to doubt the value.
-    pub notices: Vec<String>,
+    /// Reasons to doubt the value. Those that say that a list is incomplete lead.
+    pub notices: Vec<Notice>,
 }

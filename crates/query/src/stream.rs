@@ -4,7 +4,7 @@ use std::{ops::Range, rc::Rc, vec};
 
 use outrigger_formats::{fields, json::read};
 use outrigger_jq::{Step, query::Records};
-use outrigger_rest::Part;
+use outrigger_rest::{Notice, Part};
 
 use crate::{Request, list, run::Session};
 
@@ -51,7 +51,7 @@ impl Stream {
         let request = match std::mem::replace(&mut self.state, State::Ended) {
             State::Unopened { arguments } => {
                 if starts_late(&arguments) {
-                    self.note(format!("records read {tool} from that page or offset to the end. {ONE_PAGE}"));
+                    self.warn(format!("records read {tool} from that page or offset to the end. {ONE_PAGE}"));
                 }
                 Request::Open { stream, tool, arguments }
             }
@@ -61,7 +61,7 @@ impl Stream {
         let Some(part) = self.session.ask(request)? else {
             if let Some((field, total)) = self.total.take().filter(|(_, total)| *total > self.count) {
                 let (tool, count) = (&self.tool, self.count);
-                self.note(format!(
+                self.warn(format!(
                     "{tool} gave {count} records, but its {field} is {total}, so more may remain."
                 ));
             }
@@ -77,11 +77,9 @@ impl Stream {
             && let Some(found) = list::find(&json)?
         {
             if !found.is_certain {
-                self.note(format!(
-                    "The records of {} were taken from {}.",
-                    self.tool,
-                    fields::path(&found.keys)
-                ));
+                let notice =
+                    format!("The records of {} were taken from {}.", self.tool, fields::path(&found.keys));
+                self.session.witness.borrow_mut().note(notice.into());
             }
             self.path = Some(found.keys.into_iter().map(Step::Field).collect());
         }
@@ -90,18 +88,17 @@ impl Stream {
         if slice.is_some_and(|slice| slice.index > 0 && !list::leads_through(path, &slice.list)) {
             return Ok(());
         }
-        let names = read::members(&json).into_iter().flatten().map(|(name, _)| name.to_owned());
-        let names = Vec::from_iter(names);
+        let names = || read::members(&json).into_iter().flatten().map(|(name, _)| name.to_owned());
         let records = match (list::at(&json, path), &self.members) {
             (Ok(records), _) => records,
             // Many services leave out an empty list. A new member, such as `error`, suggests a failure instead.
-            (Err(_), Some(known)) if json.starts_with('{') && names.iter().all(|it| known.contains(it)) => {
+            (Err(_), Some(known)) if json.starts_with('{') && names().all(|it| known.contains(&it)) => {
                 Vec::new()
             }
             (Err(why), _) => return Err(why),
         };
         if self.members.is_none() {
-            (self.members, self.total) = (Some(names), list::total(&json, path));
+            (self.members, self.total) = (Some(names().collect()), list::total(&json, path));
         }
         if self.count == 0 && !records.is_empty() {
             let mut witness = self.session.witness.borrow_mut();
@@ -116,8 +113,9 @@ impl Stream {
         Ok(())
     }
 
-    fn note(&self, notice: String) {
-        self.session.witness.borrow_mut().note(notice);
+    /// Says, ahead of the value, that it may rest on a part of the list.
+    fn warn(&self, text: String) {
+        self.session.witness.borrow_mut().note(Notice { leads: true, ..text.into() });
     }
 
     fn close(&mut self) {
@@ -147,7 +145,7 @@ impl Records for Stream {
                 Err(why) => {
                     // The model sees this only if the query catches the error, and so has a value.
                     let (tool, count) = (&self.tool, self.count);
-                    self.note(format!(
+                    self.warn(format!(
                         "The list from {tool} is incomplete: it failed after {count} records."
                     ));
                     self.close();

@@ -1,6 +1,7 @@
 //! Watches the data that a query reads, to tell the model which fields there are, and what to doubt.
 
 use outrigger_formats::fields::{self, Fields};
+use outrigger_rest::Notice;
 
 /// How many tools' fields are told, and from how many records of each.
 const MAX_SAMPLES: usize = 3;
@@ -12,7 +13,7 @@ const MAX_NOTICES: usize = 8;
 pub(crate) struct Witness {
     /// The start of a sentence, and the fields that end it.
     samples: Vec<(String, Fields)>,
-    notices: Vec<String>,
+    notices: Vec<Notice>,
 }
 
 impl Witness {
@@ -28,8 +29,9 @@ impl Witness {
         }
     }
 
-    pub fn note(&mut self, notice: String) {
-        if self.notices.len() < MAX_NOTICES && !self.notices.contains(&notice) {
+    pub fn note(&mut self, notice: Notice) {
+        let alike = self.notices.iter().filter(|known| known.leads == notice.leads);
+        if alike.count() < MAX_NOTICES && !self.notices.contains(&notice) {
             self.notices.push(notice);
         }
     }
@@ -43,12 +45,12 @@ impl Witness {
     }
 
     /// `missing` are the fields that the program looked for in vain.
-    pub fn notices(mut self, missing: &[String]) -> Vec<String> {
+    pub fn notices(mut self, missing: &[String]) -> Vec<Notice> {
         if !missing.is_empty() && !self.samples.is_empty() {
             let names = Vec::from_iter(missing.iter().map(|name| fields::path([name]))).join(", ");
             let notice =
                 format!("The query never found {names} where it looked, and read null.{}", self.fields());
-            self.notices.push(notice);
+            self.notices.push(notice.into());
         }
         self.notices
     }

@@ -90,7 +90,7 @@ async fn stops_what_takes_too_much_memory_or_stack() {
 }
 
 #[tokio::test]
-async fn starts_a_worker_on_demand_with_no_environment_and_replaces_a_lost_one() {
+async fn starts_a_worker_on_demand_that_inherits_no_environment_and_replaces_a_lost_one() {
     let upstream = Upstream::ok().await;
     let sidecar = Sidecar::start(&upstream, SPEC).await;
     assert_eq!(sidecar.call("simple", json!({})).await.text(), "1");
@@ -99,7 +99,9 @@ async fn starts_a_worker_on_demand_with_no_environment_and_replaces_a_lost_one()
         sidecar.call("fine", json!({})).await.text();
     }
     let [worker] = workers(&sidecar)[..] else { panic!("calls in turn share one worker") };
-    assert_eq!(fs::read(format!("/proc/{worker}/environ")).unwrap(), b"");
+    let environment = fs::read_to_string(format!("/proc/{worker}/environ")).unwrap();
+    let is_allocators = |it: &str| it.trim_start_matches("GLIBC_TUNABLES=").starts_with("glibc.malloc.");
+    assert!(environment.split_terminator('\0').all(is_allocators), "{environment}");
 
     kill_process(Pid::from_raw(worker).unwrap(), Signal::KILL).unwrap();
     ended(worker).await;

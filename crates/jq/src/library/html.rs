@@ -1,30 +1,42 @@
 //! The functions that read web pages: `css` and `formdata`.
 
+use std::rc::Rc;
+
 use indexmap::IndexMap;
 use jaq_core::ValT as _;
-use outrigger_formats::html::{self, ControlKind, Document, Selector};
+use outrigger_formats::html::{self, ControlKind, Document, Element, Selector};
 
-use crate::value::{Error, Result, Text, Value};
+use crate::value::{Error, Object, Result, Text, Value};
 
 /// The elements that match `selector` in a page, in an element that `css` gave, or in an array of either.
 pub(super) fn css(input: &Value, selector: &str) -> Result {
     let selector = Selector::parse(selector).map_err(Error::str)?;
-    let mut found = Vec::new();
+    let shape = Object::from_iter(["text", "attributes", "html"].map(|key| (key.into(), Value::Null)));
+    let (mut found, mut attributes) = (Vec::new(), Rc::default());
     for item in one_or_many(input) {
         let document = parse(item)?;
         let elements = Vec::from_iter(document.select(&selector));
         let (markup, ranges) = html::markup(&elements);
         let markup = Text::from(String::from_utf8(markup).map_err(Error::str)?);
         for (element, range) in elements.iter().zip(ranges) {
-            let attributes = element.attributes().map(|(name, value)| ((&*name).into(), (&*value).into()));
-            found.push(Value::object([
-                ("text", element.text().into()),
-                ("attributes", Value::from_map(attributes)?),
-                ("html", markup.part(range).into()),
-            ]));
+            attributes = attributes_of(element, attributes);
+            let values =
+                [element.text().into(), Value::Object(attributes.clone()), markup.part(range).into()];
+            found.push(shape.with_values(values.into()).into());
         }
     }
     Ok(found.into_iter().collect())
+}
+
+/// The elements of one selector are mostly alike, so each shares what it can with the one `before` it.
+fn attributes_of(element: &Element<'_>, before: Rc<Object>) -> Rc<Object> {
+    let names = || element.attributes().map(|(name, _)| Text::from(&*name));
+    let values = Vec::from_iter(element.attributes().map(|(_, value)| Value::from(&*value)));
+    match names().eq(before.keys().cloned()) {
+        true if values == before.values() => before,
+        true => before.with_values(values).into(),
+        false => Rc::new(names().zip(values).collect()),
+    }
 }
 
 /// The fields that a browser would submit for one element that `css` gave. A repeated name has an array.

@@ -4,7 +4,7 @@ use std::{future::pending, time::Duration};
 
 use outrigger_formats::json::read;
 use outrigger_query::{Finished, Request};
-use outrigger_rest::{Cause, Notice, Outcome};
+use outrigger_rest::{Cause, Outcome};
 use tokio::time::sleep;
 
 use super::calls::{Calls, stopped};
@@ -74,7 +74,6 @@ fn result(Finished { value, notices }: Finished, calls: Calls<'_>) -> Outcome {
         Ok(json) => Outcome::text(json, "application/json"),
         Err(why) => return Outcome::error(Cause::Query, why),
     };
-    let own = notices.into_iter().map(|text| Notice { leads: true, ..text.into() });
-    outcome.summary.notices.extend(calls.notices.into_leading().chain(own));
+    outcome.summary.notices.extend(calls.notices.into_leading().chain(notices));
     outcome
 }
