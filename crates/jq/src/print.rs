@@ -127,3 +127,9 @@ pub(super) fn literal(text: &str) -> String {
     let (whole, fraction) = padded.split_at(padded.len() - scale as usize);
     format!("{sign}{whole}{}{fraction}", if fraction.is_empty() { "" } else { "." })
 }
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&as_jq(self))
+    }
+}

@@ -10,13 +10,12 @@ mod object;
 mod tests;
 mod text;
 
-use std::{fmt, iter, rc::Rc};
+use std::{iter, rc::Rc};
 
 use jaq_core::{ValX, path::Opt, val::Range};
 use jaq_json::Num;
 
 pub(super) use self::{number::Number, object::Object, text::Text};
-use super::print;
 
 /// The variants are in jq's sort order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -201,7 +200,7 @@ impl jaq_core::ValT for Value {
     }
 
     fn into_string(self) -> Self {
-        if let Self::String(_) = self { self } else { print::as_jq(&self).into() }
+        if let Self::String(_) = self { self } else { self.to_string().into() }
     }
 }
 
@@ -242,12 +241,6 @@ impl jaq_std::ValT for Value {
 
     fn from_utf8_bytes(bytes: impl AsRef<[u8]> + Send + 'static) -> Self {
         Self::from(&*String::from_utf8_lossy(bytes.as_ref()))
-    }
-}
-
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&print::as_jq(self))
     }
 }
 

@@ -8,6 +8,7 @@ mod message;
 mod notices;
 mod outline;
 mod run;
+mod session;
 mod stream;
 #[cfg(test)]
 mod tests;

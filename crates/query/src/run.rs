@@ -1,31 +1,20 @@
 //! Runs one query to its end, and words its error.
 
-use std::{
-    cell::{Cell, RefCell},
-    rc::Rc,
-};
+use std::rc::Rc;
 
-use outrigger_formats::{excerpt, json};
+use outrigger_formats::excerpt;
 use outrigger_jq::{
     Step,
     query::{Evaluated, Query, Records, Tools},
 };
-use outrigger_rest::Part;
 
-use crate::{Finished, Reply, Request, stream::Stream, witness::Witness};
+use crate::{Finished, Reply, Request, session::Session, stream::Stream};
 
 /// A value is outlined long before this. The limit only spares the sidecar from reading more.
 const MAX_VALUE_BYTES: usize = 2 << 20;
 /// Leaves room for the fields after the message, within the size to which an error is cut.
 const MAX_MESSAGE_CHARS: usize = 1500;
 const IF_NULL: &str = " Where a field may be null, write `.a[]?`, `.a // 0` or `select(.a != null)`.";
-
-/// A running query's link to the sidecar.
-pub(crate) struct Session {
-    ask: Box<dyn Fn(Request) -> Reply>,
-    streams: Cell<u32>,
-    pub witness: RefCell<Witness>,
-}
 
 /// `ask` blocks until the sidecar has replied.
 pub fn run(program: &str, ask: impl Fn(Request) -> Reply + 'static) -> Finished {
@@ -35,7 +24,7 @@ pub fn run(program: &str, ask: impl Fn(Request) -> Reply + 'static) -> Finished 
             return Finished { value: Err(format!("The query is not valid: {why}.")), notices: Vec::new() };
         }
     };
-    let session = Rc::new(Session { ask: Box::new(ask), streams: Cell::new(0), witness: RefCell::default() });
+    let session = Rc::new(Session::new(ask));
     let value = query.run(session.clone()).and_then(|value| match value.json.len() {
         ..=MAX_VALUE_BYTES => Ok(value),
         size => Err(format!("its value has {size} bytes, so pick fewer fields or records")),
@@ -53,16 +42,6 @@ pub fn run(program: &str, ask: impl Fn(Request) -> Reply + 'static) -> Finished 
     }
 }
 
-impl Session {
-    /// Sends `request`, and checks and compacts the reply.
-    pub fn ask(&self, request: Request) -> Reply {
-        let Some(part) = (self.ask)(request)? else { return Ok(None) };
-        let json =
-            json::compact(&part.json).map_err(|why| format!("a result cannot be read, since {why}"))?;
-        Ok(Some(Part { json, ..part }))
-    }
-}
-
 impl Tools for Session {
     fn call(&self, tool: &str, arguments: &str) -> Result<String, String> {
         let json = self
@@ -74,7 +53,6 @@ impl Tools for Session {
     }
 
     fn records(self: Rc<Self>, tool: &str, arguments: &str, path: Option<Vec<Step>>) -> Box<dyn Records> {
-        let id = self.streams.replace(self.streams.get() + 1);
-        Box::new(Stream::new(self, id, (tool, arguments), path))
+        Box::new(Stream::new(self, (tool, arguments), path))
     }
 }

@@ -6,7 +6,7 @@ use outrigger_formats::{fields, json::read};
 use outrigger_jq::{Step, query::Records};
 use outrigger_rest::{Notice, Part};
 
-use crate::{Request, list, run::Session};
+use crate::{Request, list, session::Session};
 
 const ONE_PAGE: &str =
     "For the whole list, pass neither, and do not loop over pages. For one page, use call.";
@@ -34,15 +34,21 @@ enum State {
 }
 
 impl Stream {
-    pub fn new(
-        session: Rc<Session>,
-        id: u32,
-        (tool, arguments): (&str, &str),
-        path: Option<Vec<Step>>,
-    ) -> Self {
+    pub fn new(session: Rc<Session>, (tool, arguments): (&str, &str), path: Option<Vec<Step>>) -> Self {
         let (members, part, unread, count, total) = Default::default();
         let state = State::Unopened { arguments: arguments.into() };
-        Self { session, id, tool: tool.into(), state, path, members, part, unread, count, total }
+        Self {
+            id: session.new_stream_id(),
+            session,
+            tool: tool.into(),
+            state,
+            path,
+            members,
+            part,
+            unread,
+            count,
+            total,
+        }
     }
 
     /// Returns false at the end of the list.

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use super::query;
 use crate::support::*;
 
+type Page = fn(usize) -> Reply;
+
 const COUNT: &str = r#"[records("list"; {}) | .id]"#;
 
 /// A service with one tool, `list`, whose `page` gets the number of the page that is asked for.
@@ -53,7 +55,7 @@ async fn reads_only_the_pages_that_the_program_needs() {
 
 #[tokio::test]
 async fn a_list_that_breaks_off_is_an_error_or_says_so() {
-    let broken: [(fn(usize) -> Reply, &str); 5] = [
+    let broken: [(Page, &str); 5] = [
         (
             |page| {
                 if page == 1 {
