@@ -108,6 +108,10 @@ impl Queries {
             (permit.expect("the semaphores are never closed"), self.pool.lease().await)
         };
         let permits = timeout(MAX_WAIT, permits).await.map_err(|_| Error::Busy)?;
+        // The watchdog may be late on a sidecar that is this busy.
+        if room() < self.budget / 4 {
+            return Err(Error::Crowded);
+        }
         let conversation = permits.1.converse().map_err(|failure| self.explain(failure))?;
         let watchdog =
             Watchdog { queries: self, query: fastrand::u64(..), caller, meter: conversation.meter() };
@@ -124,6 +128,11 @@ impl Queries {
             other => Error::Lost(other.to_string()),
         }
     }
+}
+
+/// What all queries together may take now.
+fn room() -> usize {
+    memory::left_for_queries(Meter::of_this_process().bytes())
 }
 
 impl Worker<'_> {
@@ -158,8 +167,7 @@ impl Watchdog<'_> {
         let Queries { pool, ledger, .. } = self.queries;
         loop {
             sleep(MEASURE_EVERY).await;
-            let budget = memory::left_for_queries(Meter::of_this_process().bytes());
-            let (bytes, mut ledger) = (self.meter.bytes(), ledger.lock());
+            let (bytes, budget, mut ledger) = (self.meter.bytes(), room(), ledger.lock());
             ledger.set(self.query, self.caller, bytes);
             if ledger.total() > budget / 2 {
                 pool.end_idle_workers();
