@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from processes import start_server, unused_port
+from processes import start_server
 from project import ISSUES, LABELS, MILESTONES, ORGANIZATION, REPOSITORIES, USERS, Issue
-from rig import Json
+from rig import Json, free_port
 
 ADMIN, LOGIN, PASSWORD = "seeder", USERS[0], "correct-horse-1"
 # Tells whether a kept folder holds this project.
@@ -131,7 +131,7 @@ def start_gitea(stack: ExitStack, binary: Path, home: Path) -> Gitea:
     if any(home.iterdir()) and kept.get("fingerprint") != FINGERPRINT:
         sys.exit(f"{home} is not empty, and does not hold this project: remove it, or name another folder")
 
-    port = unused_port()
+    port = free_port()
     (home / "app.ini").write_text(SETTINGS.format(port=port))
     command, settings = [str(binary), "--config", str(home / "app.ini")], process_settings(home)
 

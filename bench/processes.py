@@ -1,7 +1,6 @@
-"""Starts a server on a port that the system picks, and watches its memory."""
+"""Starts a server, and watches its memory."""
 
 import os
-import socket
 import subprocess
 import sys
 import threading
@@ -14,11 +13,6 @@ from rig import Server
 
 START_SECONDS = 60
 SAMPLE_SECONDS = 0.02
-
-
-def unused_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 def listens(pid: int, port: int) -> bool:

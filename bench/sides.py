@@ -11,8 +11,8 @@ from typing import Any
 
 from conversation import Conversation, TaskFailed
 from gitea import Gitea
-from processes import start_server, unused_port
-from rig import KEY, POD_TUNABLES, Json, Server, fetch, rpc
+from processes import start_server
+from rig import KEY, POD_TUNABLES, Json, Server, fetch, free_port, rpc
 from swagger import to_openapi_3
 from tasks import PAGE_SIZE, SECOND_SEARCHES, Task
 
@@ -118,7 +118,7 @@ class Outrigger(Side):
             {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}, "stringData": keys},
             {**connection, "metadata": {"name": "gitea"}, "spec": spec},
         ]
-        manifest, port = work / "gitea.yaml", unused_port()
+        manifest, port = work / "gitea.yaml", free_port()
         manifest.write_text("\n---\n".join(map(json.dumps, documents)))
         listen = ["--listen", f"127.0.0.1:{port}", "--admin-listen", "127.0.0.1:0"]
         command = [str(self.binary), "serve", "-f", str(manifest), *listen, "--log-level", "warn"]
@@ -157,7 +157,7 @@ class CodeMode(Side):
     title = "FastMCP's code mode"
 
     def start(self, stack: ExitStack, work: Path, gitea: Gitea) -> Server:
-        document, port = work / "openapi.json", unused_port()
+        document, port = work / "openapi.json", free_port()
         document.write_text(json.dumps(to_openapi_3(gitea.request("GET", DOCUMENT))))
         command = [sys.executable, "-c", CODE_MODE, str(document), f"{gitea.url}/api/v1", str(port)]
         quiet = {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off", "FASTMCP_LOG_LEVEL": "ERROR"}

@@ -154,6 +154,21 @@ pub trait Peer: Send + Sync {
     async fn forward(&self, _question: Value) {}
 }
 
+/// Runs `work`. If that takes long, the response becomes a stream, whose keep-alives prevent a proxy's timeout.
+pub async fn keeping_alive<T>(peer: &dyn Peer, work: impl Future<Output = T>) -> T {
+    const QUIET_FOR: Duration = Duration::from_secs(15);
+    let keep_alive = async {
+        tokio::time::sleep(QUIET_FOR).await;
+        peer.begin().await;
+        std::future::pending().await
+    };
+    tokio::select! {
+        biased;
+        done = work => done,
+        never = keep_alive => never,
+    }
+}
+
 /// A peer that drops notifications and cannot be asked questions.
 pub struct Silent;
 

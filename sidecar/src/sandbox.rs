@@ -9,7 +9,7 @@ pub mod queries;
 mod wire;
 mod worker;
 
-use std::{os::unix::process::ExitStatusExt, process, sync::Arc, time::Duration};
+use std::{process, sync::Arc, time::Duration};
 
 use moka::sync::Cache;
 use outrigger_jq::{Error, Evaluate, Job, Output};
@@ -101,9 +101,7 @@ async fn run(pool: &Pool, request: &[u8]) -> Result<Output, Error> {
     match lease.ask(request).await {
         Ok(line) => wire::parse_answer(&line),
         Err(Failure::Deadline(limit)) => Err(Error::TimedOut(limit)),
-        Err(Failure::OutOfMemory | Failure::OutOfCpu) => Err(Error::Exhausted),
-        // In a pod, the OOM killer may get there before the worker's own limit.
-        Err(Failure::Ended(status)) if status.signal().is_some() => Err(Error::Exhausted),
+        Err(failure) if failure.is_exhaustion() => Err(Error::Exhausted),
         Err(failure) => Err(Error::Unavailable(failure.to_string())),
     }
 }

@@ -11,7 +11,7 @@ mod objects;
 mod read;
 pub mod references;
 pub mod rpc;
-mod scanner;
+pub(crate) mod scanner;
 mod search;
 #[cfg(test)]
 mod tests;

@@ -2,7 +2,7 @@
 
 use outrigger_formats::{
     fields::{self, Fields},
-    json::read,
+    json::{self, read},
 };
 use outrigger_jq::Step;
 
@@ -98,7 +98,8 @@ pub(crate) fn at<'j>(json: &'j str, path: &[Step]) -> Result<Vec<&'j str>, Strin
             (values, is_in_list) = (values.into_iter().flat_map(items).collect(), true);
             continue;
         };
-        let found = Vec::from_iter(values.iter().filter_map(|value| member(value, name)));
+        let key = json::string(name);
+        let found = Vec::from_iter(values.iter().filter_map(|value| read::member(value, &key)));
         // Within a list, some records may lack the field.
         if found.is_empty() && !is_in_list && !values.iter().all(|it| *it == "null" || has_no_children(it)) {
             return Err(format!("has no {} on the records' path. It is {}", fields::key(name), sketch(json)));
@@ -111,13 +112,6 @@ pub(crate) fn at<'j>(json: &'j str, path: &[Step]) -> Result<Vec<&'j str>, Strin
 fn items(json: &str) -> impl Iterator<Item = &str> {
     let single = (!json.starts_with('[') && json != "null").then_some(json);
     read::items(json).into_iter().flatten().chain(single)
-}
-
-fn member<'j>(json: &'j str, name: &str) -> Option<&'j str> {
-    read::members(json)?
-        .filter(|(key, _)| read::text(key).is_some_and(|key| key == name))
-        .last()
-        .map(|(_, it)| it)
 }
 
 /// Whether the records at `path` are the items of the list at `keys`, or lie within them.

@@ -53,6 +53,16 @@ pub enum Failure {
     Lost(io::Error),
 }
 
+impl Failure {
+    /// Whether the worker ran out of a resource. In a pod, the OOM killer may get there before its own limit.
+    pub fn is_exhaustion(&self) -> bool {
+        match self {
+            Self::Ended(status) => status.signal().is_some(),
+            other => matches!(other, Self::OutOfMemory | Self::OutOfCpu),
+        }
+    }
+}
+
 /// Killed when it is dropped.
 pub(crate) struct Process {
     child: Child,

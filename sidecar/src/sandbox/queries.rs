@@ -7,7 +7,7 @@
 mod ledger;
 pub(super) mod wire;
 
-use std::{os::unix::process::ExitStatusExt, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use moka::sync::Cache;
 use outrigger_formats::json;
@@ -119,12 +119,9 @@ impl Queries {
     }
 
     fn explain(&self, failure: Failure) -> Error {
-        let exhausted = Error::Exhausted(self.budget / 2 / MIB);
         match failure {
             Failure::Deadline(limit) => Error::TimedOut(limit),
-            Failure::OutOfMemory => exhausted,
-            // In a pod, the OOM killer may get there before the worker's own limit.
-            Failure::Ended(status) if status.signal().is_some() => exhausted,
+            failure if failure.is_exhaustion() => Error::Exhausted(self.budget / 2 / MIB),
             other => Error::Lost(other.to_string()),
         }
     }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, iter, ops::Range};
 use quick_xml::{Reader, events::Event};
 
 use super::LongList;
-use crate::xml::{MAX_DEPTH, MAX_NAMES, may_have_references, text::reader};
+use crate::xml::{MAX_DEPTH, MAX_NAMES, may_have_references, scanner::local, text::reader};
 
 /// An element that is being read.
 #[derive(Default)]
@@ -99,8 +99,7 @@ fn elements(run: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
 
 /// The name, without its prefix, of the tag at `start`. It is taken from `text`, which outlives the event.
 fn local_name(text: &str, start: usize, length: usize) -> &str {
-    let name = text.get(start + 1..start + 1 + length).unwrap_or_default();
-    name.split_once(':').map_or(name, |(_, local)| local)
+    local(text.get(start + 1..start + 1 + length).unwrap_or_default())
 }
 
 fn position(reader: &Reader<&[u8]>) -> usize {

@@ -176,7 +176,7 @@ fn check_end(expected: Option<&str>, content: &str) -> Result<(), Cause> {
 
 /// A name without its prefix.
 #[inline]
-pub(super) fn local(name: &str) -> &str {
+pub(crate) fn local(name: &str) -> &str {
     name.bytes().position(|byte| byte == b':').map_or(name, |colon| &name[colon + 1..])
 }
 

@@ -1,6 +1,6 @@
 //! Forwards a request to the upstream, and relays its questions, notifications and answer to the client.
 
-use std::{sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures::future::try_join_all;
 use http::StatusCode;
@@ -11,14 +11,13 @@ use outrigger_catalog::{
 use outrigger_formats::excerpt;
 use outrigger_rest::{Audience, Cause};
 use serde_json::{Map, Value};
-use tokio::time::sleep;
 
 use super::{
     Endpoint, Error, ListCache, Mcp, UpstreamSession,
     responses::{Incoming, Responses},
 };
 use crate::{
-    backend::{Context, Output},
+    backend::{Context, Output, keeping_alive},
     telemetry::AttemptStats,
     upstream::{self, Attempt, CallOptions},
 };
@@ -26,9 +25,6 @@ use crate::{
 /// How often a modern upstream may ask for more input within one request of a legacy client.
 const MAX_ROUNDS: usize = 16;
 const MAX_QUESTIONS: usize = 16;
-
-/// After this much silence the response becomes a stream, whose keep-alives prevent a proxy's timeout.
-const QUIET_FOR: Duration = Duration::from_secs(15);
 
 pub struct Forward<'a> {
     /// The cache to invalidate when a list changes. `None` for a gateway member, which has a monitor.
@@ -80,16 +76,7 @@ impl<'a> Forward<'a> {
                 request.params_mut()["_meta"][name.as_str()] = value.into();
             }
         }
-        let keep_alive = async {
-            sleep(QUIET_FOR).await;
-            self.context.peer.begin().await;
-            std::future::pending().await
-        };
-        tokio::select! {
-            biased;
-            output = self.send_with_input(request, options) => output,
-            never = keep_alive => never,
-        }
+        keeping_alive(self.context.peer, pin!(self.send_with_input(request, options))).await
     }
 
     async fn send_with_input(&self, request: &mut McpRequest, options: CallOptions) -> Result<Output, Error> {

@@ -24,8 +24,8 @@ pub struct Calls<'a> {
     /// The caller, under the newest configuration.
     admitted: Admitted,
     context: Context<'a>,
-    /// Each with its tool's name. A call that had no parts has ended, and leaves no entry.
-    streams: HashMap<u32, (String, Stream<'a, Outcome>)>,
+    /// The streams that have not ended, each with its tool's name.
+    streams: HashMap<u32, (String, Stream<'a>)>,
     calls: usize,
     pages: usize,
     pub notices: Notices,

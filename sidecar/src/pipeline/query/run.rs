@@ -1,22 +1,20 @@
 //! Runs one query: takes a worker, and answers its requests until it finishes or passes a limit.
 
-use std::{future::pending, time::Duration};
+use std::{pin::pin, time::Duration};
 
 use outrigger_formats::json::read;
 use outrigger_query::{Finished, Request};
 use outrigger_rest::{Cause, Outcome};
-use tokio::time::sleep;
+use tokio::time::timeout;
 
 use super::calls::{Calls, stopped};
 use crate::{
-    backend::{Context, digest},
+    backend::{Context, digest, keeping_alive},
     pipeline::Admitted,
     sandbox::queries::{self, Worker},
 };
 
 const MAX_TIME: Duration = Duration::from_secs(120);
-/// After this long the response becomes a stream, whose keep-alives prevent a proxy's timeout.
-const QUIET_FOR: Duration = Duration::from_secs(15);
 
 pub async fn run(admitted: &Admitted, program: &str, context: Context<'_>) -> Outcome {
     let work = async {
@@ -28,16 +26,9 @@ pub async fn run(admitted: &Admitted, program: &str, context: Context<'_>) -> Ou
             error = watchdog.run() => Err(error),
         }
     };
-    let keep_alive = async {
-        sleep(QUIET_FOR).await;
-        context.peer.begin().await;
-        pending().await
-    };
-    tokio::select! {
-        biased;
-        ended = work => ended.unwrap_or_else(|error| stopped(error.cause(), error)),
-        () = sleep(MAX_TIME) => stopped(Cause::Timeout, format_args!("it took more than {} s", MAX_TIME.as_secs())),
-        never = keep_alive => never,
+    match keeping_alive(context.peer, pin!(timeout(MAX_TIME, work))).await {
+        Ok(ended) => ended.unwrap_or_else(|error| stopped(error.cause(), error)),
+        Err(_) => stopped(Cause::Timeout, format_args!("it took more than {} s", MAX_TIME.as_secs())),
     }
 }
 

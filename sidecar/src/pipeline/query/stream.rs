@@ -7,8 +7,8 @@ use tokio::sync::{mpsc, oneshot};
 
 type Offer = (Part, oneshot::Sender<()>);
 
-pub struct Stream<'a, T> {
-    call: BoxFuture<'a, T>,
+pub struct Stream<'a> {
+    call: BoxFuture<'a, Outcome>,
     offers: mpsc::Receiver<Offer>,
     /// Lets the call go on. Dropping it tells the call to end.
     resume: Option<oneshot::Sender<()>>,
@@ -16,13 +16,13 @@ pub struct Stream<'a, T> {
 
 pub struct Handover(mpsc::Sender<Offer>);
 
-pub enum Next<T> {
+pub enum Next {
     Part(Part),
-    End(T),
+    End(Outcome),
 }
 
-impl<'a, T> Stream<'a, T> {
-    pub fn new(call: impl FnOnce(Handover) -> BoxFuture<'a, T>) -> Self {
+impl<'a> Stream<'a> {
+    pub fn new(call: impl FnOnce(Handover) -> BoxFuture<'a, Outcome>) -> Self {
         let (sender, offers) = mpsc::channel(1);
         Self { call: call(Handover(sender)), offers, resume: None }
     }
@@ -32,7 +32,7 @@ impl<'a, T> Stream<'a, T> {
     }
 
     /// Must not be called again after the end.
-    pub async fn next(&mut self) -> Next<T> {
+    pub async fn next(&mut self) -> Next {
         self.resume.take().map(|resume| resume.send(()));
         tokio::select! {
             biased;
@@ -45,9 +45,9 @@ impl<'a, T> Stream<'a, T> {
     }
 
     /// Lets the call end by itself, so that it is not recorded as cancelled.
-    pub async fn close(self) -> T {
+    pub async fn close(self) {
         drop((self.offers, self.resume));
-        self.call.await
+        self.call.await;
     }
 }
 
