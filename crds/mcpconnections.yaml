@@ -912,6 +912,47 @@ spec:
                     description: Which calls are allowed, and what is shown of their answers. All that match apply.
                     items:
                       properties:
+                        approval:
+                          description: Holds a call of `tools` until another person approves it, at a gateway with `signIn`. Only on a connection.
+                          nullable: true
+                          properties:
+                            by:
+                              description: Who may approve. Nobody approves their own call.
+                              properties:
+                                claims:
+                                  description: The claims that an approver must have, written as in `access.clients`.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - claims
+                              type: object
+                            expires:
+                              description: 'How long a request waits. Default: 24h; at most 7d.'
+                              nullable: true
+                              type: string
+                            preview:
+                              description: |-
+                                A read that shows the approver the record as it is now. If its result changes before the call runs, the
+                                request is stale.
+                              nullable: true
+                              properties:
+                                arguments:
+                                  description: 'A jq expression over the call''s `$args` and `$caller`, which gives that tool''s arguments. Default: none.'
+                                  nullable: true
+                                  type: string
+                                tool:
+                                  description: A read tool of this connection. It needs no grant.
+                                  type: string
+                              required:
+                              - tool
+                              type: object
+                            when:
+                              description: 'A jq expression over `$args` and `$caller`. The call needs approval unless it gives false. Default: always.'
+                              nullable: true
+                              type: string
+                          required:
+                          - by
+                          type: object
                         at:
                           description: 'Where `keep` and `only` find the records, as a path such as `.results` or `.groups[].members`. Default: `.`'
                           nullable: true
@@ -1128,6 +1169,37 @@ spec:
                         confirm:
                           description: 'Asks the human before each call, showing the arguments. Default: false.'
                           type: boolean
+                        once:
+                          description: 'Keeps a write whose outcome is unknown from being sent again. Default: off.'
+                          nullable: true
+                          properties:
+                            check:
+                              description: A read that tells whether the write was made. A repeat is then sent only if it was not.
+                              nullable: true
+                              properties:
+                                arguments:
+                                  description: |-
+                                    A jq expression over the write's `$args`, `$caller` and `$idempotencyKey`, which gives that tool's
+                                    arguments. Default: none.
+                                  nullable: true
+                                  type: string
+                                made:
+                                  description: A jq expression over that tool's result and the same variables. It must give true or false.
+                                  type: string
+                                tool:
+                                  description: A read tool of this connection. It needs no grant, and no rule filters its result.
+                                  type: string
+                              required:
+                              - made
+                              - tool
+                              type: object
+                            window:
+                              description: |-
+                                How long after an unknown outcome the same call is not sent again. 0s turns the guard off. Default: 2m; at
+                                most 24h.
+                              nullable: true
+                              type: string
+                          type: object
                         timeout:
                           description: 'How long a call may take. Default: `upstream.timeout`.'
                           nullable: true
@@ -1300,6 +1372,37 @@ spec:
                           description: Another name for the tool. With it, the key is not a glob.
                           nullable: true
                           type: string
+                        once:
+                          description: 'Keeps a write whose outcome is unknown from being sent again. Default: on for POST and PATCH.'
+                          nullable: true
+                          properties:
+                            check:
+                              description: A read that tells whether the write was made. A repeat is then sent only if it was not.
+                              nullable: true
+                              properties:
+                                arguments:
+                                  description: |-
+                                    A jq expression over the write's `$args`, `$caller` and `$idempotencyKey`, which gives that tool's
+                                    arguments. Default: none.
+                                  nullable: true
+                                  type: string
+                                made:
+                                  description: A jq expression over that tool's result and the same variables. It must give true or false.
+                                  type: string
+                                tool:
+                                  description: A read tool of this connection. It needs no grant, and no rule filters its result.
+                                  type: string
+                              required:
+                              - made
+                              - tool
+                              type: object
+                            window:
+                              description: |-
+                                How long after an unknown outcome the same call is not sent again. 0s turns the guard off. Default: 2m; at
+                                most 24h.
+                              nullable: true
+                              type: string
+                          type: object
                         outputSchema:
                           description: The JSON Schema of the result, whose root is an object.
                           type: object
@@ -2101,6 +2204,37 @@ spec:
                     name:
                       description: 'The name that the model calls: 1 to 64 letters, digits, `_` or `-`.'
                       type: string
+                    once:
+                      description: 'Keeps a write whose outcome is unknown from being sent again. Default: on for POST and PATCH.'
+                      nullable: true
+                      properties:
+                        check:
+                          description: A read that tells whether the write was made. A repeat is then sent only if it was not.
+                          nullable: true
+                          properties:
+                            arguments:
+                              description: |-
+                                A jq expression over the write's `$args`, `$caller` and `$idempotencyKey`, which gives that tool's
+                                arguments. Default: none.
+                              nullable: true
+                              type: string
+                            made:
+                              description: A jq expression over that tool's result and the same variables. It must give true or false.
+                              type: string
+                            tool:
+                              description: A read tool of this connection. It needs no grant, and no rule filters its result.
+                              type: string
+                          required:
+                          - made
+                          - tool
+                          type: object
+                        window:
+                          description: |-
+                            How long after an unknown outcome the same call is not sent again. 0s turns the guard off. Default: 2m; at
+                            most 24h.
+                          nullable: true
+                          type: string
+                      type: object
                     outputSchema:
                       description: |-
                         The JSON Schema of the result, whose root is an object. With it, results carry
@@ -3674,6 +3808,37 @@ spec:
                           description: Another name for the tool. With it, the key is not a glob.
                           nullable: true
                           type: string
+                        once:
+                          description: 'Keeps a write whose outcome is unknown from being sent again. Default: on for POST and PATCH.'
+                          nullable: true
+                          properties:
+                            check:
+                              description: A read that tells whether the write was made. A repeat is then sent only if it was not.
+                              nullable: true
+                              properties:
+                                arguments:
+                                  description: |-
+                                    A jq expression over the write's `$args`, `$caller` and `$idempotencyKey`, which gives that tool's
+                                    arguments. Default: none.
+                                  nullable: true
+                                  type: string
+                                made:
+                                  description: A jq expression over that tool's result and the same variables. It must give true or false.
+                                  type: string
+                                tool:
+                                  description: A read tool of this connection. It needs no grant, and no rule filters its result.
+                                  type: string
+                              required:
+                              - made
+                              - tool
+                              type: object
+                            window:
+                              description: |-
+                                How long after an unknown outcome the same call is not sent again. 0s turns the guard off. Default: 2m; at
+                                most 24h.
+                              nullable: true
+                              type: string
+                          type: object
                         outputSchema:
                           description: The JSON Schema of the result, whose root is an object.
                           type: object

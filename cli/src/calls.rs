@@ -23,6 +23,7 @@ pub struct Call {
     pub resource: Option<String>,
     pub prompt: Option<String>,
     pub outcome: String,
+    pub approval: Option<String>,
     reason: Option<String>,
     error: Option<String>,
     pub upstream_status: Option<u16>,
@@ -44,6 +45,10 @@ impl Call {
 
     pub fn subject(&self) -> Option<&str> {
         self.tool.as_deref().or(self.resource.as_deref()).or(self.prompt.as_deref())
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.error.is_some() || matches!(&*self.outcome, "error" | "cancelled" | "not_confirmed" | "refused")
     }
 
     /// The error or reason code of a call that failed or was refused.

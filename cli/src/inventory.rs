@@ -17,7 +17,7 @@ use outrigger_crds::{
     report::{Offered, Skipped},
 };
 use outrigger_formats::printable;
-use outrigger_policy::{Kind, Policy};
+use outrigger_policy::{Kind, Policy, approval::Approvers};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -84,6 +84,8 @@ pub struct Tool {
     pub is_public: bool,
     /// For a gateway's tool, whether one of the member's access rules applies to it.
     pub has_member_rules: bool,
+    /// For a gateway's tool, who may approve under each of the member's rules with `approval`.
+    pub member_approvers: Vec<Approvers>,
     /// Whether it is `run_query`, which needs no grant of its own.
     pub is_query: bool,
 }
@@ -201,6 +203,7 @@ impl Tools {
         self.all
             .retain(|tool| filter.shows(&tool.name) && (tool.is_public || cap.may(Kind::Tool, &tool.name)));
         for tool in &mut self.all {
+            tool.member_approvers = cap.approvers_of(&tool.name);
             tool.has_member_rules = cap.has_rules_for_tool(&tool.name);
             (tool.name, tool.is_public) = (names::name(&member.prefix, &tool.name), false);
             tool.definition["name"] = tool.name.clone().into();

@@ -81,7 +81,7 @@ impl Tap {
         };
         matches(&self.tool, [call.subject(), None])
             && matches(&self.client, [call.caller.as_deref(), call.identity.as_deref()])
-            && !(self.errors && matches!(&*call.outcome, "success" | "input_required"))
+            && (!self.errors || call.has_failed())
     }
 }
 
@@ -95,6 +95,7 @@ fn describe(call: &Call) -> String {
         call.cause().map(|cause| format!(" cause={cause}")),
         call.upstream_status.map(|status| format!(" upstream={status}")),
         call.attempts.filter(|count| *count > 1).map(|count| format!(" attempts={count}")),
+        call.approval.as_ref().map(|id| format!(" approval={id}")),
         call.pod.as_ref().map(|pod| format!(" pod={pod}")),
     ];
     let details: String = details.into_iter().flatten().collect();

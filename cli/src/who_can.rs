@@ -44,6 +44,8 @@ struct Grant {
     credential: String,
     /// Whether a rule may refuse a call, or hide part of its answer.
     rules: bool,
+    /// The claims of those who may approve a call, for each rule that may hold one.
+    approvers: Vec<String>,
 }
 
 impl WhoCan {
@@ -73,9 +75,10 @@ impl WhoCan {
                 it.client,
                 it.credential,
                 rules.into(),
+                if it.approvers.is_empty() { "-".into() } else { it.approvers.join("; ") },
             ]
         });
-        print(table(["NAMESPACE", "THROUGH", "TOOL", "CLIENT", "CREDENTIAL", "RULES"], rows))
+        print(table(["NAMESPACE", "THROUGH", "TOOL", "CLIENT", "CREDENTIAL", "RULES", "APPROVERS"], rows))
     }
 
     async fn ask(&self, entry: &Entry, environment: &dyn Environment) -> (Vec<Grant>, Vec<Notice>) {
@@ -106,6 +109,7 @@ impl WhoCan {
                 client: principal.name.clone(),
                 credential: principal.credential.clone(),
                 rules: principal.is_under_rules(tool),
+                approvers: principal.approvers(tool),
             });
         (grants.collect(), tools.notices)
     }

@@ -38,7 +38,13 @@ pub fn test(
     documents: &[Event],
     events: &[Event],
 ) -> Result<McpTest, Failure> {
-    let expect = Expect { is_error: called.is_error(), result: Some(called.value()), that: None };
+    let needs_approval = called.needs_approval();
+    let expect = Expect {
+        is_error: called.is_error() && !needs_approval,
+        needs_approval,
+        result: Some(called.value()),
+        that: None,
+    };
     let name = Some(case.tool.to_lowercase().replace('_', "-"));
     let cases = vec![Case { name: case.tool.clone(), upstream: answers(events)?, expect, ..case }];
     let connection = Some(id.strip_prefix("default/").unwrap_or(id).into());

@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Auth, GatewayRef, KeyRef, Proxy, schema};
+use crate::{Approval, Auth, GatewayRef, KeyRef, Proxy, schema};
 
 /// The validation message for a [`Client`] that sets no credential, or more than one.
 pub const ONE_CREDENTIAL: &str =
@@ -170,6 +170,9 @@ pub struct Rule {
     pub at: Option<String>,
     /// The fields whose values are hidden, at any depth and in any letter case.
     pub mask: Vec<String>,
+    /// Holds a call of `tools` until another person approves it, at a gateway with `signIn`. Only on a connection.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Approval>,
     /// A caller who holds any of these roles is exempt.
     pub except_roles: Vec<String>,
 }

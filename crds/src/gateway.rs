@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Access, Audit, Discovery, KeyRef, Limits, McpConnectionStatus, Sidecar, SignIn, Store, keyword::keyword,
-    schema,
+    Access, Approvals, Audit, Discovery, KeyRef, Limits, McpConnectionStatus, Sidecar, SignIn, Store,
+    keyword::keyword, schema,
 };
 
 /// Which connections to offer at one address, and to whom.
@@ -56,9 +56,12 @@ pub struct McpGatewaySpec {
     /// are. It needs `externalUrl` and `store`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sign_in: Option<SignIn>,
-    /// The Valkey or Redis server that keeps people's sign-ins and accounts. `limits.store` defaults to it.
+    /// The Valkey or Redis server that keeps sign-ins, accounts and approvals. `limits.store` defaults to it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub store: Option<Store>,
+    /// How approvers hear of a call that waits for them. It needs `signIn`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approvals: Option<Approvals>,
     /// Who may call, and what. Grants and rules name tools as `{prefix}__{tool}`. Without it, nobody may.
     pub access: Access,
     /// Rates and sizes.

@@ -28,10 +28,11 @@ mod step;
 pub mod test;
 mod tool;
 mod upstream;
+mod writes;
 mod wsdl;
 
 pub use self::{
     access::*, definition::*, gateway::*, identity::*, mcp::*, method::Method, openapi::*, operation::*,
     people::*, pod::*, reference::*, resource::*, signing::*, spec::*, status::*, step::*, tool::*,
-    upstream::*, wsdl::*,
+    upstream::*, writes::*, wsdl::*,
 };

@@ -3,6 +3,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Once;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct McpFilter {
@@ -19,6 +21,9 @@ pub struct McpFilter {
 pub struct McpToolOverride {
     /// Asks the human before each call, showing the arguments. Default: false.
     pub confirm: bool,
+    /// Keeps a write whose outcome is unknown from being sent again. Default: off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub once: Option<Once>,
     /// How long a call may take. Default: `upstream.timeout`.
     pub timeout: Option<String>,
 }

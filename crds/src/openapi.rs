@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Cache, Effect, KeyRef, Method, Pagination, Response, keyword::keyword, schema};
+use crate::{Cache, Effect, KeyRef, Method, Once, Pagination, Response, keyword::keyword, schema};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -81,6 +81,9 @@ pub struct ToolOverride {
     pub effect: Option<Effect>,
     /// Asks the human before each call, showing the arguments. Default: false.
     pub confirm: bool,
+    /// Keeps a write whose outcome is unknown from being sent again. Default: on for POST and PATCH.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub once: Option<Once>,
     /// How long a call may take. Default: `upstream.timeout`.
     pub timeout: Option<String>,
     /// Keeps the results of a read for a while.

@@ -109,6 +109,9 @@ pub struct Expect {
     /// Whether the call fails or is refused. Default: false.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_error: bool,
+    /// Whether the call needs a person's approval, and so sends nothing. Default: false.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub needs_approval: bool,
     /// The result, or an error's text. An object may have more fields, and null matches one that is absent.
     #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub result: Option<Value>,

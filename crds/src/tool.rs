@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Cache, Pagination, Request, Response, Step, keyword::keyword, schema};
+use crate::{Cache, Once, Pagination, Request, Response, Step, keyword::keyword, schema};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -39,6 +39,9 @@ pub struct Tool {
     /// Asks the human before each call, showing the arguments. Default: false.
     #[serde(default)]
     pub confirm: bool,
+    /// Keeps a write whose outcome is unknown from being sent again. Default: on for POST and PATCH.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub once: Option<Once>,
     /// How long a call may take. Default: `upstream.timeout`.
     pub timeout: Option<String>,
     /// Keeps the results of a read for a while.

@@ -5,6 +5,7 @@ mod issuer;
 mod jwt;
 mod keys;
 mod sign_in;
+mod stored;
 
 use std::{
     borrow::Cow,
@@ -53,6 +54,15 @@ impl Error {
 
     fn another_issuer() -> Self {
         Self::bad("the token is from another issuer")
+    }
+}
+
+impl From<people::Error> for Error {
+    fn from(error: people::Error) -> Self {
+        match error {
+            people::Error::SignedOut(why) => Self::bad(why),
+            other => Self::SignInUnavailable(other.to_string()),
+        }
     }
 }
 
@@ -209,10 +219,7 @@ impl Authenticator {
         token: &[u8],
         now: SystemTime,
     ) -> Result<Verified, Error> {
-        let (identity, session) = people.authenticate(token).await.map_err(|error| match error {
-            people::Error::SignedOut(why) => Error::bad(why),
-            other => Error::SignInUnavailable(other.to_string()),
-        })?;
+        let (identity, session) = people.authenticate(token).await?;
         let holder = self.policy.signed_in(identity.claims, identity.token);
         let bytes = holder.value().to_string().len() + holder.token().map_or(0, |(it, _)| it.expose().len());
         let verified = Verified::new(holder.into(), now + REMEMBER_FOR, token.len() + bytes);

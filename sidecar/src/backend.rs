@@ -4,6 +4,7 @@
 //! A [`Backend`] only resolves a request to a [`Target`]. Invoking the target requires a [`Permitted`], which
 //! only the check of the caller's grants can create.
 
+mod content;
 pub mod gateway;
 mod introduction;
 pub mod mcp;
@@ -14,6 +15,7 @@ pub mod search;
 mod session;
 mod slots;
 mod table;
+mod write;
 
 use std::{
     borrow::Cow,
@@ -36,14 +38,17 @@ use outrigger_policy::{Caller, FieldNames, Screen, Subject};
 use outrigger_rest::{Audience, Cause, InvalidArguments, Outcome, Summary, Write};
 use rmcp::model::{ErrorData, ServerResult};
 use serde_json::{Value, value::RawValue};
+use tokio::sync::SetOnce;
 
-use self::{introduction::introduce, page::page};
 pub use self::{
+    content::{blocks, contents},
     permit::{Permitted, Proof},
     session::SessionState,
     slots::{Slot, Slots},
     table::SessionTable,
+    write::{Doubt, Guarded, GuardedWrite},
 };
+use self::{introduction::introduce, page::page};
 use crate::{
     telemetry::{AttemptStats, Span},
     upstream::Upstream,
@@ -124,9 +129,28 @@ pub trait Target: Send + Sync {
         false
     }
 
-    /// The tool's description, if the user must confirm each call.
-    fn confirmation(&self) -> Option<&str> {
+    fn description(&self) -> &str {
+        ""
+    }
+
+    /// Whether the user must confirm each call.
+    fn needs_confirmation(&self) -> bool {
+        false
+    }
+
+    /// A text that changes when the tool is edited.
+    fn version(&self) -> String {
+        String::new()
+    }
+
+    /// Present if a write with an unknown outcome must not be repeated.
+    fn once(&self) -> Option<Guarded<'_>> {
         None
+    }
+
+    /// The caller's read tools that may show whether a write was made.
+    fn reads_near(&self, _caller: &Caller) -> Vec<&str> {
+        Vec::new()
     }
 
     async fn invoke(&self, proof: Proof, request: &mut McpRequest, context: Context<'_>) -> Output;
@@ -157,6 +181,17 @@ pub trait Peer: Send + Sync {
 
     /// Forwards an upstream's question without waiting. The client's answer arrives as a separate request.
     async fn forward(&self, _question: Value) {}
+
+    /// Keeps the call running if the client cancels it or disconnects.
+    fn detach(&self) {}
+
+    /// Answers the client now, while a detached call goes on.
+    fn answer_early(&self, _output: Output) {}
+
+    /// Set once nobody waits for a detached call's answer.
+    fn departure(&self) -> Option<&SetOnce<()>> {
+        None
+    }
 }
 
 /// Runs `work`. If that takes long, the response becomes a stream, whose keep-alives prevent a proxy's timeout.
@@ -197,6 +232,9 @@ pub struct Context<'a> {
     pub correlation: &'a [(HeaderName, HeaderValue)],
     pub span: Option<&'a Span>,
     pub attempts: Option<&'a AttemptStats>,
+    pub write: Option<&'a GuardedWrite>,
+    /// Present in a read that the manifest asks for. It bypasses the cache, and is under this caller's rules.
+    pub lookup_for: Option<&'a Caller>,
     /// Whether to describe the upstream request, in place of sending it.
     pub is_dry_run: bool,
 }

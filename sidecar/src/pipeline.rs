@@ -3,6 +3,7 @@
 //! [`admit`] needs only the headers, so it runs before the body is read. [`run`] does the other steps.
 
 mod account;
+mod approval;
 mod audience;
 mod authenticate;
 mod authorize;
@@ -10,9 +11,13 @@ mod confirm;
 pub mod connect;
 mod enabled;
 mod era;
+mod fingerprint;
 mod inbound;
+mod inner;
 mod limit;
+mod once;
 mod outcome;
+mod own_tools;
 mod parts;
 mod placeholders;
 mod query;
@@ -23,25 +28,30 @@ mod resolve;
 mod rules;
 mod size;
 mod step_up;
+mod stored_result;
 mod validate;
 
 use std::{
     borrow::Cow,
+    ops::ControlFlow,
+    pin::pin,
     sync::{Arc, Weak},
 };
 
-use futures::TryFutureExt;
+use futures::{TryFutureExt, future::OptionFuture};
 use outrigger_catalog::{Catalog, mcp::McpRequest};
 use outrigger_policy::Writes;
-use outrigger_rest::Cause;
+use outrigger_rest::{Cause, Outcome};
 use parking_lot::Mutex;
 
 use self::outcome::CallResult;
 pub use self::{
+    approval::{StoredCalls, Webhook},
     authorize::may_read,
-    confirm::Approvals,
+    confirm::Tickets,
     inbound::{Admitted, Inbound, Transport},
     limit::Limiter,
+    once::Ledger,
     refusal::Refusal,
     resolve::find,
 };
@@ -50,7 +60,7 @@ use crate::{
     backend::{Backend, Context, Output, gateway::Gateway},
     sandbox::Sandbox,
     store::Store,
-    telemetry::Telemetry,
+    telemetry::{CallOutcome, Telemetry},
     upstream::Upstreams,
 };
 
@@ -79,7 +89,9 @@ async fn steps(
         Context { audience: audience::of(admitted, request, context.audience, &gateway), ..context };
     let target = resolve::target(admitted, request, context).await?;
     let mut call = authorize::permit(admitted, request, target)?;
-    limit::take(admitted, request).await?;
+    if context.lookup_for.is_none() {
+        limit::take(admitted, request).await?;
+    }
     let as_they_came = record::arguments(admitted, call.target(), request);
     let fit = size::Fit::new(admitted, request, context.audience);
     let validated = validate::arguments(admitted, &mut call, request, context).await?;
@@ -89,10 +101,11 @@ async fn steps(
             Ok(()) => call.invoke(request, record.continued_in(context)).await,
             Err(invalid) => invalid,
         };
-        let output = query::add_to_list(admitted, request, outcome::of_method(admitted, request, output));
+        let output = own_tools::add_to_list(admitted, request, outcome::of_method(admitted, request, output));
         return record.end(fit.apply(redact::output(admitted, output.into()), Writes::No));
     };
-    let (rules, writes) = (admitted.caller.rules_for(&subject), subject.writes);
+    let rules = context.lookup_for.unwrap_or(&admitted.caller).rules_for(&subject);
+    let writes = if admitted.caller.is_under_review() { Writes::No } else { subject.writes };
     let screen = rules.screen();
 
     // From here on the call is recorded however it ends, even if it is dropped.
@@ -114,22 +127,63 @@ async fn steps(
     if let Err(missing) = account::require(admitted).await {
         return record.end(unsent(missing));
     }
+    let (target, traced) = (call.target(), record.continued_in(context));
+    let need = match approval::check(approval::Call { admitted, target, request }, (&rules, &subject), traced)
+        .await
+    {
+        Ok(need) => need,
+        Err((Some(rule), refusal)) => return Ok(record.end_refused(rule, unsent(Output::Outcome(refusal)))),
+        Err((None, undecided)) => return record.end(unsent(Output::Outcome(undecided))),
+    };
+    let mut once = once::Guard::new(admitted, target, &subject);
+    if let Some(once) = &mut once
+        && let ControlFlow::Break(earlier) = once.recall(request, traced).await
+    {
+        return record.end(era::fit(context.era, target, earlier));
+    }
     let arguments = screen.as_ref().and(subject.arguments).map(Cow::into_owned).unwrap_or_default();
-    let approval = match confirm::ask(admitted, call.target(), request, context).await {
-        Ok(approval) => approval,
+    let confirmation = match confirm::ask(admitted, target, request, need.is_some(), context).await {
+        Ok(confirmation) => confirmation,
         Err((call_outcome, unconfirmed)) => return Ok(record.end_as(call_outcome, unsent(unconfirmed))),
     };
+    if let Some(need) = need {
+        return record.end(unsent(Output::Outcome(approval::Call { admitted, target, request }.ask(&need))));
+    }
+    let sending = match OptionFuture::from(once.map(|once| once.begin(context.peer))).await.transpose() {
+        Ok(sending) => sending,
+        Err(held) => return record.end(held.into()),
+    };
+
     record.sending(writes);
-    let guard = parts::Guard::new(admitted, screen.as_ref(), &arguments, context.audience);
-    let audience = guard.as_ref().map_or(context.audience, parts::Guard::audience);
-    let output = call
-        .invoke(request, Context { screen: screen.as_ref(), audience, ..record.continued_in(context) })
-        .await;
-    let result = outcome::of_call(admitted, request, output, writes);
-    let result = account::review(admitted, result, context).await;
-    let result = rules::screen(admitted, screen.as_ref(), result, (&arguments, writes)).await;
-    let result = fit.apply(redact::output(admitted, result), writes);
-    record.end(approval.attach_ticket(era::fit(context.era, call.target(), result)))
+    let finish = |result| fit.apply(redact::output(admitted, result), writes);
+    let result = {
+        let guard = parts::Guard::new(admitted, screen.as_ref(), &arguments, context.audience);
+        let audience = guard.as_ref().map_or(context.audience, parts::Guard::audience);
+        let write = sending.as_ref().map(|it| &it.write);
+        let invoking = Context { screen: screen.as_ref(), audience, write, ..record.continued_in(context) };
+        let invoked = pin!(async {
+            let output = call.invoke(request, invoking).await;
+            let result =
+                approval::note_accepted(admitted, outcome::of_call(admitted, request, output, writes));
+            let result = account::review(admitted, result, context).await;
+            finish(rules::screen(admitted, screen.as_ref(), result, (&arguments, writes)).await)
+        });
+        let interrupted = |timed_out: Option<Outcome>| {
+            let mut result = timed_out.map(|outcome| finish(outcome.into()));
+            record.end_early(result.as_mut());
+            result.into_iter().for_each(|result| context.peer.answer_early(result.into_output()));
+        };
+        match &sending {
+            Some(sending) => sending.follow(invoked, context.peer, interrupted).await,
+            None => Some(invoked.await),
+        }
+    };
+    let Some(result) = result else {
+        return Ok(record
+            .end_as(CallOutcome::Cancelled, unsent(Output::failure(Cause::Broken, "It was cancelled."))));
+    };
+    let result = approval::file(admitted, request, result, context).await;
+    record.end(confirmation.attach_ticket(era::fit(context.era, target, result)))
 }
 
 /// One connection's state as of one reload. A request keeps the pipeline that it began with.
@@ -141,7 +195,8 @@ pub struct Pipeline {
     /// Absent until there is a valid configuration.
     pub service: Option<Arc<Service>>,
     pub limiter: Arc<Limiter>,
-    pub approvals: Arc<Approvals>,
+    pub tickets: Arc<Tickets>,
+    pub ledger: Arc<Ledger>,
     pub telemetry: Arc<Telemetry>,
     /// The connection's newest pipeline, for a query, which goes on making calls after a reload.
     pub newest: Arc<Mutex<Weak<Pipeline>>>,
@@ -155,6 +210,8 @@ pub struct Service {
     pub store: Option<Arc<Store>>,
     pub backend: Box<dyn Backend>,
     pub needs_sessions: bool,
+    pub has_confirm: bool,
+    pub webhook: Option<Webhook>,
     pub audits_arguments: bool,
     /// The same backend, if it is a gateway.
     pub gateway: Option<Gateway>,
@@ -163,7 +220,7 @@ pub struct Service {
 impl Pipeline {
     /// A pipeline that refuses every request.
     pub fn unconfigured(telemetry: Arc<Telemetry>) -> Self {
-        let (id, authenticator, limiter, approvals, newest) = Default::default();
-        Self { id, enabled: false, authenticator, service: None, limiter, approvals, telemetry, newest }
+        let (id, authenticator, limiter, tickets, ledger, newest) = Default::default();
+        Self { id, enabled: false, authenticator, service: None, limiter, tickets, ledger, telemetry, newest }
     }
 }

@@ -5,6 +5,7 @@
 
 mod answer;
 mod cancellations;
+mod detach;
 mod exchange;
 mod listener;
 pub mod local;

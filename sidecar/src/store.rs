@@ -1,4 +1,5 @@
-//! The client for the Valkey or Redis server where replicas share rate limits and used approvals.
+//! The client for the Valkey or Redis server where replicas share rate limits, used confirmations and recent
+//! writes.
 //!
 //! Such a query may return `None`, and the replica then falls back to its local state. A gateway's `state` has
 //! no fallback, and is on this server or in a `file`. No call waits for a server that is known to be down.
@@ -46,11 +47,20 @@ for i, key in ipairs(KEYS) do
 end
 return 0";
 
+/// Sets or deletes one field of a hash, unless it must hold a value that it does not. An empty text stands for none.
+const SET_FIELD: &str = "
+if ARGV[2] ~= '' and redis.call('HGET', KEYS[1], ARGV[1]) ~= ARGV[2] then return 0 end
+if ARGV[3] == '' then redis.call('HDEL', KEYS[1], ARGV[1]) return 1 end
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
+if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[4]) then redis.call('PEXPIRE', KEYS[1], ARGV[4]) end
+return 1";
+
 /// The store's settings, password and CA. The connection is reused until they change.
 type MadeFrom = (limits::Store, [Option<Secret>; 2]);
 
 pub struct Store {
     made_from: MadeFrom,
+    mounts: Mounts,
     /// `None` until the first attempt to connect has ended.
     connection: watch::Sender<Option<Result<MultiplexedConnection, String>>>,
     has_failed: Arc<Notify>,
@@ -68,7 +78,14 @@ impl Store {
             let task =
                 stay_connected(settings.clone(), mounts.clone(), connection.clone(), has_failed.clone());
             let _task = AbortOnDropHandle::new(tokio::spawn(task));
-            Arc::new(Self { made_from, connection, has_failed, last_refusal: Mutex::default(), _task })
+            Arc::new(Self {
+                made_from,
+                mounts: mounts.clone(),
+                connection,
+                has_failed,
+                last_refusal: Mutex::default(),
+                _task,
+            })
         })
     }
 
@@ -93,6 +110,25 @@ impl Store {
         let mut set = redis::cmd("SET");
         set.arg(format!("outrigger:{key}")).arg(1).arg("NX").arg("EX").arg(period.as_secs());
         Some(self.ask::<Option<String>>(&set).await?.is_some())
+    }
+
+    pub async fn fields(&self, key: &str) -> Option<Vec<(String, String)>> {
+        self.ask(redis::cmd("HGETALL").arg(format!("outrigger:{key}"))).await
+    }
+
+    /// Sets a field for at least a number of milliseconds, or deletes it. Returns false if it is `expected` to hold
+    /// something else.
+    pub async fn set_field(
+        &self,
+        key: &str,
+        field: &str,
+        expected: Option<String>,
+        new: Option<(String, u64)>,
+    ) -> Option<bool> {
+        let (value, milliseconds) = new.unwrap_or_default();
+        let mut script = redis::cmd("EVAL");
+        script.arg(SET_FIELD).arg(1).arg(format!("outrigger:{key}")).arg(field);
+        self.ask(script.arg(expected.unwrap_or_default()).arg(value).arg(milliseconds.max(1))).await
     }
 
     pub fn problem(&self) -> Option<String> {

@@ -4,21 +4,22 @@
 mod audit;
 mod metrics;
 mod output;
+mod record;
 mod spans;
 mod tally;
 
 use std::{io, net::IpAddr, time::Instant};
 
-use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
-use outrigger_policy::{Caller, Kind};
-use outrigger_rest::{Cause, Summary, Write};
-use serde_json::Value;
+use http::{HeaderName, HeaderValue, StatusCode};
+use outrigger_policy::{Caller, Kind, approval::Reply};
+use outrigger_rest::{Cause, Summary};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
 use self::{audit::Line, metrics::Metrics, output::Output};
 pub use self::{
     audit::audited_arguments,
+    record::Record,
     spans::{Span, Spans},
     tally::AttemptStats,
 };
@@ -69,12 +70,28 @@ pub enum CallOutcome {
     NotConfirmed,
     /// An access rule denied the call.
     Refused,
+    /// The call needs a person's approval, and was not sent.
+    ApprovalRequired,
+    /// A stored call was shown to an approver.
+    Reviewed,
+    /// The caller was told how an equal stored call had ended.
+    Collected,
 }
 
 impl CallOutcome {
     pub fn of(summary: &Summary) -> Self {
         let status = summary.status.and_then(|status| StatusCode::from_u16(status).ok());
-        summary.cause.map_or(Self::Success, |cause| Self::Error(cause, status))
+        match (&summary.ticket, summary.approval.as_deref()) {
+            (Some(ticket), _) if ticket.state != "pending" => Self::Collected,
+            (Some(_), _) | (_, Some(Reply::Needed(_))) => Self::ApprovalRequired,
+            (_, Some(Reply::Review(_))) => Self::Reviewed,
+            _ => summary.cause.map_or(Self::Success, |cause| Self::Error(cause, status)),
+        }
+    }
+
+    /// Whether it is only a part of some other call, and so counts as neither a success nor an error.
+    fn is_interim(self) -> bool {
+        matches!(self, Self::InputRequired | Self::ApprovalRequired | Self::Reviewed | Self::Collected)
     }
 
     fn cause(self) -> Option<&'static str> {
@@ -89,6 +106,9 @@ impl CallOutcome {
             Self::InputRequired => "input_required",
             Self::NotConfirmed => "not_confirmed",
             Self::Refused => "refused",
+            Self::ApprovalRequired => "approval_required",
+            Self::Reviewed => "reviewed",
+            Self::Collected => "collected",
         }
     }
 }
@@ -115,30 +135,12 @@ impl Telemetry {
         self.audit.write_json(&Line { reason: Some(reason), status: Some(status.as_u16()), detail, ..line });
     }
 
-    /// Starts recording a call. `label` must be a name from the catalog, since it becomes a metric label.
-    pub fn begin<'a>(
-        &'a self,
-        origin: Origin<'a>,
-        label: Label<'a>,
-        headers: &HeaderMap,
-        meta: &Value,
-        arguments: Option<Value>,
-    ) -> Record<'a> {
-        let span = self.spans.begin(origin, label, headers, meta);
-        let mut correlation = span.headers();
-        correlation.push((REQUEST_ID, origin.request_id.clone()));
-        Record {
-            telemetry: self,
-            origin,
-            label,
-            span,
-            correlation,
-            tally: AttemptStats::default(),
-            arguments,
-            ending: CallOutcome::Cancelled,
-            rule: None,
-            write: None,
-        }
+    /// Records that `origin`'s caller approved or rejected the request `id`.
+    pub fn decided(&self, origin: Origin<'_>, label: Label<'_>, id: &str, is_approved: bool) {
+        let decision = if is_approved { "approved" } else { "rejected" };
+        self.metrics.approval(origin.connection, decision);
+        let line = Line::new(origin, Some(label), decision);
+        self.audit.write_json(&Line { approval: Some(id), approver: line.identity, ..line });
     }
 
     /// Waits briefly for queued spans, audit lines and log lines to be written.
@@ -146,59 +148,5 @@ impl Telemetry {
         self.spans.flush();
         self.audit.flush();
         self.log.flush();
-    }
-}
-
-/// A call in progress. It is recorded on drop, so that a cancelled call is recorded too.
-pub struct Record<'a> {
-    telemetry: &'a Telemetry,
-    origin: Origin<'a>,
-    label: Label<'a>,
-    pub span: Span,
-    /// The headers that tie the upstream's logs and traces to ours.
-    pub correlation: Vec<(HeaderName, HeaderValue)>,
-    pub tally: AttemptStats,
-    arguments: Option<Value>,
-    ending: CallOutcome,
-    /// The access rule that denied the call.
-    pub rule: Option<String>,
-    pub write: Option<Write>,
-}
-
-impl Record<'_> {
-    pub fn end(mut self, ending: CallOutcome) {
-        self.ending = ending;
-    }
-}
-
-impl Drop for Record<'_> {
-    fn drop(&mut self) {
-        let (origin, ending, metrics) = (self.origin, self.ending, &self.telemetry.metrics);
-        let upstream = self.tally.totals();
-        let status =
-            if let CallOutcome::Error(_, Some(status)) = ending { Some(status) } else { upstream.status };
-        let reason = (ending == CallOutcome::Refused).then_some("rule");
-        if let Some(reason) = reason {
-            metrics.refused(origin.connection, reason);
-        } else if ending != CallOutcome::InputRequired {
-            let succeeded = ending == CallOutcome::Success;
-            metrics.called(origin.connection, self.label.name, succeeded, origin.began.elapsed());
-        }
-        if let Some(cause) = ending.cause() {
-            metrics.failed(origin.connection, self.label.name, cause, status);
-        }
-        self.span.end_call(ending, status, upstream.attempts);
-        let line = Line::new(origin, Some(self.label), ending.as_str());
-        self.telemetry.audit.write_json(&Line {
-            arguments: self.arguments.take(),
-            reason,
-            rule: self.rule.as_deref(),
-            error: ending.cause(),
-            write: self.write,
-            upstream_status: status.map(|status| status.as_u16()),
-            upstream_ms: (upstream.attempts > 0).then(|| audit::milliseconds(upstream.waited)),
-            attempts: Some(upstream.attempts),
-            ..line
-        });
     }
 }

@@ -167,13 +167,16 @@ impl Upstream {
     }
 
     /// Sends `request`, and retries until the outcome is final or no more attempts are allowed.
+    /// `on_attempt` is called when an attempt has its permit.
     pub async fn exchange(
         self: &Arc<Self>,
         request: &Outgoing,
         options: CallOptions,
         tally: Option<&AttemptStats>,
+        on_attempt: impl Fn(),
     ) -> Result<Reply, Error> {
         let attempt = || async {
+            on_attempt();
             let mut counted = AttemptStats::attempt(tally);
             let ended = self.fetch_with_permit(request, options).await;
             counted.status = ended.as_ref().map_or_else(Error::answered, |reply| Some(reply.status));
@@ -194,8 +197,13 @@ impl Upstream {
             has_sent.store(true, Relaxed);
             async move { self.fetch_in(Some(&session), request, options).await }
         };
-        match options.bound(Box::pin(login.with_session(request, options.repeat(), attempt))).await {
-            Err(late) if !has_sent.into_inner() => Err(Error::Login(late.to_string())),
+        let mut fetching = Box::pin(login.with_session(request, options.repeat(), attempt));
+        let fetched = match options.bound(&mut fetching).await {
+            Err(late) if !has_sent.load(Relaxed) => return Err(Error::Login(late.to_string())),
+            Err(_) => options.once_sent().bound(fetching).await,
+            in_time => in_time,
+        };
+        match fetched {
             // The upstream's own words say best why it refuses this request.
             Ok(Err(Error::Refused(reply))) if reply.status.is_client_error() => Ok(*reply),
             answer => answer?,
@@ -271,7 +279,7 @@ impl Transport for Upstream {
             }
             Ok((head, body))
         };
-        let answer = options.bound(exchange).await.flatten();
+        let answer = options.once_sent().bound(exchange).await.flatten();
         chain.end(answer, options.is_read)
     }
 

@@ -907,6 +907,47 @@ spec:
                     description: Which calls are allowed, and what is shown of their answers. All that match apply.
                     items:
                       properties:
+                        approval:
+                          description: Holds a call of `tools` until another person approves it, at a gateway with `signIn`. Only on a connection.
+                          nullable: true
+                          properties:
+                            by:
+                              description: Who may approve. Nobody approves their own call.
+                              properties:
+                                claims:
+                                  description: The claims that an approver must have, written as in `access.clients`.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - claims
+                              type: object
+                            expires:
+                              description: 'How long a request waits. Default: 24h; at most 7d.'
+                              nullable: true
+                              type: string
+                            preview:
+                              description: |-
+                                A read that shows the approver the record as it is now. If its result changes before the call runs, the
+                                request is stale.
+                              nullable: true
+                              properties:
+                                arguments:
+                                  description: 'A jq expression over the call''s `$args` and `$caller`, which gives that tool''s arguments. Default: none.'
+                                  nullable: true
+                                  type: string
+                                tool:
+                                  description: A read tool of this connection. It needs no grant.
+                                  type: string
+                              required:
+                              - tool
+                              type: object
+                            when:
+                              description: 'A jq expression over `$args` and `$caller`. The call needs approval unless it gives false. Default: always.'
+                              nullable: true
+                              type: string
+                          required:
+                          - by
+                          type: object
                         at:
                           description: 'Where `keep` and `only` find the records, as a path such as `.results` or `.groups[].members`. Default: `.`'
                           nullable: true
@@ -967,6 +1008,27 @@ spec:
                     items:
                       type: string
                     type: array
+                type: object
+              approvals:
+                description: How approvers hear of a call that waits for them. It needs `signIn`.
+                nullable: true
+                properties:
+                  webhookRef:
+                    description: |-
+                      The Secret key that holds an address, such as a Slack webhook. It is sent `{"text": …}` for each new
+                      request, with the link and no arguments.
+                    nullable: true
+                    properties:
+                      key:
+                        description: The key within its data.
+                        type: string
+                      name:
+                        description: The object's name. It must be in the connection's namespace.
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
                 type: object
               audit:
                 description: What the audit log holds.
@@ -1505,7 +1567,7 @@ spec:
                 - clientSecretRef
                 type: object
               store:
-                description: The Valkey or Redis server that keeps people's sign-ins and accounts. `limits.store` defaults to it.
+                description: The Valkey or Redis server that keeps sign-ins, accounts and approvals. `limits.store` defaults to it.
                 nullable: true
                 properties:
                   allowPlaintext:

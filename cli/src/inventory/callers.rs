@@ -69,6 +69,12 @@ impl Principal {
         tool.is_public || self.caller.may(Kind::Tool, &tool.name)
     }
 
+    /// The claims of an approver, for each rule that may hold this principal's calls to `tool`.
+    pub fn approvers(&self, tool: &Tool) -> Vec<String> {
+        let own = if tool.is_query { Vec::new() } else { self.caller.approvers_of(&tool.name) };
+        own.iter().chain(&tool.member_approvers).map(ToString::to_string).collect()
+    }
+
     /// Whether a rule may refuse this principal's calls to `tool`, or hide part of their results.
     pub fn is_under_rules(&self, tool: &Tool) -> bool {
         let of_inner_calls = tool.is_query && self.caller.has_rules();

@@ -34,7 +34,7 @@ impl Live {
 
     /// `real` has the upstream's Secrets, and `replayed` has placeholders for them.
     pub async fn run(&self, [real, replayed]: [&[Config]; 2], suite: &Suite, case: &Case) -> Ending {
-        if case.spec.expect.is_error {
+        if case.spec.expect.is_error || case.spec.expect.needs_approval {
             return Ending::Skipped("it expects an error");
         }
         let was_read = self.offline.is_read(replayed, suite, case).await;

@@ -20,6 +20,31 @@ pub struct Offline {
     replay: Arc<Replay>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Result,
+    Error,
+    NeedsApproval,
+}
+
+impl Ending {
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Result => "a result",
+            Self::Error => "an error",
+            Self::NeedsApproval => "a need for approval",
+        }
+    }
+
+    fn verb(self) -> &'static str {
+        match self {
+            Self::Result => "gave",
+            Self::Error => "failed",
+            Self::NeedsApproval => "needs approval",
+        }
+    }
+}
+
 impl Offline {
     pub fn new(observer: Option<Arc<dyn Observer>>) -> Self {
         let replay = Arc::new(Replay::default());
@@ -33,7 +58,7 @@ impl Offline {
         let ended = self.call(configs, case).await;
         let mut faults = self.replay.end();
         match ended {
-            Ok((is_error, value)) => faults.extend(self.judge(case, is_error, &value).await),
+            Ok((ending, value)) => faults.extend(self.judge(case, ending, &value).await),
             Err(Failure(reasons)) => faults.extend(reasons),
         }
         faults
@@ -53,25 +78,30 @@ impl Offline {
         Ok(self.workbench.client(None, &case.act_as()).await?)
     }
 
-    /// Returns whether the tool call failed, and its result. `Err` means that the call could not be attempted.
-    async fn call(&self, configs: &[Config], case: &Case) -> Result<(bool, Value), Failure> {
+    /// Returns how the tool call ended, and its result. `Err` means that the call could not be attempted.
+    async fn call(&self, configs: &[Config], case: &Case) -> Result<(Ending, Value), Failure> {
         match self.client(configs, case).await?.call(&case.spec.tool, case.spec.arguments.clone()).await {
-            Ok(called) => Ok((called.is_error(), called.value())),
+            Ok(called) if called.needs_approval() => Ok((Ending::NeedsApproval, called.value())),
+            Ok(called) if called.is_error() => Ok((Ending::Error, called.value())),
+            Ok(called) => Ok((Ending::Result, called.value())),
             Err(Error::Refused(refusal @ Refusal::NotGranted { .. })) => {
-                Ok((true, refusal.to_string().into()))
+                Ok((Ending::Error, refusal.to_string().into()))
             }
             // A misspelt tool name must fail the case, even if the case expects an error.
             Err(error) => Err(error.into()),
         }
     }
 
-    async fn judge(&self, case: &Case, is_error: bool, value: &Value) -> Vec<String> {
+    async fn judge(&self, case: &Case, ending: Ending, value: &Value) -> Vec<String> {
         let (expect, text) = (&case.spec.expect, value.to_string());
         let shown = excerpt(value.as_str().unwrap_or(&text), 2000);
-        match (expect.is_error, is_error) {
-            (false, true) => return vec![format!("expected a result, but the call failed: {shown}")],
-            (true, false) => return vec![format!("expected an error, but the call gave: {shown}")],
-            _ => {}
+        let expected = match (expect.needs_approval, expect.is_error) {
+            (true, _) => Ending::NeedsApproval,
+            (false, true) => Ending::Error,
+            (false, false) => Ending::Result,
+        };
+        if ending != expected {
+            return vec![format!("expected {}, but the call {}: {shown}", expected.noun(), ending.verb())];
         }
         let differences =
             expect.result.as_ref().map(|expected| difference::between("result", expected, value));

@@ -34,6 +34,8 @@ pub struct Catalog {
     pub external_url: Option<Url>,
     pub unknown_arguments: crds::UnknownArguments,
     pub upstream: UpstreamSettings,
+    /// `upstream.url` as it is written, which is the same on every replica.
+    pub address: String,
     pub login: Option<Arc<LoginPlan>>,
     pub limits: Limits,
     /// A gateway's sign-in, and the store for its state.
@@ -70,6 +72,7 @@ impl Catalog {
         let login = spec.upstream.auth.as_ref().and_then(|auth| auth.login.as_ref());
         let external_url = spec.external_url.as_deref();
         let catalog = Self {
+            address: spec.upstream.url.clone(),
             sign_in: None,
             store: None,
             instructions: spec.instructions.clone(),
@@ -93,6 +96,10 @@ impl Catalog {
         };
         if catalog.knows_its_tools() {
             at.field("upstream.account.verify").check(catalog.verifier());
+            for (at, tool) in at.items("tools", &spec.tools) {
+                let problem = catalog.tools.get(&tool.name).and_then(|tool| catalog.check_problem(tool));
+                problem.inspect(|problem| at.field("once.check.tool").report(problem));
+            }
         }
         Some(catalog)
     }
@@ -197,13 +204,15 @@ impl Catalog {
         if !self.knows_its_tools() {
             return Vec::new();
         }
-        policy.review(&Offered {
+        let mut warnings = policy.review(&Offered {
             tools: self.tools.keys().map(String::as_str).collect(),
             signature: &|name| Some(self.tools.get(name)?.signature()),
             is_marked_public: &|name| self.tools.get(name).is_some_and(|tool| tool.is_marked_public()),
             resources: Some(self.resources.iter().map(|resource| resource.name.as_str()).collect()),
             has_prompts: false,
-        })
+        });
+        warnings.extend(self.write_warnings(policy));
+        warnings
     }
 
     /// Whether the service may learn who is calling from some request, other than by a credential or by one of

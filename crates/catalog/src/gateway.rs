@@ -18,8 +18,8 @@ use url::Url;
 
 pub use self::{
     candidate::Candidate,
-    item::{Item, definition_for_gateways},
-    offer::{Items, MASKED_KEY, Offer, ToolFilter},
+    item::{Item, definition_for_gateways, state_window},
+    offer::{ASKS_PEOPLE_KEY, Items, MASKED_KEY, Offer, ToolFilter},
     selection::{Selection, select, select_narrowed},
     sign_in::SignIn,
 };
@@ -35,6 +35,7 @@ pub struct Gateway {
     pub discovery: Discovery,
     pub sign_in: Option<crds::SignIn>,
     pub store: Option<crds::Store>,
+    pub approvals: Option<crds::Approvals>,
 }
 
 impl Gateway {
@@ -43,6 +44,10 @@ impl Gateway {
         let fits = self.connections.len() <= MAX_MEMBERS;
         at.field("connections").require(fits, format_args!("must have at most {MAX_MEMBERS} items"));
         at.items("connections", &self.connections).for_each(|(at, entry)| check_entry(entry, &at));
+        at.field("approvals").require(
+            self.approvals.is_none() || self.sign_in.is_some(),
+            "needs signIn, by which approvers are known",
+        );
     }
 
     pub(crate) fn sign_in(&self, external_url: Option<&Url>, at: &Field<'_>) -> Option<SignIn> {

@@ -16,5 +16,6 @@ pub mod search;
 mod testing;
 #[cfg(test)]
 mod tests;
+mod writes;
 
 pub use self::catalog::Catalog;

@@ -94,9 +94,15 @@ impl Connection {
     pub fn needs_sessions(&self) -> bool {
         let spec = &self.spec;
         spec.upstream.protocol == Protocol::Mcp
-            || spec.tools.iter().any(|tool| tool.confirm)
-            || import::settings(spec).is_some_and(|(_, it)| it.overrides.values().any(|tool| tool.confirm))
+            || self.has_confirm()
             || spec.resources.iter().any(|resource| resource.poll.is_some())
+    }
+
+    pub fn has_confirm(&self) -> bool {
+        let spec = &self.spec;
+        spec.tools.iter().any(|tool| tool.confirm)
+            || import::settings(spec).is_some_and(|(_, it)| it.overrides.values().any(|tool| tool.confirm))
+            || spec.mcp.iter().flat_map(|it| it.overrides.values()).any(|tool| tool.confirm)
     }
 
     /// Every key of a Secret or ConfigMap that the spec names.
@@ -108,9 +114,9 @@ impl Connection {
         {
             reference.path = "spec.memberCaRef".into();
         }
-        all.extend(
-            self.gateway.iter().flat_map(|it| references::of_gateway(it.sign_in.as_ref(), it.store.as_ref())),
-        );
+        all.extend(self.gateway.iter().flat_map(|it| {
+            references::of_gateway(it.sign_in.as_ref(), it.store.as_ref(), it.approvals.as_ref())
+        }));
         all
     }
 
@@ -157,6 +163,12 @@ impl Connection {
                     .require(client.gateway.is_none(), "a gateway cannot be a member of another");
                 at.field("upstreamAuth")
                     .require(client.upstream_auth.is_none(), "a gateway holds no upstream credential");
+            }
+            for (at, rule) in at.items("rules", &access.rules).filter(|_| self.gateway.is_some()) {
+                at.field("approval").require(
+                    rule.approval.is_none(),
+                    "belongs on the member, which checks it on every route",
+                );
             }
             let applies =
                 is_mcp || !access.trust_upstream_public_tools || !self.unreadable.problems.is_empty();

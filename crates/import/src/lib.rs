@@ -26,7 +26,7 @@ use indexmap::IndexMap;
 use outrigger_crds::{self as crds, Discovery, Effect, KeyRef};
 use outrigger_lock::{Admission, Entry};
 use outrigger_policy::marks_public;
-use outrigger_rest::{Source, Tool, UpstreamSettings};
+use outrigger_rest::{Once, Source, Tool, UpstreamSettings};
 use outrigger_spec::{Field, Mounts, checked, target::origin_target};
 
 use self::{
@@ -206,6 +206,7 @@ fn check_override(settings: crds::ToolOverride, upstream: &UpstreamSettings, at:
             "set one of value, default, description; to hide it, write value: 'null' with the quotes",
         );
     }
+    settings.once.and_then(|once| Once::compile(&once, at));
     let arguments = settings.arguments.into_iter().map(|argument| crds::Argument {
         name: argument.name,
         kind: Some(crds::ArgumentType::Any),
@@ -219,7 +220,11 @@ fn check_override(settings: crds::ToolOverride, upstream: &UpstreamSettings, at:
         name: settings.name.unwrap_or_else(|| "unnamed".into()),
         response: settings.response.unwrap_or_default(),
         output_schema: settings.output_schema,
-        effect: settings.effect.or(Some(Effect::Read)),
+        effect: settings.effect.or(Some(if settings.cache.is_some() || settings.pagination.is_some() {
+            Effect::Read
+        } else {
+            Effect::Write
+        })),
         timeout: settings.timeout,
         cache: settings.cache,
         pagination: settings.pagination,

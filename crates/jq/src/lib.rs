@@ -39,7 +39,7 @@ pub use self::{
 use self::{
     program::Analysis,
     simple::{Item, Run},
-    variables::{ACCOUNT, COOKIES, HEADERS, ITEM, SECRETS, STATUS},
+    variables::{ACCOUNT, COOKIES, HEADERS, IDEMPOTENCY_KEY, ITEM, SECRETS, STATUS},
 };
 
 /// The source of an expression that is known to compile.
@@ -52,6 +52,12 @@ pub struct Expression {
     is_predicate: bool,
     #[serde(skip)]
     analysis: Arc<Analysis>,
+}
+
+impl PartialEq for Expression {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.source, self.is_predicate) == (&other.source, other.is_predicate)
+    }
 }
 
 /// Expressions to run on one input, which is then parsed only once.
@@ -195,6 +201,10 @@ impl Expression {
 
     pub fn reads_caller(&self) -> bool {
         self.reads().has(CALLER)
+    }
+
+    pub fn reads_idempotency_key(&self) -> bool {
+        self.reads().has(IDEMPOTENCY_KEY)
     }
 
     /// Whether it may call `css`.

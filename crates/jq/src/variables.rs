@@ -14,8 +14,10 @@ pub(super) const SECRETS: &str = "$secrets";
 pub(super) const ACCOUNT: &str = "$account";
 pub(super) const COOKIES: &str = "$cookies";
 pub const CALLER: &str = "$caller";
+pub(super) const IDEMPOTENCY_KEY: &str = "$idempotencyKey";
 
-pub(super) const NAMES: [&str; 9] = [ARGS, STATUS, HEADERS, STEPS, ITEM, SECRETS, ACCOUNT, COOKIES, CALLER];
+pub(super) const NAMES: [&str; 10] =
+    [ARGS, STATUS, HEADERS, STEPS, ITEM, SECRETS, ACCOUNT, COOKIES, CALLER, IDEMPOTENCY_KEY];
 
 const OF_CALLER: [&str; 4] = ["client", "subject", "roles", "claims"];
 
@@ -30,6 +32,7 @@ pub struct Bindings<'a> {
     pub account: Option<&'a Map<String, Value>>,
     pub cookies: Option<&'a Map<String, Value>>,
     pub caller: Option<&'a Value>,
+    pub idempotency_key: Option<&'a str>,
 }
 
 /// The variables that are in scope for one field's expression.
@@ -42,6 +45,7 @@ pub struct InScope<'a> {
     /// The names in `$account`, likewise.
     pub account: Option<&'a [String]>,
     pub has_cookies: bool,
+    pub has_idempotency_key: bool,
 }
 
 impl InScope<'_> {
@@ -68,6 +72,10 @@ impl InScope<'_> {
             (CALLER, _) if lacks(&OF_CALLER) => {
                 at.report(format_args!("{named} does not exist; $caller has: {}", among(&OF_CALLER)))
             }
+            (IDEMPOTENCY_KEY, _) => at.require(
+                self.has_idempotency_key,
+                "$idempotencyKey is only for building the request of a write, and for once.check",
+            ),
             (COOKIES, _) => at.require(
                 self.has_cookies,
                 "$cookies needs upstream.auth.login, or a login in a client's upstreamAuth",
@@ -79,7 +87,7 @@ impl InScope<'_> {
 
 impl Bindings<'_> {
     /// The values as JSON, without the members that `reads` never uses.
-    pub(super) fn to_json<'r>(self, reads: impl Iterator<Item = &'r Reads> + Clone) -> [String; 6] {
+    pub(super) fn to_json<'r>(self, reads: impl Iterator<Item = &'r Reads> + Clone) -> [String; 7] {
         let object = |variable, members: &mut dyn Iterator<Item = (&str, &dyn ToString)>| {
             let is_used = |name: &str| reads.clone().any(|it| it.has_member(variable, name));
             let members = members.filter(|(name, _)| is_used(name));
@@ -97,6 +105,7 @@ impl Bindings<'_> {
             of_map(ACCOUNT, self.account),
             of_map(COOKIES, self.cookies),
             of_map(CALLER, self.caller.and_then(Value::as_object)),
+            Value::from(self.idempotency_key).to_string(),
         ]
     }
 }

@@ -19,6 +19,9 @@ pub enum Error {
 impl Error {
     pub(crate) const ENDED: Self = Self::SignedOut("this sign-in has ended");
 
+    pub(crate) const NOT_AN_APPROVER: Self =
+        Self::SignedOut("you are not among those who may decide this request");
+
     pub(crate) fn invalid(why: impl Into<String>) -> Self {
         Self::Invalid(why.into())
     }

@@ -11,7 +11,7 @@ use url::Url;
 
 pub type Claims = Map<String, Value>;
 
-/// A map that all replicas share. A change that returns `Ok` is durable. Each error is a cause, in words.
+/// A map that all replicas share. Each error is a cause, in words.
 #[async_trait]
 pub trait Store: Send + Sync {
     async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, String>;
@@ -26,10 +26,29 @@ pub trait Store: Send + Sync {
         lifetime: Option<Duration>,
     ) -> Result<bool, String>;
 
+    /// Like `swap`, but a change is on the disk when this returns. Only a durable store is asked for it.
+    async fn swap_durably(
+        &self,
+        key: &str,
+        old: Option<&[u8]>,
+        new: Option<&[u8]>,
+        lifetime: Option<Duration>,
+    ) -> Result<bool, String>;
+
+    async fn incarnation(&self) -> Result<Incarnation, String>;
+
     async fn keys(&self, prefix: &str) -> Result<Vec<String>, String>;
 
     /// Each way in which the store may lose data.
     async fn warnings(&self) -> Result<Vec<String>, String>;
+}
+
+/// One run of a store's server.
+pub struct Incarnation {
+    /// It changes with each restart or failover.
+    pub id: String,
+    /// Whether what `swap_durably` confirms will still be there after the id has changed.
+    pub is_durable: bool,
 }
 
 /// Sends one request within limits on time and size, and follows no redirect.
@@ -79,6 +98,10 @@ impl Identity {
 
     pub(crate) fn claim(&self, name: &str) -> Option<&str> {
         self.claims.get(name)?.as_str()
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.names().next().unwrap_or_default()
     }
 
     pub(crate) fn subject(&self) -> &str {

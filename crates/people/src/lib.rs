@@ -1,9 +1,11 @@
-//! What a gateway does for people: it signs them in, keeps their accounts, and shows them pages.
+//! What a gateway does for people: it signs them in, keeps their accounts, and asks for their approval.
 //!
-//! `web` has the routes. `sessions` checks tokens and renews claims at the `issuer`, and `accounts` gives a call
-//! its account. Both keep what they know in `state`. All I/O goes through the traits in `host`.
+//! `web` has the routes. `sessions` checks tokens and renews claims at the `issuer`, `accounts` gives a call its
+//! account, and `approvals` holds a call for a decision. They keep what they know in `state`.
+//! All I/O goes through the traits in `host`.
 
 mod accounts;
+pub mod approvals;
 mod client;
 mod error;
 mod grant;
@@ -23,7 +25,8 @@ use url::Url;
 pub use self::{
     accounts::{AccountState, AfterRefusal},
     error::Error,
-    host::{Claims, Http, Identity, Member, Members, Store},
+    grant::GrantId,
+    host::{Claims, Http, Identity, Incarnation, Member, Members, Store},
     sessions::{Session, is_access_token},
     web::Route,
 };

@@ -38,6 +38,19 @@ impl People {
         Ok((grant.login.into_identity(), Session { id, version, until }))
     }
 
+    /// The grant of an access token, and the name of its client.
+    pub async fn grant_of(&self, token: &[u8]) -> Result<(GrantId, String), Error> {
+        let (key, token) = (self.state.key().await?, str::from_utf8(token).unwrap_or_default());
+        let (id, _) = open_access_token(&key, token).ok_or(Error::ENDED)?;
+        let client = self.grant(&id).await?.0.client.ok_or(Error::ENDED)?;
+        Ok((id, format!("{} ({})", client.name, client.destination)))
+    }
+
+    /// The person of a grant, if they are still signed in with it.
+    pub async fn identity_of(self: &Arc<Self>, id: &GrantId) -> Result<Identity, Error> {
+        Ok(self.checked_grant(id).await?.0.login.into_identity())
+    }
+
     /// Whether the session's grant is unchanged, and its claims are not yet due.
     pub async fn still_holds(&self, Session { id, version, until }: &Session) -> bool {
         Time::now() < *until

@@ -6,10 +6,14 @@
 //! | `key:{id}` | The key that seals tokens and grants. |
 //! | `tries:{id}` | The recent failures to connect an account. |
 //! | `lease:{id}` | Which replica is using a refresh token. |
+//! | `approval:{id}` | A call that needs approval, its decision and its result. It is sealed, as are the next two. |
+//! | `asker:{id}` | One caller's recent requests for approval. |
+//! | `decided:{id}` | The requests that one person decided last. |
 
 mod key;
 mod lease;
 mod person;
+mod sealed;
 mod tries;
 
 use std::{
@@ -25,6 +29,7 @@ use self::key::Keyring;
 pub use self::{
     key::StateKey,
     person::{Person, StoredAccount},
+    sealed::Expiring,
     tries::Limit,
 };
 use crate::{Error, Settings, Store, time::Time};
@@ -46,6 +51,13 @@ pub struct State {
 trait Record: Default + Serialize + DeserializeOwned {
     /// When the record can go, or `None` if it is kept.
     fn expires(&self) -> Option<Time>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Durability {
+    Usual,
+    /// The change must outlast a crash of the store.
+    OnDisk,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -107,7 +119,12 @@ impl State {
     }
 
     pub async fn person_ids(&self) -> Result<Vec<String>, Error> {
-        let prefix = format!("{}person:", self.prefix);
+        self.ids("person").await
+    }
+
+    /// The id of each record of one kind.
+    pub async fn ids(&self, kind: &str) -> Result<Vec<String>, Error> {
+        let prefix = format!("{}{kind}:", self.prefix);
         let keys = self.store.keys(&prefix).await.map_err(Error::Store)?;
         Ok(keys.iter().filter_map(|key| Some(key.strip_prefix(&prefix)?.to_owned())).collect())
     }
@@ -119,6 +136,15 @@ impl State {
     async fn update<R: Record, T>(
         &self,
         name: &str,
+        change: impl FnMut(&mut R) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.update_with(name, Durability::Usual, change).await
+    }
+
+    async fn update_with<R: Record, T>(
+        &self,
+        name: &str,
+        durability: Durability,
         mut change: impl FnMut(&mut R) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let key = format!("{}{name}", self.prefix);
@@ -130,13 +156,11 @@ impl State {
             let new = serde_json::to_vec(&Stored { format: FORMAT, record })
                 .map_err(|error| Error::Store(error.to_string()))?;
             let new = (lifetime != Some(Duration::ZERO)).then_some(new);
-            if new == old
-                || self
-                    .store
-                    .swap(&key, old.as_deref(), new.as_deref(), lifetime)
-                    .await
-                    .map_err(Error::Store)?
-            {
+            let swap = match durability {
+                Durability::Usual => self.store.swap(&key, old.as_deref(), new.as_deref(), lifetime),
+                Durability::OnDisk => self.store.swap_durably(&key, old.as_deref(), new.as_deref(), lifetime),
+            };
+            if new == old || swap.await.map_err(Error::Store)? {
                 return Ok(result);
             }
         }

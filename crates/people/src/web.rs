@@ -1,6 +1,7 @@
 //! The routes under `externalUrl`: the OAuth endpoints for clients, and the pages for people.
 
 mod account;
+mod approvals;
 mod authorization;
 mod authorize;
 mod callback;
@@ -19,7 +20,7 @@ use bytes::Bytes;
 use http::{HeaderValue, Method, Request, StatusCode, header};
 
 use self::visit::Visit;
-use crate::{Members, People};
+use crate::{Members, People, approvals::Calls};
 
 const METADATA: &str = "/.well-known/oauth-authorization-server";
 
@@ -39,6 +40,8 @@ pub enum Route<'a> {
     ServiceCallback(&'a str),
     Account,
     Connect(&'a str),
+    Approvals,
+    Approval(&'a str),
 }
 
 impl<'a> Route<'a> {
@@ -52,12 +55,14 @@ impl<'a> Route<'a> {
             ("/oauth/authorize", Self::Authorize),
             ("/oauth/callback", Self::Callback),
             ("/account", Self::Account),
+            ("/approvals", Self::Approvals),
         ];
         let (start, prefix) = path.rsplit_once('/')?;
         let mut routes = [
             (path.strip_prefix(METADATA), Self::Metadata),
             (start.strip_suffix("/oauth/callback"), Self::ServiceCallback(prefix)),
             (start.strip_suffix("/account/connect"), Self::Connect(prefix)),
+            (start.strip_suffix("/approvals"), Self::Approval(prefix)),
         ]
         .into_iter()
         .chain(fixed.map(|(end, route)| (path.strip_suffix(end), route)));
@@ -76,6 +81,7 @@ impl People {
         route: Route<'_>,
         request: &Request<Bytes>,
         members: &dyn Members,
+        calls: Arc<dyn Calls>,
     ) -> Response {
         let visit = async || Visit::new(self, request, members).await;
         let answer = async {
@@ -94,6 +100,9 @@ impl People {
                 (Route::Account, &Method::POST) => account::end(&visit().await?).await,
                 (Route::Connect(prefix), &Method::GET) => connect::show(&visit().await?, prefix).await,
                 (Route::Connect(prefix), &Method::POST) => connect::submit(&visit().await?, prefix).await,
+                (Route::Approvals, &Method::GET) => approvals::list(&visit().await?).await,
+                (Route::Approval(id), &Method::GET) => approvals::show(&visit().await?, id, &*calls).await,
+                (Route::Approval(id), &Method::POST) => approvals::decide(&visit().await?, id, calls).await,
                 _ => Ok(respond(
                     StatusCode::METHOD_NOT_ALLOWED,
                     "text/plain",

@@ -8,6 +8,8 @@ use serde_json::{Map, Value, json};
 
 use super::{
     FieldNames, Uri,
+    approval::Decision,
+    claims::Claims,
     grant::{Grant, Kind},
     rule::{Rule, Rules},
     scopes::Scopes,
@@ -31,6 +33,8 @@ pub struct Caller {
     gateway: Option<(String, FieldNames)>,
     /// Whether they signed in at this gateway. Their token is then the issuer's, which may be opaque.
     pub(super) is_signed_in: bool,
+    /// Present if a gateway makes a stored call in this caller's name, for an approver.
+    decision: Option<Arc<Decision<Self>>>,
 }
 
 /// The clients, roles and grants of `spec.access` that a caller matched.
@@ -56,8 +60,8 @@ impl Caller {
     pub(super) fn new(id: Option<String>, membership: Membership, rules: Rules) -> Self {
         let client = membership.clients.first();
         let value = json!({"client": client, "subject": client, "roles": membership.roles, "claims": {}});
-        let (scopes, token, identity, gateway) = Default::default();
-        Self { id, membership, rules, value, scopes, token, identity, gateway, is_signed_in: false }
+        let (scopes, token, identity, gateway, decision) = Default::default();
+        Self { id, membership, rules, value, scopes, token, identity, gateway, is_signed_in: false, decision }
     }
 
     pub(super) fn signed_in(self) -> Self {
@@ -89,6 +93,29 @@ impl Caller {
 
     pub fn with_token(self, token: Secret, expires: SystemTime) -> Self {
         Self { token: Some((token, expires)), ..self }
+    }
+
+    pub fn with_decision(self, decision: Decision<Self>) -> Self {
+        Self { decision: Some(decision.into()), ..self }
+    }
+
+    /// The same person with every grant and under no rule, for a [`Lookup`](super::Lookup).
+    pub fn unrestricted(&self) -> Self {
+        let membership = Membership { grants: vec![Grant::of_everything()], ..self.membership.clone() };
+        Self { membership, rules: Rules { all: Arc::default(), ..self.rules.clone() }, ..self.clone() }
+    }
+
+    pub fn decision(&self) -> Option<&Decision<Self>> {
+        self.decision.as_deref()
+    }
+
+    /// Whether this caller's call is only to be shown to an approver.
+    pub fn is_under_review(&self) -> bool {
+        self.decision().is_some_and(|it| it.approved.is_none())
+    }
+
+    pub fn claims(&self) -> Claims {
+        self.value["claims"].as_object().cloned().unwrap_or_default()
     }
 
     pub(super) fn scopes(&self) -> Option<&Scopes> {

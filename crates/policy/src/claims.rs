@@ -67,11 +67,8 @@ pub(super) struct Index {
 
 impl Index {
     pub fn insert(&mut self, wanted: &Claims, client: Client) -> Result<(), String> {
-        let mut required = Vec::new();
-        for (name, value) in wanted {
-            flatten(name.clone(), value, &mut required)?;
-        }
-        let (name, value) = required.first().cloned().ok_or("name at least one claim")?;
+        let required = required(wanted)?;
+        let (name, value) = required[0].clone();
         self.by_first.entry(name).or_default().entry(value).or_default().push(self.rules.len());
         self.rules.push((required, client));
         Ok(())
@@ -93,6 +90,13 @@ impl Index {
         let rules = likely.into_iter().map(|index| &self.rules[index]);
         rules.filter(move |(required, _)| has_all(claims, required)).map(|(_, client)| client)
     }
+}
+
+/// Each claim's dotted name with a value that it must have. There is at least one.
+pub fn required(wanted: &Claims) -> Result<Vec<(String, String)>, String> {
+    let mut required = Vec::new();
+    wanted.iter().try_for_each(|(name, value)| flatten(name.clone(), value, &mut required))?;
+    if required.is_empty() { Err("name at least one claim".into()) } else { Ok(required) }
 }
 
 fn flatten(name: String, value: &Value, required: &mut Vec<(String, String)>) -> Result<(), String> {

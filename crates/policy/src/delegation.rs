@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Caller, FieldNames, Membership, Policy, scope_names};
+use super::{Caller, FieldNames, Membership, Policy, approval::Decision, scope_names};
 
-/// The claim that holds a [`Delegation`].
-pub const CLAIM: &str = "caller";
+/// The claims that hold a [`Delegation`], without and with a decision. They differ so that an older member
+/// refuses a review, which it would otherwise run as a call.
+pub const CLAIMS: [&str; 2] = ["caller", "storedCaller"];
 
 /// The token must fit in a header, so a longer list of masked names is replaced with "all fields".
 const MAX_MASKED_BYTES: usize = 2048;
@@ -35,6 +36,8 @@ pub struct Delegation {
     pub token: Option<String>,
     /// The fields that the gateway's rules mask, which the member keeps out of its audit log.
     pub masked: Option<FieldNames>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Box<Decision<Self>>>,
 }
 
 impl Delegation {
@@ -49,7 +52,12 @@ impl Delegation {
             claims: claims.cloned().unwrap_or_default(),
             scopes: caller.scopes().map(|scopes| scopes.in_full.clone()).unwrap_or_default(),
             token: token.map(|(token, _)| String::from_utf8_lossy(token.expose()).into()),
+            decision: caller.decision().map(|it| it.with(Self::of(&it.approver, false)).into()),
         }
+    }
+
+    pub fn claim(&self) -> &'static str {
+        CLAIMS[usize::from(self.decision.is_some())]
     }
 
     /// The delegation for the gateway's own requests, which only fetch lists.
@@ -75,7 +83,7 @@ impl Policy {
 
     /// The caller that `gateway` has authenticated. Only client entries that name the gateway can match.
     pub fn through_gateway(&self, gateway: &str, delegation: Delegation) -> Caller {
-        let Delegation { identity, subject, claims, scopes, masked, .. } = delegation;
+        let Delegation { identity, subject, claims, scopes, masked, decision, .. } = delegation;
         let membership = match &identity {
             Some(identity) if *identity == own_identity(gateway) => self.widest_membership(gateway),
             _ => {
@@ -89,10 +97,13 @@ impl Policy {
         };
         // Sessions are keyed by id, and a key at the gateway may share its name with another key here.
         let id = identity.as_ref().map(|identity| format!("{identity} via {gateway}"));
-        Caller::new(id, membership, self.rules.clone())
+        let caller = Caller::new(id, membership, self.rules.clone())
             .with_claims(claims)
             .known_as(identity, subject)
-            .through(gateway, masked.unwrap_or_else(FieldNames::all))
+            .through(gateway, masked.unwrap_or_else(FieldNames::all));
+        let Some(mut decision) = decision else { return caller };
+        let approver = self.through_gateway(gateway, std::mem::take(&mut decision.approver));
+        caller.with_decision(decision.with(approver))
     }
 
     /// The union of all its callers' grants, so a gateway can list everything without matching their entries.

@@ -23,6 +23,11 @@ pub struct Grant {
 }
 
 impl Grant {
+    pub fn of_everything() -> Arc<Self> {
+        let all = ["*".to_owned()];
+        outrigger_spec::examine("", |at| Self::compile(&all, &all, &all, at)).0
+    }
+
     pub fn compile(tools: &[String], resources: &[String], prompts: &[String], at: &Field<'_>) -> Arc<Self> {
         at.items("tools", tools).for_each(|(at, pattern)| check_tool_pattern(pattern, &at));
         let patterns = |kind, list: &[String]| Patterns::new(kind, list.iter().map(String::as_str));

@@ -40,8 +40,10 @@ impl Rule {
         if self.keep.is_some() && subject.writes == Writes::Directly {
             return Err(format!("The rule {name} cannot tell whose record this write would change."));
         }
-        // In `require`, `.` is the arguments. In `keep`, `.` is a record, so only `$args` reads them.
-        let of_require = self.require.iter().flat_map(|it| [(it.reads(), ARGS), (it.reads(), INPUT)]);
+        // In `require` and `when`, `.` is the arguments. In `keep`, `.` is a record, so only `$args` reads them.
+        let when = self.approval.iter().flat_map(|it| &it.exemption);
+        let of_require =
+            self.require.iter().chain(when).flat_map(|it| [(it.reads(), ARGS), (it.reads(), INPUT)]);
         for (reads, root) in of_require.chain(self.keep.iter().map(|it| (it.test.reads(), ARGS))) {
             if let Some(args) = &subject.arguments {
                 check_spelling(args, reads, root)?;
@@ -60,7 +62,7 @@ impl Rule {
 }
 
 /// Whether `require` is true. An expression that fails counts as false.
-async fn is_met(
+pub(super) async fn is_met(
     require: &Predicate,
     args: &Map<String, Value>,
     caller: &Caller,

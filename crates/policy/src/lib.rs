@@ -2,6 +2,7 @@
 
 mod accounts;
 mod api_key;
+pub mod approval;
 mod caller;
 mod challenge;
 mod claims;
@@ -11,6 +12,7 @@ mod gateways;
 mod grant;
 mod judge;
 mod keep;
+mod lookup;
 mod mask;
 mod mentions;
 mod only;
@@ -51,6 +53,7 @@ pub use self::{
     field_names::FieldNames,
     grant::{Kind, check_tool_pattern},
     judge::RuleViolation,
+    lookup::Lookup,
     mask::MASKED,
     proxies::TrustedProxies,
     record_counts::RecordCounts,
@@ -199,9 +202,7 @@ impl Policy {
     /// Returns `None` if there is no valid `access`, since the rules are then unknown.
     pub fn local(&self) -> Option<Caller> {
         self.own_names.first()?;
-        let all = ["*".to_owned()];
-        let (grant, _) = outrigger_spec::examine("", |at| Grant::compile(&all, &all, &all, at));
-        let membership = Membership { grants: vec![grant], ..Membership::default() };
+        let membership = Membership { grants: vec![Grant::of_everything()], ..Membership::default() };
         let claims = Map::from_iter([("sub".into(), "local".into())]);
         Some(self.caller("local".into(), membership).with_claims(claims))
     }

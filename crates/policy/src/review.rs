@@ -1,5 +1,7 @@
 //! Lints a policy: warns of rules that match nothing or refuse more than expected, and of public write tools.
 
+use std::collections::BTreeSet;
+
 use outrigger_jq::{ARGS, CALLER, INPUT, Path, Predicate, Verdict};
 use serde_json::{Map, json};
 
@@ -19,7 +21,7 @@ pub struct Signature {
 /// All that a connection or a gateway offers.
 pub struct Offered<'a> {
     pub tools: Vec<&'a str>,
-    /// Looks up a tool. Called only for tools that are public, or that a `require` or `keep` rule covers.
+    /// Looks up a tool. Called only for tools that are public, or that a rule tests or names.
     pub signature: &'a dyn Fn(&str) -> Option<Signature>,
     /// Whether a tool's own `meta` makes it public.
     pub is_marked_public: &'a dyn Fn(&str) -> bool,
@@ -39,7 +41,10 @@ impl Policy {
         let open = named(open).map(|tools| {
             format!("spec.access: {tools} is public and writes, so anyone who reaches the endpoint can change data")
         });
-        let of_rule = |rule: &Rule| [rule.idle_patterns(offered), rule.review_coverage(offered)].concat();
+        let of_rule = |rule: &Rule| {
+            [rule.idle_patterns(offered), rule.review_coverage(offered), rule.review_approval(offered)]
+                .concat()
+        };
         open.into_iter().chain(self.rules.each_warning(of_rule)).collect()
     }
 }
@@ -146,6 +151,24 @@ impl Rule {
             "tools: is not set, so the rule covers prompts too; to leave them out, write tools and resources as [\"*\"]".into()
         }));
         warnings
+    }
+
+    fn review_approval(&self, offered: &Offered<'_>) -> Vec<String> {
+        let Some(approval) = &self.approval else { return Vec::new() };
+        let preview = approval.preview.iter().map(|it| &it.tool);
+        let unusable =
+            preview.filter(|tool| (offered.signature)(tool).is_none_or(|it| it.writes != Writes::No));
+        let unusable = unusable.map(|tool| {
+            format!("approval.preview.tool: no read tool is named {tool:?}, so nothing can be approved")
+        });
+        let covered = offered.tools.iter().copied().filter(|name| self.covers_tool(name));
+        let read = approval.exemption.iter().flat_map(|it| &it.reads().paths).filter_map(argument);
+        let misread = BTreeSet::from_iter(read).into_iter().filter_map(|name| {
+            let lacks = |it: Signature| it.arguments.is_some() && it.always_has(name).is_none();
+            let tools = named(covered.clone().filter(|tool| (offered.signature)(tool).is_some_and(lacks)))?;
+            Some(format!("approval.when: reads the argument {name:?}, which {tools} does not have"))
+        });
+        unusable.chain(misread).collect()
     }
 
     fn restricts_prompts(&self) -> bool {

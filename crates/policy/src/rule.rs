@@ -8,8 +8,8 @@ use outrigger_spec::Field;
 use wildmatch::WildMatch;
 
 use super::{
-    Caller, FieldNames, Kind, Screen, Subject, check_tool_pattern, keep::Keep, record_path::MAX_DEPTH,
-    uri::Pattern,
+    Caller, FieldNames, Kind, Screen, Subject, approval::Approval, check_tool_pattern, keep::Keep,
+    record_path::MAX_DEPTH, uri::Pattern,
 };
 
 const MAX_RULES: usize = 200;
@@ -26,6 +26,7 @@ pub struct Rule {
     pub(super) at: Vec<Step>,
     pub(super) has_at: bool,
     pub(super) mask: FieldNames,
+    pub(super) approval: Option<Approval>,
     pub(super) except_roles: Vec<String>,
 }
 
@@ -51,6 +52,15 @@ impl Rules {
         let all: Arc<[Rule]> = rules.map(|(place, (at, spec))| Rule::compile(spec, place, &at)).collect();
         Self { masked: Arc::new(all.iter().flat_map(|rule| rule.mask.iter()).collect()), all }
     }
+
+    pub fn has_approval(&self) -> bool {
+        self.all.iter().any(|rule| rule.approval.is_some())
+    }
+
+    /// The name of the first rule with `approval` that covers `tool`.
+    pub fn approval_rule(&self, tool: &str) -> Option<&str> {
+        self.all.iter().find(|rule| rule.approval.is_some() && rule.covers_tool(tool)).map(|rule| &*rule.name)
+    }
 }
 
 impl Rule {
@@ -61,8 +71,13 @@ impl Rule {
             Some(Predicate::new(expression))
         };
         let has_records = spec.keep.is_some() || !spec.only.is_empty();
-        let has_effect = spec.require.is_some() || has_records || !spec.mask.is_empty();
-        at.require(has_effect, "set require, keep, mask or only");
+        let has_effect =
+            spec.require.is_some() || has_records || !spec.mask.is_empty() || spec.approval.is_some();
+        at.require(has_effect, "set require, keep, mask, only or approval");
+        at.field("approval").require(
+            spec.approval.is_none() || (!spec.tools.is_empty() && spec.resources.is_empty()),
+            "needs tools, and no resources, since only a tool's call can wait",
+        );
         at.field("message").require(spec.message.is_none() || spec.require.is_some(), "needs require");
         at.field("at").require(spec.at.is_none() || has_records, "needs keep or only");
         at.items("tools", &spec.tools).for_each(|(at, pattern)| check_tool_pattern(pattern, &at));
@@ -91,6 +106,7 @@ impl Rule {
             at: path.unwrap_or_default(),
             has_at: spec.at.is_some(),
             mask: spec.mask.iter().collect(),
+            approval: spec.approval.as_ref().map(|it| Approval::compile(it, at)),
             except_roles: spec.except_roles.clone(),
         }
     }
@@ -131,6 +147,11 @@ impl Caller {
     /// Whether responses to this caller can contain the `[masked]` placeholder.
     pub fn has_masks(&self) -> bool {
         self.rules().any(|rule| !rule.mask.is_empty() || !rule.only.is_empty())
+    }
+
+    /// The fields that any rule masks for this caller.
+    pub fn own_masks(&self) -> FieldNames {
+        self.rules().flat_map(|rule| rule.mask.iter()).collect()
     }
 
     pub fn count_rules(&self) -> usize {

@@ -12,6 +12,7 @@ mod login;
 mod masking;
 mod more;
 mod notice;
+mod once;
 mod operation;
 mod pagination;
 pub mod placeholder;
@@ -32,14 +33,15 @@ pub use self::{
     input::{Arguments, Encoding, InvalidArguments, Source, media_type},
     login::{LoginPlan, LoginValues},
     more::names_a_next_page,
+    once::{Check, Once},
     operation::Operation,
-    plan::{Host, Purpose, SendError, SendOptions, effect_of},
+    plan::{Host, Purpose, SendError, SendOptions, effect_of, step_failure},
     redact::{LiveTokens, REDACTED, Redacting, Redactor},
     request::{MASK, Outgoing, Secrecy, encode, report_literal_placeholders},
     resource::{Resource, ResourceContent, UriTemplate},
     response::{
-        Cause, Content, Decoded, GATEWAY_KEY, NOTICE_KEY, Notice, OUTCOME_KEY, Outcome, Redirect, Reply,
-        Shaping, Summary, Write, gaps_notice,
+        APPROVAL_KEY, Cause, Content, Decoded, GATEWAY_KEY, NOTICE_KEY, Notice, OUTCOME_KEY, Outcome,
+        Redirect, Reply, Shaping, Summary, Ticket, Write, gaps_notice,
     },
     settings::{Auth, CircuitBreaker, HeaderSource, UpstreamSettings},
     tool::Tool,

@@ -29,7 +29,7 @@ impl LoginPlan {
         let secrets = Vec::from_iter(upstream.secrets.keys().cloned());
         let (secrets, account) = (Some(&secrets[..]), Some(&upstream.account_names[..]));
         let in_scope =
-            InScope { earlier_steps: &steps, secrets, account, has_cookies: true, has_item: false };
+            InScope { earlier_steps: &steps, secrets, account, has_cookies: true, ..InScope::default() };
         let expression = |field: &str, source: &str, in_scope| {
             at.field(field).check(Expression::named(field, source)).inspect(|it| it.check(in_scope, at))
         };

@@ -26,6 +26,7 @@ use self::step::Step;
 pub use self::{
     exchange::{Exchange, effect_of},
     host::{Host, Purpose, SendError, SendOptions},
+    journal::step_failure,
 };
 use crate::{
     binding::Binding,
@@ -115,6 +116,21 @@ impl Plan {
             Some(0) => Writes::Directly,
             Some(_) => Writes::AfterRead,
         }
+    }
+
+    pub fn write_exchanges(&self) -> impl Iterator<Item = &Exchange> {
+        self.exchanges().filter(|it| it.effect != Effect::Read)
+    }
+
+    /// Whether a repeat may make a second change. A write that sends `$idempotencyKey` says so of itself.
+    pub(crate) fn is_unsafe_to_repeat(&self) -> bool {
+        let is_unsafe = |it: &Exchange| matches!(it.request.method(), Method::Post | Method::Patch);
+        self.write_exchanges().any(|it| is_unsafe(it) || it.sends_idempotency_key())
+    }
+
+    /// Whether the service can tell a repeat of each write by its `$idempotencyKey`.
+    pub fn is_deduplicated(&self) -> bool {
+        self.write_exchanges().all(Exchange::sends_idempotency_key)
     }
 
     /// Whether its requests or its result may differ from one caller to the next.

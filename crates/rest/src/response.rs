@@ -32,7 +32,7 @@ pub use self::{
     schema::with_notice,
     scope::{Failure, Scope},
     screened::Unshown,
-    summary::{GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY, Summary, Write},
+    summary::{APPROVAL_KEY, GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY, Summary, Ticket, Write},
 };
 use self::{
     decode::{Body, Decoder},

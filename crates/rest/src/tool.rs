@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     input::{Source, is_name},
+    once::Once,
     operation::Operation,
     response::with_notice,
     settings::UpstreamSettings,
@@ -22,6 +23,9 @@ pub struct Tool {
     pub source: Source,
     pub effect: Effect,
     pub confirm: bool,
+    pub once: Option<Once>,
+    /// A digest of the tool's spec, by which an approval notices an edit.
+    pub version: Box<str>,
     pub operation: Operation,
     /// The response field names from the imported document, separated by spaces, for the search index.
     pub answer_fields: Box<str>,
@@ -53,7 +57,21 @@ impl Tool {
             }
             _ => format!("{warning}{} {}", request.method, request.path),
         };
+        // An override's glob may match reads too.
+        at.field("once").require(
+            spec.once.is_none() || effect != Effect::Read || source == Source::Imported,
+            "is only for writes",
+        );
+        let once = match &spec.once {
+            _ if effect == Effect::Read => None,
+            Some(once) => Once::compile(once, at),
+            None => {
+                Once::compile(&crds::Once::default(), at).filter(|_| operation.plan.is_unsafe_to_repeat())
+            }
+        };
         Some(Self {
+            once,
+            version: outrigger_account::digest(&[&serde_json::to_string(spec).unwrap_or_default()]).into(),
             name: spec.name.clone(),
             title: spec.title.clone(),
             description,
@@ -81,7 +99,11 @@ impl Tool {
     }
 
     fn writes(&self) -> impl Iterator<Item = Method> {
-        self.operation.plan.exchanges().filter(|it| it.effect != Effect::Read).map(|it| it.request.method())
+        self.operation.plan.write_exchanges().map(|it| it.request.method())
+    }
+
+    pub fn has_output_schema(&self) -> bool {
+        self.output_schema.is_some()
     }
 
     pub fn signature(&self) -> Signature {

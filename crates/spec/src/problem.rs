@@ -88,13 +88,16 @@ impl<'a> Field<'a> {
 
     /// Parses the field's duration, if set. It must be more than zero and at most a year.
     pub fn duration(&self, text: Option<&str>) -> Option<Duration> {
+        let (duration, text) = self.duration_or_zero(text).zip(text)?;
+        let is_in_range = !duration.is_zero() && duration <= MAX_DURATION;
+        self.require(is_in_range, format_args!("{text:?} must be more than zero and at most a year"));
+        is_in_range.then_some(duration)
+    }
+
+    /// Parses the field's duration, if set, whatever its length.
+    pub fn duration_or_zero(&self, text: Option<&str>) -> Option<Duration> {
         let text = text?;
-        self.check(match humantime::parse_duration(text) {
-            Ok(duration) if duration.is_zero() || duration > MAX_DURATION => {
-                Err(format!("{text:?} must be more than zero and at most a year"))
-            }
-            Ok(duration) => Ok(duration),
-            Err(_) => Err(format!("{text:?} is not a duration such as 500ms, 30s or 5m")),
-        })
+        let invalid = |_| format!("{text:?} is not a duration such as 500ms, 30s or 5m");
+        self.check(humantime::parse_duration(text).map_err(invalid))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use outrigger_crds::{Auth, KeyRef, McpConnectionSpec, SignIn, Store, TlsSecretRef};
+use outrigger_crds::{Approvals, Auth, KeyRef, McpConnectionSpec, SignIn, Store, TlsSecretRef};
 
 use crate::{
     names::{OBJECT_NAME, is_object_name},
@@ -127,10 +127,15 @@ pub fn of(spec: &McpConnectionSpec) -> Vec<Reference> {
 }
 
 /// The references in the fields that only a gateway has.
-pub fn of_gateway(sign_in: Option<&SignIn>, store: Option<&Store>) -> Vec<Reference> {
+pub fn of_gateway(
+    sign_in: Option<&SignIn>,
+    store: Option<&Store>,
+    approvals: Option<&Approvals>,
+) -> Vec<Reference> {
     let mut found = Found::default();
     found.secret("signIn.clientSecretRef", sign_in.map(|it| &it.client_secret_ref));
     found.store("store", store);
+    found.secret("approvals.webhookRef", approvals.and_then(|it| it.webhook_ref.as_ref()));
     found.0
 }
 

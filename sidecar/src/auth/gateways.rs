@@ -51,7 +51,8 @@ impl Gateway {
     ) -> Result<(Caller, SystemTime), Error> {
         let expires = self.expected.check(token, now)?;
         self.key.verify(token)?;
-        let told = token.claims.get(delegation::CLAIM).and_then(|claim| Delegation::deserialize(claim).ok());
+        let told =
+            delegation::CLAIMS.iter().find_map(|name| Delegation::deserialize(token.claims.get(*name)?).ok());
         let mut told = told.ok_or(Error::bad("the gateway's token names no caller"))?;
         let Some(own) = told.token.take() else {
             return Ok((policy.through_gateway(&self.id, told), expires));

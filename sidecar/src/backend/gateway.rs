@@ -118,6 +118,11 @@ impl Gateway {
         Self { catalog, policy, members, left_out: federation.left_out.into(), index, people, shared }
     }
 
+    /// Whether a call of any member may wait for a person.
+    pub fn asks_people(&self) -> bool {
+        self.members.values().any(|member| member.monitor.offer().is_some_and(|offer| offer.asks_people))
+    }
+
     /// Waits until each member has been tried once.
     pub async fn settled(&self) {
         join_all(self.members.values().map(|member| member.monitor.tried())).await;

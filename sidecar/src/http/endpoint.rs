@@ -143,7 +143,7 @@ async fn post(
     let mut running = Running::new(|events| {
         let exchange =
             Exchange::new(server.clone(), admitted.clone(), era, session, streams.then_some(events));
-        Box::pin(async move { (exchange.answer(request).await, drop((slot, reservation))).0 })
+        Box::pin(exchange.answer(request, (slot, reservation)))
     });
     match running.next().await {
         Part::Event(first) => Ok(running.into_stream(first, id)),

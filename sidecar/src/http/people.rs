@@ -13,13 +13,13 @@ use super::{
     response::{self, Response},
 };
 use crate::{
-    pipeline::{self, Inbound, Refusal},
+    pipeline::{self, Inbound, Refusal, StoredCalls},
     protocol::Server,
     registry::Snapshot,
 };
 
 pub async fn on_gateway(
-    inbound: &Inbound,
+    inbound: &Arc<Inbound>,
     route: Route<'_>,
     (method, uri): (&Method, &Uri),
     body: Incoming,
@@ -34,7 +34,7 @@ pub async fn on_gateway(
     let mut request = Request::new(body::small(body).await?.into());
     (*request.method_mut(), *request.uri_mut()) = (method.clone(), uri.clone());
     request.headers_mut().clone_from(&inbound.headers);
-    Ok(response::whole(people.handle(route, &request, gateway).await))
+    Ok(response::whole(people.handle(route, &request, gateway, Arc::new(StoredCalls(inbound.clone()))).await))
 }
 
 pub async fn on_member(server: &Server, inbound: &Arc<Inbound>, body: Incoming) -> Result<Response, Refusal> {

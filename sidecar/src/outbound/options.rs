@@ -21,6 +21,8 @@ pub struct CallOptions {
     pub body: Limit,
     timeout: Duration,
     pub deadline: Instant,
+    /// How long past the deadline a request that was sent in time may stay open.
+    grace: Duration,
 }
 
 /// The flags that decide whether a request is resent in a new session.
@@ -42,6 +44,7 @@ impl CallOptions {
             body: max_bytes.into(),
             timeout,
             deadline: Instant::now() + timeout,
+            grace: Duration::ZERO,
         }
     }
 
@@ -54,6 +57,15 @@ impl CallOptions {
     /// The same limits, with a new deadline.
     pub fn restarted(self) -> Self {
         Self { deadline: Instant::now() + self.timeout, ..self }
+    }
+
+    pub fn with_grace(self, grace: Duration) -> Self {
+        Self { grace, ..self }
+    }
+
+    /// The limits of a request that is on its way.
+    pub fn once_sent(self) -> Self {
+        Self { deadline: self.deadline + self.grace, grace: Duration::ZERO, ..self }
     }
 
     pub fn repeat(self) -> Repeat {

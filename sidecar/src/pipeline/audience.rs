@@ -20,7 +20,7 @@ pub fn of<'a>(
 pub fn check(audience: Audience<'_>, target: &dyn Target, writes: Writes) -> Result<(), Output> {
     let why = match writes {
         _ if !audience.is_query() => return Ok(()),
-        Writes::No if target.confirmation().is_none() => return Ok(()),
+        Writes::No if !target.needs_confirmation() => return Ok(()),
         Writes::No => "needs a person's confirmation",
         Writes::Unstated => "is not known to only read",
         Writes::AfterRead | Writes::Directly => "changes data",

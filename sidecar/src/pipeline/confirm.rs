@@ -9,23 +9,21 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use outrigger_catalog::{
     mcp::{Era, McpRequest, era},
     relay::summary::is_question,
 };
 use outrigger_formats::excerpt;
-use outrigger_rest::Cause;
-use ring::digest::{SHA256, digest};
+use outrigger_rest::{Cause, Outcome};
 use rmcp::model::{
     ClientCapabilities, ElicitRequest, ElicitRequestParams, ElicitationSchema, InputRequest,
     InputRequiredResult, ServerResult,
 };
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 
-use super::{Admitted, Transport, outcome::CallResult};
+use super::{Admitted, Transport, approval, fingerprint::Fingerprint, outcome::CallResult};
 use crate::{
     backend::{Context, Output, Peer, Target},
     store::Store,
@@ -47,10 +45,10 @@ const UNANSWERED: &str = "The user's confirmation did not arrive, so nothing was
 
 /// The tickets already redeemed on this replica, remembered to prevent replay.
 #[derive(Default)]
-pub struct Approvals(OnceLock<moka::sync::Cache<String, ()>>);
+pub struct Tickets(OnceLock<moka::sync::Cache<String, ()>>);
 
-/// Permission to proceed, with the approved question if the user was asked.
-pub struct Approval(Option<Question>);
+/// Permission to proceed, with the accepted question if the user was asked.
+pub struct Confirmation(Option<Question>);
 
 type Unconfirmed = (CallOutcome, Output);
 
@@ -61,17 +59,21 @@ struct Question {
 }
 
 /// Gets the user's confirmation if the tool needs it, and strips the confirmation's fields from `request`.
+/// If the call `needs_approval`, a client that cannot ask is let through to the approver.
 pub async fn ask(
     admitted: &Admitted,
     target: &dyn Target,
     request: &mut McpRequest,
+    needs_approval: bool,
     context: Context<'_>,
-) -> Result<Approval, Unconfirmed> {
+) -> Result<Confirmation, Unconfirmed> {
     let is_typed = matches!(admitted.inbound.transport, Transport::Command | Transport::DryRun);
-    let Some(description) = target.confirmation().filter(|_| !is_typed) else { return Ok(Approval(None)) };
+    if !target.needs_confirmation() || is_typed || admitted.caller.decision().is_some() {
+        return Ok(Confirmation(None));
+    }
     let subject = target.subject(request, &admitted.caller);
     let arguments = subject.and_then(|it| it.arguments).unwrap_or_default().into_owned();
-    let question = Question::new(admitted, target.label(), description, arguments.into());
+    let question = Question::new(admitted, target.label(), target.description(), &arguments);
     let capabilities = match context.session {
         Some(session) => &session.hello["capabilities"],
         None => &request.meta()[era::CAPABILITIES],
@@ -79,21 +81,25 @@ pub async fn ask(
     let elicitation = ClientCapabilities::deserialize(capabilities).ok().and_then(|it| it.elicitation);
     match (elicitation.is_some_and(|it| it.supports_form()), context.era) {
         (true, Era::Modern) => {
-            let (approvals, store) =
-                (&admitted.inbound.pipeline.approvals, admitted.service.store.as_deref());
-            Box::pin(approvals.judge(&question, request, store)).await?
+            let (tickets, store) = (&admitted.inbound.pipeline.tickets, admitted.service.store.as_deref());
+            Box::pin(tickets.judge(&question, request, store)).await?
         }
         (true, Era::Legacy) if context.peer.can_be_asked() => Box::pin(question.put_to(context.peer)).await?,
-        _ => return Err(refused(CANNOT_ASK)),
+        _ if needs_approval => return Ok(Confirmation(None)),
+        _ => {
+            let refusal = Outcome::error(Cause::NotConfirmed, CANNOT_ASK);
+            let refusal = approval::Call { admitted, target, request }.ask_own_user(refusal);
+            return Err((CallOutcome::NotConfirmed, Output::Outcome(refusal)));
+        }
     }
-    Ok(Approval(Some(question)))
+    Ok(Confirmation(Some(question)))
 }
 
 fn refused(why: &str) -> Unconfirmed {
     (CallOutcome::NotConfirmed, Output::failure(Cause::NotConfirmed, why))
 }
 
-impl Approval {
+impl Confirmation {
     /// Adds a ticket to an upstream's own question, so that the repeated call is not confirmed twice.
     pub fn attach_ticket(self, mut result: CallResult) -> CallResult {
         if let (Some(question), CallResult::Relayed(answer, _)) = (self.0, &mut result)
@@ -107,14 +113,12 @@ impl Approval {
 }
 
 impl Question {
-    fn new(admitted: &Admitted, tool: &str, description: &str, mut arguments: Value) -> Self {
+    fn new(admitted: &Admitted, tool: &str, description: &str, arguments: &Map<String, Value>) -> Self {
         let connection = &admitted.inbound.pipeline.id;
         // The arguments are shown as JSON, so that no value can pose as a line of the question.
         let message =
-            format!("Run {tool} on {connection}?\n\n{}\n\n{arguments:#}", excerpt(description, 500));
-        arguments.sort_all_objects();
-        let call = json!([connection, admitted.caller.id(), tool, arguments]).to_string();
-        Self { message, call_digest: BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, call.as_bytes())) }
+            format!("Run {tool} on {connection}?\n\n{}\n\n{:#}", excerpt(description, 500), json!(arguments));
+        Self { message, call_digest: Fingerprint::new(admitted, tool, arguments, ()).text() }
     }
 
     fn ticket(&self, now: SystemTime) -> String {
@@ -145,7 +149,7 @@ impl Question {
     }
 }
 
-impl Approvals {
+impl Tickets {
     /// Checks the client's answer, and asks again if its ticket is expired, used or for another call.
     async fn judge(
         &self,

@@ -12,7 +12,7 @@ use outrigger_catalog::mcp::Era;
 use outrigger_policy::Caller;
 use outrigger_rest::Audience;
 
-use super::{Pipeline, Service, query};
+use super::{Pipeline, Service, own_tools};
 use crate::{
     backend::{Context, ListVersions, Peer, SessionState, digest},
     telemetry::{Origin, REQUEST_ID},
@@ -93,12 +93,19 @@ impl Admitted {
     pub async fn list_versions(&self) -> ListVersions {
         let versions = self.service.backend.list_versions(&self.caller).await;
         // A gateway refetches the masked fields and the form with the lists, so they are part of the tools' version.
-        let discovered = self.caller.gateway().map(|_| (self.caller.masked(), self.account_form()));
-        ListVersions { tools: digest([(versions.tools, discovered, query::is_listed(self))]), ..versions }
+        let discovered =
+            self.caller.gateway().map(|_| (self.caller.masked(), self.account_form(), self.asks_people()));
+        let own = Vec::from_iter(own_tools::listed(self).map(|(name, _)| name));
+        ListVersions { tools: digest([(versions.tools, discovered, own)]), ..versions }
     }
 
     pub(super) fn account_form(&self) -> Option<Form> {
         self.service.upstreams.accounts.as_ref()?.form()
+    }
+
+    /// Whether some of this connection's calls may wait for a person at a gateway.
+    pub(super) fn asks_people(&self) -> bool {
+        self.service.has_confirm || self.inbound.pipeline.authenticator.policy.rules.has_approval()
     }
 
     pub fn context<'a>(
@@ -121,6 +128,8 @@ impl Admitted {
             correlation: &[],
             span: None,
             attempts: None,
+            write: None,
+            lookup_for: None,
             is_dry_run,
         }
     }

@@ -27,7 +27,8 @@ pub async fn take(
     admitted @ Admitted { inbound, service, .. }: &Admitted,
     request: &McpRequest,
 ) -> Result<(), Refusal> {
-    if request.need() == Ok(Need::Nothing) {
+    // A stored call was counted when it was asked for.
+    if request.need() == Ok(Need::Nothing) || admitted.caller.decision().is_some() {
         return Ok(());
     }
     let caller = admitted.limit_key();

@@ -2,7 +2,7 @@
 
 use outrigger_account::FORM_KEY;
 use outrigger_catalog::{
-    gateway::MASKED_KEY,
+    gateway::{ASKS_PEOPLE_KEY, MASKED_KEY},
     mcp::{self, McpRequest, object_at},
     relay::summary,
 };
@@ -31,7 +31,20 @@ impl From<Output> for CallResult {
     }
 }
 
+impl From<Outcome> for CallResult {
+    fn from(outcome: Outcome) -> Self {
+        Self::Own(outcome)
+    }
+}
+
 impl CallResult {
+    pub fn summary(&self) -> Option<&Summary> {
+        match self {
+            Self::Own(Outcome { summary, .. }) | Self::Relayed(_, summary) => Some(summary),
+            Self::Other(_) => None,
+        }
+    }
+
     pub fn summary_mut(&mut self) -> Option<&mut Summary> {
         match self {
             Self::Own(Outcome { summary, .. }) | Self::Relayed(_, summary) => Some(summary),
@@ -87,8 +100,8 @@ pub fn of_call(admitted: &Admitted, request: &McpRequest, output: Output, writes
     }
 }
 
-/// Adds to a gateway's `server/discover` the masked fields, which it keeps out of its audit log, and the form
-/// on which people connect their accounts.
+/// Adds to a gateway's `server/discover` the masked fields, which it keeps out of its audit log, whether
+/// calls may wait for a person, and the form on which people connect their accounts.
 pub fn of_method(admitted: &Admitted, request: &McpRequest, output: Output) -> Output {
     let mut answer = match output {
         _ if admitted.caller.gateway().is_none() || request.method() != "server/discover" => return output,
@@ -97,6 +110,9 @@ pub fn of_method(admitted: &Admitted, request: &McpRequest, output: Output) -> O
         other => return other,
     };
     object_at(&mut answer["result"], "_meta")[MASKED_KEY] = json!(admitted.caller.masked());
+    if admitted.asks_people() {
+        answer["result"]["_meta"][ASKS_PEOPLE_KEY] = true.into();
+    }
     if let Some(form) = admitted.account_form() {
         answer["result"]["_meta"][FORM_KEY] = json!(form);
     }

@@ -4,20 +4,14 @@ mod calls;
 mod run;
 mod stream;
 
-use std::{
-    borrow::Cow,
-    sync::{Arc, LazyLock},
-};
+use std::borrow::Cow;
 
 use async_trait::async_trait;
 use outrigger_catalog::mcp::McpRequest;
 use outrigger_policy::{Caller, FieldNames, Kind, Subject};
 use outrigger_query::{TOOL, definition, program};
 use outrigger_rest::Cause;
-use serde_json::{
-    Value,
-    value::{RawValue, to_raw_value},
-};
+use serde_json::Value;
 
 use super::Admitted;
 use crate::backend::{Context, Output, Proof, Target};
@@ -31,31 +25,6 @@ pub fn is_offered(Admitted { service, caller, .. }: &Admitted) -> bool {
 
 pub fn is_listed(admitted: &Admitted) -> bool {
     is_offered(admitted) && admitted.caller.may_use_any(Kind::Tool)
-}
-
-pub fn is_called(admitted: &Admitted, request: &McpRequest) -> bool {
-    is_offered(admitted) && request.method() == "tools/call" && request.name() == Some(TOOL)
-}
-
-/// Adds the tool to the first page of `tools/list`, in place of any that an MCP upstream has by that name.
-pub fn add_to_list(admitted: &Admitted, request: &McpRequest, mut output: Output) -> Output {
-    static TEXT: LazyLock<Arc<RawValue>> =
-        LazyLock::new(|| to_raw_value(&definition()).unwrap_or_default().into());
-    if request.method() != "tools/list" || !is_listed(admitted) {
-        return output;
-    }
-    let is_first = request.params()["cursor"].as_str().is_none_or(str::is_empty);
-    match &mut output {
-        Output::Page { definitions, .. } => definitions.extend(is_first.then(|| TEXT.clone())),
-        Output::Relayed(answer) => {
-            if let Some(Value::Array(tools)) = answer.pointer_mut("/result/tools") {
-                tools.retain(|tool| tool["name"] != TOOL);
-                tools.extend(is_first.then(definition));
-            }
-        }
-        _ => {}
-    }
-    output
 }
 
 #[async_trait]

@@ -71,6 +71,14 @@ impl Record<'_> {
         refusal.map_or(Ok(result), Err)
     }
 
+    /// Records that the caller has left a write, or gets `result` for it, while it is still under way.
+    pub fn end_early(&self, result: Option<&mut CallResult>) {
+        let summary = result.and_then(CallResult::summary_mut);
+        let call_outcome = summary.as_deref().map_or(CallOutcome::Cancelled, CallOutcome::of);
+        summary.into_iter().for_each(|it| it.is_for_a_gateway = self.admitted.caller.gateway().is_some());
+        self.record.iter().for_each(|record| record.end_early(call_outcome));
+    }
+
     pub fn end_refused(mut self, rule: &str, result: CallResult) -> CallResult {
         self.record.iter_mut().for_each(|record| record.rule = Some(rule.into()));
         self.end_as(CallOutcome::Refused, result)
@@ -79,8 +87,12 @@ impl Record<'_> {
     pub fn end_as(self, call_outcome: CallOutcome, mut result: CallResult) -> CallResult {
         let is_members = self.admitted.service.gateway.is_some() && self.has_answer_from_member(&result);
         if let (Some(mut record), summary) = (self.record, result.summary_mut()) {
-            record.write = summary.as_ref().and_then(|summary| summary.write);
+            // A collected write has its own line.
+            let own = summary.as_ref().filter(|_| call_outcome != CallOutcome::Collected);
+            record.write = own.and_then(|summary| summary.write);
             if let Some(summary) = summary {
+                record.approval = summary.ticket.as_ref().map(|ticket| ticket.id.clone());
+                record.is_repeat = summary.is_earlier_result || summary.cause == Some(Cause::Repeated);
                 if is_members {
                     record.tally.replace_status(summary.status);
                 }

@@ -3,11 +3,7 @@
 use outrigger_catalog::mcp::{McpRequest, Need};
 use outrigger_policy::Kind;
 
-use super::{
-    Admitted, Refusal,
-    query::{self, RunQuery},
-    refusal::shortened,
-};
+use super::{Admitted, Refusal, own_tools, refusal::shortened};
 use crate::backend::{BoxTarget, Context};
 
 pub async fn target<'a>(
@@ -24,9 +20,9 @@ pub async fn find<'a>(
     request: &mut McpRequest,
     context: Context<'_>,
 ) -> Option<BoxTarget<'a>> {
-    match query::is_called(admitted, request) {
-        true => Some(Box::new(RunQuery(admitted))),
-        false => admitted.service.backend.resolve(request, context).await,
+    match own_tools::find(admitted, request) {
+        Some(own) => Some(own),
+        None => admitted.service.backend.resolve(request, context).await,
     }
 }
 

@@ -2,21 +2,21 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use http::StatusCode;
 use outrigger_catalog::mcp::{Era, McpRequest, code, structured};
 use outrigger_formats::json;
-use outrigger_rest::{Content, Outcome, Summary};
-use rmcp::model::{
-    CallToolResult, ContentBlock, ErrorCode, ErrorData, ListToolsResult, MetaObject, ReadResourceResult,
-    ResourceContents, ServerResult,
-};
+use outrigger_rest::{Content, Outcome};
+use rmcp::model::{ErrorCode, ErrorData, ListToolsResult, ServerResult};
 use serde::Serialize;
 use serde_json::{Map, Value, json, value::RawValue};
 
 use super::Session;
-use crate::{backend::Output, memory::Reservation, pipeline::Refusal};
+use crate::{
+    backend::{Output, blocks, contents},
+    memory::Reservation,
+    pipeline::Refusal,
+};
 
 /// Extra buffer capacity for a typical answer's envelope, and for the escapes in a small answer.
 const SLACK_BYTES: usize = 1024;
@@ -178,47 +178,4 @@ fn in_protocol(outcome: Outcome, request: &McpRequest) -> Output {
         }
         _ => Output::result(ServerResult::ReadResourceResult(contents(outcome, name))),
     }
-}
-
-/// Builds a tool result. Notices go in separate blocks, so that the content can still be parsed.
-pub(super) fn blocks(outcome: Outcome, tool: &str) -> CallToolResult {
-    let first = match outcome.content {
-        Content::Text { text, .. } => ContentBlock::text(text),
-        Content::Binary { bytes, mime } => {
-            let data = BASE64_STANDARD.encode(bytes);
-            match mime.split('/').next() {
-                _ if Content::is_image(&mime) => ContentBlock::image(data, mime),
-                Some("audio") => ContentBlock::audio(data, mime),
-                _ => ContentBlock::resource(
-                    ResourceContents::blob(data, format!("outrigger://results/{tool}")).with_mime_type(mime),
-                ),
-            }
-        }
-    };
-    let Outcome { summary, mut structured, .. } = outcome;
-    let notices = |leading| summary.texts(leading).map(ContentBlock::text);
-    let content = notices(true).chain([first]).chain(notices(false)).collect();
-    let build = if summary.cause.is_some() { CallToolResult::error } else { CallToolResult::success };
-    let mut result = build(content);
-    structured.iter_mut().for_each(|structured| summary.mark(structured));
-    (result.structured_content, result.meta) = (structured, meta(&summary));
-    result
-}
-
-fn contents(outcome: Outcome, uri: &str) -> ReadResourceResult {
-    let first = match outcome.content {
-        Content::Text { text, mime } => ResourceContents::text(text, uri).with_mime_type(mime),
-        Content::Binary { bytes, mime } => {
-            ResourceContents::blob(BASE64_STANDARD.encode(bytes), uri).with_mime_type(mime)
-        }
-    };
-    let notice = |text| ResourceContents::text(text, uri).with_mime_type("text/plain");
-    let notices = outcome.summary.all_texts().map(notice);
-    let mut result = ReadResourceResult::new([first].into_iter().chain(notices).collect());
-    result.meta = meta(&outcome.summary);
-    result
-}
-
-fn meta(summary: &Summary) -> Option<MetaObject> {
-    Some(summary.meta()).filter(|meta| !meta.is_empty()).map(MetaObject)
 }

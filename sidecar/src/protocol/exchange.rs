@@ -1,16 +1,21 @@
 //! Handles one message from a client, and everything that is sent back in response.
 
-use std::{future::pending, sync::Arc};
+use std::{future::pending, pin::pin, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use outrigger_catalog::mcp::{self, Era, McpRequest, code};
 use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::Value;
-use tokio::sync::{Notify, mpsc, oneshot};
+use tokio::sync::{Notify, SetOnce, mpsc, oneshot};
 
 use super::{
-    Answer, Server, Session, cancellations::Scope, listener, session::Asker, session_id::unguessable,
+    Answer, Server, Session,
+    cancellations::Scope,
+    detach::{Attachment, Detachable},
+    listener,
+    session::Asker,
+    session_id::unguessable,
 };
 use crate::{
     backend::{Context, Output, Peer},
@@ -39,6 +44,9 @@ pub struct Exchange {
     /// `None` if the client does not accept event streams.
     events: Option<mpsc::Sender<Event>>,
     has_begun: Notify,
+    attachment: Arc<Attachment>,
+    /// The request's id, for an early answer.
+    id: Value,
 }
 
 impl Exchange {
@@ -49,10 +57,26 @@ impl Exchange {
         session: Option<Arc<Session>>,
         events: Option<mpsc::Sender<Event>>,
     ) -> Self {
-        Self { server, admitted, era, session, events, has_begun: Notify::new() }
+        Self {
+            server,
+            admitted,
+            era,
+            session,
+            events,
+            has_begun: Notify::new(),
+            attachment: Arc::default(),
+            id: Value::Null,
+        }
     }
 
-    pub async fn answer(mut self, mut request: McpRequest) -> ExchangeResult {
+    /// `held` is dropped when the call has ended, which may be after its answer.
+    pub fn answer(mut self, request: McpRequest, held: impl Send + 'static) -> Detachable {
+        self.id = request.id().cloned().unwrap_or_default();
+        let attachment = self.attachment.clone();
+        Detachable::new(Box::pin(async move { (self.serve(request).await, drop(held)).0 }), attachment)
+    }
+
+    async fn serve(mut self, mut request: McpRequest) -> ExchangeResult {
         let is_handshake = request.method() == "initialize" && self.era == Era::Legacy;
         if is_handshake {
             let Admitted { inbound, service, .. } = &self.admitted;
@@ -92,9 +116,10 @@ impl Exchange {
         Ok(None)
     }
 
-    /// Runs the pipeline. Cancellation drops its future, which closes the upstream request.
+    /// Runs the pipeline. Cancellation drops its future, which closes the upstream request, unless
+    /// the call has detached itself.
     async fn run(&self, request: &mut McpRequest) -> Result<Output, Refusal> {
-        let call = self.server.cancellations.register(self.scope(), request.id().unwrap_or(&Value::Null));
+        let call = self.server.cancellations.register(self.scope(), &self.id);
         let closed = async {
             match &self.session {
                 Some(session) => session.closed.cancelled().await,
@@ -103,13 +128,27 @@ impl Exchange {
         };
         let cancelled =
             || Ok(Output::Error(ErrorData::new(ErrorCode(code::CANCELLED as i32), "cancelled", None)));
-        tokio::select! {
+        let mut running = pin!(pipeline::run(&self.admitted, request, self.context()));
+        let stopped = tokio::select! {
             biased;
-            output = pipeline::run(&self.admitted, request, self.context()) => output,
+            output = &mut running => return output,
             () = call.cancelled() => cancelled(),
             () = closed => cancelled(),
+            _ = self.attachment.departure.wait() => cancelled(),
             refusal = self.revoked() => Err(refusal),
+        };
+        if !self.attachment.is_detached() {
+            return stopped;
         }
+        // The client may use the id again.
+        drop(call);
+        self.attachment.answer_early(stopped.map(|output| Some(self.early_answer(output))));
+        running.await
+    }
+
+    fn early_answer(&self, output: Output) -> Answer {
+        let request = McpRequest::new("tools/call", Value::Null).with_id(self.id.clone());
+        Answer::new(output, &request, self.era, self.reservation())
     }
 
     /// Handles a notification, or the answer to a question.
@@ -159,7 +198,9 @@ impl Exchange {
 
     /// The channel holds one event, so a slow client applies backpressure and costs little memory.
     async fn emit(&self, event: Event) -> bool {
-        let Some(events) = &self.events else { return false };
+        let Some(events) = self.events.as_ref().filter(|_| !self.attachment.departure.initialized()) else {
+            return false;
+        };
         self.has_begun.notify_one();
         events.send(event).await.is_ok()
     }
@@ -199,11 +240,26 @@ impl Peer for Exchange {
         question["id"] = format!("{OWN_QUESTION}{}", unguessable()).into();
         self.session.as_ref()?.expect_answer(&question["id"], Some(waiter));
         self.send(question).await;
-        mcp::remove(&mut answer.await.ok()?, "result")
+        tokio::select! {
+            answer = answer => mcp::remove(&mut answer.ok()?, "result"),
+            _ = self.attachment.departure.wait() => None,
+        }
     }
 
     async fn forward(&self, question: Value) {
         self.session.as_ref().inspect(|session| session.expect_answer(&question["id"], None));
         self.send(question).await;
+    }
+
+    fn detach(&self) {
+        self.attachment.detach();
+    }
+
+    fn answer_early(&self, output: Output) {
+        self.attachment.answer_early(Ok(Some(self.early_answer(output))));
+    }
+
+    fn departure(&self) -> Option<&SetOnce<()>> {
+        Some(&self.attachment.departure)
     }
 }

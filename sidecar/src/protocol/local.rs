@@ -11,12 +11,11 @@ use outrigger_crds::report::{Offered, Report};
 use outrigger_formats::json;
 use outrigger_lock::Lock;
 use outrigger_policy::Writes;
-use outrigger_rest::{Content, OUTCOME_KEY, Outcome, Redactor};
+use outrigger_rest::{Cause, Content, OUTCOME_KEY, Outcome, Redactor};
 use serde_json::{Map, Value, json};
 
-use super::answer::blocks;
 use crate::{
-    backend::{Context, Output, Silent},
+    backend::{Context, Output, Silent, blocks},
     pipeline::{self, Admitted, Inbound, Pipeline, Refusal, Transport},
 };
 
@@ -165,6 +164,13 @@ impl ToolResult {
         match self {
             Self::Outcome(outcome) => outcome.is_error(),
             Self::Relayed(result) => result["isError"] == true,
+        }
+    }
+
+    pub fn needs_approval(&self) -> bool {
+        match self {
+            Self::Outcome(outcome) => outcome.summary.cause == Some(Cause::NeedsApproval),
+            Self::Relayed(result) => result["_meta"][OUTCOME_KEY]["cause"] == Cause::NeedsApproval.as_str(),
         }
     }
 

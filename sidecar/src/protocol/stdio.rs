@@ -68,7 +68,7 @@ impl Client {
             let slot = self.server.slot(&admitted, Some(&request))?;
             Ok((admitted, Era::of(&request, None).map_err(Refusal::Protocol)?, slot))
         });
-        let (admitted, era, _slot) = match admitted {
+        let (admitted, era, slot) = match admitted {
             Ok(admitted) => admitted,
             Err(refusal) => {
                 self.refuse(Some(&request), &refusal).await;
@@ -76,7 +76,7 @@ impl Client {
             }
         };
         let id = request.id().filter(|_| request.wants_answer()).cloned();
-        let answer = match self.exchange(admitted, era).answer(request).await {
+        let answer = match self.exchange(admitted, era).answer(request, slot).await {
             Ok(answer) => answer?,
             Err(refusal) => Answer::refusal(&refusal, Some(&id?)),
         };

@@ -21,7 +21,7 @@ use crate::{
         rest::Rest,
         search::Search,
     },
-    pipeline::{Pipeline, Service},
+    pipeline::{Pipeline, Service, Webhook},
     store::Store,
     upstream::{Upstream, Upstreams},
 };
@@ -92,7 +92,8 @@ impl Loader {
             authenticator,
             service,
             limiter: before.limiter.clone(),
-            approvals: before.approvals.clone(),
+            tickets: before.tickets.clone(),
+            ledger: before.ledger.clone(),
             telemetry: before.telemetry.clone(),
             newest: before.newest.clone(),
         });
@@ -150,9 +151,14 @@ impl Loader {
                 Store::reuse_or_new(before.and_then(|it| it.store.as_ref()), settings, mounts)
             });
         let people = self.sign_in.load(config, &catalog, registry, report);
+        let address = connection.gateway.as_ref().and_then(|it| it.approvals.as_ref()?.webhook_ref.as_ref());
+        let webhook = address
+            .and_then(|at| Webhook::new(mounts.secret(at).ok()?).map_err(|it| report.problems.push(it)).ok());
         Some(Arc::new(Service {
             backend: self.backend(config, catalog.clone(), &upstreams, people, registry),
             needs_sessions: connection.needs_sessions(),
+            has_confirm: connection.has_confirm(),
+            webhook,
             audits_arguments: connection.spec.audit.arguments,
             gateway: self.gateway.clone(),
             sandbox: registry.sandbox.clone(),

@@ -10,6 +10,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use outrigger_people::Incarnation;
 use parking_lot::Mutex;
 use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 
@@ -88,6 +89,20 @@ impl outrigger_people::Store for StateFile {
             Ok(true)
         })
         .await
+    }
+
+    async fn swap_durably(
+        &self,
+        key: &str,
+        old: Option<&[u8]>,
+        new: Option<&[u8]>,
+        lifetime: Option<Duration>,
+    ) -> Result<bool, String> {
+        self.swap(key, old, new, lifetime).await
+    }
+
+    async fn incarnation(&self) -> Result<Incarnation, String> {
+        Ok(Incarnation { id: String::new(), is_durable: true })
     }
 
     async fn keys(&self, prefix: &str) -> Result<Vec<String>, String> {

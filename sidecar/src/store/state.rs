@@ -1,11 +1,15 @@
 //! A gateway's state on a Valkey or Redis server.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, error::Error, time::Duration};
 
 use async_trait::async_trait;
+use outrigger_people::Incarnation;
 use redis::{Cmd, FromRedisValue};
+use tokio::time::timeout;
 
-use super::Store;
+use super::{Store, connect};
+
+const FSYNC_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// Compares and swaps. An empty text stands for no value, and 0 for no expiry.
 const SWAP: &str = "
@@ -19,6 +23,19 @@ impl Store {
     async fn run<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, String> {
         self.send(command).await?.map_err(|refusal| refusal.to_string())
     }
+
+    /// Empty if the server does not allow the command.
+    async fn info(&self) -> Result<String, String> {
+        Ok(self.send(&redis::cmd("INFO")).await?.unwrap_or_default())
+    }
+}
+
+fn swap_command(key: &str, old: Option<&[u8]>, new: Option<&[u8]>, lifetime: Option<Duration>) -> Cmd {
+    let milliseconds = lifetime.map_or(0, |it| it.as_millis().max(1) as u64);
+    let mut script = redis::cmd("EVAL");
+    script.arg(SWAP).arg(1).arg(format!("outrigger:{key}"));
+    script.arg(old.unwrap_or_default()).arg(new.unwrap_or_default()).arg(milliseconds);
+    script
 }
 
 #[async_trait]
@@ -34,10 +51,38 @@ impl outrigger_people::Store for Store {
         new: Option<&[u8]>,
         lifetime: Option<Duration>,
     ) -> Result<bool, String> {
-        let milliseconds = lifetime.map_or(0, |it| it.as_millis().max(1) as u64);
-        let mut script = redis::cmd("EVAL");
-        script.arg(SWAP).arg(1).arg(format!("outrigger:{key}"));
-        self.run(script.arg(old.unwrap_or_default()).arg(new.unwrap_or_default()).arg(milliseconds)).await
+        self.run(&swap_command(key, old, new, lifetime)).await
+    }
+
+    async fn swap_durably(
+        &self,
+        key: &str,
+        old: Option<&[u8]>,
+        new: Option<&[u8]>,
+        lifetime: Option<Duration>,
+    ) -> Result<bool, String> {
+        let mut commands = redis::pipe();
+        commands.add_command(swap_command(key, old, new, lifetime)).cmd("WAITAOF").arg(&[1, 0, 0]);
+        // WAITAOF blocks its connection until the next fsync, so it gets one of its own.
+        let swapping = async {
+            let (mut connection, driver) = connect(&self.made_from.0, &self.mounts).await?;
+            tokio::select! {
+                answer = commands.query_async::<(bool, (u8, u8))>(&mut connection) => Ok(answer?.0),
+                () = driver => Err(Box::<dyn Error + Send + Sync>::from("it closed the connection")),
+            }
+        };
+        let swapped = timeout(FSYNC_TIMEOUT, swapping)
+            .await
+            .map_err(|_| format!("no fsync within {FSYNC_TIMEOUT:?}"))?;
+        swapped.map_err(|error| error.to_string())
+    }
+
+    async fn incarnation(&self) -> Result<Incarnation, String> {
+        let info = self.info().await?;
+        Ok(Incarnation {
+            id: value(&info, "run_id").unwrap_or_default().into(),
+            is_durable: is_durable(&info),
+        })
     }
 
     async fn keys(&self, prefix: &str) -> Result<Vec<String>, String> {
@@ -56,15 +101,26 @@ impl outrigger_people::Store for Store {
     }
 
     async fn warnings(&self) -> Result<Vec<String>, String> {
-        let info: String = self.send(&redis::cmd("INFO")).await?.unwrap_or_default();
-        Ok(risks(&info).into_iter().map(|risk| format!("spec.store: {risk}")).collect())
+        Ok(risks(&self.info().await?).into_iter().map(|risk| format!("spec.store: {risk}")).collect())
     }
+}
+
+fn value<'a>(info: &'a str, name: &str) -> Option<&'a str> {
+    info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))
+}
+
+/// Whether `WAITAOF` exists, and makes a change last. A replica that takes over may lag, whatever is on the disk.
+fn is_durable(info: &str) -> bool {
+    let version =
+        value(info, "redis_version").unwrap_or_default().split('.').map(|it| it.parse().unwrap_or(0));
+    version.ge([7, 2])
+        && value(info, "aof_enabled") == Some("1")
+        && value(info, "connected_slaves") == Some("0")
 }
 
 /// What the server's `INFO` says of the ways in which it may lose data.
 fn risks(info: &str) -> Vec<String> {
-    let value = |name: &str| info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
-    let persistence = match value("aof_enabled") {
+    let persistence = match value(info, "aof_enabled") {
         Some("1") => None,
         Some(_) => {
             Some("it does not persist each write, so a restart loses accounts; set appendonly yes".into())
@@ -73,7 +129,7 @@ fn risks(info: &str) -> Vec<String> {
             Some("it does not say whether it persists; set appendonly yes, and allow the INFO command".into())
         }
     };
-    let eviction = value("maxmemory_policy").filter(|policy| *policy != "noeviction");
+    let eviction = value(info, "maxmemory_policy").filter(|policy| *policy != "noeviction");
     let eviction = eviction.map(|policy| {
         format!("it may evict sign-ins and accounts ({policy}); set maxmemory-policy noeviction")
     });

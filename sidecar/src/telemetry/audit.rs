@@ -33,6 +33,11 @@ pub struct Line<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<&'a str>,
     pub outcome: &'static str,
+    /// The id of a request for approval.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approver: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,6 +50,9 @@ pub struct Line<'a> {
     pub error: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub write: Option<Write>,
+    /// Whether `write` is that of an earlier equal call.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub repeat: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub upstream_status: Option<u16>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,13 +63,16 @@ pub struct Line<'a> {
     pub request_id: &'a str,
     pub address: Option<IpAddr>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub arguments: Option<Value>,
+    pub arguments: Option<&'a Value>,
 }
 
 impl<'a> Line<'a> {
     pub fn new(origin: Origin<'a>, label: Option<Label<'a>>, outcome: &'static str) -> Self {
         let name_of = |kind| label.filter(|label| label.kind == kind).map(|label| label.name);
+        let decision = origin.caller.and_then(|caller| caller.decision());
         Self {
+            approval: decision.map(|it| it.id.as_str()),
+            approver: decision.map(|it| it.approver.identity()),
             time: UNIX_EPOCH.elapsed().unwrap_or_default(),
             connection: origin.connection,
             caller: origin.caller.map(|caller| caller.name()),

@@ -27,6 +27,7 @@ pub struct Metrics {
     errors: IntCounterVec,
     failures: IntCounterVec,
     refusals: IntCounterVec,
+    approvals: IntCounterVec,
     revision: IntGaugeVec,
     valid: IntGaugeVec,
     upstream_up: IntGaugeVec,
@@ -56,6 +57,11 @@ impl Metrics {
             errors: counter("errors_total", "Admitted calls and reads that did not succeed.", &CALL_LABELS),
             failures: counter("failures_total", "Calls and reads that failed, by cause.", &FAILURE_LABELS),
             refusals: counter("refusals_total", "Requests that were turned away.", &REFUSAL_LABELS),
+            approvals: counter(
+                "approvals_total",
+                "What happened to requests for approval.",
+                &["connection_id", "event"],
+            ),
             revision: gauge("config_revision", "The generation of the McpConnection that was read last."),
             valid: gauge("config_valid", "1 if that generation is served in full."),
             upstream_up: gauge("upstream_up", "1 if the upstream passed its last probe."),
@@ -88,6 +94,10 @@ impl Metrics {
 
     pub(super) fn refused(&self, connection: &str, reason: &'static str) {
         self.refusals.with_label_values(&[connection, reason]).inc();
+    }
+
+    pub fn approval(&self, connection: &str, event: &'static str) {
+        self.approvals.with_label_values(&[connection, event]).inc();
     }
 
     pub fn loaded(&self, connection: &str, generation: i64, is_valid: bool) {

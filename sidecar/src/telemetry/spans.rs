@@ -100,7 +100,7 @@ impl Span {
     pub fn end(&self, ending: CallOutcome) {
         let Some(span) = self.0.as_ref().map(Context::span) else { return };
         span.set_attributes(ending.cause().map(|cause| KeyValue::new("error.type", cause)));
-        if !matches!(ending, CallOutcome::Success | CallOutcome::InputRequired) {
+        if ending != CallOutcome::Success && !ending.is_interim() {
             span.set_status(Status::error(ending.as_str()));
         }
         span.end();

@@ -41,6 +41,11 @@ impl Upstream {
         Ok(Permit { upstream: self, _slot: slot })
     }
 
+    /// Tells the circuit breaker of a request that has passed its deadline, and is kept open.
+    pub fn count_timeout(&self) {
+        self.breaker.iter().for_each(|breaker| breaker.record(false));
+    }
+
     /// Like `fetch`, but under `maxConcurrent` a cancelled request keeps a slot until it is answered or times
     /// out, since the service goes on working after its caller has left.
     pub(super) async fn fetch_with_permit(

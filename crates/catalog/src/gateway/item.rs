@@ -4,12 +4,13 @@
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
     sync::{Arc, OnceLock},
+    time::Duration,
 };
 
 use outrigger_crds::Effect;
 use outrigger_formats::{excerpt, json};
 use outrigger_policy::{Signature, Writes};
-use outrigger_rest::Tool;
+use outrigger_rest::{Once, Tool};
 use serde_json::{
     Value, json,
     value::{RawValue, to_raw_value},
@@ -24,6 +25,8 @@ use crate::{
 
 /// The key in a tool's `_meta` under which a member sends the tool's search entry to a gateway.
 const ENTRY_KEY: &str = "mcp.outrigger.dev/search";
+/// The key under which it sends the window of the tool's `once`, in milliseconds.
+const WINDOW_KEY: &str = "mcp.outrigger.dev/once";
 /// The memory that an item uses in addition to its definition.
 const ITEM_BYTES: usize = 400;
 const SUMMARY_CHARS: usize = 200;
@@ -44,6 +47,8 @@ pub struct Item {
     summary: Box<str>,
     effect: Effect,
     pub writes: Writes,
+    /// It has no `check`, which is the member's to run.
+    pub once: Option<Once>,
     /// The tool's search [`Entry`] as JSON text, if the member sent one.
     entry: Option<Box<str>>,
     checker: OnceLock<Option<Arc<listing::Tool>>>,
@@ -54,7 +59,16 @@ pub struct Item {
 pub fn definition_for_gateways(tool: &Tool) -> Value {
     let mut definition = tool.definition();
     object_at(&mut definition, "_meta")[ENTRY_KEY] = json!(Entry::of_tool(tool));
+    state_window(&mut definition, tool.once.as_ref());
     definition
+}
+
+/// Tells a gateway of the tool's `once`, so that the guard holds even if the member restarts.
+pub fn state_window(definition: &mut Value, once: Option<&Once>) {
+    match once {
+        Some(once) => object_at(definition, "_meta")[WINDOW_KEY] = (once.window.as_millis() as u64).into(),
+        None => drop(definition.get_mut("_meta").map(|meta| remove(meta, WINDOW_KEY))),
+    }
 }
 
 impl Item {
@@ -75,11 +89,12 @@ impl Item {
         names::prefix_app_uris(prefix, &mut definition);
         let entry = definition.get_mut("_meta").and_then(|meta| remove(meta, ENTRY_KEY));
         let entry = entry.map(|entry| entry.to_string().into_boxed_str());
+        let window = definition.get_mut("_meta").and_then(|meta| remove(meta, WINDOW_KEY)?.as_u64());
         if definition["_meta"] == json!({}) {
             remove(&mut definition, "_meta");
         }
         let (text, mut hasher) = (to_raw_value(&definition).ok()?, DefaultHasher::new());
-        (text.get(), &entry).hash(&mut hasher);
+        (text.get(), &entry, window).hash(&mut hasher);
         let has_wrapped_schema = structured::needs_wrapping(&definition);
         let differs = structured::fit_definition(&mut definition);
         Some(Self {
@@ -95,6 +110,7 @@ impl Item {
             summary: excerpt(definition["description"].as_str().unwrap_or_default(), SUMMARY_CHARS).into(),
             effect: listing::effect(&definition),
             writes: listing::writes(&definition),
+            once: window.map(|window| Once { window: Duration::from_millis(window), check: None }),
             entry,
             checker: OnceLock::new(),
             signature: OnceLock::new(),

@@ -18,6 +18,8 @@ use crate::{mcp::List, relay::listing::Resources};
 
 /// The key in the `_meta` of `server/discover` under which a member lists the fields that its rules mask.
 pub const MASKED_KEY: &str = "mcp.outrigger.dev/masked";
+/// The key there under which it says that some of its calls may wait for a person.
+pub const ASKS_PEOPLE_KEY: &str = "mcp.outrigger.dev/asksPeople";
 /// How much is kept of a list that never ends, so that it cannot take the memory of other members' lists.
 const PARTIAL_BYTES: usize = 1 << 20;
 
@@ -28,6 +30,7 @@ pub struct Offer {
     pub instructions: Option<String>,
     /// Present if each person has their own account on the member's service.
     pub account: Option<Form>,
+    pub asks_people: bool,
     lists: [Arc<Items>; 4],
     uris: OnceLock<Resources>,
 }
@@ -50,6 +53,7 @@ impl Offer {
             masked: masked.unwrap_or_else(|_| FieldNames::all()),
             instructions: instructions::of_member(discovered),
             account: Form::deserialize(&discovered["_meta"][FORM_KEY]).ok(),
+            asks_people: discovered["_meta"][ASKS_PEOPLE_KEY] == true,
             lists: before.map(|it| it.lists.clone()).unwrap_or_default(),
             uris: OnceLock::new(),
         }
@@ -85,7 +89,7 @@ impl Offer {
 
     pub fn digest(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
-        (&self.masked, &self.instructions, &self.account).hash(&mut hasher);
+        (&self.masked, &self.instructions, &self.account, self.asks_people).hash(&mut hasher);
         self.lists.iter().for_each(|items| (items.digest, items.is_whole).hash(&mut hasher));
         hasher.finish()
     }

@@ -111,6 +111,7 @@ pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Gateway, Unreadable) {
         member_ca_ref,
         sign_in,
         store,
+        approvals,
         limits,
         audit,
         sidecar,
@@ -137,7 +138,7 @@ pub fn read_gateway(spec: &Value) -> (McpConnectionSpec, Gateway, Unreadable) {
         sidecar,
         ..Default::default()
     };
-    (spec, Gateway { connections, discovery, sign_in, store }, unreadable)
+    (spec, Gateway { connections, discovery, sign_in, store, approvals }, unreadable)
 }
 
 /// Removes null fields, which count as unset, as they do for the Kubernetes API server.

@@ -36,6 +36,11 @@ impl McpRequest {
         Self(json!({"jsonrpc": "2.0", "id": 0, "method": method, "params": params}))
     }
 
+    pub fn with_id(mut self, id: Value) -> Self {
+        self.0["id"] = id;
+        self
+    }
+
     pub fn check(mut message: Value) -> Result<Self, String> {
         if message["jsonrpc"] != "2.0" {
             return Err("jsonrpc must be \"2.0\"".into());

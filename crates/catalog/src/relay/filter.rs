@@ -6,6 +6,7 @@ use std::{
 };
 
 use outrigger_crds as crds;
+use outrigger_rest::Once;
 use outrigger_spec::Field;
 use wildmatch::WildMatch;
 
@@ -25,6 +26,7 @@ pub struct Filter {
 #[derive(Clone, Debug, PartialEq)]
 struct Override {
     confirm: bool,
+    once: Option<Once>,
     timeout: Option<Duration>,
 }
 
@@ -41,7 +43,8 @@ impl Filter {
             let at = at.field("overrides").field(name);
             at.require(!name.contains(['*', '?']), "must be one tool's name, not a pattern");
             let timeout = at.field("timeout").duration(spec.timeout.as_deref());
-            (name.clone(), Override { confirm: spec.confirm, timeout })
+            let once = spec.once.as_ref().and_then(|once| Once::compile(once, &at));
+            (name.clone(), Override { confirm: spec.confirm, once, timeout })
         });
         let is_name = |pattern: &&String| !pattern.contains(['*', '?']);
         let confirmed = spec.overrides.iter().filter(|(_, it)| it.confirm).map(|(name, _)| name);
@@ -73,11 +76,21 @@ impl Filter {
     /// The settings that decide which tools are shown, for detecting a change to the tool list.
     pub fn patterns(&self) -> impl Iterator<Item = String> {
         let included = self.include.iter().flatten().map(|glob| format!("+{glob}"));
-        included.chain(self.exclude.iter().map(|glob| format!("-{glob}"))).chain(self.guarded.iter().cloned())
+        let excluded = self.exclude.iter().map(|glob| format!("-{glob}"));
+        // A gateway reads each tool's window from the list.
+        let windows = self
+            .overrides
+            .iter()
+            .filter_map(|(name, it)| Some(format!("{name} {:?}", it.once.as_ref()?.window)));
+        included.chain(excluded).chain(self.guarded.iter().cloned()).chain(windows)
     }
 
     pub fn confirms(&self, tool: &str) -> bool {
         self.overrides.get(tool).is_some_and(|it| it.confirm)
+    }
+
+    pub fn once(&self, tool: &str) -> Option<&Once> {
+        self.overrides.get(tool)?.once.as_ref()
     }
 
     pub fn timeout(&self, tool: &str) -> Option<Duration> {

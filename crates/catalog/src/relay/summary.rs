@@ -1,7 +1,7 @@
 //! Detaches a call's [`Summary`] from a relayed response, so that rules see only content, and reattaches it.
 
 use outrigger_policy::Writes;
-use outrigger_rest::{Cause, GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY, Summary, Write};
+use outrigger_rest::{APPROVAL_KEY, Cause, GATEWAY_KEY, NOTICE_KEY, OUTCOME_KEY, Summary, Write};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -31,6 +31,7 @@ pub fn take_from_member(answer: &mut Value, writes: Writes) -> Summary {
 /// Derives the summary for any other server. Its text never becomes a notice, since rules skip notices.
 pub fn take_from_server(answer: &mut Value, writes: Writes) -> Summary {
     take(answer, GATEWAY_KEY);
+    take(answer, APPROVAL_KEY);
     let told = take(answer, OUTCOME_KEY).and_then(|told| Write::deserialize(&told["write"]).ok());
     // A tool that does not declare itself a write may have been a read.
     let made = (writes != Writes::Unstated).then_some(Write::Made);

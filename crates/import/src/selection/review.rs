@@ -184,6 +184,7 @@ impl Review {
 /// Whether the override is protective: without it, the tool would do or reveal more than the manifest allows.
 fn protects(settings: &ToolOverride) -> bool {
     settings.confirm
+        || settings.once.as_ref().is_some_and(|once| once.check.is_some())
         || settings.arguments.iter().any(|argument| argument.value.is_some())
         || settings.effect.is_some_and(|effect| effect != Effect::Read)
         || settings.response.as_ref().is_some_and(|it| it.transform.is_some() || it.error_when.is_some())

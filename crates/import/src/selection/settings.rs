@@ -14,6 +14,7 @@ pub(super) fn merge(exact: Option<&ToolOverride>, globs: &[&ToolOverride]) -> To
         all.description = all.description.or(glob.description);
         all.content_type = all.content_type.or(glob.content_type);
         all.output_schema = all.output_schema.or(glob.output_schema);
+        all.once = all.once.or(glob.once);
         all.timeout = all.timeout.or(glob.timeout);
         all.cache = all.cache.or(glob.cache);
         all.pagination = all.pagination.or(glob.pagination);
@@ -52,6 +53,7 @@ pub(crate) fn apply(settings: ToolOverride, mut tool: Tool) -> Result<Tool, Stri
         output_schema: settings.output_schema,
         effect: settings.effect,
         confirm: settings.confirm,
+        once: settings.once,
         timeout: settings.timeout,
         cache: settings.cache,
         pagination: settings.pagination,

@@ -90,6 +90,6 @@ impl<'a> Visit<'a> {
 
 impl Visitor {
     pub fn name(&self) -> &str {
-        self.identity.names().next().unwrap_or_default()
+        self.identity.name()
     }
 }

@@ -95,7 +95,9 @@ impl Exchange {
         [secrets, account, cookies]: [Option<&Map<String, Value>>; 3],
     ) -> Result<(Outgoing, Cow<'a, Arguments>), Outcome> {
         let failed = |error: &dyn ToString| Outcome::error(Cause::BadRequest, error.to_string());
-        let bindings = Bindings { secrets, account, cookies, ..evaluator.bindings };
+        let idempotency_key =
+            self.sends_idempotency_key().then(|| evaluator.host.idempotency_key()).flatten();
+        let bindings = Bindings { secrets, account, cookies, idempotency_key, ..evaluator.bindings };
         let evaluator = Evaluator { purpose: Purpose::Request, bindings, ..evaluator };
         let mut all = self.input.compute(args, &evaluator).await.map_err(|error| failed(&error))?;
         if let Some(position) = position {

@@ -65,6 +65,7 @@ impl Exchange {
             secrets: Some(&secrets),
             account: Some(&upstream.account_names),
             has_cookies,
+            has_idempotency_key: effect != Effect::Read,
             ..in_scope
         };
         input.computations().for_each(|(_, it)| it.check(building, at));
@@ -86,6 +87,10 @@ impl Exchange {
     pub(super) fn expressions(&self) -> impl Iterator<Item = &Expression> {
         let paging = self.pagination.iter().flat_map(|pagination| pagination.expressions());
         self.builders().chain(self.shaping.expressions()).chain(paging)
+    }
+
+    pub(super) fn sends_idempotency_key(&self) -> bool {
+        self.builders().any(Expression::reads_idempotency_key)
     }
 
     /// The expressions that build the request.

@@ -44,6 +44,11 @@ pub trait Host: Sync {
         None
     }
 
+    /// The value of `$idempotencyKey`, which is the same throughout a call. A login has none.
+    fn idempotency_key(&self) -> Option<&str> {
+        None
+    }
+
     /// The access rules that filter each response.
     fn screen(&self) -> Option<&Screen<'_>> {
         None
@@ -73,7 +78,8 @@ pub trait Host: Sync {
     /// Reports a response, before rules filter it. A host that has a use for it calls `decode`.
     fn observe(&self, _decode: &dyn Fn() -> Option<Decoded>) {}
 
-    fn begin_step(&self, _name: &str) {}
+    /// `written` describes each write of the earlier steps.
+    fn begin_step(&self, _name: &str, _written: &[String]) {}
 
     /// Reports a finished step, with its value as JSON or the outcome that ends the call.
     fn end_step(&self, _name: &str, _result: Result<&str, &Outcome>) {}

@@ -8,7 +8,7 @@ use crate::response::{Content, Outcome, Summary, Write};
 pub(super) struct Journal {
     pub summary: Summary,
     /// A description of each write by an earlier step, for error messages.
-    writes: Vec<String>,
+    pub writes: Vec<String>,
 }
 
 /// What happened to the items of one `forEach`. They are numbered from 1, counting the skipped items.
@@ -84,6 +84,14 @@ impl Journal {
             Summary { write: self.summary.write, notices: self.summary.notices, ..outcome.summary };
         outcome
     }
+}
+
+/// The failure of the step `name`, for a host that reports it while the plan still runs.
+pub fn step_failure(name: &str, written: Vec<String>, outcome: Outcome) -> Outcome {
+    let mut journal =
+        Journal { summary: Summary { write: outcome.summary.write, ..Summary::default() }, writes: written };
+    let outcome = journal.failure(&format!("Step {name}"), outcome);
+    journal.append_to(outcome)
 }
 
 pub(super) fn prefixed(start: &str, mut outcome: Outcome) -> Outcome {

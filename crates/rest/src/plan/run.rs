@@ -90,7 +90,7 @@ async fn run_steps(
 impl<'a> Run<'a> {
     async fn all(&mut self, steps: &'a [Step], shaping: &Shaping, progress: &mut Progress<'a>) -> Outcome {
         for step in steps {
-            self.host.begin_step(&step.name);
+            self.host.begin_step(&step.name, &progress.journal.writes);
             progress.last = Default::default();
             match self.step(step, progress).await {
                 Ok(value) => {

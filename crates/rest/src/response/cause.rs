@@ -32,6 +32,12 @@ pub enum Cause {
     /// An access rule blocked the call or its response.
     Withheld,
     NotConfirmed,
+    /// The call waits for a person's decision, or did not get their approval.
+    NeedsApproval,
+    /// The tool, its rule or the previewed record has changed since the call was stored.
+    Stale,
+    /// An equal write has an unknown outcome, so this one was not sent.
+    Repeated,
     /// A query's program failed, or one of its calls did.
     Query,
 }
@@ -51,6 +57,9 @@ impl Cause {
             | Self::Connect
             | Self::Broken
             | Self::Withheld
+            | Self::NeedsApproval
+            | Self::Stale
+            | Self::Repeated
             | Self::NotConfirmed => false,
             Self::BadRequest
             | Self::Login
@@ -86,6 +95,9 @@ impl Cause {
             Self::BadAnswer => "bad_answer",
             Self::Withheld => "withheld",
             Self::NotConfirmed => "not_confirmed",
+            Self::NeedsApproval => "needs_approval",
+            Self::Stale => "stale",
+            Self::Repeated => "repeated",
             Self::Query => "query",
         }
     }

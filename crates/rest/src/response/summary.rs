@@ -1,7 +1,7 @@
 //! Metadata on how a call ended. Access rules never filter it, and a gateway passes it on intact.
 
 use http::StatusCode;
-use outrigger_policy::StepUp;
+use outrigger_policy::{StepUp, approval};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -11,6 +11,8 @@ use super::{Cause, Notice};
 pub const OUTCOME_KEY: &str = "mcp.outrigger.dev/outcome";
 /// The key under which a member sends the full summary to its gateway.
 pub const GATEWAY_KEY: &str = "mcp.outrigger.dev/summary";
+/// The `_meta` key under which a caller gets the [`Ticket`] of a call that needs approval.
+pub const APPROVAL_KEY: &str = "mcp.outrigger.dev/approval";
 /// The member of a structured result that repeats the notices, for clients that show nothing else.
 pub const NOTICE_KEY: &str = "_notice";
 
@@ -44,11 +46,29 @@ pub struct Summary {
     /// Present if the caller's token was not exchanged, and the issuer said what a better one needs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step_up: Option<Box<StepUp>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Box<approval::Reply>>,
+    /// Whether this is the result of an earlier equal write, so that this call sent none.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_earlier_result: bool,
+    /// Whether an unknown write's request has ended, so that no late answer can come.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_closed: bool,
+    #[serde(skip)]
+    pub ticket: Option<Box<Ticket>>,
     /// Whether the failure is a SOAP Fault that blames the request. SOAP 1.1 gives every Fault the status 500.
     #[serde(skip)]
     pub is_senders_fault: bool,
     #[serde(skip)]
     pub is_for_a_gateway: bool,
+}
+
+/// A stored call, as its caller knows it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Ticket {
+    pub id: String,
+    pub url: String,
+    pub state: &'static str,
 }
 
 impl Write {
@@ -80,6 +100,7 @@ impl Summary {
     pub fn explain_write(&mut self) {
         let text = match self.write {
             _ if self.cause.is_none() || self.notices.iter().any(|notice| notice.leads) => return,
+            _ if self.cause == Some(Cause::Repeated) => return,
             Some(Write::Unknown) => "The change may have been made: check before you try again.",
             Some(Write::Made) => "A change was made, so do not simply repeat the call.",
             Some(Write::NotSent) | None => return,
@@ -118,7 +139,8 @@ impl Summary {
             (self.write.map(|it| ("write", json!(it))), self.cause.map(|it| ("cause", json!(it))));
         let mut shown = write.into_iter().chain(cause).chain(notices).peekable();
         let shown = shown.peek().is_some().then(|| (OUTCOME_KEY.into(), shown.collect()));
-        shown.into_iter().chain(self.for_gateway()).collect()
+        let ticket = self.ticket.as_ref().map(|ticket| (APPROVAL_KEY.into(), json!(ticket)));
+        shown.into_iter().chain(ticket).chain(self.for_gateway()).collect()
     }
 
     /// The full summary for a gateway. A JSON-RPC error has no `_meta`, so there it goes in `data`.

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use super::{Gateway, Member, link::describe, lists::may_read, methods::LogLevel};
 use crate::backend::{
-    Context, Invalid, Output, Proof, Target,
+    Context, Guarded, Invalid, Output, Proof, Target,
     mcp::{Error, Forward, UNLISTED, UpstreamSession, tool_subject},
 };
 
@@ -98,6 +98,10 @@ impl<'a> Relayed<'a> {
         if let Some(tool) = &self.item {
             endpoint.headers.extend(tool.mirrored.headers(&request.params()["arguments"]));
         }
+        if let Some(write) = context.write {
+            write.mark_sent();
+            endpoint.headers.extend(write.headers());
+        }
         let session =
             UpstreamSession::modern(&endpoint, context.session.map_or(&Value::Null, |it| &it.hello));
         *session.log_level.lock() = context.session.and_then(|it| *it.extension(LogLevel::default).0.lock());
@@ -152,6 +156,11 @@ impl Target for Relayed<'_> {
 
     fn has_wrapped_schema(&self) -> bool {
         self.item.as_ref().is_some_and(|tool| tool.has_wrapped_schema)
+    }
+
+    fn once(&self) -> Option<Guarded<'_>> {
+        let (once, timeout) = (self.item.as_ref()?.once.as_ref()?, self.gateway.catalog.upstream.timeout);
+        Some(Guarded { once, timeout, is_deduplicated: false, has_output_schema: false })
     }
 
     fn masked_by_member(&self) -> Option<Cow<'_, FieldNames>> {

@@ -105,7 +105,7 @@ impl Signer {
             "iss": delegation::issuer(&self.gateway),
             "aud": delegation::audience(member),
             "exp": Validity::starting_now(LIFETIME, caller_expires).expires,
-            delegation::CLAIM: caller,
+            caller.claim(): caller,
         });
         sensitive("Bearer ", &self.key.as_ref()?.0.sign(&claims)?)
     }

@@ -5,11 +5,12 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use outrigger_catalog::{
     Catalog,
+    gateway::state_window,
     mcp::{self, Era, List, McpRequest, code, era},
     relay::listing::Resources,
 };
 use outrigger_policy::{Caller, Kind, Subject};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::{Error, Mcp, UNLISTED, cached::Freshness, forward::Forward, responses::refusal, watch::Watched};
@@ -132,6 +133,12 @@ impl Target for Method<'_> {
                 mcp.list_cache.surveyor.admit_page(result);
             }
             mcp.view(context.caller).narrow(request.method(), result);
+            if let (Some(Value::Array(tools)), Some(_)) = (result.get_mut("tools"), context.caller.gateway())
+            {
+                for tool in tools.iter_mut().filter(|it| it.is_object()) {
+                    state_window(tool, tool["name"].as_str().and_then(|name| mcp.catalog.filter.once(name)));
+                }
+            }
         }
         output
     }

@@ -1,6 +1,6 @@
 //! Handles `tools/call` for an MCP upstream.
 
-use std::{borrow::Cow, collections::HashSet, sync::Arc};
+use std::{borrow::Cow, collections::HashSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use outrigger_catalog::{
@@ -12,7 +12,10 @@ use outrigger_rest::{Outcome, Write};
 use serde_json::{Map, Value, json};
 
 use super::{Error, Mcp, UNLISTED, cached::Freshness, each_item, forward::Forward};
-use crate::backend::{Context, Invalid, List, Output, Proof, Target};
+use crate::{
+    backend::{Context, Guarded, Invalid, List, Output, Proof, Target},
+    upstream,
+};
 
 pub struct ToolCall<'a> {
     mcp: Cow<'a, Mcp>,
@@ -40,6 +43,10 @@ impl<'a> ToolCall<'a> {
             tool,
             is_marked_public,
         })
+    }
+
+    fn timeout(&self) -> Duration {
+        self.mcp.catalog.filter.timeout(&self.name).unwrap_or(self.mcp.catalog.upstream.timeout)
     }
 
     /// Looks the tool up in the client's own list, since it may be new or offered only to this session.
@@ -133,9 +140,21 @@ impl Target for ToolCall<'_> {
         self.tool.as_ref().is_some_and(|tool| tool.has_wrapped_schema)
     }
 
-    fn confirmation(&self) -> Option<&str> {
-        let confirms = self.mcp.catalog.filter.confirms(&self.name);
-        confirms.then(|| self.tool.as_ref().map_or("", |tool| &tool.description))
+    fn description(&self) -> &str {
+        self.tool.as_ref().map_or("", |tool| &tool.description)
+    }
+
+    fn needs_confirmation(&self) -> bool {
+        self.mcp.catalog.filter.confirms(&self.name)
+    }
+
+    fn version(&self) -> String {
+        format!("{} {}", self.description(), self.input_schema())
+    }
+
+    fn once(&self) -> Option<Guarded<'_>> {
+        let once = self.mcp.catalog.filter.once(&self.name)?;
+        Some(Guarded { once, timeout: self.timeout(), is_deduplicated: false, has_output_schema: true })
     }
 
     async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {
@@ -147,18 +166,26 @@ impl Target for ToolCall<'_> {
         if let Some(tool) = &self.tool {
             forward.endpoint.headers.extend(tool.mirrored.headers(&request.params()["arguments"]));
         }
-        let options = forward.options(false, self.mcp.catalog.filter.timeout(&self.name));
-        let output = forward.send(request, options).await;
+        let options = forward.options(false, Some(self.timeout()));
+        let output = match context.write {
+            Some(write) => {
+                write.mark_sent();
+                let answer = Box::pin(forward.send(request, options.with_grace(write.grace).once_sent()));
+                let timed_out = || failed(&upstream::Error::TimedOut(self.timeout()).into());
+                write.wait_for(answer, options.deadline, timed_out).await
+            }
+            None => forward.send(request, options).await,
+        };
         // The upstream expects other headers than its cached schema marks.
         if matches!(&output, Ok(Output::Relayed(answer)) if answer["error"]["code"] == code::HEADER_MISMATCH)
         {
             self.mcp.list_cache.note(&json!({"method": "notifications/tools/list_changed"}));
         }
-        output.unwrap_or_else(|error| {
-            let message = format!("The call to the upstream failed: {error}.");
-            Output::Outcome(
-                error.outcome(message).with_write(Some(Write::of_failure(error.may_have_arrived()))),
-            )
-        })
+        output.unwrap_or_else(|error| Output::Outcome(failed(&error)))
     }
+}
+
+fn failed(error: &Error) -> Outcome {
+    let message = format!("The call to the upstream failed: {error}.");
+    error.outcome(message).with_write(Some(Write::of_failure(error.may_have_arrived())))
 }

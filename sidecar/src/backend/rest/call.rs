@@ -3,7 +3,10 @@
 use std::{
     borrow::Cow,
     pin::pin,
-    sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
     time::{Duration, SystemTime},
 };
 
@@ -14,17 +17,18 @@ use outrigger_jq::{self as jq, Evaluate, Job, Output};
 use outrigger_policy::{Caller, Screen};
 use outrigger_rest::{
     Arguments, Audience, Decoded, Host, MASK, Operation, Outcome, Outgoing, Purpose, Redacting, Redirect,
-    Reply, Secrecy, SendError, SendOptions, Write,
+    Reply, Secrecy, SendError, SendOptions, Write, step_failure,
 };
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
+use uuid::Uuid;
 
 use super::{
     Rest,
     large_answers::{LARGE_BYTES, LargeAnswerLock},
 };
 use crate::{
-    backend::Context,
+    backend::{Context, GuardedWrite},
     client::{
         self,
         body::{self, Limit},
@@ -49,12 +53,20 @@ struct Running<'a> {
     call: &'a Call<'a>,
     options: CallOptions,
     memory: Mutex<Reservation>,
-    step: Mutex<Option<Span>>,
+    step: Mutex<Option<Step>>,
     pauses: AtomicU64,
     large_answers: LargeAnswerLock,
     has_redacted: AtomicBool,
     /// The `Retry-After` of the last response, if that was not a success.
     asked_to_wait: Mutex<Option<Duration>>,
+    idempotency_key: OnceLock<String>,
+}
+
+struct Step {
+    name: String,
+    /// What the steps before it wrote.
+    written: Vec<String>,
+    span: Option<Span>,
 }
 
 /// Identifies callers that make the same requests and get the same results, and so may share those results.
@@ -72,7 +84,8 @@ pub fn sharing_key(operation: &Operation, context: Context<'_>) -> SharingKey {
 impl Call<'_> {
     pub async fn run(&self) -> Outcome {
         let (cache, Context { upstream, audience, .. }) = (&self.rest.cache, self.context);
-        let Some(ttl) = self.operation.cache_ttl.filter(|_| !upstream.is_traced() && !self.streams()) else {
+        let is_shared = !upstream.is_traced() && !self.streams() && self.context.lookup_for.is_none();
+        let Some(ttl) = self.operation.cache_ttl.filter(|_| is_shared) else {
             let _clears_cache = (self.operation.effect != Effect::Read).then(|| cache.write());
             return self.run_uncached().await;
         };
@@ -93,9 +106,18 @@ impl Call<'_> {
         let options =
             CallOptions::starting_now(false, self.rest.catalog.limits.response_bytes, self.operation.timeout);
         let memory = Reservation::of_upstream(self.streams()).into();
-        let (step, pauses, large_answers, has_redacted, asked_to_wait) = Default::default();
-        let running =
-            Running { call: self, options, memory, step, pauses, large_answers, has_redacted, asked_to_wait };
+        let (step, pauses, large_answers, has_redacted, asked_to_wait, idempotency_key) = Default::default();
+        let running = Running {
+            call: self,
+            options,
+            memory,
+            step,
+            pauses,
+            large_answers,
+            has_redacted,
+            asked_to_wait,
+            idempotency_key,
+        };
         let mut outcome =
             running.large_answers.run(pin!(self.operation.plan.run(self.arguments, &running))).await;
         let wait = running.asked_to_wait.lock().take();
@@ -115,8 +137,36 @@ impl Running<'_> {
         if how.is_export {
             options.body = Limit { bytes: self.call.rest.catalog.limits.export_bytes, is_export: true };
         }
+        // Once a late answer has come, the reads that follow may still complete the result.
+        if let Some(write) = self.call.context.write.filter(|it| it.overdue.initialized()) {
+            options.deadline += write.grace;
+        }
         // A query works between pages, and has a deadline of its own for the whole list.
         if self.call.streams() { options.restarted() } else { options }
+    }
+
+    /// Sends a write whose request stays open past the deadline, so that a repeat can get its answer.
+    async fn send_guarded(
+        &self,
+        write: &GuardedWrite,
+        request: &Outgoing,
+        how: SendOptions,
+    ) -> Result<Reply, upstream::Error> {
+        let (Context { upstream, attempts, .. }, options) = (self.call.context, self.options(how));
+        let reply =
+            upstream.exchange(request, options.with_grace(write.grace), attempts, || write.mark_sent());
+        let timed_out = || {
+            upstream.count_timeout();
+            match &*self.step.lock() {
+                Some(Step { name, written, .. }) => step_failure(name, written.clone(), self.timed_out()),
+                None => self.timed_out(),
+            }
+        };
+        write.wait_for(reply, options.deadline, timed_out).await
+    }
+
+    fn timed_out(&self) -> Outcome {
+        failed(&upstream::Error::TimedOut(self.call.operation.timeout), false)
     }
 
     /// Adds the caller's `forwardHeaders`, the request id and the trace context.
@@ -128,7 +178,8 @@ impl Running<'_> {
             added.append(name, value.clone());
         }
         headers.extend(added);
-        let of_step = self.step.lock().as_ref().map(Span::headers).unwrap_or_default();
+        let of_step =
+            self.step.lock().as_ref().and_then(|it| Some(it.span.as_ref()?.headers())).unwrap_or_default();
         for (name, value) in of_step.iter().chain(context.correlation) {
             headers.entry(name).or_insert_with(|| value.clone());
         }
@@ -156,8 +207,14 @@ impl Host for Running<'_> {
             return Err(Outcome::text(upstream.show(&request).to_string(), "text/plain").into());
         }
         self.complete(&mut request.headers);
-        let reply = upstream.exchange(&request, self.options(how), self.call.context.attempts);
-        let reply = reply.await.map_err(|error| match error {
+        let reply = match self.call.context.write.filter(|_| !how.is_read) {
+            Some(write) if write.overdue.initialized() => {
+                return Err(self.timed_out().with_write(Some(Write::NotSent)).into());
+            }
+            Some(write) => Box::pin(self.send_guarded(write, &request, how)).await,
+            None => upstream.exchange(&request, self.options(how), self.call.context.attempts, || ()).await,
+        };
+        let reply = reply.map_err(|error| match error {
             upstream::Error::LoggedInAgain => SendError::LoggedInAgain,
             error => failed(&error, how.is_read).into(),
         })?;
@@ -222,6 +279,11 @@ impl Host for Running<'_> {
         Some(self.call.context.caller)
     }
 
+    fn idempotency_key(&self) -> Option<&str> {
+        let key = || self.call.context.write.map_or_else(Uuid::new_v4, |it| it.key).to_string();
+        Some(self.idempotency_key.get_or_init(key))
+    }
+
     fn screen(&self) -> Option<&Screen<'_>> {
         self.call.context.screen
     }
@@ -253,14 +315,15 @@ impl Host for Running<'_> {
         }
     }
 
-    fn begin_step(&self, name: &str) {
+    fn begin_step(&self, name: &str, written: &[String]) {
         self.call.context.upstream.observer().inspect(|observer| observer.begin_step(name));
-        *self.step.lock() = self.call.context.span.and_then(|call| call.step(name));
+        let span = self.call.context.span.and_then(|call| call.step(name));
+        *self.step.lock() = Some(Step { name: name.into(), written: written.into(), span });
     }
 
     fn end_step(&self, name: &str, result: Result<&str, &Outcome>) {
         self.call.context.upstream.trace_step(name, result);
-        self.step.lock().take().inspect(|span| {
+        self.step.lock().take().and_then(|step| step.span).inspect(|span| {
             span.end(result.map_or_else(|it| CallOutcome::of(&it.summary), |_| CallOutcome::Success))
         });
     }

@@ -9,7 +9,7 @@ use outrigger_rest::{Arguments, Cause, Tool};
 use serde_json::Value;
 
 use super::{Rest, call::Call};
-use crate::backend::{Context, Invalid, Output, Proof, Target};
+use crate::backend::{Context, Guarded, Invalid, Output, Proof, Target};
 
 pub struct ToolCall<'a> {
     rest: &'a Rest,
@@ -51,8 +51,30 @@ impl Target for ToolCall<'_> {
         Some(Subject::tool(&self.tool.name, arguments, self.tool.operation.plan.writes()))
     }
 
-    fn confirmation(&self) -> Option<&str> {
-        self.tool.confirm.then_some(&self.tool.description)
+    fn description(&self) -> &str {
+        &self.tool.description
+    }
+
+    fn needs_confirmation(&self) -> bool {
+        self.tool.confirm
+    }
+
+    fn version(&self) -> String {
+        self.tool.version.to_string()
+    }
+
+    fn once(&self) -> Option<Guarded<'_>> {
+        let Tool { once, operation, .. } = self.tool;
+        Some(Guarded {
+            once: once.as_ref()?,
+            timeout: operation.timeout,
+            is_deduplicated: operation.plan.is_deduplicated(),
+            has_output_schema: self.tool.has_output_schema(),
+        })
+    }
+
+    fn reads_near(&self, caller: &Caller) -> Vec<&str> {
+        self.rest.catalog.reads_near(self.tool, caller)
     }
 
     async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {

@@ -2,15 +2,13 @@
 
 use std::{collections::HashMap, fmt::Display, sync::Arc};
 
-use outrigger_catalog::mcp::{Era, McpRequest};
 use outrigger_query::{Notices, Reply, inner_arguments};
 use outrigger_rest::{Audience, Cause, Content, Outcome, Part};
-use serde_json::Value;
 
 use super::stream::{Next, Stream};
 use crate::{
-    backend::{Context, Output, SessionState, Silent},
-    pipeline::{self, Admitted, Inbound, Refusal, Transport, outcome::CallResult, refusal::shortened},
+    backend::Context,
+    pipeline::{self, Admitted, Inbound, Transport, inner::InnerCall, refusal::shortened},
 };
 
 const MAX_CALLS: usize = 1000;
@@ -107,22 +105,15 @@ impl<'a> Calls<'a> {
         Ok(Ok(None))
     }
 
-    fn prepare(&mut self, tool: &str, arguments: &str) -> Result<Call<'a>, Box<Outcome>> {
+    fn prepare(&mut self, tool: &str, arguments: &str) -> Result<InnerCall<'a>, Box<Outcome>> {
         self.calls += 1;
         if self.calls > MAX_CALLS {
             return Err(stopped(Cause::TooLarge, format_args!("it made more than {MAX_CALLS} calls")).into());
         }
         let invalid =
             |why| stopped(Cause::InvalidArguments, format_args!("it called {}, and {why}", shortened(tool)));
-        let params =
-            [("name", tool.into()), ("arguments", Value::from(inner_arguments(arguments).map_err(invalid)?))];
-        // The correlation headers carry the query's request id, and make its span the parent of the call's.
-        let inbound = self.admitted.inbound.again(self.context.correlation);
-        Ok(Call {
-            admitted: Admitted { inbound, ..self.admitted.clone() },
-            request: McpRequest::new("tools/call", Value::from_iter(params)),
-            session: self.context.session,
-        })
+        let arguments = inner_arguments(arguments).map_err(invalid)?;
+        Ok(InnerCall::new(self.admitted.clone(), self.context, tool, arguments))
     }
 
     fn reply(&mut self, tool: &str, mut outcome: Outcome) -> Answer {
@@ -141,38 +132,5 @@ impl<'a> Calls<'a> {
                 Err(notices.iter().fold(format!("{tool}: {message}"), |all, it| format!("{all} {}", it.text)))
             }
         })
-    }
-}
-
-struct Call<'a> {
-    admitted: Admitted,
-    request: McpRequest,
-    session: Option<&'a SessionState>,
-}
-
-impl Call<'_> {
-    async fn run(mut self, audience: Audience<'_>) -> Outcome {
-        let context = Context { audience, ..self.admitted.context(Era::Legacy, self.session, &Silent) };
-        let result = pipeline::steps(&self.admitted, &mut self.request, context).await;
-        match result.inspect_err(|refusal| self.admitted.inbound.record_refusal(Some(&self.request), refusal))
-        {
-            Ok(CallResult::Own(outcome)) => outcome,
-            Ok(CallResult::Other(Output::Error(error))) => Outcome::error(Cause::Query, error.message),
-            Ok(_) => Outcome::error(Cause::BadAnswer, "The call has no result."),
-            Err(refusal) => {
-                let mut outcome = Outcome::error(
-                    Cause::Credential,
-                    match refusal {
-                        Refusal::UnknownTool(_) => {
-                            "unknown tool. Use a name as it is listed or found by search.".into()
-                        }
-                        _ => refusal.to_string(),
-                    },
-                );
-                outcome.summary.step_up =
-                    if let Refusal::StepUp(step_up) = refusal { Some(step_up) } else { None };
-                outcome
-            }
-        }
     }
 }

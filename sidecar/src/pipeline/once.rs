@@ -1,0 +1,144 @@
+//! Keeps a write whose outcome is unknown from being sent again.
+//!
+//! Each guarded write is entered in a [`Ledger`] before it is sent, and leaves it when its caller knows the outcome.
+//! A gateway keeps its own, which outlasts a member's restart, and tells the member of a repeat. Only the member can
+//! run the check, so only the member decides whether a repeat is sent.
+
+mod attempt;
+mod doubt;
+mod ledger;
+mod sending;
+
+use std::{ops::ControlFlow, time::Duration};
+
+use outrigger_account::Key;
+use outrigger_catalog::mcp::McpRequest;
+use outrigger_policy::{Subject, Writes};
+use outrigger_rest::{Cause, Notice, Outcome, Write};
+use tokio::time::{Instant, sleep};
+use uuid::Uuid;
+
+pub use self::ledger::Ledger;
+use self::{
+    attempt::{Attempt, Id, Obstacle, State, first_obstacle, now},
+    ledger::Attempts,
+};
+use super::{
+    Admitted, Transport, fingerprint::Fingerprint, outcome::CallResult, stored_result::StoredResult,
+};
+use crate::backend::{Context, Doubt, Guarded, GuardedWrite, Target};
+
+/// The longest that a repeat waits for the first call's answer. Many clients give up after a minute.
+const PATIENCE: Duration = Duration::from_secs(30);
+const POLL_EVERY: Duration = Duration::from_millis(50);
+/// How long a delivered answer is kept for the repeats that were waiting for it.
+const DELIVERED_FOR: u64 = 2000;
+
+const LATE_ANSWER: &str = "This is the answer to an equal call that was sent before. It was not sent again.";
+
+/// The guard of one call.
+pub struct Guard<'a> {
+    admitted: &'a Admitted,
+    target: &'a dyn Target,
+    settings: Guarded<'a>,
+    attempts: Attempts<'a>,
+    /// The key that a gateway chose, and the write that it says this one repeats.
+    told: Option<(Uuid, Option<Doubt>)>,
+    /// Present if this call repeats a write with an unknown outcome, and may be sent.
+    earlier: Option<Earlier>,
+}
+
+struct Earlier {
+    id: Id,
+    doubt: Doubt,
+    /// `None` if only a gateway knows of it.
+    stored: Option<Attempt>,
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(admitted: &'a Admitted, target: &'a dyn Target, subject: &Subject<'_>) -> Option<Self> {
+        let Admitted { inbound, service, caller, upstream } = admitted;
+        // Someone who types a command again means it.
+        let is_typed = matches!(inbound.transport, Transport::Command | Transport::DryRun);
+        let settings = target
+            .once()
+            .filter(|_| subject.writes != Writes::No && !is_typed && !caller.is_under_review())?;
+        let forwarded =
+            upstream.forwarded(&inbound.headers).map(|(name, value)| (name.as_str(), value.as_bytes()));
+        let more = (admitted.limit_key().1, Vec::from_iter(forwarded));
+        let call = Fingerprint::new(admitted, target.label(), subject.arguments.as_deref()?, more);
+        let attempts = Attempts { ledger: &inbound.pipeline.ledger, store: service.store.as_deref(), call };
+        let told = caller.gateway().and_then(|_| GuardedWrite::told(&inbound.headers));
+        Some(Self { admitted, target, settings, attempts, told, earlier: None })
+    }
+
+    /// Ends the call if an earlier equal write answers for it, or holds it back.
+    pub async fn recall(&mut self, request: &McpRequest, context: Context<'_>) -> ControlFlow<CallResult> {
+        let mut told = self
+            .told
+            .and_then(|(key, doubt)| Some(Earlier { id: key.as_u128(), doubt: doubt?, stored: None }));
+        let (mut awaited, mut until) = (told.as_ref().map(|it| it.id), None);
+        let earlier = loop {
+            let attempts = self.attempts.all().await;
+            let Some((id, attempt, obstacle)) = first_obstacle(&attempts, awaited, now()) else {
+                let Some(told) = told else { return ControlFlow::Continue(()) };
+                break told;
+            };
+            let until = *until.get_or_insert_with(|| Instant::now() + self.settings.timeout.min(PATIENCE));
+            match obstacle {
+                Obstacle::Answered(sealed) => {
+                    return ControlFlow::Break(
+                        Box::pin(self.deliver((id, attempt), &sealed, request, context)).await,
+                    );
+                }
+                Obstacle::Unknown(doubt) => break Earlier { id, doubt, stored: Some(attempt.clone()) },
+                Obstacle::UnderWay if Instant::now() >= until => {
+                    return ControlFlow::Break(
+                        Box::pin(self.still_running((id, attempt), request, context)).await.into(),
+                    );
+                }
+                Obstacle::UnderWay => (awaited, told) = (Some(id), None),
+            }
+            sleep(POLL_EVERY).await;
+        };
+        Box::pin(self.resolve(&earlier, request, context)).await.map_break(CallResult::Own)?;
+        self.earlier = Some(earlier);
+        ControlFlow::Continue(())
+    }
+
+    async fn deliver(
+        &self,
+        (id, attempt): (Id, &Attempt),
+        sealed: &str,
+        request: &McpRequest,
+        context: Context<'_>,
+    ) -> CallResult {
+        let Some(mut stored) = self.key().open(&[], sealed).and_then(|text| StoredResult::parse(&text))
+        else {
+            return self.held(attempt.doubt(false), "Its answer cannot be read.").into();
+        };
+        let state = State::Answered { result: sealed.into(), is_delivered: true };
+        self.attempts.set(id, Some(Attempt { expires: now() + DELIVERED_FOR, state, ..*attempt })).await;
+        if !std::mem::replace(&mut stored.1.is_earlier_result, true) {
+            stored.1.notices.push(Notice::from(LATE_ANSWER));
+        }
+        stored.into_result(request, context.era)
+    }
+
+    /// The key that seals a late answer. Only someone who knows the whole call can derive it.
+    fn key(&self) -> Key {
+        Key::derive(&self.attempts.call.0, "late answer")
+    }
+
+    fn window(&self) -> u64 {
+        self.settings.once.window.as_millis() as u64
+    }
+
+    fn is_gateway(&self) -> bool {
+        self.admitted.service.gateway.is_some()
+    }
+}
+
+fn not_repeated(text: String) -> Outcome {
+    Outcome::error(Cause::Repeated, text).with_write(Some(Write::Unknown))
+}

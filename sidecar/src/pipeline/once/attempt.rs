@@ -1,0 +1,118 @@
+//! One sending of a guarded write, and what it means for an equal call. Times are milliseconds since the Unix epoch.
+
+use std::{sync::Arc, time::UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+
+use crate::backend::Doubt;
+
+/// Equal calls that begin this close together are each meant, since no client gives up so soon.
+pub const TOGETHER: u64 = 1000;
+/// An attempt whose replica has not renewed its lease for this long has an unknown outcome.
+pub const LEASE: u64 = 10_000;
+
+/// An attempt's id, which is also its `$idempotencyKey`.
+pub type Id = u128;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub began: u64,
+    pub expires: u64,
+    pub state: State,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum State {
+    Running {
+        lease: u64,
+        is_repeat: bool,
+    },
+    Unknown {
+        is_open: bool,
+    },
+    /// The result is sealed. Once it is delivered, it is only for the calls that were waiting already.
+    Answered {
+        result: Arc<str>,
+        is_delivered: bool,
+    },
+    /// A check has found that this other attempt was made, while it was still running.
+    Settles(Id),
+}
+
+/// What holds a call back.
+#[derive(Debug, PartialEq)]
+pub enum Obstacle {
+    UnderWay,
+    Unknown(Doubt),
+    Answered(Arc<str>),
+}
+
+pub fn now() -> u64 {
+    UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+}
+
+/// The oldest of `attempts` that holds back an equal call, which may have been waiting for `awaited`.
+pub fn first_obstacle(
+    attempts: &[(Id, Attempt)],
+    awaited: Option<Id>,
+    now: u64,
+) -> Option<(Id, &Attempt, Obstacle)> {
+    let is_settled = |id| attempts.iter().any(|(_, it)| it.state == State::Settles(id));
+    let all = attempts.iter().filter_map(|(id, it)| Some((*id, it, it.obstacle(awaited == Some(*id), now)?)));
+    all.filter(|(id, ..)| !is_settled(*id)).min_by_key(|(id, it, _)| (awaited != Some(*id), it.began))
+}
+
+impl Attempt {
+    fn obstacle(&self, is_awaited: bool, now: u64) -> Option<Obstacle> {
+        match &self.state {
+            State::Running { lease, .. } if now >= *lease => Some(Obstacle::Unknown(self.doubt(true))),
+            State::Running { is_repeat, .. } => {
+                (*is_repeat || is_awaited || now >= self.began + TOGETHER).then_some(Obstacle::UnderWay)
+            }
+            State::Unknown { is_open } => Some(Obstacle::Unknown(self.doubt(*is_open))),
+            State::Answered { result, is_delivered } => {
+                (is_awaited || !is_delivered).then(|| Obstacle::Answered(result.clone()))
+            }
+            State::Settles(_) => None,
+        }
+    }
+
+    pub fn doubt(&self, is_open: bool) -> Doubt {
+        Doubt { began: self.began, expires: self.expires, is_open }
+    }
+
+    /// The approximate memory use.
+    pub fn bytes(&self) -> usize {
+        256 + if let State::Answered { result, .. } = &self.state { result.len() } else { 0 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn obstacle(states: &[State], awaited: Option<Id>, now: u64) -> Option<Obstacle> {
+        let attempt = |state: &State| Attempt { began: 0, expires: 99_000, state: state.clone() };
+        first_obstacle(&Vec::from_iter((0..).zip(states.iter().map(attempt))), awaited, now).map(|it| it.2)
+    }
+
+    #[test]
+    fn a_running_write_holds_back_what_follows_it_but_not_what_came_with_it() {
+        let running = |is_repeat| State::Running { lease: LEASE, is_repeat };
+        assert_eq!(obstacle(&[running(false)], None, TOGETHER - 1), None);
+        assert_eq!(obstacle(&[running(false)], None, TOGETHER), Some(Obstacle::UnderWay));
+        assert_eq!(obstacle(&[running(true)], None, 0), Some(Obstacle::UnderWay));
+        let lost = Doubt { began: 0, expires: 99_000, is_open: true };
+        assert_eq!(obstacle(&[running(false)], None, LEASE), Some(Obstacle::Unknown(lost)));
+        assert_eq!(obstacle(&[running(false), State::Settles(0)], None, TOGETHER), None);
+    }
+
+    #[test]
+    fn a_delivered_answer_is_only_for_those_who_waited() {
+        let answered = |is_delivered| State::Answered { result: "a".into(), is_delivered };
+        assert_eq!(obstacle(&[answered(false)], None, 0), Some(Obstacle::Answered("a".into())));
+        assert_eq!(obstacle(&[answered(true)], None, 0), None);
+        assert_eq!(obstacle(&[answered(true)], Some(0), 0), Some(Obstacle::Answered("a".into())));
+    }
+}

@@ -1,0 +1,78 @@
+//! Lets a call outlive its client. Dropping a request usually cancels its call, but the answer to a guarded write
+//! must still be read, so that a repeat can get it.
+
+use std::{
+    pin::Pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    task::{Context, Poll},
+};
+
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::{runtime::Handle, sync::SetOnce};
+
+use super::ExchangeResult;
+
+/// What a call and the future that waits for it share.
+#[derive(Default)]
+pub struct Attachment {
+    is_detached: AtomicBool,
+    early_answer: Mutex<Option<ExchangeResult>>,
+    /// Set once nobody waits for the call.
+    pub departure: SetOnce<()>,
+}
+
+/// Ends with the call, or with its early answer. On drop, a detached call moves to a task of its own.
+pub struct Detachable {
+    call: Option<BoxFuture<'static, ExchangeResult>>,
+    attachment: Arc<Attachment>,
+}
+
+impl Attachment {
+    pub fn detach(&self) {
+        self.is_detached.store(true, Relaxed);
+    }
+
+    pub fn is_detached(&self) -> bool {
+        self.is_detached.load(Relaxed)
+    }
+
+    /// Only the call itself may use this, since it wakes no task.
+    pub fn answer_early(&self, answer: ExchangeResult) {
+        if self.departure.set(()).is_ok() {
+            *self.early_answer.lock() = Some(answer);
+        }
+    }
+}
+
+impl Detachable {
+    pub fn new(call: BoxFuture<'static, ExchangeResult>, attachment: Arc<Attachment>) -> Self {
+        Self { call: Some(call), attachment }
+    }
+}
+
+impl Future for Detachable {
+    type Output = ExchangeResult;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<ExchangeResult> {
+        let polled = self.call.as_mut().map_or(Poll::Pending, |call| call.as_mut().poll(context));
+        if polled.is_ready() {
+            self.call = None;
+        }
+        self.attachment.early_answer.lock().take().map_or(polled, Poll::Ready)
+    }
+}
+
+impl Drop for Detachable {
+    fn drop(&mut self) {
+        if let Some(call) = self.call.take().filter(|_| self.attachment.is_detached())
+            && let Ok(runtime) = Handle::try_current()
+        {
+            self.attachment.departure.set(()).ok();
+            runtime.spawn(call);
+        }
+    }
+}
