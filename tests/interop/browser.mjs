@@ -8,6 +8,7 @@
 //   PERSON     who signs in
 //   ACCOUNT    the account's fields, as JSON; by default the person's name and password in office.py
 //   PRESS      a button or link to press once, on the first page that has it, such as "Deny" or "Sign out"
+//   FIELDS     what to type before that press, as JSON, such as {"reason": "Too much"}
 //   COOKIES    a file that keeps the cookies from one run to the next
 //   SHOTS      a directory for screenshots of each page
 //   NODE_PATH  the node_modules that has playwright-core
@@ -16,7 +17,7 @@ import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 
 const { chromium } = createRequire(import.meta.url)("playwright-core");
-const { PERSON, ACCOUNT, PRESS, COOKIES, SHOTS, CHROMIUM = "/usr/bin/chromium" } = process.env;
+const { PERSON, ACCOUNT, PRESS, FIELDS = "{}", COOKIES, SHOTS, CHROMIUM = "/usr/bin/chromium" } = process.env;
 const PHONE = { width: 360, height: 740 };
 const DESKTOP = { width: 1280, height: 800 };
 const MAX_PAGES = 10;
@@ -25,7 +26,9 @@ const MAX_TABS = 30;
 const browser = await chromium.launch({
   executablePath: CHROMIUM,
   // It can reach only loopback and the local cluster's node.
-  args: ["--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE 10.200.0.1"],
+  args: [
+    "--host-resolver-rules=MAP localhost 127.0.0.1, MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE 10.200.0.1",
+  ],
 });
 const storageState = COOKIES && existsSync(COOKIES) ? COOKIES : undefined;
 const page = await browser.newPage({ javaScriptEnabled: false, viewport: PHONE, storageState });
@@ -51,7 +54,7 @@ async function tabTo(locator) {
 
 async function submit(control, fields = {}) {
   for (const [field, value] of Object.entries(fields)) {
-    await tabTo(page.locator(`input[name="${field}"]`));
+    await tabTo(page.locator(`:is(input, textarea)[name="${field}"]`));
     await page.keyboard.press("Control+A");
     await page.keyboard.insertText(value);
   }
@@ -88,7 +91,7 @@ let wanted = PRESS && button(PRESS).or(page.getByRole("link", { name: PRESS })).
 /** Does what the page asks, and says whether it asked for anything. A form that was refused is not sent again. */
 async function answer({ alerts }) {
   if (wanted && (await has(wanted))) {
-    await submit(wanted);
+    await submit(wanted, JSON.parse(FIELDS));
     wanted = undefined;
     return true;
   }

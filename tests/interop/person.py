@@ -41,9 +41,10 @@ class Person:
         # With no handler, this raises AuthorizationRequiredError where an agent would open the browser again.
         self.auth = OAuthApp(AGENT, store=self.store).auth(gateway, user_id="local")
 
-    async def visit(self, url: str, press: str = "", password: str | None = None) -> list[Page]:
-        """The pages that the person goes through from `url`."""
+    async def visit(self, url: str, press: str = "", password: str | None = None, **fields: str) -> list[Page]:
+        """The pages that the person goes through from `url`. They type `fields` before they press `press`."""
         env = {**browser_variables(self.name), "COOKIES": str(self.cookies), "PRESS": press}
+        env["FIELDS"] = json.dumps(fields)
         if password:
             env["ACCOUNT"] = json.dumps({"username": self.name, "password": password})
         done = await asyncio.to_thread(subprocess.run, [BROWSER, url], env=env, capture_output=True, text=True)
