@@ -40,7 +40,7 @@ pub struct Upstream {
     #[serde(default)]
     pub tls: UpstreamTls,
     /// How many more times a read is tried after a failed connection, 429, 502, 503 or 504. A write
-    /// is never sent twice. Default: 2; at most 10.
+    /// is not retried. Default: 2; at most 10.
     pub retries: Option<u8>,
     /// How many requests the upstream gets at once from one replica. Others wait their turn, within
     /// their timeout. Default: no limit.

@@ -147,7 +147,8 @@ async fn steps(
         Err((call_outcome, unconfirmed)) => return Ok(record.end_as(call_outcome, unsent(unconfirmed))),
     };
     if let Some(need) = need {
-        return record.end(unsent(Output::Outcome(approval::Call { admitted, target, request }.ask(&need))));
+        let terms = approval::Call { admitted, target, request }.ask(&need);
+        return record.by_rule(need.rule).end(unsent(Output::Outcome(terms)));
     }
     let sending = match OptionFuture::from(once.map(|once| once.begin(context.peer))).await.transpose() {
         Ok(sending) => sending,

@@ -1,6 +1,6 @@
 //! A McpGateway, served with its members from one file. [`apart`] runs each in a process of its own.
 
-mod apart;
+pub mod apart;
 mod apps;
 mod broken_lists;
 mod eras;

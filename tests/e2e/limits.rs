@@ -9,7 +9,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::support::*;
+use crate::{gateway::yaml, support::*};
 
 const TOOLS: &str = "
 tools:
@@ -126,7 +126,9 @@ async fn refuses_calls_and_connections_past_their_limits() {
 async fn survives_an_upstream_that_resets_trickles_or_never_ends() {
     const OK: &[u8] = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n\r\n";
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let spec = format!("{TOOLS}\nlimits: {{responseBytes: 100000}}");
+    let spec =
+        json!({"tools": repeatable(yaml(TOOLS)["tools"].take()), "limits": {"responseBytes": 100_000}})
+            .to_string();
     let sidecar =
         Sidecar::serve(&manifest(&format!("http://{}", listener.local_addr().unwrap()), &spec)).await;
     for (first, repeated, expected) in [

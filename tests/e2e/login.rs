@@ -29,9 +29,9 @@ upstream:
 tools:
   - {name: get, request: {path: /data}}
   - {name: open, request: {path: /home}}
-  - {name: rpc, request: {method: POST, path: /rpc}}
+  - {name: rpc, request: {method: POST, path: /rpc}, once: {window: 0s}}
   - {name: late, request: {method: POST, path: /late}}
-  - {name: form, request: {method: POST, path: /data}, arguments: [{name: token, value: $cookies.csrftoken}]}"#;
+  - {name: form, request: {method: POST, path: /data}, once: {window: 0s}, arguments: [{name: token, value: $cookies.csrftoken}]}"#;
 
 /// A service whose only good session is the number in the counter.
 struct App {

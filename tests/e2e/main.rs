@@ -24,6 +24,7 @@ mod lock;
 mod login;
 mod manifest_tests;
 mod manual;
+mod once;
 mod openapi;
 mod pagination;
 mod people;

@@ -1,6 +1,7 @@
 //! People who sign in at a gateway and use their own accounts. `tests/interop` has real clients and a real issuer.
 
 mod accounts;
+mod approvals;
 mod browser;
 mod clients;
 mod consent;

@@ -236,7 +236,7 @@ async fn check_reports_what_a_rule_names_in_vain_and_call_obeys_the_rules() {
     assert_eq!(run("call", &file, &["list_ids", "--as", "ada"]).await.1.trim(), "[0,4]");
     assert_contains(run("tools", &file, &["--as", "eve"]).await.2, "no client named \"eve\"");
     for (rules, expected) in [
-        ("[{tools: [refund]}]", "set require, keep, mask or only"),
+        ("[{tools: [refund]}]", "set require, keep, mask, only or approval"),
         ("[{mask: [.hr.ssn]}]", "rules[0].mask[0]"),
         ("[{only: ['lines[].id']}]", "rules[0].only[0]"),
         ("[{mask: [a], at: .b}]", "needs keep or only"),

@@ -5,6 +5,7 @@ mod desktop;
 pub mod issuer;
 mod manifest;
 mod programs;
+pub mod refunds;
 mod sidecar;
 mod upstream;
 
@@ -15,7 +16,7 @@ pub use outrigger_testing::real_program;
 pub use self::{
     client::{Answer, Client, Events, http},
     desktop::Desktop,
-    manifest::{KEY, clients, manifest, secret},
+    manifest::{KEY, clients, manifest, repeatable, secret},
     programs::{free_address, listening, start_server, valkey},
     sidecar::{Sidecar, command, run},
     upstream::{Reply, Seen, Upstream, closed_port, json, reply},

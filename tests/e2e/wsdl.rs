@@ -67,6 +67,7 @@ async fn signs_in_with_a_username_token() {
                 "wsdl:
                    path: /?wsdl
                    include: [{{operationIds: [close_all]}}]
+                   overrides: {{close_all: {{once: {{window: 0s}}}}}}
                    usernameToken: {{username: agent, passwordRef: {{name: bank, key: password}}, passwordType: {kind}, timestamp: true}}"
             );
             manifest(&format!("http://{address}"), &(spec + &secret("bank", &[("password", password)])))

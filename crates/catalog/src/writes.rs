@@ -24,7 +24,7 @@ impl Catalog {
         let mut near = Vec::from_iter(reads.filter_map(|tool| {
             let path = segments(&tool.operation.plan.main().request.path_template());
             (!path.is_empty() && changed.starts_with(&path))
-                .then_some((changed.len() - path.len(), &*tool.name))
+                .then(|| (changed.len() - path.len(), &*tool.name))
         }));
         near.sort_unstable();
         near.into_iter().take(MAX_SUGGESTED).map(|(_, name)| name).collect()

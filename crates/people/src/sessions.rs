@@ -83,7 +83,7 @@ impl People {
         self.log(
             "signed in",
             identity.subject(),
-            grant.client.as_ref().map_or("the account page", |it| &it.name),
+            grant.client.as_ref().map_or("the gateway's pages", |it| &it.name),
         );
         Ok(id)
     }

@@ -57,18 +57,18 @@ impl Tool {
             }
             _ => format!("{warning}{} {}", request.method, request.path),
         };
-        // An override's glob may match reads too.
-        at.field("once").require(
-            spec.once.is_none() || effect != Effect::Read || source == Source::Imported,
-            "is only for writes",
-        );
         let once = match &spec.once {
-            _ if effect == Effect::Read => None,
             Some(once) => Once::compile(once, at),
             None => {
                 Once::compile(&crds::Once::default(), at).filter(|_| operation.plan.is_unsafe_to_repeat())
             }
         };
+        // An override's glob may match reads too.
+        at.field("once").require(
+            once.is_none() || effect != Effect::Read || source == Source::Imported,
+            "is only for writes",
+        );
+        let once = once.filter(|_| effect != Effect::Read);
         Some(Self {
             once,
             version: outrigger_account::digest(&[&serde_json::to_string(spec).unwrap_or_default()]).into(),

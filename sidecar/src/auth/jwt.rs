@@ -13,7 +13,8 @@ use serde_json::{Map, Value};
 
 use super::Error;
 
-const MAX_TOKEN_BYTES: usize = 16 << 10;
+/// A gateway's token for an approved call has the claims of two people.
+const MAX_TOKEN_BYTES: usize = 28 << 10;
 const MAX_KEYS: usize = 64;
 
 /// How far an issuer's clock may run ahead of ours.

@@ -79,9 +79,14 @@ impl Record<'_> {
         self.record.iter().for_each(|record| record.end_early(call_outcome));
     }
 
-    pub fn end_refused(mut self, rule: &str, result: CallResult) -> CallResult {
+    /// Names the rule that refused or held the call.
+    pub fn by_rule(mut self, rule: &str) -> Self {
         self.record.iter_mut().for_each(|record| record.rule = Some(rule.into()));
-        self.end_as(CallOutcome::Refused, result)
+        self
+    }
+
+    pub fn end_refused(self, rule: &str, result: CallResult) -> CallResult {
+        self.by_rule(rule).end_as(CallOutcome::Refused, result)
     }
 
     pub fn end_as(self, call_outcome: CallOutcome, mut result: CallResult) -> CallResult {

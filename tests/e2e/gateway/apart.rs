@@ -13,17 +13,25 @@ use crate::{
 const SEED: [u8; 32] = [16; 32];
 
 async fn start_member(id: &str, upstream: &Upstream) -> Sidecar {
+    member_process(&member(id, &upstream.url, GET), "127.0.0.1:0").await
+}
+
+pub async fn member_process(member: &Value, address: &str) -> Sidecar {
     let key = base64url(Ed25519KeyPair::from_seed_unchecked(&SEED).unwrap().public_key());
     let federation = json!({"gatewayKeys": {"agents/company": key}});
-    let handoff = json!({"connection": member(id, &upstream.url, GET), "federation": federation});
-    Sidecar::mounted(&[("config/config.json", handoff.to_string())]).await
+    let handoff = json!({"connection": member, "federation": federation});
+    Sidecar::mounted_on(address, &[("config/config.json", handoff.to_string())]).await
+}
+
+async fn start_gateway(members: &[(&str, &str)]) -> Sidecar {
+    gateway_process(&gateway(""), members).await
 }
 
 /// `members` are names in `retail`, with their endpoints.
-async fn start_gateway(members: &[(&str, &str)]) -> Sidecar {
+pub async fn gateway_process(gateway: &Value, members: &[(&str, &str)]) -> Sidecar {
     let entry = |(name, url): &(&str, &str)| json!({"namespace": "retail", "name": name, "prefix": name, "endpoint": url});
     let federation = json!({"members": Value::from_iter(members.iter().map(entry)), "signingKey": {"name": "signing", "key": "seed"}});
-    let handoff = json!({"connection": gateway(""), "federation": federation}).to_string();
+    let handoff = json!({"connection": gateway, "federation": federation}).to_string();
     let files = [
         ("config/config.json", handoff),
         ("secrets/signing/seed", base64url(SEED)),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::{gateway::yaml, support::*};
 
 /// The YAML under a heading of `docs/recipes.md`.
 pub fn recipe(heading: &str) -> String {
@@ -20,7 +20,9 @@ async fn answers<const N: usize>(
     replies: [Reply; N],
 ) -> [Answer; N] {
     let upstream = Upstream::new(move |seen| replies[seen.number].clone()).await;
-    let sidecar = Sidecar::start(&upstream, &recipe(heading)).await;
+    let mut spec = yaml(&recipe(heading));
+    spec["tools"] = repeatable(spec["tools"].take());
+    let sidecar = Sidecar::start(&upstream, &spec.to_string()).await;
     let mut answers = Vec::new();
     for _ in 0..N {
         answers.push(sidecar.call(tool, arguments.clone()).await);

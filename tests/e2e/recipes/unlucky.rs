@@ -35,7 +35,8 @@ async fn assert_all_fail(mut spec: Value, calls: Value) {
     })
     .await;
     let secrets = json!({"password": {"name": "app", "key": "password"}});
-    let spec = json!({"upstream": {"secrets": secrets}, "tools": spec["tools"].take()}).to_string();
+    let spec =
+        json!({"upstream": {"secrets": secrets}, "tools": repeatable(spec["tools"].take())}).to_string();
     let sidecar = Sidecar::start(&upstream, &(spec + &secret("app", &[("password", "a-password")]))).await;
     let mut missed = Vec::new();
     for (number, unlucky) in UNLUCKY.iter().enumerate() {

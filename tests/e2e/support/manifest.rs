@@ -25,6 +25,12 @@ pub fn manifest(url: &str, spec: &str) -> String {
     secret("test", &[("key", KEY)]) + &all.collect::<String>()
 }
 
+/// `tools` with no guard against repeats, for a test that makes one write fail in many ways.
+pub fn repeatable(mut tools: Value) -> Value {
+    tools.as_array_mut().unwrap().iter_mut().for_each(|tool| tool["once"] = json!({"window": "0s"}));
+    tools
+}
+
 /// Entries of `access.clients` that may use everything. Each one's key is its name, and `more` is its YAML.
 pub fn clients(all: &[(&str, &str)]) -> String {
     let entry = |(name, more): &(&str, &str)| {

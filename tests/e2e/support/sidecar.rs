@@ -12,6 +12,8 @@ use tempfile::TempDir;
 
 use super::{Client, KEY, PATIENCE, Upstream, eventually, http, manifest};
 
+const ANY_PORT: &str = "127.0.0.1:0";
+
 /// A running `outrigger serve`. It dereferences to a [`Client`] that holds [`KEY`].
 pub struct Sidecar {
     /// `http://127.0.0.1:{port}`.
@@ -58,13 +60,17 @@ impl Sidecar {
         let file = directory.path().join("connection.yaml");
         std::fs::write(&file, manifest).unwrap();
         let mut command = command();
-        command.args(["serve", "-f"]).arg(&file).stdout(Stdio::piped());
+        command.args(["serve", "-f"]).arg(&file).args(["--listen", ANY_PORT]).stdout(Stdio::piped());
         adjust(&mut command);
         Self::spawn(command, file, directory).await
     }
 
     /// Serves a directory of `files` as a pod's sidecar would.
     pub async fn mounted(files: &[(&str, String)]) -> Self {
+        Self::mounted_on(ANY_PORT, files).await
+    }
+
+    pub async fn mounted_on(address: &str, files: &[(&str, String)]) -> Self {
         let directory = TempDir::new().unwrap();
         for (path, content) in files {
             let path = directory.path().join(path);
@@ -72,12 +78,16 @@ impl Sidecar {
             std::fs::write(path, content).unwrap();
         }
         let mut command = command();
-        command.args(["serve", "--mounted"]).arg(directory.path()).stdout(Stdio::piped());
+        command
+            .args(["serve", "--mounted"])
+            .arg(directory.path())
+            .args(["--listen", address, "--admin-listen", ANY_PORT])
+            .stdout(Stdio::piped());
         Self::spawn(command, directory.path().join("config/config.json"), directory).await
     }
 
     async fn spawn(mut command: Command, file: PathBuf, directory: TempDir) -> Self {
-        let mut process = command.args(["--listen", "127.0.0.1:0"]).stderr(Stdio::piped()).spawn().unwrap();
+        let mut process = command.stderr(Stdio::piped()).spawn().unwrap();
         let (stdout, stderr) = (collect(process.stdout.take()), collect(process.stderr.take()));
         let address = |before: &str, after: &str| {
             Some(stderr.lock().split_once(before)?.1.split_once(after)?.0.to_owned())

@@ -90,7 +90,7 @@ impl People {
     async fn leave_pending(&self, request: &Request, next: Status) -> Result<bool, Error> {
         let change = |stored: &mut Option<Request>| {
             let pending = stored.as_mut().filter(|it| it.status.is_pending() && Time::now() < it.deadline());
-            pending.map(|it| it.status = next.clone()).is_some()
+            pending.map(|it| (it.status, it.decided) = (next.clone(), Some(Time::now()))).is_some()
         };
         let durability =
             if request.volatile_store.is_none() { Durability::OnDisk } else { Durability::Usual };

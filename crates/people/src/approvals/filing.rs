@@ -37,7 +37,7 @@ impl People {
         let (name, status) = (self.index_of(&asker.id).await?, Status::Pending { failure: None });
         let (id, volatile_store) = (Request::new_id(), (!store.is_durable).then_some(store.id));
         let mut new =
-            Request { id, asker, call, terms, created: Time::now(), status, repeats: None, volatile_store };
+            Request { id, asker, call, terms, created: Time::now(), status, decided: None, repeats: None, volatile_store };
         for _ in 0..MAX_CONFLICTS {
             let index = self.state.read_sealed::<Index>(&name).await?.unwrap_or_default();
             let entry = index.find(&new.terms.call);

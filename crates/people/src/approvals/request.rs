@@ -21,6 +21,8 @@ pub struct Request {
     pub terms: Terms,
     pub(crate) created: Time,
     pub status: Status,
+    /// When it stopped being pending, unless it expired.
+    pub(crate) decided: Option<Time>,
     /// The asker's last request for the same call, if that one ran or may have.
     pub(crate) repeats: Option<String>,
     /// The store's incarnation when it took this request, unless the store is durable.

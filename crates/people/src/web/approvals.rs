@@ -76,7 +76,7 @@ pub async fn show(visit: &Visit<'_>, id: &str, calls: &dyn Calls) -> Result<Resp
     let Some(mut request) = people.request(id).await? else { return Ok(not_found(people)) };
     let may_decide = request.may_be_decided_by(person);
     if !may_decide && !may_be_one_person(&request.asker.claims, &person.claims) {
-        return Err(Error::NOT_AN_APPROVER);
+        return Ok(not_yours(people, &visitor, id));
     }
     let mut details = Details::default();
     if may_decide && request.status.is_pending() {
@@ -85,10 +85,16 @@ pub async fn show(visit: &Visit<'_>, id: &str, calls: &dyn Calls) -> Result<Resp
                 let seen = visit.key.seal(&seen_by(id, &visitor), &review.digest, request.deadline());
                 details = Details::new(review, seen);
             }
-            Err(NotRun::NotAnApprover) => return Err(Error::NOT_AN_APPROVER),
+            Err(NotRun::NotAnApprover) => return Ok(not_yours(people, &visitor, id)),
             Err(NotRun::Unavailable(why)) => details.problem = Some(why),
             Err(NotRun::Stale(_)) => {}
         }
+    } else if may_decide
+        && request.status.is_final()
+        && let Ok(review) = calls.review(&request, person).await
+    {
+        // Only the member can mask the arguments for this person. The record is no longer the one that was decided on.
+        details.arguments = rows(&review.arguments, &[]);
     }
     let page = RequestPage {
         frame: Frame::new(people, &request.call.tool),
@@ -106,7 +112,7 @@ pub async fn decide(visit: &Visit<'_>, id: &str, calls: Arc<dyn Calls>) -> Resul
     let (people, visitor, form) = (visit.people, visit.sender().await?, &visit.parameters);
     let Some(request) = people.request(id).await? else { return Ok(not_found(people)) };
     if !request.may_be_decided_by(&visitor.identity) {
-        return Err(Error::NOT_AN_APPROVER);
+        return Ok(not_yours(people, &visitor, id));
     }
     if !request.status.is_pending() {
         return Ok(too_late(people, id));
@@ -158,6 +164,13 @@ fn not_found(people: &People) -> Response {
     let (frame, text) =
         (Frame::new(people, "No such request"), "The link is incomplete, or the request is no longer kept.");
     page::show(StatusCode::NOT_FOUND, &Message { frame, text, link: ("/approvals", "All approvals") })
+}
+
+fn not_yours(people: &People, visitor: &Visitor, id: &str) -> Response {
+    people.log("not an approver", visitor.identity.subject(), id);
+    let frame = Frame::new(people, "You cannot decide this request");
+    let text = &format!("You are signed in as {}, who is not among its approvers.", visitor.name());
+    page::show(StatusCode::FORBIDDEN, &Message { frame, text, link: ("/approvals", "All approvals") })
 }
 
 fn too_late(people: &People, id: &str) -> Response {

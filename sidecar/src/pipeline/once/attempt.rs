@@ -24,9 +24,10 @@ pub struct Attempt {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum State {
+    /// It is in doubt if it is a repeat, or if its caller no longer waits for it.
     Running {
         lease: u64,
-        is_repeat: bool,
+        is_in_doubt: bool,
     },
     Unknown {
         is_open: bool,
@@ -67,8 +68,8 @@ impl Attempt {
     fn obstacle(&self, is_awaited: bool, now: u64) -> Option<Obstacle> {
         match &self.state {
             State::Running { lease, .. } if now >= *lease => Some(Obstacle::Unknown(self.doubt(true))),
-            State::Running { is_repeat, .. } => {
-                (*is_repeat || is_awaited || now >= self.began + TOGETHER).then_some(Obstacle::UnderWay)
+            State::Running { is_in_doubt, .. } => {
+                (*is_in_doubt || is_awaited || now >= self.began + TOGETHER).then_some(Obstacle::UnderWay)
             }
             State::Unknown { is_open } => Some(Obstacle::Unknown(self.doubt(*is_open))),
             State::Answered { result, is_delivered } => {
@@ -99,7 +100,7 @@ mod tests {
 
     #[test]
     fn a_running_write_holds_back_what_follows_it_but_not_what_came_with_it() {
-        let running = |is_repeat| State::Running { lease: LEASE, is_repeat };
+        let running = |is_in_doubt| State::Running { lease: LEASE, is_in_doubt };
         assert_eq!(obstacle(&[running(false)], None, TOGETHER - 1), None);
         assert_eq!(obstacle(&[running(false)], None, TOGETHER), Some(Obstacle::UnderWay));
         assert_eq!(obstacle(&[running(true)], None, 0), Some(Obstacle::UnderWay));

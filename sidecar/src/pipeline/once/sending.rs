@@ -39,11 +39,11 @@ impl<'a> Guard<'a> {
         peer.detach();
         match &guard.earlier {
             Some(Earlier { stored: Some(old), doubt, .. }) => {
-                if !guard.attempts.replace(id, old, sending.running()).await {
+                if !guard.attempts.replace(id, old, sending.running(true)).await {
                     return Err(guard.held(*doubt, "Another repeat of it is under way."));
                 }
             }
-            _ => guard.attempts.set(id, Some(sending.running())).await,
+            _ => guard.attempts.set(id, Some(sending.running(true))).await,
         }
         Ok(sending)
     }
@@ -72,15 +72,17 @@ impl Sending<'_> {
                     if !self.write.has_sent() {
                         break None;
                     }
+                    self.set(Some(self.running(false))).await;
                     interrupted(None);
                     is_awaited = false;
                 }
                 result = &mut call => break Some(result),
                 outcome = self.write.overdue.wait(), if can_time_out => {
+                    self.set(Some(self.running(false))).await;
                     interrupted(Some(Outcome::clone(outcome)));
                     (is_awaited, can_time_out, timed_out_at) = (false, false, Some(now()));
                 }
-                () = sleep(RENEW_EVERY) => self.set(Some(self.running())).await,
+                () = sleep(RENEW_EVERY) => self.set(Some(self.running(is_awaited))).await,
             }
         };
         let ending = self.ending(result.as_ref(), is_awaited, timed_out_at.unwrap_or_else(now));
@@ -127,12 +129,12 @@ impl Sending<'_> {
         guard.key().seal(&[], text.unwrap_or_else(|| stored.without_content().to_text()).into())
     }
 
-    fn running(&self) -> Attempt {
-        let (lease, is_repeat) = (now() + LEASE, self.guard.earlier.is_some());
+    fn running(&self, is_awaited: bool) -> Attempt {
+        let (lease, is_in_doubt) = (now() + LEASE, !is_awaited || self.guard.earlier.is_some());
         Attempt {
             began: self.began,
             expires: lease + self.guard.window(),
-            state: State::Running { lease, is_repeat },
+            state: State::Running { lease, is_in_doubt },
         }
     }
 
