@@ -39,6 +39,7 @@ test-console: build $(NODE_MODULES) ## Run the console's tests in Chromium
 	OUTRIGGER_BIN=$(abspath $(TARGET))/debug/outrigger npm --prefix cli/ui test
 
 test-interop: build ## Run the MCP conformance suite and the official clients
+	tests/tools/install-real-servers
 	tests/interop/run
 
 test-cluster: $(NODE_MODULES) ## Run the cluster tests on a fresh cluster; TESTS=name picks some
@@ -84,7 +85,7 @@ cluster-up: $(if $(filter $(TARGET)/images,$(IMAGES)),debug-images) ## Start a l
 cluster-down: ## Remove the local cluster
 	$(CLUSTER) down
 
-.PHONY: bench bench-people bench-tokens bench-programs
+.PHONY: bench bench-people bench-writes bench-tokens bench-programs
 bench: bench-programs ## Measure a call's cost beside nginx and FastMCP, and ENVOY and TOOLBOX if set; needs nginx and wrk
 	python3 -u bench/compare.py $(SIDECAR) --python $(FASTMCP)/bin/python $(ENVOY:%=--envoy %) $(TOOLBOX:%=--toolbox %)
 	python3 -u bench/formats.py $(SIDECAR)
@@ -97,6 +98,11 @@ bench-people: ## Measure a signed-in call beside one with an API key, and a gate
 	$(RELEASE) --bin outrigger-sidecar
 	tests/tools/install-real-servers
 	python3 -u bench/people.py $(SIDECAR) --valkey $(REAL_SERVERS)/bin/valkey-server
+
+bench-writes: ## Measure what the guard against repeats adds to a write
+	$(RELEASE) --bin outrigger-sidecar
+	tests/tools/install-real-servers
+	python3 -u bench/writes.py $(SIDECAR) --valkey $(REAL_SERVERS)/bin/valkey-server
 
 bench-programs:
 	$(RELEASE) --bin outrigger-sidecar

@@ -82,7 +82,9 @@ pub async fn serve_mcp(server: Arc<Server>, listener: TcpListener) {
     let accepting = accept(listener, BUDGETS.connections, &connections, overloaded, serve);
     server.draining.run_until_cancelled(accepting).await;
     connections.close();
-    if timeout(DRAIN_TIMEOUT, connections.wait()).await.is_err() {
+    server.detached.close();
+    let drained = async { (connections.wait().await, server.detached.wait().await) };
+    if timeout(DRAIN_TIMEOUT, drained).await.is_err() {
         tracing::warn!(connections = connections.len(), "calls were still in flight after {DRAIN_TIMEOUT:?}");
     }
 }

@@ -14,6 +14,7 @@ mod era;
 mod fingerprint;
 mod inbound;
 mod inner;
+mod invoke;
 mod limit;
 mod once;
 mod outcome;
@@ -34,17 +35,16 @@ mod validate;
 use std::{
     borrow::Cow,
     ops::ControlFlow,
-    pin::pin,
     sync::{Arc, Weak},
 };
 
 use futures::{TryFutureExt, future::OptionFuture};
 use outrigger_catalog::{Catalog, mcp::McpRequest};
 use outrigger_policy::Writes;
-use outrigger_rest::{Cause, Outcome};
+use outrigger_rest::Cause;
 use parking_lot::Mutex;
 
-use self::outcome::CallResult;
+use self::{approval::Stop, invoke::Invocation, outcome::CallResult};
 pub use self::{
     approval::{StoredCalls, Webhook},
     authorize::may_read,
@@ -60,7 +60,7 @@ use crate::{
     backend::{Backend, Context, Output, gateway::Gateway},
     sandbox::Sandbox,
     store::Store,
-    telemetry::{CallOutcome, Telemetry},
+    telemetry::Telemetry,
     upstream::Upstreams,
 };
 
@@ -132,12 +132,14 @@ async fn steps(
         .await
     {
         Ok(need) => need,
-        Err((Some(rule), refusal)) => return Ok(record.end_refused(rule, unsent(Output::Outcome(refusal)))),
-        Err((None, undecided)) => return record.end(unsent(Output::Outcome(undecided))),
+        Err(Stop::Refused(rule, refusal)) => {
+            return Ok(record.end_refused(rule, unsent(Output::Outcome(refusal))));
+        }
+        Err(Stop::Undecided(undecided)) => return record.end(unsent(Output::Outcome(undecided))),
     };
     let mut once = once::Guard::new(admitted, target, &subject);
     if let Some(once) = &mut once
-        && let ControlFlow::Break(earlier) = once.recall(request, traced).await
+        && let ControlFlow::Break(earlier) = once.recall(request, need.is_some(), traced).await
     {
         return record.end(era::fit(context.era, target, earlier));
     }
@@ -147,7 +149,8 @@ async fn steps(
         Err((call_outcome, unconfirmed)) => return Ok(record.end_as(call_outcome, unsent(unconfirmed))),
     };
     if let Some(need) = need {
-        let terms = approval::Call { admitted, target, request }.ask(&need);
+        let terms =
+            approval::Call { admitted, target, request }.ask(&need, once.is_some_and(|it| it.is_repeat()));
         return record.by_rule(need.rule).end(unsent(Output::Outcome(terms)));
     }
     let sending = match OptionFuture::from(once.map(|once| once.begin(context.peer))).await.transpose() {
@@ -156,32 +159,17 @@ async fn steps(
     };
 
     record.sending(writes);
-    let finish = |result| fit.apply(redact::output(admitted, result), writes);
-    let result = {
-        let guard = parts::Guard::new(admitted, screen.as_ref(), &arguments, context.audience);
-        let audience = guard.as_ref().map_or(context.audience, parts::Guard::audience);
-        let write = sending.as_ref().map(|it| &it.write);
-        let invoking = Context { screen: screen.as_ref(), audience, write, ..record.continued_in(context) };
-        let invoked = pin!(async {
-            let output = call.invoke(request, invoking).await;
-            let result =
-                approval::note_accepted(admitted, outcome::of_call(admitted, request, output, writes));
-            let result = account::review(admitted, result, context).await;
-            finish(rules::screen(admitted, screen.as_ref(), result, (&arguments, writes)).await)
-        });
-        let interrupted = |timed_out: Option<Outcome>| {
-            let mut result = timed_out.map(|outcome| finish(outcome.into()));
-            record.end_early(result.as_mut());
-            result.into_iter().for_each(|result| context.peer.answer_early(result.into_output()));
-        };
-        match &sending {
-            Some(sending) => sending.follow(invoked, context.peer, interrupted).await,
-            None => Some(invoked.await),
-        }
+    let invocation = Invocation {
+        admitted,
+        call: &call,
+        screen: screen.as_ref(),
+        arguments: &arguments,
+        writes,
+        fit: &fit,
     };
-    let Some(result) = result else {
-        return Ok(record
-            .end_as(CallOutcome::Cancelled, unsent(Output::failure(Cause::Broken, "It was cancelled."))));
+    let Some(result) = invocation.run(request, sending.as_ref(), &record, context).await else {
+        record.cancelled(sending.is_some_and(|it| it.write.has_sent()));
+        return Ok(Output::empty().into());
     };
     let result = approval::file(admitted, request, result, context).await;
     record.end(confirmation.attach_ticket(era::fit(context.era, target, result)))

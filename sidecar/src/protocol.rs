@@ -20,7 +20,7 @@ use std::{
 };
 
 use outrigger_catalog::mcp::McpRequest;
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::cancellations::Cancellations;
 pub use self::{
@@ -47,6 +47,8 @@ pub struct Server {
     pub draining: CancellationToken,
     /// Set in a pod shortly before draining, so that callers move to another pod.
     pub is_lame_duck: AtomicBool,
+    /// The writes that go on without their clients. A drain waits for them too.
+    pub detached: TaskTracker,
     cancellations: Cancellations,
     calls: Arc<Slots>,
     streams: Arc<Slots>,
@@ -57,7 +59,16 @@ impl Server {
         let (calls, streams) = (Slots::new(BUDGETS.calls), Slots::new(BUDGETS.streams));
         let (sessions, cancellations) = (Sessions::new(), Cancellations::default());
         let is_lame_duck = AtomicBool::new(false);
-        Arc::new(Self { registry, sessions, draining, is_lame_duck, cancellations, calls, streams })
+        Arc::new(Self {
+            registry,
+            sessions,
+            draining,
+            is_lame_duck,
+            detached: TaskTracker::new(),
+            cancellations,
+            calls,
+            streams,
+        })
     }
 
     /// Takes a concurrency slot for `request`, or for a session's stream if it is `None`. Streams have a

@@ -272,9 +272,13 @@ async fn a_service_that_takes_a_key_gets_the_repeat_with_the_same_one() {
         // The 409 is such a service's answer while the first is still under way.
         route.service.next(Fate::MadeAndFails);
         route.service.next(Fate::Refuses(409));
-        for _ in 0..4 {
-            route.refund().await;
-        }
+        route.refund().await.failure();
+        assert_eq!(
+            route.refund().await.failure().matches("an equal call before it had an unknown outcome").count(),
+            1
+        );
+        route.refund().await.text();
+        route.refund().await.text();
         let keys = Vec::from_iter(
             route.service.server.seen().iter().map(|it| it.header("idempotency-key").unwrap().to_owned()),
         );
@@ -303,6 +307,67 @@ async fn a_late_step_says_what_was_written_and_no_write_starts_after_the_deadlin
         assert_contains(route.refund().await.failure(), "nothing was undone: first, second.");
         assert_eq!(route.service.sent(), 2);
     }
+}
+
+#[tokio::test]
+async fn a_write_that_was_cancelled_before_it_was_sent_is_not_sent_and_holds_nothing_back() {
+    let steps = "[{name: read, request: {method: POST, path: /x}, effect: read}, {name: write, request: {method: POST, path: /y}}]";
+    for route in Route::both(&format!("tools: [{{name: refund, {ARGUMENTS}, steps: {steps}}}]")).await {
+        route.service.next(Fate::Slow);
+        route.give_up().await;
+        eventually("the member's line", async || {
+            route.sidecar.audit(1).await.into_iter().find(|it| it["write"] == "notSent")
+        })
+        .await;
+        route.refund().await.text();
+        assert_eq!(
+            Vec::from_iter(route.service.server.seen().iter().map(|it| it.target.clone())),
+            ["/x", "/x", "/y"]
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_check_never_runs_several_writes_again() {
+    let steps =
+        "[{name: a, request: {method: POST, path: /x}}, {name: b, request: {method: POST, path: /y}}]";
+    let spec = tools(CHECK).replace("request: {method: POST, path: /refunds}", &format!("steps: {steps}"));
+    for route in Route::both(&spec).await {
+        route.service.next(Fate::Slow);
+        route.service.release();
+        route.service.next(Fate::Refuses(502));
+        route.refund().await.failure();
+        assert_contains(route.refund().await.failure(), "some of its steps may have written");
+        assert_eq!(route.service.sent(), 2);
+    }
+}
+
+#[tokio::test]
+async fn a_write_that_hangs_through_its_window_is_repeated_with_the_same_key() {
+    let spec =
+        "tools: [{name: refund, request: {method: POST, path: /refunds}, timeout: 200ms, once: {window: 3s},
+  arguments: [{name: order, type: integer}, {name: key, in: header, value: $idempotencyKey}]}]";
+    for route in Route::both(spec).await {
+        route.service.next(Fate::Slow);
+        route.refund().await.failure();
+        sleep(Duration::from_millis(3500)).await;
+        route.refund().await.text();
+        let seen = route.service.server.seen();
+        assert_eq!(seen[0].header("key"), seen[1].header("key"));
+    }
+}
+
+#[tokio::test]
+async fn a_drain_waits_for_a_write_whose_client_has_left() {
+    let [mut route, _] = Route::both(&tools("")).await;
+    route.service.next(Fate::Slow);
+    route.give_up().await;
+    route.sidecar.terminate();
+    route.sidecar.logs("draining").await;
+    sleep(Duration::from_millis(200)).await;
+    route.service.release();
+    route.sidecar.exited().await;
+    assert_eq!(audited(&route.sidecar, "late_answer").await["write"], "made");
 }
 
 #[tokio::test]

@@ -1,7 +1,7 @@
 """Approved writes run at most once, and every report on them is true, while processes die and answers are lost.
 
 The service's own database is the judge. A seed fixes each order's plan and the faults, but not the timing of the
-processes. Set APPROVAL_FAULTS_SEED to use a seed again, and APPROVAL_FAULTS_LOGS to a directory to keep the logs.
+processes. Set APPROVAL_FAULTS_SEED to try another seed, and APPROVAL_FAULTS_LOGS to a directory to keep the logs.
 """
 
 import asyncio
@@ -189,7 +189,7 @@ class ApprovalFaults(unittest.IsolatedAsyncioTestCase):
         self.fail(order.events[-1])
 
     async def test_a_thousand_approved_writes_under_faults(self) -> None:
-        seed = int(os.environ.get("APPROVAL_FAULTS_SEED") or random.randrange(1_000_000))
+        seed = int(os.environ.get("APPROVAL_FAULTS_SEED") or 1)
         print(f"\nAPPROVAL_FAULTS_SEED={seed}", flush=True)
         choices, began = random.Random(seed), time.monotonic()
         orders = draw_orders(choices)

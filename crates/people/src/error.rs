@@ -22,6 +22,10 @@ impl Error {
     pub(crate) const NOT_AN_APPROVER: Self =
         Self::SignedOut("you are not among those who may decide this request");
 
+    pub(crate) fn contended() -> Self {
+        Self::Store("too many requests are changing one record".into())
+    }
+
     pub(crate) fn invalid(why: impl Into<String>) -> Self {
         Self::Invalid(why.into())
     }

@@ -6,8 +6,9 @@
 //! | `key:{id}` | The key that seals tokens and grants. |
 //! | `tries:{id}` | The recent failures to connect an account. |
 //! | `lease:{id}` | Which replica is using a refresh token. |
-//! | `approval:{id}` | A call that needs approval, its decision and its result. It is sealed, as are the next two. |
-//! | `asker:{id}` | One caller's recent requests for approval. |
+//! | `approval:{id}` | A call that needs approval, its decision and its result. It is sealed, as are the next three. |
+//! | `call:{id}` | The latest request for one call. |
+//! | `asker:{id}` | One caller's requests that may still be waiting. |
 //! | `decided:{id}` | The requests that one person decided last. |
 
 mod key;
@@ -164,7 +165,7 @@ impl State {
                 return Ok(result);
             }
         }
-        Err(Error::Store("too many requests are changing one record".into()))
+        Err(Error::contended())
     }
 }
 

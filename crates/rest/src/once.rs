@@ -7,7 +7,6 @@ use outrigger_jq::{Expression, InScope};
 use outrigger_policy::Lookup;
 use outrigger_spec::Field;
 
-const USUAL_WINDOW: Duration = Duration::from_mins(2);
 const MAX_WINDOW: Duration = Duration::from_hours(24);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,10 +22,13 @@ pub struct Check {
 }
 
 impl Once {
+    pub const USUAL_WINDOW: Duration = Duration::from_mins(2);
+
     /// `None` if the guard is turned off. `at` is the tool.
     pub fn compile(spec: &crds::Once, at: &Field<'_>) -> Option<Self> {
         let own = at.field("once");
-        let window = own.field("window").duration_or_zero(spec.window.as_deref()).unwrap_or(USUAL_WINDOW);
+        let window =
+            own.field("window").duration_or_zero(spec.window.as_deref()).unwrap_or(Self::USUAL_WINDOW);
         own.field("window").require(window <= MAX_WINDOW, "must be at most 24h");
         let check = spec.check.as_ref().and_then(|check| {
             own.field("check").require(!window.is_zero(), "has no effect with a window of 0s");

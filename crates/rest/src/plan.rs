@@ -128,6 +128,12 @@ impl Plan {
         self.write_exchanges().any(|it| is_unsafe(it) || it.sends_idempotency_key())
     }
 
+    pub fn has_one_write(&self) -> bool {
+        let Kind::Steps { steps, .. } = &self.0 else { return true };
+        let writes = Vec::from_iter(steps.iter().filter(|step| step.exchange.effect != Effect::Read));
+        matches!(writes[..], [only] if only.for_each.is_none())
+    }
+
     /// Whether the service can tell a repeat of each write by its `$idempotencyKey`.
     pub fn is_deduplicated(&self) -> bool {
         self.write_exchanges().all(Exchange::sends_idempotency_key)

@@ -29,6 +29,8 @@ pub struct Guarded<'a> {
     pub timeout: Duration,
     /// Whether the service can tell a repeat by its `$idempotencyKey`.
     pub is_deduplicated: bool,
+    /// Whether a call makes at most one write, so that a check which does not find it shows that none was made.
+    pub has_one_write: bool,
     /// Whether clients may insist that a success has structured content.
     pub has_output_schema: bool,
 }
@@ -41,6 +43,7 @@ pub struct Doubt {
     pub expires: u64,
     /// Whether its request may still be open, so that the service may yet act on it.
     pub is_open: bool,
+    pub was_approved: bool,
 }
 
 pub struct GuardedWrite {
@@ -59,9 +62,9 @@ impl GuardedWrite {
         Self { key, grace, repeats, has_sent: false.into(), overdue: SetOnce::new() }
     }
 
-    /// From now on the call runs to its end, even if its caller leaves.
-    pub fn mark_sent(&self) {
-        self.has_sent.store(true, Relaxed);
+    /// Notes whether the upstream may have a write. Until it may, a caller who leaves cancels the call.
+    pub fn set_sent(&self, has_sent: bool) {
+        self.has_sent.store(has_sent, Relaxed);
     }
 
     pub fn has_sent(&self) -> bool {

@@ -63,6 +63,10 @@ impl CallOptions {
         Self { grace, ..self }
     }
 
+    pub fn is_overdue(self) -> bool {
+        !self.grace.is_zero() && Instant::now() > self.deadline
+    }
+
     /// The limits of a request that is on its way.
     pub fn once_sent(self) -> Self {
         Self { deadline: self.deadline + self.grace, grace: Duration::ZERO, ..self }

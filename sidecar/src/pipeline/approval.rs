@@ -16,7 +16,7 @@ use outrigger_policy::{
     ApplicableRules, Caller, Subject,
     approval::{Approvers, Decision, Need, Reply, Terms},
 };
-use outrigger_rest::{Cause, Outcome};
+use outrigger_rest::{Cause, Once, Outcome};
 use serde_json::{Map, Value};
 
 pub use self::{
@@ -39,19 +39,26 @@ pub struct Call<'a> {
     pub request: &'a McpRequest,
 }
 
-/// The approval that the call must still get, if any. An error ends the call, and names a rule if that refused it.
+pub enum Stop<'a> {
+    /// The rule of this name cannot be met on the route that the call took.
+    Refused(&'a str, Outcome),
+    /// The gateway's decision does not run the call.
+    Undecided(Outcome),
+}
+
+/// The approval that the call must still get, if any.
 pub async fn check<'a>(
     call: Call<'_>,
     (rules, subject): (&ApplicableRules<'a>, &Subject<'_>),
     context: Context<'_>,
-) -> Result<Option<Need<'a>>, (Option<&'a str>, Outcome)> {
+) -> Result<Option<Need<'a>>, Stop<'a>> {
     let Admitted { service, caller, .. } = call.admitted;
     if service.gateway.is_some() || context.lookup_for.is_some() || context.is_dry_run {
         return Ok(None);
     }
     let need = rules.approval(subject, &*service.sandbox).await;
     if let Some(decision) = caller.decision() {
-        return Box::pin(call.verify(decision, need, context)).await.map(|()| None).map_err(|it| (None, it));
+        return Box::pin(call.verify(decision, need, context)).await.map(|()| None).map_err(Stop::Undecided);
     }
     let Some(rule) = need.as_ref().map(|need| need.rule) else { return Ok(None) };
     let (cause, why) = match caller.gateway() {
@@ -62,8 +69,8 @@ pub async fn check<'a>(
         ),
         Some(_) => return Ok(need),
     };
-    Err((
-        Some(rule),
+    Err(Stop::Refused(
+        rule,
         Outcome::error(cause, format!("The rule {rule} needs a person's approval, {why}. Nothing was sent.")),
     ))
 }
@@ -79,12 +86,15 @@ pub fn note_accepted(Admitted { caller, .. }: &Admitted, mut result: CallResult)
 
 impl Call<'_> {
     /// The result that asks a gateway to store the call. One that cannot passes its text on.
-    pub fn ask(self, need: &Need<'_>) -> Outcome {
+    pub fn ask(self, need: &Need<'_>, is_safe_repeat: bool) -> Outcome {
         let text = format!(
             "The rule {} needs a person's approval, which only a gateway with signIn can ask for. Nothing was sent.",
             need.rule
         );
-        with_reply(Outcome::error(Cause::NeedsApproval, text), Reply::Needed(self.terms(need)))
+        with_reply(
+            Outcome::error(Cause::NeedsApproval, text),
+            Reply::Needed(Terms { is_safe_repeat, ..self.terms(need) }),
+        )
     }
 
     /// Adds to the `refusal` of a client that cannot ask, so that a gateway can give its user a link.
@@ -126,7 +136,8 @@ impl Call<'_> {
         let Self { admitted, target, .. } = self;
         let tool = (target.version(), &admitted.service.catalog.address, &need.by);
         let call = Fingerprint::new(admitted, target.label(), &self.arguments(), tool).text();
-        Terms { by: need.by.clone(), expires_in: need.expires, call }
+        let window = target.once().map_or(Once::USUAL_WINDOW, |it| it.once.window);
+        Terms { by: need.by.clone(), expires_in: need.expires, call, window, is_safe_repeat: false }
     }
 
     fn arguments(self) -> Map<String, Value> {

@@ -18,11 +18,11 @@ use outrigger_rest::{Cause, Notice, Outcome, Write};
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
-pub use self::ledger::Ledger;
 use self::{
     attempt::{Attempt, Id, Obstacle, State, first_obstacle, now},
     ledger::Attempts,
 };
+pub use self::{ledger::Ledger, sending::Sending};
 use super::{
     Admitted, Transport, fingerprint::Fingerprint, outcome::CallResult, stored_result::StoredResult,
 };
@@ -67,24 +67,35 @@ impl<'a> Guard<'a> {
             upstream.forwarded(&inbound.headers).map(|(name, value)| (name.as_str(), value.as_bytes()));
         let more = (admitted.limit_key().1, Vec::from_iter(forwarded));
         let call = Fingerprint::new(admitted, target.label(), subject.arguments.as_deref()?, more);
-        let attempts = Attempts { ledger: &inbound.pipeline.ledger, store: service.store.as_deref(), call };
+        let attempts = Attempts::new(&inbound.pipeline.ledger, service.store.as_ref(), call);
         let told = caller.gateway().and_then(|_| GuardedWrite::told(&inbound.headers));
         Some(Self { admitted, target, settings, attempts, told, earlier: None })
     }
 
     /// Ends the call if an earlier equal write answers for it, or holds it back.
-    pub async fn recall(&mut self, request: &McpRequest, context: Context<'_>) -> ControlFlow<CallResult> {
-        let mut told = self
+    pub async fn recall(
+        &mut self,
+        request: &McpRequest,
+        needs_approval: bool,
+        context: Context<'_>,
+    ) -> ControlFlow<CallResult> {
+        let mut from_gateway = self
             .told
             .and_then(|(key, doubt)| Some(Earlier { id: key.as_u128(), doubt: doubt?, stored: None }));
-        let (mut awaited, mut until) = (told.as_ref().map(|it| it.id), None);
+        // A gateway cannot know that a call which it lost could only have asked for approval.
+        let needs_approval = needs_approval || self.admitted.caller.decision().is_some();
+        from_gateway.take_if(|it| needs_approval && !it.doubt.was_approved);
+        let (mut awaited, mut patience) = (from_gateway.as_ref().map(|it| it.id), None);
         let earlier = loop {
             let attempts = self.attempts.all().await;
+            // What this connection knows of an attempt counts for more than a gateway's doubt.
+            from_gateway.take_if(|it| attempts.iter().any(|(id, _)| *id == it.id));
             let Some((id, attempt, obstacle)) = first_obstacle(&attempts, awaited, now()) else {
-                let Some(told) = told else { return ControlFlow::Continue(()) };
-                break told;
+                let Some(earlier) = from_gateway else { return ControlFlow::Continue(()) };
+                break earlier;
             };
-            let until = *until.get_or_insert_with(|| Instant::now() + self.settings.timeout.min(PATIENCE));
+            let patience =
+                *patience.get_or_insert_with(|| Instant::now() + self.settings.timeout.min(PATIENCE));
             match obstacle {
                 Obstacle::Answered(sealed) => {
                     return ControlFlow::Break(
@@ -92,12 +103,12 @@ impl<'a> Guard<'a> {
                     );
                 }
                 Obstacle::Unknown(doubt) => break Earlier { id, doubt, stored: Some(attempt.clone()) },
-                Obstacle::UnderWay if Instant::now() >= until => {
+                Obstacle::UnderWay if Instant::now() >= patience => {
                     return ControlFlow::Break(
                         Box::pin(self.still_running((id, attempt), request, context)).await.into(),
                     );
                 }
-                Obstacle::UnderWay => (awaited, told) = (Some(id), None),
+                Obstacle::UnderWay => awaited = Some(id),
             }
             sleep(POLL_EVERY).await;
         };
@@ -119,10 +130,15 @@ impl<'a> Guard<'a> {
         };
         let state = State::Answered { result: sealed.into(), is_delivered: true };
         self.attempts.set(id, Some(Attempt { expires: now() + DELIVERED_FOR, state, ..*attempt })).await;
-        if !std::mem::replace(&mut stored.1.is_earlier_result, true) {
-            stored.1.notices.push(Notice::from(LATE_ANSWER));
+        if !std::mem::replace(&mut stored.summary.is_earlier_result, true) {
+            stored.summary.notices.push(Notice::from(LATE_ANSWER));
         }
         stored.into_result(request, context.era)
+    }
+
+    /// Whether this call repeats a write with an unknown outcome, and may be sent all the same.
+    pub fn is_repeat(&self) -> bool {
+        self.earlier.is_some()
     }
 
     /// The key that seals a late answer. Only someone who knows the whole call can derive it.

@@ -79,6 +79,10 @@ impl Record<'_> {
         self.record.iter().for_each(|record| record.end_early(call_outcome));
     }
 
+    pub fn cancelled(mut self, has_sent: bool) {
+        self.record.iter_mut().for_each(|record| record.write = Some(Write::of_failure(has_sent)));
+    }
+
     /// Names the rule that refused or held the call.
     pub fn by_rule(mut self, rule: &str) -> Self {
         self.record.iter_mut().for_each(|record| record.rule = Some(rule.into()));

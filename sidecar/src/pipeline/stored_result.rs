@@ -3,6 +3,7 @@
 use outrigger_catalog::mcp::{self, Era, McpRequest, era};
 use outrigger_formats::json;
 use outrigger_rest::{Cause, OUTCOME_KEY, Outcome, Summary};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::outcome::CallResult;
@@ -12,13 +13,17 @@ use crate::backend::blocks;
 const MAX_BYTES: usize = 2 << 20;
 
 /// The JSON-RPC response without its summary, and that summary.
-pub struct StoredResult(pub Value, pub Summary);
+#[derive(Serialize, Deserialize)]
+pub struct StoredResult {
+    pub answer: Value,
+    pub summary: Summary,
+}
 
 impl StoredResult {
     pub fn new(result: &CallResult, tool: &str) -> Self {
         match result {
             CallResult::Own(outcome) => Self::of_outcome(outcome.clone(), tool),
-            CallResult::Relayed(answer, summary) => Self(answer.clone(), summary.clone()),
+            CallResult::Relayed(answer, summary) => Self { answer: answer.clone(), summary: summary.clone() },
             CallResult::Other(_) => {
                 Self::of_outcome(Outcome::error(Cause::BadAnswer, "The call has no result."), tool)
             }
@@ -30,17 +35,17 @@ impl StoredResult {
         let summary = std::mem::replace(&mut outcome.summary, bare);
         let mut result = json!(blocks(outcome, tool));
         result.get_mut("_meta").map(|meta| mcp::remove(meta, OUTCOME_KEY));
-        Self(mcp::result(result), summary)
+        Self { answer: mcp::result(result), summary }
     }
 
     /// A result that is too large leaves only its summary.
     pub fn to_text(&self) -> String {
-        let text = serde_json::to_string(&(&self.0, &self.1)).unwrap_or_default();
+        let text = serde_json::to_string(self).unwrap_or_default();
         if text.len() <= MAX_BYTES { text } else { self.without_content().to_text() }
     }
 
     pub fn without_content(&self) -> Self {
-        let summary = Summary { write: self.1.write, ..Summary::default() };
+        let summary = Summary { write: self.summary.write, ..Summary::default() };
         Self::of_outcome(
             Outcome::error_after(
                 summary,
@@ -52,11 +57,11 @@ impl StoredResult {
     }
 
     pub fn parse(text: &[u8]) -> Option<Self> {
-        json::parse(text).ok().map(|(answer, summary)| Self(answer, summary))
+        json::parse(text).ok()
     }
 
     pub fn into_result(self, request: &McpRequest, era: Era) -> CallResult {
-        let Self(mut answer, summary) = self;
+        let Self { mut answer, summary } = self;
         era::inbound(&mut answer, request, era);
         CallResult::Relayed(answer, summary)
     }

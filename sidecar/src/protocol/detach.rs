@@ -14,7 +14,7 @@ use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::{runtime::Handle, sync::SetOnce};
 
-use super::ExchangeResult;
+use super::{ExchangeResult, Server};
 
 /// What a call and the future that waits for it share.
 #[derive(Default)]
@@ -29,6 +29,7 @@ pub struct Attachment {
 pub struct Detachable {
     call: Option<BoxFuture<'static, ExchangeResult>>,
     attachment: Arc<Attachment>,
+    server: Arc<Server>,
 }
 
 impl Attachment {
@@ -49,8 +50,12 @@ impl Attachment {
 }
 
 impl Detachable {
-    pub fn new(call: BoxFuture<'static, ExchangeResult>, attachment: Arc<Attachment>) -> Self {
-        Self { call: Some(call), attachment }
+    pub fn new(
+        call: BoxFuture<'static, ExchangeResult>,
+        attachment: Arc<Attachment>,
+        server: Arc<Server>,
+    ) -> Self {
+        Self { call: Some(call), attachment, server }
     }
 }
 
@@ -72,7 +77,7 @@ impl Drop for Detachable {
             && let Ok(runtime) = Handle::try_current()
         {
             self.attachment.departure.set(()).ok();
-            runtime.spawn(call);
+            self.server.detached.spawn_on(call, &runtime);
         }
     }
 }

@@ -72,8 +72,12 @@ impl Exchange {
     /// `held` is dropped when the call has ended, which may be after its answer.
     pub fn answer(mut self, request: McpRequest, held: impl Send + 'static) -> Detachable {
         self.id = request.id().cloned().unwrap_or_default();
-        let attachment = self.attachment.clone();
-        Detachable::new(Box::pin(async move { (self.serve(request).await, drop(held)).0 }), attachment)
+        let (attachment, server) = (self.attachment.clone(), self.server.clone());
+        Detachable::new(
+            Box::pin(async move { (self.serve(request).await, drop(held)).0 }),
+            attachment,
+            server,
+        )
     }
 
     async fn serve(mut self, mut request: McpRequest) -> ExchangeResult {

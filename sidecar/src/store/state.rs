@@ -79,10 +79,8 @@ impl outrigger_people::Store for Store {
 
     async fn incarnation(&self) -> Result<Incarnation, String> {
         let info = self.info().await?;
-        Ok(Incarnation {
-            id: value(&info, "run_id").unwrap_or_default().into(),
-            is_durable: is_durable(&info),
-        })
+        let id = value(&info, "run_id").ok_or("it must allow INFO, by which a restart is noticed")?;
+        Ok(Incarnation { id: id.into(), is_durable: is_durable(&info) })
     }
 
     async fn keys(&self, prefix: &str) -> Result<Vec<String>, String> {

@@ -26,7 +26,8 @@ impl Permit<'_> {
                 Ok(status) => !status.is_server_error(),
                 Err(error) => !error.is_transient() && !matches!(error, Error::TimedOut(_)),
             };
-            if succeeded || options.trips_breaker {
+            // An overdue write was counted at its deadline.
+            if succeeded || (options.trips_breaker && !options.is_overdue()) {
                 breaker.record(succeeded);
             }
         }

@@ -8,6 +8,7 @@ async fn replicas_share_what_they_know_through_the_store_and_it_holds_no_answer_
     let (service, address, folder) = (Refunds::start().await, free_address(), tempfile::tempdir().unwrap());
     let Some(mut store) = valkey(&address, folder.path(), &["--appendonly", "yes"]).await else { return };
     let spec = format!("limits: {{store: {{url: 'redis://{address}'}}}}\n{}", tools("timeout: 500ms"));
+    let spec = spec + "  - {name: patient, request: {method: POST, path: /refunds}}";
     let [one, other] =
         [Sidecar::start(&service.server, &spec).await, Sidecar::start(&service.server, &spec).await];
     let refund = async |replica: &Sidecar, order: u8| replica.call("refund", json!({"order": order})).await;
@@ -29,10 +30,18 @@ async fn replicas_share_what_they_know_through_the_store_and_it_holds_no_answer_
     assert!(stored.contains("outrigger:once:") && !stored.contains("card") && !stored.contains("refund"));
 
     // Without the store, each replica still guards its own writes.
-    store.kill().await.unwrap();
+    service.next(Fate::Slow);
+    let sent = service.sent();
+    let outage = async { (service.has_received(sent + 1).await, store.kill().await, service.release()) };
+    tokio::join!(one.call("patient", json!({})), outage).0.text();
     service.next(Fate::MadeAndFails);
     refund(&one, 3).await.failure();
     assert_held(&refund(&one, 3).await);
+
+    // The store comes back with the write that was under way, and is told how that ended.
+    let _store = valkey(&address, folder.path(), &["--appendonly", "yes"]).await;
+    sleep(Duration::from_secs(4)).await;
+    assert_eq!(other.call("patient", json!({})).await.value()["refund"], 6);
 }
 
 #[tokio::test]

@@ -160,13 +160,13 @@ async fn an_agent_asks_someone_approves_and_the_write_is_made_once() {
             format!("{} {} {} {}", it["outcome"], it["identity"], it["approver"], it["write"])
                 .replace('"', "")
         }));
-        (all.len() >= 7).then_some(all)
+        (all.len() >= 9).then_some(all)
     });
     let (asked, reviewed) = ("approval_required key:test null notSent", "reviewed key:test oidc:ada null");
     let made = "success key:test oidc:ada made";
     assert_eq!(
         lines.await,
-        [asked, asked, reviewed, reviewed, "approved oidc:ada oidc:ada null", made, made]
+        [asked, asked, reviewed, reviewed, "approved oidc:ada oidc:ada null", made, made, reviewed, reviewed]
     );
     let state = std::fs::read(desk.company.folder.path().join("state")).unwrap();
     assert!(!String::from_utf8_lossy(&state).contains("urgent"));
@@ -174,12 +174,15 @@ async fn an_agent_asks_someone_approves_and_the_write_is_made_once() {
 }
 
 #[tokio::test]
-async fn an_agent_that_only_repeats_its_call_gets_the_result_before_it_can_ask_anew() {
+async fn an_agent_that_only_repeats_its_call_keeps_getting_the_result_until_it_has_collected_it() {
     let desk = Desk::start().await;
     let id = desk.ask().await;
     desk.browser("ada").approve(&id).await;
-    let repeat = desk.gateway.call("shop__refund", json!({"order": 7, "amount": 500})).await;
-    assert_contains(repeat.text(), r#""refund":1"#);
+    for _ in 0..2 {
+        let repeat = desk.gateway.call("shop__refund", json!({"order": 7, "amount": 500})).await;
+        assert_contains(repeat.text(), r#""refund":1"#);
+    }
+    desk.get(&id).await.text();
     let second = desk.ask().await;
     assert_ne!(second, id);
     assert_contains(desk.browser("bob").review(&second).await.body, "The same call was approved before");
@@ -305,6 +308,25 @@ async fn each_ending_of_an_approved_write_is_reported_as_it_is() {
     };
     tokio::join!(ada.approve(&id), release);
     assert_eq!(desk.state(&id).await, "done");
+}
+
+#[tokio::test]
+async fn an_unknown_request_gives_way_to_a_new_one_only_if_a_check_shows_that_it_was_not_made() {
+    let desk = Desk::with(|it| {
+        it.shop["spec"]["tools"][2]["once"] = yaml("check: {tool: list, made: 'length > 0'}")
+    })
+    .await;
+    let (ada, first) = (desk.browser("ada"), desk.ask().await);
+    desk.service.next(Fate::Refuses(502));
+    ada.approve(&first).await;
+    let second = desk.ask().await;
+    assert_ne!(second, first);
+    desk.service.next(Fate::MadeAndFails);
+    ada.approve(&second).await;
+    let repeat = async || desk.gateway.call("shop__refund", json!({"order": 7, "amount": 500})).await;
+    assert_contains(repeat().await.text(), "was made");
+    // That answer may have been lost.
+    assert_eq!([&ticket(&repeat().await)["id"], &desk.state(&second).await], [&*second, "unknown"]);
 }
 
 #[tokio::test]

@@ -49,6 +49,11 @@ impl People {
         verdict: Verdict,
         calls: &dyn Calls,
     ) -> Result<bool, Error> {
+        if !self.is_latest(request).await? {
+            self.leave_pending(request, Status::Stale { why: "It was not stored completely.".into() })
+                .await?;
+            return Ok(false);
+        }
         let (by, mark) = (approver.name().to_owned(), random());
         let is_approved = matches!(verdict, Verdict::Approve(_));
         let next = match &verdict {

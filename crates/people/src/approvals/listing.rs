@@ -3,10 +3,7 @@
 use outrigger_formats::printable;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Request,
-    index::{self, Index},
-};
+use super::{Request, index::Entry};
 use crate::{
     Error, Identity, People,
     state::{Durability, Expiring},
@@ -40,21 +37,18 @@ impl Expiring for Decided {
 impl People {
     /// The oldest requests that `person` may decide, and whether there are more.
     pub(crate) async fn waiting_for(&self, person: &Identity) -> Result<(Vec<Listed>, bool), Error> {
-        let (mut candidates, mut waiting) = (Vec::new(), Vec::new());
-        for id in self.state.ids(index::KIND).await? {
-            let index =
-                self.state.read_sealed::<Index>(&format!("{}:{id}", index::KIND)).await?.unwrap_or_default();
-            let open = index.0.into_iter().filter(|it| !it.is_collected && Time::now() < it.deadline);
-            candidates
-                .extend(open.filter(|it| it.by.may_include(&person.claims)).map(|it| (it.created, it.id)));
-        }
-        candidates.sort_unstable();
-        for (_, id) in candidates {
+        let is_open = |entry: &Entry| Time::now() < entry.deadline && entry.by.may_include(&person.claims);
+        let (mut candidates, mut waiting) = (self.indexed(is_open).await?, Vec::new());
+        candidates.sort_by_key(|entry| entry.created);
+        for Entry { id, .. } in candidates {
             let request = self.request(&id).await?;
             let Some(request) = request.filter(|it| it.status.is_pending() && it.may_be_decided_by(person))
             else {
                 continue;
             };
+            if !self.is_latest(&request).await? {
+                continue;
+            }
             if waiting.len() == MAX_WAITING {
                 return Ok((waiting, true));
             }

@@ -152,6 +152,10 @@ impl Status {
         !matches!(self, Self::Pending { .. } | Self::Running { .. })
     }
 
+    pub(super) fn is_unknown(&self) -> bool {
+        self.state() == "unknown"
+    }
+
     pub(super) fn may_have_run(&self) -> bool {
         matches!(self, Self::Ran { .. } | Self::Interrupted { .. } | Self::Forgotten)
     }

@@ -28,6 +28,10 @@ pub struct Terms {
     pub expires_in: Duration,
     /// A digest of the caller, the validated arguments, the tool and `by`, so that an edit changes it.
     pub call: String,
+    /// How long after the call may have run an equal one counts as a retry.
+    pub window: Duration,
+    /// Whether the member knows of an equal write with an unknown outcome, and has found it safe to repeat.
+    pub is_safe_repeat: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

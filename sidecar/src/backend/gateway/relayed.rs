@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use super::{Gateway, Member, link::describe, lists::may_read, methods::LogLevel};
 use crate::backend::{
-    Context, Guarded, Invalid, Output, Proof, Target,
+    Context, Guarded, GuardedWrite, Invalid, Output, Proof, Target,
     mcp::{Error, Forward, UNLISTED, UpstreamSession, tool_subject},
 };
 
@@ -98,10 +98,7 @@ impl<'a> Relayed<'a> {
         if let Some(tool) = &self.item {
             endpoint.headers.extend(tool.mirrored.headers(&request.params()["arguments"]));
         }
-        if let Some(write) = context.write {
-            write.mark_sent();
-            endpoint.headers.extend(write.headers());
-        }
+        endpoint.headers.extend(context.write.into_iter().flat_map(GuardedWrite::headers));
         let session =
             UpstreamSession::modern(&endpoint, context.session.map_or(&Value::Null, |it| &it.hello));
         *session.log_level.lock() = context.session.and_then(|it| *it.extension(LogLevel::default).0.lock());
@@ -160,7 +157,13 @@ impl Target for Relayed<'_> {
 
     fn once(&self) -> Option<Guarded<'_>> {
         let (once, timeout) = (self.item.as_ref()?.once.as_ref()?, self.gateway.catalog.upstream.timeout);
-        Some(Guarded { once, timeout, is_deduplicated: false, has_output_schema: false })
+        Some(Guarded {
+            once,
+            timeout,
+            is_deduplicated: false,
+            has_one_write: false,
+            has_output_schema: false,
+        })
     }
 
     fn masked_by_member(&self) -> Option<Cow<'_, FieldNames>> {

@@ -65,7 +65,7 @@ impl<'a> Forward<'a> {
     where
         F: Future<Output = Result<T, Error>>,
     {
-        let once = || async { options.bound(work()).await?.map(Answered) };
+        let once = || async { options.once_sent().bound(work()).await?.map(Answered) };
         self.endpoint.upstream.retrying(options, once).await.map(|answered| answered.0)
     }
 
@@ -89,6 +89,8 @@ impl<'a> Forward<'a> {
                 era::inbound(&mut answer, request, self.context.era);
                 return Ok(Output::Relayed(answer));
             }
+            // A call that asks for input has not run.
+            self.context.write.inspect(|write| write.set_sent(false));
             // A member's own question, such as a confirmation, quotes only the caller and needs no filtering.
             if let Some(screen) =
                 self.context.screen.filter(|_| self.list_cache.is_some() || !summary::is_own_words(&answer))
@@ -106,6 +108,7 @@ impl<'a> Forward<'a> {
 
     async fn send_once(&self, request: &McpRequest) -> Result<(Value, Era), Error> {
         let mut attempt = AttemptStats::attempt(self.context.attempts);
+        self.context.write.inspect(|write| write.set_sent(true));
         let answer = async {
             let responses = self.session.send(&self.endpoint, request).await?;
             attempt.status = Some(responses.status);

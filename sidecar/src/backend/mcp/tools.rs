@@ -154,7 +154,13 @@ impl Target for ToolCall<'_> {
 
     fn once(&self) -> Option<Guarded<'_>> {
         let once = self.mcp.catalog.filter.once(&self.name)?;
-        Some(Guarded { once, timeout: self.timeout(), is_deduplicated: false, has_output_schema: true })
+        Some(Guarded {
+            once,
+            timeout: self.timeout(),
+            is_deduplicated: false,
+            has_one_write: true,
+            has_output_schema: true,
+        })
     }
 
     async fn invoke(&self, _: Proof, request: &mut McpRequest, context: Context<'_>) -> Output {
@@ -169,8 +175,7 @@ impl Target for ToolCall<'_> {
         let options = forward.options(false, Some(self.timeout()));
         let output = match context.write {
             Some(write) => {
-                write.mark_sent();
-                let answer = Box::pin(forward.send(request, options.with_grace(write.grace).once_sent()));
+                let answer = Box::pin(forward.send(request, options.with_grace(write.grace)));
                 let timed_out = || failed(&upstream::Error::TimedOut(self.timeout()).into());
                 write.wait_for(answer, options.deadline, timed_out).await
             }

@@ -154,7 +154,7 @@ impl Running<'_> {
     ) -> Result<Reply, upstream::Error> {
         let (Context { upstream, attempts, .. }, options) = (self.call.context, self.options(how));
         let reply =
-            upstream.exchange(request, options.with_grace(write.grace), attempts, || write.mark_sent());
+            upstream.exchange(request, options.with_grace(write.grace), attempts, || write.set_sent(true));
         let timed_out = || {
             upstream.count_timeout();
             match &*self.step.lock() {

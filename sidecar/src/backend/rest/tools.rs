@@ -69,6 +69,7 @@ impl Target for ToolCall<'_> {
             once: once.as_ref()?,
             timeout: operation.timeout,
             is_deduplicated: operation.plan.is_deduplicated(),
+            has_one_write: operation.plan.has_one_write(),
             has_output_schema: self.tool.has_output_schema(),
         })
     }

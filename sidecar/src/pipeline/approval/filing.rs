@@ -27,7 +27,17 @@ pub async fn file(
     let Some((people, summary)) = people.zip(result.summary()) else { return result };
     let Some(Reply::Needed(terms)) = summary.approval.as_deref() else { return result };
     match Box::pin(store(admitted, people, request, terms.clone())).await {
-        Ok(stored) => report(people, &stored, summary.write).into_result(request, context.era),
+        Ok(stored) => {
+            let mut result = report(people, &stored, summary.write);
+            let advice = || {
+                format!(
+                    "This call was not sent again. To ask for a second one, first call {TOOL} with this id."
+                )
+                .into()
+            };
+            result.summary.notices.extend((stored.status.state() == "done").then(advice));
+            result.into_result(request, context.era)
+        }
         Err(why) => {
             let text = format!(
                 "The call needs a person's approval, and cannot wait for it, since {why}. Nothing was sent."
@@ -76,7 +86,7 @@ pub(super) fn report(people: &People, request: &Request, unsent: Option<Write>) 
     let mut result = match status {
         Status::Ran { ending, .. } => match StoredResult::parse(ending.result.as_bytes()) {
             Some(mut result) => {
-                result.1.notices.push(Notice::from(text));
+                result.summary.notices.push(Notice::from(text));
                 result
             }
             None => own(text, Cause::BadAnswer, Some(Write::Unknown)),
@@ -99,6 +109,6 @@ pub(super) fn report(people: &People, request: &Request, unsent: Option<Write>) 
         Status::Stale { .. } => own(text, Cause::Stale, unsent),
         Status::Interrupted { .. } | Status::Forgotten => own(text, Cause::Broken, Some(Write::Unknown)),
     };
-    result.1.ticket = Some(Ticket { id: id.clone(), url, state }.into());
+    result.summary.ticket = Some(Ticket { id: id.clone(), url, state }.into());
     result
 }

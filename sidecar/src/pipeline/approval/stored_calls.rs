@@ -34,7 +34,7 @@ pub struct StoredCalls(pub Arc<Inbound>);
 impl Calls for StoredCalls {
     async fn review(&self, request: &Request, approver: &Identity) -> Result<Review, NotRun> {
         let mut result = self.call(request, approver, None).await?;
-        match result.1.approval.take().map(|reply| *reply) {
+        match result.summary.approval.take().map(|reply| *reply) {
             Some(Reply::Review(review)) => Ok(self.screen(review, request, &self.caller(approver)).await),
             Some(Reply::NotAnApprover) => Err(NotRun::NotAnApprover),
             _ => Err(not_run(&result)),
@@ -43,15 +43,19 @@ impl Calls for StoredCalls {
 
     async fn run(&self, request: &Request, approver: &Identity, seen: &str) -> Result<Ending, NotRun> {
         let mut result = self.call(request, approver, Some(seen.into())).await?;
-        let (reply, Summary { write, cause, .. }) = (result.1.approval.take(), &result.1);
+        let (reply, Summary { write, cause, .. }) = (result.summary.approval.take(), &result.summary);
+        // A request can be approved again only if its write is known not to have been made.
         let has_run = match (reply.as_deref(), write) {
             (Some(Reply::NotAnApprover), _) => return Err(NotRun::NotAnApprover),
             (Some(Reply::Review(_)), _) => {
                 return Err(NotRun::Unavailable("The record could not be read again.".into()));
             }
             (_, Some(Write::Made)) => true,
+            // A held repeat sent nothing. It is an earlier write that is unknown.
             (_, Some(Write::Unknown)) => *cause != Some(Cause::Repeated),
-            (reply, Some(Write::NotSent) | None) => reply == Some(&Reply::Accepted) && !is_outage(&result.1),
+            (reply, Some(Write::NotSent) | None) => {
+                reply == Some(&Reply::Accepted) && !is_outage(&result.summary)
+            }
         };
         let ending = || Ending {
             is_known: *write != Some(Write::Unknown),
@@ -142,9 +146,14 @@ impl StoredCalls {
 }
 
 /// Why a call that sent no write ended.
-fn not_run(StoredResult(answer, summary): &StoredResult) -> NotRun {
+fn not_run(StoredResult { answer, summary }: &StoredResult) -> NotRun {
     let text = answer["result"]["content"][0]["text"].as_str().or(answer["error"]["message"].as_str());
-    let why = text.unwrap_or_default().to_owned();
+    // Approvers read this, and what the service said was filtered for the asker alone.
+    let why = match (summary.cause.filter(|cause| cause.may_quote_data()), summary.status) {
+        (None, _) => text.unwrap_or_default().to_owned(),
+        (Some(_), Some(status @ 300..)) => format!("It was turned away with {status}."),
+        (Some(cause), _) => format!("It failed ({}).", cause.as_str()),
+    };
     // A member answers 403 for a grant that has ended, and a JSON-RPC error for a tool that has gone.
     let is_lasting = matches!(summary.cause, Some(Cause::Stale | Cause::Withheld | Cause::InvalidArguments))
         || summary.status == Some(403)

@@ -103,7 +103,7 @@ impl Target for GetApproval<'_> {
 
 /// A stored result with only the status of its write.
 fn withheld(result: &str) -> String {
-    let write = StoredResult::parse(result.as_bytes()).and_then(|it| it.1.write);
+    let write = StoredResult::parse(result.as_bytes()).and_then(|it| it.summary.write);
     let why = "The result is withheld, since this caller is no longer granted the tool.";
     StoredResult::of_outcome(Outcome::error(Cause::Withheld, why).with_write(write), TOOL).to_text()
 }

@@ -1,4 +1,13 @@
 //! One sending of a guarded write, and what it means for an equal call. Times are milliseconds since the Unix epoch.
+//!
+//! | The attempt is | An equal call |
+//! |---|---|
+//! | `Running` | Waits for it, unless the two were made together. |
+//! | `Running`, and its lease has lapsed | Takes it for `Unknown` and open. |
+//! | `Unknown` and open | Is not sent on a check's word, since the service may yet act on the first request. |
+//! | `Unknown` and closed | Is sent if a check shows that it was not made. |
+//! | `Answered` | Gets that answer, unless it has been delivered. |
+//! | `NotSent`, or settled | Is sent. |
 
 use std::{sync::Arc, time::UNIX_EPOCH};
 
@@ -15,10 +24,13 @@ pub const LEASE: u64 = 10_000;
 pub type Id = u128;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Attempt {
     pub began: u64,
     pub expires: u64,
     pub state: State,
+    /// Whether it ran with an approval, or repeats an attempt that did.
+    pub was_approved: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +49,8 @@ pub enum State {
         result: Arc<str>,
         is_delivered: bool,
     },
+    /// It was cancelled before it was sent, which the gateway that cancelled it cannot know.
+    NotSent,
     /// A check has found that this other attempt was made, while it was still running.
     Settles(Id),
 }
@@ -75,12 +89,12 @@ impl Attempt {
             State::Answered { result, is_delivered } => {
                 (is_awaited || !is_delivered).then(|| Obstacle::Answered(result.clone()))
             }
-            State::Settles(_) => None,
+            State::NotSent | State::Settles(_) => None,
         }
     }
 
     pub fn doubt(&self, is_open: bool) -> Doubt {
-        Doubt { began: self.began, expires: self.expires, is_open }
+        Doubt { began: self.began, expires: self.expires, is_open, was_approved: self.was_approved }
     }
 
     /// The approximate memory use.
@@ -94,7 +108,8 @@ mod tests {
     use super::*;
 
     fn obstacle(states: &[State], awaited: Option<Id>, now: u64) -> Option<Obstacle> {
-        let attempt = |state: &State| Attempt { began: 0, expires: 99_000, state: state.clone() };
+        let attempt =
+            |state: &State| Attempt { began: 0, expires: 99_000, state: state.clone(), was_approved: false };
         first_obstacle(&Vec::from_iter((0..).zip(states.iter().map(attempt))), awaited, now).map(|it| it.2)
     }
 
@@ -104,7 +119,7 @@ mod tests {
         assert_eq!(obstacle(&[running(false)], None, TOGETHER - 1), None);
         assert_eq!(obstacle(&[running(false)], None, TOGETHER), Some(Obstacle::UnderWay));
         assert_eq!(obstacle(&[running(true)], None, 0), Some(Obstacle::UnderWay));
-        let lost = Doubt { began: 0, expires: 99_000, is_open: true };
+        let lost = Doubt { began: 0, expires: 99_000, is_open: true, was_approved: false };
         assert_eq!(obstacle(&[running(false)], None, LEASE), Some(Obstacle::Unknown(lost)));
         assert_eq!(obstacle(&[running(false), State::Settles(0)], None, TOGETHER), None);
     }

@@ -16,7 +16,7 @@ use super::{
     not_repeated,
 };
 use crate::{
-    backend::{Context, Doubt},
+    backend::{Context, Doubt, Guarded},
     pipeline::inner::look_up,
 };
 
@@ -34,16 +34,17 @@ impl Guard<'_> {
         if self.is_gateway() {
             return ControlFlow::Continue(());
         }
-        // If this connection's own replica died, its request was closed with it.
-        let has_lapsed = matches!(earlier.stored, Some(Attempt { state: State::Running { .. }, .. }));
-        let is_open = earlier.doubt.is_open && !has_lapsed;
+        let Guarded { is_deduplicated, has_one_write, .. } = self.settings;
         let finding = match self.check(earlier.id, request, context).await {
             Some(Ok(true)) => {
                 self.attempts.set(earlier.id, None).await;
                 return ControlFlow::Break(self.made());
             }
-            Some(Ok(false)) if !is_open => return ControlFlow::Continue(()),
-            None if self.settings.is_deduplicated => return ControlFlow::Continue(()),
+            Some(Ok(false)) if has_one_write && !earlier.doubt.is_open => return ControlFlow::Continue(()),
+            None if is_deduplicated => return ControlFlow::Continue(()),
+            Some(Ok(false)) if !has_one_write => {
+                "A check does not show it, but some of its steps may have written.".into()
+            }
             Some(Ok(false)) => {
                 "A check does not show it yet, but the service may still be working on it.".into()
             }
@@ -69,8 +70,10 @@ impl Guard<'_> {
         }
         not_repeated(format!(
             "An equal call at {} has no answer yet, and may still make the change, so this one was not sent. Call \
-             again to wait for that answer.{}",
+             again to wait for that answer. If none comes within {} of its timeout, an equal call may be sent \
+             again.{}",
             time(attempt.began),
+            humantime::format_duration(self.settings.once.window),
             self.advice()
         ))
     }

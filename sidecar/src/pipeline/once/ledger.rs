@@ -1,15 +1,24 @@
 //! Remembers a connection's attempts: in the store, or in this replica if there is none or it is down.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use outrigger_account::digest;
 use outrigger_formats::json;
 use parking_lot::Mutex;
 
-use super::attempt::{Attempt, Id, now};
+use super::attempt::{Attempt, Id, State, now};
 use crate::{memory::BUDGETS, pipeline::fingerprint::Fingerprint, store::Store};
 
 const SWEEP_EVERY: u64 = 1000;
+const CATCH_UP_EVERY: Duration = Duration::from_millis(250);
+const CATCH_UP_TRIES: usize = 2400;
 
 /// This replica's part. It outlives reloads.
 #[derive(Default)]
@@ -24,9 +33,11 @@ struct Local {
 
 /// The attempts of one call.
 pub struct Attempts<'a> {
-    pub ledger: &'a Ledger,
-    pub store: Option<&'a Store>,
+    pub ledger: &'a Arc<Ledger>,
+    store: Option<&'a Arc<Store>>,
     pub call: Fingerprint,
+    /// Whether the store has taken a change from this call.
+    has_shared: AtomicBool,
 }
 
 impl Ledger {
@@ -38,7 +49,11 @@ impl Ledger {
     }
 }
 
-impl Attempts<'_> {
+impl<'a> Attempts<'a> {
+    pub fn new(ledger: &'a Arc<Ledger>, store: Option<&'a Arc<Store>>, call: Fingerprint) -> Self {
+        Self { ledger, store, call, has_shared: false.into() }
+    }
+
     pub async fn all(&self) -> Vec<(Id, Attempt)> {
         let mut all = self.ledger.0.lock().attempts.get(&self.call).cloned().unwrap_or_default();
         if let Some(store) = self.store {
@@ -66,6 +81,10 @@ impl Attempts<'_> {
     pub async fn set(&self, id: Id, new: Option<Attempt>) {
         let is_shared =
             self.store.is_some() && Box::pin(self.set_shared(id, None, new.as_ref())).await.is_some();
+        let has_ended = !matches!(new, Some(Attempt { state: State::Running { .. }, .. }));
+        if let Some(store) = self.store.filter(|_| has_ended && !is_shared && self.has_shared.load(Relaxed)) {
+            tokio::spawn(catch_up(self.ledger.clone(), store.clone(), (self.call, id), new.clone()));
+        }
         self.ledger.0.lock().set(self.call, id, new.filter(|_| !is_shared));
     }
 
@@ -84,12 +103,30 @@ impl Attempts<'_> {
     async fn set_shared(&self, id: Id, old: Option<&Attempt>, new: Option<&Attempt>) -> Option<bool> {
         let text = |attempt: &Attempt| serde_json::to_string(attempt).unwrap_or_default();
         let new = new.map(|it| (text(it), it.expires.saturating_sub(now())));
-        self.store?.set_field(&self.key(), &id.to_string(), old.map(text), new).await
+        let is_set = self.store?.set_field(&self.key(), &id.to_string(), old.map(text), new).await?;
+        self.has_shared.fetch_or(is_set, Relaxed);
+        Some(is_set)
     }
 
     /// The fingerprint itself stays out of the store, since it is the key to a sealed answer.
     fn key(&self) -> String {
         format!("once:{}", digest(&["once", &self.call.text()]))
+    }
+}
+
+/// Tells a store that went down during a write how it ended. Its entry there would otherwise count as unknown.
+async fn catch_up(
+    ledger: Arc<Ledger>,
+    store: Arc<Store>,
+    (call, id): (Fingerprint, Id),
+    ending: Option<Attempt>,
+) {
+    let attempts = Attempts::new(&ledger, Some(&store), call);
+    for _ in 0..CATCH_UP_TRIES {
+        tokio::time::sleep(CATCH_UP_EVERY).await;
+        if attempts.set_shared(id, None, ending.as_ref()).await.is_some() {
+            return ledger.0.lock().set(call, id, None);
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{future::pending, pin::Pin, time::Duration};
 
 use outrigger_catalog::relay::summary::is_question;
-use outrigger_rest::{Cause, Outcome, Write};
+use outrigger_rest::{Cause, Outcome, Summary, Write};
 use tokio::time::sleep;
 use uuid::Uuid;
 
@@ -12,11 +12,15 @@ use super::{
     attempt::{Attempt, LEASE, State, TOGETHER, now},
 };
 use crate::{
-    backend::{GuardedWrite, Peer},
+    backend::{Guarded, GuardedWrite, Peer},
     pipeline::{outcome::CallResult, stored_result::StoredResult},
 };
 
 const RENEW_EVERY: Duration = Duration::from_millis(LEASE / 4);
+/// Long enough for a repeat that is waiting to look once more.
+const SEEN_BY_WAITERS: u64 = 300;
+
+const EARLIER_UNKNOWN: &str = "This call made no change, but an equal call before it had an unknown outcome.";
 
 pub struct Sending<'a> {
     guard: Guard<'a>,
@@ -50,8 +54,8 @@ impl<'a> Guard<'a> {
 }
 
 impl Sending<'_> {
-    /// Runs `call`, and records how it ended. `None` if the caller left before anything was sent.
-    /// `interrupted` is called if the caller leaves later, or with what to tell them at the deadline.
+    /// Runs `call`, and records how it ended. `None` if it was dropped because its caller left. If it goes on without
+    /// its caller, `interrupted` is told so, with the outcome to give them if they are still there.
     pub async fn follow(
         &self,
         mut call: Pin<&mut impl Future<Output = CallResult>>,
@@ -63,64 +67,92 @@ impl Sending<'_> {
             departure.wait().await;
         };
         // The gateway that runs an approved call has no client to hurry for.
-        let mut can_time_out = self.guard.admitted.caller.decision().is_none();
+        let can_time_out = self.guard.admitted.caller.decision().is_none();
         let (mut is_awaited, mut timed_out_at) = (true, None);
         let mut result = loop {
-            tokio::select! {
+            let timed_out = tokio::select! {
                 biased;
-                () = departure(), if is_awaited => {
-                    if !self.write.has_sent() {
-                        break None;
+                // A gateway passes the cancellation on, since only its member knows whether the write has gone out.
+                () = departure(), if is_awaited => match self.write.has_sent() && !self.guard.is_gateway() {
+                    true => None,
+                    false => {
+                        self.set(self.after_cancellation()).await;
+                        return None;
                     }
-                    self.set(Some(self.running(false))).await;
-                    interrupted(None);
-                    is_awaited = false;
+                },
+                result = &mut call => break result,
+                outcome = self.write.overdue.wait(), if can_time_out && timed_out_at.is_none() => {
+                    timed_out_at = Some(now());
+                    Some(Outcome::clone(outcome))
                 }
-                result = &mut call => break Some(result),
-                outcome = self.write.overdue.wait(), if can_time_out => {
-                    self.set(Some(self.running(false))).await;
-                    interrupted(Some(Outcome::clone(outcome)));
-                    (is_awaited, can_time_out, timed_out_at) = (false, false, Some(now()));
+                () = sleep(RENEW_EVERY) => {
+                    self.set(Some(self.running(is_awaited))).await;
+                    continue;
                 }
-                () = sleep(RENEW_EVERY) => self.set(Some(self.running(is_awaited))).await,
-            }
+            };
+            is_awaited = false;
+            self.set(Some(self.running(is_awaited))).await;
+            interrupted(timed_out);
         };
-        let ending = self.ending(result.as_ref(), is_awaited, timed_out_at.unwrap_or_else(now));
-        self.set(ending).await;
-        if let Some(summary) = result.as_mut().and_then(CallResult::summary_mut) {
-            summary.is_closed = summary.write == Some(Write::Unknown);
-        }
-        result
+        self.set(self.after(&result, is_awaited, timed_out_at)).await;
+        result.summary_mut().into_iter().for_each(|summary| self.complete(summary));
+        Some(result)
     }
 
-    /// What the ledger must hold after `result`. If the outcome is unknown, the caller has known that `since`.
-    fn ending(&self, result: Option<&CallResult>, is_delivered: bool, since: u64) -> Option<Attempt> {
-        let (Self { guard, began, .. }, earlier) = (self, self.guard.earlier.as_ref());
-        let unchanged = || earlier.and_then(|it| it.stored.clone());
-        let result = result.filter(|it| !matches!(it, CallResult::Relayed(answer, _) if is_question(answer)));
-        let Some((result, summary)) = result.zip(result.and_then(CallResult::summary)) else {
-            return unchanged();
-        };
+    /// What the ledger must hold after `result`, if anything.
+    fn after(&self, result: &CallResult, is_awaited: bool, timed_out_at: Option<u64>) -> Option<Attempt> {
+        let (guard, is_repeat) = (&self.guard, self.guard.is_repeat());
+        let is_question = matches!(result, CallResult::Relayed(answer, _) if is_question(answer));
+        let Some(summary) = result.summary().filter(|_| !is_question) else { return self.as_before() };
+        let is_services_refusal = summary.status.is_some() && !is_repeat;
         match summary.write {
-            Some(Write::Unknown) if summary.cause == Some(Cause::Repeated) => return unchanged(),
+            _ if summary.is_earlier_result => {}
+            Some(Write::Unknown) if summary.cause == Some(Cause::Repeated) => return self.as_before(),
             Some(Write::Unknown) => {
-                let state = State::Unknown { is_open: guard.is_gateway() && !summary.is_closed };
-                return Some(Attempt { began: *began, expires: since + guard.window(), state });
+                return Some(self.unknown(guard.is_gateway() && !summary.is_closed, timed_out_at));
             }
             // The refusal of a repeat says nothing of the first write.
-            Some(Write::NotSent)
-                if !summary.is_earlier_result && (earlier.is_some() || summary.status.is_none()) =>
-            {
-                return unchanged();
-            }
+            Some(Write::NotSent) if !is_services_refusal => return self.as_before(),
             Some(Write::NotSent | Write::Made) | None => {}
         }
-        let may_have_waiters = earlier.is_some() || now() >= began + TOGETHER;
-        (!is_delivered || may_have_waiters).then(|| Attempt {
-            began: *began,
-            expires: now() + if is_delivered { DELIVERED_FOR } else { guard.window() },
-            state: State::Answered { result: self.seal(result).into(), is_delivered },
-        })
+        let may_have_waiters = is_repeat || now() >= self.began + TOGETHER;
+        let expires = now() + if is_awaited { DELIVERED_FOR } else { guard.window() };
+        let answered = || State::Answered { result: self.seal(result).into(), is_delivered: is_awaited };
+        (!is_awaited || may_have_waiters).then(|| self.attempt(answered(), expires))
+    }
+
+    fn after_cancellation(&self) -> Option<Attempt> {
+        let guard = &self.guard;
+        match (self.write.has_sent(), &guard.earlier, guard.told) {
+            (true, ..) => Some(self.unknown(true, None)),
+            (false, None, Some(_)) => Some(self.attempt(State::NotSent, now() + guard.window() + LEASE)),
+            (false, ..) => self.as_before(),
+        }
+    }
+
+    /// The attempt that this call took the place of.
+    fn as_before(&self) -> Option<Attempt> {
+        self.guard.earlier.as_ref().and_then(|it| it.stored.clone())
+    }
+
+    fn unknown(&self, is_open: bool, timed_out_at: Option<u64>) -> Attempt {
+        // A request that was kept open has used up its window. Where a repeat can be made safely, by a check or with
+        // the same key, that gets a window of its own.
+        let Guarded { once, is_deduplicated, .. } = self.guard.settings;
+        let since = timed_out_at.filter(|_| once.check.is_none() && !is_deduplicated).unwrap_or_else(now);
+        let expires = (since + self.guard.window()).max(now() + SEEN_BY_WAITERS);
+        self.attempt(State::Unknown { is_open }, expires)
+    }
+
+    fn complete(&self, summary: &mut Summary) {
+        summary.is_closed = summary.write == Some(Write::Unknown);
+        let is_refused_repeat = self.guard.is_repeat() && summary.write == Some(Write::NotSent);
+        if is_refused_repeat
+            && !summary.is_earlier_result
+            && summary.all_texts().all(|it| it != EARLIER_UNKNOWN)
+        {
+            summary.notices.push(EARLIER_UNKNOWN.into());
+        }
     }
 
     fn seal(&self, result: &CallResult) -> String {
@@ -130,12 +162,14 @@ impl Sending<'_> {
     }
 
     fn running(&self, is_awaited: bool) -> Attempt {
-        let (lease, is_in_doubt) = (now() + LEASE, !is_awaited || self.guard.earlier.is_some());
-        Attempt {
-            began: self.began,
-            expires: lease + self.guard.window(),
-            state: State::Running { lease, is_in_doubt },
-        }
+        let (lease, is_in_doubt) = (now() + LEASE, !is_awaited || self.guard.is_repeat());
+        self.attempt(State::Running { lease, is_in_doubt }, lease + self.guard.window())
+    }
+
+    fn attempt(&self, state: State, expires: u64) -> Attempt {
+        let is_approved = self.guard.admitted.caller.decision().is_some();
+        let was_approved = is_approved || self.write.repeats.is_some_and(|doubt| doubt.was_approved);
+        Attempt { began: self.began, expires, state, was_approved }
     }
 
     async fn set(&self, attempt: Option<Attempt>) {

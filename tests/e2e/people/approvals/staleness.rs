@@ -95,5 +95,5 @@ async fn the_call_and_its_preview_use_the_askers_own_account() {
     assert_contains(ada.review(&id).await.body, "&#34;bob&#34;");
     ada.approve(&id).await;
     assert_contains(bob.agent.call("get_approval", json!({"id": id})).await.text(), r#"{"name":"bob"}"#);
-    assert_eq!(service.server.last().method, "POST");
+    assert_eq!(service.server.seen().iter().filter(|it| it.method == "POST").count(), 1);
 }
