@@ -170,7 +170,7 @@ class Users:
 
     async def see_through(self, order: Order) -> None:
         """The agent's part. It hands each request that it hears of to the approvers."""
-        request, handed_over = None, set()
+        request, handed_over, heard_unknown = None, set(), set()
         async with asyncio.TaskGroup() as approvers:
             while not order.left_waiting:
                 if request and not order.repeats_the_call:
@@ -185,7 +185,12 @@ class Users:
                         request = report.request
                     case Report(state="missing"):
                         request = None
+                    case Report(state="unknown") if report.request in heard_unknown:
+                        # An equal call leads to this request for the rest of the window.
+                        order.is_held = True
+                        return
                     case Report(state="unknown" | "stale") if order.insists and len(handed_over) < MAX_REQUESTS:
+                        heard_unknown.add(report.request)
                         request = None
                     case Report(state=str()) | Report(write="made"):
                         return
