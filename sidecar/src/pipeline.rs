@@ -127,11 +127,16 @@ async fn steps(
     if let Err(missing) = account::require(admitted).await {
         return record.end(unsent(missing));
     }
-    let (target, traced) = (call.target(), record.continued_in(context));
-    let need = match approval::check(approval::Call { admitted, target, request }, (&rules, &subject), traced)
-        .await
-    {
-        Ok(need) => need,
+    let target = call.target();
+    let checking = approval::applies(admitted, &rules, context).then(|| {
+        Box::pin(approval::check(
+            approval::Call { admitted, target, request },
+            (&rules, &subject),
+            record.continued_in(context),
+        ))
+    });
+    let need = match OptionFuture::from(checking).await.transpose() {
+        Ok(need) => need.flatten(),
         Err(Stop::Refused(rule, refusal)) => {
             return Ok(record.end_refused(rule, unsent(Output::Outcome(refusal))));
         }
@@ -139,7 +144,8 @@ async fn steps(
     };
     let mut once = once::Guard::new(admitted, target, &subject);
     if let Some(once) = &mut once
-        && let ControlFlow::Break(earlier) = once.recall(request, need.is_some(), traced).await
+        && let ControlFlow::Break(earlier) =
+            Box::pin(once.recall(request, need.is_some(), record.continued_in(context))).await
     {
         return record.end(era::fit(context.era, target, earlier));
     }
@@ -153,10 +159,11 @@ async fn steps(
             approval::Call { admitted, target, request }.ask(&need, once.is_some_and(|it| it.is_repeat()));
         return record.by_rule(need.rule).end(unsent(Output::Outcome(terms)));
     }
-    let sending = match OptionFuture::from(once.map(|once| once.begin(context.peer))).await.transpose() {
-        Ok(sending) => sending,
-        Err(held) => return record.end(held.into()),
-    };
+    let sending =
+        match OptionFuture::from(once.map(|once| Box::pin(once.begin(context.peer)))).await.transpose() {
+            Ok(sending) => sending,
+            Err(held) => return record.end(held.into()),
+        };
 
     record.sending(writes);
     let invocation = Invocation {
@@ -167,11 +174,14 @@ async fn steps(
         writes,
         fit: &fit,
     };
-    let Some(result) = invocation.run(request, sending.as_ref(), &record, context).await else {
+    let Some(result) = invocation.run(request, sending.as_deref(), &record, context).await else {
         record.cancelled(sending.is_some_and(|it| it.write.has_sent()));
         return Ok(Output::empty().into());
     };
-    let result = approval::file(admitted, request, result, context).await;
+    let result = match approval::to_file(admitted, &result) {
+        Some(filing) => Box::pin(approval::file(admitted, request, filing, context)).await,
+        None => result,
+    };
     record.end(confirmation.attach_ticket(era::fit(context.era, target, result)))
 }
 

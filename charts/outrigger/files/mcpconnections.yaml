@@ -3573,7 +3573,7 @@ spec:
                   retries:
                     description: |-
                       How many more times a read is tried after a failed connection, 429, 502, 503 or 504. A write
-                      is never sent twice. Default: 2; at most 10.
+                      is not retried. Default: 2; at most 10.
                     format: uint8
                     maximum: 255.0
                     minimum: 0.0

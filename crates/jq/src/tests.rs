@@ -33,7 +33,7 @@ fn points_at_the_mistake() {
         ("map(.a) | lenght", "unknown function `lenght/0` at line 1, column 11"),
         (
             ".a\n| $arg.b",
-            "unknown variable `$arg` (there are $args, $status, $headers, $steps, $item, $secrets, $account, $cookies, $caller) at line 2, column 3",
+            "unknown variable `$arg` (there are $args, $status, $headers, $steps, $item, $secrets, $account, $cookies, $caller, $idempotencyKey) at line 2, column 3",
         ),
         ("map(.a", "expected closing parenthesis but the expression ends at line 1, column 7"),
         (".a |", "expected term but the expression ends at line 1, column 5"),

@@ -73,6 +73,10 @@ impl Approval {
 }
 
 impl<'a> ApplicableRules<'a> {
+    pub fn has_approval(&self) -> bool {
+        self.rules.iter().any(|rule| rule.approval.is_some())
+    }
+
     /// The approval that this call needs, if any. One approver must satisfy every rule that holds it.
     pub async fn approval(&self, subject: &Subject<'_>, evaluator: &impl Evaluate) -> Option<Need<'a>> {
         let mut holding = Vec::new();

@@ -20,7 +20,7 @@ use outrigger_rest::{Cause, Once, Outcome};
 use serde_json::{Map, Value};
 
 pub use self::{
-    filing::file,
+    filing::{file, to_file},
     stored_calls::StoredCalls,
     tool::{GetApproval, TOOL, definition, is_listed},
     webhook::Webhook,
@@ -46,6 +46,16 @@ pub enum Stop<'a> {
     Undecided(Outcome),
 }
 
+/// Whether the call needs a [`check`].
+pub fn applies(
+    Admitted { service, caller, .. }: &Admitted,
+    rules: &ApplicableRules<'_>,
+    context: Context<'_>,
+) -> bool {
+    let is_members_call = service.gateway.is_none() && context.lookup_for.is_none() && !context.is_dry_run;
+    is_members_call && (rules.has_approval() || caller.decision().is_some())
+}
+
 /// The approval that the call must still get, if any.
 pub async fn check<'a>(
     call: Call<'_>,
@@ -53,12 +63,10 @@ pub async fn check<'a>(
     context: Context<'_>,
 ) -> Result<Option<Need<'a>>, Stop<'a>> {
     let Admitted { service, caller, .. } = call.admitted;
-    if service.gateway.is_some() || context.lookup_for.is_some() || context.is_dry_run {
-        return Ok(None);
-    }
+
     let need = rules.approval(subject, &*service.sandbox).await;
     if let Some(decision) = caller.decision() {
-        return Box::pin(call.verify(decision, need, context)).await.map(|()| None).map_err(Stop::Undecided);
+        return call.verify(decision, need, context).await.map(|()| None).map_err(Stop::Undecided);
     }
     let Some(rule) = need.as_ref().map(|need| need.rule) else { return Ok(None) };
     let (cause, why) = match caller.gateway() {

@@ -56,7 +56,7 @@ impl Invocation<'_> {
             record.end_early(result.as_mut());
             result.into_iter().for_each(|result| context.peer.answer_early(result.into_output()));
         };
-        sending.follow(invoked, context.peer, interrupted).await
+        Box::pin(sending.follow(invoked, context.peer, interrupted)).await
     }
 
     fn finish(&self, result: CallResult) -> CallResult {

@@ -36,7 +36,7 @@ const DELIVERED_FOR: u64 = 2000;
 
 const LATE_ANSWER: &str = "This is the answer to an equal call that was sent before. It was not sent again.";
 
-/// The guard of one call.
+/// The guard of one call. It and its futures are boxed, so that calls with no guard do not pay for their size.
 pub struct Guard<'a> {
     admitted: &'a Admitted,
     target: &'a dyn Target,
@@ -56,7 +56,7 @@ struct Earlier {
 }
 
 impl<'a> Guard<'a> {
-    pub fn new(admitted: &'a Admitted, target: &'a dyn Target, subject: &Subject<'_>) -> Option<Self> {
+    pub fn new(admitted: &'a Admitted, target: &'a dyn Target, subject: &Subject<'_>) -> Option<Box<Self>> {
         let Admitted { inbound, service, caller, upstream } = admitted;
         // Someone who types a command again means it.
         let is_typed = matches!(inbound.transport, Transport::Command | Transport::DryRun);
@@ -69,7 +69,7 @@ impl<'a> Guard<'a> {
         let call = Fingerprint::new(admitted, target.label(), subject.arguments.as_deref()?, more);
         let attempts = Attempts::new(&inbound.pipeline.ledger, service.store.as_ref(), call);
         let told = caller.gateway().and_then(|_| GuardedWrite::told(&inbound.headers));
-        Some(Self { admitted, target, settings, attempts, told, earlier: None })
+        Some(Self { admitted, target, settings, attempts, told, earlier: None }.into())
     }
 
     /// Ends the call if an earlier equal write answers for it, or holds it back.

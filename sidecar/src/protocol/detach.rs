@@ -2,6 +2,7 @@
 //! must still be read, so that a repeat can get it.
 
 use std::{
+    future::poll_fn,
     pin::Pin,
     sync::{
         Arc,
@@ -39,6 +40,11 @@ impl Attachment {
 
     pub fn is_detached(&self) -> bool {
         self.is_detached.load(Relaxed)
+    }
+
+    /// It needs no waker, since the call is polled after each departure: by its new task, or because it answered early.
+    pub fn departed(&self) -> impl Future<Output = ()> {
+        poll_fn(|_| if self.departure.initialized() { Poll::Ready(()) } else { Poll::Pending })
     }
 
     /// Only the call itself may use this, since it wakes no task.

@@ -138,7 +138,7 @@ impl Exchange {
             output = &mut running => return output,
             () = call.cancelled() => cancelled(),
             () = closed => cancelled(),
-            _ = self.attachment.departure.wait() => cancelled(),
+            () = self.attachment.departed() => cancelled(),
             refusal = self.revoked() => Err(refusal),
         };
         if !self.attachment.is_detached() {

@@ -16,19 +16,30 @@ use crate::{
     pipeline::{Admitted, Refusal, outcome::CallResult, stored_result::StoredResult},
 };
 
-/// Any other result is passed on as it is.
+pub struct Filing<'a> {
+    people: &'a People,
+    terms: Terms,
+    /// `NotSent`, unless the call is a read.
+    unsent: Option<Write>,
+}
+
+/// Present if `result` is a member's request to store the call, and this gateway can.
+pub fn to_file<'a>(admitted: &'a Admitted, result: &CallResult) -> Option<Filing<'a>> {
+    let summary = result.summary()?;
+    let Reply::Needed(terms) = summary.approval.as_deref()? else { return None };
+    let people = admitted.inbound.pipeline.authenticator.people.as_deref()?;
+    Some(Filing { people, terms: terms.clone(), unsent: summary.write })
+}
+
 pub async fn file(
     admitted: &Admitted,
     request: &McpRequest,
-    result: CallResult,
+    Filing { people, terms, unsent }: Filing<'_>,
     context: Context<'_>,
 ) -> CallResult {
-    let people = admitted.inbound.pipeline.authenticator.people.as_deref();
-    let Some((people, summary)) = people.zip(result.summary()) else { return result };
-    let Some(Reply::Needed(terms)) = summary.approval.as_deref() else { return result };
-    match Box::pin(store(admitted, people, request, terms.clone())).await {
+    match store(admitted, people, request, terms).await {
         Ok(stored) => {
-            let mut result = report(people, &stored, summary.write);
+            let mut result = report(people, &stored, unsent);
             let advice = || {
                 format!(
                     "This call was not sent again. To ask for a second one, first call {TOOL} with this id."
@@ -42,7 +53,7 @@ pub async fn file(
             let text = format!(
                 "The call needs a person's approval, and cannot wait for it, since {why}. Nothing was sent."
             );
-            Outcome::error(Cause::NeedsApproval, text).with_write(summary.write).into()
+            Outcome::error(Cause::NeedsApproval, text).with_write(unsent).into()
         }
     }
 }

@@ -23,14 +23,14 @@ const SEEN_BY_WAITERS: u64 = 300;
 const EARLIER_UNKNOWN: &str = "This call made no change, but an equal call before it had an unknown outcome.";
 
 pub struct Sending<'a> {
-    guard: Guard<'a>,
+    guard: Box<Guard<'a>>,
     pub write: GuardedWrite,
     began: u64,
 }
 
 impl<'a> Guard<'a> {
     /// Enters the write in the ledger. A repeat takes the place of the attempt that it repeats, and so its key.
-    pub async fn begin(self, peer: &dyn Peer) -> Result<Sending<'a>, Outcome> {
+    pub async fn begin(self: Box<Self>, peer: &dyn Peer) -> Result<Box<Sending<'a>>, Outcome> {
         if !self.attempts.ledger.has_room(0) {
             let why = "Too many writes have an unknown outcome, so nothing was sent. Try again shortly.";
             return Err(Outcome::error(Cause::Overloaded, why).with_write(Some(Write::NotSent)));
@@ -38,7 +38,7 @@ impl<'a> Guard<'a> {
         let key = self.earlier.as_ref().map(|it| Uuid::from_u128(it.id)).or(self.told.map(|(key, _)| key));
         let repeats = self.earlier.as_ref().map(|it| it.doubt);
         let write = GuardedWrite::new(key.unwrap_or_else(Uuid::new_v4), self.settings.once.window, repeats);
-        let sending = Sending { guard: self, write, began: now() };
+        let sending = Box::new(Sending { guard: self, write, began: now() });
         let (guard, id) = (&sending.guard, sending.write.key.as_u128());
         peer.detach();
         match &guard.earlier {
