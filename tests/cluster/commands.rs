@@ -82,7 +82,7 @@ fn the_commands_and_the_console_show_what_each_user_may_see() {
     assert_mentions(plugin("status -A").succeed(), &format!("company-mcp.{name}.svc"));
 
     // The imported tool is known only to a sidecar, and the member caps what the gateway gives.
-    let through = format!("{name} gateway/company shop__list_orders bots ServiceAccount {name}/bot-1 -");
+    let through = format!("{name} gateway/company shop__list_orders bots ServiceAccount {name}/bot-1 - -");
     assert_eq!(
         rows(&plugin(&format!("who-can -n {name} --service-account {name}/bot-1")).succeed()),
         [through]

@@ -180,9 +180,10 @@ class OnCluster(unittest.IsolatedAsyncioTestCase):
         self.assertEqual(approvers, {("company", REFUND): managers, ("refunds", "refund"): managers})
 
     def check_audit(self, approved: dict[str, str], rejected: dict[str, str]) -> None:
-        asked, reviewed = ("approval_required", AGENT, None), ("reviewed", AGENT, ADA)
-        made = ("success", AGENT, ADA)
-        self.assertCountEqual(audit("company", REFUND, approved), [asked, reviewed, ("approved", ADA, ADA), made])
-        self.assertCountEqual(audit("refunds", "refund", approved), [reviewed, made])
-        self.assertCountEqual(audit("company", REFUND, rejected), [asked, reviewed, ("rejected", ADA, ADA)])
-        self.assertCountEqual(audit("refunds", "refund", rejected), [reviewed])
+        asked, made = ("approval_required", AGENT, None), ("success", AGENT, ADA)
+        # Ada sees each page before her decision, and after it.
+        reviewed = [("reviewed", AGENT, ADA)] * 2
+        self.assertCountEqual(audit("company", REFUND, approved), [asked, *reviewed, ("approved", ADA, ADA), made])
+        self.assertCountEqual(audit("refunds", "refund", approved), [*reviewed, made])
+        self.assertCountEqual(audit("company", REFUND, rejected), [asked, *reviewed, ("rejected", ADA, ADA)])
+        self.assertCountEqual(audit("refunds", "refund", rejected), reviewed)
