@@ -24,15 +24,7 @@ pub trait Store: Send + Sync {
         old: Option<&[u8]>,
         new: Option<&[u8]>,
         lifetime: Option<Duration>,
-    ) -> Result<bool, String>;
-
-    /// Like `swap`, but a change is on the disk when this returns. Only a durable store is asked for it.
-    async fn swap_durably(
-        &self,
-        key: &str,
-        old: Option<&[u8]>,
-        new: Option<&[u8]>,
-        lifetime: Option<Duration>,
+        durability: Durability,
     ) -> Result<bool, String>;
 
     async fn incarnation(&self) -> Result<Incarnation, String>;
@@ -43,11 +35,18 @@ pub trait Store: Send + Sync {
     async fn warnings(&self) -> Result<Vec<String>, String>;
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Durability {
+    Usual,
+    /// The change is on the disk when `swap` returns. Only a durable store is asked for it.
+    OnDisk,
+}
+
 /// One run of a store's server.
 pub struct Incarnation {
     /// It changes with each restart or failover.
     pub id: String,
-    /// Whether what `swap_durably` confirms will still be there after the id has changed.
+    /// Whether a change made `OnDisk` will still be there after the id has changed.
     pub is_durable: bool,
 }
 

@@ -26,7 +26,7 @@ pub use self::{
     accounts::{AccountState, AfterRefusal},
     error::Error,
     grant::GrantId,
-    host::{Claims, Http, Identity, Incarnation, Member, Members, Store},
+    host::{Claims, Durability, Http, Identity, Incarnation, Member, Members, Store},
     sessions::{Session, is_access_token},
     web::Route,
 };

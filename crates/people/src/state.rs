@@ -33,7 +33,7 @@ pub use self::{
     sealed::Expiring,
     tries::Limit,
 };
-use crate::{Error, Settings, Store, time::Time};
+use crate::{Durability, Error, Settings, Store, time::Time};
 
 const FORMAT: u32 = 1;
 const MAX_CONFLICTS: usize = 100;
@@ -52,13 +52,6 @@ pub struct State {
 trait Record: Default + Serialize + DeserializeOwned {
     /// When the record can go, or `None` if it is kept.
     fn expires(&self) -> Option<Time>;
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Durability {
-    Usual,
-    /// The change must outlast a crash of the store.
-    OnDisk,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -157,10 +150,7 @@ impl State {
             let new = serde_json::to_vec(&Stored { format: FORMAT, record })
                 .map_err(|error| Error::Store(error.to_string()))?;
             let new = (lifetime != Some(Duration::ZERO)).then_some(new);
-            let swap = match durability {
-                Durability::Usual => self.store.swap(&key, old.as_deref(), new.as_deref(), lifetime),
-                Durability::OnDisk => self.store.swap_durably(&key, old.as_deref(), new.as_deref(), lifetime),
-            };
+            let swap = self.store.swap(&key, old.as_deref(), new.as_deref(), lifetime, durability);
             if new == old || swap.await.map_err(Error::Store)? {
                 return Ok(result);
             }

@@ -23,7 +23,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 
-use super::{Admitted, Transport, approval, fingerprint::Fingerprint, outcome::CallResult};
+use super::{Admitted, approval, fingerprint::Fingerprint, outcome::CallResult};
 use crate::{
     backend::{Context, Output, Peer, Target},
     store::Store,
@@ -67,7 +67,7 @@ pub async fn ask(
     needs_approval: bool,
     context: Context<'_>,
 ) -> Result<Confirmation, Unconfirmed> {
-    let is_typed = matches!(admitted.inbound.transport, Transport::Command | Transport::DryRun);
+    let is_typed = admitted.inbound.transport.is_typed();
     if !target.needs_confirmation() || is_typed || admitted.caller.decision().is_some() {
         return Ok(Confirmation(None));
     }

@@ -30,6 +30,13 @@ pub enum Transport {
     DryRun,
 }
 
+impl Transport {
+    /// Whether a person typed the request as a command, and no agent sent it.
+    pub fn is_typed(&self) -> bool {
+        matches!(self, Self::Command | Self::DryRun)
+    }
+}
+
 pub struct Inbound {
     pub pipeline: Arc<Pipeline>,
     pub transport: Transport,

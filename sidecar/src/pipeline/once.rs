@@ -23,9 +23,7 @@ use self::{
     ledger::Attempts,
 };
 pub use self::{ledger::Ledger, sending::Sending};
-use super::{
-    Admitted, Transport, fingerprint::Fingerprint, outcome::CallResult, stored_result::StoredResult,
-};
+use super::{Admitted, fingerprint::Fingerprint, outcome::CallResult, stored_result::StoredResult};
 use crate::backend::{Context, Doubt, Guarded, GuardedWrite, Target};
 
 /// The longest that a repeat waits for the first call's answer. Many clients give up after a minute.
@@ -59,7 +57,7 @@ impl<'a> Guard<'a> {
     pub fn new(admitted: &'a Admitted, target: &'a dyn Target, subject: &Subject<'_>) -> Option<Box<Self>> {
         let Admitted { inbound, service, caller, upstream } = admitted;
         // Someone who types a command again means it.
-        let is_typed = matches!(inbound.transport, Transport::Command | Transport::DryRun);
+        let is_typed = inbound.transport.is_typed();
         let settings = target
             .once()
             .filter(|_| subject.writes != Writes::No && !is_typed && !caller.is_under_review())?;

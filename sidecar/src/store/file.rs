@@ -10,7 +10,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use outrigger_people::Incarnation;
+use outrigger_people::{Durability, Incarnation};
 use parking_lot::Mutex;
 use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 
@@ -61,12 +61,14 @@ impl outrigger_people::Store for StateFile {
         self.run(move |database| live(&database.begin_read()?.open_table(TABLE)?, &key)).await
     }
 
+    /// Each commit is on the disk when it returns, whichever durability is asked for.
     async fn swap(
         &self,
         key: &str,
         old: Option<&[u8]>,
         new: Option<&[u8]>,
         lifetime: Option<Duration>,
+        _: Durability,
     ) -> Result<bool, String> {
         let (key, old, new, purges) =
             (key.to_owned(), old.map(Vec::from), new.map(Vec::from), self.is_purge_due());
@@ -89,16 +91,6 @@ impl outrigger_people::Store for StateFile {
             Ok(true)
         })
         .await
-    }
-
-    async fn swap_durably(
-        &self,
-        key: &str,
-        old: Option<&[u8]>,
-        new: Option<&[u8]>,
-        lifetime: Option<Duration>,
-    ) -> Result<bool, String> {
-        self.swap(key, old, new, lifetime).await
     }
 
     async fn incarnation(&self) -> Result<Incarnation, String> {

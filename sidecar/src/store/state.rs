@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, error::Error, time::Duration};
 
 use async_trait::async_trait;
-use outrigger_people::Incarnation;
+use outrigger_people::{Durability, Incarnation};
 use redis::{Cmd, FromRedisValue};
 use tokio::time::timeout;
 
@@ -28,14 +28,23 @@ impl Store {
     async fn info(&self) -> Result<String, String> {
         Ok(self.send(&redis::cmd("INFO")).await?.unwrap_or_default())
     }
-}
 
-fn swap_command(key: &str, old: Option<&[u8]>, new: Option<&[u8]>, lifetime: Option<Duration>) -> Cmd {
-    let milliseconds = lifetime.map_or(0, |it| it.as_millis().max(1) as u64);
-    let mut script = redis::cmd("EVAL");
-    script.arg(SWAP).arg(1).arg(format!("outrigger:{key}"));
-    script.arg(old.unwrap_or_default()).arg(new.unwrap_or_default()).arg(milliseconds);
-    script
+    async fn swap_on_disk(&self, swap: Cmd) -> Result<bool, String> {
+        let mut commands = redis::pipe();
+        commands.add_command(swap).cmd("WAITAOF").arg(&[1, 0, 0]);
+        // WAITAOF blocks its connection until the next fsync, so it gets one of its own.
+        let swapping = async {
+            let (mut connection, driver) = connect(&self.made_from.0, &self.mounts).await?;
+            tokio::select! {
+                answer = commands.query_async::<(bool, (u8, u8))>(&mut connection) => Ok(answer?.0),
+                () = driver => Err(Box::<dyn Error + Send + Sync>::from("it closed the connection")),
+            }
+        };
+        let swapped = timeout(FSYNC_TIMEOUT, swapping)
+            .await
+            .map_err(|_| format!("no fsync within {FSYNC_TIMEOUT:?}"))?;
+        swapped.map_err(|error| error.to_string())
+    }
 }
 
 #[async_trait]
@@ -50,31 +59,16 @@ impl outrigger_people::Store for Store {
         old: Option<&[u8]>,
         new: Option<&[u8]>,
         lifetime: Option<Duration>,
+        durability: Durability,
     ) -> Result<bool, String> {
-        self.run(&swap_command(key, old, new, lifetime)).await
-    }
-
-    async fn swap_durably(
-        &self,
-        key: &str,
-        old: Option<&[u8]>,
-        new: Option<&[u8]>,
-        lifetime: Option<Duration>,
-    ) -> Result<bool, String> {
-        let mut commands = redis::pipe();
-        commands.add_command(swap_command(key, old, new, lifetime)).cmd("WAITAOF").arg(&[1, 0, 0]);
-        // WAITAOF blocks its connection until the next fsync, so it gets one of its own.
-        let swapping = async {
-            let (mut connection, driver) = connect(&self.made_from.0, &self.mounts).await?;
-            tokio::select! {
-                answer = commands.query_async::<(bool, (u8, u8))>(&mut connection) => Ok(answer?.0),
-                () = driver => Err(Box::<dyn Error + Send + Sync>::from("it closed the connection")),
-            }
-        };
-        let swapped = timeout(FSYNC_TIMEOUT, swapping)
-            .await
-            .map_err(|_| format!("no fsync within {FSYNC_TIMEOUT:?}"))?;
-        swapped.map_err(|error| error.to_string())
+        let milliseconds = lifetime.map_or(0, |it| it.as_millis().max(1) as u64);
+        let mut script = redis::cmd("EVAL");
+        script.arg(SWAP).arg(1).arg(format!("outrigger:{key}"));
+        script.arg(old.unwrap_or_default()).arg(new.unwrap_or_default()).arg(milliseconds);
+        match durability {
+            Durability::Usual => self.run(&script).await,
+            Durability::OnDisk => self.swap_on_disk(script).await,
+        }
     }
 
     async fn incarnation(&self) -> Result<Incarnation, String> {

@@ -4,14 +4,14 @@ use std::{process::Stdio, time::Duration};
 
 use futures::future::join_all;
 use outrigger_catalog::limits;
-use outrigger_people::Store as State;
+use outrigger_people::{Durability::Usual, Store as State};
 use tokio::time::sleep;
 
 use super::{StateFile, Store};
 
 async fn keeps_its_contract(store: &dyn State) {
     let swap = async |key, old: Option<&str>, new: Option<&str>, lifetime| {
-        store.swap(key, old.map(str::as_bytes), new.map(str::as_bytes), lifetime).await.unwrap()
+        store.swap(key, old.map(str::as_bytes), new.map(str::as_bytes), lifetime, Usual).await.unwrap()
     };
     let get = async |key| store.get(key).await.unwrap().map(|bytes| String::from_utf8(bytes).unwrap());
 

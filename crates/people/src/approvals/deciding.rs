@@ -10,7 +10,7 @@ use outrigger_policy::approval::Review;
 use tokio::time::{Instant, sleep};
 
 use super::{Calls, NotRun, Request, Status, record};
-use crate::{Error, Identity, People, state::Durability, time::Time};
+use crate::{Durability, Error, Identity, People, time::Time};
 
 /// A request whose replica has not renewed its lease for this long has an unknown outcome.
 const LEASE: Duration = Duration::from_secs(15);

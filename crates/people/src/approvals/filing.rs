@@ -7,11 +7,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
 use super::{Asker, Call, Request, Status, record};
-use crate::{
-    Error, People,
-    state::{Durability::Usual, Expiring},
-    time::Time,
-};
+use crate::{Durability::Usual, Error, People, state::Expiring, time::Time};
 
 const MAX_ARGUMENT_BYTES: usize = 256 << 10;
 const MAX_CONFLICTS: usize = 20;

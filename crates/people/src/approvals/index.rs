@@ -4,11 +4,7 @@ use outrigger_policy::approval::Approvers;
 use serde::{Deserialize, Serialize};
 
 use super::Request;
-use crate::{
-    Error, People,
-    state::{Durability::Usual, Expiring},
-    time::Time,
-};
+use crate::{Durability::Usual, Error, People, state::Expiring, time::Time};
 
 const KIND: &str = "asker";
 const MAX_WAITING: usize = 100;

@@ -4,11 +4,7 @@ use outrigger_formats::printable;
 use serde::{Deserialize, Serialize};
 
 use super::{Request, index::Entry};
-use crate::{
-    Error, Identity, People,
-    state::{Durability, Expiring},
-    time::Time,
-};
+use crate::{Durability, Error, Identity, People, state::Expiring, time::Time};
 
 const MAX_WAITING: usize = 200;
 const MAX_DECIDED: usize = 50;

@@ -6,7 +6,7 @@ use outrigger_account::random;
 use tokio::time::{Instant, sleep};
 
 use super::State;
-use crate::Error;
+use crate::{Durability::Usual, Error};
 
 /// Longer than a renewal may take. A replica that dies holds up one person for this long.
 const LEASE: Duration = Duration::from_secs(30);
@@ -25,11 +25,15 @@ impl State {
     ) -> Result<bool, Error> {
         let (store, key, mark) = (Arc::clone(&self.store), format!("{}lease:{name}", self.prefix), random());
         let leased = tokio::spawn(async move {
-            if !store.swap(&key, None, Some(mark.as_bytes()), Some(LEASE)).await.map_err(Error::Store)? {
+            if !store
+                .swap(&key, None, Some(mark.as_bytes()), Some(LEASE), Usual)
+                .await
+                .map_err(Error::Store)?
+            {
                 return Ok(false);
             }
             let done = work.await;
-            store.swap(&key, Some(mark.as_bytes()), None, None).await.ok();
+            store.swap(&key, Some(mark.as_bytes()), None, None, Usual).await.ok();
             done.map(|()| true)
         });
         if leased.await.map_err(|error| Error::Store(error.to_string()))?? {

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Durability, Record, State};
-use crate::{Error, time::Time};
+use super::{Record, State};
+use crate::{Durability, Error, time::Time};
 
 pub trait Expiring: Clone + PartialEq + Serialize + DeserializeOwned {
     fn expires(&self) -> Time;
